@@ -1,0 +1,84 @@
+"""The text form `name(value, key=value)` of rules, populations and exposure controls. It is parsed, never evaluated."""
+
+import ast
+import dataclasses
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from stopwise._checks import choice
+from stopwise.errors import DesignError
+
+T = TypeVar("T")
+
+MOST_NESTING = 20
+
+
+def syntax_tree(text: str, example: str, most_characters: int = 5_000) -> ast.expr:
+    """Parse `text` as one expression."""
+    if len(text) > most_characters:
+        raise DesignError(f"The text has {len(text):,} characters; the limit is {most_characters:,}.")
+    depth = 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if depth > MOST_NESTING:
+            raise DesignError(f"Brackets can be nested at most {MOST_NESTING} deep.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(" ".join(text.split()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise DesignError(f"Cannot read {text[:80]!r}. Write it like this: {example}") from None
+
+
+def literal(node: ast.expr) -> Any:
+    """A number, word or list of them."""
+    try:
+        value = node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError):
+        raise DesignError("An argument must be a number, a quoted word or a list of numbers.") from None
+    return tuple(value) if isinstance(value, list) else value
+
+
+def build(
+    node: ast.expr, kind: str, makers: Mapping[str, Callable[..., T]], argument: Callable[[ast.expr], Any] = literal
+) -> T:
+    """Call the maker that `node` names. A bare name is a call without arguments."""
+    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
+    if not isinstance(call.func, ast.Name):
+        raise DesignError(f"Expected a {kind}: one of {', '.join(makers)}.")
+    name = choice(f"The {kind}", call.func.id, makers)
+    positional = [argument(value) for value in call.args]
+    named = {str(keyword.arg): argument(keyword.value) for keyword in call.keywords}
+    signature = inspect.signature(makers[name])
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        usage = ", ".join(str(each.replace(annotation=each.empty)) for each in signature.parameters.values())
+        raise DesignError(f"{name}: {error}. Write it as {name}({usage}).") from None
+    return makers[name](*positional, **named)
+
+
+def parse(text: object, kind: str, makers: Mapping[str, Callable[..., T]], example: str) -> T:
+    """Build the one call that `text` holds."""
+    return build(syntax_tree(str(text), example), kind, makers)
+
+
+def written(name: str, value: Any) -> str:
+    """The call that rebuilds a dataclass. Arguments left at their default are left out."""
+    arguments = [
+        written_value(getattr(value, field.name))
+        if field.default is dataclasses.MISSING
+        else f"{field.name}={written_value(getattr(value, field.name))}"
+        for field in dataclasses.fields(value)
+        if field.init and getattr(value, field.name) != field.default
+    ]
+    return f"{name}({', '.join(arguments)})"
+
+
+def written_value(value: object) -> str:
+    if isinstance(value, str):
+        return repr(value).replace("'", '"') if '"' not in value and "'" not in value else repr(value)
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(written_value, value))}]"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,69 @@
+"""How numerical kernels are compiled and cached.
+
+Kernels allocate nothing: callers pass in results and scratch space. That lets Numba drop reference counting, which
+would otherwise cost more than the arithmetic, and keeps threads from contending for shared tables.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Codes = NDArray[np.int32]
+Bits = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Infinity and NaN keep their meaning, except in loops that ask for `finite` so that a maximum can be vectorised.
+_FAST_MATH = {"contract", "arcp", "nsz", "reassoc"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> str:
+    """A folder named for the kernels' source, since Numba alone misses a change in another file's helper."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text or b"@inline" in text))
+    return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("stopwise")) / digest.hexdigest()[:16])
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk outside the installation."""
+    compiled = numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        compiled.enable_caching()
+    except (RuntimeError, AttributeError):
+        pass  # Nowhere is writable, or compilation is switched off: compile on every run.
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return cast(F, compiled)
+
+
+def _helper(function: F, fast_math: set[str], inlined: bool) -> F:
+    return cast(F, numba.njit(fastmath=fast_math, forceinline=inlined, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a small helper into the kernels that call it."""
+    return _helper(function, _FAST_MATH, inlined=True)
+
+
+def inline_finite(function: F) -> F:
+    """Like `inline`, for a helper that never meets infinity or NaN."""
+    return _helper(function, _FAST_MATH | {"nnan", "ninf"}, inlined=True)
+
+
+def subroutine(function: F) -> F:
+    """Compile a helper that is too large or too rarely run to be worth inlining."""
+    return _helper(function, _FAST_MATH, inlined=False)

@@ -1,0 +1,1 @@
+"""The public facades. They check arguments and join the layers below."""

@@ -1,0 +1,181 @@
+"""A design: everything that decides a test, for studies and for live use alike."""
+
+import dataclasses
+import re
+import secrets
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from stopwise._checks import suggestion, whole
+from stopwise.api.planning import Planner, reporting_scale
+from stopwise.api.reading import checked_bank, demo_bank
+from stopwise.api.settings import Delivery, Settings
+from stopwise.engine.exposure import Lottery
+from stopwise.engine.randomness import LARGEST_SEED
+from stopwise.engine.selectors import SELECTORS
+from stopwise.errors import DesignError
+from stopwise.files.writing import PathLike
+from stopwise.irt.bank import Bank
+from stopwise.rules import Rule
+from stopwise.rules.text import as_rule
+from stopwise.session import Session
+from stopwise.study import fitting
+from stopwise.study.comparison import Arm
+from stopwise.study.population import Population, as_population
+from stopwise.study.workers import Workers, available_threads
+
+
+class Design:
+    """A bank and the way to test with it. A design never changes; `replace` makes another.
+
+    The keyword arguments are those of `Settings`, and can be read back as attributes.
+
+    Attributes:
+        stop: The stopping rule, or None.
+        min_items: The fewest items in force for that rule.
+        max_items: The most.
+    """
+
+    def __init__(self, bank: Bank, **settings: Any) -> None:
+        self._set_up(bank, settings, None)
+
+    def _set_up(self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None) -> None:
+        known = [field.name for field in dataclasses.fields(Settings)]
+        for name in settings.keys() - set(known):
+            raise DesignError(f"Design has no setting {name}.{suggestion(name, known)}")
+        self.bank = checked_bank(bank)
+        self.settings = Settings(**{name: value for name, value in settings.items() if value is not None})
+        if not isinstance(self.settings.name, str) or not re.fullmatch(
+            r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", self.settings.name
+        ):
+            raise DesignError(
+                f"name must be up to 64 letters, digits, dots, dashes or underscores, not {self.settings.name!r}."
+            )
+        if not isinstance(self.settings.delivery, Delivery):
+            raise DesignError(f"delivery must be a stopwise.Delivery, not {self.settings.delivery!r}.")
+        self.stop: Rule | None = None if self.settings.stop is None else as_rule(self.settings.stop)
+        self.population: Population = as_population(self.settings.population)
+        self.planner = Planner(bank, self.settings, constraints)
+        self._scale = reporting_scale(self.settings.scale)
+        self._unfitted = self.planner.arm(self.stop)
+        self._fits: dict[str, fitting.Admission] = {}
+        self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.plan.max_items
+        if self.stop is not None:
+            _check_aim(self._unfitted)
+
+    @classmethod
+    def assemble(
+        cls, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, fits: dict[str, fitting.Admission]
+    ) -> "Design":
+        """A design from parts that are already read or fitted. A fit is used only if its fingerprint still matches."""
+        design = cls.__new__(cls)
+        design._set_up(bank, settings, constraints)
+        design._fits = dict(fits)
+        return design
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Settings.__dataclass_fields__:
+            return getattr(self.settings, name)
+        raise AttributeError(f"Design has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return f"<Design {self.settings.name}: {self.description}; stop = {self._unfitted.stopping.rule}>"
+
+    @property
+    def description(self) -> str:
+        """The settings that decide the path, in one line."""
+        plan = self._unfitted.plan
+        scoring = plan.estimator.method.upper() + (
+            f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
+        )
+        parts = [
+            f"{scoring} scoring",
+            f"{self.settings.selector} selection",
+            f"{self.min_items} to {self.max_items} items"
+            if self.min_items < self.max_items
+            else f"{self.max_items} items",
+            *[f"exposure {plan.exposure}"] * (plan.exposure.name != "none"),
+            *([f"a blueprint of {len(plan.blueprint.labels)} constraints"] if plan.blueprint else []),
+            *["content shares"] * bool(plan.content),
+            *["enemy items"] * bool(plan.enemies),
+            *([f"{plan.pretest.count} pretest"] if plan.pretest else []),
+        ]
+        return ", ".join(parts)
+
+    def replace(self, **changes: Any) -> "Design":
+        """The same design with some settings, or the `bank`, changed. None restores a default."""
+        constraints = None if "blueprint" in changes else self.planner.constraints
+        return Design.assemble(changes.pop("bank", self.bank), vars(self.settings) | changes, constraints, self._fits)
+
+    def arm(
+        self,
+        rule: Rule | None,
+        workers: Workers,
+        population: Population | None = None,
+        limits: tuple[int | None, int | None] | None = None,
+    ) -> Arm:
+        """What the engine runs for a rule, with exposure parameters fitted for it if any are needed."""
+        arm = self.planner.arm(rule, limits)
+        _check_aim(arm)
+        if not isinstance(arm.plan.exposure, Lottery):
+            return arm
+        population = population or self.population
+        key = fitting.fingerprint(arm.plan, arm.stopping, population)
+        if key not in self._fits:
+            self._fits[key] = fitting.fit_admission(arm.plan, arm.stopping, population, workers)
+        return Arm(fitting.with_admission(arm.plan, self._fits[key]), arm.stopping)
+
+    @cached_property
+    def own_arm(self) -> Arm:
+        return self.arm(self.stop, Workers(available_threads()))
+
+    @property
+    def own_fit(self) -> dict[str, fitting.Admission]:
+        """The exposure parameters of the design's own rule, under their fingerprint; empty if it needs none."""
+        exposure = self.own_arm.plan.exposure
+        if not isinstance(exposure, Lottery):
+            return {}
+        return {fitting.fingerprint(self._unfitted.plan, self._unfitted.stopping, self.population): exposure.admission}
+
+    def start(self, seed: int | None = None, examinee: int = 0, exclude: Iterable[Any] = ()) -> Session:
+        """Begin a live test.
+
+        Args:
+            seed: With `examinee`, reproduces that examinee of `compare`. By default a fresh one is drawn.
+            examinee: The examinee's number, from 0.
+            exclude: Ids of items that this examinee must not get, such as those of an earlier attempt.
+        """
+        seed = secrets.randbelow(2**53) if seed is None else whole("seed", seed, least=0, most=LARGEST_SEED)
+        examinee = whole("examinee", examinee, least=0, most=2**53)
+        ids = [exclude] if isinstance(exclude, str) else exclude
+        return Session(
+            self.own_arm.plan, self.own_arm.stopping, seed, examinee, ids, self._scale, self.settings.delivery.skip
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write a design file. A bank or blueprint that came from a frame is written beside it."""
+        from stopwise.api.design_files import save
+
+        save(self, path)
+
+    @staticmethod
+    def load(path: PathLike) -> "Design":
+        """Read a design file."""
+        from stopwise.api.design_files import load
+
+        return Design.assemble(*load(path))
+
+
+def _check_aim(arm: Arm) -> None:
+    if arm.plan.selector is SELECTORS["cut"] and not arm.plan.cuts:
+        raise DesignError(
+            f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass --cut (cuts=...)."
+        )
+
+
+def as_design(design: Design | Bank | None) -> Design:
+    """A design from itself, or with default settings from a bank or the bundled one."""
+    return design if isinstance(design, Design) else Design(demo_bank() if design is None else design)

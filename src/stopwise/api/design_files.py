@@ -1,0 +1,248 @@
+"""Design files, and the self-contained form in which a database keeps a design."""
+
+import dataclasses
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from stopwise._checks import suggestion
+from stopwise.api.reading import read_bank
+from stopwise.api.settings import Delivery, Settings
+from stopwise.errors import DesignError, FileError, StopwiseError, listed
+from stopwise.files.sheets import read_text
+from stopwise.files.wording import wording_of
+from stopwise.files.writing import PathLike, plain_table, write_table, write_text
+from stopwise.irt.bank import Bank
+from stopwise.rules import parse
+from stopwise.study.fitting import Admission
+from stopwise.study.population import Values
+
+if TYPE_CHECKING:
+    from stopwise.api.design import Design
+
+FORMAT = 1
+Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, dict[str, Admission]]
+_PATHS = ("file", "attributes", "passages")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class BankSection(Section):
+    file: str
+    model: str | None = None
+    D: float | None = None
+    attributes: str | None = None
+    passages: str | None = None
+    columns: dict[str, str | int] | None = None
+    where: dict[str, Any] | None = None
+    form: str | None = None
+    padding: str | None = None
+
+    def read(self, folder: Path) -> Bank:
+        given = self.model_dump(exclude_none=True)
+        given |= {name: folder / Path(given[name]).expanduser() for name in _PATHS if name in given}
+        return read_bank(given.pop("file"), **given)
+
+
+class _Report(Section):
+    mean: float
+    sd: float
+
+
+class _Delivery(Section):
+    title: str | None = None
+    instructions: str | None = None
+    skip: str | None = None
+    time_limit: float | None = None
+    show_score: bool | None = None
+    return_url: str | None = None
+    fhir: bool | None = None
+    language: str | None = None
+    labels: dict[str, str] | None = None
+
+
+class _Fit(Section):
+    fingerprint: str
+    admission: dict[str, float]
+
+
+class _Document(Section):
+    format: int
+    name: str | None = None
+    bank: BankSection
+    test: dict[str, Any] = Field(default_factory=dict)
+    report: _Report | None = None
+    delivery: _Delivery = Field(default_factory=_Delivery)
+    exposure_fit: _Fit | None = None
+
+
+def read_toml(path: Path, schema: type[Any]) -> Any:
+    """A file's content, checked against a schema, with every fault reported at once."""
+    try:
+        content = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FileError(f"{path.name} is not valid TOML: {error}.") from None
+    if content.get("format") != FORMAT:
+        newer = isinstance(content.get("format"), int) and content["format"] > FORMAT
+        raise FileError(
+            f"{path.name} is in a newer format. Upgrade Stopwise."
+            if newer
+            else f"{path.name} must begin with format = {FORMAT}."
+        )
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        words = {"extra_forbidden": "is not a setting", "missing": "is missing"}
+        lines = [
+            f"{path.name}: {'.'.join(map(str, each['loc']))} {words.get(each['type'], each['msg'].removeprefix('Input ').lower())}."
+            for each in error.errors()
+        ]
+        raise FileError(listed(lines)) from None
+
+
+def test_settings(test: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The `[test]` table as keyword arguments of `Design`."""
+    known = [field.name for field in dataclasses.fields(Settings) if field.name not in ("name", "scale", "delivery")]
+    if unknown := [
+        f"{path.name}: test.{name} is not a setting.{suggestion(name, known)}" for name in test if name not in known
+    ]:
+        raise FileError(listed(unknown))
+    return test | ({"blueprint": (path.parent / str(test["blueprint"])).absolute()} if "blueprint" in test else {})
+
+
+def load(source: PathLike) -> Parts:
+    path = Path(source).expanduser()
+    document: _Document = read_toml(path, _Document)
+    bank = document.bank.read(path.parent)
+    name = document.name or re.sub(r"[^A-Za-z0-9_.-]+", "-", path.stem).strip("_.-")[:64] or None
+    return _parts(bank, document, test_settings(document.test, path) | {"name": name}, None)
+
+
+def _parts(bank: Bank, document: _Document, settings: dict[str, Any], constraints: pl.DataFrame | None) -> Parts:
+    settings = settings | {
+        "scale": document.report and (document.report.mean, document.report.sd),
+        "delivery": Delivery(**document.delivery.model_dump(exclude_none=True)),
+    }
+    fits = {}
+    if (fit := document.exposure_fit) and set(fit.admission) <= set(bank.ids):
+        fits[fit.fingerprint] = tuple(zip(bank.indexes(fit.admission).tolist(), fit.admission.values(), strict=True))
+    return bank, settings, constraints, fits
+
+
+def _plain(value: Any) -> Any:
+    """Lists, dictionaries and numbers that TOML and JSON can hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | range | pl.Series):
+        return [_plain("" if each is None else each) for each in value]
+    return value
+
+
+def _changed(value: Any, defaults: Any) -> dict[str, Any]:
+    given, usual = _plain(vars(value)), _plain(vars(defaults))
+    return {
+        name: each for name, each in given.items() if each is not None and name != "blueprint" and each != usual[name]
+    }
+
+
+def _document(design: "Design") -> dict[str, Any]:
+    """Everything but where the bank and the blueprint are."""
+    settings = design.settings
+    population = design.population
+    spelled = dataclasses.replace(
+        settings,
+        stop=None if design.stop is None else str(design.stop),
+        population=population.values if isinstance(population, Values) and not population.text else str(population),
+    )
+    if design.stop is not None:
+        try:
+            parse(str(design.stop))
+        except StopwiseError:
+            raise DesignError(
+                f"The rule {design.stop} cannot be written as text. Give it a name with stopwise.rules.register."
+            ) from None
+    test = {"estimator": settings.estimator} | {
+        name: value
+        for name, value in _changed(spelled, Settings()).items()
+        if name not in ("name", "scale", "delivery")
+    }
+    document: dict[str, Any] = {"format": FORMAT, "name": settings.name, "bank": {"file": ""}, "test": test}
+    if settings.scale is not None:
+        document["report"] = dict(zip(("mean", "sd"), _plain(settings.scale), strict=True))
+    if delivery := _changed(settings.delivery, Delivery()):
+        document["delivery"] = delivery
+    for fingerprint, admission in design.own_fit.items():
+        document["exposure_fit"] = {
+            "fingerprint": fingerprint,
+            "admission": {design.bank.ids[item]: chance for item, chance in admission},
+        }
+    return document
+
+
+def save(design: "Design", target: PathLike) -> None:
+    path, bank, document = Path(target).expanduser().absolute(), design.bank, _document(design)
+
+    def relative(source: PathLike) -> str:
+        source = Path(source).absolute()
+        return (
+            Path(os.path.relpath(source.resolve(), path.parent.resolve())) if source.anchor == path.anchor else source
+        ).as_posix()
+
+    def beside(kind: str, table: pl.DataFrame) -> str:
+        write_table(path.with_name(f"{path.stem}.{kind}.csv"), table)
+        return f"{path.stem}.{kind}.csv"
+
+    if bank.origin and not bank.origin["file"].is_relative_to(Path(__file__).parent.parent):
+        document["bank"] = {
+            name: relative(value) if name in _PATHS else _plain(value) for name, value in bank.origin.items()
+        }
+    else:
+        document["bank"] = {"file": beside("bank", plain_table(bank))}
+        if bank.passages is not None:
+            document["bank"]["passages"] = beside("passages", bank.passages)
+    if (constraints := design.planner.constraints) is not None:
+        source = design.settings.blueprint
+        table = constraints.drop("place").rename({"label": "constraint_id"}).rename(str.upper)
+        document["test"]["blueprint"] = (
+            relative(source) if isinstance(source, str | os.PathLike) else beside("blueprint", table)
+        )
+    write_text(path, tomli_w.dumps(document))
+
+
+def snapshot(design: "Design") -> str:
+    """The design with its bank and blueprint inside, as JSON."""
+    bank = design.bank
+    frames = {
+        "parameters": bank.parameters,
+        "attributes": bank.attributes,
+        "passages": bank.passages,
+        "constraints": design.planner.constraints,
+    }
+    tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
+    return json.dumps({"design": _document(design) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":"))
+
+
+def from_snapshot(text: str) -> Parts:
+    content = json.loads(text)
+    document = _Document.model_validate(content.pop("design"))
+    frames = {
+        name: pl.DataFrame(columns).cast({pl.Null: pl.Float64 if name == "parameters" else pl.String})
+        for name, columns in content.items()
+    }
+    bank = Bank(
+        frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
+    )
+    bank.wording = wording_of(bank.attributes, bank.categories.tolist(), bank.name)
+    return _parts(bank, document, document.test | {"name": document.name}, frames.get("constraints"))

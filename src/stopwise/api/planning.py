@@ -1,0 +1,281 @@
+"""From a user's settings and a rule to what the engine runs. Every conflict is refused here, before any test."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from stopwise import _calls
+from stopwise._checks import choice, number, whole
+from stopwise.api.settings import Settings
+from stopwise.engine.content import ContentShares, Enemies, Pretest
+from stopwise.engine.exposure import parse_exposure
+from stopwise.engine.plan import Plan
+from stopwise.engine.selectors import SELECTORS
+from stopwise.errors import DesignError
+from stopwise.files.constraints import read_constraints
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimator import ESTIMATORS, Estimator
+from stopwise.rules import Rule
+from stopwise.rules.decisions import DecisionRule, checked_cuts
+from stopwise.rules.length import MOST_ITEMS, Items
+from stopwise.rules.monitor import Stopping
+from stopwise.study.comparison import Arm
+from stopwise.study.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
+
+if TYPE_CHECKING:
+    from stopwise.engine.blueprint import Requirements
+
+_DEFAULT_MAX_ITEMS = 30
+
+
+def pair(name: str, value: Any) -> tuple[float, float]:
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) != 2:
+        raise DesignError(f"{name} must be two numbers, not {value!r}.")
+    return number(name, value[0]), number(name, value[1])
+
+
+def reporting_scale(scale: Any) -> tuple[float, float]:
+    mean, sd = (0.0, 1.0) if scale is None else pair("scale", scale)
+    return mean, number("The scale's SD", sd, above=0)
+
+
+def make_estimator(bank: Bank, settings: Settings) -> Estimator:
+    low, high = pair("theta_range", settings.theta_range)
+    number("The low end of theta_range", low, least=-FURTHEST_THETA)
+    number("The high end of theta_range", high, least=low + 0.1, most=FURTHEST_THETA)
+    if isinstance(settings.prior, str):
+        prior = _calls.parse(settings.prior, "prior", DISTRIBUTIONS, "normal(0, 1)")
+    else:
+        prior = Normal(*pair("prior", settings.prior))
+    if isinstance(prior, Uniform):
+        low, high = max(low, prior.low), min(high, prior.high)
+    mean, precision = (float(prior.mean), prior.sd**-2.0) if isinstance(prior, Normal) else ((low + high) / 2, 0.0)
+    if high - low < 0.1:
+        raise DesignError(f"The prior {prior} leaves no room within theta_range.")
+    start = (
+        min(max(mean, low), high)
+        if settings.start_theta is None
+        else number("start_theta", settings.start_theta, least=low, most=high)
+    )
+    return Estimator(
+        bank,
+        choice("estimator", settings.estimator, ESTIMATORS),
+        (mean, precision),
+        (float(low), float(high)),
+        choice("standard_error", settings.standard_error, ("expected", "observed")),
+        choice("ml_fallback", settings.ml_fallback, ("map", "step")),
+        start,
+    )
+
+
+def _listed(name: str, value: Any) -> list[Any]:
+    if isinstance(value, str | int):
+        return [value]
+    try:
+        return list(value)
+    except TypeError:
+        raise DesignError(f"{name} must be a list of item ids, not {value!r}.") from None
+
+
+class Planner:
+    """Checks the settings once, and then gives the arm for any rule."""
+
+    def __init__(self, bank: Bank, settings: Settings, constraints: pl.DataFrame | None = None) -> None:
+        self.bank, self.settings = bank, settings
+        self.estimator = make_estimator(bank, settings)
+        self.cuts = () if settings.cuts is None else checked_cuts(settings.cuts)
+        self.constraints = (
+            read_constraints(settings.blueprint)
+            if constraints is None and settings.blueprint is not None
+            else constraints
+        )
+        self._plans: dict[tuple[Any, ...], Plan] = {}
+        self._template = Plan(
+            estimator=self.estimator,
+            selector=SELECTORS[choice("selector", settings.selector, SELECTORS)],
+            max_items=_DEFAULT_MAX_ITEMS,
+            first_items=tuple(bank.indexes(_listed("first_items", settings.first_items), "first_items").tolist()),
+            quadrature=None
+            if settings.quadrature is None
+            else whole("quadrature", settings.quadrature, least=9, most=2048),
+            exposure=parse_exposure(settings.exposure and str(settings.exposure)),
+            content=self._content(),
+            enemies=self._enemies(),
+            pretest=self._pretest(),
+        )
+        self._final = settings.final_estimator and choice("final_estimator", settings.final_estimator, ESTIMATORS)
+        self._check_first_items()
+        self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
+        if not self.usable:
+            raise DesignError("Every item is a pretest item, so nothing could be scored.")
+
+    @cached_property
+    def requirements(self) -> "Requirements | None":
+        if self.constraints is None:
+            return None
+        from stopwise.engine.blueprint import Requirements
+
+        if self._template.content:
+            raise DesignError("content cannot be combined with a blueprint. Put the shares in the blueprint as counts.")
+        asked, first = Requirements(self.bank), np.array(self._template.first_items, np.int64)
+        asked.add_table(self.constraints)
+        groups = self._template.enemies.groups if self._template.enemies else ()
+        asked.rows += [asked.count("enemies", np.array(group), 0, 1) for group in groups]
+        if first.size:
+            if asked.item_order.any() or asked.passages.height:
+                raise DesignError("first_items cannot be combined with a blueprint that has passages or an order.")
+            asked.rows.append(asked.count("first_items", first, len(first), len(first)))
+        return asked
+
+    @property
+    def fixed_length(self) -> int | None:
+        """The length, if the blueprint fixes it."""
+        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        return int(low) if low == high else None
+
+    def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
+        """The plan and limits for a rule, with exposure parameters still to be fitted."""
+        shortest, longest = self._limits(rule, *(limits or (self.settings.min_items, self.settings.max_items)))
+        rule = Items(longest) if rule is None else rule
+        named_cuts = {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
+        if len(named_cuts) > 1:
+            raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
+        cuts = named_cuts.pop() if named_cuts else self.cuts
+        for cut in cuts:
+            number("A cut", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
+        aims_at_cuts = self._template.selector is SELECTORS["cut"]
+        key = (longest, shortest if self.requirements else None, (cuts or self.cuts) if aims_at_cuts else ())
+        if key not in self._plans:
+            self._plans[key] = self._plan(shortest, longest, key[2])
+        return Arm(self._plans[key], Stopping(rule, shortest, cuts))
+
+    def _plan(self, shortest: int, longest: int, cuts: tuple[float, ...]) -> Plan:
+        template, estimator = self._template, replace(self.estimator, length=longest)
+        if len(template.first_items) > longest:
+            raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
+        if template.content:
+            self._check_supply(template.content, longest)
+        final = (
+            replace(estimator, method=self._final, fallback="map")
+            if self._final and self._final != estimator.method
+            else None
+        )
+        plan = replace(template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts)
+        if not self.requirements:
+            return plan
+        from stopwise.engine.blueprint import Blueprint
+
+        withheld = self.bank.indexes(
+            set(template.pretest.items if template.pretest else ()).intersection(self.bank.ids)
+        )
+        return replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, np.sort(withheld)))
+
+    def _limits(self, rule: Rule | None, least: int | None, most: int | None) -> tuple[int, int]:
+        """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
+        least = None if least is None else whole("min_items", least, most=MOST_ITEMS)
+        most = None if most is None else whole("max_items", most, most=MOST_ITEMS)
+        if least and most and least > most:
+            raise DesignError(f"min_items ({least}) cannot be above max_items ({most}).")
+        if least and least > self.usable:
+            raise DesignError(f"min_items is {least}, but the bank has only {self.usable} items to give.")
+        named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
+        for length in named:
+            if length < (least or 1) or length > (most or length):
+                limit = f"min_items is {least}" if length < (least or 1) else f"max_items is {most}"
+                raise DesignError(f"{rule} names {length} items, but {limit}. Change one of them.")
+        shortest = least or min([10 if self.bank.categories.max() == 2 else 4, *named])
+        longest = most or max([min(_DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
+        if self.requirements:
+            low, high = self.requirements.length
+            if self.fixed_length and rule is not None and rule != Items(self.fixed_length):
+                raise DesignError(
+                    f"The blueprint fixes the length at {self.fixed_length} items, so {rule} could never stop a test "
+                    f"early. Use items({self.fixed_length}), or give the blueprint's total a range."
+                )
+            # A rule that ends every test by some length needs shadow tests of that length.
+            ceilings = [part.n for part in rule.reasons if isinstance(part, Items)] if rule is not None else []
+            longest = min(
+                ceilings, default=most or max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
+            )
+            shortest = least or (math.ceil(low) if low > 0 else shortest)
+        return min(shortest, longest, self.usable), longest
+
+    def _check_first_items(self) -> None:
+        plan = self._template
+        first = set(plan.first_items)
+        if len(first) < len(plan.first_items):
+            raise DesignError("first_items names an item twice.")
+        if plan.pretest and any(self.bank.ids[item] in plan.pretest.items for item in first):
+            raise DesignError("A pretest item cannot be one of the first_items.")
+        if plan.enemies and any(len(first.intersection(group)) > 1 for group in plan.enemies.groups):
+            raise DesignError("Two of the first_items are enemies.")
+
+    def _content(self) -> ContentShares | None:
+        content = self.settings.content
+        if content is None:
+            return None
+        if (
+            not isinstance(content, Mapping)
+            or len(content) != 1
+            or not isinstance(next(iter(content.values())), Mapping)
+        ):
+            raise DesignError('content must be one attribute with its shares, such as {"area": {"A": 0.6, "B": 0.4}}.')
+        ((name, wanted),) = content.items()
+        values = self.bank.attribute(name).fill_null("").str.to_lowercase().to_list()
+        shares = {str(area).lower(): number(f"The share of {area}", share, least=0) for area, share in wanted.items()}
+        if set(values) != set(shares) or not sum(shares.values()):
+            raise DesignError(
+                f"content needs a share for each value of {name}: {', '.join(sorted(set(self.bank.attribute(name).fill_null(''))))}."
+            )
+        place = {area: index for index, area in enumerate(shares)}
+        return ContentShares(
+            tuple(map(str, wanted)),
+            tuple(share / sum(shares.values()) for share in shares.values()),
+            tuple(place[value] for value in values),
+        )
+
+    def _check_supply(self, content: ContentShares, longest: int) -> None:
+        schedule = content.schedule(self._template.first_items, min(longest, self.usable))
+        needed, held = (np.bincount(areas, minlength=len(content.areas)) for areas in (schedule, content.area_of_item))
+        for area in np.flatnonzero(needed > held):
+            raise DesignError(
+                f"A test of {longest} items needs {needed[area]} from {content.areas[area]}, which has {held[area]}. "
+                "Lower its share or max_items."
+            )
+
+    def _enemies(self) -> Enemies | None:
+        enemies = self.settings.enemies
+        groups: Sequence[Sequence[int]]
+        if isinstance(enemies, str):
+            rows = (
+                self.bank.attribute(enemies)
+                .str.split("|")
+                .alias("group")
+                .to_frame()
+                .with_row_index()
+                .explode("group")
+                .drop_nulls()
+            )
+            groups = (
+                rows.group_by(pl.col("group").str.strip_chars(), maintain_order=True).agg("index")["index"].to_list()
+            )
+        else:
+            groups = [
+                self.bank.indexes(_listed("enemies", group), "enemies").tolist()
+                for group in _listed("enemies", enemies)
+            ]
+            if any(len(set(group)) < 2 for group in groups):
+                raise DesignError('Each group of enemies needs at least two items, as in [["Q1", "Q2"]].')
+        return Enemies(tuple(tuple(sorted(set(group))) for group in groups), len(self.bank)) if groups else None
+
+    def _pretest(self) -> Pretest | None:
+        ids = tuple(dict.fromkeys(map(str, _listed("pretest", self.settings.pretest))))
+        self.bank.indexes((id for id in ids if id not in self.bank.uncalibrated), "pretest")
+        if self.settings.pretest_count is not None and not ids:
+            raise DesignError("pretest_count needs pretest items.")
+        return Pretest(ids, whole("pretest_count", self.settings.pretest_count or 1, most=len(ids))) if ids else None

@@ -1,0 +1,128 @@
+"""Reading banks and recorded answers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from stopwise.errors import DesignError, UnsettledError
+from stopwise.files import fit
+from stopwise.files.banks import BankOptions, load_bank
+from stopwise.files.categories import ResponseOptions
+from stopwise.files.responses import Responses, load_responses
+from stopwise.files.sheets import Source
+from stopwise.irt.bank import Bank
+
+DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
+
+
+def read_bank(
+    source: Source,
+    *,
+    model: str | None = None,
+    D: float | None = None,
+    attributes: Source | None = None,
+    passages: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
+    form: str | None = None,
+    padding: str | None = None,
+    responses: Source | None = None,
+    **response_options: Any,
+) -> Bank:
+    """Read a calibrated item bank. Where a file allows two readings, this stops and names the argument that settles it.
+
+    Args:
+        source: A path (text, Excel, Parquet, or a calibration program's file) or a pandas or Polars frame.
+        model: `logistic`, `graded`, `gpcm` or `nominal`, if the file does not say. Right/wrong items can be mixed in.
+        D: The scaling constant, usually 1 or 1.7, if the file does not settle it.
+        attributes: A table of further columns for the items, matched by id, or by position if it has none.
+        passages: A table of attributes for the passages.
+        columns: Headings by role, such as `{"a": "SLOPE_EST", "id": "CODE"}`.
+        where: Keeps the rows whose column has that value, or one of a list, such as `{"SG_AREA": "MT"}`.
+        form: `intercept` or `difficulty` for b or d columns; `minus` or `plus` for offsets from a location.
+        padding: `zero` if trailing zeros only fill the row, `blank` if they are real thresholds.
+        responses: Answers whose fit settles D, if nothing else does.
+        **response_options: How to read those answers; see `read_responses`.
+    """
+    if response_options and responses is None:
+        raise DesignError(f"read_bank has no argument {next(iter(response_options))}.")
+    options = BankOptions(
+        model, D, attributes, passages, _mapping("columns", columns), _mapping("where", where), form, padding
+    )
+    try:
+        bank = load_bank(source, options)
+    except UnsettledError as unsettled:
+        if unsettled.option != "D" or responses is None:
+            raise
+        trial = load_bank(source, replace(options, D=1.0))
+        scale = fit.better_scale(trial, read_responses(responses, trial, **{**response_options, "check_fit": False}))
+        if scale is None:
+            raise
+        options = replace(options, D=scale)
+        bank = load_bank(source, options)
+        bank.layout += "; D from the fit of the responses"
+    given = {
+        "file": source,
+        **{
+            name: value
+            for name, value in vars(options).items()
+            if value is not None and not (isinstance(value, dict) and not value)
+        },
+    }
+    paths = {name: given[name] for name in ("file", "attributes", "passages") if name in given}
+    if all(isinstance(path, str | os.PathLike) for path in paths.values()):
+        bank.origin = given | {name: Path(path).expanduser().absolute() for name, path in paths.items()}
+    return bank
+
+
+def _mapping(name: str, value: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(value, Mapping | None):
+        raise DesignError(f"{name} must be a dictionary, not {value!r}.")
+    return dict(value or {})
+
+
+def demo_bank() -> Bank:
+    """The bundled bank: 40 questions about tiredness, whose parameters are made up."""
+    return read_bank(DEMO_DESIGN.with_name("made_up_tiredness.csv"))
+
+
+def read_responses(
+    source: Source | Responses,
+    bank: Bank,
+    *,
+    first_category: int | None = None,
+    missing: Sequence[object] = (),
+    reverse: Sequence[str] = (),
+    unanswered: str = "missing",
+    check_fit: bool = True,
+) -> Responses:
+    """Read recorded answers, and check them against the bank. `compare` and `score` take the same arguments.
+
+    Args:
+        source: A path or frame, wide or long; or an array of categories with a column per item, NaN where unanswered.
+        bank: The bank that was answered. Its `key` and `reverse` columns apply to files and frames.
+        first_category: 0 or 1. By default it follows from the values; an array counts from 0.
+        missing: Further values that mean no answer, such as 9 or -99.
+        reverse: Ids of further items whose categories run the other way.
+        unanswered: Whether a blank is `missing` or `wrong`.
+        check_fit: Whether to stop if another reading of the bank or the answers fits overwhelmingly better.
+    """
+    if isinstance(source, Responses):
+        if source.categories.shape[1] != len(bank):
+            raise DesignError(f"{source.name} was read for another bank.")
+        return source
+    responses = load_responses(
+        source, checked_bank(bank), ResponseOptions(first_category, missing, reverse, unanswered)
+    )
+    if check_fit:
+        fit.check_fit(bank, responses)
+    return responses
+
+
+def checked_bank(bank: object) -> Bank:
+    if not isinstance(bank, Bank):
+        raise DesignError(f"Expected a bank from read_bank, not {type(bank).__name__}.")
+    return bank

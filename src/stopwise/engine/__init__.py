@@ -1,0 +1,1 @@
+"""The one step that every simulation, replay, forecast and live test takes: select, answer, estimate."""

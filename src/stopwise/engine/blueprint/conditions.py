@@ -1,0 +1,117 @@
+"""Conditions on attributes in TestDesign's R notation, such as `DOK >= 2 & TYPE %in% c("MC", "CR")`.
+
+The text is respelled as a Python expression, parsed, and interpreted node by node. It is never evaluated.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stopwise._calls import literal, syntax_tree
+from stopwise._checks import suggestion
+from stopwise._kernels import Floats, Mask
+from stopwise.errors import DesignError
+
+_EXAMPLE = 'LEVEL == 3 & TYPE %in% c("MC", "CR")'
+_TOKEN = re.compile(r""" "[^"]*" | '[^']*' | `[^`]*` | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE)
+_OPERATORS = {"%in%": " in ", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "=": "=="}
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+def find_column(table: pl.DataFrame, name: str) -> pl.Series | None:
+    return next((table[column] for column in table.columns if column.casefold() == name.strip().casefold()), None)
+
+
+def named_column(table: pl.DataFrame, name: str) -> pl.Series:
+    column = find_column(table, name)
+    if column is None:
+        raise DesignError(
+            f"there is no attribute {name.strip()!r}.{suggestion(name, table.columns)} The attributes are "
+            f"{', '.join(table.columns)}; pass --attributes or --passages to add more."
+        )
+    return column
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """NaN where a value is blank."""
+    numbers = column.cast(pl.String).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    wrong = column.filter(numbers.is_null() & column.is_not_null())
+    if wrong.len():
+        raise DesignError(f"the attribute {column.name} must hold numbers, but it has {wrong[0]!r}.")
+    return numbers.to_numpy()
+
+
+def matches(condition: str, table: pl.DataFrame) -> Mask:
+    """Which rows of `table` meet the condition. A blank value meets no comparison."""
+    names: list[str] = []
+
+    def respell(token: re.Match[str]) -> str:
+        text = token.group()
+        if text[0] in "\"'":
+            return repr(text[1:-1])
+        if text in _OPERATORS or not re.match(r"[^\W\d]|`", text):
+            return _OPERATORS.get(text, text)
+        # Attribute names may hold dots or be Python keywords, so each is replaced by its number.
+        names.append(text.strip("`"))
+        return f"_{len(names) - 1}"
+
+    def name(node: ast.expr) -> str:
+        return names[int(node.id[1:])] if isinstance(node, ast.Name) else ""
+
+    def value(node: ast.expr) -> Any:
+        return name(node) or literal(node)
+
+    def compare(column: pl.Series, comparison: type, other: Any) -> Mask:
+        if isinstance(other, str):
+            found = _COMPARISONS[comparison](column.cast(pl.String).str.to_lowercase(), other.strip().lower())
+            return np.asarray(found.fill_null(False).to_numpy())
+        if not isinstance(other, int | float):
+            raise DesignError(f"cannot compare {column.name} with {other!r}.")
+        if column.name == "id" and comparison is ast.Eq:
+            return compare(column, comparison, str(other))
+        numbers = as_numbers(column)
+        return np.asarray(_COMPARISONS[comparison](numbers, other) & ~np.isnan(numbers))
+
+    def interpret(node: ast.expr) -> Mask:
+        match node:
+            case ast.BoolOp(op=ast.And(), values=parts):
+                return np.asarray(np.all([interpret(part) for part in parts], axis=0))
+            case ast.BoolOp(op=ast.Or(), values=parts):
+                return np.asarray(np.any([interpret(part) for part in parts], axis=0))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return ~interpret(operand)
+            case ast.Call(func=function, args=[ast.Name() as column]) if name(function) == "is.na":
+                return np.asarray(named_column(table, name(column)).is_null().to_numpy())
+            case ast.Compare(left=ast.Name() as left, ops=[ast.In()], comparators=[right]):
+                options = right.args if isinstance(right, ast.Call) and name(right.func) == "c" else [right]
+                series, found = named_column(table, name(left)), np.zeros(table.height, np.bool_)
+                for option in options:
+                    found |= compare(series, ast.Eq, value(option))
+                return found
+            case ast.Compare(left=ast.Name() as left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+                if name(right) and find_column(table, name(right)) is not None:
+                    raise DesignError(f"an attribute can be compared with a value, but not with {name(right)}.")
+                return compare(named_column(table, name(left)), type(op), value(right))
+        raise DesignError(f"cannot read the condition {condition!r}. Write it like this: {_EXAMPLE}")
+
+    respelled = _TOKEN.sub(respell, condition.translate(str.maketrans("“”", '""')))
+    try:
+        tree = syntax_tree(respelled, _EXAMPLE, most_characters=200_000)
+    except DesignError:
+        tree = ast.Constant(None)
+    try:
+        return interpret(tree)
+    except RecursionError:
+        raise DesignError("the condition is nested too deeply.") from None

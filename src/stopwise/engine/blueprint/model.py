@@ -1,0 +1,122 @@
+"""A blueprint: linear requirements on a test, checked to be possible."""
+
+import hashlib
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stopwise._kernels import Codes, Floats, Ints, Mask
+from stopwise.engine.blueprint.requirements import Requirement, Requirements
+from stopwise.engine.blueprint.shadows import ShadowTests
+from stopwise.engine.blueprint.solver import Assembler
+from stopwise.errors import DesignError
+
+if TYPE_CHECKING:
+    from stopwise.engine.block import Block
+
+SLACK = 1e-6
+
+
+class Blueprint:
+    """Requirements that every finished test meets, within limits on its length.
+
+    Attributes:
+        rows: The user's requirements.
+        fixed_length: Whether the table itself fixes the number of items.
+    """
+
+    def __init__(self, asked: Requirements, shortest: int, longest: int, withheld: Ints) -> None:
+        self.rows = asked.rows
+        self.size = len(asked.bank)
+        self.passage_of_item = asked.passage_of_item
+        self.item_order, self.passage_order = asked.item_order, asked.passage_order
+        self.columns = self.size + asked.passages.height
+        self.fixed_length = asked.length[0] == asked.length[1]
+        self.labels = list(dict.fromkeys(row.label for row in self.rows))
+        self._limits = [
+            asked.count(f"the length limits ({shortest} to {longest} items)", np.arange(self.size), shortest, longest)
+        ]
+        if withheld.size:
+            self._limits.append(asked.count("the pretest items", withheld, 0, 0))
+        self._refuse_if_impossible()
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Blueprint) and other.fingerprint == self.fingerprint
+
+    def __repr__(self) -> str:
+        return f"Blueprint({self.fingerprint})"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        arrays = [self.passage_of_item, self.item_order, self.passage_order]
+        for row in self.rows + self._limits:
+            arrays += [row.columns, row.weights, np.array([row.low, row.high])]
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
+    def shadow_tests(self, block: "Block") -> ShadowTests:
+        return ShadowTests(self, block)
+
+    def assembler(self, rows: list[Requirement] | None = None) -> Assembler:
+        return Assembler((self.rows + self._limits if rows is None else rows) + self._links, self.columns, self.size)
+
+    @cached_property
+    def _links(self) -> list[Requirement]:
+        """A passage is in the test if and only if one of its items is."""
+        links = []
+        for passage in range(self.columns - self.size):
+            members, column = np.flatnonzero(self.passage_of_item == passage), self.size + passage
+            links.append(Requirement("", np.append(members, column), np.append(np.ones(len(members)), -1), 0, np.inf))
+            links += [Requirement("", np.array([item, column]), np.array([1.0, -1.0]), -np.inf, 0) for item in members]
+        return links
+
+    @cached_property
+    def weights(self) -> Floats:
+        """A row per column of the problem, then a row of zeros for "nothing"; a column per requirement."""
+        matrix = np.zeros((self.columns + 1, len(self.rows)))
+        for index, row in enumerate(self.rows):
+            matrix[row.columns, index] = row.weights
+        return matrix
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        return np.array([(row.low - SLACK, row.high + SLACK) for row in self.rows]).reshape(-1, 2).T
+
+    def shortfall(self, tests: Ints) -> Ints:
+        """For each test, a row of items padded with -1, and each requirement: 1 if too low, -1 if too high, else 0."""
+        passages = np.sort(np.where(tests >= 0, self.passage_of_item[tests], -1), axis=1)
+        passages[:, 1:][passages[:, 1:] == passages[:, :-1]] = -1
+        columns = np.hstack([tests, np.where(passages >= 0, passages + self.size, -1)])
+        totals = self.weights[columns].sum(axis=1)
+        return np.asarray((totals < self._bounds[0]).astype(np.int64) - (totals > self._bounds[1]))
+
+    def serving(self, given: Ints, candidates: Ints) -> Mask:
+        """Which candidates help a requirement that the items given do not meet. Merely adding to the length is no help."""
+        need = self.shortfall(given[None])[0] * [
+            len(row.columns) != self.size or row.weights.std() > 0 for row in self.rows
+        ]
+        passage = self.passage_of_item[candidates]
+        opens = (passage >= 0) & ~np.isin(passage, self.passage_of_item[given])
+        gain = self.weights[candidates] + self.weights[np.where(opens, passage + self.size, -1)]
+        return np.asarray((gain * need > 0).any(axis=1))
+
+    def tests_meeting_each_label(self, codes: Codes, item_of_code: Ints) -> Ints:
+        met = self.shortfall(np.where(codes >= 0, item_of_code[codes], -1).T) == 0
+        labels = np.array([row.label for row in self.rows])
+        return np.array([met[:, labels == label].all(axis=1).sum() for label in self.labels], np.int64)
+
+    def _refuse_if_impossible(self) -> None:
+        rows = self.rows + self._limits
+        if self.assembler(rows).is_possible():
+            return
+        # Drop every row without which the rest are still impossible. Those that remain conflict with each other.
+        for label in dict.fromkeys(row.label for row in reversed(rows)):
+            others = [row for row in rows if row.label != label]
+            if not self.assembler(others).is_possible():
+                rows = others
+        *rest, last = dict.fromkeys(row.label for row in rows)
+        conflict = f"{', '.join(rest)} and {last} together" if rest else last
+        raise DesignError(f"No test from this bank can meet {conflict}. Loosen {'one of them' if rest else 'it'}.")

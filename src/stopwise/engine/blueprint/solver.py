@@ -1,0 +1,138 @@
+"""Assembling the best test under linear requirements, with HiGHS.
+
+The integer solver takes milliseconds just to start, while a warm linear relaxation takes a fraction of one and bounds
+the optimum. So a short depth-first search over relaxations comes first, and the integer solver is the last resort.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import highspy
+import numpy as np
+
+from stopwise._kernels import Floats, Mask
+from stopwise.engine.blueprint.requirements import Requirement
+
+GAP = 0.01
+"""A test may fall short of the optimum by this share of its value."""
+_GAP_OF_UNGIVEN = 0.02
+_MOST_RELAXATIONS = 200
+_WHOLE = 1e-6
+_OPTIMAL = highspy.HighsModelStatus.kOptimal
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """The columns in a test, and the simplex basis from which to look for the next."""
+
+    chosen: Mask
+    basis: Any
+
+
+class Assembler:
+    """Solves one blueprint again and again. A result depends on the arguments alone, never on earlier calls."""
+
+    def __init__(self, rows: list[Requirement], columns: int, items: int) -> None:
+        self._items = items
+        self._all = np.arange(columns, dtype=np.int32)
+        self._rows = rows
+        self._relaxed = self._model()
+
+    def _model(self) -> Any:
+        rows, columns = self._rows, len(self._all)
+        model = highspy.Highs()
+        for option, value in (
+            ("output_flag", False),
+            ("threads", 1),
+            ("presolve", "off"),
+            ("simplex_scale_strategy", 0),
+        ):
+            model.setOptionValue(option, value)
+        model.addVars(columns, np.zeros(columns), np.ones(columns))
+        if rows:
+            scales = np.array([np.abs(row.weights).max(initial=0) or 1 for row in rows])
+            sizes = np.array([len(row.columns) for row in rows])
+            model.addRows(
+                len(rows),
+                np.array([row.low for row in rows]) / scales,
+                np.array([row.high for row in rows]) / scales,
+                sizes.sum(),
+                np.cumsum(sizes) - sizes,
+                np.concatenate([row.columns for row in rows]),
+                np.concatenate([row.weights for row in rows]) / np.repeat(scales, sizes),
+            )
+        model.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        return model
+
+    def is_possible(self) -> bool:
+        nothing = np.zeros(len(self._all))
+        return self._solve_in_integers(nothing, nothing, nothing + 1, None, 0) is not None
+
+    def best(self, values: Floats, lower: Floats, upper: Floats, previous: Assembly | None) -> Assembly | None:
+        """The test of nearly the highest value within those bounds on the columns, or None if there is none."""
+        model = self._relaxed
+        model.clearSolver()
+        self._pose(model, values, lower, upper)
+        if previous is not None:
+            model.setBasis(previous.basis)
+        model.run()
+        if model.getModelStatus() != _OPTIMAL:
+            return None
+        basis, ceiling = model.getBasis(), model.getObjectiveValue()
+        # Late in a test the given items make up most of the value, so the others get a tolerance of their own.
+        tolerance = min(GAP * (1 - GAP) * ceiling, _GAP_OF_UNGIVEN * (ceiling - values[lower > 0].sum())) + 1e-9
+        best = previous.chosen if previous and ((lower <= previous.chosen) & (previous.chosen <= upper)).all() else None
+        best, finished = self._search(values, lower, upper, best, tolerance)
+        if not finished:
+            best = self._solve_in_integers(values, lower, upper, best, tolerance)
+        return None if best is None else Assembly(best, basis)
+
+    def _pose(self, model: Any, values: Floats, lower: Floats, upper: Floats) -> None:
+        model.changeColsCost(len(self._all), self._all, values)
+        model.changeColsBounds(len(self._all), self._all, lower, upper)
+
+    def _search(
+        self, values: Floats, lower: Floats, upper: Floats, best: Mask | None, tolerance: float
+    ) -> tuple[Mask | None, bool]:
+        """Branch and bound from the solved relaxation. Also says whether the search ran to its end."""
+        model = self._relaxed
+        to_beat = -np.inf if best is None else values[best].sum()
+        fixed: dict[int, float] = {}
+        pending: list[tuple[float, dict[int, float]]] = []
+        for _ in range(_MOST_RELAXATIONS):
+            bound = model.getObjectiveValue() if model.getModelStatus() == _OPTIMAL else -np.inf
+            if bound > to_beat:
+                solution = np.array(model.getSolution().col_value)
+                fraction = np.minimum(solution, 1 - solution)
+                if fraction.max() < _WHOLE:
+                    best, to_beat = solution > 0.5, bound
+                else:
+                    # Passages first: once they are settled, the items usually are too.
+                    first = self._items if fraction[self._items :].max(initial=0) > _WHOLE else 0
+                    column = first + int(np.where(fraction[first:] > _WHOLE, solution[first:], 0).argmax())
+                    pending += [(bound, {**fixed, column: 0.0}), (bound, {**fixed, column: 1.0})]
+            while pending and pending[-1][0] <= to_beat + tolerance:
+                pending.pop()
+            if not pending:
+                return best, True
+            _, wanted = pending.pop()
+            for column in fixed.keys() - wanted.keys():
+                model.changeColBounds(column, lower[column], upper[column])
+            for column, value in wanted.items() - fixed.items():
+                model.changeColBounds(column, value, value)
+            fixed = wanted
+            model.run()
+        return best, False
+
+    def _solve_in_integers(
+        self, values: Floats, lower: Floats, upper: Floats, start: Mask | None, tolerance: float
+    ) -> Mask | None:
+        model = self._model()
+        self._pose(model, values, lower, upper)
+        model.changeColsIntegrality(len(self._all), self._all, np.ones(len(self._all), np.uint8))
+        for option, value in (("presolve", "on"), ("mip_rel_gap", 0.0), ("mip_abs_gap", tolerance)):
+            model.setOptionValue(option, value)
+        if start is not None:
+            model.setSolution(len(self._all), self._all, start.astype(float))
+        model.run()
+        return np.array(model.getSolution().col_value) > 0.5 if model.getModelStatus() == _OPTIMAL else None

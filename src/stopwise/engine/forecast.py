@@ -1,0 +1,60 @@
+"""The chance of reaching a target SE, found by playing the rest of the test forward on the same engine."""
+
+import numpy as np
+
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.engine.answers import simulated_answers
+from stopwise.engine.block import Block
+from stopwise.engine.choice import next_items
+from stopwise.engine.randomness import Purpose, derived_keys, uniform
+
+_CHEAP_PLAYS = 500
+
+
+def successes(block: Block, rows: Ints, target: float, min_items: int, draws: int, enough: int) -> Ints:
+    """In how many of `draws` plays each examinee reaches `target`. Counting may end once there are `enough`.
+
+    Each play takes its true theta from another stratum of the posterior.
+    """
+    count = np.zeros(len(rows), np.int64)
+    if block.length >= min_items:
+        count[block.se[block.length][rows] <= target] = draws
+    open_cases = np.flatnonzero(count < enough)
+    if block.length == block.plan.max_items or not open_cases.size:
+        return count
+    firsts, group = block.distinct(rows[open_cases])
+    posterior = block.posterior(rows[open_cases[firsts]])
+    posterior_of = np.zeros(len(rows), np.int64)
+    posterior_of[open_cases] = group
+    for strata in _rounds(draws, enough) if len(open_cases) * draws > _CHEAP_PLAYS else [np.arange(draws)]:
+        at_once = max(1, block.plan.for_forecasts.block_size // 2 // len(strata))
+        for first in range(0, len(open_cases), at_once):
+            some = open_cases[first : first + at_once]
+            cases, stratum = np.repeat(some, len(strata)), np.tile(strata, len(some))
+            keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + stratum)
+            thetas = posterior.quantiles(posterior_of[cases], (stratum + uniform(keys, Purpose.TRUE_THETA)) / draws)
+            reached = _play(block.fork(block.plan.for_forecasts, rows[cases], keys), thetas, target, min_items)
+            count[some] += reached.reshape(len(some), -1).sum(axis=1)
+        open_cases = open_cases[count[open_cases] < enough]
+    return count
+
+
+def _rounds(draws: int, enough: int) -> list[Ints]:
+    """The strata in batches. The middle ones settle those who are on course; a tail settles most of the rest."""
+    outward = np.argsort(np.abs(np.arange(draws) - draws / 2), kind="stable")
+    order = np.concatenate([outward[:enough], outward[: enough - 1 : -1]])
+    return [strata for strata in np.split(order, [enough, 3 * enough + 2, 8 * enough]) if strata.size]
+
+
+def _play(fork: Block, thetas: Floats, target: float, min_items: int) -> Mask:
+    reached = np.zeros(len(thetas), np.bool_)
+    while fork.active.size and fork.length < fork.plan.max_items:
+        items = next_items(fork)
+        if items.min() < 0:
+            fork.active, items = fork.active[items >= 0], items[items >= 0]
+        fork.record(items, simulated_answers(fork.plan.bank.items, thetas, fork.keys, fork.active, items))
+        if fork.length >= min_items:
+            done = fork.se[fork.length][fork.active] <= target
+            reached[fork.active] = done
+            fork.active = fork.active[~done]
+    return reached

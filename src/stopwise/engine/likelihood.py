@@ -1,0 +1,30 @@
+"""The log-likelihood of the answers so far, at points and at its best over an interval."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from stopwise._kernels import Floats, Ints
+from stopwise.engine.block import Block
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimator import Estimator
+from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
+
+
+@lru_cache(maxsize=64)
+def _log_probabilities(bank: Bank, theta: float) -> Floats:
+    return np.asarray(tabulate(bank.items, Quantity.LOG_PROBABILITY, np.array([theta]))[0])
+
+
+def at_common_theta(block: Block, rows: Ints, theta: float) -> Floats:
+    terms = _log_probabilities(block.plan.bank, theta)[np.ascontiguousarray(block.answer_codes(rows))]
+    return np.asarray(terms.sum(axis=1))
+
+
+def at_own_thetas(block: Block, rows: Ints, thetas: Floats) -> Floats:
+    return sum_over_answers(block.plan.bank.items, Quantity.LOG_PROBABILITY, block.answer_codes(rows), thetas)
+
+
+def highest_between(block: Block, rows: Ints, low: float, high: float) -> Floats:
+    restricted = Estimator(block.plan.bank, "ml", theta_range=(low, high), standard_error="observed")
+    return at_own_thetas(block, rows, restricted.score(block.answer_codes(rows).T)[0])

@@ -1,0 +1,82 @@
+"""Looking ahead in closed form: what the best unused items would add."""
+
+import numpy as np
+
+from stopwise._kernels import Floats, Ints
+from stopwise.engine.block import Block
+from stopwise.engine.ranking import highest_valued, most_informative
+from stopwise.irt.posterior import FLAT
+from stopwise.irt.quantities import Quantity, sum_over_answers, sum_over_items
+
+PROJECTIONS: dict[str, tuple[float, float] | None] = {"mi": None, "mpwi-u": FLAT, "mpwi-n": (0.0, 1.0)}
+"""The prior under which each projection averages; `mi` uses the estimate alone."""
+
+
+def best_unused_items(block: Block, rows: Ints, thetas: Floats, count: int) -> Ints:
+    """Each examinee's `count` most informative eligible items at that theta, padded with -1."""
+    if not count:
+        return np.full((len(rows), 1), -1)
+    return most_informative(block.plan.bank, block.plan.ranking, block.search(rows, count), thetas, count)
+
+
+def best_remaining_information(block: Block, rows: Ints) -> Floats:
+    thetas = block.estimates(rows)
+    best = best_unused_items(block, rows, thetas, 1)
+    return sum_over_items(block.plan.bank.items, Quantity.INFORMATION, best, thetas)
+
+
+def final_information(block: Block, rows: Ints, projection: str) -> Floats:
+    """The mean and variance of the observed information at `max_items` (Tai, DeWeese & Weiss, 2025), as two columns.
+
+    The answered items' share stays at the point estimate under every projection; only that fits the paper's tables.
+    """
+    plan, thetas, prior = block.plan, block.estimates(rows), PROJECTIONS[projection]
+    items, left = plan.bank.items, plan.max_items - block.length
+
+    def over_posterior(part: slice) -> Floats:
+        posterior = block.posterior(rows[part], prior)
+        every_mean = posterior.expectation(Quantity.INFORMATION)
+        best = highest_valued(every_mean, block.search(rows[part], left), left)
+        squares = np.take_along_axis(posterior.expectation(Quantity.MEAN_SQUARED_INFORMATION), best, axis=1)
+        return np.asarray(
+            np.stack([np.take_along_axis(every_mean, best, axis=1), squares], axis=1) * (best >= 0)[:, None]
+        )
+
+    if prior is None or not left:
+        best = best_unused_items(block, rows, thetas, left)
+        each, at = best.reshape(-1, 1), np.repeat(thetas, best.shape[1])
+        means, squares = (
+            sum_over_items(items, quantity, each, at).reshape(best.shape)
+            for quantity in (Quantity.INFORMATION, Quantity.MEAN_SQUARED_INFORMATION)
+        )
+    else:
+        means, squares = block.in_parts(len(rows), over_posterior).transpose(1, 0, 2)
+    answered = sum_over_answers(items, Quantity.OBSERVED_INFORMATION, block.answer_codes(rows), thetas)
+    mean = answered + plan.estimator.precision + means.sum(axis=1)
+    return np.column_stack([mean, np.maximum(squares - means**2, 0).sum(axis=1)])
+
+
+def predicted_se_reduction(block: Block, rows: Ints) -> Floats:
+    """The posterior SD less the root of the variance expected after the selector's first choice; 0 if it has none."""
+    plan = block.plan
+    best = plan.selector.best(block, block.search(rows), 1)[:, 0]
+    posterior = block.posterior(rows)
+    variance = posterior.variance
+    after = variance - posterior.variance_explained(np.maximum(best, 0))
+    return np.where(best >= 0, np.sqrt(np.maximum(variance, 0)) - np.sqrt(np.maximum(after, 0)), 0.0)
+
+
+def remaining_likelihood_ratio(block: Block, rows: Ints, low: float, high: float, truth: float) -> Floats:
+    """The mean and variance of what the best unused items add to l(high) - l(low) if theta is `truth`, as two columns.
+
+    The items are the most informative midway between `low` and `high`.
+    """
+    bank = block.plan.bank
+    at_low, at_high, at_truth = bank.probabilities([low, high, truth])
+    ratio = np.log(np.maximum(at_high, 1e-300) / np.maximum(at_low, 1e-300))
+    mean = (at_truth * ratio).sum(axis=1)
+    # The extra row of zeros is what the padding of -1 picks.
+    moments = np.vstack([np.column_stack([mean, (at_truth * ratio**2).sum(axis=1) - mean**2]), [0, 0]])
+    middle = np.full(len(rows), np.clip((low + high) / 2, *block.plan.estimator.theta_range))
+    best = best_unused_items(block, rows, middle, block.plan.max_items - block.length)
+    return np.column_stack([moments[best, 0].sum(axis=1), moments[best, 1].sum(axis=1)])

@@ -1,0 +1,167 @@
+"""What a rule may see of the tests in progress. It never shows the true theta."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stopwise._checks import choice, number, whole
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.engine import forecast, likelihood, projection
+from stopwise.engine.block import Block
+
+_FEWEST_DRAWS, _MOST_DRAWS = 100, 5_000
+
+
+class Trace:
+    """Some examinees who have all answered `length` items. Every array has a row for each; a live test has one.
+
+    Columns are computed when asked for, so a rule pays only for what it reads.
+
+    Attributes:
+        length: How many items each has answered.
+        min_items: The fewest items that the rule must give.
+        max_items: The most that it may give.
+    """
+
+    __slots__ = ("_block", "_rows", "length", "max_items", "min_items")
+
+    def __init__(self, block: Block, rows: Ints, min_items: int) -> None:
+        self._block, self._rows = block, rows
+        self.length, self.min_items, self.max_items = block.length, min_items, block.plan.max_items
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def only(self, which: Mask) -> "Trace":
+        """The same trace for some of the examinees, so that a costly column is computed for them alone."""
+        return Trace(self._block, self._rows[which], self.min_items)
+
+    @property
+    def theta(self) -> Floats:
+        """The running estimate."""
+        return self._block.estimates(self._rows)
+
+    @property
+    def se(self) -> Floats:
+        """Its standard error; infinite while there is none."""
+        return self._block.se[self.length][self._rows]
+
+    @property
+    def theta_history(self) -> Floats:
+        """The estimate after each answer, a column per answer."""
+        return self.recent(self.length)[0]
+
+    @property
+    def se_history(self) -> Floats:
+        """The standard error after each answer, a column per answer."""
+        return self.recent(self.length)[1]
+
+    def recent(self, count: int) -> tuple[Floats, Floats]:
+        """The last `count` columns of both histories."""
+        steps = slice(max(self.length + 1 - count, 1), self.length + 1)
+        return self._block.theta[steps].take(self._rows, axis=1).T, self._block.se[steps].take(self._rows, axis=1).T
+
+    @property
+    def items(self) -> Ints:
+        """The items given, as places in `bank.ids`, a column per answer."""
+        return self._block.plan.bank.items.item_of_code[self._block.answer_codes(self._rows)]
+
+    @property
+    def responses(self) -> Ints:
+        """The categories chosen, counted from 0, a column per answer."""
+        return self._block.answer_codes(self._rows) - self._block.plan.bank.items.first_code[self.items]
+
+    @property
+    def highest_responses(self) -> Ints:
+        """The highest category of each item given."""
+        return self._block.plan.bank.categories[self.items] - 1
+
+    def log_likelihood(self, theta: ArrayLike) -> Floats:
+        """The log-likelihood of the answers at one theta, or at a theta for each examinee."""
+        thetas = np.asarray(theta, dtype=float)
+        if thetas.ndim:
+            return likelihood.at_own_thetas(self._block, self._rows, np.broadcast_to(thetas, len(self)))
+        return self._shared(likelihood.at_common_theta, float(thetas))
+
+    def highest_log_likelihood(self, low: float = -math.inf, high: float = math.inf) -> Floats:
+        """The maximum of the log-likelihood between `low` and `high`, within the design's theta range."""
+        low, high = np.clip([low, high], *self._block.plan.estimator.theta_range).tolist()
+        return self._shared(likelihood.highest_between, low, high) if low < high else self.log_likelihood(low)
+
+    @property
+    def best_remaining_information(self) -> Floats:
+        """The most information that an eligible item has at the estimate; 0 if none is left."""
+        return self._shared(projection.best_remaining_information)
+
+    @property
+    def predicted_se_reduction(self) -> Floats:
+        """By how much the selector's first choice is expected to lower the posterior SD."""
+        return self._shared(projection.predicted_se_reduction)
+
+    def final_information(self, projection_name: str = "mpwi-u") -> tuple[Floats, Floats]:
+        """The mean and variance of the observed information at `max_items`, by Tai, DeWeese and Weiss's method."""
+        name = choice("projection", projection_name, projection.PROJECTIONS)
+        mean, variance = self._shared(projection.final_information, name).T
+        return mean, variance
+
+    def forecast_se(self, projection: str = "mpwi-u") -> Floats:
+        """The standard error forecast for `max_items`."""
+        mean, _ = self.final_information(projection)
+        return np.where(mean > 0, np.maximum(mean, 1e-300) ** -0.5, np.inf)
+
+    def remaining_likelihood_ratio(self, low: float, high: float, truth: float) -> tuple[Floats, Floats]:
+        """The mean and variance of what the rest of the test would add to l(high) - l(low) if theta were `truth`."""
+        mean, variance = self._shared(projection.remaining_likelihood_ratio, low, high, truth).T
+        return mean, variance
+
+    def chance_of_reaching(self, target: float, draws: int = _FEWEST_DRAWS) -> Floats:
+        """The posterior probability that the SE is at most `target` at some item from now to `max_items`."""
+        draws = whole("draws", draws, most=_MOST_DRAWS)
+        return self._successes(number("target", target, above=0), draws, draws) / draws
+
+    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
+        """Whether that chance is below `risk`. This is quicker, since counting ends once the answer is clear."""
+        draws = int(np.clip(math.ceil(5 / risk), _FEWEST_DRAWS, _MOST_DRAWS))
+        enough = math.ceil(round(risk * draws, 9))
+        return self._successes(target, draws, enough) < enough
+
+    def latch(self, key: Hashable, condition: Callable[["Trace"], Mask]) -> Mask:
+        """Whether `condition` holds now or did at an earlier call with this key."""
+        latches, key = self._block.latches, (key, self.min_items)
+        if key not in latches:
+            latches[key] = np.zeros(len(self._block.keys), np.bool_)
+        waiting = ~latches[key][self._rows]
+        if waiting.any():
+            latches[key][self._rows[waiting]] = condition(self.only(waiting))
+        return latches[key][self._rows]
+
+    def _successes(self, target: float, draws: int, enough: int) -> Floats:
+        # Later minimums still matter to the forecast; ones that have passed are all alike.
+        arguments = (target, max(self.min_items, self.length), draws, enough)
+        return self._kept(
+            (forecast.successes, *arguments), lambda rows: forecast.successes(self._block, rows, *arguments)
+        )
+
+    def _shared(self, column: Callable[..., Floats], *arguments: Any) -> Floats:
+        """A column that depends only on the answers, computed once for each different history."""
+        block = self._block
+        return self._kept(
+            (column, *arguments), lambda rows: block.per_history(rows, lambda some: column(block, some, *arguments))
+        )
+
+    def _kept(self, key: Hashable, compute: Callable[[Ints], Any]) -> Floats:
+        """A column that is computed at most once a step for an examinee, however many rules read it."""
+        kept = self._block.this_step
+        if key not in kept:
+            values = compute(self._rows)
+            kept[key] = np.full((len(self._block.keys), *values.shape[1:]), np.nan)
+            kept[key][self._rows] = values
+            return np.asarray(values, dtype=float)
+        values = kept[key][self._rows]
+        missing = np.flatnonzero(np.isnan(values if values.ndim == 1 else values[:, 0]))
+        if missing.size:
+            kept[key][self._rows[missing]] = values[missing] = compute(self._rows[missing])
+        return np.asarray(values)

@@ -1,0 +1,177 @@
+"""From the marks in a response file to score categories."""
+
+import string
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stopwise._checks import choice, whole
+from stopwise._kernels import Ints
+from stopwise.errors import ResponseError, listed
+from stopwise.files.sheets import BLANKS
+from stopwise.irt.bank import Bank
+
+NO_ANSWER, _INVALID = -1, -2
+_TRUTH = {"true": 1, "false": 0}
+
+
+@dataclass(frozen=True)
+class ResponseOptions:
+    """What the user says about recorded answers. `read_responses` describes each."""
+
+    first_category: int | None = None
+    missing: Sequence[object] = ()
+    reverse: Sequence[str] = ()
+    unanswered: str = "missing"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Answers as they were written.
+
+    Attributes:
+        cells: A row per person, of indexes into `words`.
+        items: The item that each column answers.
+        rows: Each person's row in the file, or a way to find a cell's.
+        scored: Whether the marks are categories already, so that no key or reversal in the bank applies.
+    """
+
+    name: str
+    cells: NDArray[np.int16]
+    words: list[str]
+    items: Ints
+    rows: Ints | Callable[[int, int], int]
+    ids: pl.Series | None = None
+    notes: list[str] = field(default_factory=list)
+    scored: bool = False
+    in_memory: bool = False
+
+
+def _number(word: str) -> float:
+    try:
+        return float(_TRUTH.get(word.lower(), word.replace(",", ".")))
+    except ValueError:
+        return np.nan
+
+
+def categories_of(marks: Marks, bank: Bank, options: ResponseOptions) -> tuple[NDArray[np.int8], int, list[str]]:
+    """The categories for the whole bank, what the marks were counted from, and notes on the reading."""
+    codes = [str(code).strip() for code in np.atleast_1d(np.array(options.missing, object))]
+    numbers = np.array([_number(word) for word in marks.words])
+    blank = np.isin(numbers, [_number(code) for code in codes])
+    blank |= np.isin([word.lower() for word in marks.words], [*BLANKS, *map(str.lower, codes)])
+    used = _used(marks)
+    sizes = bank.categories[marks.items]
+    worded = {} if marks.scored else _worded_columns(marks, bank, used & ~blank, numbers)
+    numeric = np.array([column not in worded for column in range(len(sizes))])
+
+    first = options.first_category
+    if first is None:
+        first = _infer_first_category(marks, (used & ~blank)[numeric], numbers, sizes[numeric])
+    first = whole("first_category", first, least=0, most=1)
+    shifted = np.where(numbers == np.floor(numbers), numbers - first, -1)
+    table = np.where((shifted >= 0) & (shifted < sizes[:, None]), shifted, _INVALID).astype(np.int8)
+    for column, meanings in worded.items():
+        table[column] = meanings
+
+    reverse = np.isin(marks.items, bank.indexes(np.atleast_1d(np.array(options.reverse, object)), "--reverse"))
+    if bank.wording and not marks.scored:
+        reverse |= np.array([bank.item(bank.ids[item]).reverse for item in marks.items])
+    table = np.where(reverse[:, None] & (table >= 0), sizes[:, None] - 1 - table, table).astype(np.int8)
+    as_wrong = choice("unanswered", options.unanswered, ("missing", "wrong")) == "wrong"
+    table[:, blank] = 0 if as_wrong else NO_ANSWER
+    _refuse_invalid(marks, bank, used & (table == _INVALID), first)
+
+    categories = np.full((len(marks.cells), len(bank)), NO_ANSWER, np.int8)
+    offsets, flat = np.arange(len(sizes)) * len(marks.words), table.ravel()
+    in_order = np.array_equal(marks.items, np.arange(len(bank)))
+    for part in _parts(marks):
+        categories[part, slice(None) if in_order else marks.items] = flat.take(marks.cells[part] + offsets)
+    notes = [
+        *[f"categories counted from {first}"] * bool(numeric.any()),
+        *[f"{len(worded)} items scored by their key or options"] * bool(worded),
+        *[f"{reverse.sum()} items reversed"] * bool(reverse.any()),
+        *["blanks count as wrong"] * as_wrong,
+    ]
+    return categories, first, notes
+
+
+def _parts(marks: Marks) -> list[slice]:
+    size = max(1, 50_000 // marks.cells.shape[1])
+    return [slice(first, first + size) for first in range(0, len(marks.cells), size)]
+
+
+def _used(marks: Marks) -> NDArray[np.bool_]:
+    """For each column, which words it holds."""
+    used = np.zeros(marks.cells.shape[1] * len(marks.words), np.bool_)
+    offsets = np.arange(marks.cells.shape[1]) * len(marks.words)
+    for part in _parts(marks):
+        used[marks.cells[part] + offsets] = True
+    return used.reshape(len(offsets), -1)
+
+
+def _worded_columns(
+    marks: Marks, bank: Bank, answered: NDArray[np.bool_], numbers: NDArray[np.float64]
+) -> dict[int, list[int]]:
+    """For columns that hold letters or options' text, what each word scores."""
+    keys = bank.attributes["key"] if "key" in bank.attributes.columns else None
+    words = [word.casefold() for word in marks.words]
+    # Numbers beyond 0 and 1 under a numeric key are the options chosen, not scores.
+    raw_numbers = keys is not None and (answered[bank.categories[marks.items] == 2] & (numbers > 2)).any()
+    lettered = (answered & np.isnan(numbers)).any(axis=1)
+    columns = {}
+    for column in np.flatnonzero(lettered | raw_numbers).tolist():
+        item = bank.item(bank.ids[marks.items[column]])
+        key = (keys[int(marks.items[column])] or "").casefold() if keys is not None and item.categories == 2 else ""
+        labels = dict(zip(string.ascii_lowercase, range(len(item.options)), strict=False))
+        labels |= {option.casefold(): index for index, option in enumerate(item.options)}
+        held = [word for word, is_held in zip(words, answered[column], strict=True) if is_held]
+        if item.options and any(word in labels for word in held):
+            scores = {word: index if item.key is None else item.category(index) for word, index in labels.items()}
+            columns[column] = [
+                scores.get(word, 0 if word == "*" and item.key is not None else _INVALID) for word in words
+            ]
+        elif key and (key.isdecimal() or any(word.isalpha() and len(word) == 1 for word in held) or held == ["*"]):
+            same_kind = [
+                word == "*" or (word.isdecimal() if key.isdecimal() else word.isalpha()) and len(word) <= len(key)
+                for word in words
+            ]
+            columns[column] = [
+                int(word == key) if fits else _INVALID for word, fits in zip(words, same_kind, strict=True)
+            ]
+    return columns
+
+
+def _infer_first_category(marks: Marks, answered: NDArray[np.bool_], numbers: NDArray[np.float64], sizes: Ints) -> int:
+    if marks.scored or not answered.any() or (answered & (numbers == 0)).any():
+        return 0
+    if (answered & (numbers == sizes[:, None])).any():
+        return 1
+    if marks.in_memory or (sizes == 2).all():
+        return 0
+    raise ResponseError(
+        f"{marks.name} has no 0 and no answer at the top of a scale counted from 1, so it could be counted either "
+        "way. Pass --first-category 0 or --first-category 1."
+    )
+
+
+def _refuse_invalid(marks: Marks, bank: Bank, invalid: NDArray[np.bool_], first: int) -> None:
+    problems, hints = [], {}
+    for column, word in np.argwhere(invalid)[:25].tolist():
+        people = np.flatnonzero(marks.cells[:, column] == word)
+        row = marks.rows(people[0], column) if callable(marks.rows) else marks.rows[people[0]]
+        item, size, text = bank.ids[marks.items[column]], bank.categories[marks.items[column]], marks.words[word]
+        more = f" (and {len(people) - 1:,} more)" if len(people) > 1 else ""
+        problems.append(
+            (row, f"{marks.name}, row {row}{more}: item {item} takes {first} to {size - 1 + first}, not {text!r}.")
+        )
+        if _number(text) == (0 if first else size):
+            hints[f"If the answers are counted from {1 - first}, pass --first-category {1 - first}."] = True
+        elif text.isalpha():
+            hints["To score letters, give the bank a key column."] = True
+    if problems:
+        hints[f"If a value stands for no answer, pass it as --missing {text}."] = True
+        raise ResponseError("\n".join([listed([line for _, line in sorted(problems)], int(invalid.sum())), *hints]))

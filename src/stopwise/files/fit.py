@@ -1,0 +1,166 @@
+"""Checking a bank's reading against real answers.
+
+Each reading gets the marginal likelihood of a sample of people, under the normal population that suits it best, so
+that an unusual sample is not mistaken for a misread file.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.errors import ResponseError
+from stopwise.files.responses import Responses
+from stopwise.irt.bank import Bank
+from stopwise.irt.quantities import Quantity, tabulate
+
+_NODES = np.linspace(-7, 7, 71)
+_POPULATIONS = np.array(
+    [
+        np.exp(-0.5 * ((_NODES - mean) / sd) ** 2)
+        for mean in np.arange(-3, 3.1, 0.25)
+        for sd in (0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2, 2.5, 3)
+    ]
+)
+_POPULATIONS /= _POPULATIONS.sum(axis=1, keepdims=True)
+_MOST_PEOPLE, _MOST_ITEMS, _MOST_ANSWERS, _FEWEST_PATTERNS = 1_000, 300, 30_000, 20
+# To be overwhelming, a gain must be large, and so consistent across people that chance cannot explain it.
+_LEAST_GAIN, _LEAST_Z = 25.0, 5.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some people's answers to the items that most of them took."""
+
+    parameters: pl.DataFrame
+    answers: NDArray[np.int8]
+    sizes: Ints
+
+    @classmethod
+    def of(cls, bank: Bank, responses: Responses) -> "Sample | None":
+        """None if there are too few different patterns to judge by."""
+        answers = responses.categories[np.unique(np.linspace(0, len(responses) - 1, _MOST_PEOPLE).astype(int))]
+        taken = (answers >= 0).sum(axis=0)
+        items = np.sort(np.argsort(-taken, kind="stable")[: min(_MOST_ITEMS, np.count_nonzero(taken))])
+        answers = answers[:: max(1, int(taken[items].sum() // _MOST_ANSWERS)), items]
+        if len({row.tobytes() for row in answers}) < _FEWEST_PATTERNS:
+            return None
+        return cls(bank.parameters[items], answers, bank.categories[items])
+
+    def _indicators(self, answers: NDArray[np.int8]) -> Floats:
+        people, items = np.nonzero(answers >= 0)
+        chosen = np.zeros((len(answers), self.sizes.sum()))
+        chosen[people, (np.cumsum(self.sizes) - self.sizes)[items] + answers[people, items]] = 1
+        return chosen
+
+    def _posterior(self, parameters: pl.DataFrame, answers: NDArray[np.int8]) -> tuple[Floats, Floats, Floats]:
+        table = np.maximum(tabulate(Bank(parameters).items, Quantity.LOG_PROBABILITY, _NODES), -30)
+        curves = self._indicators(answers) @ table.T
+        top = curves.max(axis=1)
+        likelihood = np.exp(np.maximum(curves - top[:, None], -100))
+        population = _POPULATIONS[np.log(likelihood[:250] @ _POPULATIONS.T).sum(axis=0).argmax()]
+        marginal = likelihood @ population
+        return top + np.log(marginal), likelihood * population / marginal[:, None], table
+
+    def fit(self, parameters: pl.DataFrame | None = None, answers: NDArray[np.int8] | None = None) -> Floats:
+        """Each person's log marginal likelihood under another reading of the bank or of the answers."""
+        return self._posterior(
+            self.parameters if parameters is None else parameters, self.answers if answers is None else answers
+        )[0]
+
+    def fit_of_chance(self) -> float:
+        """The log-likelihood if each answer were drawn at random from its item's categories."""
+        return float(-((self.answers >= 0) * np.log(self.sizes)).sum())
+
+    def reversed(self, which: Mask) -> NDArray[np.int8]:
+        return np.where(which & (self.answers >= 0), self.sizes - 1 - self.answers, self.answers).astype(np.int8)
+
+    def items_to_reverse(self, which: Mask) -> Mask:
+        """Starting from those reversed, turn around every item that fits far better the other way."""
+        starts = np.cumsum(self.sizes) - self.sizes
+        mirror = np.repeat(2 * starts + self.sizes - 1, self.sizes) - np.arange(self.sizes.sum())
+        for _ in range(3):
+            answers = self.reversed(which)
+            _, posterior, table = self._posterior(self.parameters, answers)
+            by_code = self._indicators(answers) * np.log(posterior @ np.exp(table[:, mirror] - table))
+            turn = overwhelming(np.add.reduceat(by_code, starts, axis=1))
+            if not turn.any():
+                break
+            which = which ^ turn
+        return which
+
+
+def overwhelming(gains: Floats) -> Mask:
+    """Whether the people's gains in log-likelihood, down the first axis, leave no doubt."""
+    total = gains.sum(axis=0)
+    return np.asarray((total > _LEAST_GAIN) & (total > _LEAST_Z * gains.std(axis=0) * np.sqrt(len(gains))))
+
+
+def better_scale(bank: Bank, responses: Responses) -> float | None:
+    """1 or 1.7, if the answers leave no doubt about which is the bank's D."""
+    sample = Sample.of(bank, responses)
+    if sample is None:
+        return None
+    logistic, normal = (sample.fit(sample.parameters.with_columns(D=pl.lit(scale))) for scale in (1.0, 1.7))
+    return 1.0 if overwhelming(logistic - normal) else 1.7 if overwhelming(normal - logistic) else None
+
+
+def check_fit(bank: Bank, responses: Responses) -> None:
+    """Stop if another reading of the bank or of the answers fits overwhelmingly better."""
+    sample = Sample.of(bank, responses)
+    if sample is None:
+        return
+    as_read = sample.fit()
+    rivals = [(fit, advice) for fit, advice in _other_readings(sample, bank, responses) if overwhelming(fit - as_read)]
+    if rivals:
+        fit, advice = max(rivals, key=lambda rival: rival[0].sum())
+        # Answers that no reading explains, such as random ones, say nothing about the files.
+        if fit.sum() > sample.fit_of_chance():
+            raise ResponseError(
+                f"{responses.name} does not fit {bank.name} as it was read. {advice}\nOn a sample of {len(fit):,} "
+                f"people the log-likelihood is then {fit.sum():,.0f} instead of {as_read.sum():,.0f}. "
+                "If you are sure of your reading, pass --no-check-fit."
+            )
+
+
+def _other_readings(sample: Sample, bank: Bank, responses: Responses) -> Iterator[tuple[Floats, str]]:
+    parameters, answers = sample.parameters, sample.answers
+    other = 1.7 if parameters["D"][0] < 1.35 else 1.0
+    yield (
+        sample.fit(parameters.with_columns(D=pl.lit(other))),
+        f"It fits far better with D = {other:g}: pass --D {other:g}.",
+    )
+    locations = pl.col("b")
+    if "b" in parameters.columns:
+        yield (
+            sample.fit(parameters.with_columns(-locations / pl.col("a"))),
+            "It fits far better if the difficulties are intercepts (logit = a * theta + d): pass --form intercept.",
+        )
+    if "b" in parameters.columns and "slope-intercept" in bank.layout:
+        yield (
+            sample.fit(parameters.with_columns(-locations * pl.col("a"))),
+            "It fits far better if the values read as intercepts are difficulties: pass --form difficulty.",
+        )
+    for model, rival in (("graded", "gpcm"), ("gpcm", "graded")):
+        if model in parameters["model"]:
+            swapped = parameters.with_columns(pl.col("model").replace(model, rival))
+            yield sample.fit(swapped), f"It fits far better as {rival} than as {model}: pass --model {rival}."
+    shifted = np.where(answers >= 0, answers + 2 * responses.first_category - 1, answers).astype(np.int8)
+    if ((shifted < sample.sizes) & ((shifted >= 0) | (answers < 0))).all():
+        first = 1 - responses.first_category
+        yield (
+            sample.fit(answers=shifted),
+            f"It fits far better with categories counted from {first}: pass --first-category {first}.",
+        )
+    for start in (False, True):
+        which = sample.items_to_reverse(np.full(len(sample.sizes), start))
+        if which.any():
+            ids = ",".join(parameters["id"].filter(which))
+            what = "every item's categories" if which.all() else f"the categories of {which.sum()} of the items"
+            yield (
+                sample.fit(answers=sample.reversed(which)),
+                f"It fits far better with {what} reversed. Pass --reverse {ids} (or, if they are reversed now, do not).",
+            )

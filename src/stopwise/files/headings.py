@@ -1,0 +1,141 @@
+"""What a column holds, judged by its heading, in the many ways that programs and people spell it."""
+
+import re
+from collections.abc import Mapping
+
+from stopwise._checks import suggestion
+from stopwise.errors import BankError
+
+# The first heading that a file has gives the ids.
+ID_HEADINGS = (
+    *("id", "itemid", "naepid", "coitem", "itemcode", "item", "itemname", "name", "itemlabel", "label", "code"),
+    *("questionid", "variable", "items", "itemnumber", "itemno", "", "x", "unnamed0", "rownames", "entry", "no"),
+)
+_FILLER = {
+    "nu",
+    "irt",
+    "item",
+    "par",
+    "param",
+    "parm",
+    "parameter",
+    "est",
+    "estimate",
+    "value",
+    "j",
+    "pseudo",
+    "tx",
+    "co",
+}
+_SPELLINGS = {
+    "a": "a slope slopes alpha alphaj discrimination discrim disc dscrmn apar aparam para",
+    "b": "b bj difficulty diff dffclt location loc measure threshold beta delta lambdaj bpar bparam parb",
+    "c": "c g guess guessing gussng pseudoguessing chance lower lowerasymptote asymptote cpar cparam parc",
+    "upper": "u upper upperasymptote inattention",
+    "slip": "slip slipping",
+    "d": "d",
+    "intercept": "intercept int easiness",
+    "D": "scaling scalingconstant scalingfactor scaleconstant",
+    "model": "model",
+    "categories": "categories ncat ncats cats ncategories numcategories",
+    "text": "text wording stem question prompt",
+    "options": "options choices",
+    "key": "key gabarito answerkey correctanswer",
+    "reverse": "reverse reversed reversescored reversekeyed",
+    "position": "position posicao",
+}
+# Numbered columns, and the model that their spelling implies.
+_NUMBERED_SPELLINGS = {
+    ("b", None): "b threshold thresh thr difficulty diff beta delta",
+    ("b", "graded"): "cb betaj extrmt boundary",
+    ("b", "gpcm"): "step stepdifficulty deltaj catgr",
+    ("t", "gpcm"): "t tau",
+    ("a", None): "a alpha slope",
+    ("ak", None): "ak",
+    ("c", None): "c",
+    ("d", None): "d",
+    ("intercept", None): "intercept int",
+}
+_ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
+_NUMBERED = {word: meaning for meaning, words in _NUMBERED_SPELLINGS.items() for word in words.split()}
+_MODELS = {
+    "logistic": "logistic 1pl 2pl 3pl 4pl 1plm 2plm 3plm 4plm rasch dichotomous drm",
+    "graded": "graded gr grm gradedresponse mgrm samejima",
+    "gpcm": "gpcm gpc pcm pc rsm partialcredit generalizedpartialcredit ratingscale",
+    "nominal": "nominal nrm nr",
+}
+MODEL_NAMES = {word: model for model, words in _MODELS.items() for word in words.split()}
+"""Each model under the names that files give it."""
+
+TEXT_ROLES = ("id", "model", "text", "options", "key", "reverse", "position")
+
+
+def squeezed(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading).lower()
+
+
+def meaning(heading: str) -> tuple[str | None, str | None]:
+    """The role of a column, such as `a` or `b2`, and the model that its spelling implies."""
+    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower())
+    numbers = {int(word[:4]) for word in words if word.isdecimal()}
+    words = [word for word in words if not word.isdecimal() and word not in _FILLER]
+    # "Discrimination (a)" says the same thing twice.
+    for readings in (["".join(words)], words):
+        if (
+            len(numbers) == 1
+            and all(word in _NUMBERED for word in readings)
+            and len({_NUMBERED[w][0] for w in readings}) == 1
+        ):
+            prefix, model = _NUMBERED[readings[0]]
+            return f"{prefix}{min(numbers)}", model
+        roles = {_ROLES.get(word) for word in readings}
+        if not numbers and len(roles - {"d"} or roles) == 1 and None not in roles:
+            return (roles - {"d"} or roles).pop(), None
+    return None, None
+
+
+def parameter_count(row: list[str]) -> int:
+    """How many different parameters a row names. A header names the most."""
+    return len({meaning(cell)[0] for cell in row if len(cell) < 60} - {None, *TEXT_ROLES})
+
+
+def find(header: list[str], heading: str, name: str) -> int:
+    """The column with that heading, in any letter case, or at that position counted from 1."""
+    for spelling in (str, squeezed):
+        if spelling(heading) in (spelled := [spelling(each) for each in header]):
+            return spelled.index(spelling(heading))
+    if heading.isdecimal() and 1 <= int(heading) <= len(header):
+        return int(heading) - 1
+    raise BankError(f"{name} has no column {heading!r}.{suggestion(heading, header)} It has {', '.join(header)}.")
+
+
+def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[str, int]:
+    """Each role's column. The user's `mapping` of roles to headings comes first."""
+    roles = {}
+    for role, heading in mapping.items():
+        known = role if role in ("id", "D") else "upper" if role == "d" else meaning(role)[0]
+        if known is None:
+            raise BankError(
+                f"--column cannot set {role!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... or text, options, key, reverse."
+            )
+        roles[known] = find(header, str(heading), name)
+    mapped = dict(roles)
+    for index, heading in enumerate(header):
+        role = meaning(heading)[0]
+        # A capital D among small letters is the scaling constant, and so is the second of two.
+        if role == "d" and (heading == "D" and not {"A", "B", "B1", "A1"} & set(header) or "d" in roles):
+            role = "D"
+        if role is None or role in mapped or index in mapped.values():
+            continue
+        if role in roles and role not in TEXT_ROLES:
+            raise BankError(
+                f"{name}: the columns {header[roles[role]]!r} and {heading!r} could both hold {role}. "
+                f"Choose one with --column {role}=HEADING."
+            )
+        roles.setdefault(role, index)
+    free = {
+        squeezed(heading): index for index, heading in reversed(list(enumerate(header))) if index not in roles.values()
+    }
+    if "id" not in roles and (ids := [free[heading] for heading in ID_HEADINGS if heading in free]):
+        roles["id"] = ids[0]
+    return roles

@@ -1,0 +1,1 @@
+"""Item response theory: banks, models and estimates of theta."""

@@ -1,0 +1,189 @@
+"""A calibrated item bank."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from stopwise._checks import suggestion
+from stopwise._kernels import Floats, Ints
+from stopwise.errors import DesignError
+from stopwise.irt.item import Item
+from stopwise.irt.models import MODELS, Items
+from stopwise.irt.quantities import Quantity, tabulate
+
+
+class Bank:
+    """Calibrated items of any mix of models. Make one with `read_bank`.
+
+    Attributes:
+        ids: The items' ids, in the file's order.
+        parameters: A row per item in the plain layout: `id`, `model`, `D` and the model's parameters.
+        attributes: The other columns as text, a row per item, followed by a row per uncalibrated item.
+        uncalibrated: The ids of rows without parameters. They can be given as pretest items.
+        passages: A row per passage, if the items belong to passages that have attributes.
+        file_order: Every id, in the order of the columns of a response file that has no header.
+        origin: The file and the arguments of `read_bank`, if it came from files.
+        reading: One line that says how the file was read.
+    """
+
+    def __init__(
+        self,
+        parameters: pl.DataFrame,
+        *,
+        attributes: pl.DataFrame | None = None,
+        passages: pl.DataFrame | None = None,
+        name: str = "bank",
+        layout: str = "plain layout",
+        file_order: list[str] | None = None,
+    ) -> None:
+        self.parameters = parameters
+        self.attributes = parameters.select("id") if attributes is None else attributes
+        self.passages = passages
+        self.name = name
+        self.layout = layout
+        self.ids: list[str] = parameters["id"].to_list()
+        self.uncalibrated: list[str] = self.attributes["id"][len(self.ids) :].to_list()
+        self.file_order = file_order or self.ids
+        self.wording: dict[str, Item] = {}
+        self.origin: dict[str, Any] | None = None
+        self.items, self.steepness, self.location = _pack(parameters)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Bank {self.reading}>"
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        """Banks are equal when they have the same items with the same curves, so they can share tables."""
+        return isinstance(other, Bank) and other.fingerprint == self.fingerprint
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the ids and the response curves."""
+        digest = hashlib.sha256("\0".join(self.ids).encode())
+        for array in (self.items.curves, self.items.categories, self.items.values):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
+    @property
+    def categories(self) -> Ints:
+        """How many categories each item has."""
+        return self.items.categories
+
+    @cached_property
+    def reading(self) -> str:
+        kinds = Counter(self.parameters.select(_kind_of_item(self.parameters)).to_series())
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        described = f"{counts} items" if len(kinds) == 1 else f"{len(self):,} items ({counts})"
+        scales = " and ".join(f"{scale:g}" for scale in self.parameters["D"].unique().sort())
+        aside = f"; {len(self.uncalibrated)} without parameters set aside" if self.uncalibrated else ""
+        return f"{self.name}: {described}, D = {scales}; {self.layout}{aside}"
+
+    @cached_property
+    def direction(self) -> Ints:
+        """For each answer code, 1 if it grows ever likelier with theta, -1 if ever less likely, else 0."""
+        score = tabulate(self.items, Quantity.SCORE, np.zeros(1))[0]
+        starts, owner = self.items.first_code, self.items.item_of_code
+        highest, lowest = np.maximum.reduceat(score, starts)[owner], np.minimum.reduceat(score, starts)[owner]
+        return np.asarray((score == highest).astype(np.int64) - (score == lowest))
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {id: index for index, id in enumerate(self.ids)}
+
+    def indexes(self, ids: Iterable[Any], purpose: str = "The list") -> Ints:
+        """The items' places in the bank."""
+        try:
+            return np.array([self._index[str(id)] for id in ids], dtype=np.int64)
+        except KeyError as error:
+            (id,) = error.args
+            raise DesignError(f"{purpose} names item {id!r}, which is not in {self.name}.") from None
+
+    def item(self, id: str) -> Item:
+        """An item with its wording."""
+        if id in self.wording:
+            return self.wording[id]
+        return Item(id, int(self.categories[self._index[id]]) if id in self._index else 2)
+
+    def attribute(self, name: str) -> pl.Series:
+        """A column of attributes for the calibrated items, whatever the letter case of its name."""
+        columns = {column.casefold(): column for column in self.attributes.columns}
+        if name.casefold() not in columns:
+            raise DesignError(
+                f"The items have no attribute {name!r}.{suggestion(name, self.attributes.columns)} They have "
+                f"{', '.join(self.attributes.columns)}; pass --attributes FILE to add more."
+            )
+        return self.attributes[columns[name.casefold()]][: len(self)]
+
+    def probabilities(self, theta: ArrayLike) -> Floats:
+        """Category probabilities, shaped (items, categories), with 0 where an item has no such category.
+
+        An array of thetas adds its axes in front.
+        """
+        by_code = self._at(Quantity.PROBABILITY, theta)
+        owner = self.items.item_of_code
+        out = np.zeros((*by_code.shape[:-1], len(self), self.categories.max()))
+        out[..., owner, np.arange(len(owner)) - self.items.first_code[owner]] = by_code
+        return out
+
+    def information(self, theta: ArrayLike) -> Floats:
+        """Fisher information, shaped (items,). An array of thetas adds its axes in front."""
+        return self._at(Quantity.INFORMATION, theta)
+
+    def best_information(self, theta: ArrayLike, length: int) -> Floats:
+        """The information of the `length` items that are the most informative at each theta."""
+        skipped = max(len(self) - length, 0)
+        return np.asarray(np.partition(self.information(theta), skipped, axis=-1)[..., skipped:].sum(axis=-1))
+
+    def _at(self, quantity: Quantity, theta: ArrayLike) -> Floats:
+        thetas = np.asarray(theta)
+        if thetas.dtype.kind not in "fiu" or not np.isfinite(thetas).all():
+            raise DesignError(f"theta must be a finite number or an array of them, not {theta!r}.")
+        table = tabulate(self.items, quantity, thetas.ravel())
+        return table.reshape(*thetas.shape, table.shape[1])
+
+
+def _pack(parameters: pl.DataFrame) -> tuple[Items, Floats, Floats]:
+    size = parameters.height
+    groups = [
+        (np.flatnonzero(parameters["model"] == name), model.curves, model.pack(parameters.filter(model=name)))
+        for name, model in MODELS.items()
+        if name in parameters["model"]
+    ]
+    values = np.zeros((size, max(1 + packed.values.shape[1] for _, _, packed in groups)))
+    curves, categories = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    steepness, location = np.zeros(size), np.zeros(size)
+    for rows, kind, packed in groups:
+        values[rows, : packed.values.shape[1]] = np.nan_to_num(packed.values) + 0.0
+        curves[rows], categories[rows] = kind, packed.categories
+        steepness[rows], location[rows] = packed.steepness, packed.location
+    values = np.ascontiguousarray(values[:, : max(4, 2 * categories.max())])
+    first_code = np.cumsum(categories) - categories
+    return Items(curves, values, categories, first_code, np.repeat(np.arange(size), categories)), steepness, location
+
+
+def _kind_of_item(parameters: pl.DataFrame) -> pl.Expr:
+    def differs(name: str, usual: float) -> pl.Expr:
+        return pl.col(name).fill_null(usual) != usual if name in parameters.columns else pl.lit(False)
+
+    return (
+        pl.when(pl.col("model") != "logistic")
+        .then("model")
+        .when(differs("d", 1))
+        .then(pl.lit("4PL"))
+        .when(differs("c", 0))
+        .then(pl.lit("3PL"))
+        .when(differs("a", 1))
+        .then(pl.lit("2PL"))
+        .otherwise(pl.lit("1PL"))
+    )

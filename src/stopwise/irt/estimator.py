@@ -1,0 +1,185 @@
+"""Estimates of theta, kept up to date one answer at a time or made from whole patterns."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from stopwise._kernels import Codes, Floats, Ints, inline, kernel
+from stopwise.irt.bank import Bank
+from stopwise.irt.eap import MOST_FINE_NODES, posterior_mean
+from stopwise.irt.exact import LOG_LIKELIHOOD, Scratch, Settings
+from stopwise.irt.grid import MARGIN, Grid, integration_grid, peak_grid
+from stopwise.irt.models import Items
+from stopwise.irt.modes import highest_mode
+from stopwise.irt.quantities import Quantity, scratch
+
+ESTIMATORS = ("eap", "map", "ml", "wle")
+STEP = 0.5
+_PATTERNS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """A way to estimate theta on one bank.
+
+    Attributes:
+        prior: The normal prior's mean and precision. A precision of 0 is flat.
+        fallback: What stands in for ML until the answers are mixed: `map`, `step` or nothing.
+        length: The most answers that it will meet, which sets how fine its grid must be.
+    """
+
+    bank: Bank
+    method: str = "eap"
+    prior: tuple[float, float] = (0.0, 1.0)
+    theta_range: tuple[float, float] = (-6.0, 6.0)
+    standard_error: str = "expected"
+    fallback: str | None = None
+    start: float = 0.0
+    length: int = 30
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def grid(self) -> Grid:
+        if self.method == "eap":
+            return integration_grid(self.bank, *self.theta_range, *self.prior, self.length, None)
+        wanted: tuple[Quantity, ...] = () if self.standard_error == "observed" else (Quantity.INFORMATION,)
+        if self.method == "wle":
+            wanted = (Quantity.INFORMATION, Quantity.WARM)
+        return peak_grid(self.bank, *self.theta_range, wanted)
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return Settings(
+            *self.prior,
+            uses_prior=self.method == "map",
+            warm=self.method == "wle",
+            observed=self.standard_error == "observed",
+            falls_back=self.method == "ml" and self.fallback is not None,
+            step=STEP if self.fallback == "step" else 0.0,
+            start=self.start,
+        )
+
+    @cached_property
+    def empty_curves(self) -> Floats:
+        """An examinee's curves before any answer."""
+        curves = np.zeros((1 + self.grid.item_curves.shape[1], len(self.grid.nodes)))
+        if self.method == "eap":
+            curves[LOG_LIKELIHOOD] = self.grid.log_weights - self.prior[1] / 2 * (self.grid.nodes - self.prior[0]) ** 2
+        return curves
+
+    @property
+    def precision(self) -> float:
+        """What the prior adds to the information behind the standard error."""
+        return self.prior[1] if self.method in ("eap", "map") else 0.0
+
+    def scratch(self) -> Scratch:
+        return Scratch(scratch(self.bank.items), np.empty(2 * len(self.grid.nodes)), np.empty((4, MOST_FINE_NODES)))
+
+    def absorb(
+        self, codes: Codes, first_new: int, rows: Ints, curves: Floats, theta: Floats, se: Floats, scratch: Scratch
+    ) -> None:
+        """For each of `rows`, add the answers from `codes[first_new:, row]` to its curves, and estimate afresh."""
+        absorb = _absorb_for_mean if self.method == "eap" else _absorb_for_mode
+        bank = self.bank
+        absorb(
+            bank.items, self.grid, self._settings, bank.direction, codes, first_new, rows, curves, theta, se, scratch
+        )
+
+    def score(self, codes: Codes) -> tuple[Floats, Floats]:
+        """Theta and SE for each column of answer codes, in which -1 is no answer."""
+        theta, se = np.empty((2, codes.shape[1]))
+        room, curves = self.scratch(), np.empty((min(_PATTERNS_AT_ONCE, len(theta)), *self.empty_curves.shape))
+        for first in range(0, len(theta), _PATTERNS_AT_ONCE):
+            part = slice(first, first + _PATTERNS_AT_ONCE)
+            curves[:] = self.empty_curves
+            patterns = np.ascontiguousarray(codes[:, part], dtype=np.int32)
+            self.absorb(patterns, 0, np.arange(patterns.shape[1]), curves, theta[part], se[part], room)
+        return theta, se
+
+    def keep_extremes_outermost(self, codes: Codes, theta: Floats) -> Floats:
+        """Move a fallback's score out to that of the best pattern with one answer changed, if that lies beyond it.
+
+        The fallback shrinks and ML does not, so a perfect pattern could otherwise score below a nearly perfect one.
+        """
+        direction = np.where(codes >= 0, self.bank.direction[codes], 0)
+        side = direction[0]
+        unmixed = np.flatnonzero((side != 0) & (direction.sum(axis=0) * side == (codes >= 0).sum(axis=0)))
+        if not unmixed.size:
+            return theta
+        patterns, which = np.unique(codes[:, unmixed], axis=1, return_inverse=True)
+        items, ml = self.bank.items, replace(self, fallback=None)
+        outermost = np.empty(patterns.shape[1])
+        for column, pattern in enumerate(patterns.T):
+            given = items.item_of_code[pattern[pattern >= 0]]
+            sign = self.bank.direction[pattern[0]]
+            changes = [
+                (position, code)
+                for position, item in enumerate(given)
+                for code in items.first_code[item] + np.arange(items.categories[item])
+                if self.bank.direction[code] != sign
+            ]
+            changed = np.repeat(pattern[:, None], len(changes), axis=1)
+            changed[[position for position, _ in changes], np.arange(len(changes))] = [code for _, code in changes]
+            outermost[column] = (sign * ml.score(changed)[0]).max()
+        moved = theta.copy()
+        moved[unmixed] = side[unmixed] * np.maximum(side[unmixed] * theta[unmixed], outermost[which.ravel()])
+        return moved
+
+
+@inline
+def add_row(curve: Floats, addition: Floats) -> None:
+    for node in range(len(curve)):
+        curve[node] += addition[node]
+
+
+@inline
+def _add_answers(items: Items, grid: Grid, codes: Codes, first_new: int, curves: Floats) -> None:
+    for position in range(first_new, len(codes)):
+        code = codes[position]
+        if code >= 0:
+            add_row(curves[LOG_LIKELIHOOD], grid.log_probability[code])
+            for depth in range(grid.item_curves.shape[1]):
+                add_row(curves[1 + depth], grid.item_curves[items.item_of_code[code], depth])
+
+
+@inline
+def _unmixed_run(direction: Ints, codes: Codes) -> int:
+    """How many answers there are, signed by the way they all point; 0 once they are mixed."""
+    run = 0
+    for code in codes:
+        if code >= 0:
+            if direction[code] == 0 or direction[code] * run < 0:
+                return 0
+            run += direction[code]
+    return run
+
+
+# The two kernels differ only in the estimate, but as one they would make every EAP user compile the peak search too.
+@kernel
+def _absorb_for_mean(
+    items: Items, grid: Grid, settings: Settings, direction: Ints, codes: Codes, first_new: int,
+    rows: Ints, curves: Floats, theta: Floats, se: Floats, scratch: Scratch,
+) -> None:  # fmt: skip
+    for row in rows:
+        _add_answers(items, grid, codes[:, row], first_new, curves[row])
+        theta[row], se[row] = posterior_mean(items, grid, settings, codes[:, row], curves[row], scratch)
+
+
+@kernel
+def _absorb_for_mode(
+    items: Items, grid: Grid, settings: Settings, direction: Ints, codes: Codes, first_new: int,
+    rows: Ints, curves: Floats, theta: Floats, se: Floats, scratch: Scratch,
+) -> None:  # fmt: skip
+    for row in rows:
+        _add_answers(items, grid, codes[:, row], first_new, curves[row])
+        run = _unmixed_run(direction, codes[:, row]) if settings.falls_back else 0
+        if run and settings.step:
+            theta[row] = min(max(settings.start + settings.step * run, grid.nodes[MARGIN]), grid.nodes[-1 - MARGIN])
+            se[row] = math.inf
+        else:
+            uses_prior = settings.uses_prior or run != 0
+            theta[row], se[row] = highest_mode(items, grid, settings, uses_prior, codes[:, row], curves[row], scratch)

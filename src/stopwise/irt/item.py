@@ -1,0 +1,35 @@
+"""An item as an examinee meets it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Item:
+    """An item's id and wording.
+
+    Attributes:
+        id: The id in the bank.
+        categories: How many score categories it has.
+        text: The question, if the bank holds wording.
+        options: The options as shown.
+        key: The index of the right option of a multiple-choice item.
+        reverse: Whether the first option is the highest category.
+    """
+
+    id: str
+    categories: int
+    text: str | None = None
+    options: tuple[str, ...] = ()
+    key: int | None = None
+    reverse: bool = False
+
+    @property
+    def choices(self) -> int:
+        """How many different responses an examinee can give."""
+        return len(self.options) or self.categories
+
+    def category(self, option: int) -> int:
+        """The score category of the option shown at that index."""
+        if self.key is not None:
+            return int(option == self.key)
+        return self.categories - 1 - option if self.reverse else option

@@ -1,0 +1,101 @@
+"""The peaks of a smooth curve that is known at equally spaced nodes. Positions are counted in nodes."""
+
+import numpy as np
+
+from stopwise._kernels import Floats, inline, inline_finite
+
+_OFFSETS = np.arange(-4.0, 5.0)
+_POLYNOMIAL = np.array(
+    [np.polynomial.polynomial.polyfromroots(np.delete(_OFFSETS, k)) / np.prod(x - np.delete(_OFFSETS, k)) for k, x in enumerate(_OFFSETS)]
+)  # fmt: skip
+"""Row k: the coefficients of the polynomial that is 1 at the k-th of nine nodes and 0 at the others."""
+
+Polynomial = tuple[float, float, float, float, float, float, float, float, float]
+
+
+@inline_finite
+def highest(curve: Floats) -> float:
+    top = -1e300
+    for node in range(len(curve)):
+        top = max(top, curve[node])
+    return top
+
+
+@inline_finite
+def may_be_highest(before: float, here: float, after: float, top: float) -> bool:
+    """Whether a node is a local peak that could rise to `top` between its neighbours."""
+    return (here > before) & (here >= after) & (2 * here - min(before, after) >= top)
+
+
+@inline_finite
+def candidates(curve: Floats, top: float) -> tuple[int, int]:
+    """The first and last inner nodes for which `may_be_highest` holds."""
+    first, last = np.int32(len(curve)), np.int32(0)
+    for node in range(len(curve) - 2):
+        found = may_be_highest(curve[node], curve[node + 1], curve[node + 2], top)
+        first = min(first, np.int32(node + 1) if found else np.int32(30_000))
+        last = max(last, np.int32(node + 1) if found else np.int32(0))
+    return int(first), int(last)
+
+
+@inline
+def _coefficient(window: Floats, power: int) -> float:
+    # The nodes are symmetric, so even powers need only the sums of opposite nodes, and odd ones the differences.
+    total = 0.0
+    for k in range(4):
+        pair = window[8 - k] - window[k] if power % 2 else (window[8 - k] - window[4]) + (window[k] - window[4])
+        total += _POLYNOMIAL[8 - k, power] * pair
+    return total
+
+
+@inline
+def polynomial_around(curve: Floats, node: int) -> Polynomial:
+    """The polynomial through `node` and four nodes on each side, with `node` as its origin."""
+    w = curve[node - 4 : node + 5]
+    c = _coefficient
+    return w[4], c(w, 1), c(w, 2), c(w, 3), c(w, 4), c(w, 5), c(w, 6), c(w, 7), c(w, 8)
+
+
+@inline
+def value_at(p: Polynomial, x: float) -> float:
+    return p[0] + x * (p[1] + x * (p[2] + x * (p[3] + x * (p[4] + x * (p[5] + x * (p[6] + x * (p[7] + x * p[8])))))))
+
+
+@inline
+def slope_at(p: Polynomial, x: float) -> float:
+    high = 5 * p[5] + x * (6 * p[6] + x * (7 * p[7] + x * 8 * p[8]))
+    return p[1] + x * (2 * p[2] + x * (3 * p[3] + x * 4 * p[4])) + (x * x) * (x * x) * high
+
+
+@inline
+def bend_at(p: Polynomial, x: float) -> float:
+    high = 30 * p[6] + x * (42 * p[7] + x * 56 * p[8])
+    return 2 * p[2] + x * (6 * p[3] + x * (12 * p[4] + x * 20 * p[5])) + (x * x) * (x * x) * high
+
+
+@inline
+def roughness(p: Polynomial) -> float:
+    """About how far the polynomial and its slope may be from the true curve, judged by its highest terms."""
+    return 64 * abs(p[8]) + 3 * abs(p[7])
+
+
+@inline
+def climb(p: Polynomial, low: float, high: float) -> float:
+    """Where the polynomial peaks between `low` and `high`: Newton's method from 0, bisecting when it strays."""
+    x = 0.0
+    for _ in range(40):
+        slope, bend = slope_at(p, x), bend_at(p, x)
+        if slope > 0:
+            low = x
+        elif slope < 0:
+            high = x
+        if slope == 0 or low == high:
+            break
+        step = -slope / bend
+        if bend < 0 and low <= x + step <= high:
+            x += step
+            if abs(step) < 1e-4:
+                break
+        else:
+            x = (low + high) / 2
+    return x

@@ -1,0 +1,1 @@
+"""Results put into words, figures and HTML."""

@@ -1,0 +1,120 @@
+"""A table cut down and formatted for reading, the same in a terminal, a notebook and a report."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import polars as pl
+
+_SHARES = {
+    "coverage": "coverage",
+    "reached_target": "reached target",
+    "wrongly_stopped": "wrongly stopped",
+    "false_alarms": "false alarms",
+    "saved_on_unreachable": "saved on unreachable",
+    "unreachable": "unreachable",
+    "passed": "passed",
+    "accuracy": "accuracy",
+    "consistency": "consistency",
+    "false_pass": "false pass",
+    "false_fail": "false fail",
+    "agreement_full_bank": "agrees with full bank",
+    "max_exposure": "highest exposure",
+    "overlap": "overlap",
+    "met": "tests that meet it",
+    "share": "share",
+    "within": "within range",
+}
+_HEADINGS = {
+    "mean_length": "mean length",
+    "sd_length": "SD",
+    "rmse": "RMSE",
+    "rmsd_full_bank": "RMSD full bank",
+    "mean_se": "mean SE",
+    "se": "SE",
+    **_SHARES,
+}
+_ONE_DECIMAL = ("mean_length", "sd_length", "theta", "information", "best_information", "score", "score_se")
+_MOST_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Digest:
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    hidden_rows: int = 0
+
+    def text(self) -> str:
+        lines = [self.headings, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        cells = (zip(line, widths, self.numeric, strict=True) for line in lines)
+        return "\n".join(
+            "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in line).rstrip()
+            for line in cells
+        )
+
+    def html(self, caption: str = "") -> str:
+        def row(cells: list[str], tag: str) -> str:
+            sides = ("right" if right else "left" for right in self.numeric)
+            return (
+                "<tr>"
+                + "".join(
+                    f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
+                    for cell, side in zip(cells, sides, strict=True)
+                )
+                + "</tr>"
+            )
+
+        body = "".join(row(cells, "td") for cells in self.rows)
+        more = f"<p>… and {self.hidden_rows:,} more rows.</p>" if self.hidden_rows else ""
+        return (
+            f"<p>{escape(caption)}</p>" * bool(caption)
+            + f"<table><thead>{row(self.headings, 'th')}</thead><tbody>{body}</tbody></table>{more}"
+        )
+
+
+def _cell(name: str, value: Any, error: float | None) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "-", True: "yes", False: "no"}[value]
+    if not isinstance(value, float):
+        return f"{value:,}" if isinstance(value, int) else str(value)
+    scale, digits, unit = (
+        (100, 1, "%")
+        if name in _SHARES
+        else (1, 1 if name in _ONE_DECIMAL and error is None else 2 if name in _ONE_DECIMAL else 3, "")
+    )
+    if name == "theta":
+        digits = 2
+    return f"{value * scale:z.{digits}f}{unit}" + ("" if error is None else f" ±{error * scale:.{digits}f}")
+
+
+def of(
+    table: pl.DataFrame, columns: list[str] | None = None, errors: bool = False, most_rows: int = _MOST_ROWS
+) -> Digest:
+    """Those of `columns` that hold anything, with their Monte Carlo errors if wanted."""
+    wanted = [name for name in table.columns if not name.endswith("_error")] if columns is None else columns
+    names = [
+        name
+        for name in wanted
+        if name in table.columns and (table[name].null_count() < table.height or not table.height)
+    ]
+    rows = [
+        [_cell(name, row[name], row.get(f"{name}_error") if errors else None) for name in names]
+        for row in table.head(most_rows).iter_rows(named=True)
+    ]
+    headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
+    return Digest(headings, rows, [table[name].dtype.is_numeric() for name in names], table.height - len(rows))
+
+
+def of_summary(summary: pl.DataFrame) -> Digest:
+    """The few figures that decide between rules."""
+    if "passed" in summary.columns:
+        names = ["passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank"]
+    elif summary["reached_target"].null_count() < summary.height:
+        names = ["rmse", "rmsd_full_bank", "reached_target", "wrongly_stopped", "saved_on_unreachable"]
+    else:
+        names = ["sd_length", "bias", "rmse", "coverage", "rmsd_full_bank", "mean_se"]
+    limits = summary.with_columns(limits=pl.format("{}-{}", "min_items", "max_items"))
+    varied = ["limits"] * (limits["limits"].n_unique() > 1)
+    return of(limits, ["rule", *varied, "mean_length", *names], most_rows=summary.height)

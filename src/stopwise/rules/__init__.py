@@ -1,0 +1,58 @@
+"""Stopping rules. A rule is written the same way in Python, on the command line and in a design file."""
+
+from stopwise.engine.trace import Trace
+from stopwise.rules.base import Rule
+from stopwise.rules.change import SeChange, ThetaChange
+from stopwise.rules.curtailment import Curtail, CurtailClt
+from stopwise.rules.decisions import CurtailDecision, Glr, Interval, Sprt
+from stopwise.rules.length import AllHighest, AllLowest, Items
+from stopwise.rules.memory import Once
+from stopwise.rules.precision import MinInfo, PredictedReduction, StandardError
+from stopwise.rules.promis import PromisPediatric, PromisRecommended, PromisScreener, PromisStandard
+from stopwise.rules.text import parse, register
+
+items = Items
+se = StandardError
+min_info = MinInfo
+theta_change = ThetaChange
+se_change = SeChange
+pser = PredictedReduction
+all_lowest = AllLowest
+all_highest = AllHighest
+curtail = Curtail
+curtail_clt = CurtailClt
+once = Once
+interval = Interval
+sprt = Sprt
+glr = Glr
+curtail_decision = CurtailDecision
+promis_standard = PromisStandard
+promis_recommended = PromisRecommended
+promis_screener = PromisScreener
+promis_pediatric = PromisPediatric
+
+__all__ = [
+    "Rule",
+    "Trace",
+    "all_highest",
+    "all_lowest",
+    "curtail",
+    "curtail_clt",
+    "curtail_decision",
+    "glr",
+    "interval",
+    "items",
+    "min_info",
+    "once",
+    "parse",
+    "promis_pediatric",
+    "promis_recommended",
+    "promis_screener",
+    "promis_standard",
+    "pser",
+    "register",
+    "se",
+    "se_change",
+    "sprt",
+    "theta_change",
+]

@@ -1,0 +1,49 @@
+"""Rules that stop when further items no longer move the estimate or its standard error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopwise._checks import number, whole
+from stopwise._kernels import Floats, Mask
+from stopwise.engine.trace import Trace
+from stopwise.rules.base import Rule
+from stopwise.rules.text import register
+
+
+@dataclass(frozen=True)
+class _Change(Rule):
+    """A change is between two estimates, so neither the starting value nor ML's steps can be part of one."""
+
+    x: float
+    times: int = 1
+
+    def __post_init__(self) -> None:
+        number(f"The threshold of {self.name}", self.x, above=0)
+        object.__setattr__(self, "times", whole("times", self.times))
+
+    def watched(self, theta: Floats, se: Floats) -> Floats:
+        raise NotImplementedError
+
+    def stops(self, trace: Trace) -> Mask:
+        if trace.length <= self.times:
+            return np.zeros(len(trace), np.bool_)
+        theta, se = trace.recent(self.times + 1)
+        values = np.where(np.isfinite(se), self.watched(theta, se), np.nan)
+        return np.asarray((np.abs(np.diff(values, axis=1)) < self.x).all(axis=1))
+
+
+@register("theta_change")
+class ThetaChange(_Change):
+    """Stop when the estimate has moved less than `x`, `times` times running (Babcock & Weiss, 2012)."""
+
+    def watched(self, theta: Floats, se: Floats) -> Floats:
+        return theta
+
+
+@register("se_change")
+class SeChange(_Change):
+    """Stop when the standard error has moved less than `x`, `times` times running."""
+
+    def watched(self, theta: Floats, se: Floats) -> Floats:
+        return se

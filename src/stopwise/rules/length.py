@@ -1,0 +1,49 @@
+"""Rules that count items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopwise._checks import whole
+from stopwise._kernels import Mask
+from stopwise.engine.trace import Trace
+from stopwise.rules.base import Rule
+from stopwise.rules.text import register
+
+MOST_ITEMS = 10_000
+
+
+@dataclass(frozen=True)
+class _Counting(Rule):
+    n: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n", whole(f"n of {self.name}", self.n, most=MOST_ITEMS))
+
+    @property
+    def named_length(self) -> int:
+        return self.n
+
+
+@register("items")
+class Items(_Counting):
+    """Stop when `n` items have been answered."""
+
+    def stops(self, trace: Trace) -> Mask:
+        return np.full(len(trace), trace.length >= self.n)
+
+
+@register("all_lowest")
+class AllLowest(_Counting):
+    """Stop when the first `n` answers were all the lowest category."""
+
+    def stops(self, trace: Trace) -> Mask:
+        return np.asarray((trace.responses[:, : self.n] == 0).sum(axis=1) == self.n)
+
+
+@register("all_highest")
+class AllHighest(_Counting):
+    """Stop when the first `n` answers were all the highest category."""
+
+    def stops(self, trace: Trace) -> Mask:
+        return np.asarray((trace.responses == trace.highest_responses)[:, : self.n].sum(axis=1) == self.n)

@@ -1,0 +1,122 @@
+"""Applying one rule to one block: who stopped, when and why. Studies and live tests both end through this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stopwise._kernels import Codes, Floats, Ints, Mask
+from stopwise.engine.block import Block
+from stopwise.engine.trace import Trace
+from stopwise.rules.base import Rule, first_to_hold
+from stopwise.rules.decisions import DecisionRule
+
+EXHAUSTED, MAX_ITEMS, BLUEPRINT_COMPLETE, TIME_LIMIT, TOO_MANY_SKIPS = range(-5, 0)
+_LIMIT_REASONS = ("bank_exhausted", "max_items", "blueprint_complete", "time_limit", "too_many_skips")
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A rule with the minimum length in force for it, and the cuts by which its scores are classified."""
+
+    rule: Rule
+    min_items: int
+    cuts: tuple[float, ...] = ()
+
+    @cached_property
+    def reasons(self) -> tuple[str, ...]:
+        """Why a test can end. The constants for limits index this from the end."""
+        return (*map(str, self.rule.reasons), *_LIMIT_REASONS)
+
+    @cached_property
+    def target(self) -> float | None:
+        """The first standard error that the rule names."""
+        return next((part.named_target for part in self.rule.walk() if part.named_target is not None), None)
+
+    @cached_property
+    def remembering(self) -> tuple[Rule, ...]:
+        return tuple(part for part in self.rule.walk() if part.remembers)
+
+    @cached_property
+    def decider(self) -> DecisionRule | None:
+        return next((part for part in self.rule.walk() if isinstance(part, DecisionRule)), None)
+
+
+class Monitor:
+    """The fate of a block's examinees under one rule.
+
+    Attributes:
+        running: Those whom the rule has not stopped.
+        reason: Indexes into `stopping.reasons`.
+    """
+
+    def __init__(self, stopping: Stopping, block: Block) -> None:
+        self.stopping, self.block = stopping, block
+        self.running = block.active
+        self.length, self.reason, self._level = np.zeros((3, len(block.keys)), np.int64)
+
+    def remember(self) -> None:
+        """Let the parts of the rule that have a memory see the latest answer."""
+        for part in self.stopping.remembering:
+            part.checked(self.trace())
+
+    def check(self) -> None:
+        """After an answer, end the tests that should end."""
+        block, stopping = self.block, self.stopping
+        self.remember()
+        if block.length >= stopping.min_items:
+            if block.shadows:
+                verdict = np.zeros(len(self.running), np.int64)
+                allowed = block.shadows.may_stop(self.running)
+                if allowed.any():
+                    verdict[allowed] = first_to_hold(stopping.rule.reasons, self.trace().only(allowed))
+            else:
+                verdict = first_to_hold(stopping.rule.reasons, self.trace())
+            if verdict.any():
+                stopped = verdict > 0
+                self._end(stopped, verdict[stopped] - 1)
+        if block.length == block.plan.max_items:
+            self.end(self.running, MAX_ITEMS)
+
+    def end(self, rows: Ints, reason: int) -> None:
+        """End those tests, if they are still running, for a reason that is not the rule's."""
+        self._end(np.isin(self.running, rows, kind="table"), reason)
+
+    def end_for_lack_of_items(self, rows: Ints) -> None:
+        if self.block.shadows:
+            self.end(rows[self.block.shadows.satisfied(rows)], BLUEPRINT_COMPLETE)
+        self.end(rows, EXHAUSTED)
+
+    def trace(self) -> Trace:
+        return Trace(self.block, self.running, self.stopping.min_items)
+
+    def _end(self, which: Mask, reason: Ints | int) -> None:
+        rows, decider = self.running[which], self.stopping.decider
+        self.length[rows], self.reason[rows] = self.block.length, reason
+        if decider is not None and rows.size:
+            self._level[rows] = decider.decide(self.trace().only(which))
+            # A decision rule that ends the test itself has the last word on the decision.
+            for index, rule in enumerate(self.stopping.rule.reasons):
+                ended = which.copy()
+                ended[which] = self.reason[rows] == index
+                if isinstance(rule, DecisionRule) and rule is not decider and ended.any():
+                    self._level[self.running[ended]] = rule.decide(self.trace().only(ended))
+        self.running = self.running[~which]
+
+    def answer_codes(self) -> Codes:
+        """A column per examinee, with -1 after the end of the test."""
+        longest = max(int(self.length.max()), 1)
+        return np.where(np.arange(longest)[:, None] < self.length, self.block.codes[:longest], np.int32(-1))
+
+    def scores(self) -> tuple[Floats, Floats]:
+        """The final theta and standard error."""
+        block = self.block
+        cells = self.length * len(self.length) + np.arange(len(self.length))
+        theta, se = block.theta.take(cells), block.se.take(cells)
+        return block.plan.final_scores(self.answer_codes(), theta, se) if block.plan.rescores else (theta, se)
+
+    def levels(self, theta: Floats) -> Ints:
+        """The decisions: a decision rule's own, or else how many cuts the final score reaches."""
+        if self.stopping.decider is not None:
+            return self._level
+        return np.searchsorted(self.stopping.cuts, theta, side="right")

@@ -1,0 +1,71 @@
+"""Rules about the precision reached, and about what another item would add to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopwise._checks import number
+from stopwise._kernels import Mask
+from stopwise.engine.trace import Trace
+from stopwise.rules.base import Rule
+from stopwise.rules.text import register
+
+
+@dataclass(frozen=True)
+class TargetRule(Rule):
+    """A rule that aims at the standard error `t`."""
+
+    t: float
+
+    def __post_init__(self) -> None:
+        number(f"The target of {self.name}", self.t, above=0)
+
+    @property
+    def named_target(self) -> float:
+        return self.t
+
+
+@register("se")
+class StandardError(TargetRule):
+    """Stop when the standard error is at most `t`."""
+
+    def stops(self, trace: Trace) -> Mask:
+        return trace.se <= self.t
+
+
+@register("min_info")
+@dataclass(frozen=True)
+class MinInfo(Rule):
+    """Stop when no eligible item has information `x` at the estimate (Gialluca & Weiss, 1979).
+
+    It waits while there is no estimate, which is when ML is still stepping.
+    """
+
+    x: float
+
+    def __post_init__(self) -> None:
+        number("The threshold of min_info", self.x, above=0)
+
+    def stops(self, trace: Trace) -> Mask:
+        return (trace.best_remaining_information < self.x) & np.isfinite(trace.se)
+
+
+@register("pser")
+@dataclass(frozen=True)
+class PredictedReduction(TargetRule):
+    """Stop by the predicted reduction of the standard error (Choi, Grady & Dodd, 2011).
+
+    At or below `t`, stop unless the next item promises at least `hyper`. Above `t`, stop if it promises under `hypo`.
+    """
+
+    hypo: float = 0.01
+    hyper: float = 0.03
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("hypo", self.hypo, least=0)
+        number("hyper", self.hyper, least=0)
+
+    def stops(self, trace: Trace) -> Mask:
+        se = trace.se
+        return (trace.predicted_se_reduction < np.where(se <= self.t, self.hyper, self.hypo)) & np.isfinite(se)

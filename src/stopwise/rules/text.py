@@ -1,0 +1,109 @@
+"""Rules by name: the registry, and the text form that the command line and design files share."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+from stopwise import _calls
+from stopwise._kernels import Mask
+from stopwise.engine.trace import Trace
+from stopwise.errors import DesignError, RuleError
+from stopwise.rules.base import Rule
+
+R = TypeVar("R", bound=type[Rule])
+RuleLike = Rule | str | Callable[[Trace], Mask]
+
+RULES: dict[str, Callable[..., Rule]] = {}
+_BUILT_IN: set[str] = set()
+MOST_PARTS = 100
+
+
+@dataclass(frozen=True)
+class FunctionRule(Rule):
+    """A user's function of the trace, with the arguments that follow it."""
+
+    function: Callable[..., Mask]
+    label: str
+    arguments: tuple[Any, ...] = ()
+    keywords: tuple[tuple[str, Any], ...] = ()
+
+    def stops(self, trace: Trace) -> Mask:
+        return self.function(trace, *self.arguments, **dict(self.keywords))
+
+    def __str__(self) -> str:
+        named = [f"{key}={_calls.written_value(value)}" for key, value in self.keywords]
+        return f"{self.label}({', '.join([*map(_calls.written_value, self.arguments), *named])})"
+
+
+class _Registrar:
+    def __init__(self, name: str) -> None:
+        if not name.isidentifier() or name != name.lower():
+            raise RuleError(f"A rule's name must be a lower-case word such as my_rule, not {name!r}.")
+        if name in _BUILT_IN:
+            raise RuleError(f"{name} is a built-in rule. Choose another name.")
+        self.name = name
+
+    @overload
+    def __call__(self, definition: R) -> R: ...
+    @overload
+    def __call__(self, definition: Callable[..., Mask]) -> Callable[..., Rule]: ...
+    def __call__(self, definition: Any) -> Any:
+        if isinstance(definition, type):
+            if not issubclass(definition, Rule):
+                raise RuleError(f"{definition.__name__} must be a subclass of stopwise.rules.Rule.")
+            definition.name = self.name
+            maker: Any = definition
+        else:
+
+            def maker(*arguments: Any, **keywords: Any) -> Rule:
+                return FunctionRule(definition, self.name, arguments, tuple(keywords.items()))
+
+            signature = inspect.signature(definition)
+            maker.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])
+            maker.__doc__ = definition.__doc__
+        RULES[self.name] = maker
+        if definition.__module__.startswith("stopwise."):
+            _BUILT_IN.add(self.name)
+        return maker
+
+
+def register(name: str) -> _Registrar:
+    """Make a `Rule` subclass, or a function `(trace, *arguments) -> mask`, available in rule text under `name`."""
+    return _Registrar(name)
+
+
+def parse(text: str) -> Rule:
+    """The rule that `text` describes, such as `se(0.3) | curtail(0.3)`. Text is parsed, never evaluated."""
+    try:
+        tree = _calls.syntax_tree(text, '"se(0.3) | items(20)"')
+        if sum(isinstance(node, ast.Call | ast.BinOp) for node in ast.walk(tree)) > 2 * MOST_PARTS:
+            raise RuleError(f"A rule can have at most {MOST_PARTS} parts.")
+        return _build(tree)
+    except DesignError as error:
+        raise RuleError(f"In the rule {text[:80]!r}: {error}") from None
+
+
+def _build(node: ast.expr) -> Rule:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr | ast.BitAnd):
+        left, right = _build(node.left), _build(node.right)
+        return left | right if isinstance(node.op, ast.BitOr) else left & right
+    if isinstance(node, ast.BoolOp):
+        raise RuleError("Combine rules with | and &, not with `or` and `and`.")
+    return _calls.build(node, "rule", RULES, _argument)
+
+
+def _argument(node: ast.expr) -> Any:
+    return _build(node) if isinstance(node, ast.Call | ast.BinOp) else _calls.literal(node)
+
+
+def as_rule(rule: RuleLike) -> Rule:
+    """A rule from itself, from its text, or from a function of the trace."""
+    if isinstance(rule, Rule):
+        return rule
+    if isinstance(rule, str):
+        return parse(rule)
+    if callable(rule) and not isinstance(rule, type) and rule not in RULES.values():
+        return FunctionRule(rule, getattr(rule, "__name__", "rule").strip("<>"))
+    raise RuleError(f"Expected a rule such as se(0.3), not {rule!r}.")

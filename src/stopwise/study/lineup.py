@@ -1,0 +1,41 @@
+"""The rules that are compared when the user names none."""
+
+from stopwise.rules import (
+    Rule,
+    curtail,
+    curtail_clt,
+    curtail_decision,
+    glr,
+    interval,
+    min_info,
+    pser,
+    se,
+    se_change,
+    sprt,
+    theta_change,
+)
+
+DEFAULT_TARGET = 0.3
+_DELTA = 0.2
+
+
+def line_up(target: float, cuts: tuple[float, ...] = ()) -> list[Rule]:
+    """The target SE alone and with each way of giving up on it; with cuts, the pass/fail rules."""
+    reached = se(target)
+    if cuts:
+        return [
+            reached,
+            interval(cuts),
+            sprt(cuts, _DELTA),
+            glr(cuts, _DELTA),
+            sprt(cuts, _DELTA) | curtail_decision(cuts, _DELTA),
+        ]
+    return [
+        reached,
+        reached | curtail(target),
+        reached | curtail_clt(target),
+        reached | min_info(0.1),
+        reached | theta_change(0.02, times=2),
+        reached | se_change(0.01),
+        pser(target),
+    ]

@@ -1,0 +1,106 @@
+"""Ways in which simulated answers can depart from the bank's model, to see what a rule's promise is then worth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from stopwise import _calls
+from stopwise._checks import number
+from stopwise._kernels import Bits, Floats, Ints
+from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, normal, uniform
+from stopwise.irt.bank import Bank
+
+
+@dataclass(frozen=True)
+class Misfit:
+    name: ClassVar[str]
+
+    def __str__(self) -> str:
+        return _calls.written(self.name, self)
+
+    def true_bank(self, bank: Bank, seed: int) -> Bank:
+        """The parameters that the answers really follow."""
+        return bank
+
+    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
+        """The answers given, from those that the model would give."""
+        return categories
+
+
+@dataclass(frozen=True)
+class CalibrationError(Misfit):
+    """True slopes are the bank's times exp(N(0, a^2)), and true locations the bank's plus N(0, b^2).
+
+    Errors are independent of the estimates, so selection does not capitalise on them; pass `truth` to study that.
+    """
+
+    name = "calibration_error"
+    a: float = 0.15
+    b: float = 0.15
+
+    def __post_init__(self) -> None:
+        number("a", self.a, least=0, most=1)
+        number("b", self.b, least=0, most=5)
+
+    def true_bank(self, bank: Bank, seed: int) -> Bank:
+        keys = examinee_keys(seed, np.arange(len(bank)))
+        factor = pl.lit(pl.Series(np.exp(self.a * normal(keys, Purpose.CALIBRATION, 0))))
+        shift = pl.lit(pl.Series(self.b * normal(keys, Purpose.CALIBRATION, 1)))
+        parameters = bank.parameters.with_columns(pl.col(r"^a\d*$") * factor, pl.col(r"^b\d*$") + shift)
+        nominal = [name[1:] for name in parameters.columns if name[0] == "c" and name[1:]]
+        return Bank(parameters.with_columns(pl.col(f"c{k}") * factor - pl.col(f"a{k}") * shift for k in nominal))
+
+
+@dataclass(frozen=True)
+class _Aberrance(Misfit):
+    """A `share` of examinees behave otherwise on a `rate` of their items."""
+
+    share: float
+    rate: float
+    _stream: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        number("share", self.share, least=0, most=1)
+        number("rate", self.rate, least=0, most=1)
+
+    def _luck(self, keys: Bits, items: Ints) -> Floats:
+        """A number that is uniform on (0, 1) where the examinee behaves otherwise, and at least 1 elsewhere."""
+        own = derived_keys(keys, Purpose.ABERRANCE, self._stream)
+        level = uniform(derived_keys(own, Purpose.ANSWER, items), Purpose.ANSWER) / max(self.rate, 1e-9)
+        return np.where(uniform(own, Purpose.ABERRANCE) < self.share, level, 1.0)
+
+
+class Careless(_Aberrance):
+    """They pick any category with equal chance."""
+
+    name, _stream = "careless", 0
+
+    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
+        luck = self._luck(keys, items)
+        return np.where(luck < 1, (luck * sizes).astype(np.int64), categories)
+
+
+class Guessing(_Aberrance):
+    """They get the highest category by a lucky guess, whatever they know."""
+
+    name, _stream = "guessing", 1
+
+    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
+        return np.where(self._luck(keys, items) < 1, sizes - 1, categories)
+
+
+MISFITS: dict[str, Callable[..., Misfit]] = {
+    "calibration_error": CalibrationError,
+    "careless": lambda share, rate=0.3: Careless(share, rate),
+    "guessing": lambda share, rate=0.25: Guessing(share, rate),
+}
+
+
+def parse_misfits(texts: str | Sequence[str]) -> tuple[Misfit, ...]:
+    return tuple(
+        _calls.parse(text, "misfit", MISFITS, "careless(0.1)")
+        for text in ([texts] if isinstance(texts, str) else texts)
+    )

@@ -1,0 +1,135 @@
+"""Where simulated examinees' true values come from."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stopwise import _calls
+from stopwise._checks import number, whole
+from stopwise._kernels import Bits, Floats, Ints
+from stopwise.engine.randomness import Purpose, normal, uniform
+from stopwise.errors import DesignError
+
+FURTHEST_THETA = 50
+_MOST_BANDS = 61
+
+
+class Population:
+    """True values, and the bands of theta by which results are broken down."""
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        raise NotImplementedError
+
+    @property
+    def bands(self) -> Floats:
+        """The middle of each band. An examinee belongs to the nearest."""
+        raise NotImplementedError
+
+
+def bands_between(low: float, high: float) -> Floats:
+    width = 0.5 * 2.0 ** np.ceil(np.log2((high - low) / 10))
+    width = min(width, 0.5) if high - low <= 12 else width
+    return np.asarray(np.arange(np.round(low / width), np.round(high / width) + 1) * width + 0.0)
+
+
+def band_of(thetas: Floats, bands: Floats) -> Ints:
+    spacing = np.diff(bands)
+    if len(bands) > 1 and np.ptp(spacing) < 1e-9:
+        return np.clip(np.floor((thetas - bands[0]) / spacing[0] + 0.5), 0, len(bands) - 1).astype(np.int64)
+    return np.searchsorted(bands[:-1] + spacing / 2, thetas)
+
+
+@dataclass(frozen=True)
+class Normal(Population):
+    mean: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        number("The mean of normal", self.mean, least=-FURTHEST_THETA, most=FURTHEST_THETA)
+        number("The SD of normal", self.sd, least=0.01, most=FURTHEST_THETA)
+
+    def __str__(self) -> str:
+        return _calls.written("normal", self)
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        return self.mean + self.sd * normal(keys, Purpose.TRUE_THETA)
+
+    @cached_property
+    def bands(self) -> Floats:
+        return bands_between(self.mean - 3 * self.sd, self.mean + 3 * self.sd)
+
+
+@dataclass(frozen=True)
+class Uniform(Population):
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        number("The low end", self.low, least=-FURTHEST_THETA)
+        number("The high end", self.high, above=self.low, most=FURTHEST_THETA)
+
+    def __str__(self) -> str:
+        return _calls.written("uniform", self)
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        return self.low + (self.high - self.low) * uniform(keys, Purpose.TRUE_THETA)
+
+    @cached_property
+    def bands(self) -> Floats:
+        return bands_between(self.low, self.high)
+
+
+class Values(Population):
+    """True values that are used in order, and repeated as needed."""
+
+    def __init__(self, values: ArrayLike, text: str = "") -> None:
+        try:
+            self.values = np.array(values, dtype=float).ravel()
+        except (TypeError, ValueError):
+            raise DesignError(f"population must be text such as normal(0,1), or numbers, not {values!r}.") from None
+        if not self.values.size or not (np.abs(self.values) <= FURTHEST_THETA).all():
+            raise DesignError(
+                f"population needs at least one value, and all between -{FURTHEST_THETA} and {FURTHEST_THETA}."
+            )
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text or f"{len(self.values):,} given values"
+
+    def __repr__(self) -> str:
+        return hashlib.sha256(self.values.tobytes()).hexdigest()
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        return self.values.take(examinees % len(self.values))
+
+    @cached_property
+    def bands(self) -> Floats:
+        few = (
+            len(np.unique(self.values[: 10 * _MOST_BANDS])) <= _MOST_BANDS
+            and len(np.unique(self.values)) <= _MOST_BANDS
+        )
+        return np.unique(self.values) if few else bands_between(self.values.min(), self.values.max())
+
+
+def _grid(low: float, high: float, points: int) -> Values:
+    span = Uniform(low, high)
+    points = whole("The number of grid points", points, least=2, most=100_000)
+    return Values(np.linspace(span.low, span.high, points).round(12), f"grid({low:g}, {high:g}, {points})")
+
+
+DISTRIBUTIONS: dict[str, Callable[..., Population]] = {
+    "normal": lambda mean=0, sd=1: Normal(mean, sd),
+    "uniform": Uniform,
+}
+
+
+def as_population(population: Population | str | ArrayLike) -> Population:
+    if isinstance(population, Population):
+        return population
+    if isinstance(population, str):
+        return _calls.parse(population, "population", {**DISTRIBUTIONS, "grid": _grid}, "normal(0,1)")
+    return Values(population)

@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Infinity and NaN keep their meaning, except in loops that ask for `finite` so that a maximum can be vectorised.
+# Infinity and NaN keep their meaning, except in loops that ask for `finite`.
 _FAST_MATH = {"contract", "arcp", "nsz", "reassoc"}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 

@@ -26,11 +26,13 @@ def successes(block: Block, rows: Ints, target: float, min_items: int, draws: in
     posterior = block.posterior(rows[open_cases[firsts]])
     posterior_of = np.zeros(len(rows), np.int64)
     posterior_of[open_cases] = group
+    better_below = block.estimates(rows) > block.plan.best_measured_theta
     for strata in _rounds(draws, enough) if len(open_cases) * draws > _CHEAP_PLAYS else [np.arange(draws)]:
         at_once = max(1, block.plan.for_forecasts.block_size // 2 // len(strata))
         for first in range(0, len(open_cases), at_once):
             some = open_cases[first : first + at_once]
             cases, stratum = np.repeat(some, len(strata)), np.tile(strata, len(some))
+            stratum = np.where(better_below[cases], draws - 1 - stratum, stratum)
             keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + stratum)
             thetas = posterior.quantiles(posterior_of[cases], (stratum + uniform(keys, Purpose.TRUE_THETA)) / draws)
             reached = _play(block.fork(block.plan.for_forecasts, rows[cases], keys), thetas, target, min_items)
@@ -40,10 +42,9 @@ def successes(block: Block, rows: Ints, target: float, min_items: int, draws: in
 
 
 def _rounds(draws: int, enough: int) -> list[Ints]:
-    """The strata in batches. The middle ones settle those who are on course; a tail settles most of the rest."""
-    outward = np.argsort(np.abs(np.arange(draws) - draws / 2), kind="stable")
-    order = np.concatenate([outward[:enough], outward[: enough - 1 : -1]])
-    return [strata for strata in np.split(order, [enough, 3 * enough + 2, 8 * enough]) if strata.size]
+    """The strata in growing batches, the promising ones first, so that most counts end after a few plays."""
+    order = np.argsort(np.abs(np.arange(draws) - 0.87 * draws), kind="stable")
+    return [strata for strata in np.split(order, np.array([5, 8, 14, 26, 50]) * enough // 5) if strata.size]
 
 
 def _play(fork: Block, thetas: Floats, target: float, min_items: int) -> Mask:

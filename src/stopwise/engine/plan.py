@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stopwise._kernels import Bits, Codes, Floats
+from stopwise._kernels import Bits, Codes, Floats, Ints
 from stopwise.engine import itemsets
 from stopwise.engine.content import ContentShares, Enemies, Pretest
 from stopwise.engine.exposure import Exposure
 from stopwise.engine.ranking import Ranking, ranking
 from stopwise.engine.selectors import Selector
 from stopwise.irt.bank import Bank
-from stopwise.irt.estimator import Estimator
+from stopwise.irt.estimator import Estimator, truncated
 from stopwise.irt.grid import Grid, integration_grid
 
 if TYPE_CHECKING:
     from stopwise.engine.blueprint import Blueprint
 
-_BLOCK_BYTES = 24_000_000
+_BLOCK_BYTES = 48_000_000
 LARGEST_BLOCK = 16_384
 
 
@@ -63,6 +63,11 @@ class Plan:
         return ranking(self.bank, *self.estimator.theta_range)
 
     @cached_property
+    def best_measured_theta(self) -> float:
+        thetas = np.linspace(*self.estimator.theta_range, 49)
+        return float(thetas[self.bank.best_information(thetas, self.max_items).argmax()])
+
+    @cached_property
     def controlled_selector(self) -> Selector:
         return self.exposure.around(self.selector)
 
@@ -83,20 +88,15 @@ class Plan:
 
     @cached_property
     def block_size(self) -> int:
-        """As many examinees as fit the processor's last cache."""
+        """Large enough for many examinees to share their early answers, within a fixed budget of memory."""
         each = self.estimator.empty_curves.nbytes + 20 * self.max_items + self.no_items.nbytes
         return 64 if self.blueprint else int(np.clip(_BLOCK_BYTES // each, 256, LARGEST_BLOCK))
 
-    @property
-    def rescores(self) -> bool:
-        """Whether a final score can differ from the last running estimate."""
-        return self.final_estimator is not None or self.estimator.method == "ml"
-
-    def final_scores(self, codes: Codes, theta: Floats, se: Floats) -> tuple[Floats, Floats]:
-        """The scores to report for columns of answers whose last running estimates are given."""
+    def final_scores(self, codes: Codes, lengths: Ints, theta: Floats, se: Floats) -> tuple[Floats, Floats]:
+        """The scores to report for columns of answers, given their lengths and last running estimates."""
         estimator = self.final_estimator or self.estimator
         if self.final_estimator:
-            theta, se = estimator.score(codes)
+            theta, se = estimator.score(truncated(codes, lengths))
         if estimator.method == "ml":
-            theta = estimator.keep_extremes_outermost(codes, theta)
+            theta = estimator.keep_extremes_outermost(codes, lengths, theta)
         return theta, se

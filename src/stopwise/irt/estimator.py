@@ -100,17 +100,17 @@ class Estimator:
             self.absorb(patterns, 0, np.arange(patterns.shape[1]), curves, theta[part], se[part], room)
         return theta, se
 
-    def keep_extremes_outermost(self, codes: Codes, theta: Floats) -> Floats:
+    def keep_extremes_outermost(self, codes: Codes, lengths: Ints, theta: Floats) -> Floats:
         """Move a fallback's score out to that of the best pattern with one answer changed, if that lies beyond it.
 
         The fallback shrinks and ML does not, so a perfect pattern could otherwise score below a nearly perfect one.
         """
-        direction = np.where(codes >= 0, self.bank.direction[codes], 0)
-        side = direction[0]
-        unmixed = np.flatnonzero((side != 0) & (direction.sum(axis=0) * side == (codes >= 0).sum(axis=0)))
+        side = np.empty(len(lengths), np.int64)
+        _find_unmixed(self.bank.direction, codes, lengths, side)
+        unmixed = np.flatnonzero(side)
         if not unmixed.size:
             return theta
-        patterns, which = np.unique(codes[:, unmixed], axis=1, return_inverse=True)
+        patterns, which = np.unique(truncated(codes[:, unmixed], lengths[unmixed]), axis=1, return_inverse=True)
         items, ml = self.bank.items, replace(self, fallback=None)
         outermost = np.empty(patterns.shape[1])
         for column, pattern in enumerate(patterns.T):
@@ -128,6 +128,12 @@ class Estimator:
         moved = theta.copy()
         moved[unmixed] = side[unmixed] * np.maximum(side[unmixed] * theta[unmixed], outermost[which.ravel()])
         return moved
+
+
+def truncated(codes: Codes, lengths: Ints) -> Codes:
+    """Each column of answers with -1 beyond its length."""
+    longest = max(int(lengths.max()), 1)
+    return np.where(np.arange(longest)[:, None] < lengths, codes[:longest], np.int32(-1))
 
 
 @inline
@@ -156,6 +162,13 @@ def _unmixed_run(direction: Ints, codes: Codes) -> int:
                 return 0
             run += direction[code]
     return run
+
+
+@kernel
+def _find_unmixed(direction: Ints, codes: Codes, lengths: Ints, sides: Ints) -> None:
+    for row in range(len(lengths)):
+        run = _unmixed_run(direction, codes[: lengths[row], row])
+        sides[row] = (run > 0) - (run < 0)
 
 
 # The two kernels differ only in the estimate, but as one they would make every EAP user compile the peak search too.

@@ -15,16 +15,20 @@ Polynomial = tuple[float, float, float, float, float, float, float, float, float
 
 @inline_finite
 def highest(curve: Floats) -> float:
-    top = -1e300
-    for node in range(len(curve)):
-        top = max(top, curve[node])
-    return top
+    # The compiler does not vectorise a running maximum, so four of them run side by side.
+    a = b = c = d = curve[0]
+    for quarter in range(len(curve) // 4):
+        node = 4 * quarter
+        a, b, c, d = max(a, curve[node]), max(b, curve[node + 1]), max(c, curve[node + 2]), max(d, curve[node + 3])
+    for node in range(len(curve) // 4 * 4, len(curve)):
+        a = max(a, curve[node])
+    return max(a, b, c, d)  # type: ignore[no-any-return]
 
 
 @inline_finite
 def may_be_highest(before: float, here: float, after: float, top: float) -> bool:
     """Whether a node is a local peak that could rise to `top` between its neighbours."""
-    return (here > before) & (here >= after) & (2 * here - min(before, after) >= top)
+    return (here > before) & (here >= after) & ((2 * here - before >= top) | (2 * here - after >= top))
 
 
 @inline_finite

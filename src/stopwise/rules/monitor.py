@@ -8,6 +8,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints, Mask
 from stopwise.engine.block import Block
 from stopwise.engine.trace import Trace
+from stopwise.irt.estimator import truncated
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 
@@ -105,15 +106,13 @@ class Monitor:
 
     def answer_codes(self) -> Codes:
         """A column per examinee, with -1 after the end of the test."""
-        longest = max(int(self.length.max()), 1)
-        return np.where(np.arange(longest)[:, None] < self.length, self.block.codes[:longest], np.int32(-1))
+        return truncated(self.block.codes, self.length)
 
     def scores(self) -> tuple[Floats, Floats]:
         """The final theta and standard error."""
         block = self.block
         cells = self.length * len(self.length) + np.arange(len(self.length))
-        theta, se = block.theta.take(cells), block.se.take(cells)
-        return block.plan.final_scores(self.answer_codes(), theta, se) if block.plan.rescores else (theta, se)
+        return block.plan.final_scores(block.codes, self.length, block.theta.take(cells), block.se.take(cells))
 
     def levels(self, theta: Floats) -> Ints:
         """The decisions: a decision rule's own, or else how many cuts the final score reaches."""

@@ -113,19 +113,7 @@ def compare(
             raise DesignError(
                 "With responses, the people in them are the examinees: drop examinees, population, truth and misfit."
             )
-        recorded = read_responses(responses, design.bank, **response_options)
-        cohort = Recorded(
-            replace(design.planner.estimator, length=len(design.bank), fallback="map"),
-            recorded.categories,
-            seed,
-            hybrid,
-        )
-        if not cohort.size:
-            raise ResponseError(f"{recorded.name} holds no answers.")
-        who = recorded.reading + f"; {len(recorded) - cohort.size:,} without answers left out" * (
-            len(recorded) > cohort.size
-        )
-        who += "; missing answers drawn from each person's posterior" * hybrid
+        cohort, who = recorded_cohort(design, responses, seed, hybrid, response_options)
     if keep_tests and cohort.size * len(chosen) > _MOST_KEPT_TESTS:
         raise DesignError(f"keep_tests can hold at most {_MOST_KEPT_TESTS:,} tests. Use fewer examinees or rules.")
 
@@ -203,6 +191,20 @@ def simulated_cohort(
         whole("seed", seed, least=0, most=LARGEST_SEED),
         misfits,
     )
+
+
+def recorded_cohort(
+    design: Design, responses: Source, seed: int, hybrid: bool, options: dict[str, Any]
+) -> tuple[Recorded, str]:
+    """The people, and a line that describes them."""
+    recorded = read_responses(responses, design.bank, **options)
+    cohort = Recorded(
+        replace(design.planner.estimator, length=len(design.bank), fallback="map"), recorded.categories, seed, hybrid
+    )
+    if not cohort.size:
+        raise ResponseError(f"{recorded.name} holds no answers.")
+    left_out = f"; {len(recorded) - cohort.size:,} without answers left out" * (len(recorded) > cohort.size)
+    return cohort, recorded.reading + left_out + "; missing answers drawn from each person's posterior" * hybrid
 
 
 def describe(cohort: Simulated) -> str:

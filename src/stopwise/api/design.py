@@ -105,6 +105,11 @@ class Design:
         ]
         return ", ".join(parts)
 
+    @property
+    def cuts_in_force(self) -> tuple[float, ...]:
+        """The cut scores that the rule names, or else the `cuts` setting."""
+        return self._unfitted.stopping.cuts
+
     def replace(self, **changes: Any) -> "Design":
         """The same design with some settings, or the `bank`, changed. None restores a default."""
         constraints = None if "blueprint" in changes else self.planner.constraints

@@ -157,7 +157,7 @@ def _changed(value: Any, defaults: Any) -> dict[str, Any]:
     }
 
 
-def _document(design: "Design") -> dict[str, Any]:
+def _document(design: "Design", fitted: bool = True) -> dict[str, Any]:
     """Everything but where the bank and the blueprint are."""
     settings = design.settings
     population = design.population
@@ -183,7 +183,7 @@ def _document(design: "Design") -> dict[str, Any]:
         document["report"] = dict(zip(("mean", "sd"), _plain(settings.scale), strict=True))
     if delivery := _changed(settings.delivery, Delivery()):
         document["delivery"] = delivery
-    for fingerprint, admission in design.own_fit.items():
+    for fingerprint, admission in (design.own_fit if fitted else {}).items():
         document["exposure_fit"] = {
             "fingerprint": fingerprint,
             "admission": {design.bank.ids[item]: chance for item, chance in admission},
@@ -221,7 +221,7 @@ def save(design: "Design", target: PathLike) -> None:
     write_text(path, tomli_w.dumps(document))
 
 
-def snapshot(design: "Design") -> str:
+def snapshot(design: "Design", fitted: bool = True) -> str:
     """The design with its bank and blueprint inside, as JSON."""
     bank = design.bank
     frames = {
@@ -231,7 +231,9 @@ def snapshot(design: "Design") -> str:
         "constraints": design.planner.constraints,
     }
     tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
-    return json.dumps({"design": _document(design) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":"))
+    return json.dumps(
+        {"design": _document(design, fitted) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":")
+    )
 
 
 def from_snapshot(text: str) -> Parts:

@@ -35,7 +35,9 @@ def forced_items(plan: Plan) -> Mask:
 
 def fingerprint(plan: Plan, stopping: Stopping, population: Population) -> str:
     """Changes whenever fitted parameters could stop being right."""
-    described = repr((ENGINE_VERSION, plan.bank.fingerprint, plan, str(stopping.rule), stopping.min_items, population))
+    described = repr(
+        (ENGINE_VERSION, plan.bank.fingerprint, plan, stopping.rule.identity, stopping.min_items, population)
+    )
     return hashlib.sha256(described.replace(repr(plan.bank), "").encode()).hexdigest()[:16]
 
 

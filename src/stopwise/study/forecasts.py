@@ -99,9 +99,11 @@ class Evaluation:
             return chance, chance < self.alpha
         return trace.forecast_se(method), curtail_clt(self.target, self.alpha, method, self.start).stops(trace)
 
-    def by_position(self, sums: Sums) -> pl.DataFrame:
+    def by_position(self, sums: Sums, pooled: bool = False) -> pl.DataFrame:
         keys, bands = [key for key in sums if isinstance(key, tuple)], self.cohort.bands
         stacked = np.stack([sums[key] for key in keys]).astype(float)
+        if pooled:
+            stacked, bands = stacked.sum(axis=2, keepdims=True), np.zeros(1)
         means, errors = mean_and_error(stacked)
         columns = {}
         for index, name in enumerate(("mae", "bias", "ppv", "tpr", "fpr", "npv", "base_rate")):

@@ -1,10 +1,11 @@
 """Assembling the best test under linear requirements, with HiGHS.
 
 The integer solver takes milliseconds just to start, while a warm linear relaxation takes a fraction of one and bounds
-the optimum. So a short depth-first search over relaxations comes first, and the integer solver is the last resort.
+the optimum. So the relaxation is rounded, then searched depth first, and the integer solver is the last resort.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import highspy
@@ -12,6 +13,7 @@ import numpy as np
 
 from stopwise._kernels import Floats, Mask
 from stopwise.engine.blueprint.requirements import Requirement
+from stopwise.engine.blueprint.rounding import rounded
 
 GAP = 0.01
 """A test may fall short of the optimum by this share of its value."""
@@ -36,7 +38,16 @@ class Assembler:
         self._items = items
         self._all = np.arange(columns, dtype=np.int32)
         self._rows = rows
+        self._scales = np.array([np.abs(row.weights).max(initial=0) or 1 for row in rows])
+        self._bounds = np.array([[row.low for row in rows], [row.high for row in rows]], float) / self._scales
         self._relaxed = self._model()
+
+    @cached_property
+    def _weights(self) -> Floats:
+        weights = np.zeros((len(self._all), len(self._rows)))
+        for index, row in enumerate(self._rows):
+            weights[row.columns, index] = row.weights / self._scales[index]
+        return weights
 
     def _model(self) -> Any:
         rows, columns = self._rows, len(self._all)
@@ -50,16 +61,14 @@ class Assembler:
             model.setOptionValue(option, value)
         model.addVars(columns, np.zeros(columns), np.ones(columns))
         if rows:
-            scales = np.array([np.abs(row.weights).max(initial=0) or 1 for row in rows])
             sizes = np.array([len(row.columns) for row in rows])
             model.addRows(
                 len(rows),
-                np.array([row.low for row in rows]) / scales,
-                np.array([row.high for row in rows]) / scales,
+                *self._bounds,
                 sizes.sum(),
                 np.cumsum(sizes) - sizes,
                 np.concatenate([row.columns for row in rows]),
-                np.concatenate([row.weights for row in rows]) / np.repeat(scales, sizes),
+                np.concatenate([row.weights for row in rows]) / np.repeat(self._scales, sizes),
             )
         model.changeObjectiveSense(highspy.ObjSense.kMaximize)
         return model
@@ -102,11 +111,19 @@ class Assembler:
         for _ in range(_MOST_RELAXATIONS):
             bound = model.getObjectiveValue() if model.getModelStatus() == _OPTIMAL else -np.inf
             if bound > to_beat:
-                solution = np.array(model.getSolution().col_value)
+                found = model.getSolution()
+                solution = np.array(found.col_value)
                 fraction = np.minimum(solution, 1 - solution)
                 if fraction.max() < _WHOLE:
                     best, to_beat = solution > 0.5, bound
                 else:
+                    # Swapping single items cannot open or close a passage.
+                    if len(values) == self._items and bound > to_beat + tolerance:
+                        whole = rounded(
+                            self._weights, self._bounds, values, solution, np.array(found.col_dual), lower < upper
+                        )
+                        if whole is not None and values[whole].sum() > to_beat:
+                            best, to_beat = whole, values[whole].sum()
                     # Passages first: once they are settled, the items usually are too.
                     first = self._items if fraction[self._items :].max(initial=0) > _WHOLE else 0
                     column = first + int(np.where(fraction[first:] > _WHOLE, solution[first:], 0).argmax())

@@ -1,0 +1,145 @@
+"""Factorial studies: every combination of banks, settings, rules and replications, in one tidy table."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import Field
+
+from stopwise._checks import whole
+from stopwise._version import VERSION
+from stopwise.api.comparing import compare
+from stopwise.api.design import Design
+from stopwise.api.design_files import BankSection, Section, read_toml, snapshot, test_settings
+from stopwise.errors import DesignError
+from stopwise.files.writing import PathLike, write_table
+from stopwise.irt.bank import Bank
+from stopwise.rules.text import RuleLike, as_rule
+from stopwise.study.workers import Progress, workers
+
+_MOST_CELLS = 100_000
+
+
+def factorial(
+    banks: Bank | Mapping[str, Bank] | Iterable[Bank],
+    rules: Iterable[RuleLike],
+    *,
+    estimators: Sequence[str] = ("eap",),
+    selectors: Sequence[str] = ("info",),
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    replications: int = 1,
+    examinees: int | None = None,
+    target: float | None = None,
+    seed: int = 1,
+    checkpoints: PathLike | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> pl.DataFrame:
+    """Cross the factors, and return a row of `Study.summary` for each combination and rule.
+
+    Args:
+        banks: One bank or several, by name if they are given in a dictionary.
+        rules: They share each cell's examinees and answers.
+        estimators: The levels of `estimator`.
+        selectors: The levels of `selector`.
+        vary: Levels of further `Design` settings, such as `{"max_items": [20, 30]}`.
+        replications: Replication r uses the seed `seed + r - 1` in every cell.
+        checkpoints: A folder for finished cells. A later call skips those whose inputs have not changed.
+        examinees: As for `compare`, and so are `target`, `seed`, `threads`, `scheduler` and `progress`.
+        **settings: `Design` settings that all cells share.
+    """
+    listed = [banks] if isinstance(banks, Bank) else list(banks.values() if isinstance(banks, Mapping) else banks)
+    names = list(banks) if isinstance(banks, Mapping) else [getattr(bank, "name", "") for bank in listed]
+    if len(set(names)) < len(names):
+        raise DesignError("Two banks have the same name. Pass a dictionary of banks by name.")
+    chosen = [
+        as_rule(rule) for rule in ([rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else rules)
+    ]
+    factors: dict[str, Sequence[Any]] = {"estimator": estimators, "selector": selectors, **(vary or {})}
+    factors |= {name: [settings.pop(name)] for name in ("estimator", "selector") if name in settings}
+    for name, levels in {"banks": listed, "rules": chosen, **factors}.items():
+        if isinstance(levels, str) or not isinstance(levels, Sequence) or not levels:
+            raise DesignError(f"The levels of {name} must be a list with something in it, not {levels!r}.")
+    cells = list(
+        itertools.islice(itertools.product(zip(names, listed, strict=True), *factors.values()), _MOST_CELLS + 1)
+    )
+    if len(cells) * whole("replications", replications) > _MOST_CELLS:
+        raise DesignError(f"A study can have at most {_MOST_CELLS:,} cells.")
+
+    def design_of(bank: Bank, levels: Sequence[Any]) -> Design:
+        return Design(bank, **settings | dict(zip(factors, levels, strict=True)))
+
+    for (_, bank), *levels in cells:  # A faulty cell should not wait for hours to show itself.
+        design = design_of(bank, levels)
+        for rule in chosen:
+            design.planner.arm(rule)
+    tables = []
+    with workers(threads, scheduler) as pool:
+        for (name, bank), *levels in cells:
+            design = design_of(bank, levels)
+            identity = snapshot(design, fitted=False) if checkpoints is not None else ""
+            for replication in range(1, replications + 1):
+                options: dict[str, Any] = {
+                    "examinees": examinees,
+                    "target": target,
+                    "seed": whole("seed", seed, least=0) + replication - 1,
+                }
+                key = hashlib.sha256(
+                    repr((VERSION, identity, [rule.identity for rule in chosen], options)).encode()
+                ).hexdigest()[:24]
+                saved = None if checkpoints is None else Path(checkpoints) / f"{key}.parquet"
+                if saved is not None and saved.exists():
+                    summary = pl.read_parquet(saved, glob=False)
+                else:
+                    summary = compare(
+                        design, chosen, threads=threads, scheduler=pool.client, progress=progress, **options
+                    ).summary
+                    if saved is not None:
+                        write_table(saved, summary)
+                labels = {
+                    "bank": name,
+                    **{
+                        factor: level if isinstance(level, int | float) else str(level)
+                        for factor, level in zip(factors, levels, strict=True)
+                    },
+                    "replication": replication,
+                }
+                tables.append(
+                    summary.select(*(pl.lit(value).alias(label) for label, value in labels.items()), pl.exclude(labels))
+                )
+    return pl.concat(tables, how="diagonal_relaxed")
+
+
+class _StudyFile(Section):
+    format: int
+    rules: list[str]
+    banks: dict[str, BankSection]
+    estimators: list[str] | None = None
+    selectors: list[str] | None = None
+    vary: dict[str, list[Any]] | None = None
+    replications: int | None = None
+    examinees: int | None = None
+    target: float | None = None
+    seed: int | None = None
+    test: dict[str, Any] = Field(default_factory=dict)
+
+
+def run_study_file(path: PathLike, **options: Any) -> pl.DataFrame:
+    """Run the factorial study that a TOML file describes. Finished cells go into a folder beside it.
+
+    Args:
+        path: The study file.
+        **options: `checkpoints`, `threads`, `scheduler` or `progress`, as for `factorial`.
+    """
+    path = Path(path).expanduser()
+    study: _StudyFile = read_toml(path, _StudyFile)
+    banks = {name: section.read(path.parent) for name, section in study.banks.items()}
+    given = study.model_dump(exclude_none=True, exclude={"format", "banks", "test"})
+    return factorial(
+        banks, **{"checkpoints": path.with_suffix(".cells"), **given, **test_settings(study.test, path), **options}
+    )

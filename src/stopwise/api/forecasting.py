@@ -1,0 +1,159 @@
+"""Judging the forecasts behind curtailment, on any bank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from stopwise._checks import choice, number, whole
+from stopwise.api.comparing import describe, methods_of, simulated_cohort
+from stopwise.api.design import Design, as_design
+from stopwise.api.reportable import Reportable
+from stopwise.errors import DesignError
+from stopwise.irt.bank import Bank
+from stopwise.report import digest
+from stopwise.report.methods import Methods
+from stopwise.study.forecasts import METHODS, Evaluation
+from stopwise.study.lineup import DEFAULT_TARGET
+from stopwise.study.workers import Progress, workers
+
+if TYPE_CHECKING:
+    from stopwise.report.document import Document
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ForecastEvaluation(Reportable):
+    """The outcome of `evaluate_forecasts`. A positive is a forecast that the target will be missed.
+
+    Attributes:
+        overall: By method and position: `mae` and `bias` of the forecast SE, `ppv`, `tpr`, `fpr`, `npv`, `base_rate`.
+        by_position: The same, also by true theta.
+        se_distribution: The share of examinees in each bin of SE, .005 wide, by true theta and test length.
+        calibration: For `curtail`, forecast chances beside the share who did reach the target.
+    """
+
+    overall: pl.DataFrame
+    by_position: pl.DataFrame
+    se_distribution: pl.DataFrame
+    calibration: pl.DataFrame
+    target: float
+    methods: Methods
+
+    @property
+    def finding(self) -> str:
+        first = self.overall.filter(pl.col("position") == pl.col("position").min())
+        rates = ", ".join(f"{row['method']} {row['fpr']:.0%}" for row in first.to_dicts() if row["fpr"] is not None)
+        wrong = f" After {first['position'][0]} items, the share of the others that each method would give up on is: {rates}."
+        return (
+            f"{first['base_rate'][-1]:.0%} of examinees miss SE {self.target:g} on a full-length test."
+            + wrong * bool(rates)
+        )
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {name: getattr(self, name) for name in ("overall", "by_position", "se_distribution", "calibration")}
+        return {name: table for name, table in tables.items() if table.height}
+
+    def digest(self) -> digest.Digest:
+        positions = self.overall["position"].unique().sort()
+        return digest.of(
+            self.overall.filter(pl.col("position").is_in(positions[:: 1 + len(positions) // 4].to_list())).drop(
+                "examinees"
+            )
+        )
+
+    def document(self) -> "Document":
+        from stopwise.report import forecast_figures as draw
+        from stopwise.report.document import Document, Section
+
+        lengths = np.linspace(0, self.se_distribution["length"].to_numpy().max(), 4)[1:].round().tolist()
+        spread = {"": (self.se_distribution.filter(pl.col("length").cast(float).is_in(lengths)), self.target)}
+        sections = [
+            Section(
+                "Overall",
+                "A positive is a forecast that the target will be missed. Each position is judged on its own.",
+                tables=[self.digest()],
+            ),
+            Section(
+                "The standard error by theta and length",
+                "The median and the middle 80%. Use it to choose a target and a longest test.",
+                "final_se",
+                partial(draw.se_by_length, spread),
+            ),
+            *(
+                Section(
+                    title,
+                    "By true theta and the number of items answered.",
+                    name,
+                    partial(draw.by_position, {"": self.by_position}, name),
+                )
+                for name, title in draw.MEASURES.items()
+            ),
+        ]
+        if self.calibration.height:
+            sections.append(
+                Section(
+                    "Calibration of curtail",
+                    "On the dotted line, the forecast chance means what it says.",
+                    "calibration",
+                    partial(draw.calibration, self.calibration),
+                )
+            )
+        return Document(f"Forecasts on {self.methods.bank.name}", self.finding, sections, self.methods.entries())
+
+
+def evaluate_forecasts(
+    design: Design | Bank | None = None,
+    target: float | None = None,
+    *,
+    methods: Sequence[str] = ("mi", "mpwi-n", "mpwi-u"),
+    alpha: float = 0.05,
+    start: int = 5,
+    examinees: int | None = None,
+    population: Any = None,
+    seed: int = 1,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> ForecastEvaluation:
+    """Give full-length tests, and hold the forecast made after each item against what then happened.
+
+    For `curtail_clt`'s projections a miss is an SE above the target at `max_items`, as in the paper. For `curtail` it
+    is never reaching the target from that item on.
+
+    Args:
+        design: Its rule supplies only the default target.
+        target: The standard error to be reached.
+        methods: Any of `mi`, `mpwi-n`, `mpwi-u` and `curtail`.
+        alpha: The level of the test, and the risk of `curtail`.
+        start: The first position that is judged.
+        examinees: As for `compare`, and so are the rest.
+    """
+    design = as_design(design)
+    target = number(
+        "target",
+        design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target,
+        above=0,
+    )
+    chosen = tuple(
+        dict.fromkeys(choice("method", each, METHODS) for each in ([methods] if isinstance(methods, str) else methods))
+    )
+    if not chosen or design.max_items > len(design.bank):
+        raise DesignError("Judging forecasts needs a method, and a bank with at least max_items items.")
+    cohort = simulated_cohort(design, examinees, population, seed)
+    start = whole("start", start, most=design.max_items - 1)
+    with workers(threads, scheduler, progress) as pool:
+        plan = design.arm(design.stop, pool, cohort.population).plan
+        job = Evaluation(
+            plan, cohort, target, chosen, number("alpha", alpha, above=0, below=1), start, design.min_items
+        )
+        sums = pool.run(job)
+    tables = (
+        job.by_position(sums, pooled=True).drop("theta"),
+        job.by_position(sums),
+        job.se_distribution(sums),
+        job.calibration(sums),
+    )
+    return ForecastEvaluation(*tables, target, methods_of(design, describe(cohort), cohort.seed))

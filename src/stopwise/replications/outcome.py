@@ -1,0 +1,98 @@
+"""Published cells beside the spread of a replication's draws."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from stopwise.api.reportable import Reportable
+from stopwise.report import digest
+from stopwise.report.methods import PAPERS, versions
+
+if TYPE_CHECKING:
+    from stopwise.report.document import Document, Section
+
+KEYS = ["table", "bank", "condition", "statistic"]
+
+
+def published(name: str) -> pl.DataFrame:
+    """A table as it was printed, in text, so that its rounding is known."""
+    return pl.read_csv((files("stopwise.replications") / "data" / f"{name}.csv").read_bytes(), infer_schema=False)
+
+
+def beside(printed: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
+    """Join `printed` text and the draws' `value`s by `KEYS`, and judge each cell allowing for its rounding."""
+    value = pl.col("value")
+    spread = drawn.group_by(KEYS, maintain_order=True).agg(mean=value.mean(), lowest=value.min(), highest=value.max())
+    rounding = 0.5 * 0.1 ** pl.col("printed").str.extract(r"\.(\d+)").str.len_chars().fill_null(0) + 1e-9
+    cells = (
+        printed.drop_nulls("printed")
+        .join(spread, on=KEYS, how="left", maintain_order="left")
+        .with_columns(published=pl.col("printed").cast(pl.Float64))
+    )
+    within = pl.col("published").is_between(pl.col("lowest") - rounding, pl.col("highest") + rounding).fill_null(False)
+    return cells.select(*KEYS, "published", "mean", "lowest", "highest", within=within)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replication(Reportable):
+    """The outcome of `replicate`.
+
+    Attributes:
+        cells: Each published cell, the draws' `mean`, `lowest` and `highest`, and whether it lies `within` them.
+        results: Everything that was simulated, by name, with a column for the draw's seed.
+    """
+
+    study: str
+    cells: pl.DataFrame
+    results: dict[str, pl.DataFrame]
+    seeds: Sequence[int]
+    method: str
+    drawings: Callable[[], list["Section"]]
+
+    @property
+    def agreement(self) -> pl.DataFrame:
+        """For each table and bank, the share of published cells within the draws' range."""
+        return self.cells.group_by("table", "bank", maintain_order=True).agg(
+            cells=pl.len(), within=pl.col("within").mean()
+        )
+
+    @property
+    def finding(self) -> str:
+        real = self.cells.filter(~pl.col("bank").str.contains("stand-in"))
+        stand_in = self.cells.filter(pl.col("bank").str.contains("stand-in"))
+        return (
+            f"{real['within'].sum():,} of {real.height:,} published cells ({real['within'].sum() / real.height:.0%}) lie within "
+            f"the range of {len(self.seeds)} redrawn bank{'s' * (len(self.seeds) > 1)}."
+            + (
+                f" On the stand-in for the polytomous bank, which is not public, {stand_in['within'].sum() / stand_in.height:.0%} do."
+                if stand_in.height
+                else ""
+            )
+            + " So few draws give a narrow range; 50 give a fair one." * (len(self.seeds) < 30)
+        )
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"agreement": self.agreement, "cells": self.cells, **self.results}
+
+    def document(self) -> "Document":
+        from stopwise.report.document import Document, Section
+
+        text = "Each published cell beside the mean and range of the draws, allowing for printed rounding."
+        tables = [
+            Section(str(name), text, tables=[digest.of(rows.drop("table"), most_rows=rows.height)])
+            for (name,), rows in self.cells.group_by("table", maintain_order=True)
+        ]
+        sections = [
+            Section(
+                "Agreement",
+                "The paper's own banks are not available, so they are drawn again from its description.",
+                tables=[self.digest()],
+            ),
+            *self.drawings(),
+            *tables,
+        ]
+        methods = {"Design": self.method, "Seeds": f"{self.seeds[0]} to {self.seeds[-1]}", "Software": versions()}
+        return Document(f"Replication of {self.study}", self.finding, sections, methods, [PAPERS[self.study]])

@@ -1,0 +1,53 @@
+"""Figures of a bank on its own."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from stopwise._kernels import Floats
+from stopwise.irt.bank import Bank
+from stopwise.report.style import COLOURS, GREY, legend_below, panels, percentages
+
+_MOST_ITEM_CURVES = 150
+
+
+def information_against_population(bank: Bank, length: int, target: float | None, people: Floats) -> Figure:
+    thetas = np.linspace(min(np.quantile(people, 0.001), -3) - 0.5, max(np.quantile(people, 0.999), 3) + 0.5, 141)
+    figure, (left, right) = panels(1, 2, 3.3)
+    whole, best = bank.information(thetas).sum(axis=1), bank.best_information(thetas, length)
+    for axes, transform in ((left, np.asarray), (right, lambda information: np.maximum(information, 1e-9) ** -0.5)):
+        axes.plot(thetas, transform(whole), color=COLOURS[5], linestyle="--", label="whole bank")
+        axes.plot(thetas, transform(best), color=COLOURS[0], label=f"best {min(length, len(bank))} items at that theta")
+        if target:
+            axes.axhline(float(transform(target**-2)), color=COLOURS[1], linestyle=":", label=f"target, SE {target:g}")
+        behind = axes.inset_axes((0, 0, 1, 0.3), sharex=axes, zorder=0.6)
+        behind.hist(people, bins=np.linspace(thetas[0], thetas[-1], 36).tolist(), color=GREY, alpha=0.3)
+        behind.set_axis_off()
+        axes.set(xlabel="theta", xlim=(thetas[0], thetas[-1]))
+    left.fill_between([], [], color=GREY, alpha=0.3, label="examinees")
+    left.set(title="Information", ylim=(0, 1.08 * max(min(whole.max(), 4 * best.max()), (target or 1) ** -2)))
+    right.set(title="Standard error that it allows", ylim=(0, max(1.0, 1.5 * best.max() ** -0.5)))
+    return legend_below(figure, left, 4)
+
+
+def item_information(bank: Bank, peak_theta: Floats, peak: Floats) -> Figure:
+    thetas, shown = np.linspace(-4, 4, 161), np.argsort(-peak)[:_MOST_ITEM_CURVES]
+    figure, (left, right) = panels(1, 2, 3.1)
+    left.plot(thetas, Bank(bank.parameters[shown]).information(thetas), color=COLOURS[0], alpha=0.35, linewidth=0.8)
+    left.set(
+        title="Each item" if len(shown) == len(bank) else f"The {len(shown)} most informative items",
+        xlabel="theta",
+        ylabel="information",
+    )
+    right.scatter(peak_theta, peak, s=12, color=COLOURS[0], alpha=0.55, linewidths=0, rasterized=len(peak) > 2000)
+    right.set(title="Where each item peaks", xlabel="theta", ylim=(0, None))
+    return figure
+
+
+def reach_by_theta(thetas: Floats, reached: Floats, lengths: Floats, target: float) -> Figure:
+    figure, (left, right) = panels(1, 2, 2.8)
+    left.plot(thetas, reached, color=COLOURS[0], marker="o")
+    left.set(title=f"Share who reach SE {target:g}", xlabel="true theta", ylim=(-0.03, 1.03))
+    percentages(left.yaxis)
+    right.plot(thetas, lengths, color=COLOURS[0], marker="o")
+    right.set(title="Mean length", xlabel="true theta", ylim=(0, None))
+    return figure

@@ -1,0 +1,64 @@
+"""A report: a finding, then sections of text, figures and tables, as one HTML file."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from stopwise._checks import choice
+from stopwise.files.writing import PathLike, replacing
+from stopwise.report.digest import Digest
+from stopwise.report.methods import PAPERS
+from stopwise.report.style import house_style
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a report. Its figure is drawn only when it is wanted, and is known by `name`."""
+
+    heading: str
+    text: str
+    name: str = ""
+    draw: Callable[[], Figure] | None = None
+    tables: Sequence[Digest] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    finding: str
+    sections: Sequence[Section]
+    methods: Mapping[str, str]
+    citations: Sequence[str] = field(default_factory=lambda: list(PAPERS.values()))
+
+    @property
+    def _drawings(self) -> dict[str, Callable[[], Figure]]:
+        return {section.name: section.draw for section in self.sections if section.draw}
+
+    def figure(self, name: str) -> Figure:
+        with house_style():
+            return self._drawings[choice("figure", name, self._drawings)]()
+
+    def figures(self) -> dict[str, Figure]:
+        return {name: self.figure(name) for name in self._drawings}
+
+    def save_figures(self, folder: PathLike, format: str) -> None:
+        format = choice("format", format, ("svg", "png", "pdf"))
+        for name in self._drawings:
+            with replacing(Path(folder) / f"{name}.{format}") as temporary:
+                temporary.write_bytes(self._rendered(name, format))
+
+    def _rendered(self, name: str, format: str) -> bytes:
+        buffer, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        with house_style():
+            self.figure(name).savefig(buffer, format=format, dpi=180, metadata=undated)
+        return buffer.getvalue()
+
+    def html(self) -> str:
+        images = {name: base64.b64encode(self._rendered(name, "svg")).decode() for name in self._drawings}
+        templates = jinja2.Environment(loader=jinja2.PackageLoader("stopwise.report", "."), autoescape=True)
+        return templates.get_template("report.html").render(document=self, images=images)

@@ -1,0 +1,254 @@
+"""Searching rule families, thresholds and length limits for the shortest design that meets some demands.
+
+Many coarse candidates are run on a few examinees, and the neighbours of the best on ever more. Candidates with the same
+maximum length share their paths, and all share their examinees, so small differences between them are real.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stopwise.rules import (
+    Rule,
+    curtail,
+    curtail_decision,
+    glr,
+    interval,
+    items,
+    min_info,
+    pser,
+    se,
+    se_change,
+    sprt,
+    theta_change,
+)
+
+Figures = dict[str, float]
+"""A candidate's figures, each also with `_error`. Those ending `_across` are the worst over a range of theta."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A bound on one figure."""
+
+    figure: str
+    bound: float
+    at_most: bool
+
+    def __str__(self) -> str:
+        name = self.figure.removesuffix("_across").replace("rmse", "RMSE").replace("_", " ")
+        return (
+            f"{name} at {'most' if self.at_most else 'least'} {self.bound:g}"
+            + " across the range" * self.figure.endswith("_across")
+        )
+
+    def met(self, figures: Figures, errors: float = 0) -> bool:
+        """Whether the bound holds, allowing that many Monte Carlo errors. A share of nobody breaks no upper bound."""
+        value, allowance = figures[self.figure], errors * figures[f"{self.figure}_error"]
+        return (
+            self.at_most
+            if np.isnan(value)
+            else (value - allowance <= self.bound if self.at_most else value + allowance >= self.bound)
+        )
+
+
+@dataclass(frozen=True)
+class Family:
+    """Rules that differ in one threshold: a standard error, or a pass/fail rule's error rate."""
+
+    name: str
+    rule: Callable[[float], Rule]
+    costly: bool = False
+    step: float = 0.1
+    """The coarse search's spacing, on a log scale."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fixed length if it has no family."""
+
+    family: Family | None
+    threshold: float
+    min_items: int
+    max_items: int
+
+    @property
+    def rule(self) -> Rule:
+        return items(self.max_items) if self.family is None else self.family.rule(self.threshold)
+
+
+PLAIN = Family("se", se)
+PRECISION_FAMILIES = (
+    PLAIN,
+    *(Family(f"min_info {x}", lambda t, x=x: se(t) | min_info(x)) for x in (0.1, 0.3)),  # type: ignore[misc]
+    Family("theta_change", lambda t: se(t) | theta_change(0.02, times=2)),
+    *(Family(f"se_change {x}", lambda t, x=x: se(t) | se_change(x, times=2)) for x in (0.004, 0.01)),  # type: ignore[misc]
+    *(Family(f"pser {x}", lambda t, x=x: pser(t, hypo=x)) for x in (0.002, 0.005, 0.01)),  # type: ignore[misc]
+)
+CURTAILED_FAMILIES = tuple(
+    Family(f"curtail {risk}", lambda t, risk=risk: se(t) | curtail(t, risk), costly=True) for risk in (0.05, 0.25)
+)  # type: ignore[misc]
+
+
+def decision_families(cuts: tuple[float, ...]) -> tuple[Family, ...]:
+    def sequential(delta: float) -> Iterator[Family]:
+        yield Family(f"sprt {delta}", lambda rate: sprt(cuts, delta, rate, rate), step=0.5)
+        yield Family(
+            f"curtailed {delta}",
+            lambda rate: sprt(cuts, delta, rate, rate) | curtail_decision(cuts, delta, rate, rate),
+            step=0.5,
+        )
+
+    by_interval = Family("interval", lambda rate: interval(cuts, round(1 - 2 * rate, 6)), step=0.5)
+    return (
+        by_interval,
+        Family("glr", lambda rate: glr(cuts, 0.1, rate, rate), step=0.5),
+        *sequential(0.2),
+        *sequential(0.4),
+    )
+
+
+Evaluate = Callable[[list[Candidate], int], dict[Candidate, Figures]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look, and how to judge.
+
+    Attributes:
+        anchor: The standard error around which thresholds are first tried.
+        target: A threshold that is always tried as it is, because a demand is about reaching it.
+        evaluate: Runs candidates on so many examinees. It leaves out those that the design refuses.
+    """
+
+    demands: tuple[Demand, ...]
+    minimums: tuple[int, ...]
+    longest: int
+    anchor: float
+    target: float | None
+    cuts: tuple[float, ...]
+    evaluate: Evaluate
+    frugal: bool
+    """Whether each candidate is slow to run, so that few lengths should be tried."""
+
+    def run(self, examinees: int, measure: Demand) -> tuple[list[Candidate], dict[Candidate, Figures]]:
+        """The candidates that meet the demands, shortest first, and the broad survey behind the frontier."""
+        first, second = max(examinees // 25, min(examinees, 100)), max(examinees // 5, min(examinees, 100))
+        coarse = self.evaluate(self._coarse(), first)
+        coarse |= self.evaluate(self._curtailed(coarse), first)
+        nearby = self._around(self._leaders(coarse, 8, errors=2), spacing=0.15, reach=6)
+        on_frontier = [each for each in frontier(coarse, measure) if not (each.family and each.family.costly)]
+        survey = self.evaluate(
+            [*nearby, *on_frontier[:: 1 + len(on_frontier) // 40], *self._fixed(self._lengths())], second
+        )
+        finalists = self._around(self._leaders(survey, 3, errors=1.5), spacing=0.025, reach=8)
+        costly = [each for each in finalists if each.family and each.family.costly]
+        final = self.evaluate([each for each in finalists if each not in costly], examinees) | {
+            each: survey[each] for each in costly
+        }
+        return self._meeting(final, 0) or self._meeting(survey, 0), coarse | survey
+
+    def _lengths(self) -> list[int]:
+        shortest = min(self.minimums)
+        return sorted(
+            set(
+                np.geomspace(min(shortest + 2, self.longest), self.longest, 3 if self.frugal else 7)
+                .round()
+                .astype(int)
+                .tolist()
+            )
+        )
+
+    def _fixed(self, lengths: Iterable[int]) -> list[Candidate]:
+        return [Candidate(None, 0, length, length) for length in lengths]
+
+    def _coarse(self) -> list[Candidate]:
+        errors = [_rounded(self.anchor * np.exp(PLAIN.step * k)) for k in range(-5, 5)] + [self.target] * bool(
+            self.target
+        )
+        tried = [(family, t) for family in ((PLAIN,) if self.cuts else PRECISION_FAMILIES) for t in errors if t]
+        if self.cuts:
+            tried += [
+                (family, _rounded(0.35 * np.exp(-family.step * k)))
+                for family in decision_families(self.cuts)
+                for k in range(11)
+            ]
+        limits = [(least, most) for most in self._lengths() for least in self.minimums if least <= most]
+        every_length = (
+            self._lengths()
+            if self.frugal
+            else np.unique(np.geomspace(min(self.minimums), self.longest, 60).round().astype(int)).tolist()
+        )
+        return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(every_length)
+
+    def _curtailed(self, coarse: dict[Candidate, Figures]) -> list[Candidate]:
+        """Curtailment is slow to simulate, so it is tried only on top of the best plain rules."""
+        plain = [each for each in self._meeting(coarse, 2) if each.family is PLAIN][:1] * (not self.cuts)
+        bases = [*plain, *(replace(each, max_items=self.longest) for each in plain)]
+        return [replace(base, family=family) for base in bases for family in CURTAILED_FAMILIES]
+
+    def _meeting(self, tried: dict[Candidate, Figures], errors: float) -> list[Candidate]:
+        """Among equals the simpler comes first, and then the one with the lower limit."""
+        meeting = [
+            each for each, figures in tried.items() if all(demand.met(figures, errors) for demand in self.demands)
+        ]
+        return sorted(
+            meeting,
+            key=lambda each: (round(tried[each]["mean_length"], 2), each.family not in (None, PLAIN), each.max_items),
+        )
+
+    def _leaders(self, tried: dict[Candidate, Figures], count: int, errors: float) -> list[Candidate]:
+        """The best of each family and limits. The best plain and fixed designs always go on, lest noise drop them."""
+        best: dict[tuple[object, ...], Candidate] = {}
+        for each in self._meeting(tried, errors):
+            best.setdefault((each.family, each.min_items, each.max_items), each)
+        ranked = list(best.values())
+        plain = [each for each in ranked if each.family is PLAIN]
+        sure = self._meeting(tried, -errors)[:1]
+        simple = [
+            *plain[:2],
+            *(each for each in plain if each.max_items == self.longest),
+            *[each for each in ranked if each.family is None][:1],
+        ]
+        return list(dict.fromkeys([*ranked[: 1 if self.frugal else count], *simple, *sure]))
+
+    def _around(self, leaders: list[Candidate], spacing: float, reach: int) -> list[Candidate]:
+        nearby = []
+        for leader in leaders:
+            stride = max(1, round(leader.max_items * spacing / 2))
+            lengths = {leader.max_items + stride * k for k in ((0,) if self.frugal else (-1, 0, 1))}
+            lengths = {length for length in lengths if min(self.minimums) <= length <= self.longest}
+            if leader.family is None:
+                nearby += self._fixed(
+                    range(max(min(self.minimums), leader.max_items - 1), min(leader.max_items + 2, self.longest) + 1)
+                )
+            elif leader.family.costly:
+                nearby.append(leader)
+            else:
+                thresholds = {
+                    _rounded(leader.threshold * np.exp(leader.family.step * spacing * k))
+                    for k in range(-reach, reach + 1)
+                }
+                thresholds = {t for t in thresholds | {leader.threshold} if leader.family.step == PLAIN.step or t < 0.5}
+                nearby += [
+                    replace(leader, threshold=t, max_items=most)
+                    for most in sorted(lengths)
+                    for t in sorted(thresholds)
+                    if most >= leader.min_items
+                ]
+        return nearby
+
+
+def _rounded(threshold: float) -> float:
+    return float(f"{threshold:.3g}")
+
+
+def frontier(tried: dict[Candidate, Figures], measure: Demand) -> list[Candidate]:
+    """The candidates that no shorter one beats on the measure."""
+    sign, best, kept = 1 if measure.at_most else -1, np.inf, []
+    for each in sorted(tried, key=lambda each: (tried[each]["mean_length"], sign * tried[each][measure.figure])):
+        if sign * tried[each][measure.figure] < best:
+            best = sign * tried[each][measure.figure]
+            kept.append(each)
+    return kept

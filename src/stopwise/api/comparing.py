@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
 from numpy.typing import ArrayLike
 
 from stopwise._checks import number, suggestion, whole
@@ -48,6 +49,22 @@ class Study(Results, Reportable):
 
     def digest(self) -> digest.Digest:
         return digest.of_summary(self.summary)
+
+    def operational_digests(self) -> list["digest.Digest"]:
+        """Exposure, broken constraints and content shares, as far as the design controls them."""
+        plan, tables = self.arms[0].plan, []
+        if plan.exposure.name != "none":
+            forced = self.exposure.filter("forced").group_by("rule").agg(exempt=pl.col("item").str.join(", "))
+            tables.append(self.overlap.join(forced, on="rule", how="left", maintain_order="left"))
+        if plan.blueprint:
+            tables.append(
+                self.compliance.group_by("rule", maintain_order=True).agg(
+                    constraints=pl.len(), always_met=(pl.col("met") == 1).sum()
+                )
+            )
+        if plan.content:
+            tables.append(self.content.filter(rule=self.rules[0]))
+        return [digest.of(table) for table in tables]
 
     def document(self) -> "Document":
         from stopwise.report.comparison import comparison_document

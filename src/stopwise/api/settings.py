@@ -24,6 +24,7 @@ LABELS = {
     "score": "Your score: {score} (standard error {se})",
     "continue": "Continue",
     "begin": "Begin",
+    "timed": "You have {time}, counted from when you begin.",
     "offline": "The connection was lost. Trying again…",
     "invalid": "This link is not valid.",
 }
@@ -61,6 +62,8 @@ class Delivery:
             number("time_limit", self.time_limit, above=0, most=1e8)
         if not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", self.language):
             raise DesignError(f"language must be a tag such as en or pt-BR, not {self.language!r}.")
+        if self.fhir and self.time_limit:
+            raise DesignError("FHIR keeps no state on the server, so it cannot be combined with a time_limit.")
         for label in self.labels:
             choice("A label", label, LABELS)
 

@@ -136,7 +136,7 @@ def _worded_columns(
             ]
         elif key and (key.isdecimal() or any(word.isalpha() and len(word) == 1 for word in held) or held == ["*"]):
             same_kind = [
-                word == "*" or (word.isdecimal() if key.isdecimal() else word.isalpha()) and len(word) <= len(key)
+                word == "*" or ((word.isdecimal() if key.isdecimal() else word.isalpha()) and len(word) <= len(key))
                 for word in words
             ]
             columns[column] = [

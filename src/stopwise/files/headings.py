@@ -123,7 +123,7 @@ def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[s
     for index, heading in enumerate(header):
         role = meaning(heading)[0]
         # A capital D among small letters is the scaling constant, and so is the second of two.
-        if role == "d" and (heading == "D" and not {"A", "B", "B1", "A1"} & set(header) or "d" in roles):
+        if role == "d" and ((heading == "D" and not {"A", "B", "B1", "A1"} & set(header)) or "d" in roles):
             role = "D"
         if role is None or role in mapped or index in mapped.values():
             continue

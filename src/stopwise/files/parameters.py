@@ -96,7 +96,7 @@ class Parameters:
         if "ak1" in has:
             self.scale = 1.0
             slopes, intercepts = self._get("a1")[:, None] * self._numbered("ak", 0), self._numbered("d", 0)
-        elif {"a1", "c1"} <= has and not {"b"} & has or {"a1", "a2", "c1", "c2"} <= has:
+        elif ({"a1", "c1"} <= has and not {"b"} & has) or {"a1", "a2", "c1", "c2"} <= has:
             slopes, intercepts = (self._numbered(prefix, int("a0" not in has)) for prefix in "ac")
             sums = np.abs([np.nansum(slopes, axis=1), np.nansum(intercepts, axis=1)])
             if (
@@ -140,7 +140,7 @@ class Parameters:
         has, d = self.columns.keys(), self._get("d")
         upper = 1 - self._get("slip") if "slip" in has else self._get("upper")
         from_mirt = {"g", "u"} <= {heading.lower() for heading in self.header}
-        if from_mirt or "a1" in has and {"d", "d1"} & has:
+        if from_mirt or ("a1" in has and {"d", "d1"} & has):
             self.scale = 1.0
             self.notes.append("mirt coefficients")
         if {"b", "b1"} & has:
@@ -165,7 +165,7 @@ class Parameters:
             return np.full((len(self.models), 1), np.nan)
         values = self._numbered(prefix)
         values[self.models == "nominal"] = np.nan
-        if "b" in self.columns or "d" in self.columns and prefix == "d":
+        if "b" in self.columns or ("d" in self.columns and prefix == "d"):
             values[(np.nan_to_num(values) == 0).all(axis=1) & np.isfinite(location)] = np.nan
         values = without_padding(values, self.columns.get("categories"), self.padding, self.name, self.problems)
         several = np.isfinite(values).any(axis=1)

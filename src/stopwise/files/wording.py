@@ -90,7 +90,7 @@ def tidied(attributes: pl.DataFrame, roles: Mapping[str, str]) -> pl.DataFrame:
 
 def wording_of(attributes: pl.DataFrame, categories: list[int], name: str) -> dict[str, Item]:
     present = [column for column in WORDING if column in attributes.columns]
-    if not {"text", "options", "reverse"} & set(present):
+    if not present:
         return {}
     signed = "reverse" in present and "-1" in attributes["reverse"]
     items, problems = {}, []
@@ -110,6 +110,8 @@ def _item(row: dict[str, str | None], categories: int | None, signed: bool) -> I
     if flag not in (*_YES, *_NO, "-1"):
         raise BankError(f"reverse must be yes or no, not {flag!r}.")
     key = _key(row.get("key") or "", options) if options and row.get("key") else None
+    if not options and categories == 2 and (letter := (row.get("key") or "").lower()) in list(string.ascii_lowercase):
+        key = string.ascii_lowercase.index(letter)
     if categories is None:
         categories = 2 if key is not None else max(len(options), 2)
     if key is not None and categories != 2:

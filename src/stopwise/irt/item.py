@@ -1,5 +1,6 @@
 """An item as an examinee meets it."""
 
+import string
 from dataclasses import dataclass
 
 
@@ -25,8 +26,8 @@ class Item:
 
     @property
     def choices(self) -> int:
-        """How many different responses an examinee can give."""
-        return len(self.options) or self.categories
+        """How many different responses an examinee can give. A key without options allows every letter."""
+        return len(self.options) or (self.categories if self.key is None else len(string.ascii_lowercase))
 
     def category(self, option: int) -> int:
         """The score category of the option shown at that index."""

@@ -11,7 +11,7 @@ __all__ = ["STUDIES", "Replication", "replicate"]
 STUDIES = {"babcock-weiss-2012": babcock_weiss.run, "tai-2025": tai.run}
 
 
-def replicate(study: str, *, draws: int = 10, seed: int = 1, examinees: int = 1_000, **running: Any) -> Replication:
+def replicate(study: str, *, draws: int = 5, seed: int = 1, examinees: int = 1_000, **running: Any) -> Replication:
     """Run a paper's study on banks drawn as it describes, and put each published cell beside their spread.
 
     Args:

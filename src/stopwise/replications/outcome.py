@@ -77,6 +77,9 @@ class Replication(Reportable):
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"agreement": self.agreement, "cells": self.cells, **self.results}
 
+    def misses_digest(self) -> digest.Digest:
+        return digest.of(self.cells.filter(~pl.col("within")).drop("within"), most_rows=12)
+
     def document(self) -> "Document":
         from stopwise.report.document import Document, Section
 

@@ -68,8 +68,8 @@ def comparison_sections(results: Results) -> list[Section]:
                 "rmse",
                 "coverage",
                 "rmsd_full_bank",
-                "mean_se",
                 "mean_length",
+                "mean_se",
                 "reached_target",
             ),
         ),
@@ -144,8 +144,9 @@ def _operational_sections(results: Results) -> list[Section]:
         )
         sections.append(Section("Blueprint compliance", text, tables=[digest.of(broken)] * bool(broken.height)))
     if results.content.height:
-        shares = results.content.with_columns(pl.format("{}%", (100 * pl.col("target")).round(1)).alias("target"))
-        sections.append(Section("Content", "Each area's share of the items given.", tables=[digest.of(shares)]))
+        sections.append(
+            Section("Content", "Each area's share of the items given.", tables=[digest.of(results.content)])
+        )
     text = (
         "The line is the running estimate with one standard error on each side, the dotted line the true or full-bank "
         "theta, and each marker the item at which a rule stopped."

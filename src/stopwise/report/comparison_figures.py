@@ -19,7 +19,7 @@ _TITLES = {
     "mean_se": "Mean standard error",
     "reached_target": "Reached the target",
     "wrongly_stopped": "Wrongly stopped",
-    "saved_on_unreachable": "Saved on the unreachable",
+    "saved_on_unreachable": "Saved on unreachable",
     "accuracy": "Accuracy",
     "agreement_full_bank": "Agreement with the full bank",
     "passed": "Passed",

@@ -23,6 +23,7 @@ _SHARES = {
     "overlap": "overlap",
     "met": "tests that meet it",
     "share": "share",
+    "target": "target",
     "within": "within range",
 }
 _HEADINGS = {
@@ -46,8 +47,12 @@ class Digest:
     hidden_rows: int = 0
 
     def text(self) -> str:
-        lines = [self.headings, *self.rows]
+        """Long headings take two lines, which keeps a table within a narrow terminal."""
+        halves = [heading.rpartition(" ")[::2] for heading in self.headings]
+        upper, lower = [first for first, _ in halves], [second for _, second in halves]
+        lines = [*[upper] * any(upper), lower, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
         cells = (zip(line, widths, self.numeric, strict=True) for line in lines)
         return "\n".join(
             "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in line).rstrip()

@@ -9,7 +9,7 @@ from stopwise.rules.length import AllHighest, AllLowest, Items
 from stopwise.rules.memory import Once
 from stopwise.rules.precision import MinInfo, PredictedReduction, StandardError
 from stopwise.rules.promis import PromisPediatric, PromisRecommended, PromisScreener, PromisStandard
-from stopwise.rules.text import parse, register
+from stopwise.rules.text import load_plugin, parse, register
 
 items = Items
 se = StandardError
@@ -42,6 +42,7 @@ __all__ = [
     "glr",
     "interval",
     "items",
+    "load_plugin",
     "min_info",
     "once",
     "parse",

@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+import os
+import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
@@ -72,6 +74,14 @@ class _Registrar:
 def register(name: str) -> _Registrar:
     """Make a `Rule` subclass, or a function `(trace, *arguments) -> mask`, available in rule text under `name`."""
     return _Registrar(name)
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Run a Python file that registers rules. A design file never does this by itself."""
+    try:
+        runpy.run_path(os.fspath(path))
+    except Exception as error:
+        raise RuleError(f"Cannot load the plugin {path}: {type(error).__name__}: {error}") from None
 
 
 def parse(text: str) -> Rule:

@@ -1,0 +1,71 @@
+"""The command line. Heavy libraries are imported by the command that needs them, so that --help is instant."""
+
+import os
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from stopwise._version import VERSION
+from stopwise.cli import delivery, studies
+from stopwise.cli.groups import with_option_groups
+from stopwise.cli.terminal import printable
+from stopwise.errors import StopwiseError
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Computerized adaptive testing that knows when to stop. Start with: stopwise compare",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (*studies.COMMANDS, *delivery.COMMANDS):
+    app.command()(with_option_groups(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"stopwise {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def _leave_at_once() -> NoReturn:
+    """A normal exit would wait for the blocks that are still running."""
+    print("\x1b[?25h" * sys.stderr.isatty() + "Interrupted.", file=sys.stderr, flush=True)
+    os._exit(_INTERRUPTED)
+
+
+def _on_unraisable(unraisable: Any) -> None:
+    """Ctrl-C can land in one of the compiler's callbacks, where Python would drop it."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        _leave_at_once()
+    sys.__unraisablehook__(unraisable)
+
+
+def main() -> None:
+    # Our matrices are small, and idle BLAS threads would spin on the cores that the blocks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.unraisablehook = _on_unraisable
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="stopwise")
+    except StopwiseError as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Use fewer examinees, items or threads.")
+    except KeyboardInterrupt:
+        _leave_at_once()
+    except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            _leave_at_once()
+        raise

@@ -1,0 +1,309 @@
+"""The commands that study a bank."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import stopwise as sw
+from stopwise.cli import outputs, terminal
+from stopwise.cli.groups import given
+from stopwise.cli.inputs import design_from, load_plugins, response_arguments
+from stopwise.cli.options import (
+    BankArgument,
+    BankOptions,
+    OutputOptions,
+    PeopleOptions,
+    Plugins,
+    ResponseOptions,
+    ResponsesFile,
+    RunOptions,
+    ScoringOptions,
+    Seed,
+    TableOptions,
+    Target,
+    TestOptions,
+    option,
+)
+
+_TABLE_FILES = (".csv", ".tsv", ".parquet")
+
+
+def _files_of(design: "sw.Design", *others: Any) -> list[Any]:
+    return [*(design.bank.origin or {}).values(), design.settings.blueprint, *others]
+
+
+def compare(
+    *,
+    bank: BankArgument = None,
+    rule: Annotated[
+        list[str] | None, option('A rule such as "se(0.3) | curtail(0.3)". Repeatable. [default: a line-up]', "TEXT")
+    ] = None,
+    target: Target = None,
+    responses: ResponsesFile = None,
+    output: OutputOptions,
+    save: Annotated[Path | None, option("Write a design file with the first rule.", "FILE.toml")] = None,
+    bank_options: BankOptions,
+    test: TestOptions,
+    scoring: ScoringOptions,
+    people: PeopleOptions,
+    misfit: Annotated[
+        list[str] | None, option("calibration_error(a, b), careless(share) or guessing(share).", "TEXT")
+    ] = None,
+    truth: Annotated[
+        str | None, option("A bank, in the plain layout, that the simulated answers follow.", "FILE")
+    ] = None,
+    reading: ResponseOptions,
+    hybrid: Annotated[bool, option("Simulate the answers that people did not give.", None, "--hybrid")] = False,
+    keep_tests: Annotated[bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests")] = False,
+    running: RunOptions,
+) -> None:
+    """Run stopping rules side by side."""
+    outputs.check(output)
+    with terminal.progress_bar() as progress:
+        design = design_from(bank, bank_options, scoring, test, responses, reading, own_rule=not rule)
+        study = sw.compare(
+            design, rule or None, target=target, responses=responses, hybrid=hybrid, misfit=misfit or (), keep_tests=keep_tests,
+            truth=None if truth is None else sw.read_bank(truth), progress=progress,
+            **given(people), **given(running), **response_arguments(reading),
+        )  # fmt: skip
+    inputs = _files_of(design, responses, truth)
+    outputs.hand_over(
+        study,
+        output,
+        study.methods.heading(),
+        inputs,
+        study.operational_digests(),
+        target=study.target,
+        seed=people.seed,
+    )
+    if save:
+        outputs.protect(inputs, save)
+        design.replace(stop=study.arms[0].stopping.rule, **given(people, "examinees", "seed")).save(save)
+        outputs.wrote(save)
+
+
+def inspect(
+    *,
+    bank: BankArgument = None,
+    target: Target = None,
+    responses: ResponsesFile = None,
+    output: OutputOptions,
+    write_bank: Annotated[Path | None, option("Write the bank in the plain layout.", "FILE")] = None,
+    bank_options: BankOptions,
+    test: TestOptions,
+    scoring: ScoringOptions,
+    people: PeopleOptions,
+    reading: ResponseOptions,
+    running: RunOptions,
+) -> None:
+    """Show how a bank was read and what it can measure."""
+    outputs.check(output)
+    with terminal.progress_bar() as progress:
+        design = design_from(bank, bank_options, scoring, test, responses, reading)
+        found = sw.inspect(
+            design,
+            target,
+            responses=responses,
+            progress=progress,
+            **given(people),
+            **given(running),
+            **response_arguments(reading),
+        )
+    inputs = _files_of(design, responses)
+    first = ", ".join(
+        f"{name} {value:g}"
+        for name, value in design.bank.parameters.drop("id", "model", "D").row(0, named=True).items()
+        if value is not None
+    )
+    reading_line, *rest = found.study.methods.heading()
+    heading = [reading_line, f"first item {design.bank.ids[0]}: {first}", *rest]
+    outputs.hand_over(found, output, heading, inputs, [found.suspects_digest()], unreachable=found.unreachable)
+    if write_bank:
+        outputs.protect(inputs, write_bank)
+        found.save_bank(write_bank)
+        outputs.wrote(write_bank)
+
+
+def score(
+    *,
+    bank: Annotated[str, typer.Argument(help="An item bank or a design file.")],
+    responses: Annotated[str, typer.Argument(help="Recorded answers.")],
+    out: Annotated[Path | None, option("A .csv, .tsv or .parquet file, or a folder for scores.csv.", "PATH")] = None,
+    json: Annotated[bool, option("Print one JSON object and nothing else.", None, "--json")] = False,
+    level: Annotated[float, option("The coverage of the interval. [default: 0.95]", "SHARE")] = 0.95,
+    bank_options: BankOptions,
+    scoring: ScoringOptions,
+    reading: ResponseOptions,
+    threads: Annotated[int | None, option("[default: one for each core]", "N")] = None,
+) -> None:
+    """Score recorded answers."""
+    terminal.announce_compiling()
+    design = design_from(bank, bank_options, scoring, None, responses, reading)
+    recorded = sw.read_responses(responses, design.bank, **response_arguments(reading))
+    scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
+    _hand_over_table(
+        "scores",
+        scores,
+        TableOptions(out, json),
+        [design.bank.reading, recorded.reading],
+        _files_of(design, responses),
+        most_rows=10,
+    )
+
+
+def _hand_over_table(
+    name: str,
+    table: Any,
+    output: TableOptions,
+    heading: list[str],
+    inputs: list[Any],
+    columns: list[str] | None = None,
+    most_rows: int = 40,
+) -> None:
+    from stopwise.files.writing import write_table
+    from stopwise.report import digest
+
+    if output.json:
+        outputs.print_json({"heading": heading}, {name: table})
+    else:
+        terminal.say(*heading)
+        terminal.show(digest.of(table, columns, most_rows=most_rows))
+    if output.out:
+        path = output.out if output.out.suffix.lower() in (*_TABLE_FILES, ".xlsx") else output.out / f"{name}.csv"
+        outputs.protect(inputs, path)
+        write_table(path, table)
+        outputs.wrote(path)
+    elif not output.json and table.height > most_rows:
+        terminal.say(f"To save them all, pass --out {name}.csv")
+
+
+def tune(
+    *,
+    bank: BankArgument = None,
+    rmse: Annotated[float | None, option("The most RMSE.", "NUMBER")] = None,
+    reliability: Annotated[float | None, option("The least reliability.", "NUMBER")] = None,
+    across: Annotated[
+        tuple[float, float] | None, option("Demand those two at every theta in this range.", "LO HI")
+    ] = None,
+    reached_target: Annotated[float | None, option("The least share who reach --target.", "SHARE")] = None,
+    wrongly_stopped: Annotated[float | None, option("The most wrong stops, against --target.", "SHARE")] = None,
+    accuracy: Annotated[float | None, option("The least share classified correctly by --cut.", "SHARE")] = None,
+    target: Target = None,
+    save: Annotated[Path | None, option("Where to write the design. [default: a new design.toml]", "FILE.toml")] = None,
+    responses: Annotated[str | None, option("Real people, whose posteriors supply the true values.", "FILE")] = None,
+    output: OutputOptions,
+    bank_options: BankOptions,
+    test: TestOptions,
+    scoring: ScoringOptions,
+    people: PeopleOptions,
+    reading: ResponseOptions,
+    running: RunOptions,
+) -> None:
+    """Find the shortest design that meets your demands, and write it as a design file."""
+    if output.out and output.out.suffix == ".toml":
+        save, output.out = output.out, None
+    outputs.check(output)
+    with terminal.progress_bar() as progress:
+        design = design_from(bank, bank_options, scoring, test, responses, reading)
+        tuning = sw.tune(
+            design, rmse=rmse, reliability=reliability, across=across, reached_target=reached_target,
+            wrongly_stopped=wrongly_stopped, accuracy=accuracy, target=target, responses=responses, progress=progress,
+            **given(people), **given(running), **response_arguments(reading),
+        )  # fmt: skip
+    if save is None:
+        names = (
+            (output.out or Path()) / (f"design-{number}.toml" if number > 1 else "design.toml")
+            for number in itertools.count(1)
+        )
+        save = next(name for name in names if not name.exists())
+    inputs = _files_of(design, responses)
+    outputs.hand_over(
+        tuning,
+        output,
+        tuning.confirmation.methods.heading(),
+        inputs,
+        [tuning.frontier_digest()],
+        design=tuning.design and save,
+    )
+    if tuning.design is None:
+        raise typer.Exit(1)
+    outputs.protect(inputs, save)
+    tuning.design.save(save)
+    outputs.wrote(save)
+
+
+def forecast(
+    *,
+    bank: BankArgument = None,
+    target: Target = None,
+    method: Annotated[
+        list[str] | None, option("mi, mpwi-n, mpwi-u (the default three) or curtail. Repeatable.", "NAME")
+    ] = None,
+    alpha: Annotated[float, option("The level of the test. [default: 0.05]", "SHARE")] = 0.05,
+    start: Annotated[int, option("The first position judged. [default: 5]", "N")] = 5,
+    output: OutputOptions,
+    bank_options: BankOptions,
+    test: TestOptions,
+    scoring: ScoringOptions,
+    people: PeopleOptions,
+    running: RunOptions,
+) -> None:
+    """Judge the forecasts behind curtailment on a bank."""
+    outputs.check(output)
+    with terminal.progress_bar() as progress:
+        design = design_from(bank, bank_options, scoring, test)
+        chosen: dict[str, Any] = {"methods": method} if method else {}
+        judged = sw.evaluate_forecasts(
+            design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(people), **given(running)
+        )
+    outputs.hand_over(judged, output, judged.methods.heading(), _files_of(design))
+
+
+def replicate(
+    *,
+    study: Annotated[str, typer.Argument(help="babcock-weiss-2012 or tai-2025.")],
+    draws: Annotated[int, option("How often to redraw the banks. [default: 5]", "N")] = 5,
+    seed: Seed = 1,
+    examinees: Annotated[int, option("At each true theta. [default: 1000]", "N")] = 1_000,
+    output: OutputOptions,
+    running: RunOptions,
+) -> None:
+    """Run a published study again, beside its published figures."""
+    outputs.check(output)
+    with terminal.progress_bar() as progress:
+        replication = sw.replicate(
+            study, draws=draws, seed=seed, examinees=examinees, progress=progress, **given(running)
+        )
+    outputs.hand_over(replication, output, [replication.study], more=[replication.misses_digest()])
+
+
+def factorial(
+    *,
+    file: Annotated[Path, typer.Argument(help="A study file.")],
+    checkpoints: Annotated[
+        Path | None, option("Where finished cells are kept. [default: beside the file]", "DIR")
+    ] = None,
+    plugin: Plugins = None,
+    output: TableOptions,
+    running: RunOptions,
+) -> None:
+    """Cross banks, estimators, selectors, rules and replications. An interrupted study resumes."""
+    load_plugins(plugin)
+    with terminal.progress_bar() as progress:
+        table = sw.run_study_file(
+            file, progress=progress, **given(running), **({"checkpoints": checkpoints} if checkpoints else {})
+        )
+    factors = table.columns[: table.columns.index("rule") + 1]
+    _hand_over_table(
+        "summary",
+        table,
+        output,
+        [f"{file.name}: {table.height:,} rows"],
+        [file],
+        [*factors, "mean_length", "bias", "rmse"],
+    )
+
+
+COMMANDS = (compare, inspect, score, tune, forecast, replicate, factorial)

@@ -1,0 +1,88 @@
+"""What appears in the terminal: tables, progress and notices."""
+
+import re
+import shutil
+import sys
+import textwrap
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stopwise.report.digest import Digest
+
+_QUIET_SECONDS = 0.7
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a file's text could steer a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 100
+    say("", textwrap.fill(text, width, break_on_hyphens=False))
+
+
+def show(digest: "Digest") -> None:
+    say("", digest.text())
+    if digest.hidden_rows:
+        say(f"... and {digest.hidden_rows:,} more rows")
+
+
+def announce_compiling() -> None:
+    """Say once why the first run is slow. Numba reports a compilation only when its cache has no answer."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                print(
+                    "Compiling for this machine. It takes about 20 seconds, and only the first time.", file=sys.stderr
+                )
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """A bar on a terminal, once a run has proved to be long. Work is added to it as it is taken on."""
+    announce_compiling()
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.BarColumn(),
+        progress.TextColumn("{task.completed:,.0f} of {task.total:,.0f} examinees"),
+        progress.TimeElapsedColumn(),
+    )
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("", total=0)
+    timer = threading.Timer(_QUIET_SECONDS, bar.start)
+    timer.start()
+
+    def advance(done: int, taken_on: int) -> None:
+        bar.update(task, advance=done, total=(bar.tasks[0].total or 0) + taken_on)
+
+    try:
+        yield advance
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,106 @@
+"""Putting the web application together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from stopwise._version import VERSION
+from stopwise.server import fhir
+from stopwise.server.access import Access
+from stopwise.server.config import Config
+from stopwise.server.database import open_database
+from stopwise.server.fhir_routes import FhirResponse, add_fhir_routes
+from stopwise.server.middleware import Envelope, Metrics
+from stopwise.server.proctor import Proctor
+from stopwise.server.routes import add_operator_routes, add_session_routes
+from stopwise.server.sittings import RefusalError, warm_up
+from stopwise.server.store import Store
+
+_STATIC = Path(__file__).parent / "static"
+_SWEEP_SECONDS = 2
+
+
+def create_app(config: Config) -> FastAPI:
+    store = Store(open_database(config.database))
+    proctor, metrics = Proctor(store, config.serving), Metrics()
+    access = Access(config, proctor)
+    for id in config.serving.values():
+        warm_up(store.design(id))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sweeping = asyncio.create_task(_sweep(proctor))
+        yield
+        sweeping.cancel()
+        await proctor.close()
+
+    # FastAPI's own docs pages would load scripts from a third party into the origin that holds the operator's key.
+    app = FastAPI(title="Stopwise", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
+    add_session_routes(app, proctor, access, metrics)
+    add_operator_routes(app, config, proctor, access, metrics)
+    add_fhir_routes(app, config, proctor, access)
+    _add_pages(app)
+
+    @app.get("/health", tags=["open"])
+    def health() -> dict[str, str]:
+        """200 while the database answers, and 503 otherwise."""
+        store.ping()
+        return {"status": "ok"}
+
+    for kind in (RefusalError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _refusal)
+    app.add_middleware(Envelope, metrics=metrics)
+    if config.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=config.cors_origins,
+            allow_methods=["GET", "POST", "PUT"],
+            allow_headers=["authorization", "content-type"],
+        )
+    _declare_bearer(app.openapi())
+    return app
+
+
+def _add_pages(app: FastAPI) -> None:
+    """They hold no data; their scripts fetch it with a credential."""
+    for path, name in (("/take/{id}", "take"), ("/operator", "operator"), ("/docs", "docs")):
+        app.add_route(path, lambda _, name=name: FileResponse(_STATIC / f"{name}.html"), include_in_schema=False)  # type: ignore[misc]
+    app.add_route("/", lambda _: RedirectResponse("operator"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+
+def _declare_bearer(schema: dict[str, Any]) -> None:
+    schema["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+    for operation in (operation for path in schema["paths"].values() for operation in path.values()):
+        operation["security"] = [] if "open" in operation["tags"] else [{"bearer": []}]
+
+
+async def _refusal(request: Request, error: Any) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+        status, detail = 422, "; ".join(faults).encode(errors="replace").decode()
+    else:
+        status, detail = getattr(error, "status", None) or error.status_code, error.detail
+    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}.get(status)
+    if request.url.path.startswith("/fhir"):
+        return FhirResponse(fhir.outcome(status, detail), status, headers)
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+async def _sweep(proctor: Proctor) -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        try:
+            await proctor.end_overdue()
+        except Exception:
+            logging.getLogger("stopwise.server").exception("sweep failed")

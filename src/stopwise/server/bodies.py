@@ -1,0 +1,84 @@
+"""The bodies of the HTTP API."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from stopwise.engine.randomness import LARGEST_SEED
+
+
+def _printable(text: str) -> str:
+    if not text.replace("\N{NO-BREAK SPACE}", " ").isprintable():
+        raise ValueError("must hold no control characters")
+    return text
+
+
+Text = Annotated[str, Field(max_length=1_000), AfterValidator(_printable)]
+
+
+class _Sent(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewSession(_Sent):
+    seed: int | None = Field(
+        None, ge=0, le=LARGEST_SEED, description="With `examinee`, reproduces that examinee of `compare`."
+    )
+    examinee: int = Field(0, ge=0, le=2**53)
+    reference: Text | None = Field(
+        None, description="Your own id for this person, given back in results and the return URL."
+    )
+    exclude: list[Text] = Field([], description="Items that this person must not get.")
+    extra_time: float = Field(0, ge=0, le=1e8, description="Seconds added to the time limit.")
+    return_url: Text | None = Field(None, description="In place of the design's. Its origin must be on the allow-list.")
+
+
+class Answer(_Sent):
+    item: str | int
+    response: int | None = Field(None, description="The index of the option as shown, from 0.")
+    score: int | None = Field(None, description="The score category instead. It needs the operator's key.")
+    skip: bool = False
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.response is not None) + (self.score is not None) + self.skip != 1:
+            raise ValueError("send exactly one of response, score and skip")
+        return self
+
+
+class ShownItem(BaseModel):
+    id: str
+    text: str | None
+    options: list[str]
+    choices: int
+
+
+class Score(BaseModel):
+    theta: float
+    se: float | None
+    score: float
+    score_se: float | None
+    length: int
+    items: list[str]
+    reason: str
+    decision: int | None
+
+
+class State(BaseModel):
+    id: str
+    position: int = Field(description="That of the pending item, from 1.")
+    item: ShownItem | None = Field(description="Null when the test is over.")
+    result: Score | None = Field(description="A token sees it only if the design shows scores.")
+    seconds_left: float | None
+    timed_out: bool
+    return_url: str | None
+
+
+class Created(State):
+    token: str
+    url: str
+
+
+class Results(BaseModel):
+    results: list[dict[str, Any]]
+    next: int | None = Field(description="Pass this as `after` for the next page.")

@@ -1,0 +1,25 @@
+"""A server's settings."""
+
+from pydantic import BaseModel
+
+
+class Config(BaseModel):
+    """What each worker is told.
+
+    Attributes:
+        serving: The stored design's id for each test's name.
+        fhir_key: A key that opens FHIR and nothing else.
+        public_url: The address under which examinees reach the server, if it is behind a proxy.
+        rate_limit: Requests a second for each token, and for each address that has no valid credential.
+    """
+
+    database: str
+    serving: dict[str, str]
+    api_key: str
+    fhir_key: str | None = None
+    open_fhir: bool = False
+    public_url: str | None = None
+    cors_origins: list[str] = []
+    return_origins: list[str] = []
+    rate_limit: float = 20
+    plugins: list[str] = []

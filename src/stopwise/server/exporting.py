@@ -1,0 +1,25 @@
+"""Stored tests as tables."""
+
+import polars as pl
+
+from stopwise.server import views
+from stopwise.server.store import Store
+
+_TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
+    **dict.fromkeys(("theta", "se", "score", "score_se", "seconds"), pl.Float64),
+    **dict.fromkeys(("length", "decision", "seed", "examinee", "position", "response", "category"), pl.Int64),
+    "items": pl.List(pl.String),
+}
+
+
+def _frame(rows: list[dict[str, object]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema={name: _TYPES.get(name, pl.String) for name in (rows[0] if rows else ["id"])})
+
+
+def exported(store: Store, name: str | None = None) -> dict[str, pl.DataFrame]:
+    """`results`, with a row per session, and `answers`, with a row per answer, skip or time-out."""
+    results, answers = [_frame([])], [_frame([])]
+    for page in store.records(name):
+        results.append(_frame([views.result_row(record.row) for record in page]))
+        answers.append(_frame([row for record in page for row in views.answer_rows(record)]))
+    return {"results": pl.concat(results, how="diagonal"), "answers": pl.concat(answers, how="diagonal")}

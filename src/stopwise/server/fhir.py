@@ -1,0 +1,256 @@
+"""Adaptive questionnaires in FHIR R4, by HL7's Structured Data Capture guide.
+
+Every request holds the whole history, which is replayed on our own bank. Nothing is stored, and nothing that comes back
+from the client is trusted except which options were chosen.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from stopwise.api.design import Design
+from stopwise.irt.item import Item
+from stopwise.server.sittings import RefusalError, finite
+from stopwise.session import Result, Session
+
+Resource = dict[str, Any]
+
+ADAPTIVE = "http://hl7.org/fhir/uv/sdc/StructureDefinition/sdc-questionnaire-questionnaireAdaptive"
+_HIDDEN = "http://hl7.org/fhir/StructureDefinition/questionnaire-hidden"
+_OPERATION = "http://hl7.org/fhir/uv/sdc/OperationDefinition/Questionnaire-next-question"
+_SEED = "urn:stopwise:seed"
+_SCORES = {
+    "stopwise-theta": "Theta",
+    "stopwise-se": "Standard error of theta",
+    "stopwise-score": "Score",
+    "stopwise-score-se": "Standard error of the score",
+}
+_ISSUE_CODES = {
+    400: "invalid",
+    401: "login",
+    404: "not-found",
+    413: "too-long",
+    415: "not-supported",
+    422: "business-rule",
+    429: "throttled",
+}
+
+
+class _Coding(BaseModel):
+    system: str | None = None
+    code: str | None = None
+
+
+class _Answer(BaseModel):
+    valueCoding: _Coding = _Coding()
+    item: list["_Item"] = []
+
+
+class _Item(BaseModel):
+    linkId: str
+    answer: list[_Answer] = []
+    item: list["_Item"] = []
+
+    def with_nested(self) -> Iterator["_Item"]:
+        yield self
+        for inner in (*self.item, *(inner for answer in self.answer for inner in answer.item)):
+            yield from inner.with_nested()
+
+
+class _Extension(BaseModel):
+    url: str
+    valueString: str | None = None
+
+
+class _Contained(BaseModel):
+    resourceType: str
+    id: str = Field("q", pattern=r"^[A-Za-z0-9.-]{1,64}$")
+    url: str | None = None
+    derivedFrom: list[str] = []
+    extension: list[_Extension] = []
+    item: list[_Item] = []
+
+
+class _Response(BaseModel):
+    resourceType: Literal["QuestionnaireResponse"]
+    contained: list[_Contained]
+    item: list[_Item] = []
+
+
+def resource_id(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def outcome(status: int, detail: str) -> Resource:
+    return {
+        "resourceType": "OperationOutcome",
+        "issue": [{"severity": "error", "code": _ISSUE_CODES.get(status, "exception"), "diagnostics": detail}],
+    }
+
+
+def capabilities(base: str) -> Resource:
+    questionnaire = {
+        "type": "Questionnaire",
+        "interaction": [{"code": "read"}, {"code": "search-type"}],
+        "operation": [{"name": "next-question", "definition": _OPERATION}],
+    }
+    return {
+        **{
+            "resourceType": "CapabilityStatement",
+            "status": "active",
+            "date": _now(),
+            "kind": "instance",
+            "fhirVersion": "4.0.1",
+            "format": ["json"],
+        },
+        **{
+            "implementation": {"description": "Stopwise", "url": base},
+            "rest": [{"mode": "server", "resource": [questionnaire]}],
+        },
+    }
+
+
+def questionnaire(design: Design, base: str) -> Resource:
+    """What a client discovers: the instrument without its items."""
+    id = resource_id(design.name)
+    return {
+        **{
+            "resourceType": "Questionnaire",
+            "id": id,
+            "url": f"{base}/Questionnaire/{id}",
+            "status": "active",
+            "date": _now(),
+        },
+        **{"title": design.delivery.title or design.name, "extension": [{"url": ADAPTIVE, "valueUrl": base}]},
+    }
+
+
+def search_set(found: list[Resource]) -> Resource:
+    entries = [{"fullUrl": each["url"], "resource": each, "search": {"mode": "match"}} for each in found]
+    return {
+        "resourceType": "Bundle",
+        "type": "searchset",
+        "total": len(found),
+        **({"entry": entries} if entries else {}),
+    }
+
+
+class Exchange:
+    """One call of $next-question."""
+
+    def __init__(self, body: Any) -> None:
+        try:
+            if body["resourceType"] == "Parameters":
+                (body,) = (each["resource"] for each in body["parameter"] if each["name"] == "questionnaire-response")
+            self._sent, self._response = body, _Response.model_validate(body)
+            (self._asked,) = (each for each in self._response.contained if each.resourceType == "Questionnaire")
+        except (ValidationError, TypeError, KeyError, ValueError):
+            raise RefusalError(
+                400, "Send a QuestionnaireResponse, bare or in Parameters, that contains one Questionnaire."
+            ) from None
+
+    @property
+    def instrument(self) -> str:
+        """Clients differ in how they name it."""
+        name = next(iter(self._asked.derivedFrom), self._asked.url or self._asked.id)
+        return name.partition("|")[0].rpartition("/")[2]
+
+    def reply(self, design: Design, base: str) -> Resource:
+        canonical, session = questionnaire(design, base), self._replay(design, base)
+        shown = [design.bank.item(event.item) for event in session.events if event.item] + [session.next_item] * bool(
+            session.next_item
+        )
+        questions = [_question(item, design, base) for item in shown if item]
+        answers = [
+            {"linkId": event.item, "answer": [question["answerOption"][self._chosen[str(event.item)]]]}
+            for event, question in zip(session.events, questions, strict=False)
+            if event.kind == "answer"
+        ]
+        for linkId, value in _scores(session.result):
+            hidden = {} if design.delivery.show_score else {"extension": [{"url": _HIDDEN, "valueBoolean": True}]}
+            questions.append({**hidden, "linkId": linkId, "text": _SCORES[linkId], "type": "decimal", "readOnly": True})
+            answers.append({"linkId": linkId, "answer": [{"valueDecimal": value}]})
+        contained = {
+            **{
+                "resourceType": "Questionnaire",
+                "id": self._asked.id,
+                "status": "active",
+                "title": canonical["title"],
+                "derivedFrom": [canonical["url"]],
+            },
+            **{
+                "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
+                "item": questions,
+            },
+        }
+        others = [each for each in self._sent["contained"] if each["resourceType"] != "Questionnaire"]
+        return {
+            **{
+                name: value
+                for name, value in self._sent.items()
+                if name not in ("item", "text") and value not in ([], None)
+            },
+            **{"contained": [contained, *others], "questionnaire": f"#{self._asked.id}", "authored": _now()},
+            **{"status": "completed" if session.result else "in-progress", **({"item": answers} if answers else {})},
+        }
+
+    def _replay(self, design: Design, base: str) -> Session:
+        seed = next((each.valueString or "" for each in self._asked.extension if each.url == _SEED), None)
+        if seed is not None and not re.fullmatch(r"[0-9]{1,18}", seed):
+            raise RefusalError(400, "Send the contained Questionnaire back as it was received.")
+        session = design.start(None if seed is None else int(seed))
+        answers = {
+            item.linkId: item.answer for outer in self._response.item for item in outer.with_nested() if item.answer
+        }
+        self._chosen: dict[str, int] = {}
+        for offered in (item.linkId for item in self._asked.item if item.linkId not in _SCORES):
+            item = session.next_item
+            if item is None or item.id != offered:
+                raise RefusalError(
+                    422,
+                    "The questions do not follow from the answers. After changing an answer, drop the questions after it.",
+                )
+            if offered in answers:
+                codings = [option["valueCoding"] for option in _question(item, design, base)["answerOption"]]
+                given = [(answer.valueCoding.system, answer.valueCoding.code) for answer in answers[offered]]
+                matching = [
+                    index for index, coding in enumerate(codings) if given == [(coding["system"], coding["code"])]
+                ]
+                if not matching:
+                    raise RefusalError(400, f"The answer to {offered} is not one of its options.")
+                self._chosen[offered] = matching[0]
+                session.answer(offered, item.category(matching[0]))
+            elif design.delivery.skip == "no":
+                raise RefusalError(400, f"{offered} is required, but has no answer.")
+            else:
+                session.skip(offered)
+        return session
+
+
+def _question(item: Item, design: Design, base: str) -> Resource:
+    system = f"{base}/CodeSystem/{resource_id(design.name)}-options"
+    labels = item.options or tuple(map(str, range(item.choices)))
+    options = [
+        {"valueCoding": {"system": system, "code": str(index), "display": label}} for index, label in enumerate(labels)
+    ]
+    return {
+        "linkId": item.id,
+        "text": item.text or item.id,
+        "type": "choice",
+        "required": design.delivery.skip == "no",
+        "answerOption": options,
+    }
+
+
+def _scores(result: Result | None) -> list[tuple[str, float]]:
+    values = (result.theta, result.se, result.score, result.score_se) if result and result.length else ()
+    return [
+        (linkId, round(value, 6)) for linkId, value in zip(_SCORES, values, strict=False) if finite(value) is not None
+    ]

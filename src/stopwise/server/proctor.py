@@ -1,0 +1,121 @@
+"""Running many sessions at once. The database decides every race; what is in memory only saves replaying."""
+
+import asyncio
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from stopwise.api.design import Design
+from stopwise.server import sittings
+from stopwise.server.committer import Committer
+from stopwise.server.sittings import RefusalError, Reply
+from stopwise.server.store import Change, Record, Store
+from stopwise.session import Session
+
+T = TypeVar("T")
+
+_MOST_REMEMBERED = 5_000
+
+
+class Proctor:
+    """`serving` gives, for each test's name, the id of the design under which its new sessions begin."""
+
+    def __init__(self, store: Store, serving: dict[str, str]) -> None:
+        self.store, self.serving = store, serving
+        self._committer = Committer(store)
+        self._remembered: OrderedDict[str, tuple[Record, Session]] = OrderedDict()
+        # A thread for each design, so that one with slow steps holds up neither the others nor the event loop.
+        self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(2, "engine"))
+
+    async def compute(self, design_id: str, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads[design_id], function, *arguments)
+
+    async def design(self, id: str) -> Design:
+        return self.store.loaded_design(id) or await asyncio.to_thread(self.store.design, id)
+
+    def design_id(self, name: str) -> str:
+        if name not in self.serving:
+            raise RefusalError(404, f"There is no such test. This server has: {', '.join(self.serving)}.")
+        return self.serving[name]
+
+    async def create(self, name: str, **settings: Any) -> tuple[Record, str]:
+        id = self.design_id(name)
+        design = await self.design(id)
+        change, live, token = await self.compute(id, lambda: sittings.begin(id, design, **settings))
+        await self._committer.commit(change)
+        return self._remember(Record(change.row), live), token
+
+    async def record(self, id: str, fresh: bool = True) -> Record | None:
+        """The stored session or, where it need not be `fresh`, what this worker last knew of it."""
+        if not fresh and id in self._remembered:
+            return self._remembered[id][0]
+        return await asyncio.to_thread(self.store.record, id)
+
+    async def look(self, record: Record, start_clock: bool) -> Record:
+        """A fresh record, with the clock started if an examinee is looking, and ended if its time is up."""
+        now, row = time.time(), record.row
+        if start_clock and row["started_at"] is None and row["pending"] is not None:
+            await self._committer.commit(Change(sittings.with_clock_running(row, now), row["position"]))
+            return await self._reloaded(record)
+        if row["deadline"] is not None and row["deadline"] < now:
+            return await self._advance(record, None, now) or await self.look(await self._reloaded(record), False)
+        return record
+
+    async def answer(self, record: Record, position: int, reply: Reply) -> tuple[Record, bool]:
+        """The session after the reply, and whether the reply was new. `record` may be stale."""
+        now, design = time.time(), await self.design(record.row["design_id"])
+        row = record.row
+        unsure_of_clock = row["started_at"] is None or (row["deadline"] or now) < now
+        if (row["position"], row["pending"]) != (position, reply.item) or unsure_of_clock:
+            record = await self.look(await self._reloaded(record), False)
+        while not 1 <= position < record.row["position"]:
+            sittings.check_reply(design, record.row, position, reply)
+            if advanced := await self._advance(record, reply, now):
+                return advanced, True
+            record = await self._reloaded(record)
+        earlier = record.events[position - 1]
+        if not reply.repeats(earlier):
+            raise RefusalError(
+                409, "The time is up." if earlier["kind"] == "timeout" else "That position has another answer."
+            )
+        return record, False
+
+    async def end_overdue(self) -> None:
+        """Finish the timed tests that people walked away from."""
+        for id in await asyncio.to_thread(self.store.overdue, time.time()):
+            if record := await self.record(id):
+                await self.look(record, False)
+
+    async def close(self) -> None:
+        await self._committer.close()
+        for thread in self._threads.values():
+            thread.shutdown()
+        self.store.engine.dispose()
+
+    async def _advance(self, record: Record, reply: Reply | None, now: float) -> Record | None:
+        """None if another request got there first."""
+        design_id = record.row["design_id"]
+        # Taking the live session out means that no other request can touch it, and that a failed write discards it.
+        known, live = self._remembered.pop(record.row["id"], (None, None))
+        live = live if known and known.row["position"] == record.row["position"] else None
+        change, live = await self.compute(
+            design_id, sittings.advance, await self.design(design_id), record, live, reply, now
+        )
+        if not await self._committer.commit(change):
+            return None
+        return self._remember(Record(change.row, [*record.events, change.event or {}]), live)
+
+    async def _reloaded(self, record: Record) -> Record:
+        fresh = await self.record(record.row["id"])
+        if fresh is None:
+            raise RefusalError(404, "There is no such session.")
+        return fresh
+
+    def _remember(self, record: Record, live: Session) -> Record:
+        if live.result is None:
+            self._remembered[record.row["id"]] = (record, live)
+            if len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered.popitem(last=False)
+        return record

@@ -1,0 +1,60 @@
+"""Starting the server's processes."""
+
+import gc
+import os
+import socket
+import tempfile
+from contextlib import ExitStack
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from stopwise.errors import DesignError
+from stopwise.rules.text import load_plugin
+from stopwise.server.app import create_app
+from stopwise.server.config import Config
+
+# Workers are new processes, and the environment, unlike a command line, is hidden from other users.
+_CONFIG_VARIABLE = "STOPWISE_WORKER_CONFIG"
+_LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "stopwise.server.middleware.JsonLines"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"stopwise.server": {"level": "INFO"}},
+}
+
+
+def free_port(host: str, port: int) -> int:
+    """The port, which is any free one for 0, after checking that it can be had."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise DesignError(
+            f"Cannot listen on {host} port {port} ({str(error).partition(' (')[0]}). Pass another --port or --host."
+        ) from None
+
+
+def worker_app() -> FastAPI:
+    config = Config.model_validate_json(os.environ[_CONFIG_VARIABLE])
+    for path in config.plugins:
+        load_plugin(path)
+    app = create_app(config)
+    gc.freeze()  # Or each full collection would pause every request to walk the libraries' millions of objects.
+    return app
+
+
+def run(config: Config, host: str, port: int, workers: int) -> None:
+    """Serve until SIGINT or SIGTERM, and then finish the requests in hand."""
+    os.environ[_CONFIG_VARIABLE] = config.model_dump_json()
+    with ExitStack() as stack:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+        uvicorn.run(
+            f"{__name__}:worker_app", factory=True, host=host, port=port, workers=workers, log_config=_LOGGING,
+            access_log=False, server_header=False, timeout_graceful_shutdown=20, timeout_worker_healthcheck=60,
+        )  # fmt: skip

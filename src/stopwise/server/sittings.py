@@ -1,0 +1,170 @@
+"""How a stored session begins and moves on. Nothing here waits or writes."""
+
+import hashlib
+import math
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from stopwise._version import ENGINE_VERSION
+from stopwise.api.design import Design
+from stopwise.errors import DesignError
+from stopwise.server.store import Change, Record, Row
+from stopwise.session import Event, Session
+
+
+class RefusalError(Exception):
+    """A request that cannot be met, with its HTTP status."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status, self.detail = status, detail
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a client sent for an item: the option chosen, a score, or neither for a skip."""
+
+    item: str
+    response: int | None = None
+    score: int | None = None
+
+    def repeats(self, event: Row) -> bool:
+        if self.score is not None:
+            return (event["kind"], event["item"], event["category"]) == ("answer", self.item, self.score)
+        return (event["item"], event["response"]) == (self.item, self.response) and (event["kind"] == "skip") == (
+            self.response is None
+        )
+
+
+def hashed(token: str) -> str:
+    """Tokens are random and long, so a fast hash is enough."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def finite(number: Any) -> Any:
+    """JSON has no infinity, which is the standard error of a test without answers."""
+    return None if isinstance(number, float) and not math.isfinite(number) else number
+
+
+def origin_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        plain = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        plain = False
+    if not plain or any(character in parts.netloc for character in "@{\\") or not url.isprintable() or " " in url:
+        raise DesignError(f"{url!r} must be a plain address that starts with http:// or https://.")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def return_address(row: Row) -> str | None:
+    if row["return_url"] is None:
+        return None
+    return str(
+        row["return_url"].replace("{id}", row["id"]).replace("{reference}", quote(row["reference"] or "", safe=""))
+    )
+
+
+def link(base_url: str, id: str, token: str) -> str:
+    """The token follows the #, so browsers send it to no server, proxy or log."""
+    return f"{base_url.rstrip('/')}/take/{id}#{token}"
+
+
+def begin(
+    design_id: str,
+    design: Design,
+    seed: int | None = None,
+    examinee: int = 0,
+    exclude: Sequence[str] = (),
+    reference: str | None = None,
+    extra_time: float = 0,
+    return_url: str | None = None,
+) -> tuple[Change, Session, str]:
+    """A new session's row, its live state, and its token, which is stored only as a hash."""
+    live, token, limit = design.start(seed, examinee, exclude), secrets.token_urlsafe(24), design.delivery.time_limit
+    row = {
+        "id": secrets.token_hex(12),
+        "design_id": design_id,
+        "name": design.name,
+        "engine_version": ENGINE_VERSION,
+        "token_hash": hashed(token),
+        "reference": reference,
+        "seed": live.seed,
+        "examinee": examinee,
+        "exclude": live.exclude,
+        "return_url": return_url or design.delivery.return_url,
+        "time_limit": limit and limit + extra_time,
+        "created_at": time.time(),
+        "position": 1,
+        "pending": live.next_item and live.next_item.id,
+        **dict.fromkeys(("started_at", "deadline", "finished_at", "result")),
+    }
+    return Change(row), live, token
+
+
+def warm_up(design: Design) -> None:
+    """Take a test, so that no examinee waits for tables to be built or kernels to be loaded."""
+    session = design.start(seed=0)
+    while (item := session.next_item) is not None:
+        session.answer(item.id, len(session.events) % 2)
+
+
+def events_of(record: Record) -> list[Event]:
+    return [Event(event["kind"], event["item"], event["category"]) for event in record.events]
+
+
+def restart(design: Design, row: Row) -> Session:
+    return design.start(row["seed"], row["examinee"], row["exclude"])
+
+
+def with_clock_running(row: Row, now: float) -> Row:
+    if row["started_at"] is not None:
+        return row
+    return row | {"started_at": now, "deadline": row["time_limit"] and now + row["time_limit"]}
+
+
+def check_reply(design: Design, row: Row, position: int, reply: Reply) -> None:
+    if row["pending"] is None:
+        raise RefusalError(409, "The test is over.")
+    if (position, reply.item) != (row["position"], row["pending"]):
+        raise RefusalError(409, f"The pending item is {row['pending']}, at position {row['position']}.")
+    item = design.bank.item(reply.item)
+    for name, value, count in (("response", reply.response, item.choices), ("score", reply.score, item.categories)):
+        if value is not None and not 0 <= value < count:
+            raise RefusalError(422, f"{name} must be from 0 to {count - 1}.")
+    if reply.response is None and reply.score is None and design.delivery.skip == "no":
+        raise RefusalError(422, "This test allows no skips.")
+
+
+def advance(
+    design: Design, record: Record, live: Session | None, reply: Reply | None, now: float
+) -> tuple[Change, Session]:
+    """The change that a reply makes, or the time running out if there is none."""
+    live = live or restart(design, record.row).resume(events_of(record), record.row["pending"])
+    if reply is None:
+        live.time_out()
+    elif reply.response is not None:
+        live.answer(reply.item, design.bank.item(reply.item).category(reply.response))
+    elif reply.score is not None:
+        live.answer(reply.item, reply.score)
+    else:
+        live.skip(reply.item)
+    was = record.row["position"]
+    event = {
+        "session_id": record.row["id"],
+        "position": was,
+        **vars(live.events[-1]),
+        "response": reply and reply.response,
+    }
+    row = with_clock_running(record.row, now) | {"position": was + 1, "pending": live.next_item and live.next_item.id}
+    if live.result:
+        row |= {
+            "finished_at": now,
+            "deadline": None,
+            "result": {name: finite(value) for name, value in vars(live.result).items()},
+        }
+    return Change(row, was, event | {"theta": live.theta, "se": finite(live.se), "at": now}), live

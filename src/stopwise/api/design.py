@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -171,7 +172,11 @@ class Design:
         """Read a design file."""
         from stopwise.api.design_files import load
 
-        return Design.assemble(*load(path))
+        parts = load(path)
+        try:
+            return Design.assemble(*parts)
+        except DesignError as error:
+            raise type(error)(f"{Path(path).name}: {error}") from None
 
 
 def _check_aim(arm: Arm) -> None:

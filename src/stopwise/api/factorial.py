@@ -110,7 +110,7 @@ def factorial(
                     "replication": replication,
                 }
                 tables.append(
-                    summary.select(*(pl.lit(value).alias(label) for label, value in labels.items()), pl.exclude(labels))
+                    summary.select(*(pl.lit(pl.Series(label, [value])).first() for label, value in labels.items()), pl.exclude(labels))
                 )
     return pl.concat(tables, how="diagonal_relaxed")
 

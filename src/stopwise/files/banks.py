@@ -61,6 +61,8 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     if not items.height:
         raise BankError(f"{name} has no items.")
 
+    _check_nothing_overlooked(items, header, roles, options, name)
+
     problems: list[Problem] = []
     numbers = {role: _numbers(items, column, header[int(column)], problems) for role, column in numeric.items()}
     models = _stated_models(items, roles, options.model, problems)
@@ -181,6 +183,22 @@ def _with_ids(cells: pl.DataFrame, roles: dict[str, int], header: list[str], nam
         most=3,
     )
     return cells
+
+
+def _check_nothing_overlooked(items: pl.DataFrame, header: list[str], roles: dict[str, int], options: BankOptions, name: str) -> None:
+    """A missing slope means 1 and a missing asymptote 0, so either under an unknown heading would pass unnoticed."""
+    rasch = headings.squeezed(str(options.model)) in ("rasch", "1pl", "pcm", "rsm")
+    for role, what, low, high in (("a", "slope", 0.01, 10), ("c", "lower asymptote", 0, 0.99)):
+        if {role, f"{role}1"} & {*roles, *options.columns} or rasch:
+            continue
+        for index, heading in enumerate(header):
+            if index not in roles.values() and headings.could_hold(role, heading):
+                values = items.select(as_number(pl.col(str(index)))).to_series().drop_nulls()
+                if (values % 1 != 0).any() and values.is_between(low, high).all():
+                    raise BankError(
+                        f"{name} names no {what}, but the column {heading} could be one. Pass --column "
+                        f"{role}={heading} if it is, or --column {role}= if the items have none."
+                    )
 
 
 def _numbers(items: pl.DataFrame, column: str, heading: str, problems: list[Problem]) -> Floats:

@@ -109,17 +109,25 @@ def find(header: list[str], heading: str, name: str) -> int:
     raise BankError(f"{name} has no column {heading!r}.{suggestion(heading, header)} It has {', '.join(header)}.")
 
 
+def could_hold(role: str, heading: str) -> bool:
+    """Whether an unrecognised heading might be the slope `a` or the lower asymptote `c`."""
+    words = re.sub(r"[\W_]+", " ", heading).lower()
+    if re.search(r"\b(se|sd|s e|z|t|n|p)\b|err|std|fit|msq|mnsq|bis|corr|val\b|pvalue|time|prop|mean|rmse", words):
+        return False
+    return role == "a" or bool(re.search(r"guess|asympt|\b[cg]\b", words))
+
+
 def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[str, int]:
-    """Each role's column. The user's `mapping` of roles to headings comes first."""
-    roles = {}
-    for role, heading in mapping.items():
-        known = role if role in ("id", "D") else "upper" if role == "d" else meaning(role)[0]
+    """Each role's column. The user's `mapping` of roles to headings comes first; "" says that there is none."""
+    mapped = {}
+    for wanted, heading in mapping.items():
+        known = wanted if wanted in ("id", "D") else "upper" if wanted == "d" else meaning(wanted)[0]
         if known is None:
             raise BankError(
-                f"--column cannot set {role!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... or text, options, key, reverse."
+                f"--column cannot set {wanted!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... or text, options, key, reverse."
             )
-        roles[known] = find(header, str(heading), name)
-    mapped = dict(roles)
+        mapped[known] = -1 if heading in ("", None) else find(header, str(heading), name)
+    roles = {role: index for role, index in mapped.items() if index >= 0}
     for index, heading in enumerate(header):
         role = meaning(heading)[0]
         # A capital D among small letters is the scaling constant, and so is the second of two.

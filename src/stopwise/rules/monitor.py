@@ -77,7 +77,7 @@ class Monitor:
                 stopped = verdict > 0
                 self._end(stopped, verdict[stopped] - 1)
         if block.length == block.plan.max_items:
-            self.end(self.running, MAX_ITEMS)
+            self.end(self.running, MAX_ITEMS if block.length < len(block.plan.bank) else EXHAUSTED)
 
     def end(self, rows: Ints, reason: int) -> None:
         """End those tests, if they are still running, for a reason that is not the rule's."""

@@ -30,7 +30,9 @@ def figures(sums: Sums) -> dict[str, Floats]:
         variance = mean_and_error(overall)[1] ** 2 * max(overall[0] - 1, 1)
         if variance > 1e-4:
             rmse, error = found["rmse"]
-            found["reliability"] = (1 - rmse**2 / variance, 2 * rmse * error / variance)
+            # The sample's variance has an error too, taken to be that of a normal population.
+            relative_error = np.hypot(2 * error / np.maximum(rmse, 1e-12), np.sqrt(2 / overall[0]))
+            found["reliability"] = (1 - rmse**2 / variance, rmse**2 / variance * relative_error)
     blank = np.full(len(lengths), np.nan)
     columns = {"examinees": lengths.sum(axis=1)}
     for name in (*ALWAYS_SHOWN, *(name for name in DECISIONS if name in found)):

@@ -18,7 +18,7 @@ from stopwise._kernels import Floats, Mask
 from stopwise.errors import DesignError
 
 _EXAMPLE = 'LEVEL == 3 & TYPE %in% c("MC", "CR")'
-_TOKEN = re.compile(r""" "[^"]*" | '[^']*' | `[^`]*` | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE)
+_TOKEN = re.compile(r""" "[^"]*" | '[^']*' | `[^`]*` | \d{1,3}:\d{1,3}\b | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE)
 _OPERATORS = {"%in%": " in ", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "=": "=="}
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
@@ -61,6 +61,8 @@ def matches(condition: str, table: pl.DataFrame) -> Mask:
         text = token.group()
         if text[0] in "\"'":
             return repr(text[1:-1])
+        if span := re.fullmatch(r"(\d+):(\d+)", text):
+            return str(list(range(int(span[1]), int(span[2]) + 1)))
         if text in _OPERATORS or not re.match(r"[^\W\d]|`", text):
             return _OPERATORS.get(text, text)
         # Attribute names may hold dots or be Python keywords, so each is replaced by its number.
@@ -97,8 +99,9 @@ def matches(condition: str, table: pl.DataFrame) -> Mask:
             case ast.Compare(left=ast.Name() as left, ops=[ast.In()], comparators=[right]):
                 options = right.args if isinstance(right, ast.Call) and name(right.func) == "c" else [right]
                 series, found = named_column(table, name(left)), np.zeros(table.height, np.bool_)
-                for option in options:
-                    found |= compare(series, ast.Eq, value(option))
+                for listed in map(value, options):
+                    for option in listed if isinstance(listed, tuple) else [listed]:
+                        found |= compare(series, ast.Eq, option)
                 return found
             case ast.Compare(left=ast.Name() as left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
                 if name(right) and find_column(table, name(right)) is not None:

@@ -28,7 +28,7 @@ async function call(path, body) {
     } catch {
       // The network is down; say so below.
     }
-    if (!byId("notice").textContent) byId("notice").textContent = label("offline");
+    if (byId("notice").textContent !== label("offline")) byId("notice").textContent = label("offline");
     await new Promise((resume) => setTimeout(resume, wait));
   }
 }

@@ -1,0 +1,51 @@
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+from fastapi.testclient import TestClient
+
+import stopwise as sw
+from stopwise.server.app import create_app
+from stopwise.server.config import Config
+from stopwise.server.database import open_database
+from stopwise.server.store import Store
+from tests.helpers import made_up_items, unavailable
+from tests.server.postgres import programs, running_postgres
+from tests.server.processes import KEY
+
+HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+
+
+def exam(**delivery):
+    """A made-up multiple-choice test of three items, whose right option is always the second."""
+    items = made_up_items("logistic", 12).with_columns(text=pl.lit(HOSTILE), options=pl.lit(f"<b>one</b>|two|{HOSTILE}"), key=pl.lit("B"))
+    return sw.Design(sw.read_bank(items), name="exam", stop="items(3)", cuts=0, delivery=sw.Delivery(**delivery))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        unavailable("needs PostgreSQL's server programs (initdb and pg_ctl)")
+    with running_postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    return str(tmp_path / "tests.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a worker inside this process. Each has a memory of its own."""
+    with ExitStack() as stack:
+
+        def serve(design, database=str(tmp_path / "tests.db"), **settings):
+            store = Store(open_database(database))
+            stack.callback(store.engine.dispose)
+            config = Config(database=database, serving={design.name: store.keep_design(design)}, api_key=KEY, **settings)
+            client = stack.enter_context(TestClient(create_app(config)))
+            client.store = store
+            return client
+
+        yield serve

@@ -31,7 +31,14 @@ def test_the_examples_cover_every_built_in_rule():
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize("model", [*MODELS, "mixed"])
 def test_every_combination_gives_sound_tests_and_the_same_ones_live(model, estimator, selector):
-    design = sw.Design(made_up_bank(model, 20, negative=0.15), estimator=estimator, selector=selector, min_items=1, max_items=12, cuts=0.2)
+    design = sw.Design(
+        made_up_bank(model, 20, negative=0.15),
+        estimator=estimator,
+        selector=selector,
+        min_items=1,
+        max_items=12,
+        cuts=0.2,
+    )
     tests = sw.compare(design, EXAMPLES, examinees=6, seed=3, keep_tests=True).tests
     assert tests["rule"].unique(maintain_order=True).to_list() == EXAMPLES
     assert tests["theta"].is_between(-6, 6).all()
@@ -52,12 +59,18 @@ def test_every_combination_gives_sound_tests_and_the_same_ones_live(model, estim
         {"estimator": "ml", "final_estimator": "wle"},
         {"selector": "mepv", "exposure": "randomesque(3)"},
         {"selector": "klp", "exposure": "progressive"},
-        {"exposure": "sympson_hetter(0.5)", "content": {"area": {"A": 2, "B": 1, "C": 1}}, "enemies": [["Q1", "Q2", "Q3"]]},
+        {
+            "exposure": "sympson_hetter(0.5)",
+            "content": {"area": {"A": 2, "B": 1, "C": 1}},
+            "enemies": [["Q1", "Q2", "Q3"]],
+        },
     ],
 )
 def test_results_do_not_depend_on_threads_or_block_size(settings, monkeypatch):
     def run(threads):
-        rules = ["se(0.4) | curtail_clt(0.4)", "pser(0.4)"] + ["se(0.4) | curtail(0.4)"] * ("selector" not in settings and "content" not in settings)
+        rules = ["se(0.4) | curtail_clt(0.4)", "pser(0.4)"] + ["se(0.4) | curtail(0.4)"] * (
+            "selector" not in settings and "content" not in settings
+        )
         design = sw.Design(made_up_bank("mixed"), max_items=9, **settings)
         return sw.compare(design, rules, examinees=600, keep_tests=True, threads=threads).tables()
 

@@ -15,8 +15,20 @@ from tests.helpers import ROOT, made_up_bank, made_up_items, take
 
 EVERYTHING = {
     **{"stop": "se(0.4) | interval([-1, 1])", "estimator": "ml", "selector": "mpwi", "min_items": 3, "max_items": 8},
-    **{"standard_error": "observed", "ml_fallback": "step", "theta_range": (-4, 4), "prior": (0.5, 1.5), "start_theta": 0.3},
-    **{"first_items": ["Q2"], "final_estimator": "wle", "quadrature": 41, "exposure": "eligibility(0.6)", "name": "all"},
+    **{
+        "standard_error": "observed",
+        "ml_fallback": "step",
+        "theta_range": (-4, 4),
+        "prior": (0.5, 1.5),
+        "start_theta": 0.3,
+    },
+    **{
+        "first_items": ["Q2"],
+        "final_estimator": "wle",
+        "quadrature": 41,
+        "exposure": "eligibility(0.6)",
+        "name": "all",
+    },
     **{"population": np.array([-1.0, 0.5]), "enemies": [("Q5", "Q6")], "pretest": ["Q9"], "scale": (50, 10)},
     "delivery": sw.Delivery(skip="wrong", labels={"next": "Weiter"}),
 }
@@ -30,12 +42,18 @@ def tests_of(design):
 tests_of.__test__ = False
 
 
-@pytest.mark.parametrize("changes", [{"content": {"area": {"A": 2, "B": 1, "C": 1}}}, {"blueprint": BLUEPRINT, "exposure": None}])
+@pytest.mark.parametrize(
+    "changes", [{"content": {"area": {"A": 2, "B": 1, "C": 1}}}, {"blueprint": BLUEPRINT, "exposure": None}]
+)
 def test_a_design_survives_its_file_a_move_a_snapshot_and_pickling(tmp_path, changes):
     design = sw.Design(made_up_bank(), **EVERYTHING | changes)
     design.save(tmp_path / "first" / "design.toml")
     moved = shutil.move(tmp_path / "first", tmp_path / "second")
-    for copy in (sw.Design.load(Path(moved) / "design.toml"), sw.Design.assemble(*from_snapshot(snapshot(design))), pickle.loads(pickle.dumps(design))):
+    for copy in (
+        sw.Design.load(Path(moved) / "design.toml"),
+        sw.Design.assemble(*from_snapshot(snapshot(design))),
+        pickle.loads(pickle.dumps(design)),
+    ):
         assert copy._fits == design.own_fit
         assert tests_of(copy).equals(tests_of(design))
         assert (copy.name, copy.delivery, tuple(copy.scale)) == ("all", design.delivery, (50, 10))
@@ -43,7 +61,9 @@ def test_a_design_survives_its_file_a_move_a_snapshot_and_pickling(tmp_path, cha
 
 def test_a_saved_design_points_at_the_users_bank_and_records_how_it_was_read(tmp_path):
     made_up_items("graded").drop("D", "model").write_csv(tmp_path / "bank.csv")
-    sw.Design(sw.read_bank(tmp_path / "bank.csv", D=1.7, model="gpcm"), stop="se(0.3)").save(tmp_path / "sub" / "design.toml")
+    sw.Design(sw.read_bank(tmp_path / "bank.csv", D=1.7, model="gpcm"), stop="se(0.3)").save(
+        tmp_path / "sub" / "design.toml"
+    )
     assert '[bank]\nfile = "../bank.csv"\nmodel = "gpcm"\nD = 1.7\n' in (tmp_path / "sub" / "design.toml").read_text()
 
 
@@ -85,7 +105,9 @@ def test_a_malformed_design_file_gets_a_clear_message(load, old, new, message):
         load(FILE.replace(old, new))
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    derandomize=True, deadline=None, max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 @given(data=st.data())
 def test_a_damaged_design_file_gives_a_design_or_our_error(load, data):
     try:
@@ -94,7 +116,9 @@ def test_a_damaged_design_file_gives_a_design_or_our_error(load, data):
         assert str(error)
 
 
-@pytest.mark.parametrize("name", [name for name in EVERYTHING if name != "stop"] + ["blueprint", "content", "cuts", "pretest_count"])
+@pytest.mark.parametrize(
+    "name", [name for name in EVERYTHING if name != "stop"] + ["blueprint", "content", "cuts", "pretest_count"]
+)
 @pytest.mark.parametrize("value", ["x y", -1e9, [[None]], {"k": 1}, float("nan"), object()])
 def test_a_senseless_setting_raises_our_error(name, value):
     with pytest.raises(sw.StopwiseError):

@@ -49,7 +49,13 @@ def test_skipping_cannot_show_the_whole_bank():
     assert (len(session.events), session.result.reason, session.result.se) == (5, "too_many_skips", np.inf)
 
 
-@pytest.mark.parametrize("settings", [{"exposure": "randomesque(3)", "pretest": ["Q1"]}, {"blueprint": pl.DataFrame({"TYPE": ["Number"], "CONDITION": ["area"], "LB": [2]})}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"exposure": "randomesque(3)", "pretest": ["Q1"]},
+        {"blueprint": pl.DataFrame({"TYPE": ["Number"], "CONDITION": ["area"], "LB": [2]})},
+    ],
+)
 def test_a_resumed_test_goes_on_exactly_as_it_would_have(settings):
     design = sw.Design(BANK, stop="once(theta_change(0.15)) & se(0.4)", **settings)
     whole = design.start(seed=4)

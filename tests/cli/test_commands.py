@@ -17,7 +17,9 @@ STOPWISE = [sys.executable, "-m", "stopwise"]
 
 
 def run(*arguments, status=0, cwd=None):
-    done = subprocess.run([*STOPWISE, *map(str, arguments)], capture_output=True, text=True, stdin=subprocess.DEVNULL, cwd=cwd)
+    done = subprocess.run(
+        [*STOPWISE, *map(str, arguments)], capture_output=True, text=True, stdin=subprocess.DEVNULL, cwd=cwd
+    )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -39,13 +41,29 @@ def test_compare_with_no_arguments_says_how_the_bank_was_read_and_what_it_found(
 
 
 def test_json_is_one_object_with_pythons_summary_and_files_are_written(folder):
-    options = ["--rule", "se(0.4)", "--rule", "items(5)", "--theta-range", -4, 4, "--estimator", "ml", "--seed", 3, "--examinees", 200]
+    options = [
+        "--rule",
+        "se(0.4)",
+        "--rule",
+        "items(5)",
+        "--theta-range",
+        -4,
+        4,
+        "--estimator",
+        "ml",
+        "--seed",
+        3,
+        "--examinees",
+        200,
+    ]
     files = ["--out", "tables", "--figures", "pdf", "--report", "report.html", "--save", "design.toml"]
     printed = json.loads(run("compare", "bank.csv", "--D", 1, *options, *files, "--json", cwd=folder).stdout)
     design = sw.Design(made_up_bank("graded"), estimator="ml", theta_range=(-4, 4))
     assert printed["summary"] == sw.compare(design, ["se(0.4)", "items(5)"], seed=3, examinees=200).summary.to_dicts()
     assert all((folder / name).stat().st_size for name in ("tables/summary.csv", "tables/frontier.pdf", "report.html"))
-    again = json.loads(run("compare", "--design", "design.toml", "--seed", 3, "--examinees", 200, "--json", cwd=folder).stdout)
+    again = json.loads(
+        run("compare", "--design", "design.toml", "--seed", 3, "--examinees", 200, "--json", cwd=folder).stdout
+    )
     assert again["summary"] == printed["summary"][:1]
 
 
@@ -57,16 +75,32 @@ def test_score_takes_d_and_the_first_category_from_the_answers(folder):
 
 
 def test_inspect_tune_and_forecast(folder):
-    assert "cannot reach" in " ".join(run("inspect", "bank.csv", "--D", 1, "--write-bank", "plain.csv", cwd=folder).stdout.split())
+    assert "cannot reach" in " ".join(
+        run("inspect", "bank.csv", "--D", 1, "--write-bank", "plain.csv", cwd=folder).stdout.split()
+    )
     (folder / "design.toml").write_text("mine")
-    run("tune", "plain.csv", "--rmse", 0.4, "--max-items", 10, "--examinees", 1000, "--report", "tuning.html", cwd=folder)
+    run(
+        "tune",
+        "plain.csv",
+        "--rmse",
+        0.4,
+        "--max-items",
+        10,
+        "--examinees",
+        1000,
+        "--report",
+        "tuning.html",
+        cwd=folder,
+    )
     assert (folder / "design.toml").read_text() == "mine"
     assert sw.Design.load(folder / "design-2.toml").max_items <= 10
     assert "mpwi-u" in run("forecast", "plain.csv", "--max-items", 8, "--examinees", 200, cwd=folder).stdout
 
 
 def test_a_plugin_adds_a_rule(folder):
-    (folder / "mine.py").write_text("from stopwise.rules import register\n@register('third')\ndef third(trace): return trace.length == 3")
+    (folder / "mine.py").write_text(
+        "from stopwise.rules import register\n@register('third')\ndef third(trace): return trace.length == 3"
+    )
     printed = run("compare", "--plugin", "mine.py", "--rule", "third()", "--min-items", 1, "--json", cwd=folder).stdout
     assert json.loads(printed)["summary"][0]["mean_length"] == 3
 
@@ -92,10 +126,20 @@ def test_a_mistake_gets_one_message_and_a_failing_status(folder, arguments, mess
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-@pytest.mark.parametrize(("module", "arguments", "extra"), [("fastapi", ["serve"], "serve"), ("sqlalchemy", ["export"], "serve"), ("distributed", ["compare", "--scheduler", "x"], "cluster")])
+@pytest.mark.parametrize(
+    ("module", "arguments", "extra"),
+    [
+        ("fastapi", ["serve"], "serve"),
+        ("sqlalchemy", ["export"], "serve"),
+        ("distributed", ["compare", "--scheduler", "x"], "cluster"),
+    ],
+)
 def test_a_missing_extra_says_what_to_install(module, arguments, extra):
     code = f"import sys; sys.modules[{module!r}] = None; from stopwise.cli import main; main()"
-    assert f'pip install ".[{extra}]"' in subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True).stderr
+    assert (
+        f'pip install ".[{extra}]"'
+        in subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True).stderr
+    )
 
 
 def test_help_loads_no_heavy_library():
@@ -107,7 +151,15 @@ def test_help_loads_no_heavy_library():
 def test_a_terminal_is_asked_for_d_shows_progress_and_obeys_ctrl_c(folder):
     ours, theirs = os.openpty()
     command = [*STOPWISE, "compare", "bank.csv", "--examinees", "1000000000"]
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=folder, env=os.environ | {"TERM": "xterm"}, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler))
+    process = subprocess.Popen(
+        command,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        cwd=folder,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
 
     def wait_for(text):
         seen = b""

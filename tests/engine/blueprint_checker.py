@@ -24,7 +24,9 @@ def broken_constraints(test, constraints, attributes):
     pool = {item.get("ID", str(number)): {"ID": str(number), **item} for number, item in enumerate(attributes, start=1)}
     items = [pool[id] for id in test]
     passages = [passage for passage, _ in itertools.groupby(item.get("STID") for item in items)]
-    broken = ["an item twice"] * (len(set(test)) < len(test)) + ["a passage in two parts"] * (len(set(passages)) < len(passages))
+    broken = ["an item twice"] * (len(set(test)) < len(test)) + ["a passage in two parts"] * (
+        len(set(passages)) < len(passages)
+    )
     for row in constraints:
         kind, condition = row["TYPE"], row["CONDITION"]
         low, high = float(row["LB"] or 0), float(row["UB"] or 1e9)
@@ -40,13 +42,20 @@ def broken_constraints(test, constraints, attributes):
             met = low <= sum(float(item[condition]) for item in items) <= high
         elif kind != "Number":
             count = meeting(items)
-            met = count <= 1 if kind == "Enemy" else count == 0 and kind != "Include" or kind != "Exclude" and count == meeting(pool.values())
+            met = (
+                count <= 1
+                if kind == "Enemy"
+                else count == 0 and kind != "Include" or kind != "Exclude" and count == meeting(pool.values())
+            )
         elif row["WHAT"] == "Stimulus":
             met = low <= len(passages) <= high
         elif condition == "Per Stimulus":
             met = all(low <= count <= high for count in Counter(item["STID"] for item in items).values())
         elif condition in items[0]:
-            met = all(low <= sum(item[condition] == value for item in items) <= high for value in {each[condition] for each in pool.values()})
+            met = all(
+                low <= sum(item[condition] == value for item in items) <= high
+                for value in {each[condition] for each in pool.values()}
+            )
         else:
             met = low <= meeting(items) <= high
         broken += [row["CONSTRAINT_ID"]] * (not met)

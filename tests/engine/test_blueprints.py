@@ -20,14 +20,18 @@ def table(tmp_path, *rows):
 
 def pool(name):
     size = {"science": 1000, "reading": 303}[name]
-    items, attributes, constraints = (real(f"{name}/{kind}_{name}_{size}.csv") for kind in ("itempool", "itemattrib", "constraints"))
+    items, attributes, constraints = (
+        real(f"{name}/{kind}_{name}_{size}.csv") for kind in ("itempool", "itemattrib", "constraints")
+    )
     return sw.read_bank(items, attributes=attributes), attributes, constraints
 
 
 def checked_study(design, attributes, examinees, rules=None):
     study = sw.compare(design, rules, examinees=examinees, keep_tests=True)
     constraints, attributes = rows_of(design.blueprint), rows_of(attributes)
-    assert [broken for test in study.tests["items"] for broken in broken_constraints(list(test), constraints, attributes)] == []
+    assert [
+        broken for test in study.tests["items"] for broken in broken_constraints(list(test), constraints, attributes)
+    ] == []
     assert (study.compliance["met"] == 1).all()
     for test in study.tests.tail(2).to_dicts():
         assert replay(design.replace(stop=test["rule"]), test, seed=1).items == test["items"]
@@ -42,10 +46,14 @@ def test_the_checker_catches_an_unconstrained_test():
 @pytest.mark.parametrize("name", ["science", "reading"])
 def test_testdesigns_own_blueprints_are_met(name):
     bank, attributes, constraints = pool(name)
-    assert checked_study(sw.Design(bank, blueprint=constraints), attributes, 40).tests["length"].unique().to_list() == [30]
+    assert checked_study(sw.Design(bank, blueprint=constraints), attributes, 40).tests["length"].unique().to_list() == [
+        30
+    ]
 
 
-@pytest.mark.parametrize("settings", [{}, {"exposure": "randomesque(3)", "selector": "mepv"}, {"exposure": "progressive", "estimator": "ml"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"exposure": "randomesque(3)", "selector": "mepv"}, {"exposure": "progressive", "estimator": "ml"}]
+)
 def test_counts_sums_and_enemies_are_met(settings):
     checked_study(sw.Design(workload("3pl"), blueprint=W4, **settings), W4_ATTRIBUTES, 12)
 
@@ -62,7 +70,9 @@ def test_each_shadow_test_is_within_one_percent_of_the_optimum(monkeypatch):
     design = sw.Design(workload("3pl"), blueprint=W4)
     sw.compare(design, examinees=3, threads=1)
     blueprint = design.own_arm.plan.blueprint
-    rows = LinearConstraint(blueprint.weights[:-1].T, [row.low for row in blueprint.rows], [row.high for row in blueprint.rows])
+    rows = LinearConstraint(
+        blueprint.weights[:-1].T, [row.low for row in blueprint.rows], [row.high for row in blueprint.rows]
+    )
     for values, lower, upper, chosen in problems[::3]:
         optimum = -milp(-values, constraints=rows, integrality=np.ones(500), bounds=Bounds(lower, upper)).fun
         assert values[chosen].sum() >= 0.99 * optimum
@@ -77,7 +87,9 @@ def test_a_variable_length_blueprint_is_met_and_costs_little(tmp_path):
 
 
 def test_curtailment_waits_for_the_blueprint(tmp_path):
-    blueprint = table(tmp_path, "C1,Number,Item,AREA,1,5,", "C2,Number,Item,LEVEL == 3,4,,", "C3,Sum,Item,SECS,500,1000,")
+    blueprint = table(
+        tmp_path, "C1,Number,Item,AREA,1,5,", "C2,Number,Item,LEVEL == 3,4,,", "C3,Sum,Item,SECS,500,1000,"
+    )
     design = sw.Design(workload("3pl"), blueprint=blueprint, min_items=3, max_items=14)
     study = checked_study(design, W4_ATTRIBUTES, 200, ["se(0.29) | curtail(0.29)"])
     assert "curtail(0.29)" in study.reasons["reason"]
@@ -85,10 +97,19 @@ def test_curtailment_waits_for_the_blueprint(tmp_path):
 
 
 def test_a_variable_length_test_never_stops_inside_a_passage_and_passages_keep_their_order(tmp_path):
-    items = made_up_items("graded", 40).with_columns(passage=pl.Series([f"P{index // 5}" for index in range(40)]), turn=pl.Series([4, 2, 0, 1, 3] * 8))
-    bank = sw.read_bank(items, passages=pl.DataFrame({"passage": [f"P{index}" for index in range(8)], "rank": range(8, 0, -1)}))
+    items = made_up_items("graded", 40).with_columns(
+        passage=pl.Series([f"P{index // 5}" for index in range(40)]), turn=pl.Series([4, 2, 0, 1, 3] * 8)
+    )
+    bank = sw.read_bank(
+        items, passages=pl.DataFrame({"passage": [f"P{index}" for index in range(8)], "rank": range(8, 0, -1)})
+    )
     blueprint = table(tmp_path, "C1,Number,Item,Per Passage,2,5,", "C2,Order,Passage,rank,,,", "C3,Order,Item,turn,,,")
-    tests = sw.compare(sw.Design(bank, blueprint=blueprint, min_items=1, max_items=20), ["se(0.5)", "se(0.01)"], examinees=30, keep_tests=True).tests
+    tests = sw.compare(
+        sw.Design(bank, blueprint=blueprint, min_items=1, max_items=20),
+        ["se(0.5)", "se(0.01)"],
+        examinees=30,
+        keep_tests=True,
+    ).tests
     place = {id: (-int(passage[1:]), turn) for id, passage, turn in items["id", "passage", "turn"].rows()}
     assert tests["length"].min() < 10
     for short, whole in zip(tests["items"][:30], tests["items"][30:], strict=True):
@@ -98,7 +119,10 @@ def test_a_variable_length_test_never_stops_inside_a_passage_and_passages_keep_t
 
 def test_a_cap_and_a_blueprint_work_together(tmp_path):
     blueprint = table(tmp_path, "C1,Number,Item,area,1,2,", 'C2,Include,Item,"ID == ""Q5""",,,')
-    study = sw.compare(sw.Design(made_up_bank(size=30), blueprint=blueprint, stop="items(4)", exposure="eligibility(0.3)"), examinees=600)
+    study = sw.compare(
+        sw.Design(made_up_bank(size=30), blueprint=blueprint, stop="items(4)", exposure="eligibility(0.3)"),
+        examinees=600,
+    )
     assert study.exposure.filter("forced")["item", "exposure"].rows() == [("Q5", 1.0)]
     assert study.overlap["max_exposure"][0] < 0.35
     assert (study.compliance["met"] == 1).all()
@@ -110,7 +134,12 @@ def test_a_fixed_total_refuses_early_stopping():
 
 
 def test_an_impossible_blueprint_names_only_the_rows_that_conflict(tmp_path):
-    rows = ["total,Number,Item,,10,12,", "fine,Number,Item,LEVEL == 1,1,,", "areas,Number,Item,AREA,3,,", "off,Number,Item,,99,,OFF"]
+    rows = [
+        "total,Number,Item,,10,12,",
+        "fine,Number,Item,LEVEL == 1,1,,",
+        "areas,Number,Item,AREA,3,,",
+        "off,Number,Item,,99,,OFF",
+    ]
     with pytest.raises(sw.DesignError, match="areas") as refusal:
         sw.Design(workload("3pl"), blueprint=table(tmp_path, *rows))
     assert "total" in str(refusal.value)
@@ -125,10 +154,17 @@ def test_exclusions_that_break_the_blueprint_are_refused_not_relaxed(tmp_path):
 
 def test_every_faulty_row_is_reported_and_no_condition_is_evaluated(tmp_path):
     marker = tmp_path / "ran"
-    rows = ["C1,Number,Item,ARAE == 1,1,2,", "C2,Numbre,Item,,1,2,", "C3,Number,Item,,5,2,", f"C4,Exclude,Item,\"open('{marker}', 'w')\",,,"]
+    rows = [
+        "C1,Number,Item,ARAE == 1,1,2,",
+        "C2,Numbre,Item,,1,2,",
+        "C3,Number,Item,,5,2,",
+        f"C4,Exclude,Item,\"open('{marker}', 'w')\",,,",
+    ]
     with pytest.raises(sw.DesignError) as refusal:
         sw.Design(workload("3pl"), blueprint=table(tmp_path, *rows))
-    assert [line.split(":")[0] for line in str(refusal.value).splitlines()] == [f"blueprint.csv, row {k + 1} (C{k})" for k in range(1, 5)]
+    assert [line.split(":")[0] for line in str(refusal.value).splitlines()] == [
+        f"blueprint.csv, row {k + 1} (C{k})" for k in range(1, 5)
+    ]
     assert not marker.exists()
 
 
@@ -146,5 +182,7 @@ def test_every_faulty_row_is_reported_and_no_condition_is_evaluated(tmp_path):
     ],
 )
 def test_conditions(condition, expected):
-    rows = pl.DataFrame({"n": ["1", "2.0", "3", None], "kind.of": ["a", "b", "x & y", "B"], "flag": ["TRUE", "FALSE", None, "true"]})
+    rows = pl.DataFrame(
+        {"n": ["1", "2.0", "3", None], "kind.of": ["a", "b", "x & y", "B"], "flag": ["TRUE", "FALSE", None, "true"]}
+    )
     assert matches(condition, rows).tolist() == expected

@@ -11,7 +11,9 @@ from tests.helpers import made_up_bank, made_up_items, replay, take, workload
 
 @pytest.mark.parametrize("method", ["sympson_hetter", "eligibility"])
 def test_a_cap_holds_in_a_study(method):
-    study = sw.compare(sw.Design(workload("3pl"), exposure=f"{method}(0.25)"), ["items(30)", "se(0.3)"], examinees=20_000)
+    study = sw.compare(
+        sw.Design(workload("3pl"), exposure=f"{method}(0.25)"), ["items(30)", "se(0.3)"], examinees=20_000
+    )
     assert 0.23 < study.overlap["max_exposure"].min() <= study.overlap["max_exposure"].max() <= 0.27
 
 
@@ -26,7 +28,10 @@ def test_a_cap_holds_across_independent_sessions_of_a_saved_design(tmp_path, mon
     assert max(counts.values()) / 6_000 <= 0.27
 
 
-@pytest.mark.parametrize("change", [{"stop": "items(6)"}, {"estimator": "map"}, {"population": "normal(1,1)"}, {"bank": made_up_bank(seed=1)}])
+@pytest.mark.parametrize(
+    "change",
+    [{"stop": "items(6)"}, {"estimator": "map"}, {"population": "normal(1,1)"}, {"bank": made_up_bank(seed=1)}],
+)
 def test_any_change_forces_a_refit(change):
     design = sw.Design(made_up_bank(), exposure="eligibility(0.3)", stop="items(5)")
     ((fingerprint, admission),) = design.own_fit.items()
@@ -55,7 +60,10 @@ def test_randomesque_gives_each_of_the_best_equally():
 
 
 def test_progressive_uses_more_of_the_bank_at_little_cost():
-    free, controlled = (sw.compare(sw.Design(workload("grm"), exposure=each, max_items=15), "items(15)", examinees=2000) for each in (None, "progressive"))
+    free, controlled = (
+        sw.compare(sw.Design(workload("grm"), exposure=each, max_items=15), "items(15)", examinees=2000)
+        for each in (None, "progressive")
+    )
     assert controlled.overlap["items_used"][0] == 100 > free.overlap["items_used"][0]
     assert controlled.overlap["overlap"][0] < free.overlap["overlap"][0] - 0.15
     assert controlled.summary["rmse"][0] < 1.2 * free.summary["rmse"][0]
@@ -64,7 +72,9 @@ def test_progressive_uses_more_of_the_bank_at_little_cost():
 def test_content_shares_hold_at_every_length_and_enemies_never_meet():
     bank, shares = made_up_bank(size=90), {"A": 0.5, "B": 0.3, "C": 0.2}
     best = [bank.ids[item] for item in np.argsort(-bank.information(0))[:6]]
-    design = sw.Design(bank, stop="se(0.3)", content={"AREA": shares}, enemies=[best[:3], best[2:]], exposure="randomesque(2)")
+    design = sw.Design(
+        bank, stop="se(0.3)", content={"AREA": shares}, enemies=[best[:3], best[2:]], exposure="randomesque(2)"
+    )
     area, tests = dict(bank.attributes["id", "area"].rows()), sw.compare(design, examinees=500, keep_tests=True).tests
     for test in tests.to_dicts():
         counts = Counter(area[id] for id in test["items"])
@@ -75,11 +85,15 @@ def test_content_shares_hold_at_every_length_and_enemies_never_meet():
 
 def test_enemies_can_come_from_an_attribute():
     bank = sw.read_bank(made_up_items("graded", 12).with_columns(rival=pl.Series(["x", "x|y", "y", *[None] * 9])))
-    for items in sw.compare(sw.Design(bank, enemies="rival"), "items(12)", examinees=50, keep_tests=True).tests["items"]:
+    for items in sw.compare(sw.Design(bank, enemies="rival"), "items(12)", examinees=50, keep_tests=True).tests[
+        "items"
+    ]:
         assert set(items) & {"Q1", "Q2", "Q3"} in ({"Q2"}, {"Q1", "Q3"})
 
 
-@pytest.mark.parametrize(("shares", "message"), [({"A": 1, "B": 1}, "each value of area"), ({"A": 8, "B": 1, "C": 1}, "needs 24 from A")])
+@pytest.mark.parametrize(
+    ("shares", "message"), [({"A": 1, "B": 1}, "each value of area"), ({"A": 8, "B": 1, "C": 1}, "needs 24 from A")]
+)
 def test_shares_that_cannot_be_met_are_refused(shares, message):
     with pytest.raises(sw.DesignError, match=message):
         sw.Design(made_up_bank(), content={"area": shares})
@@ -97,7 +111,10 @@ def test_pretest_items_are_shown_but_change_nothing():
     study = sw.compare(design, examinees=900, keep_tests=True)
     assert study.pretest["share"].to_numpy() == pytest.approx(2 / 3, abs=0.06)
     for test in study.tests.head(20).to_dicts():
-        session, answers = design.start(seed=1, examinee=test["examinee"]), dict(zip(test["items"], test["responses"], strict=True))
+        session, answers = (
+            design.start(seed=1, examinee=test["examinee"]),
+            dict(zip(test["items"], test["responses"], strict=True)),
+        )
         result = take(session, lambda item, answers=answers: answers.get(item.id, 1))
         assert (result.items, result.theta) == (test["items"], test["theta"])
         assert {event.item for event in session.events} - set(result.items) == set(test["pretest_items"])

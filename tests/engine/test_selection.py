@@ -52,7 +52,9 @@ def test_criteria_on_the_default_grid_choose_what_the_oracle_does(selector):
                 elif selector == "mepv":
                     values[index] = -np.exp(here[:, 0]) @ [each.eap(301)[1] ** 2 for each in after]
                 else:
-                    values[index] = np.exp(here[:, 0]) @ [oracle.information(row, each.mode(each.log_posterior, 61))[0] for each in after]
+                    values[index] = np.exp(here[:, 0]) @ [
+                        oracle.information(row, each.mode(each.log_posterior, 61))[0] for each in after
+                    ]
             assert item.id == bank.ids[max(values, key=values.get)]
         session.answer(item.id, session.length % 2)
 

@@ -68,7 +68,14 @@ def test_frames_parquet_and_excel(tmp_path):
     frame.write_parquet(tmp_path / "bank.parquet")
     frame.write_excel(tmp_path / "bank.xlsx", position="B3")
     indexed = pd.read_csv(io.StringIO(frame.write_csv()), index_col="id")
-    for source in (frame, indexed, indexed.reset_index(), tmp_path / "bank.parquet", tmp_path / "bank.xlsx", f"{tmp_path}/bank.xlsx#Sheet1"):
+    for source in (
+        frame,
+        indexed,
+        indexed.reset_index(),
+        tmp_path / "bank.parquet",
+        tmp_path / "bank.xlsx",
+        f"{tmp_path}/bank.xlsx#Sheet1",
+    ):
         assert sw.read_bank(source, D=1).parameters["id", "a", "b", "c"].rows() == frame.rows()
 
 
@@ -91,13 +98,25 @@ def test_frames_parquet_and_excel(tmp_path):
         ("a,b,d1,d2\n2,1,0.5,-0.5", {"D": 1, "form": "minus", "model": "gpcm"}, [["gpcm", 2, 0.5, 1.5]]),
         ("a,b,d1,d2\n2,1,0.5,-0.5", {"D": 1, "form": "plus", "model": "gpcm"}, [["gpcm", 2, 1.5, 0.5]]),
         ("a,b1,b2,b3\n-2,1,-1,", {"D": 1, "model": "graded"}, [["graded", -2, 1, -1]]),
-        ("a,b1,b2,b3\n2,-2.1234,-1.1234,0\n2,1.1234,2.1234,3.1234", {"D": 1, "model": "graded"}, [["graded", 2, -2.1234, -1.1234], ["graded", 2, 1.1234, 2.1234, 3.1234]]),
+        (
+            "a,b1,b2,b3\n2,-2.1234,-1.1234,0\n2,1.1234,2.1234,3.1234",
+            {"D": 1, "model": "graded"},
+            [["graded", 2, -2.1234, -1.1234], ["graded", 2, 1.1234, 2.1234, 3.1234]],
+        ),
         ("a,b1,b2\n2,-1,0", {"D": 1, "model": "graded"}, [["graded", 2, -1, 0]]),
         ("a,b1,b2,b3,ncat\n2,-1,0,0,3", {"D": 1, "model": "graded"}, [["graded", 2, -1, 0]]),
-        ("a,b,c,b1,b2\n2,1,0.2,0,0\n2,0,0,-1,1", {"D": 1, "model": "gpcm"}, [["logistic", 2, 1, 0.2], ["gpcm", 2, -1, 1]]),
+        (
+            "a,b,c,b1,b2\n2,1,0.2,0,0\n2,0,0,-1,1",
+            {"D": 1, "model": "gpcm"},
+            [["logistic", 2, 1, 0.2], ["gpcm", 2, -1, 1]],
+        ),
         ("P,Q\n2,1", {"D": 1, "columns": {"a": "p", "b": "Q"}}, [["logistic", 2, 1]]),
         ("2,1\n3,4", {"D": 1, "columns": {"a": 1, "b": 2}}, [["logistic", 2, 1], ["logistic", 3, 4]]),
-        (VENDORS["testdesign"], {}, [["logistic", 1, 0.5], ["gpcm", 1, -1, 1], ["graded", 2, -1, 1], ["logistic", 2, 0.5, 0.2]]),
+        (
+            VENDORS["testdesign"],
+            {},
+            [["logistic", 1, 0.5], ["gpcm", 1, -1, 1], ["graded", 2, -1, 1], ["logistic", 2, 0.5, 0.2]],
+        ),
         (VENDORS["flexmirt"], {}, [["logistic", 2, 0.5, 0.5], ["graded", 2, -1, 1]]),
         (VENDORS["wingen"], {"D": 1}, [["logistic", 2, 0.5, 0.2], ["graded", 2, -1, 1]]),
         (VENDORS["winsteps"], {}, [["logistic", 1, -0.5], ["logistic", 1, 1.25]]),
@@ -109,7 +128,10 @@ def test_what_the_columns_mean(read, content, options, expected):
     assert values(read(content, **options)) == expected
 
 
-@pytest.mark.parametrize("content", ["a,b,D\n2,1,1.7", "A,B,D\n2,1,1.7", "a,b,d\n2,1,1.7", "A,B,D,D\n2,1,1,1.7", "a,b,Scaling constant\n2,1,1.7"])
+@pytest.mark.parametrize(
+    "content",
+    ["a,b,D\n2,1,1.7", "A,B,D\n2,1,1.7", "a,b,d\n2,1,1.7", "A,B,D,D\n2,1,1,1.7", "a,b,Scaling constant\n2,1,1.7"],
+)
 def test_d_as_the_scaling_constant(read, content):
     assert read(content).information(1)[0] == pytest.approx(3.4**2 / 4)
 
@@ -149,12 +171,18 @@ def test_all_errors_come_together_by_row(read):
     with pytest.raises(sw.BankError) as refusal:
         read("Title\nid,a,b,c,b1,b2\nQ1,x,1,0\n\nQ2,1,1,1.5\nQ3,1,,,0.97,0.41\nQ4,0,1\nQ5,1,1", D=1, model="graded")
     lines = str(refusal.value).splitlines()
-    assert [line.partition(":")[0] for line in lines] == [f"bank.csv, row {row} (item Q{k})" for k, row in enumerate((3, 5, 6, 7), start=1)]
+    assert [line.partition(":")[0] for line in lines] == [
+        f"bank.csv, row {row} (item Q{k})" for k, row in enumerate((3, 5, 6, 7), start=1)
+    ]
     assert "b2 = 0.41 follows b1 = 0.97" in lines[2]
 
 
 def test_wording_keys_and_reversal(read):
-    bank = read("id,a,b1,b2,Text,Options,Key,Reverse\nQ1,1,0,,Pick,None|two|three,c,\nQ2,1,-1,1,Rate,lo|mid|hi,,yes", D=1, model="graded")
+    bank = read(
+        "id,a,b1,b2,Text,Options,Key,Reverse\nQ1,1,0,,Pick,None|two|three,c,\nQ2,1,-1,1,Rate,lo|mid|hi,,yes",
+        D=1,
+        model="graded",
+    )
     assert [[bank.item(id).category(option) for option in range(3)] for id in bank.ids] == [[0, 0, 1], [2, 1, 0]]
     assert (bank.item("Q1").text, bank.item("Q1").options) == ("Pick", ("None", "two", "three"))
 
@@ -174,8 +202,16 @@ def test_past_the_limits_a_bank_is_refused(read, monkeypatch):
         read("a,b1,b999\n1,1,2", D=1)
 
 
-PIECES = st.sampled_from(["", *',;\t \n"-.0912|#', "1e9", "1e-320", "NA", "a1", "b0", "c1", "d1", "D", "ak1", "inf", "model", "é", "²", "id"])
-SAMPLES = [CLEAN, "id,a,b1,b2,options\nA,1,-1,1,x|y|z\nB,2,0,,x|y\n", "a1,c1,a2,c2\n1,0.5,2,1\n1,0,,\n", "a1,d1,d2\n1,1,-1\n", *VENDORS.values()]
+PIECES = st.sampled_from(
+    ["", *',;\t \n"-.0912|#', "1e9", "1e-320", "NA", "a1", "b0", "c1", "d1", "D", "ak1", "inf", "model", "é", "²", "id"]
+)
+SAMPLES = [
+    CLEAN,
+    "id,a,b1,b2,options\nA,1,-1,1,x|y|z\nB,2,0,,x|y\n",
+    "a1,c1,a2,c2\n1,0.5,2,1\n1,0,,\n",
+    "a1,d1,d2\n1,1,-1\n",
+    *VENDORS.values(),
+]
 
 
 def mutated(data, text):

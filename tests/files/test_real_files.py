@@ -78,24 +78,33 @@ def test_spi_scores_and_its_reverse_keyed_items():
     keyed = sw.read_bank(bank.origin["file"], attributes=real("spi/spi_items.csv"), columns={"reverse": "big5_key"})
     expected = [(-0.6545, 0.2804), (-0.7412, 0.2501), (-0.6627, 0.2459)]
     np.testing.assert_allclose(sw.score(keyed, answers)["theta", "se"].head(3).to_numpy(), expected, atol=1e-3)
-    with pytest.raises(sw.ResponseError, match="--reverse " + ",".join(id for id in bank.ids if keyed.item(id).reverse) + " "):
+    with pytest.raises(
+        sw.ResponseError, match="--reverse " + ",".join(id for id in bank.ids if keyed.item(id).reverse) + " "
+    ):
         sw.score(bank, answers)
 
 
 def test_ecpe_scores():
     scores = sw.score(sw.read_bank(real("ecpe/ecpe_mirt_2pl_irtpars.csv")), real("ecpe/ecpe_responses.csv"))
-    np.testing.assert_allclose(scores["theta", "se"].head(3).to_numpy(), [(1.2754, 0.5653), (1.3388, 0.5735), (1.4063, 0.5824)], atol=1e-3)
+    np.testing.assert_allclose(
+        scores["theta", "se"].head(3).to_numpy(), [(1.2754, 0.5653), (1.3388, 0.5735), (1.4063, 0.5824)], atol=1e-3
+    )
 
 
 def test_npis_intercepts_are_noticed():
     with pytest.raises(sw.ResponseError, match="intercepts"):
         sw.score(sw.read_bank(real("npi/npi_ltm_cat.csv"), D=1), real("npi/npi_responses.csv"))
-    assert sw.score(sw.read_bank(real("npi/npi_ltm_cat.csv"), D=1, form="intercept"), real("npi/npi_responses.csv")).height == 11_243
+    assert (
+        sw.score(sw.read_bank(real("npi/npi_ltm_cat.csv"), D=1, form="intercept"), real("npi/npi_responses.csv")).height
+        == 11_243
+    )
 
 
 def test_the_depression_data_settle_d_and_need_about_six_items():
     file, answers = real("promis_depression/anchor_DeCESD.csv"), real("promis_depression/dat_DeCESD_v2.csv")
     with pytest.raises(sw.ResponseError, match="--D 1"):
         sw.score(sw.read_bank(file, D=1.7), answers)
-    row = sw.compare(sw.Design(sw.read_bank(file, responses=answers), max_items=12), "se(0.3)", responses=answers).summary.row(0, named=True)
+    row = sw.compare(
+        sw.Design(sw.read_bank(file, responses=answers), max_items=12), "se(0.3)", responses=answers
+    ).summary.row(0, named=True)
     assert (row["examinees"], round(row["mean_length"], 1)) == (747, 6.3)

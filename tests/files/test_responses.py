@@ -47,7 +47,13 @@ def test_every_form_gives_the_same_answers_and_ids(read, text, options):
 
 def test_arrays_frames_and_files_without_header_or_ids(read):
     array = np.array([[0, 2, 1], [1, np.nan, 0]])
-    for source in (array, array.tolist(), pd.DataFrame(array, columns=BANK.ids), pl.DataFrame(array), pd.DataFrame(array)):
+    for source in (
+        array,
+        array.tolist(),
+        pd.DataFrame(array, columns=BANK.ids),
+        pl.DataFrame(array),
+        pd.DataFrame(array),
+    ):
         assert sw.read_responses(source, BANK).categories.tolist() == EXPECTED
     assert read("0,2,1\n1,,0").categories.tolist() == EXPECTED
 
@@ -59,7 +65,15 @@ def test_a_row_of_answers_is_not_taken_for_a_header_of_numbered_items(read):
 
 
 def test_letters_and_options_are_scored_by_the_bank(read):
-    bank = sw.read_bank(ITEMS.with_columns(key=pl.Series([None, None, "B"]), options=pl.Series(["no|maybe|yes", "no|maybe|yes", None]), reverse=pl.Series([0, 1, 0])), D=1, model="graded")
+    bank = sw.read_bank(
+        ITEMS.with_columns(
+            key=pl.Series([None, None, "B"]),
+            options=pl.Series(["no|maybe|yes", "no|maybe|yes", None]),
+            reverse=pl.Series([0, 1, 0]),
+        ),
+        D=1,
+        model="graded",
+    )
     assert read("Q1,Q2,Q3\nNo,no,b\nmaybe,,D", bank).categories.tolist() == EXPECTED
 
 
@@ -91,7 +105,10 @@ def test_faults_name_their_row_and_remedy(read, text, options, message):
         (lambda items, answers: (items.with_columns(D=1.7), answers), "--D 1"),
         (lambda items, answers: (items.with_columns(b=-pl.col("a") * pl.col("b")), answers), "intercepts"),
         (lambda items, answers: (items, 1 - answers), "every item's categories reversed"),
-        (lambda items, answers: (items, np.where(np.isin(np.arange(40), [1, 4]), 1 - answers, answers)), "--reverse Q2,Q5 "),
+        (
+            lambda items, answers: (items, np.where(np.isin(np.arange(40), [1, 4]), 1 - answers, answers)),
+            "--reverse Q2,Q5 ",
+        ),
     ],
 )
 def test_a_misreading_is_stopped_and_named(misread, message):
@@ -118,12 +135,16 @@ def test_an_unusual_sample_is_not_taken_for_a_misreading(model, mean, sd):
 def test_scores_come_with_interval_scale_and_no_score_without_answers():
     scores = sw.score(BANK, [[0, 2, 1], [np.nan] * 3], scale=(100, 15), level=0.9).to_dicts()
     theta, se = scores[0]["theta"], scores[0]["se"]
-    assert [scores[0][name] for name in ("lower", "upper", "score", "score_se", "answered")] == pytest.approx([theta - 1.644854 * se, theta + 1.644854 * se, 100 + 15 * theta, 15 * se, 3])
+    assert [scores[0][name] for name in ("lower", "upper", "score", "score_se", "answered")] == pytest.approx(
+        [theta - 1.644854 * se, theta + 1.644854 * se, 100 + 15 * theta, 15 * se, 3]
+    )
     assert (scores[1]["theta"], scores[1]["answered"]) == (None, 0)
 
 
 @pytest.mark.parametrize("sample", [WIDE, LONG, "0,2,1\n1,,0\n"])
-@settings(derandomize=True, deadline=None, max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    derandomize=True, deadline=None, max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 @given(data=st.data())
 def test_a_damaged_file_gives_legal_answers_or_our_error(read, sample, data):
     try:

@@ -16,11 +16,16 @@ def test_an_interrupted_write_leaves_the_good_file_and_nothing_else(tmp_path):
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     texts = ["=1+1", "+1+1", "-2+3", "@SUM(A1)", " =x"]
-    write_table(tmp_path / "table.csv", pl.DataFrame({"=id": texts, "items": [[text, "b"] for text in texts], "theta": -1.5}))
-    assert (tmp_path / "table.csv").read_text().splitlines() == ["'=id,items,theta", *(f"'{text},'{text}|b,-1.5" for text in texts)]
+    write_table(
+        tmp_path / "table.csv", pl.DataFrame({"=id": texts, "items": [[text, "b"] for text in texts], "theta": -1.5})
+    )
+    assert (tmp_path / "table.csv").read_text().splitlines() == [
+        "'=id,items,theta",
+        *(f"'{text},'{text}|b,-1.5" for text in texts),
+    ]
 
 
 def test_such_ids_survive_the_plain_layout(tmp_path):
-    bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", "<b>,\"x\"", "-a"], "a": 1, "b": -1}), D=1)
+    bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", '<b>,"x"', "-a"], "a": 1, "b": -1}), D=1)
     sw.inspect(bank, examinees=10).save_bank(tmp_path / "bank.csv")
     assert sw.read_bank(tmp_path / "bank.csv").ids == bank.ids

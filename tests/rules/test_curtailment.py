@@ -15,7 +15,11 @@ def summary_of(design, target, **options):
 @pytest.mark.parametrize("estimator", ["eap", "ml"])
 @pytest.mark.parametrize(("bank", "target", "longest"), [("high", 0.26, 20), ("low", 0.33, 20), ("low", 0.27, 40)])
 def test_curtail_saves_a_third_and_rarely_stops_wrongly(bank, target, longest, estimator):
-    row = summary_of(sw.Design(workload(f"{bank}_information"), estimator=estimator, min_items=5, max_items=longest), target, examinees=2500)
+    row = summary_of(
+        sw.Design(workload(f"{bank}_information"), estimator=estimator, min_items=5, max_items=longest),
+        target,
+        examinees=2500,
+    )
     assert row["wrongly_stopped"] <= 0.03
     assert row["saved_on_unreachable"] >= 0.33
 
@@ -79,7 +83,9 @@ def test_stopping_the_count_early_never_changes_the_verdict():
         return (trace.chance_of_reaching(0.3) < 0.05) & (trace.length < trace.max_items)
 
     design = sw.Design(workload("high_information"), min_items=5, max_items=14)
-    quick, full = sw.compare(design, [curtail(0.3), by_full_count], examinees=300, keep_tests=True).tests.partition_by("rule")
+    quick, full = sw.compare(design, [curtail(0.3), by_full_count], examinees=300, keep_tests=True).tests.partition_by(
+        "rule"
+    )
     assert quick["length"].equals(full["length"])
 
 
@@ -94,19 +100,31 @@ def test_the_papers_forecast_follows_its_formulas(model, projection, estimator):
     pattern = oracle.Pattern(bank, session.trace.items[0], session.trace.responses[0], (-4, 4))
     where, weights = np.array([session.theta]), np.ones(1)
     if projection != "mi":
-        where, weights = nodes, pattern.weights(nodes, flat=projection == "mpwi-u") * np.r_[0.5, np.ones(799), 0.5] * 0.01
+        where, weights = (
+            nodes,
+            pattern.weights(nodes, flat=projection == "mpwi-u") * np.r_[0.5, np.ones(799), 0.5] * 0.01,
+        )
     moments = []
     for item in set(range(25)) - set(session.trace.items[0]):
         p, _, second = oracle.derivatives(bank.parameters.row(item, named=True), where)
         moments.append([(p * (-second) ** power).sum(axis=0) @ weights for power in (1, 2)])
     m, s = np.array(sorted(moments)[-7:]).T
     mean = pattern.information(session.theta, observed=True) + m.sum() + (estimator == "eap")
-    assert np.ravel(session.trace.final_information(projection)) == pytest.approx([mean, (s - m**2).sum()], rel=2e-3, abs=1e-5)
+    assert np.ravel(session.trace.final_information(projection)) == pytest.approx(
+        [mean, (s - m**2).sum()], rel=2e-3, abs=1e-5
+    )
     assert session.forecast_se(projection) == pytest.approx(mean**-0.5, rel=1e-3)
 
 
 def test_the_papers_rule_stops_those_who_will_miss_and_errs_far_more_than_alpha():
-    design = sw.Design(workload("high_information"), estimator="ml", standard_error="observed", theta_range=(-4, 4), min_items=5, max_items=20)
+    design = sw.Design(
+        workload("high_information"),
+        estimator="ml",
+        standard_error="observed",
+        theta_range=(-4, 4),
+        min_items=5,
+        max_items=20,
+    )
     study = sw.compare(design, se(0.26) | curtail_clt(0.26), examinees=4000)
     assert 0.2 < study.summary["wrongly_stopped"][0] < 0.35
     assert study.summary["saved_on_unreachable"][0] > 0.55
@@ -135,6 +153,11 @@ def test_forecast_evaluation_agrees_with_live_sessions():
     (forecast, flagged), misses = np.array(forecasts).T, np.array(finals) > 0.45
     row, judged_ones = judged.by_position.filter(position=7).row(0, named=True), np.isfinite(forecast)
     assert row["mae"] == pytest.approx(np.minimum(np.abs(forecast - finals), 1e4)[judged_ones].mean())
-    expected = (misses[flagged > 0].mean(), flagged[misses].mean(), flagged[~misses].mean(), 1 - misses[flagged == 0].mean())
+    expected = (
+        misses[flagged > 0].mean(),
+        flagged[misses].mean(),
+        flagged[~misses].mean(),
+        1 - misses[flagged == 0].mean(),
+    )
     assert (row["ppv"], row["tpr"], row["fpr"], row["npv"]) == pytest.approx(expected)
     assert judged.se_distribution.filter(pl.col("length") == 10, pl.col("se") > 0.45)["examinees"].sum() == misses.sum()

@@ -23,7 +23,9 @@ def test_curtailing_the_sprt_shortens_it_for_little_accuracy():
     assert curtailed["accuracy"] > plain["accuracy"] - 0.005
 
 
-@pytest.mark.parametrize("rule", [sprt([-0.5, 0.7], 0.3, 0.1, 0.02), glr([-0.5, 0.7], 0.2, 0.1, 0.02), interval([-0.5, 0.7], 0.9)])
+@pytest.mark.parametrize(
+    "rule", [sprt([-0.5, 0.7], 0.3, 0.1, 0.02), glr([-0.5, 0.7], 0.2, 0.1, 0.02), interval([-0.5, 0.7], 0.9)]
+)
 def test_stops_and_decisions_follow_the_definitions_with_two_cuts(rule):
     bank, lower, upper = made_up_bank("mixed"), np.log(0.02 / 0.9), np.log(0.98 / 0.1)
     tests = sw.compare(sw.Design(bank, min_items=1, max_items=14), rule, examinees=25, keep_tests=True).tests
@@ -36,12 +38,17 @@ def test_stops_and_decisions_follow_the_definitions_with_two_cuts(rule):
                 theta, se = pattern.eap(601)
                 yield abs(theta - cut) > 1.6449 * se, theta >= cut
             else:
-                above, below = ((np.linspace(cut + side * rule.delta, 6 * side, 800)[: 1 if rule.name == "sprt" else None]) for side in (1, -1))
+                above, below = (
+                    (np.linspace(cut + side * rule.delta, 6 * side, 800)[: 1 if rule.name == "sprt" else None])
+                    for side in (1, -1)
+                )
                 statistic = pattern.log_likelihood(above).max() - pattern.log_likelihood(below).max()
                 yield not lower < statistic < upper, statistic >= (lower + upper) / 2
 
     for test in tests.to_dicts():
-        assert test["length"] == next((k for k in range(1, test["length"] + 1) if all(clear for clear, _ in verdicts(test, k))), 14)
+        assert test["length"] == next(
+            (k for k in range(1, test["length"] + 1) if all(clear for clear, _ in verdicts(test, k))), 14
+        )
         assert test["decision"] == sum(above for _, above in verdicts(test, test["length"]))
     assert set(tests["decision"]) == {0, 1, 2}
 
@@ -55,7 +62,9 @@ def test_selection_at_the_cut_gives_its_most_informative_items():
 
 
 def test_accuracy_and_consistency():
-    study = sw.compare(sw.Design(workload("3pl"), cuts=0), "items(10)", population=[0.2], examinees=8000, keep_tests=True)
+    study = sw.compare(
+        sw.Design(workload("3pl"), cuts=0), "items(10)", population=[0.2], examinees=8000, keep_tests=True
+    )
     row, passed = study.summary.row(0, named=True), (study.tests["theta"] >= 0).mean()
     assert (row["accuracy"], row["false_fail"], row["false_pass"]) == pytest.approx((passed, 1 - passed, 0))
     assert row["consistency"] == pytest.approx(passed**2 + (1 - passed) ** 2, abs=0.02)

@@ -30,8 +30,15 @@ def first(holds, least=1):
 def predicted_reduction(trace, k):
     given, answers, nodes = trace.items[0], trace.responses[0], np.linspace(-6, 6, 601)
     before = oracle.Pattern(BANK, given[:k], answers[:k])
-    predictive = np.exp(oracle.log_probabilities(BANK.parameters.row(given[k], named=True), nodes)) @ before.weights(nodes) * 0.02
-    variances = [oracle.Pattern(BANK, given[: k + 1], [*answers[:k], answer]).eap(601)[1] ** 2 for answer in range(len(predictive))]
+    predictive = (
+        np.exp(oracle.log_probabilities(BANK.parameters.row(given[k], named=True), nodes))
+        @ before.weights(nodes)
+        * 0.02
+    )
+    variances = [
+        oracle.Pattern(BANK, given[: k + 1], [*answers[:k], answer]).eap(601)[1] ** 2
+        for answer in range(len(predictive))
+    ]
     return before.eap(601)[1] - np.sqrt(predictive @ variances)
 
 
@@ -75,7 +82,11 @@ def test_every_test_records_why_it_stopped():
 
 def test_the_promis_presets():
     presets = ["promis_standard", "promis_recommended", "promis_screener", "promis_pediatric"]
-    lengths = sw.compare(sw.demo_bank(), presets, examinees=2000).lengths.group_by("rule", maintain_order=True).all()["length"]
+    lengths = (
+        sw.compare(sw.demo_bank(), presets, examinees=2000)
+        .lengths.group_by("rule", maintain_order=True)
+        .all()["length"]
+    )
     assert [(min(each), max(each)) for each in lengths] == [(4, 12), (4, 8), (1, 8), (5, 12)]
     assert lengths[2].to_list()[:2] == [1, 4]
 
@@ -84,7 +95,11 @@ def test_default_limits_yield_to_a_rule_and_explicit_ones_do_not():
     summary = sw.compare(workload("3pl"), [items(8), items(40), se(0.3)], examinees=50).summary
     assert summary["min_items", "max_items"].rows() == [(8, 30), (10, 40), (10, 30)]
     assert summary["mean_length"][:2].to_list() == [8, 40]
-    assert (sw.Design(BANK).min_items, sw.Design(BANK, max_items=3).min_items, sw.Design(BANK, min_items=35).max_items) == (4, 3, 35)
+    assert (
+        sw.Design(BANK).min_items,
+        sw.Design(BANK, max_items=3).min_items,
+        sw.Design(BANK, min_items=35).max_items,
+    ) == (4, 3, 35)
     for limit in ({"min_items": 9}, {"max_items": 7}):
         with pytest.raises(sw.DesignError, match="names 8 items"):
             sw.Design(BANK, stop=items(8), **limit)
@@ -92,7 +107,11 @@ def test_default_limits_yield_to_a_rule_and_explicit_ones_do_not():
 
 RULES = st.recursive(
     st.sampled_from(EXAMPLES).map(rules.parse),
-    lambda inner: st.builds(lambda a, b: a | b, inner, inner) | st.builds(lambda a, b: a & b, inner, inner) | st.builds(once, inner),
+    lambda inner: (
+        st.builds(lambda a, b: a | b, inner, inner)
+        | st.builds(lambda a, b: a & b, inner, inner)
+        | st.builds(once, inner)
+    ),
     max_leaves=8,
 )
 
@@ -170,7 +189,9 @@ def test_a_users_rule_works_in_studies_sessions_text_and_design_files(tmp_path):
     assert replay(sw.Design.load(tmp_path / "design.toml"), shortest, seed=1).reason == "clearly_high_class(2)"
 
 
-@pytest.mark.parametrize(("rule", "message"), [(lambda trace: trace.se, "True or False"), (lambda trace: trace.true_theta, "AttributeError")])
+@pytest.mark.parametrize(
+    ("rule", "message"), [(lambda trace: trace.se, "True or False"), (lambda trace: trace.true_theta, "AttributeError")]
+)
 def test_a_faulty_users_rule_is_named(rule, message):
     with pytest.raises(sw.RuleError, match=message):
         sw.compare(BANK, rule, examinees=5)

@@ -18,7 +18,9 @@ HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</scrip
 
 def exam(**delivery):
     """A made-up multiple-choice test of three items, whose right option is always the second."""
-    items = made_up_items("logistic", 12).with_columns(text=pl.lit(HOSTILE), options=pl.lit(f"<b>one</b>|two|{HOSTILE}"), key=pl.lit("B"))
+    items = made_up_items("logistic", 12).with_columns(
+        text=pl.lit(HOSTILE), options=pl.lit(f"<b>one</b>|two|{HOSTILE}"), key=pl.lit("B")
+    )
     return sw.Design(sw.read_bank(items), name="exam", stop="items(3)", cuts=0, delivery=sw.Delivery(**delivery))
 
 
@@ -32,7 +34,9 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, tmp_path):
-    return str(tmp_path / "tests.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    return (
+        str(tmp_path / "tests.db") if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    )
 
 
 @pytest.fixture
@@ -43,7 +47,9 @@ def serve(tmp_path):
         def serve(design, database=str(tmp_path / "tests.db"), **settings):
             store = Store(open_database(database))
             stack.callback(store.engine.dispose)
-            config = Config(database=database, serving={design.name: store.keep_design(design)}, api_key=KEY, **settings)
+            config = Config(
+                database=database, serving={design.name: store.keep_design(design)}, api_key=KEY, **settings
+            )
             client = stack.enter_context(TestClient(create_app(config)))
             client.store = store
             return client

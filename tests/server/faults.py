@@ -95,7 +95,11 @@ def run(database, kills, clients=50, postgres=None):
     with Server("--database", database) as server:
         asyncio.run(under_load(server))
     store = Store(open_database(database))
-    stored = {record.row["id"]: [(event["item"], event["response"]) for event in record.events] for page in store.records() for record in page}
+    stored = {
+        record.row["id"]: [(event["item"], event["response"]) for event in record.events]
+        for page in store.records()
+        for record in page
+    }
     assert {id: answers for id, answers in stored.items() if answers} == ledger.answers
     assert audit(store).faults == []
     store.engine.dispose()
@@ -107,6 +111,11 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100, help="for each of the two databases")
     kills = parser.parse_args().kills
     with tempfile.TemporaryDirectory() as folder:
-        print(f"SQLite: {kills} kills, {run(str(Path(folder) / 'tests.db'), kills):,} answers, none lost or doubled", flush=True)
+        print(
+            f"SQLite: {kills} kills, {run(str(Path(folder) / 'tests.db'), kills):,} answers, none lost or doubled",
+            flush=True,
+        )
     with running_postgres() as postgres:
-        print(f"PostgreSQL: {kills} kills, {run(postgres.new_database(), kills, postgres=postgres):,} answers, none lost or doubled")
+        print(
+            f"PostgreSQL: {kills} kills, {run(postgres.new_database(), kills, postgres=postgres):,} answers, none lost or doubled"
+        )

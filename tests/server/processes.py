@@ -25,7 +25,9 @@ class Server:
     def start(self):
         output = self.log.open("ab") if self.log else subprocess.DEVNULL
         environment = os.environ | {"STOPWISE_API_KEY": self.key}
-        self.process = subprocess.Popen(self.command(), env=environment, stdout=output, stderr=output, start_new_session=True)
+        self.process = subprocess.Popen(
+            self.command(), env=environment, stdout=output, stderr=output, start_new_session=True
+        )
         if self.log:
             output.close()
         with httpx.Client(trust_env=False) as client:

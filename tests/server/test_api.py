@@ -23,7 +23,9 @@ class Sitting:
 
     def put(self, client=None, headers=None, **reply):
         body = {"item": self.state["item"]["id"], **reply}
-        return (client or self.client).put(f"{self.url}/answers/{self.state['position']}", headers=headers or self.token, json=body)
+        return (client or self.client).put(
+            f"{self.url}/answers/{self.state['position']}", headers=headers or self.token, json=body
+        )
 
     def answer(self, response, client=None):
         reply = self.put(client, response=response)
@@ -64,7 +66,9 @@ def test_a_repeat_changes_nothing_and_another_answer_conflicts(serve, database):
 )  # fmt: skip
 def test_bad_answers_change_nothing(serve, position, body, status):
     sitting = Sitting(serve(exam()))
-    reply = sitting.client.put(f"{sitting.url}/answers/{position}", headers=sitting.token, json={"item": sitting.state["item"]["id"], **body})
+    reply = sitting.client.put(
+        f"{sitting.url}/answers/{position}", headers=sitting.token, json={"item": sitting.state["item"]["id"], **body}
+    )
     assert reply.status_code == status
     assert sitting.client.get(sitting.url, headers=sitting.token).json()["position"] == 1
 
@@ -77,7 +81,9 @@ def test_two_workers_given_an_answer_at_once_record_it_once(serve, database):
             same = list(pool.map(lambda worker, sitting=sitting: sitting.put(worker, response=1), workers * 2))
             assert all(reply.status_code == 200 and reply.json() == same[0].json() for reply in same)
             sitting.state = same[0].json()
-            rival = pool.map(lambda response, sitting=sitting: sitting.put(workers[response], response=response), (0, 1))
+            rival = pool.map(
+                lambda response, sitting=sitting: sitting.put(workers[response], response=response), (0, 1)
+            )
             assert sorted(reply.status_code for reply in rival) == [200, 409]
     found = audit(workers[0].store)
     assert (found.answers, found.faults) == (20, [])
@@ -104,10 +110,19 @@ def test_every_route_refuses_a_missing_wrong_or_other_persons_credential(serve):
         for method, operation in operations.items():
             if operation["security"]:
                 url, (who,) = path.format(id=mine.state["id"], name="exam", position=1), operation["tags"]
-                refused = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Basic {mine.secret}"}, other.token]
-                refused += [mine.token] * (who != "token or operator") + [{"Authorization": "Bearer the-fhir-key"}] * (who != "FHIR")
+                refused = [
+                    {},
+                    {"Authorization": "Bearer wrong"},
+                    {"Authorization": f"Basic {mine.secret}"},
+                    other.token,
+                ]
+                refused += [mine.token] * (who != "token or operator") + [{"Authorization": "Bearer the-fhir-key"}] * (
+                    who != "FHIR"
+                )
                 body = {"item": mine.state["item"]["id"], "response": 1} if method == "put" else {}
-                assert {client.request(method, url, headers=headers, json=body).status_code for headers in refused} == {401}, path
+                assert {client.request(method, url, headers=headers, json=body).status_code for headers in refused} == {
+                    401
+                }, path
                 checked += 1
     assert checked == 12
     assert client.get(f"/v1/sessions/{'0' * 24}", headers=mine.token).status_code == 401
@@ -135,12 +150,28 @@ def test_the_rate_limit_holds_back_one_token_and_no_one_else(serve):
 
 
 def test_origins_and_return_urls_come_from_allow_lists(serve):
-    client = serve(exam(return_url="https://redcap.example/s?r={reference}"), cors_origins=["https://survey.example"], return_origins=["https://other.example"])
-    allowed = [client.get("/health", headers={"Origin": origin}).headers.get("access-control-allow-origin") for origin in ("https://survey.example", "https://evil.example")]
+    client = serve(
+        exam(return_url="https://redcap.example/s?r={reference}"),
+        cors_origins=["https://survey.example"],
+        return_origins=["https://other.example"],
+    )
+    allowed = [
+        client.get("/health", headers={"Origin": origin}).headers.get("access-control-allow-origin")
+        for origin in ("https://survey.example", "https://evil.example")
+    ]
     assert allowed == ["https://survey.example", None]
-    for url in ("https://evil.example/", "javascript:alert(1)", "https://other.example@evil.example", "https://other.example.evil.example", "https://other.example\\@evil.example"):
+    for url in (
+        "https://evil.example/",
+        "javascript:alert(1)",
+        "https://other.example@evil.example",
+        "https://other.example.evil.example",
+        "https://other.example\\@evil.example",
+    ):
         assert client.post("/v1/tests/exam/sessions", headers=OPERATOR, json={"return_url": url}).status_code == 422
-    for body, expected in (({"reference": "a&b=c"}, "https://redcap.example/s?r=a%26b%3Dc"), ({"return_url": "https://other.example/x"}, "https://other.example/x")):
+    for body, expected in (
+        ({"reference": "a&b=c"}, "https://redcap.example/s?r=a%26b%3Dc"),
+        ({"return_url": "https://other.example/x"}, "https://other.example/x"),
+    ):
         sitting = Sitting(client, **body)
         sitting.finish()
         assert sitting.state["return_url"] == expected
@@ -181,9 +212,16 @@ def test_results_are_paged_and_the_operator_sees_overview_path_and_metrics(serve
     while after is not None:
         page = client.get("/v1/tests/exam/results", params={"after": after, "limit": 2}, headers=OPERATOR).json()
         seen, after = seen + page["results"], page["next"]
-    assert [(row["reference"][-1], row["status"]) for row in seen] == [("0", "finished"), *((digit, "waiting") for digit in "1234")]
-    assert client.get("/v1/tests/exam/overview", headers=OPERATOR).json()["reasons"] == [{"name": "items(3)", "live": 1, "predicted": 1}]
-    assert [answer["item"] for answer in client.get(f"{sittings[0].url}/path", headers=OPERATOR).json()["answers"]] == seen[0]["items"]
+    assert [(row["reference"][-1], row["status"]) for row in seen] == [
+        ("0", "finished"),
+        *((digit, "waiting") for digit in "1234"),
+    ]
+    assert client.get("/v1/tests/exam/overview", headers=OPERATOR).json()["reasons"] == [
+        {"name": "items(3)", "live": 1, "predicted": 1}
+    ]
+    assert [
+        answer["item"] for answer in client.get(f"{sittings[0].url}/path", headers=OPERATOR).json()["answers"]
+    ] == seen[0]["items"]
     assert 'stopwise_answers_total{test="exam"} 3.0' in client.get("/metrics", headers=OPERATOR).text
     assert client.post("/v1/tests/other/sessions", headers=OPERATOR).status_code == 404
     assert client.post("/v1/tests/exam/sessions", headers=OPERATOR, json={"exclude": ["nonsense"]}).status_code == 422

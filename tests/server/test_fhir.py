@@ -17,21 +17,45 @@ HEADERS = OPERATOR | {"Content-Type": "application/fhir+json"}
 
 
 def opening(**identity):
-    contained = {"resourceType": "Questionnaire", "id": "q", "status": "active", "extension": [{"url": ADAPTIVE, "valueBoolean": True}], **identity}
-    return {"resourceType": "QuestionnaireResponse", "contained": [contained], "questionnaire": "#q", "status": "in-progress", "authored": "2025-03-01T09:00:00Z"}
+    contained = {
+        "resourceType": "Questionnaire",
+        "id": "q",
+        "status": "active",
+        "extension": [{"url": ADAPTIVE, "valueBoolean": True}],
+        **identity,
+    }
+    return {
+        "resourceType": "QuestionnaireResponse",
+        "contained": [contained],
+        "questionnaire": "#q",
+        "status": "in-progress",
+        "authored": "2025-03-01T09:00:00Z",
+    }
 
 
 def answered(resource, option):
     question = resource["contained"][0]["item"][-1]
-    return resource | {"item": [*resource.get("item", []), {"linkId": question["linkId"], "answer": [question["answerOption"][option]]}]}
+    return resource | {
+        "item": [
+            *resource.get("item", []),
+            {"linkId": question["linkId"], "answer": [question["answerOption"][option]]},
+        ]
+    }
 
 
 def exchange(client, wrapped=False):
     """Every resource that the server sends in one whole test."""
-    replies = [client.get(f"/fhir/{path}", headers=HEADERS).json() for path in ("metadata", "Questionnaire", "Questionnaire/demo", "Questionnaire/none")]
+    replies = [
+        client.get(f"/fhir/{path}", headers=HEADERS).json()
+        for path in ("metadata", "Questionnaire", "Questionnaire/demo", "Questionnaire/none")
+    ]
     sent = opening(derivedFrom=[replies[2]["url"] + "|1.0.0"])
     while True:
-        body = {"resourceType": "Parameters", "parameter": [{"name": "questionnaire-response", "resource": sent}]} if wrapped else sent
+        body = (
+            {"resourceType": "Parameters", "parameter": [{"name": "questionnaire-response", "resource": sent}]}
+            if wrapped
+            else sent
+        )
         reply = client.post(NEXT, headers=HEADERS, json=body)
         assert (reply.status_code, reply.headers["content-type"]) == (200, "application/fhir+json")
         replies.append(reply.json())
@@ -60,7 +84,10 @@ def test_the_exchange_meets_the_profiles_and_gives_the_engines_score(serve, wrap
         assert (step["questionnaire"], contained["derivedFrom"]) == (f"#{contained['id']}", [instrument["url"]])
         assert step["authored"] and contained["status"] and not {"url", "version"} & contained.keys()
         assert all({"linkId", "type", "text"} <= item.keys() for item in contained["item"])
-    expected, final = take(demo().start(), lambda item: 2), {item["linkId"]: item["answer"][0] for item in steps[-1]["item"]}
+    expected, final = (
+        take(demo().start(), lambda item: 2),
+        {item["linkId"]: item["answer"][0] for item in steps[-1]["item"]},
+    )
     assert list(final)[:-4] == expected.items
     assert final["stopwise-score"]["valueDecimal"] == pytest.approx(expected.score)
     assert all(item["readOnly"] and item["extension"][0]["valueBoolean"] for item in contained["item"][-4:])
@@ -84,9 +111,18 @@ def test_dialects_skips_and_nested_answers(serve):
 def test_faulty_requests_get_an_operation_outcome(serve):
     client = serve(exam(fhir=True))
     first = client.post(NEXT, headers=HEADERS, json=opening(id="exam")).json()
-    unknown_option = first | {"item": [{"linkId": first["contained"][0]["item"][0]["linkId"], "answer": [{"valueCoding": {"code": "9"}}]}]}
+    unknown_option = first | {
+        "item": [{"linkId": first["contained"][0]["item"][0]["linkId"], "answer": [{"valueCoding": {"code": "9"}}]}]
+    }
     chosen_question = opening(id="exam", item=[{"linkId": "Q12"}])
-    for body, status in (([], 400), ({"resourceType": "Patient"}, 400), (opening(), 404), (first, 400), (unknown_option, 400), (chosen_question, 422)):
+    for body, status in (
+        ([], 400),
+        ({"resourceType": "Patient"}, 400),
+        (opening(), 404),
+        (first, 400),
+        (unknown_option, 400),
+        (chosen_question, 422),
+    ):
         reply = client.post(NEXT, headers=HEADERS, json=body)
         assert (reply.status_code, reply.json()["resourceType"]) == (status, "OperationOutcome")
     assert client.post(NEXT, headers=OPERATOR | {"Content-Type": "text/xml"}, content="<x/>").status_code == 415

@@ -12,7 +12,9 @@ from tests.server.processes import KEY, OPERATOR, Server
 @pytest.fixture(scope="module")
 def server(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    exam(title=HOSTILE, skip="missing", show_score=True, return_url="https://survey.example/back").save(folder / "exam.toml")
+    exam(title=HOSTILE, skip="missing", show_score=True, return_url="https://survey.example/back").save(
+        folder / "exam.toml"
+    )
     exam(time_limit=2, language="de", labels={"begin": "Anfangen"}).replace(name="timed").save(folder / "timed.toml")
     with Server(folder / "exam.toml", folder / "timed.toml", "--database", folder / "tests.db") as running:
         yield running
@@ -28,7 +30,9 @@ def page(browser):
 
 
 def new_link(server, name="exam"):
-    return httpx.post(f"{server.url}/v1/tests/{name}/sessions", headers=OPERATOR, json={"reference": HOSTILE}, trust_env=False).json()
+    return httpx.post(
+        f"{server.url}/v1/tests/{name}/sessions", headers=OPERATOR, json={"reference": HOSTILE}, trust_env=False
+    ).json()
 
 
 def assert_accessible(page):
@@ -99,7 +103,12 @@ def test_a_wrong_link_says_so(server, page):
 
 def test_the_operator_page_and_the_api_page(server, page):
     created = new_link(server)
-    httpx.put(f"{server.url}/v1/sessions/{created['id']}/answers/1", headers=OPERATOR, json={"item": created["item"]["id"], "score": 1}, trust_env=False)
+    httpx.put(
+        f"{server.url}/v1/sessions/{created['id']}/answers/1",
+        headers=OPERATOR,
+        json={"item": created["item"]["id"], "score": 1},
+        trust_env=False,
+    )
     page.goto(server.url)
     page.get_by_label("key").fill(KEY)
     press(page, "Enter")

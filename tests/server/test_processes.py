@@ -23,10 +23,17 @@ def test_a_thousand_examinees_over_http_get_what_compare_gives(tmp_path):
 
     async def drive(http, url, some):
         for test in some:
-            state = await (await http.post(f"{url}/v1/tests/demo/sessions", json={"seed": 7, "examinee": test["examinee"]})).json()
+            state = await (
+                await http.post(f"{url}/v1/tests/demo/sessions", json={"seed": 7, "examinee": test["examinee"]})
+            ).json()
             for item, response in zip(test["items"], test["responses"], strict=True):
                 assert state["item"]["id"] == item
-                state = await (await http.put(f"{url}/v1/sessions/{state['id']}/answers/{state['position']}", json={"item": item, "response": response})).json()
+                state = await (
+                    await http.put(
+                        f"{url}/v1/sessions/{state['id']}/answers/{state['position']}",
+                        json={"item": item, "response": response},
+                    )
+                ).json()
             assert all(state["result"][name] == test[name] for name in ("theta", "se", "length", "reason", "items"))
 
     async def drive_all(url):
@@ -53,7 +60,9 @@ def test_the_demo_links_export_and_audit(tmp_path):
         assert http.get(f"{server.url}/v1/tests", headers={"Authorization": f"Bearer {key}"}).json() == ["demo"]
         assert http.get(f"{server.url}/v1/tests", headers={"Authorization": "Bearer"}).status_code == 401
         assert "--port" in run("serve", "--port", server.port, "--database", database, status=1).stderr
-        table = run("links", DEMO_DESIGN, "--people", tmp_path / "people.csv", "--url", server.url, "--database", database).stdout
+        table = run(
+            "links", DEMO_DESIGN, "--people", tmp_path / "people.csv", "--url", server.url, "--database", database
+        ).stdout
         links = re.findall(r"/take/(\w+)#(\S+)", log.read_text() + table)
         assert len(links) == 3 and "'=Ann" in table
         for id, token in links:

@@ -19,7 +19,12 @@ from tests.server.test_api import Sitting
 def test_the_migrations_give_the_schema_and_a_newer_one_is_refused(database):
     engine = open_database(database)
     with engine.begin() as connection:
-        assert compare_metadata(MigrationContext.configure(connection, opts={"version_table": "stopwise_version"}), schema.metadata) == []
+        assert (
+            compare_metadata(
+                MigrationContext.configure(connection, opts={"version_table": "stopwise_version"}), schema.metadata
+            )
+            == []
+        )
         connection.execute(sa.text("UPDATE stopwise_version SET version_num = '9999'"))
     engine.dispose()
     with pytest.raises(sw.FileError, match="newer"):
@@ -40,8 +45,13 @@ def test_export(serve, database):
     client = serve(exam(), database)
     result, _ = Sitting(client, reference="=1+1").finish(), Sitting(client)
     tables = exported(client.store)
-    assert tables["results"]["reference", "status", "theta"].rows() == [("=1+1", "finished", result["theta"]), (None, "waiting", None)]
-    assert tables["answers"]["position", "item", "response", "category"].rows() == [(k, item, 1, 1) for k, item in enumerate(result["items"], start=1)]
+    assert tables["results"]["reference", "status", "theta"].rows() == [
+        ("=1+1", "finished", result["theta"]),
+        (None, "waiting", None),
+    ]
+    assert tables["answers"]["position", "item", "response", "category"].rows() == [
+        (k, item, 1, 1) for k, item in enumerate(result["items"], start=1)
+    ]
     assert tables["answers"]["theta", "se"].row(-1) == (result["theta"], result["se"])
 
 
@@ -68,6 +78,8 @@ def test_rescoring_with_an_item_withdrawn(serve, database):
     client = serve(design, database)
     first, *rest = Sitting(client).finish()["items"]
     (row,) = audit(client.store, withdrawn=[first]).rescored
-    assert row["new_theta"] == pytest.approx(sw.score(design.bank, as_row(design.bank, design.bank.indexes(rest), 1))["theta"][0], abs=1e-4)
+    assert row["new_theta"] == pytest.approx(
+        sw.score(design.bank, as_row(design.bank, design.bank.indexes(rest), 1))["theta"][0], abs=1e-4
+    )
     with pytest.raises(sw.DesignError, match="Q99"):
         audit(client.store, withdrawn=["Q99"])

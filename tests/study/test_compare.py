@@ -11,9 +11,15 @@ BANK = made_up_bank("graded")
 
 
 def test_the_summary_follows_its_definitions():
-    study = sw.compare(sw.Design(BANK, max_items=12), ["se(0.33) | se_change(0.02)", "se(0.33)"], examinees=3000, keep_tests=True)
+    study = sw.compare(
+        sw.Design(BANK, max_items=12), ["se(0.33) | se_change(0.02)", "se(0.33)"], examinees=3000, keep_tests=True
+    )
     tests, plain = study.tests.partition_by("rule")
-    length, error, se = tests["length"].to_numpy(), (tests["theta"] - tests["true_theta"]).to_numpy(), tests["se"].to_numpy()
+    length, error, se = (
+        tests["length"].to_numpy(),
+        (tests["theta"] - tests["true_theta"]).to_numpy(),
+        tests["se"].to_numpy(),
+    )
     reachable, reached = plain["se"].to_numpy() <= 0.33, se <= 0.33
     expected = {
         "mean_length": length,
@@ -32,7 +38,9 @@ def test_the_summary_follows_its_definitions():
     assert (row["rmse"], row["sd_length"]) == pytest.approx((np.sqrt((error**2).mean()), length.std(ddof=1)))
     assert row["reliability"] == pytest.approx(1 - (error**2).mean() / tests["true_theta"].var(ddof=0))
     band = tests.filter((pl.col("true_theta") - 1).abs() < 0.25)
-    assert study.by_theta.filter(theta=1)["examinees", "mean_length"].row(0) == pytest.approx((band.height, band["length"].mean()))
+    assert study.by_theta.filter(theta=1)["examinees", "mean_length"].row(0) == pytest.approx(
+        (band.height, band["length"].mean())
+    )
 
 
 def test_monte_carlo_errors_match_the_spread_over_seeds():
@@ -46,7 +54,9 @@ def test_reasons_lengths_exposure_and_overlap():
     tests = study.tests
     assert dict(study.reasons["reason", "examinees"].rows()) == dict(tests["reason"].value_counts().rows())
     assert dict(study.lengths["length", "examinees"].rows()) == dict(tests["length"].value_counts().rows())
-    assert study.exposure["exposure"].to_list() == pytest.approx([tests["items"].list.contains(id).mean() for id in BANK.ids])
+    assert study.exposure["exposure"].to_list() == pytest.approx(
+        [tests["items"].list.contains(id).mean() for id in BANK.ids]
+    )
     common = [len(set(one) & set(other)) for one, other in itertools.combinations(tests["items"].to_list(), 2)]
     assert study.overlap["overlap"][0] == pytest.approx(np.mean(common) / tests["length"].mean())
 
@@ -60,7 +70,9 @@ def test_simulated_answers_follow_the_model():
 
 def test_populations():
     def thetas(population, examinees=None):
-        return sw.compare(BANK, "items(1)", population=population, examinees=examinees, keep_tests=True).tests["true_theta"]
+        return sw.compare(BANK, "items(1)", population=population, examinees=examinees, keep_tests=True).tests[
+            "true_theta"
+        ]
 
     assert thetas("grid(-1,1,3)", 4).to_list() == [-1, 0, 1, -1]
     assert thetas(np.array([2.0, -1.0])).to_list() == [2, -1]
@@ -97,12 +109,16 @@ def test_hybrid_keeps_real_answers_and_draws_the_rest_from_the_posterior():
         real = sparse[test["examinee"], BANK.indexes(test["items"])]
         assert (np.isnan(real) | (real == test["responses"])).all()
     # Drawing from the point estimate instead would shrink the spread by about a fifth.
-    assert hybrid["theta"].std() == pytest.approx(sw.compare(BANK, "items(20)", responses=complete, keep_tests=True).tests["theta"].std(), abs=0.04)
+    assert hybrid["theta"].std() == pytest.approx(
+        sw.compare(BANK, "items(20)", responses=complete, keep_tests=True).tests["theta"].std(), abs=0.04
+    )
 
 
 @pytest.mark.parametrize("misfit", ["calibration_error(a=0.3, b=0.5)", "careless(0.5)", "guessing(0.5)"])
 def test_misfit_breaks_the_promise_of_the_standard_error(misfit):
-    sound, unsound = (sw.compare(workload("grm"), "se(0.3)", misfit=each).summary.row(0, named=True) for each in ((), misfit))
+    sound, unsound = (
+        sw.compare(workload("grm"), "se(0.3)", misfit=each).summary.row(0, named=True) for each in ((), misfit)
+    )
     assert unsound["coverage"] < sound["coverage"] - 0.03
     assert unsound["rmse"] > 1.1 * sound["rmse"]
 

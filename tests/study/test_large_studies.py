@@ -14,7 +14,13 @@ from tests.cli.test_commands import run
 from tests.helpers import made_up_bank, made_up_items
 
 BANKS = {"one": made_up_bank("graded"), "two": made_up_bank("logistic")}
-FACTORS = {"estimators": ["eap", "ml"], "selectors": ["info", "random"], "vary": {"max_items": [12, 14]}, "replications": 2, "examinees": 100}
+FACTORS = {
+    "estimators": ["eap", "ml"],
+    "selectors": ["info", "random"],
+    "vary": {"max_items": [12, 14]},
+    "replications": 2,
+    "examinees": 100,
+}
 RULES = ["se(0.4)", "items(10)"]
 
 
@@ -22,7 +28,9 @@ def test_a_factorial_study_is_compare_in_every_cell():
     table = sw.factorial(BANKS, RULES, seed=5, **FACTORS)
     assert table.height == 2**6
     cell = table.filter(bank="two", estimator="ml", selector="random", max_items=14, replication=2)
-    expected = sw.compare(sw.Design(BANKS["two"], estimator="ml", selector="random", max_items=14), RULES, examinees=100, seed=6).summary
+    expected = sw.compare(
+        sw.Design(BANKS["two"], estimator="ml", selector="random", max_items=14), RULES, examinees=100, seed=6
+    ).summary
     assert_frame_equal(cell.select(expected.columns), expected)
 
 
@@ -48,21 +56,38 @@ def test_an_interrupted_study_resumes_and_a_changed_one_does_not(tmp_path):
 
 @pytest.fixture(scope="module")
 def client():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
 def test_a_study_file_runs_on_a_cluster(client, tmp_path):
     made_up_items("graded").write_csv(tmp_path / "bank.csv")
-    (tmp_path / "study.toml").write_text(f'format = 1\nrules = {json.dumps(RULES)}\nestimators = ["eap", "map"]\nexaminees = 600\n[banks.one]\nfile = "bank.csv"\n[test]\nmax_items = 12')
-    printed = json.loads(run("factorial", tmp_path / "study.toml", "--scheduler", client.scheduler.address, "--json").stdout)
-    assert printed["summary"] == sw.factorial({"one": BANKS["one"]}, RULES, estimators=["eap", "map"], examinees=600, max_items=12).to_dicts()
+    (tmp_path / "study.toml").write_text(
+        f'format = 1\nrules = {json.dumps(RULES)}\nestimators = ["eap", "map"]\nexaminees = 600\n[banks.one]\nfile = "bank.csv"\n[test]\nmax_items = 12'
+    )
+    printed = json.loads(
+        run("factorial", tmp_path / "study.toml", "--scheduler", client.scheduler.address, "--json").stdout
+    )
+    assert (
+        printed["summary"]
+        == sw.factorial({"one": BANKS["one"]}, RULES, estimators=["eap", "map"], examinees=600, max_items=12).to_dicts()
+    )
 
 
 def test_tune_and_replicate_give_the_same_on_a_cluster(client):
     options = {"rmse": 0.45, "max_items": 6, "examinees": 600}
-    assert_frame_equal(sw.tune(BANKS["one"], scheduler=client, **options).frontier, sw.tune(BANKS["one"], **options).frontier, check_exact=True)
-    remote, local = (sw.replicate("babcock-weiss-2012", draws=1, examinees=20, **where).cells for where in ({"scheduler": client}, {}))
+    assert_frame_equal(
+        sw.tune(BANKS["one"], scheduler=client, **options).frontier,
+        sw.tune(BANKS["one"], **options).frontier,
+        check_exact=True,
+    )
+    remote, local = (
+        sw.replicate("babcock-weiss-2012", draws=1, examinees=20, **where).cells
+        for where in ({"scheduler": client}, {})
+    )
     assert_frame_equal(remote, local)
 
 

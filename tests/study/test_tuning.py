@@ -62,7 +62,10 @@ def test_when_nothing_meets_the_demands_it_says_what_the_bank_can_reach():
     assert tuning.confirmation.summary["mean_length"][0] == 30
 
 
-@pytest.mark.parametrize("demands", [{}, {"accuracy": 0.9}, {"reached_target": 0.9}, {"reliability": 90}, {"across": (-1, 1), "accuracy": 0.9}])
+@pytest.mark.parametrize(
+    "demands",
+    [{}, {"accuracy": 0.9}, {"reached_target": 0.9}, {"reliability": 90}, {"across": (-1, 1), "accuracy": 0.9}],
+)
 def test_incomplete_demands_are_refused(demands):
     with pytest.raises(sw.DesignError):
         sw.tune(sw.demo_bank(), **demands)

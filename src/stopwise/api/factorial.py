@@ -110,7 +110,10 @@ def factorial(
                     "replication": replication,
                 }
                 tables.append(
-                    summary.select(*(pl.lit(pl.Series(label, [value])).first() for label, value in labels.items()), pl.exclude(labels))
+                    summary.select(
+                        *(pl.lit(pl.Series(label, [value])).first() for label, value in labels.items()),
+                        pl.exclude(labels),
+                    )
                 )
     return pl.concat(tables, how="diagonal_relaxed")
 

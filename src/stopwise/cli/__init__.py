@@ -1,5 +1,7 @@
 """The command line. Heavy libraries are imported by the command that needs them, so that --help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any, NoReturn
@@ -55,6 +57,9 @@ def _on_unraisable(unraisable: Any) -> None:
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that the blocks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes a million objects that never die. Searching them for garbage costs a fifth of start-up.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.unraisablehook = _on_unraisable
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

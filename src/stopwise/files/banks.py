@@ -185,7 +185,9 @@ def _with_ids(cells: pl.DataFrame, roles: dict[str, int], header: list[str], nam
     return cells
 
 
-def _check_nothing_overlooked(items: pl.DataFrame, header: list[str], roles: dict[str, int], options: BankOptions, name: str) -> None:
+def _check_nothing_overlooked(
+    items: pl.DataFrame, header: list[str], roles: dict[str, int], options: BankOptions, name: str
+) -> None:
     """A missing slope means 1 and a missing asymptote 0, so either under an unknown heading would pass unnoticed."""
     rasch = headings.squeezed(str(options.model)) in ("rasch", "1pl", "pcm", "rsm")
     for role, what, low, high in (("a", "slope", 0.01, 10), ("c", "lower asymptote", 0, 0.99)):

@@ -48,7 +48,7 @@ def _penalise(curves: Floats, count: int, low: float, spacing: float, settings: 
         out[node] = curves[LOG_LIKELIHOOD, node] + penalty
 
 
-@inline
+@subroutine
 def _polish(
     objective: Floats, curves: Floats, node: int, first: int, last: int, spacing: float, observed: bool
 ) -> tuple[float, float, float, bool]:

@@ -43,21 +43,17 @@ def candidates(curve: Floats, top: float) -> tuple[int, int]:
 
 
 @inline
-def _coefficient(window: Floats, power: int) -> float:
-    # The nodes are symmetric, so even powers need only the sums of opposite nodes, and odd ones the differences.
-    total = 0.0
-    for k in range(4):
-        pair = window[8 - k] - window[k] if power % 2 else (window[8 - k] - window[4]) + (window[k] - window[4])
-        total += _POLYNOMIAL[8 - k, power] * pair
-    return total
-
-
-@inline
 def polynomial_around(curve: Floats, node: int) -> Polynomial:
     """The polynomial through `node` and four nodes on each side, with `node` as its origin."""
-    w = curve[node - 4 : node + 5]
-    c = _coefficient
-    return w[4], c(w, 1), c(w, 2), c(w, 3), c(w, 4), c(w, 5), c(w, 6), c(w, 7), c(w, 8)
+    middle = curve[node]
+    c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = 0.0
+    # The nodes are symmetric, so odd powers need only the differences of opposite nodes, and even ones the sums.
+    for k in range(1, 5):
+        odd, even = curve[node + k] - curve[node - k], (curve[node + k] - middle) + (curve[node - k] - middle)
+        w = _POLYNOMIAL[4 + k]
+        c1, c3, c5, c7 = c1 + w[1] * odd, c3 + w[3] * odd, c5 + w[5] * odd, c7 + w[7] * odd
+        c2, c4, c6, c8 = c2 + w[2] * even, c4 + w[4] * even, c6 + w[6] * even, c8 + w[8] * even
+    return middle, c1, c2, c3, c4, c5, c6, c7, c8
 
 
 @inline

@@ -18,7 +18,9 @@ from stopwise._kernels import Floats, Mask
 from stopwise.errors import DesignError
 
 _EXAMPLE = 'LEVEL == 3 & TYPE %in% c("MC", "CR")'
-_TOKEN = re.compile(r""" "[^"]*" | '[^']*' | `[^`]*` | \d{1,3}:\d{1,3}\b | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE)
+_TOKEN = re.compile(
+    r""" "[^"]*" | '[^']*' | `[^`]*` | \d{1,3}:\d{1,3}\b | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE
+)
 _OPERATORS = {"%in%": " in ", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "=": "=="}
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,

@@ -1,0 +1,59 @@
+"""Python mirt, set up to do the same work."""
+
+import time
+
+import numpy as np
+from mirt import cat, models
+
+
+def model_of(bank):
+    table, size, categories = bank.parameters, len(bank), int(bank.categories.max())
+
+    def columns(prefix):
+        return table.select(f"^{prefix}\\d$").to_numpy()
+
+    kind = table["model"][0]
+    if kind == "nominal":
+        model = models.NominalResponseModel(size, categories)
+        model.set_parameters(
+            slopes=np.pad(columns("a"), ((0, 0), (1, 0))), intercepts=np.pad(columns("c"), ((0, 0), (1, 0)))
+        )
+    elif kind == "logistic":
+        model = (models.ThreeParameterLogistic if "c" in table else models.TwoParameterLogistic)(size)
+        names = {"a": "discrimination", "b": "difficulty", "c": "guessing"}
+        model.set_parameters(**{name: table[column].to_numpy() for column, name in names.items() if column in table})
+    else:
+        model = (models.GradedResponseModel if kind == "graded" else models.GeneralizedPartialCredit)(size, categories)
+        model.set_parameters(
+            discrimination=table["a"].to_numpy(), **{"thresholds" if kind == "graded" else "steps": columns("b")}
+        )
+    model._is_fitted = True
+    return model
+
+
+def engine(model, **settings):
+    """Its default of 21 quadrature points is no faster, and understates the standard error."""
+    return cat.CATEngine(model, **{"n_quadpts": 61, "theta_bounds": (-6, 6), "seed": 1, **settings})
+
+
+def simulate(engine, thetas):
+    """Mean length and RMSE, by its fastest path."""
+    _, _, squared_errors, lengths = engine.compute_conditional_mse(thetas, 1)
+    return float(lengths.mean()), float(squared_errors.mean() ** 0.5)
+
+
+def live_step(engine, bank, budget=1.0):
+    """Mean seconds for an answer and the choice of the next item."""
+    random, steps = np.random.default_rng(0), []
+    while sum(steps) < budget and len(steps) < 1000:
+        cumulative, done = bank.probabilities(random.normal()).cumsum(axis=1)[:, :-1], False
+        engine.reset()
+        while not done and sum(steps) < budget:
+            began = time.perf_counter()
+            item = engine.select_next_item()
+            chosen = time.perf_counter()
+            answer = int((random.random() > cumulative[item]).sum())
+            resumed = time.perf_counter()
+            done = engine.administer_item(answer).is_complete
+            steps.append(time.perf_counter() - resumed + chosen - began)
+    return float(np.mean(steps))

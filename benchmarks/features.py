@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import mirt
@@ -111,21 +112,32 @@ def files(folder):
     )
     row("`stopwise score`, a million people by 100 items from CSV", took, f"s, {memory:.0f} MB")
 
-    answers, model = simulated_responses(bank, 200_000).astype(np.int64), python_mirt.model_of(bank)
-    exact = sw.score(bank, answers[:2000])["theta"].to_numpy()
-    points = next(
-        count
-        for count in (21, 31, 49, 61, 81, 101, 151, 201, 251, 301, 351)
-        if np.abs(mirt.fscores(model, answers[:2000], n_quadpts=count).theta.ravel() - exact).max() < 1e-4
-        or count == 351
-    )
-    theirs = min(seconds(lambda: mirt.fscores(model, answers, n_quadpts=points))[0] for _ in range(3))
-    for label, person_fit in (("", True), (" without person fit", False)):
-        ours = min(
-            seconds(lambda person_fit=person_fit: sw.score(bank, answers, threads=1, person_fit=person_fit))[0]
-            for _ in range(3)
+
+def scoring(_):
+    random = np.random.default_rng(1)
+    items = pl.DataFrame({"a": random.lognormal(0.3, 0.25, 100), "b": random.normal(size=100), "c": 0.2, "D": 1})
+    for label, bank in (
+        ("2PL", sw.read_bank(items.drop("c"))),
+        ("3PL", sw.read_bank(items)),
+        ("graded", workload("grm")),
+    ):
+        answers, model = simulated_responses(bank, 200_000).astype(np.int64), python_mirt.model_of(bank)
+        exact = sw.score(bank, answers[:2000])["theta"].to_numpy()
+        for points in (21, 31, 49, 61, 81, 101, 151, 201, 251, 301):
+            error = np.abs(mirt.fscores(model, answers[:2000], n_quadpts=points).theta.ravel() - exact).max()
+            if error < 1e-4:
+                break
+        theirs = min(seconds(partial(mirt.fscores, model, answers, n_quadpts=points))[0] for _ in range(3))
+        full, plain = (
+            min(seconds(partial(sw.score, bank, answers, threads=1, person_fit=fit))[0] for _ in range(3))
+            for fit in (True, False)
         )
-        row(f"`sw.score`{label} against mirt's EAP at equal accuracy ({points} points)", theirs / ours, "times as fast")
+        note = f"times as fast; {theirs / plain:.1f} without person fit"
+        row(
+            f"`sw.score`, 100 {label} items, against mirt's EAP on {points} points (error {error:.0e})",
+            theirs / full,
+            note,
+        )
 
 
 def constraints(_):
@@ -177,7 +189,7 @@ def cluster(_):
 
 if __name__ == "__main__":
     heading("What", "Measured", "")
-    for section in (start_up, scale, shared_paths, curtailment, tuning, files, constraints, cluster):
+    for section in (start_up, scale, shared_paths, curtailment, tuning, files, scoring, constraints, cluster):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 section(Path(scratch))

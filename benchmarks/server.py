@@ -109,7 +109,7 @@ def measure(label, database, designs, thorough):
     with Server(*designs, "--database", database) as server:
         load(f"{label}: Stopwise", server, {"plain": CLIENTS})
         if thorough:
-            load("... each pausing 0.2 s", server, {"plain": CLIENTS}, pause=0.2)
+            load("... each pausing 0.16 s", server, {"plain": CLIENTS}, pause=0.16)
             load("... 20 clients, pausing", server, {"plain": 20}, pause=0.05)
             load(
                 "... while 20 more take `curtail` and 20 a blueprint",

@@ -45,7 +45,7 @@ def broken_constraints(test, constraints, attributes):
             met = (
                 count <= 1
                 if kind == "Enemy"
-                else count == 0 and kind != "Include" or kind != "Exclude" and count == meeting(pool.values())
+                else (count == 0 and kind != "Include") or (kind != "Exclude" and count == meeting(pool.values()))
             )
         elif row["WHAT"] == "Stimulus":
             met = low <= len(passages) <= high

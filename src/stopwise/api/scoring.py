@@ -20,7 +20,7 @@ from stopwise.irt.person_fit import lz_star, person_fit_table
 from stopwise.study.cohorts import answer_codes
 from stopwise.study.workers import available_threads
 
-_CELLS_AT_ONCE = 400_000
+_CELLS_AT_ONCE = 50_000
 
 
 def score(

@@ -167,6 +167,7 @@ def tune(
         target: The SE for those two shares.
         max_items: The longest test allowed, in place of the design's.
         examinees: How many the last round and the confirmation use: 100,000, or 1,000 under a blueprint.
+            A design with `curtail` is confirmed on a tenth as many.
         population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`.
         responses: Real people, whose posteriors then supply the true values. Their answers are simulated afresh.
         **response_options: How to read `responses`; see `read_responses`.
@@ -307,7 +308,7 @@ class _Judge:
 def _first_confirmed(
     ranked: list[Candidate], base: Design, judge: _Judge, fresh: Simulated, demands: tuple[Demand, ...]
 ) -> tuple[Design | None, Study, Figures]:
-    def trial(design: Design) -> tuple[Study, Figures]:
+    def trial(design: Design, fresh: Simulated) -> tuple[Study, Figures]:
         arm = design.arm(design.stop, judge.pool)
         sums, (found,) = judge.figures([arm], fresh, thorough=True)
         return Study(
@@ -319,10 +320,13 @@ def _first_confirmed(
         ranked[place] for place in sorted({min(3**k // 2, len(ranked) - 1) for k in range(_CONFIRMATIONS)}) if ranked
     ):
         design = base.replace(stop=candidate.rule, min_items=candidate.min_items, max_items=candidate.max_items)
-        study, found = trial(design)
+        costly = any(part.costly for part in candidate.rule.walk())
+        study, found = trial(
+            design, replace(fresh, size=max(fresh.size // 10, min(fresh.size, 1_000))) if costly else fresh
+        )
         if all(demand.met(found, _ALLOWED_ERRORS) for demand in demands):
             return design, study, found
-    return None, *trial(base)
+    return None, *trial(base, fresh)
 
 
 def _table(survey: dict[Candidate, Figures], candidates: list[Candidate]) -> pl.DataFrame:

@@ -57,5 +57,5 @@ def _play(fork: Block, thetas: Floats, target: float, min_items: int) -> Mask:
         if fork.length >= min_items:
             done = fork.se[fork.length][fork.active] <= target
             reached[fork.active] = done
-            fork.active = fork.active[~done]
+            fork.active = fork.active.compress(~done)
     return reached

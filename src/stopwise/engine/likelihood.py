@@ -8,17 +8,18 @@ from stopwise._kernels import Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimator import Estimator
+from stopwise.irt.posterior import summed_curves
 from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
 
 
 @lru_cache(maxsize=64)
 def _log_probabilities(bank: Bank, theta: float) -> Floats:
-    return np.asarray(tabulate(bank.items, Quantity.LOG_PROBABILITY, np.array([theta]))[0])
+    return tabulate(bank.items, Quantity.LOG_PROBABILITY, np.array([theta])).reshape(-1, 1)
 
 
 def at_common_theta(block: Block, rows: Ints, theta: float) -> Floats:
-    terms = _log_probabilities(block.plan.bank, theta)[np.ascontiguousarray(block.answer_codes(rows))]
-    return np.asarray(terms.sum(axis=1))
+    table = _log_probabilities(block.plan.bank, theta)
+    return summed_curves(table, np.zeros(1), block.codes[: block.length], rows).ravel()
 
 
 def at_own_thetas(block: Block, rows: Ints, thetas: Floats) -> Floats:

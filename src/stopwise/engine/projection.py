@@ -1,10 +1,13 @@
 """Looking ahead in closed form: what the best unused items would add."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from stopwise._kernels import Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.engine.ranking import highest_valued, most_informative
+from stopwise.irt.bank import Bank
 from stopwise.irt.posterior import FLAT
 from stopwise.irt.quantities import Quantity, sum_over_answers, sum_over_items
 
@@ -71,12 +74,16 @@ def remaining_likelihood_ratio(block: Block, rows: Ints, low: float, high: float
 
     The items are the most informative midway between `low` and `high`.
     """
-    bank = block.plan.bank
-    at_low, at_high, at_truth = bank.probabilities([low, high, truth])
-    ratio = np.log(np.maximum(at_high, 1e-300) / np.maximum(at_low, 1e-300))
-    mean = (at_truth * ratio).sum(axis=1)
-    # The extra row of zeros is what the padding of -1 picks.
-    moments = np.vstack([np.column_stack([mean, (at_truth * ratio**2).sum(axis=1) - mean**2]), [0, 0]])
+    moments = _likelihood_ratio_moments(block.plan.bank, low, high, truth)
     middle = np.full(len(rows), np.clip((low + high) / 2, *block.plan.estimator.theta_range))
     best = best_unused_items(block, rows, middle, block.plan.max_items - block.length)
     return np.column_stack([moments[best, 0].sum(axis=1), moments[best, 1].sum(axis=1)])
+
+
+@lru_cache(maxsize=64)
+def _likelihood_ratio_moments(bank: Bank, low: float, high: float, truth: float) -> Floats:
+    """Each item's mean and variance, and a last row of zeros for the padding of -1 to pick."""
+    at_low, at_high, at_truth = bank.probabilities([low, high, truth])
+    ratio = np.log(np.maximum(at_high, 1e-300) / np.maximum(at_low, 1e-300))
+    mean = (at_truth * ratio).sum(axis=1)
+    return np.vstack([np.column_stack([mean, (at_truth * (ratio - mean[:, None]) ** 2).sum(axis=1)]), [0, 0]])

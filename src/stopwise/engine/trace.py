@@ -37,7 +37,7 @@ class Trace:
 
     def only(self, which: Mask) -> "Trace":
         """The same trace for some of the examinees, so that a costly column is computed for them alone."""
-        return Trace(self._block, self._rows[which], self.min_items)
+        return Trace(self._block, self._rows.compress(which), self.min_items)
 
     @property
     def theta(self) -> Floats:
@@ -160,7 +160,7 @@ class Trace:
             kept[key] = np.full((len(self._block.keys), *values.shape[1:]), np.nan)
             kept[key][self._rows] = values
             return np.asarray(values, dtype=float)
-        values = kept[key][self._rows]
+        values = kept[key].take(self._rows, axis=0)
         missing = np.flatnonzero(np.isnan(values if values.ndim == 1 else values[:, 0]))
         if missing.size:
             kept[key][self._rows[missing]] = values[missing] = compute(self._rows[missing])

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._checks import choice, whole
-from stopwise._kernels import Ints
+from stopwise._kernels import Ints, Mask, kernel
 from stopwise.errors import ResponseError, listed
 from stopwise.files.sheets import BLANKS
 from stopwise.irt.bank import Bank
@@ -40,7 +40,7 @@ class Marks:
     """
 
     name: str
-    cells: NDArray[np.int16]
+    cells: NDArray[np.uint16]
     words: list[str]
     items: Ints
     rows: Ints | Callable[[int, int], int]
@@ -63,7 +63,8 @@ def categories_of(marks: Marks, bank: Bank, options: ResponseOptions) -> tuple[N
     numbers = np.array([_number(word) for word in marks.words])
     blank = np.isin(numbers, [_number(code) for code in codes])
     blank |= np.isin([word.lower() for word in marks.words], [*BLANKS, *map(str.lower, codes)])
-    used = _used(marks)
+    used = np.zeros((len(marks.items), len(marks.words)), np.bool_)
+    _note_words_used(marks.cells, used)
     sizes = bank.categories[marks.items]
     worded = {} if marks.scored else _worded_columns(marks, bank, used & ~blank, numbers)
     numeric = np.array([column not in worded for column in range(len(sizes))])
@@ -86,10 +87,7 @@ def categories_of(marks: Marks, bank: Bank, options: ResponseOptions) -> tuple[N
     _refuse_invalid(marks, bank, used & (table == _INVALID), first)
 
     categories = np.full((len(marks.cells), len(bank)), NO_ANSWER, np.int8)
-    offsets, flat = np.arange(len(sizes)) * len(marks.words), table.ravel()
-    in_order = np.array_equal(marks.items, np.arange(len(bank)))
-    for part in _parts(marks):
-        categories[part, slice(None) if in_order else marks.items] = flat.take(marks.cells[part] + offsets)
+    _look_up(marks.cells, table, marks.items, categories)
     notes = [
         *[f"categories counted from {first}"] * bool(numeric.any()),
         *[f"{len(worded)} items scored by their key or options"] * bool(worded),
@@ -99,23 +97,21 @@ def categories_of(marks: Marks, bank: Bank, options: ResponseOptions) -> tuple[N
     return categories, first, notes
 
 
-def _parts(marks: Marks) -> list[slice]:
-    size = max(1, 50_000 // marks.cells.shape[1])
-    return [slice(first, first + size) for first in range(0, len(marks.cells), size)]
+@kernel
+def _note_words_used(cells: NDArray[np.uint16], used: Mask) -> None:
+    for person in range(len(cells)):
+        for column in range(cells.shape[1]):
+            used[column, cells[person, column]] = True
 
 
-def _used(marks: Marks) -> NDArray[np.bool_]:
-    """For each column, which words it holds."""
-    used = np.zeros(marks.cells.shape[1] * len(marks.words), np.bool_)
-    offsets = np.arange(marks.cells.shape[1]) * len(marks.words)
-    for part in _parts(marks):
-        used[marks.cells[part] + offsets] = True
-    return used.reshape(len(offsets), -1)
+@kernel
+def _look_up(cells: NDArray[np.uint16], table: NDArray[np.int8], items: Ints, out: NDArray[np.int8]) -> None:
+    for person in range(len(cells)):
+        for column in range(cells.shape[1]):
+            out[person, np.uint32(items[column])] = table[column, cells[person, column]]
 
 
-def _worded_columns(
-    marks: Marks, bank: Bank, answered: NDArray[np.bool_], numbers: NDArray[np.float64]
-) -> dict[int, list[int]]:
+def _worded_columns(marks: Marks, bank: Bank, answered: Mask, numbers: NDArray[np.float64]) -> dict[int, list[int]]:
     """For columns that hold letters or options' text, what each word scores."""
     keys = bank.attributes["key"] if "key" in bank.attributes.columns else None
     words = [word.casefold() for word in marks.words]
@@ -145,7 +141,7 @@ def _worded_columns(
     return columns
 
 
-def _infer_first_category(marks: Marks, answered: NDArray[np.bool_], numbers: NDArray[np.float64], sizes: Ints) -> int:
+def _infer_first_category(marks: Marks, answered: Mask, numbers: NDArray[np.float64], sizes: Ints) -> int:
     if marks.scored or not answered.any() or (answered & (numbers == 0)).any():
         return 0
     if (answered & (numbers == sizes[:, None])).any():
@@ -158,7 +154,7 @@ def _infer_first_category(marks: Marks, answered: NDArray[np.bool_], numbers: ND
     )
 
 
-def _refuse_invalid(marks: Marks, bank: Bank, invalid: NDArray[np.bool_], first: int) -> None:
+def _refuse_invalid(marks: Marks, bank: Bank, invalid: Mask, first: int) -> None:
     problems, hints = [], {}
     for column, word in np.argwhere(invalid)[:25].tolist():
         people = np.flatnonzero(marks.cells[:, column] == word)

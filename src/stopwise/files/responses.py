@@ -73,8 +73,8 @@ def _from_array(source: object, bank: Bank) -> Marks:
         )
     # Small whole numbers are their own marks; anything else is looked up.
     with np.errstate(invalid="ignore"):
-        cells = values.astype(np.int16)
-    odd = (cells != values) | (cells < 0) | (cells > 99)
+        cells = values.astype(np.uint16, order="C")
+    odd = (cells != values) | (cells > 99)
     others, which = np.unique(values[odd], return_inverse=True)
     if len(others) > _MOST_DIFFERENT_MARKS:
         raise ResponseError(f"Responses must be whole numbers, not values such as {others[0]}.")
@@ -222,7 +222,7 @@ class _Vocabulary:
         self.name, self.words = name, {"": 0}
         self._categories = pl.Categories.random()
 
-    def numbered(self, frame: pl.DataFrame) -> NDArray[np.int16]:
+    def numbered(self, frame: pl.DataFrame) -> NDArray[np.uint16]:
         coded = frame.select(pl.all().fill_null("").cast(pl.Categorical(self._categories)))
         physical = coded.select(pl.all().to_physical()).to_numpy()
         seen = self._categories.to_series()
@@ -231,12 +231,12 @@ class _Vocabulary:
                 f"{self.name}: the items' columns hold thousands of different values, so they are not answers."
             )
         lookup = [self.words.setdefault((word or "").strip(), len(self.words)) for word in seen]
-        return np.array(lookup, np.int16)[physical]
+        return np.ascontiguousarray(np.array(lookup, np.uint16)[physical])
 
 
 def _from_wide(table: Table, items: Ints, id_column: int | None, notes: list[str]) -> Marks:
     columns, vocabulary = [str(index) for index in np.flatnonzero(items >= 0)], _Vocabulary(table.name)
-    cells, labels = [np.empty((0, len(columns)), np.int16)], []
+    cells, labels = [np.empty((0, len(columns)), np.uint16)], []
     for batch in table.batches(max(200, _CELLS_AT_ONCE // len(items))):
         numbered = vocabulary.numbered(batch.select(columns))
         label = batch.select(ROW, id=pl.col(str(id_column or 0)).str.strip_chars().replace("", None))
@@ -285,7 +285,7 @@ def _from_long(table: Table, find_item: Callable[[str], int]) -> Marks:
     items, which = np.unique(known["item"].to_numpy(), return_inverse=True)
     if people.height * len(items) > _MOST_CELLS:
         raise ResponseError(f"{table.name}: people times items exceeds the limit of {_MOST_CELLS:,}. Split the file.")
-    vocabulary, cells = _Vocabulary(table.name), np.zeros((people.height, len(items)), np.int16)
+    vocabulary, cells = _Vocabulary(table.name), np.zeros((people.height, len(items)), np.uint16)
     cells[who, which] = vocabulary.numbered(known.select("answer"))[:, 0]
     ignored = rows.filter(pl.col("item") < 0).height
     notes = ["a row per answer", *[f"{ignored:,} rows for other items ignored"] * bool(ignored)]

@@ -1,7 +1,6 @@
 """Any tabular source as cells of text: delimited text, Excel, Parquet, or a pandas or Polars frame."""
 
 import csv
-import io
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +22,7 @@ ROW = "\0row"
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-")
 
 _HEAD_ROWS = 60
+_LONGEST_KEPT_TEXT = 60_000_000  # Only fixed-width banks need their text, and theirs is shorter.
 _MOST_COLUMNS = 250_000
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PLAIN_CELL = re.compile(r"\s*([\w .()+-]+|[-+]?\d*,\d+(e[-+]?\d+)?)\s*", re.IGNORECASE)
@@ -178,16 +178,15 @@ def _from_text(name: str, text: str) -> Sheet:
     if max(map(len, head), default=0) > _MOST_COLUMNS:
         raise FileError(f"{name} has more than the limit of {_MOST_COLUMNS:,} columns.")
 
+    # Polars takes a quote for one only at the very start of a cell.
+    if f'{separator} "' in "".join(lines):
+        delimited = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', delimited)
+    data = delimited.encode()
+
     def rows_from(first: int, width: int) -> pl.LazyFrame:
-        start = sum(map(len, lines[: lines_before[first]]))
-        # Polars takes a quote for one only at the very start of a cell.
-        body = (
-            re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', delimited[start:])
-            if ' "' in "".join(lines)
-            else delimited[start:]
-        )
         return pl.scan_csv(
-            io.BytesIO(body.encode()),
+            data,
+            skip_lines=lines_before[first],
             has_header=False,
             separator=separator,
             schema=dict.fromkeys(map(str, range(width + 3)), pl.String),
@@ -197,7 +196,7 @@ def _from_text(name: str, text: str) -> Sheet:
             raise_if_empty=False,
         ).with_row_index(ROW, offset=first + 1)
 
-    return Sheet(name, head, rows_from, text)
+    return Sheet(name, head, rows_from, text if len(text) < _LONGEST_KEPT_TEXT else "")
 
 
 def _from_workbook(path: Path, worksheet: str) -> Sheet:

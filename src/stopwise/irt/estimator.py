@@ -143,12 +143,28 @@ def add_row(curve: Floats, addition: Floats) -> None:
 
 
 @inline
+def add_rows(curve: Floats, table: Floats, codes: Codes) -> None:
+    """Add the table's row for each code but -1. Four go at a time, since reading and writing the curve costs the most."""
+    a = b = c = -1
+    for d in codes:
+        if d >= 0 and a >= 0:
+            first, second, third, fourth = table[a], table[b], table[c], table[d]
+            for node in range(len(curve)):
+                curve[node] += (first[node] + second[node]) + (third[node] + fourth[node])
+            a = b = c = -1
+        elif d >= 0:
+            a, b, c = b, c, d
+    while c >= 0:
+        add_row(curve, table[c])
+        a, b, c = -1, a, b
+
+
+@inline
 def _add_answers(items: Items, grid: Grid, codes: Codes, first_new: int, curves: Floats) -> None:
-    for position in range(first_new, len(codes)):
-        code = codes[position]
-        if code >= 0:
-            add_row(curves[LOG_LIKELIHOOD], grid.log_probability[code])
-            for depth in range(grid.item_curves.shape[1]):
+    add_rows(curves[LOG_LIKELIHOOD], grid.log_probability, codes[first_new:])
+    for depth in range(grid.item_curves.shape[1]):
+        for code in codes[first_new:]:
+            if code >= 0:
                 add_row(curves[1 + depth], grid.item_curves[items.item_of_code[code], depth])
 
 

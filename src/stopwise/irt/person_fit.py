@@ -9,7 +9,7 @@ from stopwise.irt.estimator import Estimator
 from stopwise.irt.quantities import Quantity, tabulate
 
 _NODES = 481
-# What each answer adds, as functions of theta. The last four depend on the item alone.
+# What each answer adds, as functions of theta. The last three depend on the item alone.
 _RESIDUAL, _SCORE, _SQUARE, _COVARIANCE, _INFORMATION = range(5)
 
 
@@ -21,7 +21,7 @@ def lz_star(estimator: Estimator, codes: Codes, theta: Floats, table: Floats) ->
     """
     low, high = estimator.theta_range
     out = np.empty(len(theta))
-    _standardise(table, np.ascontiguousarray(codes.T), (theta - low) / (high - low) * (table.shape[1] - 1), out)
+    _standardise(table, codes, (theta - low) / (high - low) * (len(table) - 1), out)
     return out
 
 
@@ -38,20 +38,20 @@ def person_fit_table(estimator: Estimator) -> Floats:
 
     residual = log_p - expected(log_p)
     terms = [residual, score, expected(residual**2), expected(residual * score), expected(score**2)]
-    return np.ascontiguousarray(np.stack(terms, axis=2).transpose(1, 0, 2))
+    return np.stack(terms, axis=2)
 
 
 @kernel
-def _standardise(table: Floats, patterns: Codes, positions: Floats, out: Floats) -> None:
-    for person in range(len(patterns)):
-        node = min(max(int(positions[person]), 0), table.shape[1] - 2)
+def _standardise(table: Floats, codes: Codes, positions: Floats, out: Floats) -> None:
+    for person in range(len(out)):
+        node = min(max(int(positions[person]), 0), len(table) - 2)
         out[person] = 0.0
         # The statistic is smooth in theta, so it is found at the two nodes around the estimate and interpolated.
         for side in range(2):
             residual = score = square = covariance = information = 0.0
-            for code in patterns[person]:
+            for code in codes[:, person]:
                 if code >= 0:
-                    terms = table[code, node + side]
+                    terms = table[node + side, np.uint32(code)]
                     residual += terms[_RESIDUAL]
                     score += terms[_SCORE]
                     square += terms[_SQUARE]

@@ -8,7 +8,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints, kernel
 from stopwise.irt.bank import Bank
 from stopwise.irt.eap import relative_weight
-from stopwise.irt.estimator import add_row
+from stopwise.irt.estimator import add_rows
 from stopwise.irt.grid import Grid, table_by_node
 from stopwise.irt.peaks import highest
 from stopwise.irt.quantities import Quantity
@@ -28,7 +28,9 @@ class Posterior:
     @classmethod
     def after(cls, bank: Bank, grid: Grid, prior: tuple[float, float], codes: Codes, rows: Ints) -> "Posterior":
         """The posteriors after the answers in the given columns of `codes`."""
-        weights = summed_curves(grid, grid.log_weights - prior[1] / 2 * (grid.nodes - prior[0]) ** 2, codes, rows)
+        weights = summed_curves(
+            grid.log_probability, grid.log_weights - prior[1] / 2 * (grid.nodes - prior[0]) ** 2, codes, rows
+        )
         _normalise(weights)
         return cls(bank, grid.nodes, weights)
 
@@ -69,19 +71,17 @@ class Posterior:
         return out
 
 
-def summed_curves(grid: Grid, offset: Floats, codes: Codes, rows: Ints) -> Floats:
+def summed_curves(log_probability: Floats, offset: Floats, codes: Codes, rows: Ints) -> Floats:
     """`offset` plus the log-likelihood at every node, for the given columns of `codes`."""
     out = np.tile(offset, (len(rows), 1))
-    _add_log_likelihood(grid.log_probability, codes, rows, out)
+    _add_log_likelihood(log_probability, codes, rows, out)
     return out
 
 
 @kernel
 def _add_log_likelihood(log_probability: Floats, codes: Codes, rows: Ints, out: Floats) -> None:
     for index in range(len(rows)):
-        for position in range(len(codes)):
-            if codes[position, rows[index]] >= 0:
-                add_row(out[index], log_probability[codes[position, rows[index]]])
+        add_rows(out[index], log_probability, codes[:, rows[index]])
 
 
 @kernel

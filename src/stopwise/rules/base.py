@@ -64,6 +64,9 @@ class Rule:
         """The alternatives that can end a test, in the order in which they are asked."""
         return (self,)
 
+    costly: ClassVar[bool] = False
+    """Whether asking the rule can take milliseconds, so that a server should do it in a thread."""
+
     remembers: ClassVar[bool] = False
     """Whether the rule must be asked after every item, even when its answer cannot end the test."""
 

@@ -22,6 +22,7 @@ class Curtail(TargetRule):
     prior and the model, at most `risk` of those stopped would have reached the target.
     """
 
+    costly = True
     risk: float = 0.05
 
     def __post_init__(self) -> None:

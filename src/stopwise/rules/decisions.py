@@ -127,12 +127,11 @@ class CurtailDecision(Sprt):
         number("certainty", self.certainty, above=0.5, below=1)
 
     def is_clear(self, trace: Trace, cut: float) -> Mask:
-        clear = np.zeros(len(trace), np.bool_)
+        zone, z = (cut - self.delta, cut + self.delta), NormalDist().inv_cdf(self.certainty)
         lead = self.statistic(trace, cut) - sum(self.bounds) / 2
-        for side, which in ((1, lead >= 0), (-1, lead < 0)):
-            if which.any() and trace.length < trace.max_items:
-                zone, against = (cut - self.delta, cut + self.delta), cut - side * self.delta
-                mean, variance = trace.only(which).remaining_likelihood_ratio(*zone, against)
-                margin = NormalDist().inv_cdf(self.certainty) * np.sqrt(np.maximum(variance, 0))
-                clear[which] = side * (lead[which] + mean) >= margin
-        return clear
+        (mean_if_low, variance_if_low), (mean_if_high, variance_if_high) = (
+            trace.remaining_likelihood_ratio(*zone, edge) for edge in zone
+        )
+        stays_above = (lead >= 0) & (lead + mean_if_low >= z * np.sqrt(variance_if_low))
+        stays_below = (lead < 0) & (lead + mean_if_high <= -z * np.sqrt(variance_if_high))
+        return (stays_above | stays_below) & (trace.length < trace.max_items)

@@ -75,7 +75,7 @@ class Monitor:
                 verdict = first_to_hold(stopping.rule.reasons, self.trace())
             if verdict.any():
                 stopped = verdict > 0
-                self._end(stopped, verdict[stopped] - 1)
+                self._end(stopped, verdict.compress(stopped) - 1)
         if block.length == block.plan.max_items:
             self.end(self.running, MAX_ITEMS if block.length < len(block.plan.bank) else EXHAUSTED)
 
@@ -92,17 +92,16 @@ class Monitor:
         return Trace(self.block, self.running, self.stopping.min_items)
 
     def _end(self, which: Mask, reason: Ints | int) -> None:
-        rows, decider = self.running[which], self.stopping.decider
+        rows, stopping = self.running.compress(which), self.stopping
         self.length[rows], self.reason[rows] = self.block.length, reason
-        if decider is not None and rows.size:
-            self._level[rows] = decider.decide(self.trace().only(which))
-            # A decision rule that ends the test itself has the last word on the decision.
-            for index, rule in enumerate(self.stopping.rule.reasons):
-                ended = which.copy()
-                ended[which] = self.reason[rows] == index
-                if isinstance(rule, DecisionRule) and rule is not decider and ended.any():
-                    self._level[self.running[ended]] = rule.decide(self.trace().only(ended))
-        self.running = self.running[~which]
+        if stopping.decider is not None and rows.size:
+            self._level[rows] = stopping.decider.decide(Trace(self.block, rows, stopping.min_items))
+            # Of several decision rules, the one that ends the test has the last word.
+            for index, rule in enumerate(stopping.rule.reasons):
+                if isinstance(rule, DecisionRule) and rule is not stopping.decider:
+                    ended = rows[self.reason[rows] == index]
+                    self._level[ended] = rule.decide(Trace(self.block, ended, stopping.min_items))
+        self.running = self.running.compress(~which)
 
     def answer_codes(self) -> Codes:
         """A column per examinee, with -1 after the end of the test."""

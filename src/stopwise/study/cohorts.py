@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from stopwise._kernels import Bits, Codes, Floats, Ints
+from stopwise._kernels import Bits, Codes, Floats, Ints, kernel
 from stopwise.engine import itemsets
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, uniform
@@ -131,7 +131,13 @@ Cohort = Simulated | Recorded
 
 def answer_codes(bank: Bank, categories: NDArray[np.int8]) -> Codes:
     """From a row of categories per person to a column of answer codes per person."""
-    by_item = np.ascontiguousarray(categories.T)
-    codes = by_item + bank.items.first_code.astype(np.int32)[:, None]
-    codes[by_item < 0] = -1
-    return np.asarray(codes)
+    codes = np.empty(categories.shape[::-1], np.int32)
+    _encode(categories, bank.items.first_code, codes)
+    return codes
+
+
+@kernel
+def _encode(categories: NDArray[np.int8], first_code: Ints, codes: Codes) -> None:
+    for item in range(len(codes)):
+        for person in range(len(categories)):
+            codes[item, person] = first_code[item] + categories[person, item] if categories[person, item] >= 0 else -1

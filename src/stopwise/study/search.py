@@ -59,7 +59,6 @@ class Family:
 
     name: str
     rule: Callable[[float], Rule]
-    costly: bool = False
     step: float = 0.1
     """The coarse search's spacing, on a log scale."""
 
@@ -87,7 +86,7 @@ PRECISION_FAMILIES = (
     *(Family(f"pser {x}", lambda t, x=x: pser(t, hypo=x)) for x in (0.002, 0.005, 0.01)),  # type: ignore[misc]
 )
 CURTAILED_FAMILIES = tuple(
-    Family(f"curtail {risk}", lambda t, risk=risk: se(t) | curtail(t, risk), costly=True) for risk in (0.05, 0.25)
+    Family(f"curtail {risk}", lambda t, risk=risk: se(t) | curtail(t, risk)) for risk in (0.05, 0.25)
 )  # type: ignore[misc]
 
 
@@ -134,20 +133,18 @@ class Search:
 
     def run(self, examinees: int, measure: Demand) -> tuple[list[Candidate], dict[Candidate, Figures]]:
         """The candidates that meet the demands, shortest first, and the broad survey behind the frontier."""
-        first, second = max(examinees // 25, min(examinees, 100)), max(examinees // 5, min(examinees, 100))
+        first, second = (max(examinees // share, min(examinees, 100)) for share in (25, 5))
         coarse = self.evaluate(self._coarse(), first)
-        coarse |= self.evaluate(self._curtailed(coarse), first)
         nearby = self._around(self._leaders(coarse, 8, errors=2), spacing=0.15, reach=6)
-        on_frontier = [each for each in frontier(coarse, measure) if not (each.family and each.family.costly)]
+        on_frontier = frontier(coarse, measure)
         survey = self.evaluate(
             [*nearby, *on_frontier[:: 1 + len(on_frontier) // 40], *self._fixed(self._lengths())], second
         )
-        finalists = self._around(self._leaders(survey, 3, errors=1.5), spacing=0.025, reach=8)
-        costly = [each for each in finalists if each.family and each.family.costly]
-        final = self.evaluate([each for each in finalists if each not in costly], examinees) | {
-            each: survey[each] for each in costly
-        }
-        return self._meeting(final, 0) or self._meeting(survey, 0), coarse | survey
+        final = self.evaluate(
+            self._around(self._leaders(survey, 3, errors=1.5), spacing=0.03, reach=3 if self.cuts else 5), examinees
+        )
+        curtailed = self._curtailed(final, first)
+        return self._meeting(final | curtailed, 0) or self._meeting(survey, 0), coarse | survey | curtailed
 
     def _lengths(self) -> list[int]:
         shortest = min(self.minimums)
@@ -182,11 +179,25 @@ class Search:
         )
         return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(every_length)
 
-    def _curtailed(self, coarse: dict[Candidate, Figures]) -> list[Candidate]:
-        """Curtailment is slow to simulate, so it is tried only on top of the best plain rules."""
-        plain = [each for each in self._meeting(coarse, 2) if each.family is PLAIN][:1] * (not self.cuts)
-        bases = [*plain, *(replace(each, max_items=self.longest) for each in plain)]
-        return [replace(base, family=family) for base in bases for family in CURTAILED_FAMILIES]
+    def _curtailed(self, final: dict[Candidate, Figures], examinees: int) -> dict[Candidate, Figures]:
+        """Curtailment is slow to simulate, so it is tried on few examinees, and only on top of the best plain rule.
+
+        It counts only if it meets the demands with a margin.
+        """
+        plain = next((each for each in self._meeting(final, 0) if each.family is PLAIN), None)
+        if plain is None or self.cuts:
+            return {}
+        longest = replace(plain, max_items=self.longest)
+        tried = self.evaluate([plain, *(replace(longest, family=family) for family in CURTAILED_FAMILIES)], examinees)
+        # The plain rule's luck on these few examinees is known from the many, and is taken out of the others' figures.
+        luck = {
+            name: 0 if name.endswith("_error") or name == "examinees" else np.nan_to_num(value - final[plain][name])
+            for name, value in tried.pop(plain).items()
+        }
+        corrected = {
+            each: {name: value - luck[name] for name, value in figures.items()} for each, figures in tried.items()
+        }
+        return {each: corrected[each] for each in self._meeting(corrected, -0.5)}
 
     def _meeting(self, tried: dict[Candidate, Figures], errors: float) -> list[Candidate]:
         """Among equals the simpler comes first, and then the one with the lower limit."""
@@ -223,8 +234,6 @@ class Search:
                 nearby += self._fixed(
                     range(max(min(self.minimums), leader.max_items - 1), min(leader.max_items + 2, self.longest) + 1)
                 )
-            elif leader.family.costly:
-                nearby.append(leader)
             else:
                 thresholds = {
                     _rounded(leader.threshold * np.exp(leader.family.step * spacing * k))

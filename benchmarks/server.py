@@ -44,7 +44,8 @@ async def client(port, name, latencies, until, pause):
 
     async def send(method, path, credential, body):
         text = json.dumps(body)
-        headers = f"Host: localhost\r\nAuthorization: Bearer {credential}\r\nContent-Type: application/json\r\nContent-Length: {len(text)}"
+        headers = f"Host: localhost\r\nAuthorization: Bearer {credential}\r\n"
+        headers += f"Content-Type: application/json\r\nContent-Length: {len(text)}"
         began = time.perf_counter()
         writer.write(f"{method} {path} HTTP/1.1\r\n{headers}\r\n\r\n{text}".encode())
         head = (await reader.readuntil(b"\r\n\r\n")).lower()

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Collection
 from numbers import Real
+from typing import cast
 
 from stopwise.errors import DesignError
 
@@ -18,7 +19,7 @@ def number(
     most: float | None = None,
 ) -> float:
     """Return `value` as a finite float within the bounds given."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e300:
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(cast(float, value)) < 1e300:
         raise DesignError(f"{name} must be a finite number, not {value!r}.")
     found = float(value)
     bounds = [

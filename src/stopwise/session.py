@@ -146,7 +146,7 @@ class Session:
         self._happen(Event("timeout"))
 
     def resume(self, events: Sequence[Event], pending: str | None = None) -> "Session":
-        """Carry on after earlier `events`. Their items, and the `pending` one, win over those that would be chosen now."""
+        """Carry on after earlier `events`. Their items, and the `pending` one, win over what would be chosen now."""
         for number, event in enumerate(events, start=1):
             if self._block.shadows:
                 next_items(self._block)  # Each shadow test starts from the one before.

@@ -73,7 +73,18 @@ def test_a_design_file_of_format_1_keeps_opening():
     assert (result.items, round(result.score, 2)) == (["B", "C", "A"], 60.51)
 
 
-FILE = 'format = 1\nname = "x"\n[bank]\nfile = "bank.csv"\n[test]\nstop = "se(0.3)"\nmax_items = 12\ntheta_range = [-4, 4]\n[report]\nmean = 50\nsd = 10\n'
+FILE = """format = 1
+name = "x"
+[bank]
+file = "bank.csv"
+[test]
+stop = "se(0.3)"
+max_items = 12
+theta_range = [-4, 4]
+[report]
+mean = 50
+sd = 10
+"""
 
 
 @pytest.fixture

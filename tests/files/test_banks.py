@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stopwise as sw
-from stopwise.files import banks
+from stopwise.files import item_rows
 
 CLEAN = "id,a,b,c\nQ1,1.25,-0.5,0.2\nQé,0.8,1.5,0\nQ3,2,0.25,0.125\n"
 EXPECTED = [("Q1", 1.25, -0.5, 0.2), ("Qé", 0.8, 1.5, 0), ("Q3", 2, 0.25, 0.125)]
@@ -17,8 +17,10 @@ VENDORS = {
     "testdesign": "ID,MODEL,PAR1,PAR2,PAR3\nA,1PL,0.5,,\nB,PC,-1,1,\nC,GR,2,-1,1\nD,3PL,2,0.5,0.2\n",
     "flexmirt": "1\tA\t1\t1\t1\t2\t0.0\t-1.0\t2.0\n1\tB\t1\t1\t2\t3\t2.0\t-2.0\t2.0\n0\tGroup1\t1\t1\t0\t0.0\t1.0\n",
     "wingen": "1\t3PLM\t2\t2\t0.5\t0.2\n2\tGRM\t3\t2\t-1\t1\n",
-    "winsteps": "; ITEM\n;ENTRY MEASURE ST COUNT SCORE NAME\n  1  -.50  1 10.0 5.0 Item one\n; 2  .00 -3 0 0 Gone\n  3  1.25  1 10.0 2.0 Two\n",
-    "bilog": "title\n\n   1   1\n   1\nA       TEST      -1.00000   0.10000   2.00000   0.10000   0.50000   0.10000   0.70000   0.10000   0.20000   0.10000   0.00000   0.00000   110\n",
+    "winsteps": "; ITEM\n;ENTRY MEASURE ST COUNT SCORE NAME\n"
+    "  1  -.50  1 10.0 5.0 Item one\n; 2  .00 -3 0 0 Gone\n  3  1.25  1 10.0 2.0 Two\n",
+    "bilog": "title\n\n   1   1\n   1\nA       TEST      -1.00000   0.10000   2.00000   0.10000   0.50000   0.10000"
+    "   0.70000   0.10000   0.20000   0.10000   0.00000   0.00000   110\n",
     "parscale": "title\nmore\nTEST        1    2    3    0    1\n    2\nGROUP 01\n"
     "BLOCK       30001   2.00000   0.10000   0.25000   0.10000   0.00000   0.00000\n"
     "BLOCK       30002   1.00000   0.10000-100.25000   0.10000   0.00000   0.00000\n"
@@ -195,7 +197,7 @@ def test_attributes_join_by_id_and_must_cover_the_bank(read):
 
 
 def test_past_the_limits_a_bank_is_refused(read, monkeypatch):
-    monkeypatch.setattr(banks, "MOST_ITEMS", 2)
+    monkeypatch.setattr(item_rows, "MOST_ITEMS", 2)
     with pytest.raises(sw.BankError, match="limit is 2 items"):
         read(CLEAN, D=1)
     with pytest.raises(sw.BankError, match="limit is 50 categories"):

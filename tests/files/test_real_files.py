@@ -11,23 +11,80 @@ ENEM = "enem/ITENS_PROVA_2022.csv"
 # The file, what the user must say, the size, D, and then items with their model and parameters.
 BANKS = [
     ("tcals/tcals.txt", {"D": 1}, 85, 1, {"1": ("logistic", 2.225, -1.885, 0.210)}),
-    ("science/itempool_science_1000.csv", {}, 1000, 1, {"SC00001": ("logistic", 0.296120154, -0.607077372, 0.198712573), "SC00011": ("gpcm", 0.658415535, 2.089104115, -5.44895076)}),
+    (
+        "science/itempool_science_1000.csv",
+        {},
+        1000,
+        1,
+        {
+            "SC00001": ("logistic", 0.296120154, -0.607077372, 0.198712573),
+            "SC00011": ("gpcm", 0.658415535, 2.089104115, -5.44895076),
+        },
+    ),
     ("reading/itempool_reading_303.csv", {}, 303, 1, {"RD0001": ("logistic", 0.715204894, 2.293925594, 0.069025425)}),
-    ("promis_depression/anchor_DeCESD.csv", {"D": 1}, 28, 1, {"EDDEP04": ("graded", 4.261422366, 0.401069433, 0.975673157, 1.696299976, 2.444071535)}),
-    (ENEM, {"D": 1, "where": {"SG_AREA": ["CH", "CN", "LC", "MT"]}}, 373, 1, {"140506": ("logistic", 0.98121, 1.34897, 0.06218)}),
-    ("naep/naep_2015_math_grade8.csv", {"D": 1.7}, 150, 1.7, {"m350201": ("logistic", 0.72419, -0.087, 0.12483), "m233601": ("gpcm", 0.40052, 1.03331, -2.95585)}),
-    ("spi/extraversion_mirt_irtpars.csv", {"D": 1, "model": "graded"}, 13, 1, {"q_1904": ("graded", 1.306527, -1.954988, -0.727135, 0.023269, 0.904159, 2.084951)}),
-    ("spi/extraversion_mirt_slope_intercept.csv", {}, 13, 1, {"q_1904": ("graded", 1.306527, -1.954988, -0.727135, 0.023269, 0.904159, 2.084951)}),
+    (
+        "promis_depression/anchor_DeCESD.csv",
+        {"D": 1},
+        28,
+        1,
+        {"EDDEP04": ("graded", 4.261422366, 0.401069433, 0.975673157, 1.696299976, 2.444071535)},
+    ),
+    (
+        ENEM,
+        {"D": 1, "where": {"SG_AREA": ["CH", "CN", "LC", "MT"]}},
+        373,
+        1,
+        {"140506": ("logistic", 0.98121, 1.34897, 0.06218)},
+    ),
+    (
+        "naep/naep_2015_math_grade8.csv",
+        {"D": 1.7},
+        150,
+        1.7,
+        {"m350201": ("logistic", 0.72419, -0.087, 0.12483), "m233601": ("gpcm", 0.40052, 1.03331, -2.95585)},
+    ),
+    (
+        "spi/extraversion_mirt_irtpars.csv",
+        {"D": 1, "model": "graded"},
+        13,
+        1,
+        {"q_1904": ("graded", 1.306527, -1.954988, -0.727135, 0.023269, 0.904159, 2.084951)},
+    ),
+    (
+        "spi/extraversion_mirt_slope_intercept.csv",
+        {},
+        13,
+        1,
+        {"q_1904": ("graded", 1.306527, -1.954988, -0.727135, 0.023269, 0.904159, 2.084951)},
+    ),
     ("npi/npi_ltm_cat.csv", {"D": 1, "form": "intercept"}, 40, 1, {"Q1": ("logistic", 0.993608, 0.559261, 0)}),
     ("ecpe/ecpe_mirt_2pl_irtpars.csv", {}, 28, 1, {"Item01": ("logistic", 0.711546, -2.171057, 0)}),
     ("mdt/item-bank.csv", {"D": 1}, 1920, 1, {"1": ("logistic", 1.310121, -0.197445, 0.333333)}),
     ("hellaswag/irt_item_parameters_combined.csv", {}, 5600, 1, {"X1": ("logistic", 1.623683, -3.730417, 0.078994)}),
-    ("vendor/flexmirt_sample-prm.txt", {}, 55, 1, {"CMC1": ("logistic", 0.762784, 1.461953, 0.261505), "CFR1": ("graded", 1.913482, -1.869837, -1.238980, -0.714050, -0.230127)}),
-    ("vendor/parscale_sample.PAR", {"D": 1}, 55, 1, {"0001": ("logistic", 0.78668, 1.45392, 0.26424), "0039": ("graded", 1.94931, -1.82855, -1.21040, -0.69548, -0.22021)}),
+    (
+        "vendor/flexmirt_sample-prm.txt",
+        {},
+        55,
+        1,
+        {
+            "CMC1": ("logistic", 0.762784, 1.461953, 0.261505),
+            "CFR1": ("graded", 1.913482, -1.869837, -1.238980, -0.714050, -0.230127),
+        },
+    ),
+    (
+        "vendor/parscale_sample.PAR",
+        {"D": 1},
+        55,
+        1,
+        {
+            "0001": ("logistic", 0.78668, 1.45392, 0.26424),
+            "0039": ("graded", 1.94931, -1.82855, -1.21040, -0.69548, -0.22021),
+        },
+    ),
     ("vendor/C12303PL.PAR", {"D": 1.7}, 64, 1.7, {"E01": ("logistic", 0.59758, 0.23543, 0.24776)}),
     ("vendor/r2WinstepsIfile.txt", {}, 5, 1, {"Item 1": ("logistic", 1, -1.55)}),
     ("vendor/pp.wgi", {"D": 1}, 54, 1, {"1": ("logistic", 1, -1)}),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("file", "options", "size", "scale", "items"), BANKS, ids=[each[0] for each in BANKS])

@@ -116,6 +116,5 @@ if __name__ == "__main__":
             flush=True,
         )
     with running_postgres() as postgres:
-        print(
-            f"PostgreSQL: {kills} kills, {run(postgres.new_database(), kills, postgres=postgres):,} answers, none lost or doubled"
-        )
+        answers = run(postgres.new_database(), kills, postgres=postgres)
+        print(f"PostgreSQL: {kills} kills, {answers:,} answers, none lost or doubled")

@@ -60,10 +60,19 @@ def test_a_repeat_changes_nothing_and_another_answer_conflicts(serve, database):
 
 @pytest.mark.parametrize(
     ("position", "body", "status"),
-    [(1, {"response": 3}, 422), (1, {"response": -1}, 422), (1, {"response": "1"}, 422), (1, {}, 422), (1, {"skip": True}, 422),
-     (1, {"response": 1, "theta": 3}, 422), (1, {"response": 1, "item": "Q\0"}, 409), (2, {"response": 1}, 409), (0, {"response": 1}, 409),
-     (1, {"response": 1, "item": "x" * 70_000}, 413)],
-)  # fmt: skip
+    [
+        (1, {"response": 3}, 422),
+        (1, {"response": -1}, 422),
+        (1, {"response": "1"}, 422),
+        (1, {}, 422),
+        (1, {"skip": True}, 422),
+        (1, {"response": 1, "theta": 3}, 422),
+        (1, {"response": 1, "item": "Q\0"}, 409),
+        (2, {"response": 1}, 409),
+        (0, {"response": 1}, 409),
+        (1, {"response": 1, "item": "x" * 70_000}, 413),
+    ],
+)
 def test_bad_answers_change_nothing(serve, position, body, status):
     sitting = Sitting(serve(exam()))
     reply = sitting.client.put(

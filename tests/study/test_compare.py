@@ -130,9 +130,21 @@ def test_answers_can_follow_another_bank():
 
 @pytest.mark.parametrize(
     "options",
-    [{"examinees": 0}, {"examinees": 10**12}, {"seed": -1}, {"population": "gamma(1)"}, {"population": [np.nan]}, {"target": 0},
-     {"threads": 0}, {"hybrid": True}, {"examines": 5}, {"first_category": 1}, {"misfit": "careless(2)"}, {"truth": "x"}],
-)  # fmt: skip
+    [
+        {"examinees": 0},
+        {"examinees": 10**12},
+        {"seed": -1},
+        {"population": "gamma(1)"},
+        {"population": [np.nan]},
+        {"target": 0},
+        {"threads": 0},
+        {"hybrid": True},
+        {"examines": 5},
+        {"first_category": 1},
+        {"misfit": "careless(2)"},
+        {"truth": "x"},
+    ],
+)
 def test_bad_arguments(options):
     with pytest.raises(sw.StopwiseError):
         sw.compare(BANK, "se(0.3)", **options)

@@ -66,7 +66,8 @@ def client():
 def test_a_study_file_runs_on_a_cluster(client, tmp_path):
     made_up_items("graded").write_csv(tmp_path / "bank.csv")
     (tmp_path / "study.toml").write_text(
-        f'format = 1\nrules = {json.dumps(RULES)}\nestimators = ["eap", "map"]\nexaminees = 600\n[banks.one]\nfile = "bank.csv"\n[test]\nmax_items = 12'
+        f'format = 1\nrules = {json.dumps(RULES)}\nestimators = ["eap", "map"]\nexaminees = 600\n'
+        '[banks.one]\nfile = "bank.csv"\n[test]\nmax_items = 12'
     )
     printed = json.loads(
         run("factorial", tmp_path / "study.toml", "--scheduler", client.scheduler.address, "--json").stdout

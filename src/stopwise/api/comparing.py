@@ -16,17 +16,18 @@ from stopwise.errors import DesignError, ResponseError
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import digest, findings
+from stopwise.report.digest import Digest
 from stopwise.report.methods import Methods
 from stopwise.rules import Rule, items
 from stopwise.rules.text import RuleLike, as_rule
 from stopwise.study.cohorts import Cohort, Recorded, Simulated
-from stopwise.study.comparison import run_arms
+from stopwise.study.comparison import Arm, run_arms
 from stopwise.study.figures import figures
 from stopwise.study.lineup import DEFAULT_TARGET, line_up
 from stopwise.study.misfit import parse_misfits
 from stopwise.study.population import Population, Values, as_population
 from stopwise.study.results import Results
-from stopwise.study.workers import Progress, workers
+from stopwise.study.workers import Progress, Workers, workers
 
 if TYPE_CHECKING:
     from stopwise.report.document import Document
@@ -47,10 +48,10 @@ class Study(Results, Reportable):
         """What the summary shows, in a sentence or two."""
         return findings.of_comparison(self)
 
-    def digest(self) -> digest.Digest:
+    def digest(self) -> Digest:
         return digest.of_summary(self.summary)
 
-    def operational_digests(self) -> list["digest.Digest"]:
+    def operational_digests(self) -> list[Digest]:
         """Exposure, broken constraints and content shares, as far as the design controls them."""
         plan, tables = self.arms[0].plan, []
         if plan.exposure.name != "none":
@@ -153,7 +154,7 @@ def compare(
     return Study(arms, sums, cohort, target, twins, design=design, methods=methods_of(design, who, seed))
 
 
-def _twin(design: Design, length: int, pool: Any, population: Population | None) -> Any:
+def _twin(design: Design, length: int, pool: Workers, population: Population | None) -> Arm | None:
     """None where the limits or the blueprint allow no test of just that length."""
     try:
         return design.arm(items(length), pool, population)

@@ -102,12 +102,12 @@ def read_toml(path: Path, schema: type[Any]) -> Any:
     try:
         return schema.model_validate(content)
     except ValidationError as error:
-        words = {"extra_forbidden": "is not a setting", "missing": "is missing"}
-        lines = [
-            f"{path.name}: {'.'.join(map(str, each['loc']))} {words.get(each['type'], each['msg'].removeprefix('Input ').lower())}."
-            for each in error.errors()
-        ]
-        raise FileError(listed(lines)) from None
+        raise FileError(listed([f"{path.name}: {_fault(each)}." for each in error.errors()])) from None
+
+
+def _fault(error: Any) -> str:
+    plain = {"extra_forbidden": "is not a setting", "missing": "is missing"}.get(error["type"])
+    return f"{'.'.join(map(str, error['loc']))} {plain or error['msg'].removeprefix('Input ').lower()}"
 
 
 def test_settings(test: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -246,5 +246,5 @@ def from_snapshot(text: str) -> Parts:
     bank = Bank(
         frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
     )
-    bank.wording = wording_of(bank.attributes, bank.categories.tolist(), bank.name)
+    bank.wording = wording_of(bank)
     return _parts(bank, document, document.test | {"name": document.name}, frames.get("constraints"))

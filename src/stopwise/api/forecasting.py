@@ -46,10 +46,11 @@ class ForecastEvaluation(Reportable):
     def finding(self) -> str:
         first = self.overall.filter(pl.col("position") == pl.col("position").min())
         rates = ", ".join(f"{row['method']} {row['fpr']:.0%}" for row in first.to_dicts() if row["fpr"] is not None)
-        wrong = f" After {first['position'][0]} items, the share of the others that each method would give up on is: {rates}."
+        misses = f"{first['base_rate'][-1]:.0%} of examinees miss SE {self.target:g} on a full-length test."
+        if not rates:
+            return misses
         return (
-            f"{first['base_rate'][-1]:.0%} of examinees miss SE {self.target:g} on a full-length test."
-            + wrong * bool(rates)
+            f"{misses} After {first['position'][0]} items, each method gives up on this share of the others: {rates}."
         )
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -54,9 +54,10 @@ class Inspection(Reportable):
             or "nowhere"
         )
         count = self.suspects["id"].n_unique()
+        suspects = {0: "No item looks", 1: "1 item looks"}.get(count, f"{count:,} items look")
         return (
-            f"Within {plan.max_items} items, the bank allows SE {target:g} {where}. {self.unreachable:.0%} of the population "
-            f"cannot reach it. {'No item looks' if not count else '1 item looks' if count == 1 else f'{count:,} items look'} suspect."
+            f"Within {plan.max_items} items, the bank allows SE {target:g} {where}. "
+            f"{self.unreachable:.0%} of the population cannot reach it. {suspects} suspect."
         )
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -1,7 +1,6 @@
 """From a user's settings and a rule to what the engine runs. Every conflict is refused here, before any test."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,8 @@ import polars as pl
 
 from stopwise import _calls
 from stopwise._checks import choice, number, whole
+from stopwise.api import item_settings
 from stopwise.api.settings import Settings
-from stopwise.engine.content import ContentShares, Enemies, Pretest
 from stopwise.engine.exposure import parse_exposure
 from stopwise.engine.plan import Plan
 from stopwise.engine.selectors import SELECTORS
@@ -73,15 +72,6 @@ def make_estimator(bank: Bank, settings: Settings) -> Estimator:
     )
 
 
-def _listed(name: str, value: Any) -> list[Any]:
-    if isinstance(value, str | int):
-        return [value]
-    try:
-        return list(value)
-    except TypeError:
-        raise DesignError(f"{name} must be a list of item ids, not {value!r}.") from None
-
-
 class Planner:
     """Checks the settings once, and then gives the arm for any rule."""
 
@@ -99,17 +89,19 @@ class Planner:
             estimator=self.estimator,
             selector=SELECTORS[choice("selector", settings.selector, SELECTORS)],
             max_items=_DEFAULT_MAX_ITEMS,
-            first_items=tuple(bank.indexes(_listed("first_items", settings.first_items), "first_items").tolist()),
+            first_items=tuple(
+                bank.indexes(item_settings.listed_ids("first_items", settings.first_items), "first_items").tolist()
+            ),
             quadrature=None
             if settings.quadrature is None
             else whole("quadrature", settings.quadrature, least=9, most=2048),
             exposure=parse_exposure(settings.exposure and str(settings.exposure)),
-            content=self._content(),
-            enemies=self._enemies(),
-            pretest=self._pretest(),
+            content=item_settings.content_shares(bank, settings.content),
+            enemies=item_settings.enemy_groups(bank, settings.enemies),
+            pretest=item_settings.pretest_items(bank, settings.pretest, settings.pretest_count),
         )
         self._final = settings.final_estimator and choice("final_estimator", settings.final_estimator, ESTIMATORS)
-        self._check_first_items()
+        item_settings.check_first_items(self._template)
         self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
         if not self.usable:
             raise DesignError("Every item is a pretest item, so nothing could be scored.")
@@ -159,7 +151,7 @@ class Planner:
         if len(template.first_items) > longest:
             raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
         if template.content:
-            self._check_supply(template.content, longest)
+            item_settings.check_supply(template.content, template.first_items, min(longest, self.usable))
         final = (
             replace(estimator, method=self._final, fallback="map")
             if self._final and self._final != estimator.method
@@ -204,78 +196,3 @@ class Planner:
             )
             shortest = least or (math.ceil(low) if low > 0 else shortest)
         return min(shortest, longest, self.usable), longest
-
-    def _check_first_items(self) -> None:
-        plan = self._template
-        first = set(plan.first_items)
-        if len(first) < len(plan.first_items):
-            raise DesignError("first_items names an item twice.")
-        if plan.pretest and any(self.bank.ids[item] in plan.pretest.items for item in first):
-            raise DesignError("A pretest item cannot be one of the first_items.")
-        if plan.enemies and any(len(first.intersection(group)) > 1 for group in plan.enemies.groups):
-            raise DesignError("Two of the first_items are enemies.")
-
-    def _content(self) -> ContentShares | None:
-        content = self.settings.content
-        if content is None:
-            return None
-        if (
-            not isinstance(content, Mapping)
-            or len(content) != 1
-            or not isinstance(next(iter(content.values())), Mapping)
-        ):
-            raise DesignError('content must be one attribute with its shares, such as {"area": {"A": 0.6, "B": 0.4}}.')
-        ((name, wanted),) = content.items()
-        values = self.bank.attribute(name).fill_null("").str.to_lowercase().to_list()
-        shares = {str(area).lower(): number(f"The share of {area}", share, least=0) for area, share in wanted.items()}
-        if set(values) != set(shares) or not sum(shares.values()):
-            raise DesignError(
-                f"content needs a share for each value of {name}: {', '.join(sorted(set(self.bank.attribute(name).fill_null(''))))}."
-            )
-        place = {area: index for index, area in enumerate(shares)}
-        return ContentShares(
-            tuple(map(str, wanted)),
-            tuple(share / sum(shares.values()) for share in shares.values()),
-            tuple(place[value] for value in values),
-        )
-
-    def _check_supply(self, content: ContentShares, longest: int) -> None:
-        schedule = content.schedule(self._template.first_items, min(longest, self.usable))
-        needed, held = (np.bincount(areas, minlength=len(content.areas)) for areas in (schedule, content.area_of_item))
-        for area in np.flatnonzero(needed > held):
-            raise DesignError(
-                f"A test of {longest} items needs {needed[area]} from {content.areas[area]}, which has {held[area]}. "
-                "Lower its share or max_items."
-            )
-
-    def _enemies(self) -> Enemies | None:
-        enemies = self.settings.enemies
-        groups: Sequence[Sequence[int]]
-        if isinstance(enemies, str):
-            rows = (
-                self.bank.attribute(enemies)
-                .str.split("|")
-                .alias("group")
-                .to_frame()
-                .with_row_index()
-                .explode("group")
-                .drop_nulls()
-            )
-            groups = (
-                rows.group_by(pl.col("group").str.strip_chars(), maintain_order=True).agg("index")["index"].to_list()
-            )
-        else:
-            groups = [
-                self.bank.indexes(_listed("enemies", group), "enemies").tolist()
-                for group in _listed("enemies", enemies)
-            ]
-            if any(len(set(group)) < 2 for group in groups):
-                raise DesignError('Each group of enemies needs at least two items, as in [["Q1", "Q2"]].')
-        return Enemies(tuple(tuple(sorted(set(group))) for group in groups), len(self.bank)) if groups else None
-
-    def _pretest(self) -> Pretest | None:
-        ids = tuple(dict.fromkeys(map(str, _listed("pretest", self.settings.pretest))))
-        self.bank.indexes((id for id in ids if id not in self.bank.uncalibrated), "pretest")
-        if self.settings.pretest_count is not None and not ids:
-            raise DesignError("pretest_count needs pretest items.")
-        return Pretest(ids, whole("pretest_count", self.settings.pretest_count or 1, most=len(ids))) if ids else None

@@ -9,8 +9,8 @@ from typing import Any
 
 from stopwise.errors import DesignError, UnsettledError
 from stopwise.files import fit
-from stopwise.files.banks import BankOptions, load_bank
-from stopwise.files.categories import ResponseOptions
+from stopwise.files.banks import load_bank
+from stopwise.files.options import BankOptions, ResponseOptions
 from stopwise.files.responses import Responses, load_responses
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank

@@ -48,7 +48,8 @@ def _load_to_serve(path: Path) -> "sw.Design":
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
         raise sw.DesignError(
-            f'{path.name} is not a design file. Make one with: stopwise compare {path} --rule "se(0.3)" --save design.toml'
+            f"{path.name} is not a design file. Make one with: "
+            f'stopwise compare {path} --rule "se(0.3)" --save design.toml'
         )
     design = sw.Design.load(path)
     if design.delivery.return_url:
@@ -99,7 +100,7 @@ def serve(
     reachable = public_url or not _is_loopback(host)
     if any(not key.isascii() or (reachable and 0 < len(key) < _SHORTEST_PUBLIC_KEY) for key in (own_key, fhir_key)):
         raise sw.DesignError(
-            f"A key must be plain ASCII and, if others can reach the server, at least {_SHORTEST_PUBLIC_KEY} characters."
+            f"A key must be ASCII and, if others can reach the server, at least {_SHORTEST_PUBLIC_KEY} characters."
         )
     port, workers = running.free_port(host, port), whole("--workers", workers, most=256)
     address = (public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")

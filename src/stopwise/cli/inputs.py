@@ -36,7 +36,7 @@ def design_from(
     load_plugins(bank_options.plugin)
     design_file = bank_options.design
     if source is not None and source.lower().endswith(".toml") and design_file is None:
-        source, design_file = None, Path(source)
+        design_file, source = Path(source), None
     settings = given(scoring) | (_test_settings(test) if test else {})
     arguments = given(bank_options, "design", "plugin", "column", "where")
     if bank_options.column:
@@ -92,7 +92,7 @@ def _pairs(name: str, texts: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _test_settings(options: TestOptions) -> dict[str, Any]:
-    settings = given(options, "cut") | ({"cuts": options.cut} if options.cut else {})
+    settings: dict[str, Any] = given(options, "cut") | ({"cuts": options.cut} if options.cut else {})
     settings |= {name: _ids(settings[name]) for name in ("first_items", "pretest") if name in settings}
     if groups := options.enemies:
         settings["enemies"] = (

@@ -64,10 +64,19 @@ def compare(
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test, responses, reading, own_rule=not rule)
         study = sw.compare(
-            design, rule or None, target=target, responses=responses, hybrid=hybrid, misfit=misfit or (), keep_tests=keep_tests,
-            truth=None if truth is None else sw.read_bank(truth), progress=progress,
-            **given(people), **given(running), **response_arguments(reading),
-        )  # fmt: skip
+            design,
+            rule or None,
+            target=target,
+            responses=responses,
+            hybrid=hybrid,
+            misfit=misfit or (),
+            keep_tests=keep_tests,
+            truth=None if truth is None else sw.read_bank(truth),
+            progress=progress,
+            **given(people),
+            **given(running),
+            **response_arguments(reading),
+        )
     inputs = _files_of(design, responses, truth)
     outputs.hand_over(
         study,
@@ -208,10 +217,20 @@ def tune(
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test, responses, reading)
         tuning = sw.tune(
-            design, rmse=rmse, reliability=reliability, across=across, reached_target=reached_target,
-            wrongly_stopped=wrongly_stopped, accuracy=accuracy, target=target, responses=responses, progress=progress,
-            **given(people), **given(running), **response_arguments(reading),
-        )  # fmt: skip
+            design,
+            rmse=rmse,
+            reliability=reliability,
+            across=across,
+            reached_target=reached_target,
+            wrongly_stopped=wrongly_stopped,
+            accuracy=accuracy,
+            target=target,
+            responses=responses,
+            progress=progress,
+            **given(people),
+            **given(running),
+            **response_arguments(reading),
+        )
     if save is None:
         names = (
             (output.out or Path()) / (f"design-{number}.toml" if number > 1 else "design.toml")

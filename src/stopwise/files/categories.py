@@ -1,53 +1,20 @@
 """From the marks in a response file to score categories."""
 
 import string
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._checks import choice, whole
 from stopwise._kernels import Ints, Mask, kernel
 from stopwise.errors import ResponseError, listed
+from stopwise.files.marks import Marks
+from stopwise.files.options import ResponseOptions
 from stopwise.files.sheets import BLANKS
 from stopwise.irt.bank import Bank
 
 NO_ANSWER, _INVALID = -1, -2
 _TRUTH = {"true": 1, "false": 0}
-
-
-@dataclass(frozen=True)
-class ResponseOptions:
-    """What the user says about recorded answers. `read_responses` describes each."""
-
-    first_category: int | None = None
-    missing: Sequence[object] = ()
-    reverse: Sequence[str] = ()
-    unanswered: str = "missing"
-
-
-@dataclass(frozen=True)
-class Marks:
-    """Answers as they were written.
-
-    Attributes:
-        cells: A row per person, of indexes into `words`.
-        items: The item that each column answers.
-        rows: Each person's row in the file, or a way to find a cell's.
-        scored: Whether the marks are categories already, so that no key or reversal in the bank applies.
-    """
-
-    name: str
-    cells: NDArray[np.uint16]
-    words: list[str]
-    items: Ints
-    rows: Ints | Callable[[int, int], int]
-    ids: pl.Series | None = None
-    notes: list[str] = field(default_factory=list)
-    scored: bool = False
-    in_memory: bool = False
 
 
 def _number(word: str) -> float:

@@ -162,5 +162,5 @@ def _other_readings(sample: Sample, bank: Bank, responses: Responses) -> Iterato
             what = "every item's categories" if which.all() else f"the categories of {which.sum()} of the items"
             yield (
                 sample.fit(answers=sample.reversed(which)),
-                f"It fits far better with {what} reversed. Pass --reverse {ids} (or, if they are reversed now, do not).",
+                f"It fits far better with {what} reversed. Pass --reverse {ids} unless that is what reversed them.",
             )

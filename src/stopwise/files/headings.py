@@ -124,7 +124,8 @@ def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[s
         known = wanted if wanted in ("id", "D") else "upper" if wanted == "d" else meaning(wanted)[0]
         if known is None:
             raise BankError(
-                f"--column cannot set {wanted!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... or text, options, key, reverse."
+                f"--column cannot set {wanted!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... "
+                "or text, options, key, reverse."
             )
         mapped[known] = -1 if heading in ("", None) else find(header, str(heading), name)
     roles = {role: index for role, index in mapped.items() if index >= 0}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stopwise._kernels import Floats
+from stopwise._kernels import Floats, Mask
 from stopwise.errors import UnsettledError
 from stopwise.irt.models.base import Problem
 
@@ -31,7 +31,7 @@ def without_padding(
     return np.where(zeros, np.nan, values) if padding == "zero" else values
 
 
-def _evidence(values: Floats, zeros: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]) -> str | None:
+def _evidence(values: Floats, zeros: Mask) -> str | None:
     if (np.isnan(values[:, -1]) & np.isfinite(values[:, 1])).any():
         return "blank"
     others = values[np.isfinite(values) & (values != 0)]

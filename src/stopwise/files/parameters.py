@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from stopwise._kernels import Floats, Mask
+from stopwise._kernels import Floats
 from stopwise.errors import BankError, UnsettledError
 from stopwise.files.padding import without_padding
 from stopwise.irt.models.base import Problem
@@ -31,7 +32,7 @@ class Parameters:
     name: str
     header: list[str]
     columns: dict[str, Floats]
-    models: np.ndarray[tuple[int], np.dtype[np.str_]]
+    models: NDArray[np.str_]
     implied_model: str | None
     form: str | None
     padding: str | None
@@ -168,7 +169,7 @@ class Parameters:
         if "b" in self.columns or ("d" in self.columns and prefix == "d"):
             values[(np.nan_to_num(values) == 0).all(axis=1) & np.isfinite(location)] = np.nan
         values = without_padding(values, self.columns.get("categories"), self.padding, self.name, self.problems)
-        several = np.isfinite(values).any(axis=1)
+        several = np.asarray(np.isfinite(values).any(axis=1))
         located = several & np.isfinite(location) & ("b" in self.columns)
         if prefix == "b":
             # A location beside the thresholds is their mean, or padding, unless they are offsets from it.
@@ -212,15 +213,18 @@ class Parameters:
         return location[:, None] + (-offsets if form == "minus" else offsets)
 
     def _settle_models(self, steps: Floats) -> None:
-        several: Mask = np.isfinite(steps[:, 1:]).any(axis=1)
+        several = np.isfinite(steps[:, 1:]).any(axis=1)
         self.models[(self.models == "") & ~several] = "logistic"
         open_rows = self.models == ""
         if open_rows.any():
             if self.implied_model in (None, "nominal"):
                 rising = not (np.sign(self.slope)[:, None] * np.diff(steps, axis=1) <= 0).any()
+                evidence = "The values are in order, which fits both."
+                if not rising:
+                    evidence = "Some values are out of order, which only partial credit allows."
                 raise self._ask(
                     "the file does not say whether its items are graded (--model graded) or partial credit (--model "
-                    f"gpcm). {'The values are in order, which fits both.' if rising else 'Some values are out of order, which only partial credit allows.'}",
+                    f"gpcm). {evidence}",
                     "model", "graded", "gpcm",
                 )  # fmt: skip
             self.models[open_rows] = self.implied_model

@@ -1,4 +1,4 @@
-"""Item attributes from further files, and the wording among them."""
+"""Items' wording, from the columns `text`, `options`, `key` and `reverse`."""
 
 import string
 from collections.abc import Mapping
@@ -6,89 +6,32 @@ from collections.abc import Mapping
 import polars as pl
 
 from stopwise.errors import BankError, listed
-from stopwise.files.headings import ID_HEADINGS, squeezed
-from stopwise.files.sheets import ROW, Source, open_sheet, widest_row, without_blanks
+from stopwise.files import headings
+from stopwise.files.sheets import without_blanks
+from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
 
 WORDING = ("text", "options", "key", "reverse")
 _YES, _NO = ("1", "true", "t", "yes", "y", "x", "r", "reverse", "reversed"), ("0", "false", "f", "no", "n")
 
 
-def distinct_names(headings: list[str]) -> list[str]:
-    names: list[str] = []
-    for position, heading in enumerate(headings, start=1):
-        names.append(
-            heading
-            if heading and heading.casefold() not in map(str.casefold, names)
-            else f"{heading or 'column'}_{position}"
-        )
-    return names
+def with_wording_named(attributes: pl.DataFrame, mapping: Mapping[str, str], name: str) -> pl.DataFrame:
+    """The attributes with the wording's columns under their own names, and with null for NA and its like."""
+    for role in WORDING:
+        same_name = [column for column in attributes.columns if column.casefold() == role]
+        found = same_name + [column for column in attributes.columns if headings.meaning(column)[0] == role]
+        if role in mapping:
+            wanted = str(mapping[role])
+            found = [attributes.columns[headings.find(attributes.columns, wanted, name)]] if wanted else []
+        values = [attributes[column].alias(role) for column in found[:1]]
+        attributes = attributes.drop(same_name).with_columns(values)
+    # An option or a question can well be "None" or "-", so only R's NA is blank there.
+    spoken = [role for role in ("text", "options", "key") if role in attributes.columns]
+    return attributes.with_columns(without_blanks(pl.exclude("id", *spoken)), pl.col(spoken).replace("NA", None))
 
 
-def read_attribute_table(source: Source, kind: str, id_headings: tuple[str, ...]) -> tuple[str, pl.DataFrame]:
-    """The file's name and its rows, with the ids first under `id` if a heading marks them."""
-    sheet = open_sheet(source, kind)
-    named = sheet.find_header(
-        lambda row: sum(map(bool, row)) > 1 and any(squeezed(cell) in id_headings[:6] for cell in row if cell)
-    )
-    table = sheet.under(widest_row(sheet) if named is None else named)
-    cells = table.cells().drop(ROW)
-    spelled = [squeezed(heading) for heading in table.header]
-    id_column = next((spelled.index(heading) for heading in id_headings if heading in spelled), None)
-    cells.columns = distinct_names(
-        ["id" if index == id_column else heading for index, heading in enumerate(table.header)]
-    )
-    if id_column is not None:
-        cells = cells.select(cells.columns[id_column], pl.exclude(cells.columns[id_column])).rename(
-            {cells.columns[id_column]: "id"}
-        )
-        repeated = cells.filter(pl.col("id").is_duplicated())
-        if repeated.height:
-            raise BankError(f"{table.name} has several rows for {repeated['id'][0]!r}. Keep one.")
-    return table.name, cells
-
-
-def with_attributes(own: pl.DataFrame, source: Source, calibrated: int) -> pl.DataFrame:
-    """The bank's own attributes joined with a file's, by id, or by position if the file has no ids."""
-    name, more = read_attribute_table(source, "attributes", ID_HEADINGS)
-    if "id" not in more.columns:
-        holding_ids = [column for column in more.columns if set(own["id"][:calibrated]) <= set(more[column])]
-        if holding_ids:
-            more = more.rename({holding_ids[0]: "id"})
-        elif more.height == own.height == calibrated:
-            more = more.with_columns(own["id"])
-        else:
-            raise BankError(
-                f"{name} has no id column, and {more.height:,} rows for {calibrated:,} items. Add an id column."
-            )
-    spelling = {id.casefold(): id for id in own["id"]}
-    if len(spelling) == own.height:
-        more = more.with_columns(
-            pl.Series("id", [spelling.get((id or "").casefold(), id) for id in more["id"]], pl.String)
-        )
-    lacking = own.head(calibrated).join(more, on="id", how="anti")["id"]
-    if lacking.len():
-        raise BankError(f"{name} has no row for {lacking.len():,} of the bank's items, such as {lacking[0]!r}.")
-    replaced = {column.casefold() for column in more.columns} - {"id"}
-    own = own.drop(column for column in own.columns if column.casefold() in replaced)
-    return own.join(more, on="id", how="left", maintain_order="left")
-
-
-def tidied(attributes: pl.DataFrame, roles: Mapping[str, str]) -> pl.DataFrame:
-    """With the wording's columns under their own names, and NA as null. `None` can be an option or a question."""
-    attributes = attributes.with_columns(
-        pl.col(heading).alias(role) for role, heading in roles.items() if role.casefold() != heading.casefold()
-    )
-    attributes = attributes.rename(
-        {heading: role for role, heading in roles.items() if role.casefold() == heading.casefold()}
-    )
-    not_available = pl.col(column for column in ("text", "options", "key") if column in attributes.columns).replace(
-        "NA", None
-    )
-    return attributes.with_columns(without_blanks(pl.exclude("id", "text", "options", "key")), not_available)
-
-
-def wording_of(attributes: pl.DataFrame, categories: list[int], name: str) -> dict[str, Item]:
+def wording_of(bank: Bank) -> dict[str, Item]:
+    attributes, categories, name = bank.attributes, bank.categories.tolist(), bank.name
     present = [column for column in WORDING if column in attributes.columns]
     if not present:
         return {}

@@ -144,7 +144,7 @@ def add_row(curve: Floats, addition: Floats) -> None:
 
 @inline
 def add_rows(curve: Floats, table: Floats, codes: Codes) -> None:
-    """Add the table's row for each code but -1. Four go at a time, since reading and writing the curve costs the most."""
+    """Add the table's row for each code but -1. Four go at a time, to read and write the curve less often."""
     a = b = c = -1
     for d in codes:
         if d >= 0 and a >= 0:

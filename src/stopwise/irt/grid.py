@@ -14,7 +14,9 @@ MARGIN = 4
 """Nodes beyond each end of the range, so that the polynomial through a peak is always centred."""
 
 # Gregory's corrections to the trapezoid rule. They keep it accurate when the range cuts the posterior off.
-END_WEIGHTS = np.array([5257 / 17280, 22081 / 15120, 54851 / 120960, 103 / 70, 89437 / 120960, 16367 / 15120, 23917 / 24192])  # fmt: skip
+END_WEIGHTS = np.array(
+    [5257 / 17280, 22081 / 15120, 54851 / 120960, 103 / 70, 89437 / 120960, 16367 / 15120, 23917 / 24192]
+)
 
 _MOST_TABLE_CELLS = 32_000_000
 _MOST_NODES = 2048

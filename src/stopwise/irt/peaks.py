@@ -4,10 +4,7 @@ import numpy as np
 
 from stopwise._kernels import Floats, inline, inline_finite
 
-_OFFSETS = np.arange(-4.0, 5.0)
-_POLYNOMIAL = np.array(
-    [np.polynomial.polynomial.polyfromroots(np.delete(_OFFSETS, k)) / np.prod(x - np.delete(_OFFSETS, k)) for k, x in enumerate(_OFFSETS)]
-)  # fmt: skip
+_POLYNOMIAL = np.linalg.inv(np.vander(np.arange(-4.0, 5.0), increasing=True)).T.copy()
 """Row k: the coefficients of the polynomial that is 1 at the k-th of nine nodes and 0 at the others."""
 
 Polynomial = tuple[float, float, float, float, float, float, float, float, float]
@@ -22,7 +19,7 @@ def highest(curve: Floats) -> float:
         a, b, c, d = max(a, curve[node]), max(b, curve[node + 1]), max(c, curve[node + 2]), max(d, curve[node + 3])
     for node in range(len(curve) // 4 * 4, len(curve)):
         a = max(a, curve[node])
-    return max(a, b, c, d)  # type: ignore[no-any-return]
+    return max(a, b, c, d)
 
 
 @inline_finite

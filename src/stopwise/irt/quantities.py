@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from stopwise._kernels import Floats, Ints, inline, kernel, subroutine
+from stopwise._kernels import Codes, Floats, Ints, inline, kernel, subroutine
 from stopwise.irt.models import Items, evaluate
 from stopwise.irt.models.base import CURVATURE, PROBABILITY, SCORE
 
@@ -104,7 +104,7 @@ def _sum_over(items: Items, quantity: int, codes: Ints, thetas: Floats, evaluate
         out[row] = total
 
 
-def sum_over_answers(items: Items, quantity: Quantity, codes: Ints, thetas: Floats) -> Floats:
+def sum_over_answers(items: Items, quantity: Quantity, codes: Ints | Codes, thetas: Floats) -> Floats:
     """For each row of answer codes, the quantity's sum at that row's theta. A code of -1 counts nothing."""
     out = np.empty(len(thetas))
     codes = np.ascontiguousarray(codes, dtype=np.int64)

@@ -82,7 +82,7 @@ def _one_bank(name: str, seed: int, examinees: int, running: dict[str, Any]) -> 
         ).by_theta
         labels = pl.DataFrame({"condition": list(conditions), "rule": list(map(str, conditions.values()))})
         return labels.join(table, on="rule", maintain_order="left_right").select(
-            draw=pl.lit(seed), bank=pl.lit(name), *["condition", "rule", "theta", *_STATISTICS]
+            pl.lit(seed).alias("draw"), pl.lit(name).alias("bank"), "condition", "rule", "theta", *_STATISTICS
         )
 
     variable = simulate(CONDITIONS)

@@ -61,18 +61,17 @@ class Replication(Reportable):
 
     @property
     def finding(self) -> str:
-        real = self.cells.filter(~pl.col("bank").str.contains("stand-in"))
-        stand_in = self.cells.filter(pl.col("bank").str.contains("stand-in"))
-        return (
-            f"{real['within'].sum():,} of {real.height:,} published cells ({real['within'].sum() / real.height:.0%}) lie within "
-            f"the range of {len(self.seeds)} redrawn bank{'s' * (len(self.seeds) > 1)}."
-            + (
-                f" On the stand-in for the polytomous bank, which is not public, {stand_in['within'].sum() / stand_in.height:.0%} do."
-                if stand_in.height
-                else ""
-            )
-            + " So few draws give a narrow range; 50 give a fair one." * (len(self.seeds) < 30)
-        )
+        is_stand_in = self.cells["bank"].str.contains("stand-in")
+        real, stand_in = (self.cells["within"].filter(which).to_numpy() for which in (~is_stand_in, is_stand_in))
+        sentences = [
+            f"{real.sum():,} of {real.size:,} published cells ({real.mean():.0%}) lie within the range of "
+            f"{len(self.seeds)} redrawn bank{'s' * (len(self.seeds) > 1)}."
+        ]
+        if stand_in.size:
+            sentences.append(f"On the stand-in for the polytomous bank, which is not public, {stand_in.mean():.0%} do.")
+        if len(self.seeds) < 30:
+            sentences.append("So few draws give a narrow range; --draws 50 gives a fair one.")
+        return " ".join(sentences)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"agreement": self.agreement, "cells": self.cells, **self.results}

@@ -23,7 +23,7 @@ TARGETS = {
 _PROJECTIONS = ("mi", "mpwi-n", "mpwi-u")
 _TABLES = {"mae": "Table 6", "bias": "Table 7", "ppv": "Table 8", "tpr": "Table 9", "fpr": "Table 10"}
 _METHOD = (
-    "3PL with D = 1.7, and 100 made-up graded items drawn from the paper's Table 2 with D = 1; maximum information from "
+    "3PL with D = 1.7, and 100 made-up graded items after the paper's Table 2 with D = 1; maximum information from "
     "theta 0; ML on -4 to 4, MAP until the answers are mixed; observed information; {:,} examinees at each theta. The "
     "paper does not say which projection its length reductions use; they are compared with mi."
 )
@@ -114,8 +114,9 @@ def _cells(results: dict[str, pl.DataFrame]) -> pl.DataFrame:
         (published("tai-2025-table13"), base_rates, {"base_rate_pct": "Table 13"}, pl.format("theta {}", "theta")),
     ]
     return pl.concat(
-        beside(_keyed(printed, *how, "printed"), _keyed(drawn, *how, "value")) for printed, drawn, *how in parts
-    )  # type: ignore[call-arg]
+        beside(_keyed(printed, statistics, condition, "printed"), _keyed(drawn, statistics, condition, "value"))
+        for printed, drawn, statistics, condition in parts
+    )
 
 
 def run(seeds: Sequence[int], examinees: int, running: dict[str, Any]) -> Replication:

@@ -108,7 +108,7 @@ def comparison_sections(results: Results) -> list[Section]:
         sections.append(
             Section(
                 "Decisions",
-                "Accuracy is agreement with the true level, and consistency agreement between two independent sittings. "
+                "Accuracy is agreement with the true level, and consistency agreement between two sittings. "
                 "A false pass is a level too high and a false fail one too low, as shares of all examinees.",
                 "decisions",
                 partial(

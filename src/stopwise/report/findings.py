@@ -70,4 +70,7 @@ def _about_decisions(rows: list[Row]) -> str:
     first = f"{surest['rule']} classifies {surest['accuracy']:.1%} correctly, in {_length(surest)}."
     if best is surest:
         return first + " No other rule is shorter within half a point of that accuracy." * (len(rows) > 1)
-    return f"{first} The shortest rule within half a point of that is {best['rule']}: {best['accuracy']:.1%} in {best['mean_length']:.1f} items."
+    return (
+        f"{first} The shortest rule within half a point of that is {best['rule']}: "
+        f"{best['accuracy']:.1%} in {best['mean_length']:.1f} items."
+    )

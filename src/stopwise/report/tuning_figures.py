@@ -4,24 +4,24 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from stopwise.report.style import COLOURS, GREY, legend_below, panels
+from stopwise.study.demands import Demand
 
 
 def searched_frontier(
-    candidates: pl.DataFrame, frontier: pl.DataFrame, measure: str, demand: float | None, chosen: pl.DataFrame | None
+    candidates: pl.DataFrame, frontier: pl.DataFrame, demand: Demand, chosen: tuple[float, float] | None
 ) -> Figure:
     figure, (axes,) = panels(height=3.9)
+    measure = demand.figure
     fixed = candidates.filter(pl.col("rule").str.contains(r"^items\(")).sort("mean_length")
     axes.scatter(
         candidates["mean_length"], candidates[measure], s=7, color=GREY, alpha=0.35, linewidths=0, label="designs tried"
     )
     axes.plot(fixed["mean_length"], fixed[measure], color=COLOURS[2], linestyle="--", label="fixed length")
     axes.plot(frontier["mean_length"], frontier[measure], color=COLOURS[0], marker="o", label="frontier")
-    if demand is not None:
-        axes.axhline(demand, color=COLOURS[1], linestyle=":", label="demand")
+    axes.axhline(demand.bound, color=COLOURS[1], linestyle=":", label="demand")
     if chosen is not None:
         axes.plot(
-            chosen["mean_length"],
-            chosen[measure],
+            *chosen,
             color=COLOURS[1],
             marker="*",
             markersize=15,

@@ -114,6 +114,6 @@ def as_rule(rule: RuleLike) -> Rule:
         return rule
     if isinstance(rule, str):
         return parse(rule)
-    if callable(rule) and not isinstance(rule, type) and rule not in RULES.values():
+    if callable(rule) and not isinstance(rule, type) and rule not in list[object](RULES.values()):
         return FunctionRule(rule, getattr(rule, "__name__", "rule").strip("<>"))
     raise RuleError(f"Expected a rule such as se(0.3), not {rule!r}.")

@@ -9,7 +9,7 @@ from stopwise._version import ENGINE_VERSION
 from stopwise.api.design import Design
 from stopwise.errors import DesignError, StopwiseError
 from stopwise.server.sittings import Reply, advance, events_of, finite, restart
-from stopwise.server.store import Record, Store
+from stopwise.server.store import Record, Row, Store
 from stopwise.session import Event
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
@@ -46,7 +46,7 @@ def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()
 def first_fault(design: Design, record: Record) -> str | None:
     """The first way in which the stored test differs from what its design, seed and answers give."""
     live = restart(design, record.row)
-    replayed = record.row | {"position": 1, "pending": live.next_item and live.next_item.id, "result": None}
+    replayed: Row = record.row | {"position": 1, "pending": live.next_item and live.next_item.id, "result": None}
     for stored in record.events:
         place, timed_out = f"At position {replayed['position']}", stored["kind"] == "timeout"
         if replayed["pending"] is None or (not timed_out and stored["item"] != replayed["pending"]):

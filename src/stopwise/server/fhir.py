@@ -215,7 +215,7 @@ class Exchange:
             if item is None or item.id != offered:
                 raise RefusalError(
                     422,
-                    "The questions do not follow from the answers. After changing an answer, drop the questions after it.",
+                    "The questions do not follow from the answers. After changing one, drop the questions after it.",
                 )
             if offered in answers:
                 codings = [option["valueCoding"] for option in _question(item, design, base)["answerOption"]]

@@ -110,7 +110,7 @@ class Recorded:
                 lambda rows, items: recorded[rows, items].astype(np.int64),
                 itemsets.packed(recorded < 0),
             )
-        simulate = partial(simulated_answers, bank.items, self.plausible_values(codes, keys), keys)
+        simulate = partial(simulated_answers, bank.items, self._plausible_values(codes, keys), keys)
         return Group(
             examinees,
             keys,
@@ -118,7 +118,13 @@ class Recorded:
             lambda rows, items: np.where(recorded[rows, items] >= 0, recorded[rows, items], simulate(rows, items)),
         )
 
-    def plausible_values(self, codes: Codes, keys: Bits) -> Floats:
+    def plausible_population(self, most: int) -> Floats:
+        """True values for up to `most` of these people, spread evenly through the file."""
+        people = self.people[np.unique(np.linspace(0, self.size - 1, most).astype(int))]
+        codes = answer_codes(self.estimator.bank, self.categories[people])
+        return self._plausible_values(codes, examinee_keys(self.seed, people))
+
+    def _plausible_values(self, codes: Codes, keys: Bits) -> Floats:
         """A draw from each person's posterior."""
         estimator, rows = self.estimator, np.arange(len(keys))
         grid = integration_grid(estimator.bank, *estimator.theta_range, *estimator.prior, estimator.length, None)

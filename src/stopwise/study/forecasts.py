@@ -71,8 +71,8 @@ class Evaluation:
         for (method, position), (forecast, flagged) in forecasts.items():
             if method == "curtail":
                 reaches = block.se[self.min_items :] <= self.target
-                misses = ~reaches[max(position - self.min_items, 0) :].any(axis=0)
-                still_open = ~reaches[: max(position + 1 - self.min_items, 0)].any(axis=0)
+                misses = reaches[max(position - self.min_items, 0) :].sum(axis=0) == 0
+                still_open = reaches[: max(position + 1 - self.min_items, 0)].sum(axis=0) == 0
                 chance_bins = np.searchsorted(_CHANCE_EDGES, forecast, side="right")
                 for name, values in (("forecast", forecast), ("observed", ~misses)):
                     sums[name] = sums.get(name, 0) + moments(values, still_open, chance_bins, len(_CHANCE_EDGES) + 1)

@@ -11,7 +11,7 @@ _UNITS = np.array([1, 2.0**32, 2.0**20])
 _LARGEST = 1e4
 
 
-def moments(values: Floats | Mask, included: Mask, groups: Ints, count: int) -> NDArray[Any]:
+def moments(values: NDArray[Any], included: Mask, groups: Ints, count: int) -> NDArray[Any]:
     """For each of `count` groups: how many values are included, their sum, and the sum of their squares."""
     out = np.zeros((count, 3), np.int64)
     if values.dtype == np.bool_:

@@ -43,17 +43,17 @@ def band_of(thetas: Floats, bands: Floats) -> Ints:
     return np.searchsorted(bands[:-1] + spacing / 2, thetas)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Normal(Population):
-    mean: float
-    sd: float
+    mean: float = 0
+    sd: float = 1
 
     def __post_init__(self) -> None:
         number("The mean of normal", self.mean, least=-FURTHEST_THETA, most=FURTHEST_THETA)
         number("The SD of normal", self.sd, least=0.01, most=FURTHEST_THETA)
 
-    def __str__(self) -> str:
-        return _calls.written("normal", self)
+    def __repr__(self) -> str:
+        return f"normal({_calls.written_value(self.mean)}, {_calls.written_value(self.sd)})"
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         return self.mean + self.sd * normal(keys, Purpose.TRUE_THETA)
@@ -63,7 +63,7 @@ class Normal(Population):
         return bands_between(self.mean - 3 * self.sd, self.mean + 3 * self.sd)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Uniform(Population):
     low: float
     high: float
@@ -72,7 +72,7 @@ class Uniform(Population):
         number("The low end", self.low, least=-FURTHEST_THETA)
         number("The high end", self.high, above=self.low, most=FURTHEST_THETA)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return _calls.written("uniform", self)
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
@@ -122,7 +122,7 @@ def _grid(low: float, high: float, points: int) -> Values:
 
 
 DISTRIBUTIONS: dict[str, Callable[..., Population]] = {
-    "normal": lambda mean=0, sd=1: Normal(mean, sd),
+    "normal": Normal,
     "uniform": Uniform,
 }
 

@@ -4,63 +4,14 @@ Many coarse candidates are run on a few examinees, and the neighbours of the bes
 maximum length share their paths, and all share their examinees, so small differences between them are real.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stopwise.rules import (
-    Rule,
-    curtail,
-    curtail_decision,
-    glr,
-    interval,
-    items,
-    min_info,
-    pser,
-    se,
-    se_change,
-    sprt,
-    theta_change,
-)
-
-Figures = dict[str, float]
-"""A candidate's figures, each also with `_error`. Those ending `_across` are the worst over a range of theta."""
-
-
-@dataclass(frozen=True)
-class Demand:
-    """A bound on one figure."""
-
-    figure: str
-    bound: float
-    at_most: bool
-
-    def __str__(self) -> str:
-        name = self.figure.removesuffix("_across").replace("rmse", "RMSE").replace("_", " ")
-        return (
-            f"{name} at {'most' if self.at_most else 'least'} {self.bound:g}"
-            + " across the range" * self.figure.endswith("_across")
-        )
-
-    def met(self, figures: Figures, errors: float = 0) -> bool:
-        """Whether the bound holds, allowing that many Monte Carlo errors. A share of nobody breaks no upper bound."""
-        value, allowance = figures[self.figure], errors * figures[f"{self.figure}_error"]
-        return (
-            self.at_most
-            if np.isnan(value)
-            else (value - allowance <= self.bound if self.at_most else value + allowance >= self.bound)
-        )
-
-
-@dataclass(frozen=True)
-class Family:
-    """Rules that differ in one threshold: a standard error, or a pass/fail rule's error rate."""
-
-    name: str
-    rule: Callable[[float], Rule]
-    step: float = 0.1
-    """The coarse search's spacing, on a log scale."""
+from stopwise.rules import Rule, items
+from stopwise.study.demands import Demand, Figures
+from stopwise.study.families import CURTAILED_FAMILIES, PLAIN, PRECISION_FAMILIES, Family, decision_families
 
 
 @dataclass(frozen=True)
@@ -75,37 +26,6 @@ class Candidate:
     @property
     def rule(self) -> Rule:
         return items(self.max_items) if self.family is None else self.family.rule(self.threshold)
-
-
-PLAIN = Family("se", se)
-PRECISION_FAMILIES = (
-    PLAIN,
-    *(Family(f"min_info {x}", lambda t, x=x: se(t) | min_info(x)) for x in (0.1, 0.3)),  # type: ignore[misc]
-    Family("theta_change", lambda t: se(t) | theta_change(0.02, times=2)),
-    *(Family(f"se_change {x}", lambda t, x=x: se(t) | se_change(x, times=2)) for x in (0.004, 0.01)),  # type: ignore[misc]
-    *(Family(f"pser {x}", lambda t, x=x: pser(t, hypo=x)) for x in (0.002, 0.005, 0.01)),  # type: ignore[misc]
-)
-CURTAILED_FAMILIES = tuple(
-    Family(f"curtail {risk}", lambda t, risk=risk: se(t) | curtail(t, risk)) for risk in (0.05, 0.25)
-)  # type: ignore[misc]
-
-
-def decision_families(cuts: tuple[float, ...]) -> tuple[Family, ...]:
-    def sequential(delta: float) -> Iterator[Family]:
-        yield Family(f"sprt {delta}", lambda rate: sprt(cuts, delta, rate, rate), step=0.5)
-        yield Family(
-            f"curtailed {delta}",
-            lambda rate: sprt(cuts, delta, rate, rate) | curtail_decision(cuts, delta, rate, rate),
-            step=0.5,
-        )
-
-    by_interval = Family("interval", lambda rate: interval(cuts, round(1 - 2 * rate, 6)), step=0.5)
-    return (
-        by_interval,
-        Family("glr", lambda rate: glr(cuts, 0.1, rate, rate), step=0.5),
-        *sequential(0.2),
-        *sequential(0.4),
-    )
 
 
 Evaluate = Callable[[list[Candidate], int], dict[Candidate, Figures]]

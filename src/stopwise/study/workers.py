@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol
 
 from stopwise._checks import whole
@@ -102,7 +101,7 @@ class Workers:
         job.prepare()
         pool = ThreadPoolExecutor(min(self.threads, parts))
         try:
-            yield partial(pool.submit, run_span, job)
+            yield lambda first, count: pool.submit(run_span, job, first, count)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

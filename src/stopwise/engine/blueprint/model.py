@@ -94,7 +94,7 @@ class Blueprint:
         return np.asarray((totals < self._bounds[0]).astype(np.int64) - (totals > self._bounds[1]))
 
     def serving(self, given: Ints, candidates: Ints) -> Mask:
-        """Which candidates help a requirement that the items given do not meet. Merely adding to the length is no help."""
+        """Which candidates help a requirement that is not yet met, other than by adding to the length."""
         need = self.shortfall(given[None])[0] * [
             len(row.columns) != self.size or row.weights.std() > 0 for row in self.rows
         ]

@@ -4,7 +4,7 @@ import re
 
 from stopwise.errors import BankError
 from stopwise.files.headings import squeezed
-from stopwise.files.layouts.base import Found, filled_rows, from_records, numbers
+from stopwise.files.layouts.base import Found, Record, filled_rows, from_records, numbers
 from stopwise.files.sheets import Sheet
 
 _LARGEST_LOGIT = 20
@@ -15,7 +15,7 @@ def read(sheet: Sheet) -> Found | None:
     if not rows:
         return None
     header = [squeezed(cell) for cell in rows[0][1]]
-    records = []
+    records: list[tuple[int, Record]] = []
     for number, cells in rows[1:]:
         row = dict(zip(header, cells, strict=False))
         # Winsteps comments out the items that it deleted or could not measure.

@@ -42,4 +42,4 @@ def evaluate(items: Items, item: int, theta: float, out: Floats) -> int:
         graded.curves(values, categories, theta, out)
     else:
         nominal.curves(values, categories, theta, out)
-    return categories  # type: ignore[no-any-return]
+    return categories

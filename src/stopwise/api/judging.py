@@ -1,0 +1,97 @@
+"""Running the candidates of a search, and confirming its choice on fresh examinees."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from stopwise.api.comparing import Study, describe, methods_of
+from stopwise.api.design import Design
+from stopwise.engine.exposure import Lottery
+from stopwise.engine.randomness import LARGEST_SEED
+from stopwise.errors import DesignError
+from stopwise.study.cohorts import Simulated
+from stopwise.study.comparison import Arm, run_arms
+from stopwise.study.demands import Demand, Figures
+from stopwise.study.figures import figures
+from stopwise.study.population import Population
+from stopwise.study.search import Candidate
+from stopwise.study.workers import Sums, Workers
+
+ALLOWED_ERRORS = 2
+# A candidate that fails has near-copies that would too, so each next one is taken from further down the ranking.
+_PLACES_TRIED = (0, 1, 4, 13, 40, 121)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Gives candidates their figures.
+
+    Attributes:
+        across: The points of a range over which the worst RMSE counts, if one is demanded.
+        variance: That of the population's true values.
+    """
+
+    base: Design
+    cohort: Simulated
+    pool: Workers
+    target: float | None
+    across: Population | None
+    variance: float
+
+    def evaluate(self, candidates: list[Candidate], examinees: int) -> dict[Candidate, Figures]:
+        """The figures of those candidates that the design's constraints allow."""
+        arms = {}
+        for candidate in dict.fromkeys(candidates):
+            with suppress(DesignError):
+                arms[candidate] = self._arm(candidate)
+        _, found = self._run(list(arms.values()), replace(self.cohort, size=examinees), thorough=False)
+        return dict(zip(arms, found, strict=True))
+
+    def first_confirmed(
+        self, ranked: list[Candidate], demands: tuple[Demand, ...]
+    ) -> tuple[Design | None, Study, Figures]:
+        """The first design that holds up on fresh examinees, with its study; or None, with the longest test's."""
+        for place in sorted({min(place, len(ranked) - 1) for place in _PLACES_TRIED}) if ranked else []:
+            candidate = ranked[place]
+            design = self.base.replace(
+                stop=candidate.rule, min_items=candidate.min_items, max_items=candidate.max_items
+            )
+            study, found = self._afresh(design)
+            if all(demand.met(found, ALLOWED_ERRORS) for demand in demands):
+                return design, study, found
+        return None, *self._afresh(self.base)
+
+    def _afresh(self, design: Design) -> tuple[Study, Figures]:
+        arm, size = design.arm(design.stop, self.pool), self.cohort.size
+        if any(part.costly for part in arm.stopping.rule.walk()):
+            size = max(size // 10, min(size, 1_000))
+        fresh = replace(self.cohort, size=size, seed=(self.cohort.seed + 1) % LARGEST_SEED)
+        sums, (found,) = self._run([arm], fresh, thorough=True)
+        methods = methods_of(design, describe(fresh), fresh.seed)
+        return Study([arm], sums, fresh, self.target, design=design, methods=methods), found
+
+    def _arm(self, candidate: Candidate) -> Arm:
+        arm = self.base.planner.arm(candidate.rule, (candidate.min_items, candidate.max_items))
+        if not isinstance(arm.plan.exposure, Lottery):
+            return arm
+        # Fitting a cap to every candidate would take hours. They borrow the longest test's; the winner gets its own.
+        return Arm(replace(arm.plan, exposure=self.base.own_arm.plan.exposure), arm.stopping)
+
+    def _run(self, arms: list[Arm], cohort: Simulated, thorough: bool) -> tuple[list[Sums], list[Figures]]:
+        sums = run_arms(arms, cohort, self.target, self.pool, thorough=thorough)
+        found = [{name: float(values[-1]) for name, values in figures(each).items()} for each in sums]
+        if self.across is not None:
+            points = replace(cohort, population=self.across, size=max(cohort.size, len(self.across.bands)))
+            for overall, by_point in zip(found, run_arms(arms, points, None, self.pool, thorough=False), strict=True):
+                overall |= self._at_worst_point(by_point)
+        return sums, found
+
+    def _at_worst_point(self, sums: Sums) -> Figures:
+        by_point, variance = figures(sums), max(self.variance, 1e-9)
+        worst = by_point["rmse"][:-1].argmax()
+        rmse, error = float(by_point["rmse"][worst]), float(by_point["rmse_error"][worst])
+        return {
+            "rmse_across": rmse,
+            "rmse_across_error": error,
+            "reliability_across": 1 - rmse**2 / variance,
+            "reliability_across_error": 2 * rmse * error / variance,
+        }

@@ -1,0 +1,129 @@
+"""Which rows of a file are the bank's items, what they are called, and what each column is."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from stopwise.errors import BankError, listed
+from stopwise.files import headings
+from stopwise.files.sheets import ROW, Table, as_number, without_blanks
+from stopwise.irt.models.base import Problem
+
+MOST_ITEMS = 200_000
+_LOCATIONS = {"b", "d", "intercept", "b1", "d1", "c1", "intercept1"}
+
+
+@dataclass(frozen=True)
+class ItemRows:
+    """Rows of text, each with an `id`.
+
+    Attributes:
+        roles: The index of the column that holds each thing, such as `a`.
+    """
+
+    name: str
+    header: list[str]
+    roles: dict[str, int]
+    cells: pl.DataFrame
+
+    @classmethod
+    def of(cls, table: Table, columns: Mapping[str, str], where: Mapping[str, object]) -> "ItemRows":
+        cells, roles = _matching(table, where), headings.roles_of(table.header, columns, table.name)
+        if cells.height > MOST_ITEMS:
+            raise BankError(f"{table.name} has {cells.height:,} rows; the limit is {MOST_ITEMS:,} items.")
+        if not _LOCATIONS & roles.keys():
+            raise BankError(
+                f"{table.name} has no column of difficulties, thresholds or intercepts; its columns are "
+                f"{', '.join(table.header)}. Name it b, or pass --column b=HEADING."
+            )
+        id_column = _id_column(cells, roles, len(table.header))
+        roles = {role: index for role, index in (roles | {"id": id_column}).items() if index >= 0}
+        numeric = [str(index) for role, index in roles.items() if role not in headings.TEXT_ROLES]
+        ids = pl.col(str(id_column)) if id_column >= 0 else pl.int_range(1, pl.len() + 1).cast(pl.String)
+        cells = cells.with_columns(without_blanks(pl.col(numeric)), id=ids)
+        if where:
+            # Once the user has chosen one scale, an item that recurs unchanged is the same item on another form.
+            cells = cells.unique(["id", *numeric], keep="first", maintain_order=True)
+        rows = cls(table.name, table.header, roles, cells)
+        rows._check_ids(filtered=bool(where))
+        return rows
+
+    @property
+    def numeric_roles(self) -> dict[str, int]:
+        return {role: index for role, index in self.roles.items() if role not in headings.TEXT_ROLES}
+
+    def calibrated_and_not(self) -> tuple["ItemRows", "ItemRows"]:
+        parameters = [str(index) for role, index in self.numeric_roles.items() if role not in ("D", "categories")]
+        has_any = pl.any_horizontal(pl.col(parameters).is_not_null())
+        calibrated, others = self.cells.filter(has_any), self.cells.filter(~has_any)
+        if not calibrated.height:
+            raise BankError(f"{self.name} has no items.")
+        return ItemRows(self.name, self.header, self.roles, calibrated), ItemRows(
+            self.name, self.header, self.roles, others
+        )
+
+    def text(self, index: int) -> pl.Series:
+        return self.cells[str(index)]
+
+    def numbers(self, index: int) -> pl.Series:
+        """Null where a cell holds no number."""
+        return self.cells.select(as_number(pl.col(str(index)))).to_series()
+
+    def ids_in_order(self) -> list[str]:
+        """By the position column, if there is one."""
+        position = self.numbers(self.roles["position"]) if "position" in self.roles else self.cells[ROW]
+        return self.cells.sort(position, maintain_order=True)["id"].to_list()
+
+    def refuse(self, problems: list[Problem], most: int = 25) -> None:
+        """Raise one error that lists the problems by row, if there are any."""
+        found = sorted(
+            (int(row), kind) for kind, (rows, _) in enumerate(problems) for row in np.flatnonzero(rows)[:most]
+        )
+        if found:
+            lines = [f"{self._place(row)}: {problems[kind][1](row)}" for row, kind in found[:most]]
+            raise BankError(listed(lines, sum(int(rows.sum()) for rows, _ in problems))) from None
+
+    def _place(self, row: int) -> str:
+        id = self.cells["id"][row]
+        return f"{self.name}, row {self.cells[ROW][row]}" + (f" (item {id})" if id else "")
+
+    def _check_ids(self, filtered: bool) -> None:
+        blank = self.cells["id"].is_null().to_numpy()
+        first = self.cells.select(pl.col(ROW).first().over("id")).to_series().to_numpy()
+        repeated = (first != self.cells[ROW].to_numpy()) & ~blank
+        advice = "If the file holds several scales or forms, keep one with --where COLUMN=VALUE."
+        if filtered:
+            advice = "Its parameters differ."
+        problems: list[Problem] = [
+            (blank, lambda _: "the id is blank."),
+            (repeated, lambda row: f"row {first[row]} has this id too. {advice}"),
+        ]
+        self.refuse(problems, most=3)
+
+
+def _matching(table: Table, where: Mapping[str, object]) -> pl.DataFrame:
+    cells = table.cells()
+    for heading, wanted in where.items():
+        column = without_blanks(pl.col(str(headings.find(table.header, str(heading), table.name)))).fill_null("")
+        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        spelled = ["" if value is None else str(value).strip().lower() for value in values]
+        kept = cells.filter(column.str.to_lowercase().is_in(spelled))
+        if not kept.height:
+            seen = cells.select(column.unique(maintain_order=True)).to_series()[:12]
+            raise BankError(f"{table.name} has no row where {heading} is {wanted}. It has {', '.join(seen)}.")
+        cells = kept
+    return cells
+
+
+def _id_column(cells: pl.DataFrame, roles: dict[str, int], width: int) -> int:
+    """The column headed as ids, or else a first or last one that holds a different word in each row; -1 for none."""
+    if "id" in roles and cells[str(roles["id"])].null_count() < cells.height:
+        return roles["id"]
+    for index in (0, width - 1):
+        column = cells[str(index)]
+        words = column.str.contains(r"^\S*\p{L}\S*$").all(ignore_nulls=False)
+        if index not in roles.values() and words and column.n_unique() == cells.height > 1:
+            return index
+    return -1

@@ -1,0 +1,66 @@
+"""What a user can demand of a design."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopwise._checks import number
+from stopwise.errors import DesignError
+
+Figures = dict[str, float]
+"""A candidate's figures, each also with `_error`. Those ending `_across` are the worst over a range of theta."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A bound on one figure."""
+
+    figure: str
+    bound: float
+    at_most: bool
+
+    def __str__(self) -> str:
+        name = self.figure.removesuffix("_across").replace("rmse", "RMSE").replace("_", " ")
+        return (
+            f"{name} at {'most' if self.at_most else 'least'} {self.bound:g}"
+            + " across the range" * self.figure.endswith("_across")
+        )
+
+    def met(self, figures: Figures, errors: float = 0) -> bool:
+        """Whether the bound holds, allowing that many Monte Carlo errors. A share of nobody breaks no upper bound."""
+        value, allowance = figures[self.figure], errors * figures[f"{self.figure}_error"]
+        if np.isnan(value):
+            return self.at_most
+        return bool(value - allowance <= self.bound if self.at_most else value + allowance >= self.bound)
+
+
+def stated_demands(
+    rmse: float | None,
+    reliability: float | None,
+    across: bool,
+    accuracy: float | None,
+    reached_target: float | None,
+    wrongly_stopped: float | None,
+) -> tuple[Demand, ...]:
+    """The demands that were given. The first is the one that the frontier is drawn against."""
+    where, demands = "_across" if across else "", []
+    if across and rmse is None and reliability is None:
+        raise DesignError("--across needs --rmse or --reliability.")
+    if rmse is not None:
+        demands.append(Demand(f"rmse{where}", number("rmse", rmse, above=0), at_most=True))
+    for figure, bound in (
+        (f"reliability{where}", reliability),
+        ("accuracy", accuracy),
+        ("reached_target", reached_target),
+    ):
+        if bound is not None:
+            demands.append(
+                Demand(figure, number(figure.removesuffix("_across"), bound, above=0, below=1), at_most=False)
+            )
+    if wrongly_stopped is not None:
+        demands.append(
+            Demand("wrongly_stopped", number("wrongly_stopped", wrongly_stopped, least=0, below=1), at_most=True)
+        )
+    if not demands:
+        raise DesignError("State a demand: --rmse, --reliability, --reached-target, --wrongly-stopped or --accuracy.")
+    return tuple(demands)

@@ -24,7 +24,7 @@ def unavailable(reason):
 def outside_file(name):
     folder = os.environ.get("STOPWISE_TEST_DATA")
     if not folder or not (Path(folder) / name).exists():
-        unavailable("needs data that cannot be redistributed: set STOPWISE_TEST_DATA to its folder")
+        (unavailable if folder else pytest.skip)("needs data that cannot be redistributed: set STOPWISE_TEST_DATA")
     return Path(folder) / name
 
 

@@ -1,4 +1,4 @@
-"""A few draws of each paper. The full 50 are in `benchmarks/validation.py`."""
+"""A few draws of each paper. The validation page has the figures for 50."""
 
 import polars as pl
 import pytest

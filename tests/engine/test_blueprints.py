@@ -152,6 +152,11 @@ def test_exclusions_that_break_the_blueprint_are_refused_not_relaxed(tmp_path):
         design.start(exclude=["Q5"])
 
 
+def test_a_misspelt_value_does_not_drop_a_constraint_silently(tmp_path):
+    with pytest.raises(sw.DesignError, match="nothing meets"):
+        sw.Design(made_up_bank(), blueprint=table(tmp_path, "C1,Number,Item,area == 'AA',,2,"))
+
+
 def test_every_faulty_row_is_reported_and_no_condition_is_evaluated(tmp_path):
     marker = tmp_path / "ran"
     rows = [

@@ -159,6 +159,7 @@ def test_d_as_the_scaling_constant(read, content):
         ('id,a,b\n"Q1,1,2\nQ2,1,2', {"D": 1}, "quote"),
         ("1.2,0.3\n1.4,0.1", {"D": 1}, "no header"),
         ("a,b\n", {"D": 1}, "no items"),
+        (CLEAN + "Mean,1.35,0.42,0.11", {"D": 1}, "row 5 .* summary"),
         ("", {}, "empty"),
         (b"\x89PNG\0\0\1", {}, "not plain text"),
         ("a,b,options\n1,1,x|y|z", {"D": 1}, "key"),

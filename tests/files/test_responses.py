@@ -92,6 +92,7 @@ def test_letters_and_options_are_scored_by_the_bank(read):
         ("0,1,1,0\n0,1,1,1", {}, "one column more"),
         (LONG + "ann,Q1,1", {}, "row 8: ann has already answered Q1"),
         ("id,Q1,Q2,Q3\n", {}, "no people"),
+        (LONG + "Bob,Q2,1", {}, "is 'Bob' the 'bob'"),
     ],
 )
 def test_faults_name_their_row_and_remedy(read, text, options, message):

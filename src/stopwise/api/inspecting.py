@@ -65,7 +65,7 @@ class Inspection(Reportable):
 
     def suspects_digest(self) -> digest.Digest:
         kinds = self.suspects.group_by("problem", maintain_order=True).agg(
-            items=pl.len(), such_as=pl.col("id").head(4).str.join(", ")
+            items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
         )
         return digest.of(kinds)
 

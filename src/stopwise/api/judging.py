@@ -16,7 +16,7 @@ from stopwise.study.population import Population
 from stopwise.study.search import Candidate
 from stopwise.study.workers import Sums, Workers
 
-ALLOWED_ERRORS = 2
+ALLOWED_ERRORS = 1
 # A candidate that fails has near-copies that would too, so each next one is taken from further down the ranking.
 _PLACES_TRIED = (0, 1, 4, 13, 40, 121)
 

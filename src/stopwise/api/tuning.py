@@ -87,7 +87,7 @@ class Tuning(Reportable):
         sections = [
             Section(
                 "The demands",
-                "Checked on examinees that the search never saw, allowing two Monte Carlo errors (±).",
+                "Checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
                 tables=[self.digest()],
             ),
             Section(

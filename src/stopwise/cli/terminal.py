@@ -46,9 +46,7 @@ def announce_compiling() -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                print(
-                    "Compiling for this machine. It takes about 20 seconds, and only the first time.", file=sys.stderr
-                )
+                print("Compiling for this machine: up to 20 seconds, and only this once.", file=sys.stderr)
 
         def on_end(self, _: Any) -> None:
             pass

@@ -12,6 +12,7 @@ from stopwise.files.sheets import ROW, Table, as_number, without_blanks
 from stopwise.irt.models.base import Problem
 
 MOST_ITEMS = 200_000
+_SUMMARY = r"(?i)^((grand )?totals?|sum|mean|average|median|s\.?d|std\.? ?dev|minimum|maximum)\W*$"
 _LOCATIONS = {"b", "d", "intercept", "b1", "d1", "c1", "intercept1"}
 
 
@@ -93,11 +94,13 @@ class ItemRows:
         blank = self.cells["id"].is_null().to_numpy()
         first = self.cells.select(pl.col(ROW).first().over("id")).to_series().to_numpy()
         repeated = (first != self.cells[ROW].to_numpy()) & ~blank
+        summary = self.cells["id"].str.contains(_SUMMARY).fill_null(False).to_numpy()
         advice = "If the file holds several scales or forms, keep one with --where COLUMN=VALUE."
         if filtered:
             advice = "Its parameters differ."
         problems: list[Problem] = [
             (blank, lambda _: "the id is blank."),
+            (summary, lambda _: "this looks like a summary of the items, not an item. Remove the row, or rename it."),
             (repeated, lambda row: f"row {first[row]} has this id too. {advice}"),
         ]
         self.refuse(problems, most=3)

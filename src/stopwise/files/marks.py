@@ -154,6 +154,13 @@ def from_long(table: Table, find_item: Callable[[str], int]) -> Marks:
     if not known.height:
         raise ResponseError(f"{table.name}: no value in the column {table.header[int(item)]} is an id of the bank.")
     people = known.unique("person", keep="first", maintain_order=True)
+    spelling = pl.col("person").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    alike = people.filter(spelling.is_duplicated()).sort(spelling, maintain_order=True)
+    if alike.height:
+        raise ResponseError(
+            f"{table.name}, row {alike[ROW][1]}: is {alike['person'][1]!r} the {alike['person'][0]!r} of row "
+            f"{alike[ROW][0]}? Spell one person's id the same way throughout, and two people's ids more differently."
+        )
     who = known["person"].replace_strict(people["person"], range(people.height)).to_numpy()
     items, which = np.unique(known["item"].to_numpy(), return_inverse=True)
     if people.height * len(items) > _MOST_CELLS:

@@ -49,7 +49,9 @@ class Table:
         text = pl.exclude(ROW)
         # The apostrophe is the one that we, and spreadsheets, put before text that looks like a formula.
         frame = frame.with_columns(text.str.strip_chars().str.replace(r"^'([=+@-])", "$1").replace("", None))
-        return frame.filter(pl.any_horizontal(text.is_not_null()) & ~pl.col("0").str.starts_with("# ").fill_null(False))
+        return frame.filter(
+            pl.any_horizontal(text.is_not_null()) & ~pl.col("0").str.contains("^(# |```)").fill_null(False)
+        )
 
     def _fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
         beyond = [name for name in frame.columns if name != ROW and int(name) >= len(self.header)]

@@ -56,7 +56,7 @@ def conditional(by_theta: pl.DataFrame, banks: list[str], statistic: str, condit
 def error_by_length(overall: pl.DataFrame) -> Figure:
     figure, (axes,) = panels(height=3.4)
     means = overall.group_by("condition", maintain_order=True).agg(pl.col("mean_length", "rmse").mean())
-    places = [pl.col("mean_length").round(0).alias("x"), (pl.col("rmse") * 50).round(0).alias("y")]
+    places = [(pl.col("mean_length") / 4).round(0).alias("x"), (pl.col("rmse") * 50).round(0).alias("y")]
     for names, length, rmse in (
         means.group_by(places)
         .agg(pl.col("condition").str.join(", "), pl.col("mean_length", "rmse").mean())

@@ -115,7 +115,7 @@ def reasons(results: Results) -> Figure:
         rows = results.lengths.filter(rule=rule)
         heights = 0.85 * rows["share"].to_numpy() / rows["share"].to_numpy().max()
         right.bar(rows["length"], -heights, bottom=place + 0.42, width=0.9, color=GREY)
-    right.set(title="Distribution of length", xlabel="items")
+    right.set(title="Distribution of length", xlabel="items", xlim=(0, results.lengths["length"].to_numpy().max() + 1))
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     return legend_below(figure, left, 4)
 

@@ -21,7 +21,7 @@ _SHARES = {
     "agreement_full_bank": "agrees with full bank",
     "max_exposure": "highest exposure",
     "overlap": "overlap",
-    "met": "tests that meet it",
+    "met": "met",
     "share": "share",
     "target": "target",
     "within": "within range",

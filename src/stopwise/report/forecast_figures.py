@@ -41,6 +41,7 @@ def by_position(tables: dict[str, pl.DataFrame], measure: str) -> Figure:
                 xlabel="items" * (row == len(tables) - 1),
             )
             panel.locator_params(nbins=4)
+            panel.locator_params(axis="x", integer=True, steps=[1, 5, 10])
     return legend_below(figure, axes[0], 4)
 
 

@@ -52,7 +52,10 @@ class Search:
     """Whether each candidate is slow to run, so that few lengths should be tried."""
 
     def run(self, examinees: int, measure: Demand) -> tuple[list[Candidate], dict[Candidate, Figures]]:
-        """The candidates that meet the demands, shortest first, and the broad survey behind the frontier."""
+        """The candidates that meet the demands, shortest first, and the broad survey behind the frontier.
+
+        The finalists are followed by the surveyed candidates that met the demands safely, in case none holds up.
+        """
         first, second = (max(examinees // share, min(examinees, 100)) for share in (25, 5))
         coarse = self.evaluate(self._coarse(), first)
         nearby = self._around(self._leaders(coarse, 8, errors=2), spacing=0.15, reach=6)
@@ -64,7 +67,7 @@ class Search:
             self._around(self._leaders(survey, 3, errors=1.5), spacing=0.03, reach=3 if self.cuts else 5), examinees
         )
         curtailed = self._curtailed(final, first)
-        return self._meeting(final | curtailed, 0) or self._meeting(survey, 0), coarse | survey | curtailed
+        return self._meeting(final | curtailed, 0) + self._meeting(survey, -2), survey | curtailed
 
     def _lengths(self) -> list[int]:
         shortest = min(self.minimums)

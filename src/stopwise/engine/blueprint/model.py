@@ -33,7 +33,8 @@ class Blueprint:
         self.item_order, self.passage_order = asked.item_order, asked.passage_order
         self.columns = self.size + asked.passages.height
         self.fixed_length = asked.length[0] == asked.length[1]
-        self.labels = list(dict.fromkeys(row.label for row in self.rows))
+        self.labels = list(dict.fromkeys([*(row.label for row in self.rows), *asked.order_labels]))
+        self._order_labels = asked.order_labels
         self._limits = [
             asked.count(f"the length limits ({shortest} to {longest} items)", np.arange(self.size), shortest, longest)
         ]
@@ -104,8 +105,13 @@ class Blueprint:
         return np.asarray((gain * need > 0).any(axis=1))
 
     def tests_meeting_each_label(self, codes: Codes, item_of_code: Ints) -> Ints:
-        met = self.shortfall(np.where(codes >= 0, item_of_code[codes], -1).T) == 0
-        labels = np.array([row.label for row in self.rows])
+        tests = np.where(codes >= 0, item_of_code[codes], -1).T
+        before, after = tests[:, :-1], np.where(tests[:, 1:] >= 0, tests[:, 1:], tests[:, :-1])
+        same_passage = self.passage_of_item[before] == self.passage_of_item[after]
+        backward = same_passage & (self.item_order[after] < self.item_order[before])
+        backward |= self.passage_order[after] < self.passage_order[before]
+        met = np.column_stack([self.shortfall(tests) == 0, *[~backward.any(axis=1)] * len(self._order_labels)])
+        labels = np.array([*(row.label for row in self.rows), *self._order_labels])
         return np.array([met[:, labels == label].all(axis=1).sum() for label in self.labels], np.int64)
 
     def _refuse_if_impossible(self) -> None:

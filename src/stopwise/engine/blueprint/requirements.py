@@ -45,6 +45,7 @@ class Requirements:
 
     bank: Bank
     rows: list[Requirement] = field(default_factory=list)
+    order_labels: list[str] = field(default_factory=list)
     length: tuple[float, float] = (0, math.inf)
 
     def __post_init__(self) -> None:
@@ -92,10 +93,11 @@ class Requirements:
                 yield from (self.count(label, first + group, *bounds) for group in _counted(condition, table))
         elif kind == "order":
             self._set_order(named_column(table, condition), of_items)
+            self.order_labels.append(label)
         else:
-            columns = first + np.flatnonzero(matches(condition, table))
-            if not columns.size and kind != "exclude":
-                raise DesignError(f"nothing meets the condition {condition!r}.")
+            # A screen such as PTBIS < 0.15 may rightly find nothing, but a misspelt id must not pass unnoticed.
+            is_screen = kind == "exclude" and bool(re.search("[<>]", condition))
+            columns = first + (np.flatnonzero(matches(condition, table)) if is_screen else _meeting(condition, table))
             if kind == "allornone":
                 yield from (
                     Requirement(label, np.array([columns[0], other]), np.array([1.0, -1.0]), 0, 0)
@@ -148,13 +150,20 @@ def _counted(condition: str, table: pl.DataFrame) -> list[Ints]:
         column = named_column(table, condition)
         values = column.drop_nulls().unique(maintain_order=True)
         return [np.flatnonzero(column.eq_missing(value)) for value in values]
-    return [np.flatnonzero(matches(condition, table))]
+    return [_meeting(condition, table)]
+
+
+def _meeting(condition: str, table: pl.DataFrame) -> Ints:
+    rows = np.flatnonzero(matches(condition, table))
+    if not rows.size:
+        raise DesignError(f"nothing meets the condition {condition!r}. Correct it, or set the row to OFF.")
+    return rows
 
 
 def _summed(condition: str, table: pl.DataFrame) -> tuple[Ints, Floats]:
     """What a Sum row adds up: `WORDS`, or only over some rows, `WORDS[DOK == 1]` or `WORDS, DOK == 1`."""
     name, restriction = [*re.split(r"[\[,]", condition.removesuffix("]"), maxsplit=1), ""][:2]
-    columns = np.flatnonzero(matches(restriction, table)) if restriction else np.arange(table.height)
+    columns = _meeting(restriction, table) if restriction else np.arange(table.height)
     weights = as_numbers(named_column(table, name))[columns]
     if not np.isfinite(weights).all():
         raise DesignError(f"{name} cannot be summed, because some of its values are blank.")

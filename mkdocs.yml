@@ -1,0 +1,36 @@
+site_name: Stopwise
+site_description: Computerized adaptive testing that knows when to stop
+theme:
+  name: material
+  font: false
+  features: [content.code.copy]
+markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
+validation:
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3
+            docstring_options: { warnings: false }
+nav:
+  - Tutorial: index.md
+  - choosing-a-rule.md
+  - rules.md
+  - designs.md
+  - studies.md
+  - file-formats.md
+  - operational-tests.md
+  - deployment.md
+  - coming-from.md
+  - extending.md
+  - api.md
+  - architecture.md
+  - validation.md
+  - benchmarks.md

@@ -1,6 +1,6 @@
 """Every model, estimator, selector, rule and constraint, one at a time, on banks of three sizes, beside Python mirt.
 
-Usage: python -m benchmarks.sweep [--interfaces] [WORD]. --interfaces adds the command line and HTTP; WORD picks cells.
+Usage: python -m benchmarks.sweep [--interfaces] [SIZE ...] [CELL ...]. --interfaces times the command line and HTTP.
 """
 
 import sys
@@ -149,10 +149,7 @@ def through_interfaces(designs, folder):
             row(design.name, command - warm, 1000 * float(np.median(steps)))
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    words = [word for word in sys.argv[1:] if not word.startswith("--")]
-    designs = {(name, size): design_of(name, size) for size in SIZES for name in CELLS if not words or name in words}
+def beside_the_peer(designs):
     heading(
         "Cell",
         "Items",
@@ -166,6 +163,14 @@ if __name__ == "__main__":
     )
     for (name, size), design in designs.items():
         row(name, size, *in_python(name, design))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    sizes, names = [int(word) for word in sys.argv if word.isdigit()], [word for word in sys.argv if word in CELLS]
+    designs = {(name, size): design_of(name, size) for size in sizes or SIZES for name in names or CELLS}
     if "--interfaces" in sys.argv:
         with tempfile.TemporaryDirectory() as folder:
             through_interfaces(list(designs.values()), Path(folder))
+    else:
+        beside_the_peer(designs)

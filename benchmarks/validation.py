@@ -49,9 +49,8 @@ def curtailment():
     design = sw.Design(workload("high_information"), min_items=5, max_items=20)
     judged = sw.evaluate_forecasts(design, 0.26, methods="curtail", examinees=10_000)
     judged.figure("calibration").savefig(DOCS / "calibration.png", dpi=110)
-    print(
-        f"Largest gap in calibration: {(judged.calibration['observed'] - judged.calibration['forecast']).abs().max():.3f}"
-    )
+    gaps = judged.calibration["observed"] - judged.calibration["forecast"]
+    print(f"Largest gap in calibration: {gaps.abs().max():.3f}")
 
 
 def head_to_head():

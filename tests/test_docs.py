@@ -26,6 +26,7 @@ def patch(path, diff):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path):
     # Examples that change the package do so in a copy.

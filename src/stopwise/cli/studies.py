@@ -27,7 +27,8 @@ from stopwise.cli.options import (
     option,
 )
 
-_TABLE_FILES = (".csv", ".tsv", ".parquet")
+# A workbook cannot be written, but its name must get that message and not become a folder.
+_TABLE_FILES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
 def _files_of(design: "sw.Design", *others: Any) -> list[Any]:
@@ -180,7 +181,7 @@ def _hand_over_table(
         terminal.say(*heading)
         terminal.show(digest.of(table, columns, most_rows=most_rows))
     if output.out:
-        path = output.out if output.out.suffix.lower() in (*_TABLE_FILES, ".xlsx") else output.out / f"{name}.csv"
+        path = output.out if output.out.suffix.lower() in _TABLE_FILES else output.out / f"{name}.csv"
         outputs.protect(inputs, path)
         write_table(path, table)
         outputs.wrote(path)

@@ -163,7 +163,7 @@ class Design:
 
     def save(self, path: PathLike) -> None:
         """Write a design file. A bank or blueprint that came from a frame is written beside it."""
-        from stopwise.api.design_files import save
+        from stopwise.api.design_saving import save
 
         save(self, path)
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import re
 import tomllib
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stopwise._checks import suggestion
@@ -19,7 +17,7 @@ from stopwise.api.settings import Delivery, Settings
 from stopwise.errors import DesignError, FileError, StopwiseError, listed
 from stopwise.files.sheets import read_text
 from stopwise.files.wording import wording_of
-from stopwise.files.writing import PathLike, plain_table, write_table, write_text
+from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.rules import parse
 from stopwise.study.fitting import Admission
@@ -30,7 +28,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, dict[str, Admission]]
-_PATHS = ("file", "attributes", "passages")
+PATH_KEYS = ("file", "attributes", "passages")
 
 
 class Section(BaseModel):
@@ -50,7 +48,7 @@ class BankSection(Section):
 
     def read(self, folder: Path) -> Bank:
         given = self.model_dump(exclude_none=True)
-        given |= {name: folder / Path(given[name]).expanduser() for name in _PATHS if name in given}
+        given |= {name: folder / Path(given[name]).expanduser() for name in PATH_KEYS if name in given}
         return read_bank(given.pop("file"), **given)
 
 
@@ -139,25 +137,25 @@ def _parts(bank: Bank, document: _Document, settings: dict[str, Any], constraint
     return bank, settings, constraints, fits
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Lists, dictionaries and numbers that TOML and JSON can hold."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | set | range | pl.Series):
-        return [_plain("" if each is None else each) for each in value]
+        return [plain("" if each is None else each) for each in value]
     return value
 
 
 def _changed(value: Any, defaults: Any) -> dict[str, Any]:
-    given, usual = _plain(vars(value)), _plain(vars(defaults))
+    given, usual = plain(vars(value)), plain(vars(defaults))
     return {
         name: each for name, each in given.items() if each is not None and name != "blueprint" and each != usual[name]
     }
 
 
-def _document(design: "Design", fitted: bool = True) -> dict[str, Any]:
+def document_of(design: "Design", fitted: bool = True) -> dict[str, Any]:
     """Everything but where the bank and the blueprint are."""
     settings = design.settings
     population = design.population
@@ -180,7 +178,7 @@ def _document(design: "Design", fitted: bool = True) -> dict[str, Any]:
     }
     document: dict[str, Any] = {"format": FORMAT, "name": settings.name, "bank": {"file": ""}, "test": test}
     if settings.scale is not None:
-        document["report"] = dict(zip(("mean", "sd"), _plain(settings.scale), strict=True))
+        document["report"] = dict(zip(("mean", "sd"), plain(settings.scale), strict=True))
     if delivery := _changed(settings.delivery, Delivery()):
         document["delivery"] = delivery
     for fingerprint, admission in (design.own_fit if fitted else {}).items():
@@ -189,36 +187,6 @@ def _document(design: "Design", fitted: bool = True) -> dict[str, Any]:
             "admission": {design.bank.ids[item]: chance for item, chance in admission},
         }
     return document
-
-
-def save(design: "Design", target: PathLike) -> None:
-    path, bank, document = Path(target).expanduser().absolute(), design.bank, _document(design)
-
-    def relative(source: PathLike) -> str:
-        source = Path(source).absolute()
-        return (
-            Path(os.path.relpath(source.resolve(), path.parent.resolve())) if source.anchor == path.anchor else source
-        ).as_posix()
-
-    def beside(kind: str, table: pl.DataFrame) -> str:
-        write_table(path.with_name(f"{path.stem}.{kind}.csv"), table)
-        return f"{path.stem}.{kind}.csv"
-
-    if bank.origin and not bank.origin["file"].is_relative_to(Path(__file__).parent.parent):
-        document["bank"] = {
-            name: relative(value) if name in _PATHS else _plain(value) for name, value in bank.origin.items()
-        }
-    else:
-        document["bank"] = {"file": beside("bank", plain_table(bank))}
-        if bank.passages is not None:
-            document["bank"]["passages"] = beside("passages", bank.passages)
-    if (constraints := design.planner.constraints) is not None:
-        source = design.settings.blueprint
-        table = constraints.drop("place").rename({"label": "constraint_id"}).rename(str.upper)
-        document["test"]["blueprint"] = (
-            relative(source) if isinstance(source, str | os.PathLike) else beside("blueprint", table)
-        )
-    write_text(path, tomli_w.dumps(document))
 
 
 def snapshot(design: "Design", fitted: bool = True) -> str:
@@ -232,7 +200,7 @@ def snapshot(design: "Design", fitted: bool = True) -> str:
     }
     tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
     return json.dumps(
-        {"design": _document(design, fitted) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":")
+        {"design": document_of(design, fitted) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":")
     )
 
 

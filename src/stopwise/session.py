@@ -1,7 +1,7 @@
 """One live test: a block of one examinee, on the engine that studies use."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,8 @@ from stopwise.engine.randomness import examinee_keys
 from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError, SessionError
 from stopwise.irt.item import Item
-from stopwise.rules.monitor import TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Stopping
+from stopwise.rules.monitor import NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Stopping
+from stopwise.scale import THETA, Scale
 
 
 @dataclass(frozen=True)
@@ -29,25 +30,33 @@ class Event:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished test.
+    """A test that has ended. One without answers has no theta, standard error or score.
 
     Attributes:
         length: How many scored items were answered.
         items: Their ids, in order.
         reason: The text of the rule that ended the test, or the limit that did.
-        score: Theta on the design's reporting scale.
-        decision: With cuts, how many of them the examinee was placed above.
+        score: Theta on the design's reporting scale, which `scale` names.
+        score_lower: With `score_upper`, its 95% interval.
+        decision: With cuts, how many of them the examinee was placed above. An incomplete test has none.
+        complete: False if time or skips ended the test, or it fell short of its minimum or its blueprint.
+        score_disagrees: Whether the score lies on the other side of a cut from the decision, as it can under `sprt`.
     """
 
-    theta: float
-    se: float
+    theta: float | None
+    se: float | None
     length: int
     items: list[str]
     reason: str
     responses: list[int]
-    score: float
-    score_se: float
+    score: float | None = None
+    score_se: float | None = None
     decision: int | None = None
+    complete: bool = True
+    score_lower: float | None = None
+    score_upper: float | None = None
+    scale: str = str(THETA)
+    score_disagrees: bool = False
 
 
 class Session:
@@ -66,17 +75,18 @@ class Session:
         seed: int,
         examinee: int = 0,
         exclude: Iterable[Any] = (),
-        scale: tuple[float, float] = (0.0, 1.0),
-        skipped: str = "missing",
+        scale: Scale = THETA,
+        skips: str = "no",
     ) -> None:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self.events: list[Event] = []
         self.next_item: Item | None = None
         self.result: Result | None = None
-        self._plan, self._bank, self._scale, self._skip_is_wrong = plan, plan.bank, scale, skipped == "wrong"
+        self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
         keys = examinee_keys(seed, np.array([examinee]))
         scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
-        self._block = Block.start(plan, keys, itemsets.of(scored, len(self._bank)) if scored.size else None)
+        self._excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
+        self._block = Block.start(plan, keys, self._excluded)
         self._monitor = Monitor(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
         if plan.pretest:
@@ -137,11 +147,14 @@ class Session:
         self._happen(Event("answer", pending.id, category))
 
     def skip(self, item: Any) -> None:
-        """Pass over the pending item. It counts as missing or as wrong, as the design says."""
-        self._happen(Event("skip", self._pending(item).id, 0 if self._skip_is_wrong else None))
+        """Pass over the pending item. It counts as missing or as wrong, as the design's `delivery` says."""
+        pending = self._pending(item)
+        if self._skips == "no":
+            raise SessionError('This design allows no skips. Give it delivery=Delivery(skip="missing") or "wrong".')
+        self._happen(Event("skip", pending.id, 0 if self._skips == "wrong" else None))
 
     def time_out(self) -> None:
-        """End the test because its time is up. It is scored on the answers so far."""
+        """End the test because its time is up. It is scored on the answers so far, but has no decision."""
         self._pending(self.next_item and self.next_item.id)
         self._happen(Event("timeout"))
 
@@ -160,6 +173,14 @@ class Session:
                 next_items(self._block)
         return self
 
+    def rescore(self, events: Sequence[Event]) -> Result:
+        """The result if the test had been just those events, and complete. The session must be new."""
+        for event in events:
+            self._record(event)
+        self._monitor.end_as_given()
+        self.next_item, self.result = None, self._outcome()
+        return self.result
+
     def _pending(self, item: Any) -> Item:
         if self.next_item is None:
             raise SessionError("The test is over; see session.result.")
@@ -171,10 +192,10 @@ class Session:
         if self._record(event):
             self._monitor.check()
         elif event.kind == "timeout":
-            self._monitor.end(self._block.active, TIME_LIMIT)
+            self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
         # Without a limit, skipping would show the whole bank.
         elif sum(each.category is None for each in self.events) >= self._plan.max_items:
-            self._monitor.end(self._block.active, TOO_MANY_SKIPS)
+            self._monitor.end(self._block.active, TOO_MANY_SKIPS, complete=False)
         self._advance()
 
     def _record(self, event: Event) -> bool:
@@ -197,21 +218,35 @@ class Session:
                 pretest_due = self._pretests and self._pretests[0][0] <= self.length
                 self.next_item = self._bank.item(self._pretests[0][1] if pretest_due else self._bank.ids[item])
                 return
-            self._monitor.end_for_lack_of_items(self._block.active)
+            self._monitor.end_for_lack_of_items(self._block.active, by_skipping=self._could_go_on_but_for_skips())
         self.next_item, self.result = None, self._outcome()
 
+    def _could_go_on_but_for_skips(self) -> bool:
+        if all(event.category is not None for event in self.events):
+            return False
+        unskipped, trace = Block.start(self._plan, self._block.keys, self._excluded), self.trace
+        for items, categories in zip(trace.items.T, trace.responses.T, strict=True):
+            unskipped.record(items, categories)
+        return bool(next_items(unskipped)[0] >= 0)
+
     def _outcome(self) -> Result:
-        monitor, trace, (mean, sd) = self._monitor, self.trace, self._scale
-        thetas, errors = monitor.scores() if self.length else (trace.theta, trace.se)
-        theta, se = float(thetas[0]), float(errors[0])
-        return Result(
-            theta=theta,
-            se=se,
+        monitor, stopping, trace = self._monitor, self._monitor.stopping, self.trace
+        unscored = Result(
+            theta=None,
+            se=None,
             length=self.length,
             items=[self._bank.ids[item] for item in trace.items[0]],
-            reason=monitor.stopping.reasons[monitor.reason[0]],
+            reason=stopping.reasons[monitor.reason[0]],
             responses=trace.responses[0].tolist(),
-            score=mean + sd * theta,
-            score_se=sd * se,
-            decision=int(monitor.levels(thetas)[0]) if monitor.stopping.cuts and self.length else None,
+            complete=bool(monitor.complete[0]),
+            scale=str(self._scale),
         )
+        if not self.length:
+            return unscored
+        thetas, errors = monitor.scores()
+        theta, se = float(thetas[0]), float(errors[0])
+        scores: dict[str, Any] = self._scale.scores(theta, se)
+        levels = monitor.levels(thetas)
+        if stopping.cuts and levels[0] != NO_DECISION:
+            scores |= {"decision": int(levels[0]), "score_disagrees": bool(stopping.disagrees(thetas, levels)[0])}
+        return replace(unscored, theta=theta, se=se, **scores)

@@ -63,7 +63,7 @@ class Design:
         self._scale = reporting_scale(self.settings.scale)
         self._unfitted = self.planner.arm(self.stop)
         self._fits: dict[str, fitting.Admission] = {}
-        self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.plan.max_items
+        self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.max_items
         if self.stop is not None:
             _check_aim(self._unfitted)
 

@@ -23,6 +23,7 @@ from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule, checked_cuts
 from stopwise.rules.length import MOST_ITEMS, Items
 from stopwise.rules.monitor import Stopping
+from stopwise.scale import THETA, Scale
 from stopwise.study.comparison import Arm
 from stopwise.study.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
 
@@ -38,9 +39,11 @@ def pair(name: str, value: Any) -> tuple[float, float]:
     return number(name, value[0]), number(name, value[1])
 
 
-def reporting_scale(scale: Any) -> tuple[float, float]:
-    mean, sd = (0.0, 1.0) if scale is None else pair("scale", scale)
-    return mean, number("The scale's SD", sd, above=0)
+def reporting_scale(scale: Any, default: Scale = THETA) -> Scale:
+    if scale is None:
+        return default
+    mean, sd = pair("scale", scale)
+    return Scale(mean, number("The scale's SD", sd, above=0))
 
 
 def make_estimator(bank: Bank, settings: Settings) -> Estimator:
@@ -132,7 +135,8 @@ class Planner:
 
     def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
         """The plan and limits for a rule, with exposure parameters still to be fitted."""
-        shortest, longest = self._limits(rule, *(limits or (self.settings.min_items, self.settings.max_items)))
+        least, most = limits or (self.settings.min_items, self.settings.max_items)
+        shortest, longest = self._limits(rule, least, most)
         rule = Items(longest) if rule is None else rule
         named_cuts = {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
         if len(named_cuts) > 1:
@@ -144,7 +148,9 @@ class Planner:
         key = (longest, shortest if self.requirements else None, (cuts or self.cuts) if aims_at_cuts else ())
         if key not in self._plans:
             self._plans[key] = self._plan(shortest, longest, key[2])
-        return Arm(self._plans[key], Stopping(rule, shortest, cuts))
+        # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
+        ceiling = _ceiling(rule) if most is None and not isinstance(rule, Items) else None
+        return Arm(self._plans[key], Stopping(rule, shortest, cuts, ceiling))
 
     def _plan(self, shortest: int, longest: int, cuts: tuple[float, ...]) -> Plan:
         template, estimator = self._template, replace(self.estimator, length=longest)
@@ -190,9 +196,12 @@ class Planner:
                     f"early. Use items({self.fixed_length}), or give the blueprint's total a range."
                 )
             # A rule that ends every test by some length needs shadow tests of that length.
-            ceilings = [part.n for part in rule.reasons if isinstance(part, Items)] if rule is not None else []
-            longest = min(
-                ceilings, default=most or max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
-            )
+            allowed = max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
+            longest = _ceiling(rule) or most or allowed
             shortest = least or (math.ceil(low) if low > 0 else shortest)
         return min(shortest, longest, self.usable), longest
+
+
+def _ceiling(rule: Rule | None) -> int | None:
+    """The length by which the rule itself ends every test."""
+    return min((part.n for part in (() if rule is None else rule.reasons) if isinstance(part, Items)), default=None)

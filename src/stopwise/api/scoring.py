@@ -69,7 +69,7 @@ def score(
     }
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     settings = replace(settings, start_theta=None, **changes)
-    mean, sd = reporting_scale((50, 10) if settings.scale is None else settings.scale)
+    mean, sd = vars(reporting_scale((50, 10) if settings.scale is None else settings.scale)).values()
     z = NormalDist().inv_cdf((1 + number("level", level, above=0, below=1)) / 2)
     scorer = replace(make_estimator(checked_bank(bank), settings), fallback=None, length=len(bank))
     recorded = read_responses(responses, bank, **response_options)

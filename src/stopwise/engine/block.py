@@ -68,6 +68,19 @@ class Block:
         block.curves[block.leader == block.active] = plan.estimator.empty_curves
         return block
 
+    @classmethod
+    def after(cls, plan: "Plan", codes: Codes) -> "Block":
+        """The state after whole tests of one length, a column of answers each. Earlier estimates are not made."""
+        length, size = codes.shape
+        block = cls(plan, np.zeros(size, np.uint64))
+        block.length, block.leader, block.codes[:length] = length, np.arange(size), codes
+        block.theta[:length] = block.se[:length] = np.nan
+        block.theta[length], block.se[length] = plan.estimator.score(codes)
+        given = np.zeros((size, len(plan.bank)), np.bool_)
+        given[block.active, plan.bank.items.item_of_code[codes]] = True
+        block.blocked = itemsets.packed(given) | plan.withheld
+        return block
+
     def fork(self, plan: "Plan", rows: Ints, keys: Bits) -> "Block":
         """Copies of those examinees' present state, to be played on under `plan` with other random numbers."""
         fork, now = Block(plan, keys), self.length

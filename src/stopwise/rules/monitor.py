@@ -13,16 +13,22 @@ from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 
 EXHAUSTED, MAX_ITEMS, BLUEPRINT_COMPLETE, TIME_LIMIT, TOO_MANY_SKIPS = range(-5, 0)
+NO_DECISION = -1
 _LIMIT_REASONS = ("bank_exhausted", "max_items", "blueprint_complete", "time_limit", "too_many_skips")
 
 
 @dataclass(frozen=True)
 class Stopping:
-    """A rule with the minimum length in force for it, and the cuts by which its scores are classified."""
+    """A rule with the minimum length in force for it, and the cuts by which its scores are classified.
+
+    Attributes:
+        ceiling: The rule's own longest test, where that stands in for a default `max_items` in judging it.
+    """
 
     rule: Rule
     min_items: int
     cuts: tuple[float, ...] = ()
+    ceiling: int | None = None
 
     @cached_property
     def reasons(self) -> tuple[str, ...]:
@@ -42,6 +48,14 @@ class Stopping:
     def decider(self) -> DecisionRule | None:
         return next((part for part in self.rule.walk() if isinstance(part, DecisionRule)), None)
 
+    def level_of(self, theta: Floats) -> Ints:
+        """How many cuts each theta reaches."""
+        return np.searchsorted(self.cuts, theta, side="right")
+
+    def disagrees(self, theta: Floats, level: Ints) -> Mask:
+        """Where a decision rule, which weighs other evidence than the estimate, came down on the other side of it."""
+        return np.asarray((level != NO_DECISION) & (level != self.level_of(theta)))
+
 
 class Monitor:
     """The fate of a block's examinees under one rule.
@@ -49,12 +63,14 @@ class Monitor:
     Attributes:
         running: Those whom the rule has not stopped.
         reason: Indexes into `stopping.reasons`.
+        complete: False where time or skips ended the test, or it fell short of its minimum or its blueprint.
     """
 
     def __init__(self, stopping: Stopping, block: Block) -> None:
         self.stopping, self.block = stopping, block
         self.running = block.active
         self.length, self.reason, self._level = np.zeros((3, len(block.keys)), np.int64)
+        self.complete = np.ones(len(block.keys), np.bool_)
 
     def remember(self) -> None:
         """Let the parts of the rule that have a memory see the latest answer."""
@@ -79,14 +95,26 @@ class Monitor:
         if block.length == block.plan.max_items:
             self.end(self.running, MAX_ITEMS if block.length < len(block.plan.bank) else EXHAUSTED)
 
-    def end(self, rows: Ints, reason: int) -> None:
+    def end(self, rows: Ints, reason: int, complete: bool = True) -> None:
         """End those tests, if they are still running, for a reason that is not the rule's."""
-        self._end(np.isin(self.running, rows, kind="table"), reason)
+        which = np.isin(self.running, rows, kind="table")
+        self.complete[self.running.compress(which)] = complete
+        self._end(which, reason)
 
-    def end_for_lack_of_items(self, rows: Ints) -> None:
-        if self.block.shadows:
-            self.end(rows[self.block.shadows.satisfied(rows)], BLUEPRINT_COMPLETE)
-        self.end(rows, EXHAUSTED)
+    def end_for_lack_of_items(self, rows: Ints, by_skipping: bool = False) -> None:
+        block = self.block
+        complete = block.length >= self.stopping.min_items and not by_skipping
+        if block.shadows:
+            self.end(rows[block.shadows.satisfied(rows)], BLUEPRINT_COMPLETE, complete)
+        self.end(rows, EXHAUSTED, complete and not block.shadows)
+
+    def end_as_given(self) -> None:
+        """End tests whose answers were collected elsewhere, crediting the first decision rule that is clear on them."""
+        deciding = [part for part in self.stopping.rule.reasons if isinstance(part, DecisionRule)]
+        for rule in deciding if len(deciding) > 1 else ():
+            if self.running.size:
+                self._end(rule.checked(self.trace()), self.stopping.rule.reasons.index(rule))
+        self.end(self.running, MAX_ITEMS)
 
     def trace(self) -> Trace:
         return Trace(self.block, self.running, self.stopping.min_items)
@@ -114,7 +142,6 @@ class Monitor:
         return block.plan.final_scores(block.codes, self.length, block.theta.take(cells), block.se.take(cells))
 
     def levels(self, theta: Floats) -> Ints:
-        """The decisions: a decision rule's own, or else how many cuts the final score reaches."""
-        if self.stopping.decider is not None:
-            return self._level
-        return np.searchsorted(self.stopping.cuts, theta, side="right")
+        """A decision rule's decisions, or else how many cuts the final scores reach. Incomplete tests have none."""
+        level = self.stopping.level_of(theta) if self.stopping.decider is None else self._level
+        return np.where(self.complete, level, NO_DECISION)

@@ -25,6 +25,10 @@ class Arm:
     plan: Plan
     stopping: Stopping
 
+    @property
+    def max_items(self) -> int:
+        return self.stopping.ceiling or self.plan.max_items
+
 
 def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[Monitor]:
     """Test a group until every rule has stopped everyone."""

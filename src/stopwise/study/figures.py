@@ -9,9 +9,9 @@ from stopwise.study.workers import Sums
 ALWAYS_SHOWN = (
     *("mean_length", "sd_length", "bias", "rmse", "coverage"),
     *("reached_target", "wrongly_stopped", "false_alarms", "saved_on_unreachable", "unreachable"),
-    *("rmsd_full_bank", "mean_se", "reliability"),
+    *("rmsd_full_bank", "mean_se", "reliability", "incomplete"),
 )
-DECISIONS = ("passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank")
+DECISIONS = ("passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank", "score_disagrees")
 _ROOTS = ("rmse", "rmsd_full_bank")
 
 

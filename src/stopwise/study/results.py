@@ -67,7 +67,7 @@ class Results:
         return overall.hstack([
             examinees,
             pl.Series("min_items", [arm.stopping.min_items for arm in self.arms]),
-            pl.Series("max_items", [arm.plan.max_items for arm in self.arms]),
+            pl.Series("max_items", [arm.max_items for arm in self.arms]),
         ])  # fmt: skip
 
     @cached_property

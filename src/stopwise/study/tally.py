@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Codes, Floats, Ints, Mask, kernel
-from stopwise.rules.monitor import Monitor
+from stopwise.rules.monitor import NO_DECISION, Monitor
 from stopwise.study.cohorts import Group
 from stopwise.study.moments import moments
 from stopwise.study.workers import Sums
@@ -48,6 +48,7 @@ Measure = tuple[str, Floats | Mask, Mask | None]
 
 def _precision(fates: Fates) -> Iterator[Measure]:
     error = fates.theta - fates.group.reference
+    yield "incomplete", ~fates.monitor.complete, None
     yield "mean_se", fates.se, np.isfinite(fates.se)
     if fates.simulated:
         yield "bias", error, None
@@ -55,35 +56,37 @@ def _precision(fates: Fates) -> Iterator[Measure]:
         yield "coverage", np.abs(error) <= Z_95 * fates.se, None
         yield "true_theta", fates.group.reference, None
     else:
-        yield "rmsd_full_bank", error * error, None
+        yield "rmsd_full_bank", error * error, fates.length > 0
 
 
 def _against_target(fates: Fates, target: float, yardstick: Monitor) -> Iterator[Measure]:
-    reachable, longest = yardstick.reason == 0, fates.plan.max_items
+    longest = fates.monitor.stopping.ceiling or fates.plan.max_items
+    reachable = (yardstick.reason == 0) & (yardstick.length <= longest)
     too_soon = reachable & (fates.length < yardstick.length)
     stopped_short = too_soon | (~reachable & (fates.length < longest) & (fates.monitor.reason >= 0))
     yield "reached_target", fates.se <= target, None
     yield "wrongly_stopped", too_soon, reachable
     yield "false_alarms", too_soon, stopped_short
     # Measured from where the path ends, since items that a person never answered are no saving of the rule's.
-    yield "saved_on_unreachable", (yardstick.length - fates.length) / longest, ~reachable
+    yield "saved_on_unreachable", (np.minimum(yardstick.length, longest) - fates.length) / longest, ~reachable
     yield "unreachable", ~reachable, None
 
 
 def _decisions(fates: Fates, retest: Monitor | None) -> Iterator[Measure]:
-    cuts = fates.monitor.stopping.cuts
-    if not cuts:
+    stopping, decided = fates.monitor.stopping, fates.monitor.complete
+    if not stopping.cuts:
         return
-    level, deserved = fates.monitor.levels(fates.theta), np.searchsorted(cuts, fates.group.reference, side="right")
+    level, deserved = fates.monitor.levels(fates.theta), stopping.level_of(fates.group.reference)
     yield "passed", level > 0, None
+    yield "score_disagrees", stopping.disagrees(fates.theta, level), None
     if fates.simulated:
-        yield "accuracy", level == deserved, None
+        yield "accuracy", level == deserved, decided
         yield "false_pass", level > deserved, None
-        yield "false_fail", level < deserved, None
+        yield "false_fail", decided & (level < deserved), None
     else:
-        yield "agreement_full_bank", level == deserved, None
+        yield "agreement_full_bank", level == deserved, decided
     if retest is not None:
-        yield "consistency", level == retest.levels(retest.scores()[0]), None
+        yield "consistency", level == retest.levels(retest.scores()[0]), decided & retest.complete
 
 
 def usage(fates: Fates) -> Sums:
@@ -128,10 +131,15 @@ def test_rows(fates: Fates) -> pl.DataFrame:
         "items": lists(plan.bank.parameters["id"].gather(given.ravel())),
         "responses": lists(pl.Series((codes - plan.bank.items.first_code[given]).ravel().astype(np.int8))),
     }).with_columns(pl.col("items", "responses").list.head(pl.col("length")))  # fmt: skip
+    rows = rows.with_columns(pl.when(pl.col("length") > 0).then(pl.col("theta", "se")), complete=fates.monitor.complete)
     if not fates.simulated:
         rows = rows.with_columns(full_bank_theta=group.reference)
     if stopping.cuts:
-        rows = rows.with_columns(decision=fates.monitor.levels(fates.theta))
+        levels = fates.monitor.levels(fates.theta)
+        rows = rows.with_columns(
+            decision=pl.Series(levels).replace(NO_DECISION, None),
+            score_disagrees=stopping.disagrees(fates.theta, levels),
+        )
     if plan.pretest:
         rows = rows.with_columns(
             pretest_items=lists(pl.Series(plan.pretest.items).gather(plan.pretest.assigned(group.keys).ravel()))

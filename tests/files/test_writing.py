@@ -1,3 +1,5 @@
+import sys
+
 import polars as pl
 import pytest
 
@@ -29,3 +31,15 @@ def test_such_ids_survive_the_plain_layout(tmp_path):
     bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", '<b>,"x"', "-a"], "a": 1, "b": -1}), D=1)
     sw.inspect(bank, examinees=10).save_bank(tmp_path / "bank.csv")
     assert sw.read_bank(tmp_path / "bank.csv").ids == bank.ids
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+@pytest.mark.parametrize("name", ["scores.csv", "scores.parquet"])
+def test_private_files_and_their_new_folders_are_the_owners_from_the_start(tmp_path, name):
+    tmp_path.chmod(0o755)
+    path = tmp_path / "new" / "newer" / name
+    with replacing(path, private=True) as temporary:
+        assert temporary.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o644)
+    write_table(path, pl.DataFrame({"theta": [1.5]}), private=True)
+    assert [each.stat().st_mode & 0o777 for each in (path, *path.parents[:3])] == [0o600, 0o700, 0o700, 0o755]

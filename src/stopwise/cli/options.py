@@ -18,6 +18,7 @@ Target = Annotated[float | None, option("The standard error to be reached.", "SE
 ResponsesFile = Annotated[str | None, option("Recorded answers to use instead of simulated ones.", "FILE")]
 Seed = Annotated[int, option("The same seed gives the same results. [default: 1]", "N")]
 Plugins = Annotated[list[Path] | None, option("A Python file that registers rules of your own.", "FILE")]
+Force = Annotated[bool, option("Replace files that are in the way, but never an input or a database.", None, "--force")]
 
 
 @dataclass
@@ -108,6 +109,7 @@ class RunOptions:
 class TableOptions:
     out: Annotated[Path | None, option("Write the tables into this folder as CSV.", "DIR")] = None
     json: Annotated[bool, option("Print one JSON object and nothing else.", None, "--json")] = False
+    force: Force = False
 
 
 @dataclass

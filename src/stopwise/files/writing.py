@@ -1,8 +1,9 @@
 """Writing files whole or not at all, and tables that are safe to open in a spreadsheet."""
 
+import io
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,29 +15,46 @@ from stopwise.irt.bank import Bank
 
 PathLike = str | os.PathLike[str]
 
-_FORMULA = r"^(\s*[=@\t\r]|\s*[+-].*[^\d.,\s])"
+_FORMULA = r"(?s)^(\s*[=@\t\r]|\s*[+-].*[^\d.,\s])"
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A temporary file beside `path` that takes its place only once it is complete."""
+def explained(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from None
+
+
+def make_folder(folder: Path, private: bool = False) -> None:
+    """Make the folder and any that are missing above it. Those that exist keep their permissions."""
+    for missing in [each for each in (*reversed(folder.parents), folder) if not each.exists()]:
+        missing.mkdir(0o700 if private else 0o777, exist_ok=True)
+
+
+@contextmanager
+def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
+    """An empty temporary file beside `path` that takes its place only once it is complete.
+
+    A private file, and any folder made for it, is its owner's alone from the start. Any other file keeps the
+    permissions of the one that it replaces.
+    """
     target = Path(path).expanduser().resolve()
     temporary = target.with_name(f".{target.stem[:80]}.{secrets.token_hex(4)}{target.suffix}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    with explained(path):
+        make_folder(target.parent, private)
         if target.exists() and not target.is_file():
             raise FileError(f"Cannot write {path}: it is not a regular file.")
+        temporary.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
         try:
             yield temporary
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
-            if target.exists():
+            if target.exists() and not private:
                 temporary.chmod(target.stat().st_mode)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from None
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -54,20 +72,45 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
     return flat.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
 
 
-def write_table(path: PathLike, table: pl.DataFrame) -> None:
+def check_table_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise FileError(f"Cannot write {path}: tables are written as .csv, .tsv or .parquet.")
+
+
+def write_table(path: PathLike, table: pl.DataFrame, private: bool = False) -> None:
     """Parquet or TSV if the name ends so, and otherwise CSV."""
-    with replacing(path) as temporary:
-        if temporary.suffix.lower() == ".parquet":
-            table.write_parquet(temporary)
-        elif temporary.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise FileError(f"Cannot write {path}: tables are written as .csv, .tsv or .parquet.")
-        else:
-            spreadsheet_safe(table).write_csv(temporary, separator="\t" if temporary.suffix.lower() == ".tsv" else ",")
+    check_table_name(path)
+    with replacing(path, private) as temporary:
+        _write_as(Path(path).suffix.lower(), table, temporary)
 
 
-def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame]) -> None:
-    for name, table in tables.items():
-        write_table(Path(folder) / f"{name}.csv", table)
+def holds_table(path: PathLike, table: pl.DataFrame) -> bool:
+    """Whether the file is exactly what `write_table` would make it."""
+    file, content = Path(path).expanduser(), io.BytesIO()
+    _write_as(file.suffix.lower(), table, content)
+    with explained(path):
+        return (
+            file.is_file()
+            and file.stat().st_size == len(content.getvalue())
+            and file.read_bytes() == content.getvalue()
+        )
+
+
+def _write_as(suffix: str, table: pl.DataFrame, file: Path | io.BytesIO) -> None:
+    if suffix == ".parquet":
+        table.write_parquet(file)
+    else:
+        spreadsheet_safe(table).write_csv(file, separator="\t" if suffix == ".tsv" else ",")
+
+
+def table_paths(folder: PathLike, names: Iterable[str]) -> list[Path]:
+    """Where `write_tables` puts the tables of these names."""
+    return [Path(folder) / f"{name}.csv" for name in names]
+
+
+def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame], private: bool = False) -> None:
+    for path, table in zip(table_paths(folder, tables), tables.values(), strict=True):
+        write_table(path, table, private)
 
 
 def plain_table(bank: Bank) -> pl.DataFrame:

@@ -1,9 +1,13 @@
+import csv
 import sys
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import stopwise as sw
+from stopwise.files.formulas import defused, restored
 from stopwise.files.writing import replacing, write_table
 
 
@@ -27,8 +31,34 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("+1\n+SUM(A1)", "'+1\n'+SUM(A1)"),
+        ("-\nA1", "'-\nA1"),
+        ("\n=1", "\n'=1"),
+        ("Ann\r\n=1+1", "Ann\r\n'=1+1"),
+        ("Ann;=1+1;@A1", "Ann;'=1+1;'@A1"),
+        ("Ann\t-cmd|x!A0", "Ann\t'-cmd|x!A0"),
+        ("\uff1d1+1", "'\uff1d1+1"),
+        ("-1.5", "-1.5"),
+        ("Which?\n- tea\n- milk", "Which?\n- tea\n- milk"),
+    ],
+)
+def test_no_line_break_or_separator_lets_a_formula_through(tmp_path, text, written):
+    write_table(tmp_path / "table.csv", pl.DataFrame({text: [text]}))
+    with (tmp_path / "table.csv").open(newline="", encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [[written], [written]]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text("=+-@'\";\n\t (!a1\uff1d", max_size=8), min_size=20))
+def test_the_apostrophes_come_out_again_exactly(texts):
+    assert pl.DataFrame({"text": texts}).select(restored(defused(pl.col("text"))))["text"].to_list() == texts
+
+
 def test_such_ids_survive_the_plain_layout(tmp_path):
-    bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", '<b>,"x"', "-a"], "a": 1, "b": -1}), D=1)
+    bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", '<b>,"x"', "-a", "-\nb"], "a": 1, "b": -1}), D=1)
     sw.inspect(bank, examinees=10).save_bank(tmp_path / "bank.csv")
     assert sw.read_bank(tmp_path / "bank.csv").ids == bank.ids
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import polars as pl
 
 from stopwise.errors import FileError
+from stopwise.files.formulas import defused
 from stopwise.files.headings import TEXT_ROLES, meaning
 from stopwise.irt.bank import Bank
 
 PathLike = str | os.PathLike[str]
-
-_FORMULA = r"(?s)^(\s*[=@\t\r]|\s*[+-].*[^\d.,\s])"
+FIGURE_FORMATS = ("svg", "png", "pdf")
 
 
 @contextmanager
@@ -68,8 +68,8 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
         pl.col(name).cast(pl.List(pl.String)).list.join("|") for name, kind in table.schema.items() if kind == pl.List
     )
     flat = flat.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    flat.columns = pl.Series(flat.columns).str.replace(_FORMULA, "'$1").to_list()
-    return flat.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    flat.columns = pl.select(defused(pl.lit(pl.Series(flat.columns, dtype=pl.String)))).to_series().to_list()
+    return flat.with_columns(defused(pl.col(pl.String)))
 
 
 def check_table_name(path: PathLike) -> None:
@@ -106,6 +106,10 @@ def _write_as(suffix: str, table: pl.DataFrame, file: Path | io.BytesIO) -> None
 def table_paths(folder: PathLike, names: Iterable[str]) -> list[Path]:
     """Where `write_tables` puts the tables of these names."""
     return [Path(folder) / f"{name}.csv" for name in names]
+
+
+def figure_paths(folder: PathLike, names: Iterable[str], format: str) -> list[Path]:
+    return [Path(folder) / f"{name}.{format}" for name in names]
 
 
 def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame], private: bool = False) -> None:

@@ -1,21 +1,68 @@
 """Writing a design file."""
 
+import itertools
 import os
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import polars as pl
-import tomli_w
+import tomlkit
 
+from stopwise.api.design import Design
 from stopwise.api.design_files import PATH_KEYS, document_of, plain
-from stopwise.files.writing import PathLike, plain_table, write_table, write_text
+from stopwise.api.sources import LoadedFile, files_of
+from stopwise.files.guard import Guard, same_file
+from stopwise.files.sheets import read_text
+from stopwise.files.writing import PathLike, holds_table, plain_table, write_table, write_text
 
-if TYPE_CHECKING:
-    from stopwise.api.design import Design
+Document = dict[str, Any]
 
 
-def save(design: "Design", target: PathLike) -> None:
-    path, bank, document = Path(target).expanduser().absolute(), design.bank, document_of(design)
+def save(design: Design, target: PathLike, force: bool = False, loaded: LoadedFile | None = None) -> None:
+    """Save for a program. `loaded` is the file that the design came from, if any."""
+    DesignTarget(target, Guard("Design.save", files_of(design), force), loaded).write(design)
+
+
+class DesignTarget:
+    """Where a design is to be saved. The file that it was loaded from is updated, and any other is replaced whole."""
+
+    def __init__(self, target: PathLike, guard: Guard, loaded: LoadedFile | None = None) -> None:
+        self.target, self.path, self.guard = target, Path(target).expanduser().absolute(), guard
+        self.loaded = loaded if loaded and same_file(loaded.path, target) else None
+
+    def check(self) -> None:
+        self._guard().check(self.target)
+
+    def write(self, design: Design) -> None:
+        guard = self._guard()
+        guard.check(self.target)
+        document, beside = _contents(design, self.path)
+        text = _updated(self.path, document) if self._updating() else tomlkit.dumps(document)
+        for path, table in beside.items():
+            write_table(path, table)
+        with guard.writing(self.target):
+            write_text(self.target, text)
+        if self.loaded:
+            self.loaded.text = read_text(self.path)
+
+    def _updating(self) -> bool:
+        """Not if somebody has edited the file since it was loaded: the design knows nothing of that."""
+        return self.loaded is not None and self.path.is_file() and read_text(self.path) == self.loaded.text
+
+    def _guard(self) -> Guard:
+        if self.loaded is None:
+            return self.guard
+        command, force = self.guard.command, self.guard.force
+        if self._updating() and not self.guard.wrote(self.path):
+            # What the user wrote stays in the file, so it must not pass for the command's own output afterwards.
+            command, force = "an update", True
+        return Guard(command, [path for path in self.guard.inputs if not same_file(path, self.path)], force)
+
+
+def _contents(design: Design, path: Path, fitted: bool = True) -> tuple[Document, dict[Path, pl.DataFrame]]:
+    """The document, and the tables that have yet to be written beside it."""
+    bank, document, unwritten = design.bank, document_of(design, fitted), {}
 
     def relative(source: PathLike) -> str:
         source = Path(source).absolute()
@@ -24,8 +71,13 @@ def save(design: "Design", target: PathLike) -> None:
         ).as_posix()
 
     def beside(kind: str, table: pl.DataFrame) -> str:
-        write_table(path.with_name(f"{path.stem}.{kind}.csv"), table)
-        return f"{path.stem}.{kind}.csv"
+        # Another design may point at a file that is there, so a different table takes the next free name.
+        endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        names = (path.with_name(f"{path.stem}.{kind}{ending}.csv") for ending in endings)
+        file = next(name for name in names if not os.path.lexists(name) or holds_table(name, table))
+        if not os.path.lexists(file):
+            unwritten[file] = table
+        return file.name
 
     if bank.origin and not bank.origin["file"].is_relative_to(Path(__file__).parent.parent):
         document["bank"] = {
@@ -41,4 +93,24 @@ def save(design: "Design", target: PathLike) -> None:
         document["test"]["blueprint"] = (
             relative(source) if isinstance(source, str | os.PathLike) else beside("blueprint", table)
         )
-    write_text(path, tomli_w.dumps(document))
+    return document, unwritten
+
+
+def _updated(path: Path, after: Document) -> str:
+    """The file's text with only the settings that differ changed, so that its comments and spelling stay."""
+    file = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
+    before, _ = _contents(Design.load(path), path, fitted=False)
+    before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
+    in_both = [name for name in after if name in file and isinstance(after[name], dict)]
+    for name in in_both:
+        _change(file[name], before.get(name, {}), after[name])
+    _change(file, before | {name: after[name] for name in in_both}, after)
+    return tomlkit.dumps(file)
+
+
+def _change(table: MutableMapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    for name in before.keys() - after.keys():
+        table.pop(name, None)
+    for name, value in after.items():
+        if value != before.get(name):
+            table[name] = value

@@ -1,5 +1,6 @@
 """Looking at a bank before designing a test for it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,8 @@ import polars as pl
 from stopwise.api.comparing import Study, compare
 from stopwise.api.design import Design, as_design
 from stopwise.api.reportable import Reportable
-from stopwise.files.writing import PathLike, plain_table, write_table
+from stopwise.files.guard import Guard
+from stopwise.files.writing import PathLike, check_table_name, holds_table, plain_table, write_table
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, sum_over_items
 from stopwise.report import digest
@@ -30,6 +32,7 @@ class Inspection(Reportable):
         items: Each item's parameters, and how much information it has where it has the most.
         suspects: Items that deserve a second look, and why.
         study: Simulated tests that run until they reach the target.
+        sources: The recorded answers, if any, which no output may replace.
     """
 
     bank: Bank
@@ -37,6 +40,7 @@ class Inspection(Reportable):
     items: pl.DataFrame
     suspects: pl.DataFrame
     study: Study
+    sources: tuple[object, ...] = ()
 
     @property
     def unreachable(self) -> float:
@@ -69,9 +73,9 @@ class Inspection(Reportable):
         )
         return digest.of(kinds)
 
-    def save_bank(self, path: PathLike) -> None:
+    def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
-        write_table(path, plain_table(self.bank))
+        BankTarget(path, self.bank, self._inputs(), force).write()
 
     def document(self) -> "Document":
         from stopwise.report import bank_figures as draw
@@ -117,6 +121,26 @@ class Inspection(Reportable):
         return Document(f"The bank {self.bank.name}", self.finding, sections, study.methods.entries())
 
 
+class BankTarget:
+    """Where a bank is to be written in the plain layout.
+
+    What is there may be a bank's only copy, so unasked it gives way only to one that was read from the same file.
+    """
+
+    def __init__(self, path: PathLike, bank: Bank, inputs: Iterable[object], force: bool) -> None:
+        self.path, self.table = path, plain_table(bank)
+        source = bank.origin["file"].resolve() if bank.origin else bank.name
+        check_table_name(path)
+        self.guard = Guard(f"inspect for {source}", inputs, force or holds_table(path, self.table))
+
+    def check(self) -> None:
+        self.guard.check(self.path)
+
+    def write(self) -> None:
+        with self.guard.writing(self.path):
+            write_table(self.path, self.table)
+
+
 def inspect(design: Design | Bank | None = None, target: float | None = None, **study_options: Any) -> Inspection:
     """Show where a bank is informative, which precision it can reach, and which items look wrong.
 
@@ -143,7 +167,9 @@ def inspect(design: Design | Bank | None = None, target: float | None = None, **
         "reachable_se": np.maximum(best + estimator.precision, 1e-12) ** -0.5,
     })  # fmt: skip
     items = _with_peaks(bank, low, high)
-    return Inspection(bank, information, items, _suspects(bank, items, low, high), study)
+    return Inspection(
+        bank, information, items, _suspects(bank, items, low, high), study, (study_options.get("responses"),)
+    )
 
 
 def _with_peaks(bank: Bank, low: float, high: float) -> pl.DataFrame:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from stopwise._checks import choice
 from stopwise.cli import terminal
-from stopwise.cli.options import OutputOptions
+from stopwise.cli.contents import Contents
+from stopwise.cli.options import OutputOptions, TableOptions
 from stopwise.errors import DesignError, FileError
 
 if TYPE_CHECKING:
@@ -17,22 +18,8 @@ if TYPE_CHECKING:
     from stopwise.api.reportable import Reportable
     from stopwise.report.digest import Digest
 
-
-def check(output: OutputOptions) -> None:
-    """Refuse before a long run what would fail after it."""
-    if output.figures and choice("--figures", output.figures, ("svg", "png", "pdf")) and not output.out:
-        raise DesignError("--figures needs --out DIR.")
-    if output.report and output.report.suffix.lower() not in (".html", ".htm"):
-        raise FileError(f"The report is an HTML file, so its name must end in .html, unlike {output.report}.")
-    if output.out and output.out.exists() and not output.out.is_dir():
-        raise FileError(f"--out must be a folder, but {output.out} is a file.")
-
-
-def protect(inputs: Iterable[Any], *targets: Path | None) -> None:
-    read = {Path(path).expanduser().resolve() for path in inputs if isinstance(path, str | Path)}
-    for target in targets:
-        if target is not None and target.expanduser().resolve() in read:
-            raise FileError(f"{target} is one of the files being read. Write to another.")
+# A workbook cannot be written, but its name must get that message and not become a folder.
+_TABLE_FILES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 def print_json(facts: Mapping[str, Any], tables: Mapping[str, "pl.DataFrame"]) -> None:
@@ -46,28 +33,103 @@ def wrote(path: object) -> None:
     print(f"Wrote {terminal.printable(str(path))}", file=sys.stderr)
 
 
-def hand_over(
-    result: "Reportable",
-    output: OutputOptions,
-    heading: Sequence[str],
-    inputs: Iterable[Any] = (),
-    more: Sequence["Digest"] = (),
-    **facts: Any,
-) -> None:
-    if output.json:
-        print_json({"heading": list(heading), "finding": result.finding, **facts}, result.tables())
-    else:
-        terminal.say(*heading)
-        for digest in (result.digest(), *more):
-            if digest.rows:
-                terminal.show(digest)
-        terminal.paragraph(result.finding)
-    if output.out:
-        protect(inputs, *(output.out / f"{name}.csv" for name in result.tables()))
-        result.save_tables(output.out)
-        if output.figures:
-            result.save_figures(output.out, output.figures)
-        wrote(output.out)
-    if output.report:
-        result.report(output.report)
-        wrote(output.report)
+class ResultOutput:
+    """Where a study's result goes. It is made before the run, and refuses then what would fail after it.
+
+    Args:
+        also: A further file that the command writes, which must not be one of these.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        output: OutputOptions,
+        inputs: Iterable[object],
+        contents: Contents,
+        also: Path | None = None,
+    ) -> None:
+        from stopwise.files.guard import Guard
+        from stopwise.files.writing import FIGURE_FORMATS, figure_paths, table_paths
+
+        self.output, self.guard = output, Guard(command, inputs, output.force)
+        self.format = output.figures and choice("--figures", output.figures, FIGURE_FORMATS)
+        if self.format and not output.out:
+            raise DesignError("--figures needs --out DIR.")
+        if output.report and output.report.suffix.lower() not in (".html", ".htm"):
+            raise FileError(f"The report is an HTML file, so its name must end in .html, unlike {output.report}.")
+        if output.out and output.out.exists() and not output.out.is_dir():
+            raise FileError(f"--out must be a folder, but {output.out} is a file.")
+        paths = [output.report] if output.report else []
+        if output.out:
+            paths += table_paths(output.out, contents.tables)
+            paths += figure_paths(output.out, contents.figures, self.format) if self.format else []
+        if also and also.resolve() in [path.resolve() for path in (*paths, output.out) if path]:
+            raise FileError(f"{also} is named for two outputs. Give each its own name.")
+        self.guard.check(*paths)
+
+    def hand_over(
+        self, result: "Reportable", heading: Sequence[str], more: Sequence["Digest"] = (), **facts: Any
+    ) -> None:
+        if self.output.json:
+            print_json({"heading": list(heading), "finding": result.finding, **facts}, result.tables())
+        else:
+            terminal.say(*heading)
+            for digest in (result.digest(), *more):
+                if digest.rows:
+                    terminal.show(digest)
+            terminal.paragraph(result.finding)
+        self._write(result)
+
+    def _write(self, result: "Reportable") -> None:
+        from stopwise.files.writing import table_paths, write_tables, write_text
+
+        folder, report = self.output.out, self.output.report
+        paths = [report] if report else []
+        if folder:
+            paths += table_paths(folder, result.tables())
+            paths += result.document().figure_paths(folder, self.format) if self.format else []
+        with self.guard.writing(*paths):
+            if folder:
+                write_tables(folder, result.tables(), result.personal)
+                if self.format:
+                    result.document().save_figures(folder, self.format)
+                wrote(folder)
+            if report:
+                write_text(report, result.document().html())
+                wrote(report)
+
+
+class TableOutput:
+    """The same for a result that is one table. Here --out is a file, or a folder for `name`.csv."""
+
+    def __init__(
+        self, command: str, output: TableOptions, inputs: Iterable[object], name: str, private: bool = False
+    ) -> None:
+        from stopwise.files.guard import Guard
+        from stopwise.files.writing import check_table_name
+
+        self.json, self.name, self.private = output.json, name, private
+        self.guard, self.path = Guard(command, inputs, output.force), output.out
+        if self.path:
+            if self.path.suffix.lower() not in _TABLE_FILES:
+                self.path /= f"{name}.csv"
+            check_table_name(self.path)
+            self.guard.check(self.path)
+
+    def hand_over(
+        self, table: "pl.DataFrame", heading: list[str], columns: list[str] | None = None, most_rows: int = 40
+    ) -> None:
+        from stopwise.files.writing import write_table
+        from stopwise.report import digest
+
+        if self.json:
+            print_json({"heading": heading}, {self.name: table})
+        else:
+            terminal.say(*heading)
+            terminal.show(digest.of(table, columns, most_rows=most_rows))
+        if self.path:
+            with self.guard.writing(self.path):
+                write_table(self.path, table, self.private)
+            wrote(self.path)
+        elif not self.json and table.height > most_rows:
+            terminal.say(f"To save them all, pass --out {self.name}.csv")

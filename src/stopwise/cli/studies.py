@@ -7,12 +7,14 @@ from typing import Annotated, Any
 import typer
 
 import stopwise as sw
-from stopwise.cli import outputs, terminal
+from stopwise._checks import choice
+from stopwise.cli import contents, outputs, terminal
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import design_from, load_plugins, response_arguments
 from stopwise.cli.options import (
     BankArgument,
     BankOptions,
+    Force,
     OutputOptions,
     PeopleOptions,
     Plugins,
@@ -26,13 +28,7 @@ from stopwise.cli.options import (
     TestOptions,
     option,
 )
-
-# A workbook cannot be written, but its name must get that message and not become a folder.
-_TABLE_FILES = (".csv", ".tsv", ".parquet", ".xlsx")
-
-
-def _files_of(design: "sw.Design", *others: Any) -> list[Any]:
-    return [*(design.bank.origin or {}).values(), design.settings.blueprint, *others]
+from stopwise.cli.sources import design_file, files_read
 
 
 def compare(
@@ -61,9 +57,14 @@ def compare(
     running: RunOptions,
 ) -> None:
     """Run stopping rules side by side."""
-    outputs.check(output)
+    from stopwise.api.design_saving import DesignTarget
+
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test, responses, reading, own_rule=not rule)
+        loaded, inputs = design_file(bank, bank_options), files_read(design, bank, bank_options, responses, truth)
+        results = outputs.ResultOutput("compare", output, inputs, contents.of_comparison(design, keep_tests), save)
+        if save:
+            DesignTarget(save, results.guard, loaded).check()
         study = sw.compare(
             design,
             rule or None,
@@ -78,19 +79,12 @@ def compare(
             **given(running),
             **response_arguments(reading),
         )
-    inputs = _files_of(design, responses, truth)
-    outputs.hand_over(
-        study,
-        output,
-        study.methods.heading(),
-        inputs,
-        study.operational_digests(),
-        target=study.target,
-        seed=people.seed,
+    results.hand_over(
+        study, study.methods.heading(), study.operational_digests(), target=study.target, seed=people.seed
     )
     if save:
-        outputs.protect(inputs, save)
-        design.replace(stop=study.arms[0].stopping.rule, **given(people, "examinees", "seed")).save(save)
+        chosen = design.replace(stop=study.arms[0].stopping.rule, **given(people, "examinees", "seed"))
+        DesignTarget(save, results.guard, loaded).write(chosen)
         outputs.wrote(save)
 
 
@@ -109,9 +103,15 @@ def inspect(
     running: RunOptions,
 ) -> None:
     """Show how a bank was read and what it can measure."""
-    outputs.check(output)
+    from stopwise.api.inspecting import BankTarget
+
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test, responses, reading)
+        inputs = files_read(design, bank, bank_options, responses)
+        results = outputs.ResultOutput("inspect", output, inputs, contents.INSPECTION, write_bank)
+        plain = write_bank and BankTarget(write_bank, design.bank, inputs, output.force)
+        if plain:
+            plain.check()
         found = sw.inspect(
             design,
             target,
@@ -121,7 +121,6 @@ def inspect(
             **given(running),
             **response_arguments(reading),
         )
-    inputs = _files_of(design, responses)
     first = ", ".join(
         f"{name} {value:g}"
         for name, value in design.bank.parameters.drop("id", "model", "D").row(0, named=True).items()
@@ -129,10 +128,9 @@ def inspect(
     )
     reading_line, *rest = found.study.methods.heading()
     heading = [reading_line, f"first item {design.bank.ids[0]}: {first}", *rest]
-    outputs.hand_over(found, output, heading, inputs, [found.suspects_digest()], unreachable=found.unreachable)
-    if write_bank:
-        outputs.protect(inputs, write_bank)
-        found.save_bank(write_bank)
+    results.hand_over(found, heading, [found.suspects_digest()], unreachable=found.unreachable)
+    if plain:
+        plain.write()
         outputs.wrote(write_bank)
 
 
@@ -142,6 +140,7 @@ def score(
     responses: Annotated[str, typer.Argument(help="Recorded answers.")],
     out: Annotated[Path | None, option("A .csv, .tsv or .parquet file, or a folder for scores.csv.", "PATH")] = None,
     json: Annotated[bool, option("Print one JSON object and nothing else.", None, "--json")] = False,
+    force: Force = False,
     level: Annotated[float, option("The coverage of the interval. [default: 0.95]", "SHARE")] = 0.95,
     bank_options: BankOptions,
     scoring: ScoringOptions,
@@ -151,42 +150,11 @@ def score(
     """Score recorded answers."""
     terminal.announce_compiling()
     design = design_from(bank, bank_options, scoring, None, responses, reading)
+    inputs = files_read(design, bank, bank_options, responses)
+    results = outputs.TableOutput("score", TableOptions(out, json, force), inputs, "scores", private=True)
     recorded = sw.read_responses(responses, design.bank, **response_arguments(reading))
     scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
-    _hand_over_table(
-        "scores",
-        scores,
-        TableOptions(out, json),
-        [design.bank.reading, recorded.reading],
-        _files_of(design, responses),
-        most_rows=10,
-    )
-
-
-def _hand_over_table(
-    name: str,
-    table: Any,
-    output: TableOptions,
-    heading: list[str],
-    inputs: list[Any],
-    columns: list[str] | None = None,
-    most_rows: int = 40,
-) -> None:
-    from stopwise.files.writing import write_table
-    from stopwise.report import digest
-
-    if output.json:
-        outputs.print_json({"heading": heading}, {name: table})
-    else:
-        terminal.say(*heading)
-        terminal.show(digest.of(table, columns, most_rows=most_rows))
-    if output.out:
-        path = output.out if output.out.suffix.lower() in _TABLE_FILES else output.out / f"{name}.csv"
-        outputs.protect(inputs, path)
-        write_table(path, table)
-        outputs.wrote(path)
-    elif not output.json and table.height > most_rows:
-        terminal.say(f"To save them all, pass --out {name}.csv")
+    results.hand_over(scores, [design.bank.reading, recorded.reading], most_rows=10)
 
 
 def tune(
@@ -212,11 +180,15 @@ def tune(
     running: RunOptions,
 ) -> None:
     """Find the shortest design that meets your demands, and write it as a design file."""
+    from stopwise.api.design_saving import DesignTarget
+
     if output.out and output.out.suffix == ".toml":
         save, output.out = output.out, None
-    outputs.check(output)
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test, responses, reading)
+        loaded, inputs = design_file(bank, bank_options), files_read(design, bank, bank_options, responses)
+        results = outputs.ResultOutput("tune", output, inputs, contents.of_tuning(design), save)
+        DesignTarget(save or _new_design_name(output.out), results.guard, loaded).check()
         tuning = sw.tune(
             design,
             rmse=rmse,
@@ -232,26 +204,19 @@ def tune(
             **given(running),
             **response_arguments(reading),
         )
-    if save is None:
-        names = (
-            (output.out or Path()) / (f"design-{number}.toml" if number > 1 else "design.toml")
-            for number in itertools.count(1)
-        )
-        save = next(name for name in names if not name.exists())
-    inputs = _files_of(design, responses)
-    outputs.hand_over(
-        tuning,
-        output,
-        tuning.confirmation.methods.heading(),
-        inputs,
-        [tuning.frontier_digest()],
-        design=tuning.design and save,
-    )
+    save = save or _new_design_name(output.out)
+    heading = tuning.confirmation.methods.heading()
+    results.hand_over(tuning, heading, [tuning.frontier_digest()], design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)
-    outputs.protect(inputs, save)
-    tuning.design.save(save)
+    DesignTarget(save, results.guard, loaded).write(tuning.design)
     outputs.wrote(save)
+
+
+def _new_design_name(folder: Path | None) -> Path:
+    names = itertools.chain(["design.toml"], (f"design-{number}.toml" for number in itertools.count(2)))
+    paths = ((folder or Path()).expanduser() / name for name in names)
+    return next(path for path in paths if not path.exists())
 
 
 def forecast(
@@ -271,14 +236,14 @@ def forecast(
     running: RunOptions,
 ) -> None:
     """Judge the forecasts behind curtailment on a bank."""
-    outputs.check(output)
     with terminal.progress_bar() as progress:
         design = design_from(bank, bank_options, scoring, test)
+        results = outputs.ResultOutput("forecast", output, files_read(design, bank, bank_options), contents.FORECASTS)
         chosen: dict[str, Any] = {"methods": method} if method else {}
         judged = sw.evaluate_forecasts(
             design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(people), **given(running)
         )
-    outputs.hand_over(judged, output, judged.methods.heading(), _files_of(design))
+    results.hand_over(judged, judged.methods.heading())
 
 
 def replicate(
@@ -291,12 +256,13 @@ def replicate(
     running: RunOptions,
 ) -> None:
     """Run a published study again, beside its published figures."""
-    outputs.check(output)
+    expected = contents.REPLICATIONS[choice("study", study, contents.REPLICATIONS)]
+    results = outputs.ResultOutput("replicate", output, (), expected)
     with terminal.progress_bar() as progress:
         replication = sw.replicate(
             study, draws=draws, seed=seed, examinees=examinees, progress=progress, **given(running)
         )
-    outputs.hand_over(replication, output, [replication.study], more=[replication.misses_digest()])
+    results.hand_over(replication, [replication.study], [replication.misses_digest()])
 
 
 def factorial(
@@ -310,20 +276,16 @@ def factorial(
     running: RunOptions,
 ) -> None:
     """Cross banks, estimators, selectors, rules and replications. An interrupted study resumes."""
+    from stopwise.api.sources import LoadedFile
+
     load_plugins(plugin)
+    results = outputs.TableOutput("factorial", output, [*LoadedFile.at(file).files(), *(plugin or ())], "summary")
     with terminal.progress_bar() as progress:
         table = sw.run_study_file(
             file, progress=progress, **given(running), **({"checkpoints": checkpoints} if checkpoints else {})
         )
     factors = table.columns[: table.columns.index("rule") + 1]
-    _hand_over_table(
-        "summary",
-        table,
-        output,
-        [f"{file.name}: {table.height:,} rows"],
-        [file],
-        [*factors, "mean_length", "bias", "rmse"],
-    )
+    results.hand_over(table, [f"{file.name}: {table.height:,} rows"], [*factors, "mean_length", "bias", "rmse"])
 
 
 COMMANDS = (compare, inspect, score, tune, forecast, replicate, factorial)

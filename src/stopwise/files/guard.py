@@ -101,7 +101,7 @@ class Guard:
 
     def _receipt(self, path: Path) -> str:
         with path.open("rb") as file:
-            return f"{self.command} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+            return ascii((self.command, hashlib.file_digest(file, "sha256").hexdigest()))
 
     def _issue_receipt(self, path: Path) -> None:
         with suppress(OSError):

@@ -10,7 +10,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from stopwise._checks import choice
-from stopwise.files.writing import PathLike, replacing
+from stopwise.files.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
 from stopwise.report.digest import Digest
 from stopwise.report.methods import PAPERS
 from stopwise.report.style import house_style
@@ -46,11 +46,13 @@ class Document:
     def figures(self) -> dict[str, Figure]:
         return {name: self.figure(name) for name in self._drawings}
 
+    def figure_paths(self, folder: PathLike, format: str) -> list[Path]:
+        return figure_paths(folder, self._drawings, choice("format", format, FIGURE_FORMATS))
+
     def save_figures(self, folder: PathLike, format: str) -> None:
-        format = choice("format", format, ("svg", "png", "pdf"))
-        for name in self._drawings:
-            with replacing(Path(folder) / f"{name}.{format}") as temporary:
-                temporary.write_bytes(self._rendered(name, format))
+        for path in self.figure_paths(folder, format):
+            with replacing(path) as temporary:
+                temporary.write_bytes(self._rendered(path.stem, path.suffix.removeprefix(".")))
 
     def _rendered(self, name: str, format: str) -> bytes:
         buffer, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)

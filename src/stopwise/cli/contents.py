@@ -1,0 +1,47 @@
+"""The tables and figures that each command can write, so that --out is checked before the run."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from stopwise.api.design import Design
+
+
+class Contents(NamedTuple):
+    tables: Sequence[str] = ()
+    figures: Sequence[str] = ()
+
+
+_MEASURES = ("mae", "bias", "ppv", "tpr", "fpr")
+
+INSPECTION = Contents(("information", "items", "suspects"), ("information", "reach", "items"))
+FORECASTS = Contents(
+    ("overall", "by_position", "se_distribution", "calibration"), ("final_se", *_MEASURES, "npv", "calibration")
+)
+REPLICATIONS = {
+    "babcock-weiss-2012": Contents(
+        ("agreement", "cells", "overall", "by_theta"), ("agreement", *(f"figure_{number}" for number in range(1, 6)))
+    ),
+    "tai-2025": Contents(
+        ("agreement", "cells", "conditions", "reductions", "final_se"),
+        ("agreement", "figure_1", "final_se", *_MEASURES),
+    ),
+}
+
+
+def of_comparison(design: "Design", keep_tests: bool = False) -> Contents:
+    optional = {
+        "compliance": design.planner.constraints is not None,
+        "content": design.settings.content,
+        "pretest": len(design.settings.pretest),
+        "tests": keep_tests,
+    }
+    return Contents(
+        ["summary", "by_theta", "reasons", "lengths", "exposure", "overlap", *filter(optional.get, optional)],
+        ["frontier", "information", "by_theta", "reasons", "curtailment", "decisions", "exposure", "paths"],
+    )
+
+
+def of_tuning(design: "Design") -> Contents:
+    tables, figures = of_comparison(design)
+    return Contents(["checks", "frontier", "candidates", *tables], ["search", *figures])

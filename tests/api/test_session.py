@@ -43,10 +43,10 @@ def test_a_skip_counts_as_the_design_says_and_is_not_offered_again(policy, lengt
 
 
 def test_skipping_cannot_show_the_whole_bank():
-    session = sw.Design(BANK, max_items=5).start()
+    session = sw.Design(BANK, max_items=5, delivery=sw.Delivery(skip="missing")).start()
     while session.next_item:
         session.skip(session.next_item)
-    assert (len(session.events), session.result.reason, session.result.se) == (5, "too_many_skips", np.inf)
+    assert (len(session.events), session.result.reason, session.result.se) == (5, "too_many_skips", None)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,9 @@ def test_skipping_cannot_show_the_whole_bank():
     ],
 )
 def test_a_resumed_test_goes_on_exactly_as_it_would_have(settings):
-    design = sw.Design(BANK, stop="once(theta_change(0.15)) & se(0.4)", **settings)
+    design = sw.Design(
+        BANK, stop="once(theta_change(0.15)) & se(0.4)", delivery=sw.Delivery(skip="missing"), **settings
+    )
     whole = design.start(seed=4)
     whole.skip(whole.next_item)
     result = take(whole, lambda item: int(item.id[1:]) % 3)

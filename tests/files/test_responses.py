@@ -154,3 +154,17 @@ def test_a_damaged_file_gives_legal_answers_or_our_error(read, sample, data):
         assert "answers.csv" in str(error)
     else:
         assert ((categories >= -1) & (categories < BANK.categories)).all()
+
+
+def test_a_frame_that_could_count_from_0_or_1_is_asked_about_like_a_file():
+    bank = sw.demo_bank()
+    frame = pl.DataFrame({id: [1, 2, 4] for id in bank.ids})
+    with pytest.raises(sw.ResponseError, match="first-category"):
+        sw.score(bank, frame)
+    assert sw.read_responses(frame, bank, first_category=1).categories[:, 0].tolist() == [0, 1, 3]
+
+
+def test_two_columns_that_could_hold_a_long_files_answers_are_asked_about():
+    frame = pl.DataFrame({"person": "p", "item": ["T01", "T02"], "response": [0, 4], "score": [4, 0]})
+    with pytest.raises(sw.ResponseError, match="response and score"):
+        sw.read_responses(frame, sw.demo_bank())

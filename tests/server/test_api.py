@@ -46,7 +46,9 @@ def test_the_server_applies_the_key_and_shows_the_examinee_nothing_secret(serve)
     right, wrong = sitting.finish(1), Sitting(client).finish(2)
     assert (right["decision"], wrong["decision"], sitting.state["result"]) == (1, 0, None)
     shown = Sitting(serve(exam(show_score=True)))
-    assert shown.finish() == shown.state["result"]
+    in_full = shown.finish()
+    assert in_full.keys() - shown.state["result"].keys() == {"items", "score_disagrees"}
+    assert shown.state["result"].items() <= in_full.items()
 
 
 def test_a_repeat_changes_nothing_and_another_answer_conflicts(serve, database):

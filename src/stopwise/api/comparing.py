@@ -11,6 +11,7 @@ from stopwise._checks import number, suggestion, whole
 from stopwise.api.design import Design, as_design
 from stopwise.api.reading import checked_bank, read_responses
 from stopwise.api.reportable import Reportable
+from stopwise.engine.exposure import Lottery
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError, ResponseError
 from stopwise.files.sheets import Source
@@ -25,7 +26,7 @@ from stopwise.study.comparison import Arm, run_arms
 from stopwise.study.figures import figures
 from stopwise.study.lineup import DEFAULT_TARGET, line_up
 from stopwise.study.misfit import parse_misfits
-from stopwise.study.population import Population, Values, as_population
+from stopwise.study.population import Values, as_population
 from stopwise.study.results import Results
 from stopwise.study.workers import Progress, Workers, workers
 
@@ -85,6 +86,7 @@ def compare(
     hybrid: bool = False,
     truth: Bank | None = None,
     misfit: str | Sequence[str] = (),
+    refit: bool = False,
     keep_tests: bool = False,
     threads: int | None = None,
     scheduler: Any = None,
@@ -104,6 +106,7 @@ def compare(
         hybrid: Draw such missing answers from the person's posterior instead.
         truth: A bank with the same items, whose parameters the simulated answers follow.
         misfit: Departures from the model: `calibration_error(a, b)`, `careless(share, rate)`, `guessing(share, rate)`.
+        refit: Fit the exposure parameters afresh, to `population`. By default a study uses those that live tests do.
         keep_tests: Keep a row per examinee and rule in `tests`.
         threads: By default, one for each core.
         scheduler: The address of a Dask scheduler, or a Dask client.
@@ -112,6 +115,9 @@ def compare(
     """
     design, seed = as_design(design), whole("seed", seed, least=0, most=LARGEST_SEED)
     target = None if target is None else number("target", target, above=0)
+    design.slips.check_error("target", target)
+    if refit:
+        design = design.refit(population)
     chosen = _rules(design, rules, target)
     for name in response_options:
         if name not in _RESPONSE_OPTIONS or responses is None:
@@ -135,11 +141,11 @@ def compare(
     if keep_tests and cohort.size * len(chosen) > _MOST_KEPT_TESTS:
         raise DesignError(f"keep_tests can hold at most {_MOST_KEPT_TESTS:,} tests. Use fewer examinees or rules.")
 
-    fitted_to = cohort.population if isinstance(cohort, Simulated) else None
     for rule in chosen:
+        design.slips.check_rule(rule)
         design.planner.arm(rule)  # Refuse a faulty rule before any slow fitting.
     with workers(threads, scheduler, progress) as pool:
-        arms = [design.arm(rule, pool, fitted_to) for rule in chosen]
+        arms = [design.arm(rule, pool) for rule in chosen]
         target = target or next((arm.stopping.target for arm in arms if arm.stopping.target), None)
         sums, twins = run_arms(arms, cohort, target, pool, keep_tests), {}
         if rules is None and len(chosen) > 1:
@@ -147,17 +153,28 @@ def compare(
                 str(rule): max(1, round(figures(each)["mean_length"][-1]))
                 for rule, each in zip(chosen, sums, strict=True)
             }
-            twin_arms = {length: _twin(design, length, pool, fitted_to) for length in sorted(set(lengths.values()))}
+            twin_arms = {length: _twin(design, length, pool) for length in sorted(set(lengths.values()))}
             twins = {rule: str(items(length)) for rule, length in lengths.items() if twin_arms[length]}
             possible = [arm for arm in twin_arms.values() if arm]
             arms, sums = arms + possible, sums + run_arms(possible, cohort, target, pool, keep_tests)
-    return Study(arms, sums, cohort, target, twins, design=design, methods=methods_of(design, who, seed))
+    methods = methods_of(design, who + _source_of_exposure_parameters(design, arms), seed)
+    return Study(arms, sums, cohort, target, twins, design=design, methods=methods)
 
 
-def _twin(design: Design, length: int, pool: Workers, population: Population | None) -> Arm | None:
+def _source_of_exposure_parameters(design: Design, arms: list[Arm]) -> str:
+    if not isinstance(arms[0].plan.exposure, Lottery):
+        return ""
+    saved = [str(arm.stopping.rule) for arm in arms if design.has_saved_fit(arm)]
+    if len(saved) == len(arms):
+        return f"; exposure parameters as saved, for {design.population}"
+    others = f"as saved for {saved[0]}, and otherwise " if saved else ""
+    return f"; exposure parameters {others}newly fitted to {design.population}"
+
+
+def _twin(design: Design, length: int, pool: Workers) -> Arm | None:
     """None where the limits or the blueprint allow no test of just that length."""
     try:
-        return design.arm(items(length), pool, population)
+        return design.arm(items(length), pool)
     except DesignError:
         return None
 
@@ -185,6 +202,7 @@ def simulated_cohort(
     truth: Bank | None = None,
     misfit: str | Sequence[str] = (),
 ) -> Simulated:
+    design.slips.check_distribution("population", population)
     people = design.population if population is None else as_population(population)
     if examinees is None:
         given = isinstance(people, Values) and not people.text and population is not None

@@ -11,9 +11,12 @@ from typing import Any
 import polars as pl
 
 from stopwise._checks import suggestion, whole
+from stopwise.api.fits import Fit, fingerprint
+from stopwise.api.fits_0_1 import fingerprint_0_1
 from stopwise.api.planning import Planner, reporting_scale
 from stopwise.api.reading import checked_bank, demo_bank
 from stopwise.api.settings import Delivery, Settings
+from stopwise.api.slips import Slips
 from stopwise.engine.exposure import Lottery
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.engine.selectors import SELECTORS
@@ -43,7 +46,9 @@ class Design:
     def __init__(self, bank: Bank, **settings: Any) -> None:
         self._set_up(bank, settings, None)
 
-    def _set_up(self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None) -> None:
+    def _set_up(
+        self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool = False
+    ) -> None:
         known = [field.name for field in dataclasses.fields(Settings)]
         for name in settings.keys() - set(known):
             raise DesignError(f"Design has no setting {name}.{suggestion(name, known)}")
@@ -58,23 +63,43 @@ class Design:
         if not isinstance(self.settings.delivery, Delivery):
             raise DesignError(f"delivery must be a stopwise.Delivery, not {self.settings.delivery!r}.")
         self.stop: Rule | None = None if self.settings.stop is None else as_rule(self.settings.stop)
+        self.slips = Slips.of(self.settings)
+        # People have taken a stored design as it is, and their tests must still open.
+        if not stored:
+            self.slips.check_settings(self.settings)
+            if self.stop is not None:
+                self.slips.check_rule(self.stop)
         self.population: Population = as_population(self.settings.population)
         self.planner = Planner(bank, self.settings, constraints)
-        self._scale = reporting_scale(self.settings.scale)
+        self.reporting_scale = reporting_scale(self.settings.scale)
         self._unfitted = self.planner.arm(self.stop)
-        self._fits: dict[str, fitting.Admission] = {}
+        self._fits: dict[str, Fit] = {}
         self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.max_items
         if self.stop is not None:
             _check_aim(self._unfitted)
 
     @classmethod
     def assemble(
-        cls, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, fits: dict[str, fitting.Admission]
+        cls,
+        bank: Bank,
+        settings: dict[str, Any],
+        constraints: pl.DataFrame | None,
+        saved: tuple[str, fitting.Admission | None] | None = None,
+        stored: bool = False,
     ) -> "Design":
-        """A design from parts that are already read or fitted. A fit is used only if its fingerprint still matches."""
+        """A design from parts that are already read.
+
+        Args:
+            saved: Its fitted exposure parameters, after the fingerprint of the settings that they were fitted under.
+            stored: Whether it comes from a database, where nobody has edited it.
+        """
         design = cls.__new__(cls)
-        design._set_up(bank, settings, constraints)
-        design._fits = dict(fits)
+        design._set_up(bank, settings, constraints, stored)
+        arm = design._unfitted
+        if saved is not None and isinstance(arm.plan.exposure, Lottery):
+            key, (saved_key, admission) = fingerprint(arm, design.population), saved
+            unchanged = stored or saved_key in (key, fingerprint_0_1(arm, design.population))
+            design._fits[key] = Fit(arm.stopping.rule, admission if unchanged else None, saved=True)
         return design
 
     def __getattr__(self, name: str) -> Any:
@@ -114,37 +139,55 @@ class Design:
     def replace(self, **changes: Any) -> "Design":
         """The same design with some settings, or the `bank`, changed. None restores a default."""
         constraints = None if "blueprint" in changes else self.planner.constraints
-        return Design.assemble(changes.pop("bank", self.bank), vars(self.settings) | changes, constraints, self._fits)
+        bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
+        design = Design.assemble(bank, settings, constraints)
+        design._fits = dict(self._fits)
+        return design
 
-    def arm(
-        self,
-        rule: Rule | None,
-        workers: Workers,
-        population: Population | None = None,
-        limits: tuple[int | None, int | None] | None = None,
-    ) -> Arm:
-        """What the engine runs for a rule, with exposure parameters fitted for it if any are needed."""
-        arm = self.planner.arm(rule, limits)
+    def refit(self, population: Any = None) -> "Design":
+        """The same design with its exposure parameters to be fitted afresh, to another population if one is given."""
+        design = self.replace() if population is None else self.replace(population=population)
+        design._fits = {}
+        return design
+
+    def arm(self, rule: Rule | None, workers: Workers) -> Arm:
+        """What the engine runs for a rule. Exposure parameters are those saved, or else fitted to the `population`."""
+        arm = self.planner.arm(rule)
         _check_aim(arm)
         if not isinstance(arm.plan.exposure, Lottery):
             return arm
-        population = population or self.population
-        key = fitting.fingerprint(arm.plan, arm.stopping, population)
-        if key not in self._fits:
-            self._fits[key] = fitting.fit_admission(arm.plan, arm.stopping, population, workers)
-        return Arm(fitting.with_admission(arm.plan, self._fits[key]), arm.stopping)
+        fit = self._fit(arm)
+        if fit is None:
+            fit = Fit(arm.stopping.rule, fitting.fit_admission(arm.plan, arm.stopping, self.population, workers))
+            self._fits[fingerprint(arm, self.population)] = fit
+        if fit.admission is None:
+            raise DesignError(
+                f"The exposure parameters saved with the design {self.settings.name} were fitted before its bank or "
+                "settings changed. Fit them again with: stopwise compare DESIGN.toml --refit --save DESIGN.toml "
+                "(design.refit() in Python)."
+            )
+        return Arm(fitting.with_admission(arm.plan, fit.admission), arm.stopping)
+
+    def _fit(self, arm: Arm) -> Fit | None:
+        fit = self._fits.get(fingerprint(arm, self.population))
+        # Two functions of a user's can have the same text.
+        return fit if fit is not None and (fit.rule,) == (arm.stopping.rule,) else None
+
+    def has_saved_fit(self, arm: Arm) -> bool:
+        fit = self._fit(arm)
+        return fit is not None and fit.saved
 
     @cached_property
     def own_arm(self) -> Arm:
         return self.arm(self.stop, Workers(available_threads()))
 
     @property
-    def own_fit(self) -> dict[str, fitting.Admission]:
-        """The exposure parameters of the design's own rule, under their fingerprint; empty if it needs none."""
+    def own_fit(self) -> tuple[str, fitting.Admission] | None:
+        """The exposure parameters of the design's own rule, after their fingerprint, if it needs any."""
         exposure = self.own_arm.plan.exposure
-        if not isinstance(exposure, Lottery):
-            return {}
-        return {fitting.fingerprint(self._unfitted.plan, self._unfitted.stopping, self.population): exposure.admission}
+        return (
+            (fingerprint(self.own_arm, self.population), exposure.admission) if isinstance(exposure, Lottery) else None
+        )
 
     def start(self, seed: int | None = None, examinee: int = 0, exclude: Iterable[Any] = ()) -> Session:
         """Begin a live test.
@@ -158,7 +201,13 @@ class Design:
         examinee = whole("examinee", examinee, least=0, most=2**53)
         ids = [exclude] if isinstance(exclude, str) else exclude
         return Session(
-            self.own_arm.plan, self.own_arm.stopping, seed, examinee, ids, self._scale, self.settings.delivery.skip
+            self.own_arm.plan,
+            self.own_arm.stopping,
+            seed,
+            examinee,
+            ids,
+            self.reporting_scale,
+            self.settings.delivery.skip,
         )
 
     def save(self, path: PathLike) -> None:
@@ -180,7 +229,7 @@ class Design:
 
 
 def _check_aim(arm: Arm) -> None:
-    if arm.plan.selector is SELECTORS["cut"] and not arm.plan.cuts:
+    if arm.plan.selector == SELECTORS["cut"] and not arm.plan.cuts:
         raise DesignError(
             f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass --cut (cuts=...)."
         )

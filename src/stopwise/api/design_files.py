@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from stopwise.api.design import Design
 
 FORMAT = 1
-Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, dict[str, Admission]]
+Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, tuple[str, Admission | None] | None, bool]
 PATH_KEYS = ("file", "attributes", "passages")
 
 
@@ -63,6 +63,7 @@ class _Delivery(Section):
     skip: str | None = None
     time_limit: float | None = None
     show_score: bool | None = None
+    kind: str | None = None
     return_url: str | None = None
     fhir: bool | None = None
     language: str | None = None
@@ -71,7 +72,7 @@ class _Delivery(Section):
 
 class _Fit(Section):
     fingerprint: str
-    admission: dict[str, float]
+    admission: dict[str, Annotated[float, Field(gt=0, le=1)]]
 
 
 class _Document(Section):
@@ -123,18 +124,22 @@ def load(source: PathLike) -> Parts:
     document: _Document = read_toml(path, _Document)
     bank = document.bank.read(path.parent)
     name = document.name or re.sub(r"[^A-Za-z0-9_.-]+", "-", path.stem).strip("_.-")[:64] or None
-    return _parts(bank, document, test_settings(document.test, path) | {"name": name}, None)
+    return _parts(bank, document, test_settings(document.test, path) | {"name": name}, None, stored=False)
 
 
-def _parts(bank: Bank, document: _Document, settings: dict[str, Any], constraints: pl.DataFrame | None) -> Parts:
+def _parts(
+    bank: Bank, document: _Document, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool
+) -> Parts:
     settings = settings | {
         "scale": document.report and (document.report.mean, document.report.sd),
         "delivery": Delivery(**document.delivery.model_dump(exclude_none=True)),
     }
-    fits = {}
-    if (fit := document.exposure_fit) and set(fit.admission) <= set(bank.ids):
-        fits[fit.fingerprint] = tuple(zip(bank.indexes(fit.admission).tolist(), fit.admission.values(), strict=True))
-    return bank, settings, constraints, fits
+    if (fit := document.exposure_fit) is None:
+        return bank, settings, constraints, None, stored
+    admission = None
+    if set(fit.admission) <= set(bank.ids):
+        admission = tuple(zip(bank.indexes(fit.admission).tolist(), fit.admission.values(), strict=True))
+    return bank, settings, constraints, (fit.fingerprint, admission), stored
 
 
 def plain(value: Any) -> Any:
@@ -181,7 +186,8 @@ def document_of(design: "Design", fitted: bool = True) -> dict[str, Any]:
         document["report"] = dict(zip(("mean", "sd"), plain(settings.scale), strict=True))
     if delivery := _changed(settings.delivery, Delivery()):
         document["delivery"] = delivery
-    for fingerprint, admission in (design.own_fit if fitted else {}).items():
+    if fitted and (fit := design.own_fit):
+        fingerprint, admission = fit
         document["exposure_fit"] = {
             "fingerprint": fingerprint,
             "admission": {design.bank.ids[item]: chance for item, chance in admission},
@@ -215,4 +221,4 @@ def from_snapshot(text: str) -> Parts:
         frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
     )
     bank.wording = wording_of(bank)
-    return _parts(bank, document, document.test | {"name": document.name}, frames.get("constraints"))
+    return _parts(bank, document, document.test | {"name": document.name}, frames.get("constraints"), stored=True)

@@ -2,7 +2,10 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,13 @@ import polars as pl
 from pydantic import Field
 
 from stopwise._checks import whole
-from stopwise._version import VERSION
 from stopwise.api.comparing import compare
 from stopwise.api.design import Design
 from stopwise.api.design_files import BankSection, Section, read_toml, snapshot, test_settings
 from stopwise.errors import DesignError
 from stopwise.files.writing import PathLike, write_table
 from stopwise.irt.bank import Bank
+from stopwise.rules import Rule
 from stopwise.rules.text import RuleLike, as_rule
 from stopwise.study.workers import Progress, workers
 
@@ -38,6 +41,7 @@ def factorial(
     threads: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
     **settings: Any,
 ) -> pl.DataFrame:
     """Cross the factors, and return a row of `Study.summary` for each combination and rule.
@@ -49,7 +53,9 @@ def factorial(
         selectors: The levels of `selector`.
         vary: Levels of further `Design` settings, such as `{"max_items": [20, 30]}`.
         replications: Replication r uses the seed `seed + r - 1` in every cell.
-        checkpoints: A folder for finished cells. A later call skips those whose inputs have not changed.
+        checkpoints: A folder for finished cells. A later call reuses those whose inputs and code are the same. That
+            cannot be known of a user's own rule or selector, so a cell with one is always run.
+        notify: Told how many cells were reused. By default that is printed on standard error.
         examinees: As for `compare`, and so are `target`, `seed`, `threads`, `scheduler` and `progress`.
         **settings: `Design` settings that all cells share.
     """
@@ -78,23 +84,24 @@ def factorial(
         design = design_of(bank, levels)
         for rule in chosen:
             design.planner.arm(rule)
-    tables = []
+    tables, reused, unprovable = [], 0, 0
     with workers(threads, scheduler) as pool:
         for (name, bank), *levels in cells:
             design = design_of(bank, levels)
-            identity = snapshot(design, fitted=False) if checkpoints is not None else ""
+            identity = None if checkpoints is None else _identity(design, chosen)
             for replication in range(1, replications + 1):
                 options: dict[str, Any] = {
                     "examinees": examinees,
                     "target": target,
                     "seed": whole("seed", seed, least=0) + replication - 1,
                 }
-                key = hashlib.sha256(
-                    repr((VERSION, identity, [rule.identity for rule in chosen], options)).encode()
-                ).hexdigest()[:24]
-                saved = None if checkpoints is None else Path(checkpoints) / f"{key}.parquet"
+                saved = None
+                if checkpoints is not None and identity is not None:
+                    key = hashlib.sha256(f"{identity}{options}".encode()).hexdigest()[:24]
+                    saved = Path(checkpoints).expanduser() / f"{key}.parquet"
+                unprovable += saved is None
                 if saved is not None and saved.exists():
-                    summary = pl.read_parquet(saved, glob=False)
+                    summary, reused = pl.read_parquet(saved, glob=False), reused + 1
                 else:
                     summary = compare(
                         design, chosen, threads=threads, scheduler=pool.client, progress=progress, **options
@@ -115,7 +122,30 @@ def factorial(
                         pl.exclude(labels),
                     )
                 )
+    if checkpoints is not None:
+        why = f"; {unprovable:,} use your own rule or selector, and are always run" if unprovable else ""
+        (notify or partial(print, file=sys.stderr))(
+            f"{reused:,} of {len(tables):,} cells reused from {checkpoints}{why}"
+        )
     return pl.concat(tables, how="diagonal_relaxed")
+
+
+def _identity(design: Design, rules: list[Rule]) -> str | None:
+    """All that a cell's results depend on; None if that includes a user's code, which can read anything at all."""
+    plan = design.planner.arm(None).plan
+    own_rules = [*rules, *([] if design.stop is None else [design.stop])]
+    if not all(rule.built_in for rule in own_rules) or not type(plan.selector).__module__.startswith("stopwise."):
+        return None
+    return repr((_software(), snapshot(design, fitted=False), plan.selector, [str(rule) for rule in rules]))
+
+
+@cache
+def _software() -> str:
+    """The package's source, which can change without its version, and the libraries that compute."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return " ".join([digest.hexdigest(), *map(version, ("numpy", "numba", "highspy"))])
 
 
 class _StudyFile(Section):
@@ -137,7 +167,7 @@ def run_study_file(path: PathLike, **options: Any) -> pl.DataFrame:
 
     Args:
         path: The study file.
-        **options: `checkpoints`, `threads`, `scheduler` or `progress`, as for `factorial`.
+        **options: `checkpoints`, `threads`, `scheduler`, `progress` or `notify`, as for `factorial`.
     """
     path = Path(path).expanduser()
     study: _StudyFile = read_toml(path, _StudyFile)

@@ -138,6 +138,9 @@ def evaluate_forecasts(
         design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target,
         above=0,
     )
+    design.slips.check_error("target", target)
+    if design.max_items < design.planner.arm(design.stop).plan.max_items:
+        design = design.replace(max_items=design.max_items)
     chosen = tuple(
         dict.fromkeys(choice("method", each, METHODS) for each in ([methods] if isinstance(methods, str) else methods))
     )
@@ -146,7 +149,7 @@ def evaluate_forecasts(
     cohort = simulated_cohort(design, examinees, population, seed)
     start = whole("start", start, most=design.max_items - 1)
     with workers(threads, scheduler, progress) as pool:
-        plan = design.arm(design.stop, pool, cohort.population).plan
+        plan = design.arm(design.stop, pool).plan
         job = Evaluation(
             plan, cohort, target, chosen, number("alpha", alpha, above=0, below=1), start, design.min_items
         )

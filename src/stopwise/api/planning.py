@@ -39,9 +39,9 @@ def pair(name: str, value: Any) -> tuple[float, float]:
     return number(name, value[0]), number(name, value[1])
 
 
-def reporting_scale(scale: Any, default: Scale = THETA) -> Scale:
+def reporting_scale(scale: Any) -> Scale:
     if scale is None:
-        return default
+        return THETA
     mean, sd = pair("scale", scale)
     return Scale(mean, number("The scale's SD", sd, above=0))
 
@@ -144,7 +144,7 @@ class Planner:
         cuts = named_cuts.pop() if named_cuts else self.cuts
         for cut in cuts:
             number("A cut", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
-        aims_at_cuts = self._template.selector is SELECTORS["cut"]
+        aims_at_cuts = self._template.selector == SELECTORS["cut"]
         key = (longest, shortest if self.requirements else None, (cuts or self.cuts) if aims_at_cuts else ())
         if key not in self._plans:
             self._plans[key] = self._plan(shortest, longest, key[2])

@@ -22,6 +22,11 @@ LABELS = {
     "finished_text": "You have finished. Your answers have been saved.",
     "time_up": "The time is up. Your answers have been saved.",
     "score": "Your score: {score} (standard error {se})",
+    "incomplete": "The test ended before it was complete.",
+    "above": "Your result: the cut score was reached.",
+    "below": "Your result: the cut score was not reached.",
+    "level": "Your result: {level} of the {cuts} cut scores reached.",
+    "unavailable": "This test cannot be taken on this page. Please tell the person who sent you the link.",
     "continue": "Continue",
     "begin": "Begin",
     "timed": "You have {time}, counted from when you begin.",
@@ -40,6 +45,8 @@ class Delivery:
         skip: Whether an examinee may skip: `no`, or how it counts, `missing` or `wrong`.
         time_limit: Seconds from when the examinee first sees an item.
         show_score: Whether the examinee sees the result.
+        kind: `questionnaire` if the option that a person picks is the category, or `exam` if it must be marked, by
+            the bank's key or by the operator. It is needed only where the bank does not show which.
         return_url: Where the examinee goes afterwards. `{id}` and `{reference}` are filled in.
         fhir: Whether the test is offered through FHIR, which lets a client explore the bank.
         language: The page's language tag.
@@ -51,6 +58,7 @@ class Delivery:
     skip: str = "no"
     time_limit: float | None = None
     show_score: bool = False
+    kind: str | None = None
     return_url: str | None = None
     fhir: bool = False
     language: str = "en"
@@ -58,6 +66,8 @@ class Delivery:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "skip", choice("skip", self.skip, ("no", "missing", "wrong")))
+        if self.kind is not None:
+            object.__setattr__(self, "kind", choice("kind", self.kind, ("exam", "questionnaire")))
         if self.time_limit is not None:
             number("time_limit", self.time_limit, above=0, most=1e8)
         if not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", self.language):

@@ -113,11 +113,11 @@ def _infer_first_category(marks: Marks, answered: Mask, numbers: NDArray[np.floa
         return 0
     if (answered & (numbers == sizes[:, None])).any():
         return 1
-    if marks.in_memory or (sizes == 2).all():
+    if (sizes == 2).all():
         return 0
     raise ResponseError(
         f"{marks.name} has no 0 and no answer at the top of a scale counted from 1, so it could be counted either "
-        "way. Pass --first-category 0 or --first-category 1."
+        "way. Pass --first-category 0 or --first-category 1 (first_category= in Python)."
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Ints
+from stopwise._kernels import Ints, Mask
 from stopwise.errors import ResponseError
 from stopwise.files.headings import squeezed
 from stopwise.files.sheets import ROW, Table
@@ -33,6 +33,7 @@ class Marks:
         items: The item that each column answers.
         rows: Each person's row in the file, or a way to find a cell's.
         scored: Whether the marks are categories already, so that no key or reversal in the bank applies.
+        cut_short: Whose test the source says did not run to its end.
     """
 
     name: str
@@ -43,7 +44,7 @@ class Marks:
     ids: pl.Series | None = None
     notes: list[str] = field(default_factory=list)
     scored: bool = False
-    in_memory: bool = False
+    cut_short: Mask | None = None
 
 
 def from_array(source: object, bank: Bank) -> Marks:
@@ -73,7 +74,6 @@ def from_array(source: object, bank: Bank) -> Marks:
         np.arange(len(bank)),
         np.arange(1, len(cells) + 1),
         scored=True,
-        in_memory=True,
     )
 
 
@@ -130,12 +130,22 @@ def from_wide(table: Table, items: Ints, id_column: int | None, notes: list[str]
         people[ROW].to_numpy(),
         ids,
         notes,
-        in_memory=table.in_memory,
     )
+
+
+def _same_answers(table: Table, headings: list[str]) -> bool:
+    first, *others = (pl.col(str(table.header.index(heading))) for heading in headings)
+    return bool(table.cells().select(pl.all_horizontal(first.eq_missing(other) for other in others).all()).item())
 
 
 def from_long(table: Table, find_item: Callable[[str], int]) -> Marks:
     person, item, answer = map(str, long_columns(table.header) or ())
+    rivals = [heading for heading in table.header if squeezed(heading) in _LONG_ANSWER]
+    if len(rivals) > 1 and not _same_answers(table, rivals):
+        raise ResponseError(
+            f"{table.name}: the columns {' and '.join(rivals)} could each hold the answers, and they differ. Remove or "
+            "rename all but one."
+        )
     rows = table.cells().select(ROW, person=person, name=item, answer=answer)
     names: Iterable[str] = rows["name"].drop_nulls().unique()
     rows = rows.with_columns(
@@ -181,5 +191,4 @@ def from_long(table: Table, find_item: Callable[[str], int]) -> Marks:
         row_of,
         people["person"].alias("id"),
         notes,
-        in_memory=table.in_memory,
     )

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from stopwise._kernels import Mask
 from stopwise.errors import ResponseError
 from stopwise.files.categories import categories_of
+from stopwise.files.exports import from_export, is_export
 from stopwise.files.headings import squeezed
 from stopwise.files.marks import PERSON, Marks, from_array, from_long, from_wide, long_columns
 from stopwise.files.options import ResponseOptions
@@ -26,6 +28,7 @@ class Responses:
         categories: A row per person and a column per item, counted from 0; -1 where there is no answer.
         ids: The people's ids, if the source has them.
         reading: One line that says how the source was read.
+        cut_short: Whose test the source says did not run to its end.
     """
 
     name: str
@@ -33,6 +36,7 @@ class Responses:
     ids: pl.Series | None
     first_category: int
     reading: str
+    cut_short: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.categories)
@@ -50,11 +54,13 @@ def load_responses(source: Source, bank: Bank, options: ResponseOptions) -> Resp
         else f"all {len(bank):,} items"
     )
     reading = "; ".join([f"{marks.name}: {len(categories):,} people, {covered}", *marks.notes, *notes])
-    return Responses(marks.name, categories, marks.ids, first, reading)
+    return Responses(marks.name, categories, marks.ids, first, reading, marks.cut_short)
 
 
 def _from_sheet(source: Source, bank: Bank) -> Marks:
     sheet, find_item = open_sheet(source, "responses", most_megabytes=4_000), _item_finder(bank)
+    if (export_header := sheet.find_header(is_export)) is not None:
+        return from_export(sheet.under(export_header), find_item, bank.ids[0])
     long_header = sheet.find_header(lambda row: bool(long_columns(row)))
     if long_header is not None:
         return from_long(sheet.under(long_header), find_item)

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -40,9 +40,10 @@ class Rule:
         raise RuleError("Combine rules with | and &, not with `or` and `and`.")
 
     @property
-    def identity(self) -> str:
-        """Changes when the rule's meaning may have, so that saved results are not taken for another rule's."""
-        return str(self) + "".join(_code_of(getattr(part, "function", part.stops)) for part in self.walk())
+    def built_in(self) -> bool:
+        """Whether all of the rule is Stopwise's own code, so that its text says all that it does."""
+        definitions = (getattr(part, "function", type(part)) for part in self.walk())
+        return all(getattr(each, "__module__", "").startswith("stopwise.") for each in definitions)
 
     @property
     def parts(self) -> tuple["Rule", ...]:
@@ -90,15 +91,6 @@ class Rule:
                 f"not {verdict.dtype} values of shape {verdict.shape}."
             )
         return verdict if verdict.ndim else np.full(len(trace), verdict)
-
-
-def _code_of(function: Any) -> str:
-    """A user's function as it is written, with the values that it closes over."""
-    if getattr(function, "__module__", "stopwise.").startswith("stopwise.") or not hasattr(function, "__code__"):
-        return ""
-    code, enclosed = function.__code__, [cell.cell_contents for cell in function.__closure__ or ()]
-    values = (*code.co_consts, *enclosed, *(function.__defaults__ or ()), *map(function.__globals__.get, code.co_names))
-    return repr((code.co_code, code.co_names, [value for value in values if isinstance(value, int | float | str)]))
 
 
 def first_to_hold(rules: tuple[Rule, ...], trace: Trace, holds: bool = True) -> Ints:

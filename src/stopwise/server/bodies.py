@@ -1,6 +1,6 @@
 """The bodies of the HTTP API."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -54,18 +54,24 @@ class ShownItem(BaseModel):
 
 
 class Score(BaseModel):
-    theta: float
+    theta: float | None = Field(description="Null without answers, and for a token if the decision disagrees with it.")
     se: float | None
-    score: float
+    score: float | None
     score_se: float | None
+    score_lower: float | None
+    score_upper: float | None
+    scale: str | None
     length: int
-    items: list[str]
+    items: list[str] = Field([], description="For the operator only.")
     reason: str
-    decision: int | None
+    decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
+    complete: bool | None = Field(description="Null in a result that was stored without it.")
+    score_disagrees: bool | None = Field(None, description="For the operator only.")
 
 
 class State(BaseModel):
     id: str
+    status: Literal["waiting", "in_progress", "finished", "incomplete"]
     position: int = Field(description="That of the pending item, from 1.")
     item: ShownItem | None = Field(description="Null when the test is over.")
     result: Score | None = Field(description="A token sees it only if the design shows scores.")

@@ -6,8 +6,9 @@ from stopwise.server import views
 from stopwise.server.store import Store
 
 _TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
-    **dict.fromkeys(("theta", "se", "score", "score_se", "seconds"), pl.Float64),
+    **dict.fromkeys(("theta", "se", "score", "score_se", "score_lower", "score_upper", "seconds"), pl.Float64),
     **dict.fromkeys(("length", "decision", "seed", "examinee", "position", "response", "category"), pl.Int64),
+    **dict.fromkeys(("complete", "score_disagrees"), pl.Boolean),
     "items": pl.List(pl.String),
 }
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from stopwise.api.design import Design
 from stopwise.irt.item import Item
+from stopwise.server.marking import kind_of
 from stopwise.server.sittings import RefusalError, finite
 from stopwise.session import Result, Session
 
@@ -27,7 +28,10 @@ _SCORES = {
     "stopwise-se": "Standard error of theta",
     "stopwise-score": "Score",
     "stopwise-score-se": "Standard error of the score",
+    "stopwise-decision": "Cut scores reached",
+    "stopwise-score-disagrees": "The score lies on the other side of a cut from the decision",
 }
+_TYPES = {float: "decimal", int: "integer", bool: "boolean"}
 _ISSUE_CODES = {
     400: "invalid",
     401: "login",
@@ -173,10 +177,12 @@ class Exchange:
             for event, question in zip(session.events, questions, strict=False)
             if event.kind == "answer"
         ]
-        for linkId, value in _scores(session.result):
-            hidden = {} if design.delivery.show_score else {"extension": [{"url": _HIDDEN, "valueBoolean": True}]}
-            questions.append({**hidden, "linkId": linkId, "text": _SCORES[linkId], "type": "decimal", "readOnly": True})
-            answers.append({"linkId": linkId, "answer": [{"valueDecimal": value}]})
+        for linkId, value, shown_to_examinee in _scores(design, session.result):
+            hidden = {} if shown_to_examinee else {"extension": [{"url": _HIDDEN, "valueBoolean": True}]}
+            text = f"Score ({design.reporting_scale})" if linkId == "stopwise-score" else _SCORES[linkId]
+            kind = _TYPES[type(value)]
+            questions.append({**hidden, "linkId": linkId, "text": text, "type": kind, "readOnly": True})
+            answers.append({"linkId": linkId, "answer": [{f"value{kind.title()}": value}]})
         contained = {
             **{
                 "resourceType": "Questionnaire",
@@ -198,7 +204,7 @@ class Exchange:
                 if name not in ("item", "text") and value not in ([], None)
             },
             **{"contained": [contained, *others], "questionnaire": f"#{self._asked.id}", "authored": _now()},
-            **{"status": "completed" if session.result else "in-progress", **({"item": answers} if answers else {})},
+            **{"status": _status(session.result), **({"item": answers} if answers else {})},
         }
 
     def _replay(self, design: Design, base: str) -> Session:
@@ -249,8 +255,21 @@ def _question(item: Item, design: Design, base: str) -> Resource:
     }
 
 
-def _scores(result: Result | None) -> list[tuple[str, float]]:
-    values = (result.theta, result.se, result.score, result.score_se) if result and result.length else ()
-    return [
-        (linkId, round(value, 6)) for linkId, value in zip(_SCORES, values, strict=False) if finite(value) is not None
-    ]
+def _status(result: Result | None) -> str:
+    if result is None:
+        return "in-progress"
+    return "completed" if result.complete else "stopped"
+
+
+def _scores(design: Design, result: Result | None) -> Iterator[tuple[str, float, bool]]:
+    """Each value that the client gets, and whether it may show that to the examinee."""
+    if result is None:
+        return
+    show = design.delivery.show_score
+    numbers = (result.theta, result.se, result.score, result.score_se)
+    values = [(finite(number), show and not result.score_disagrees) for number in numbers]
+    values += [(result.decision, show), (result.score_disagrees or None, False)]
+    for linkId, (value, shown) in zip(_SCORES, values, strict=True):
+        # A clinic's system needs a questionnaire's hidden score, but an exam's client may be the candidate's own.
+        if value is not None and (shown or kind_of(design) != "exam"):
+            yield linkId, round(value, 6) if isinstance(value, float) else value, shown

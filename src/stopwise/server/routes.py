@@ -8,15 +8,16 @@ from fastapi import Depends, FastAPI, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from stopwise.api.comparing import Study, compare
+from stopwise.api.design import Design
 from stopwise.api.settings import LABELS
 from stopwise.errors import DesignError
-from stopwise.server import bodies, sittings, views
+from stopwise.server import bodies, marking, sittings, views
 from stopwise.server.access import Access
 from stopwise.server.config import Config
 from stopwise.server.middleware import Metrics
 from stopwise.server.proctor import Proctor
 from stopwise.server.sittings import RefusalError, Reply
-from stopwise.server.store import Record
+from stopwise.server.store import Record, Row
 
 _OVERVIEW_TESTS = 2_000
 
@@ -25,7 +26,17 @@ def base_url(config: Config, request: Request) -> str:
     return (config.public_url or str(request.base_url)).rstrip("/")
 
 
-def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: Metrics) -> None:
+def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: Metrics, trying: bool = False) -> None:
+    async def may_mark_itself(row: Row, design: Design) -> bool:
+        # A test that an earlier engine has under way ends on the terms on which it began.
+        if trying or (row["engine_version"] == 1 and row["position"] > 1):
+            return True
+        # Links that were made before the design stated its kind follow the design that is served under that name.
+        served = proctor.serving.get(row["name"])
+        if served is None or marking.kind_of(design) is not None:
+            return False
+        return (await proctor.design(served)).delivery.kind == "questionnaire"
+
     async def state(record: Record, operator: bool) -> JSONResponse:
         return JSONResponse(views.state(await proctor.design(record.row["design_id"]), record.row, operator))
 
@@ -35,6 +46,10 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
         record, operator = await access.session(request, id, fresh=False)
         if body.score is not None and not operator:
             raise RefusalError(403, "Only the operator may send a score.")
+        if body.response is not None and not operator:
+            design = await proctor.design(record.row["design_id"])
+            if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record.row, design):
+                raise RefusalError(403, str(marking.why_tokens_cannot_answer(design)))
         record, is_new = await proctor.answer(record, position, Reply(str(body.item), body.response, body.score))
         metrics.answers.labels(record.row["name"]).inc(is_new)
         return await state(record, operator)
@@ -49,7 +64,9 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
     async def page(request: Request, id: str) -> dict[str, Any]:
         """The test page's wording and settings. It shows no item and does not start the clock."""
         row = (await access.session(request, id))[0].row
-        delivery = (await proctor.design(row["design_id"])).delivery
+        design = await proctor.design(row["design_id"])
+        delivery = design.delivery
+        available = not marking.self_marked_items(design) or await may_mark_itself(row, design)
         return {
             **{
                 "title": delivery.title or row["name"],
@@ -61,6 +78,7 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
                 "skip": delivery.skip != "no",
             },
             **{"time_limit": row["time_limit"], "started": row["started_at"] is not None},
+            **{"cuts": len(design.cuts_in_force), "available": available or row["pending"] is None},
         }
 
 

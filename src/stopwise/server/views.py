@@ -11,7 +11,9 @@ from stopwise.api.design import Design
 from stopwise.server.sittings import return_address
 from stopwise.server.store import Record, Row
 
-_SCORE = ("theta", "se", "score", "score_se", "length", "items", "reason", "decision")
+_NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
+_RESULT = ("theta", "se", "score", "score_se", "length", "items", "reason", "decision")
+_ABOUT_THE_RESULT = ("complete", "score_disagrees", "score_lower", "score_upper", "scale")
 _MOST_ITEMS_SHOWN, _MOST_TESTS_SHOWN = 15, 15
 
 
@@ -20,15 +22,36 @@ def state(design: Design, row: Row, operator: bool) -> dict[str, Any]:
     item, result = row["pending"] and design.bank.item(row["pending"]), row["result"]
     return {
         "id": row["id"],
+        "status": status(row),
         "position": row["position"],
         "item": item and {"id": item.id, "text": item.text, "options": item.options, "choices": item.choices},
-        "result": {name: result[name] for name in _SCORE}
-        if result and (operator or design.delivery.show_score)
-        else None,
+        "result": result and (_in_full(result) if operator else _for_the_examinee(design, result)),
         "seconds_left": row["deadline"] and max(row["deadline"] - time.time(), 0),
         "timed_out": bool(result) and result["reason"] == "time_limit",
         "return_url": return_address(row) if result else None,
     }
+
+
+def _in_full(result: dict[str, Any]) -> dict[str, Any]:
+    """Null for whatever was not stored with the result."""
+    return {name: result.get(name) for name in (*_RESULT, *_ABOUT_THE_RESULT)}
+
+
+def _for_the_examinee(design: Design, result: dict[str, Any]) -> dict[str, Any] | None:
+    if not design.delivery.show_score:
+        return None
+    # The list of scored items would give the pretest items away.
+    shown = {name: value for name, value in _in_full(result).items() if name not in ("items", "score_disagrees")}
+    decision = result["decision"]
+    if decision is not None and decision != design.own_arm.stopping.level_of(result["theta"]):
+        shown |= dict.fromkeys(_NUMBERS)
+    return shown
+
+
+def status(row: Row) -> str:
+    if row["result"]:
+        return "finished" if row["result"].get("complete", True) else "incomplete"
+    return "waiting" if row["started_at"] is None else "in_progress"
 
 
 def moment(seconds: float | None) -> str | None:
@@ -36,12 +59,13 @@ def moment(seconds: float | None) -> str | None:
 
 
 def result_row(row: Row) -> dict[str, Any]:
-    status = "finished" if row["result"] else "waiting" if row["started_at"] is None else "in_progress"
+    result = _in_full(row["result"] or {})
     return {
-        **{"id": row["id"], "test": row["name"], "reference": row["reference"], "status": status},
-        **{name: (row["result"] or {}).get(name) for name in _SCORE},
+        **{"id": row["id"], "test": row["name"], "reference": row["reference"], "status": status(row)},
+        **{name: result[name] for name in _RESULT},
         **{name: moment(row[name]) for name in ("created_at", "started_at", "finished_at")},
         **{name: row[name] for name in ("seed", "examinee", "design_id")},
+        **{name: result[name] for name in _ABOUT_THE_RESULT},
     }
 
 
@@ -52,7 +76,7 @@ def answer_rows(record: Record) -> list[dict[str, Any]]:
         {
             **{"id": record.row["id"], "test": record.row["name"], "reference": record.row["reference"]},
             **{name: event[name] for name in ("position", "kind", "item", "response", "category", "theta", "se")},
-            **{"at": moment(event["at"]), "seconds": round(event["at"] - before, 3)},
+            **{"at": moment(event["at"]), "seconds": round(event["at"] - before, 3), "status": status(record.row)},
         }
         for event, before in zip(record.events, times, strict=False)
     ]
@@ -60,7 +84,8 @@ def answer_rows(record: Record) -> list[dict[str, Any]]:
 
 def overview(rows: list[Row], design_id: str, predicted: Study) -> dict[str, Any]:
     """The latest tests under the current design, beside what a simulation of it predicts."""
-    results = [row["result"] for row in rows if row["result"] and row["design_id"] == design_id]
+    ended = [row for row in rows if row["result"] and row["design_id"] == design_id]
+    results, incomplete = [row["result"] for row in ended], sum(status(row) == "incomplete" for row in ended)
 
     def beside(live: Counter[Any], expected: list[tuple[Any, float]]) -> list[dict[str, Any]]:
         shares = dict(expected)
@@ -76,7 +101,9 @@ def overview(rows: list[Row], design_id: str, predicted: Study) -> dict[str, Any
     return {
         "rule": predicted.rules[0],
         "description": predicted.design.description,
-        "finished": len(results),
+        "scale": str(predicted.design.reporting_scale),
+        "finished": len(results) - incomplete,
+        "incomplete": incomplete,
         "in_progress": sum(row["started_at"] is not None and not row["result"] for row in rows),
         "mean_length": {
             "live": fmean(result["length"] for result in results) if results else None,

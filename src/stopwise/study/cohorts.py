@@ -95,7 +95,8 @@ class Recorded:
         mean, precision = self.estimator.prior
         low, high = self.estimator.theta_range
         spread = 3 * precision**-0.5 if precision else np.inf
-        return bands_between(max(low, mean - spread), min(high, mean + spread))
+        centre = min(max(mean, low), high)
+        return bands_between(max(low, centre - spread), min(high, centre + spread))
 
     def group(self, first: int, count: int) -> Group:
         bank, examinees = self.estimator.bank, self.people[first : first + count]

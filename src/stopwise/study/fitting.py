@@ -1,12 +1,10 @@
 """Fitting exposure parameters by simulation, before any test is given."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
 
 from stopwise._kernels import Floats, Mask
-from stopwise._version import ENGINE_VERSION
 from stopwise.engine.exposure import Lottery
 from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
@@ -31,14 +29,6 @@ def forced_items(plan: Plan) -> Mask:
         if row.columns.size and row.columns.max() < len(forced) and (row.weights > 0).all():
             forced[row.columns[row.weights.sum() - row.weights < row.low]] = True
     return forced
-
-
-def fingerprint(plan: Plan, stopping: Stopping, population: Population) -> str:
-    """Changes whenever fitted parameters could stop being right."""
-    described = repr(
-        (ENGINE_VERSION, plan.bank.fingerprint, plan, stopping.rule.identity, stopping.min_items, population)
-    )
-    return hashlib.sha256(described.replace(repr(plan.bank), "").encode()).hexdigest()[:16]
 
 
 def with_admission(plan: Plan, admission: Admission) -> Plan:

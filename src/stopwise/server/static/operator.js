@@ -17,19 +17,24 @@ function share(value, kind) {
 
 const beside = (heading, rows) => table([heading, "Live", "Predicted"], rows.map((row) => [row.name, share(row.live, "live"), share(row.predicted, "predicted")]));
 
+function decision(test) {
+  if (test.status === "incomplete") return "incomplete";
+  return test.score_disagrees ? `${test.decision} (the score disagrees)` : test.decision;
+}
+
 async function refresh() {
   const overview = await call(`tests/${byId("test").value}/overview`);
   // Redrawing what has not changed would take the keyboard's focus away.
   if (!overview || shown === (shown = JSON.stringify(overview))) return;
   const { live, predicted } = overview.mean_length;
   byId("design").textContent = `${overview.rule}; ${overview.description}`;
-  byId("totals").textContent = `${overview.finished} finished and ${overview.in_progress} in progress among the latest sessions. Mean length ${live?.toFixed(1) ?? "–"}, predicted ${predicted.toFixed(1)}.`;
+  byId("totals").textContent = `${overview.finished} finished, ${overview.incomplete} incomplete and ${overview.in_progress} in progress among the latest sessions. Mean length ${live?.toFixed(1) ?? "–"}, predicted ${predicted.toFixed(1)}.`;
   byId("lengths").replaceChildren(beside("Items", overview.lengths));
   byId("reasons").replaceChildren(beside("Reason", overview.reasons));
   byId("exposure").replaceChildren(beside("Item", overview.exposure));
   const opener = (test) => element("button", { className: "link", onclick: () => showPath(test.id) }, test.reference ?? test.id.slice(0, 8));
-  const rows = overview.latest.map((test) => [opener(test), new Date(test.started_at).toLocaleString(), test.length, test.score?.toFixed(2), test.reason ?? "in progress"]);
-  byId("latest").replaceChildren(table(["Session", "Started", "Items", "Score", "Stopped by"], rows));
+  const rows = overview.latest.map((test) => [opener(test), new Date(test.started_at).toLocaleString(), test.length, test.score?.toFixed(2), decision(test), test.reason ?? "in progress"]);
+  byId("latest").replaceChildren(table(["Session", "Started", "Items", `Score (${overview.scale})`, "Decision", "Stopped by"], rows));
 }
 
 function shape(tag, attributes, ...children) {
@@ -66,7 +71,7 @@ async function showPath(id) {
   const rows = test.answers.map((answer) => [answer.position, answer.item, answer.kind === "answer" ? answer.category : answer.kind, answer.theta.toFixed(2), answer.se?.toFixed(3), answer.seconds.toFixed(1)]);
   byId("path").replaceChildren(
     heading,
-    element("p", {}, test.reason ? `Stopped by ${test.reason} after ${test.length} items.` : "Not finished."),
+    element("p", {}, test.reason ? `Stopped by ${test.reason} after ${test.length} items.${test.status === "incomplete" ? " The test is incomplete." : ""}` : "Not finished."),
     ...(rows.length ? [chart(test.answers), table(["Position", "Item", "Category", "Theta", "SE", "Seconds"], rows)] : []),
   );
   heading.focus();

@@ -68,8 +68,13 @@ function showItem(item) {
 
 function showEnd() {
   const heading = element("h2", { tabIndex: -1 }, label("finished"));
-  const parts = [heading, element("p", {}, label(state.timed_out ? "time_up" : "finished_text"))];
-  if (state.result?.length) {
+  const parts = [heading];
+  if (state.timed_out) parts.push(element("p", {}, label("time_up")));
+  if (state.status === "incomplete") parts.push(element("p", {}, label("incomplete")));
+  else if (!state.timed_out) parts.push(element("p", {}, label("finished_text")));
+  const level = state.result?.decision ?? null;
+  if (level !== null) parts.push(element("p", {}, label(page.cuts > 1 ? "level" : level ? "above" : "below", { level, cuts: page.cuts })));
+  if (state.result?.length && state.result.score !== null) {
     const digits = Math.abs(state.result.score_se) >= 1 ? 1 : 2;
     const shown = (number) => number?.toLocaleString(page.language, { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "–";
     parts.push(element("p", {}, label("score", { score: shown(state.result.score), se: shown(state.result.score_se) })));
@@ -109,7 +114,10 @@ if (page) {
   byId("next").textContent = label("next");
   Object.assign(byId("skip"), { textContent: label("skip"), hidden: !page.skip });
   const begin = () => exchange(() => call(""));
-  if (page.time_limit && !page.started) {
+  if (!page.available) {
+    byId("instructions").hidden = true;
+    byId("notice").textContent = label("unavailable");
+  } else if (page.time_limit && !page.started) {
     const button = element("button", { onclick: begin }, label("begin"));
     byId("message").append(element("p", {}, label("timed", { time: minutes(page.time_limit) })), button);
   } else begin();

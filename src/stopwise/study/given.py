@@ -1,0 +1,45 @@
+"""What a design concludes from answers that were collected elsewhere."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stopwise._kernels import Codes, Floats, Ints
+from stopwise.engine.block import Block
+from stopwise.engine.plan import Plan
+from stopwise.rules.monitor import NO_DECISION, Monitor, Stopping
+
+
+@dataclass(frozen=True)
+class GivenTests:
+    """Each person's answers are taken as one whole test.
+
+    Attributes:
+        falls_back: Whether the design's scores replace the plain ones, as they must for ML's fallback.
+    """
+
+    plan: Plan
+    stopping: Stopping
+    falls_back: bool
+
+    def conclude(self, codes: Codes, theta: Floats, se: Floats) -> Ints:
+        """The decision for each column of answers, in which -1 is none. It may change `theta` and `se` in place."""
+        lengths = np.count_nonzero(codes >= 0, axis=0)
+        answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
+        levels = np.full(len(lengths), NO_DECISION)
+        for length in np.unique(lengths[lengths > 0]).tolist():
+            people = np.flatnonzero(lengths == length)
+            tests = answers_first[:length, people]
+            monitor = Monitor(self.stopping, Block.after(self._plan_for(length), tests))
+            monitor.end_as_given()
+            monitor.complete &= length >= self.stopping.min_items
+            if blueprint := self.plan.blueprint:
+                lacking = blueprint.shortfall(self.plan.bank.items.item_of_code[tests.T]) > 0
+                monitor.complete &= ~lacking.any(axis=1)
+            if self.falls_back:
+                theta[people], se[people] = monitor.scores()
+            levels[people] = monitor.levels(theta[people])
+        return levels
+
+    def _plan_for(self, length: int) -> Plan:
+        return replace(self.plan, blueprint=None, max_items=max(length, self.plan.max_items))

@@ -4,15 +4,14 @@ Kernels allocate nothing: callers pass in results and scratch space. That lets N
 would otherwise cost more than the arithmetic, and keeps threads from contending for shared tables.
 """
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numpy.typing import NDArray
+
+from stopwise._kernel_cache import cache_folder
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -27,20 +26,10 @@ _FAST_MATH = {"contract", "arcp", "nsz", "reassoc"}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str:
-    """A folder named for the kernels' source, since Numba alone misses a change in another file's helper."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text or b"@inline" in text))
-    return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("stopwise")) / digest.hexdigest()[:16])
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep it on disk outside the installation."""
     compiled = numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder(function.__module__)
     try:
         compiled.enable_caching()
     except (RuntimeError, AttributeError):

@@ -98,5 +98,5 @@ class Plan:
         if self.final_estimator:
             theta, se = estimator.score(truncated(codes, lengths))
         if estimator.method == "ml":
-            theta = estimator.keep_extremes_outermost(codes, lengths, theta)
+            theta, se = estimator.keep_extremes_outermost(codes, lengths, theta, se)
         return theta, se

@@ -100,8 +100,8 @@ class Estimator:
             self.absorb(patterns, 0, np.arange(patterns.shape[1]), curves, theta[part], se[part], room)
         return theta, se
 
-    def keep_extremes_outermost(self, codes: Codes, lengths: Ints, theta: Floats) -> Floats:
-        """Move a fallback's score out to that of the best pattern with one answer changed, if that lies beyond it.
+    def keep_extremes_outermost(self, codes: Codes, lengths: Ints, theta: Floats, se: Floats) -> tuple[Floats, Floats]:
+        """Replace a fallback's theta and SE by those of the best pattern with one answer changed, if it lies beyond.
 
         The fallback shrinks and ML does not, so a perfect pattern could otherwise score below a nearly perfect one.
         """
@@ -109,25 +109,31 @@ class Estimator:
         _find_unmixed(self.bank.direction, codes, lengths, side)
         unmixed = np.flatnonzero(side)
         if not unmixed.size:
-            return theta
+            return theta, se
         patterns, which = np.unique(truncated(codes[:, unmixed], lengths[unmixed]), axis=1, return_inverse=True)
-        items, ml = self.bank.items, replace(self, fallback=None)
-        outermost = np.empty(patterns.shape[1])
-        for column, pattern in enumerate(patterns.T):
-            given = items.item_of_code[pattern[pattern >= 0]]
-            sign = self.bank.direction[pattern[0]]
-            changes = [
-                (position, code)
-                for position, item in enumerate(given)
-                for code in items.first_code[item] + np.arange(items.categories[item])
-                if self.bank.direction[code] != sign
-            ]
-            changed = np.repeat(pattern[:, None], len(changes), axis=1)
-            changed[[position for position, _ in changes], np.arange(len(changes))] = [code for _, code in changes]
-            outermost[column] = (sign * ml.score(changed)[0]).max()
-        moved = theta.copy()
-        moved[unmixed] = side[unmixed] * np.maximum(side[unmixed] * theta[unmixed], outermost[which.ravel()])
-        return moved
+        ml = replace(self, fallback=None)
+        outer_theta, outer_se = np.array([ml._outermost_neighbour(pattern) for pattern in patterns.T])[which.ravel()].T
+        beyond = side[unmixed] * outer_theta > side[unmixed] * theta[unmixed]
+        theta, se, moved = theta.copy(), se.copy(), unmixed[beyond]
+        theta[moved], se[moved] = outer_theta[beyond], outer_se[beyond]
+        return theta, se
+
+    def _outermost_neighbour(self, pattern: Codes) -> tuple[float, float]:
+        """The most extreme theta that an unmixed pattern gets with one answer changed, and its SE."""
+        items, direction = self.bank.items, self.bank.direction
+        sign = direction[pattern[0]]
+        changes = [
+            (position, code)
+            for position, item in enumerate(items.item_of_code[pattern[pattern >= 0]])
+            for code in items.first_code[item] + np.arange(items.categories[item])
+            if direction[code] != sign
+        ]
+        changed = np.repeat(pattern[:, None], len(changes), axis=1)
+        changed[[position for position, _ in changes], np.arange(len(changes))] = [code for _, code in changes]
+        theta, se = self.score(changed)
+        # Several can tie at the end of the range with different observed information. The largest SE claims least.
+        outermost = np.lexsort((se, sign * theta))[-1]
+        return theta[outermost], se[outermost]
 
 
 def truncated(codes: Codes, lengths: Ints) -> Codes:

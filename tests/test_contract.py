@@ -59,6 +59,8 @@ def test_every_combination_gives_sound_tests_and_the_same_ones_live(model, estim
         {"estimator": "ml", "final_estimator": "wle"},
         {"selector": "mepv", "exposure": "randomesque(3)"},
         {"selector": "klp", "exposure": "progressive"},
+        {"selector": "random", "min_items": 1},
+        {"selector": "random", "min_items": 1, "exposure": "progressive"},
         {
             "exposure": "sympson_hetter(0.5)",
             "content": {"area": {"A": 2, "B": 1, "C": 1}},
@@ -78,6 +80,30 @@ def test_results_do_not_depend_on_threads_or_block_size(settings, monkeypatch):
     monkeypatch.setattr(plan, "LARGEST_BLOCK", 257)
     for name, table in run(3).items():
         assert_frame_equal(table, expected[name], check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"exposure": "progressive"},
+        {"exposure": "randomesque(3)"},
+        {"exposure": "sympson_hetter(0.6)"},
+        {"blueprint": pl.DataFrame({"TYPE": ["Number"], "WHAT": "Item", "CONDITION": "area", "LB": 0, "UB": 3})},
+    ],
+    ids=["plain", "progressive", "randomesque", "lottery", "blueprint"],
+)
+@pytest.mark.parametrize("selector", ["info", "random"])
+def test_examinees_with_the_same_answers_keep_their_own_luck(selector, settings):
+    """With six right-or-wrong items, many share a history. A live test has nobody to share with."""
+    design = sw.Design(made_up_bank("logistic", 6), selector=selector, min_items=1, max_items=3, **settings)
+    rules = ["pser(0.5, hypo=0.05)", "min_info(0.3)", "curtail(0.75, risk=0.3)", "curtail_clt(0.75, start=1)"]
+    # Exposure parameters are fitted for each rule, which is slow.
+    for rule in rules[:1] if "sympson" in settings.get("exposure", "") else rules:
+        one = design.replace(stop=rule)
+        for test in sw.compare(one, examinees=40, seed=3, keep_tests=True).tests.to_dicts():
+            result = replay(one, test, seed=3)
+            assert (result.items, result.reason) == (test["items"], test["reason"])
 
 
 def test_adding_a_rule_changes_no_other_row():

@@ -41,4 +41,4 @@ def _select(block: Block, rows: Ints, closed: Bits) -> Ints:
     def first_choice(rows: Ints) -> Ints:
         return selector.best(block, Search(rows, np.ones(len(rows), np.int64), block.blocked, closed), 1)[:, 0].copy()
 
-    return first_choice(rows) if selector.personal else block.per_history(rows, first_choice)
+    return selector.for_each(block, rows, first_choice)

@@ -70,7 +70,7 @@ class _Blended(Selector):
 
     def values(self, block: "Block", rows: Ints) -> Floats:
         size = len(block.plan.bank)
-        merit = block.per_history(rows, lambda rows: self.inner.values(block, rows))
+        merit = self.inner.for_each(block, rows, lambda rows: self.inner.values(block, rows))
         best = np.where(itemsets.unpacked(block.blocked[rows], size), 0, merit).max(axis=1, keepdims=True)
         luck = uniform(block.keys[rows], Purpose.EXPOSURE, block.length * size + np.arange(size))
         progress = block.length / block.plan.max_items

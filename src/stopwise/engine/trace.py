@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,8 @@ class Trace:
     @property
     def predicted_se_reduction(self) -> Floats:
         """By how much the selector's first choice is expected to lower the posterior SD."""
-        return self._shared(projection.predicted_se_reduction)
+        block, column = self._block, partial(projection.predicted_se_reduction, self._block)
+        return self._kept(column.func, lambda rows: block.plan.selector.for_each(block, rows, column))
 
     def final_information(self, projection_name: str = "mpwi-u") -> tuple[Floats, Floats]:
         """The mean and variance of the observed information at `max_items`, by Tai, DeWeese and Weiss's method."""
@@ -146,7 +148,7 @@ class Trace:
         )
 
     def _shared(self, column: Callable[..., Floats], *arguments: Any) -> Floats:
-        """A column that depends only on the answers, computed once for each different history."""
+        """A column that depends only on the answers and the eligible items, computed once for each history."""
         block = self._block
         return self._kept(
             (column, *arguments), lambda rows: block.per_history(rows, lambda some: column(block, some, *arguments))

@@ -1,5 +1,6 @@
 """What a selector provides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,7 +11,7 @@ from stopwise.engine.ranking import Search, highest_valued
 from stopwise.irt.quantities import Quantity, tabulate
 
 if TYPE_CHECKING:
-    from stopwise.engine.block import Block
+    from stopwise.engine.block import A, Block
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Selector:
 
     personal: ClassVar[bool] = False
     """Whether values can differ between examinees who have given the same answers."""
+
+    def for_each(self, block: "Block", rows: Ints, compute: Callable[[Ints], "A"]) -> "A":
+        """`compute(rows)` for something that reads this selector: once for each history, unless it is personal."""
+        return compute(rows) if self.personal else block.per_history(rows, compute)
 
     def values(self, block: "Block", rows: Ints) -> Floats:
         """A row per examinee and a column per item."""

@@ -1,6 +1,7 @@
 """A blueprint: linear requirements on a test, checked to be possible."""
 
 import hashlib
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints, Mask
 from stopwise.engine.blueprint.requirements import Requirement, Requirements
 from stopwise.engine.blueprint.shadows import ShadowTests
-from stopwise.engine.blueprint.solver import Assembler
+from stopwise.engine.blueprint.solver import Assembler, NotFoundError
 from stopwise.errors import DesignError
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Blueprint:
         ]
         if withheld.size:
             self._limits.append(asked.count("the pretest items", withheld, 0, 0))
-        self._refuse_if_impossible()
+        self._known_test = self._test_or_refusal()
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
@@ -61,8 +62,20 @@ class Blueprint:
     def shadow_tests(self, block: "Block") -> ShadowTests:
         return ShadowTests(self, block)
 
-    def assembler(self, rows: list[Requirement] | None = None) -> Assembler:
-        return Assembler((self.rows + self._limits if rows is None else rows) + self._links, self.columns, self.size)
+    def assembler(self) -> Assembler:
+        return Assembler(self.rows + self._limits + self._links, self.columns, self.size, self._known_test)
+
+    def not_found(self, sought: str) -> DesignError:
+        """The error for a search that gave up, naming the rows that most often make one hard."""
+        exact_sums = dict.fromkeys(
+            row.label for row in self.rows if row.low == row.high and (np.abs(row.weights) != 1).any()
+        )
+        advice = (
+            f"Exact sums are the hardest to meet: set LB and UB further apart in {', '.join(exact_sums)}."
+            if exact_sums
+            else "Set LB and UB further apart in the blueprint's narrowest rows, or add items to the bank."
+        )
+        return DesignError(f"The search for {sought} reached its limit without finding one. One may exist. {advice}")
 
     @cached_property
     def _links(self) -> list[Requirement]:
@@ -114,15 +127,23 @@ class Blueprint:
         labels = np.array([*(row.label for row in self.rows), *self._order_labels])
         return np.array([met[:, labels == label].all(axis=1).sum() for label in self.labels], np.int64)
 
-    def _refuse_if_impossible(self) -> None:
+    def _any_test(self, rows: list[Requirement]) -> Mask | None:
+        return Assembler(rows + self._links, self.columns, self.size).any_test()
+
+    def _test_or_refusal(self) -> Mask:
         rows = self.rows + self._limits
-        if self.assembler(rows).is_possible():
-            return
-        # Drop every row without which the rest are still impossible. Those that remain conflict with each other.
+        try:
+            test = self._any_test(rows)
+        except NotFoundError:
+            raise self.not_found("a test that meets the blueprint") from None
+        if test is not None:
+            return test
+        # Drop every row without which the rest are provably impossible. Those that remain conflict with each other.
         for label in dict.fromkeys(row.label for row in reversed(rows)):
             others = [row for row in rows if row.label != label]
-            if not self.assembler(others).is_possible():
-                rows = others
+            with suppress(NotFoundError):
+                if self._any_test(others) is None:
+                    rows = others
         *rest, last = dict.fromkeys(row.label for row in rows)
         conflict = f"{', '.join(rest)} and {last} together" if rest else last
         raise DesignError(f"No test from this bank can meet {conflict}. Loosen {'one of them' if rest else 'it'}.")

@@ -1,12 +1,13 @@
 """Shadow tests (van der Linden & Reese, 1998): before each item, assemble a whole test and give its best free item."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine import itemsets
-from stopwise.engine.blueprint.solver import Assembly
+from stopwise.engine.blueprint.solver import Assembly, NotFoundError
 
 if TYPE_CHECKING:
     from stopwise.engine.block import Block
@@ -78,12 +79,21 @@ class ShadowTests:
         values, lower, upper = np.zeros(blueprint.columns), np.zeros(blueprint.columns), np.ones(blueprint.columns)
         first_items = [item for item in block.plan.first_items if not closed[item]]
         lower[given] = lower[first_items] = 1
-        assembly = None
-        # Resting items return, at a discount, only if the blueprint cannot be met without them.
-        for held_back in (closed | resting, closed) if resting.any() else (closed,):
-            values[:size] = np.where(resting & (lower[:size] == 0), _RESTING_DISCOUNT * merit, merit)
+        values[:size] = np.where(resting & (lower[:size] == 0), _RESTING_DISCOUNT * merit, merit)
+
+        def best_without(held_back: Mask) -> Assembly | None:
             upper[:size] = np.maximum(~held_back, lower[:size])
-            assembly = assembly or self._assembler.best(values, lower, upper, self._assemblies[row])
+            return self._assembler.best(values, lower, upper, self._assemblies[row])
+
+        assembly = None
+        # Resting items return, at a discount, only if no test is found without them.
+        if resting.any():
+            with suppress(NotFoundError):
+                assembly = best_without(closed | resting)
+        try:
+            assembly = assembly or best_without(closed)
+        except NotFoundError:
+            raise blueprint.not_found("a test that meets the blueprint with the items left to this examinee") from None
         self._assemblies[row] = assembly
         if assembly is None:
             self._candidates[row] = np.empty(0, np.int64)

@@ -2,6 +2,7 @@
 
 The integer solver takes milliseconds just to start, while a warm linear relaxation takes a fraction of one and bounds
 the optimum. So the relaxation is rounded, then searched depth first, and the integer solver is the last resort.
+Every search is limited by a count and never by time, so that a slow machine gives the same test as a fast one.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import highspy
 import numpy as np
 
 from stopwise._kernels import Floats, Mask
+from stopwise.engine.blueprint.highs import own_scheduler, run_interruptibly
 from stopwise.engine.blueprint.requirements import Requirement
 from stopwise.engine.blueprint.rounding import rounded
 
@@ -19,28 +21,44 @@ GAP = 0.01
 """A test may fall short of the optimum by this share of its value."""
 _GAP_OF_UNGIVEN = 0.02
 _MOST_RELAXATIONS = 200
+_MOST_PIVOTS = 100_000
+_MOST_NODES = 500
 _WHOLE = 1e-6
 _OPTIMAL = highspy.HighsModelStatus.kOptimal
+_IMPOSSIBLE = (highspy.HighsModelStatus.kInfeasible, highspy.HighsModelStatus.kUnboundedOrInfeasible)
+
+
+class NotFoundError(Exception):
+    """The search reached its limit with neither a test nor a proof that there is none."""
 
 
 @dataclass(frozen=True)
 class Assembly:
-    """The columns in a test, and the simplex basis from which to look for the next."""
+    """The columns in a test, and the simplex basis from which to look for the next.
+
+    Attributes:
+        hard: Whether the integer solver has reached its limit for this examinee.
+    """
 
     chosen: Mask
     basis: Any
+    hard: bool
 
 
 class Assembler:
-    """Solves one blueprint again and again. A result depends on the arguments alone, never on earlier calls."""
+    """Solves one blueprint again and again. A result depends on the arguments alone, never on earlier calls.
 
-    def __init__(self, rows: list[Requirement], columns: int, items: int) -> None:
-        self._items = items
+    `known` is a test that meets the rows, to fall back on when a search finds none.
+    """
+
+    def __init__(self, rows: list[Requirement], columns: int, items: int, known: Mask | None = None) -> None:
+        self._items, self._known = items, known
         self._all = np.arange(columns, dtype=np.int32)
         self._rows = rows
         self._scales = np.array([np.abs(row.weights).max(initial=0) or 1 for row in rows])
         self._bounds = np.array([[row.low for row in rows], [row.high for row in rows]], float) / self._scales
         self._relaxed = self._model()
+        self._relaxed.setOptionValue("simplex_iteration_limit", _MOST_PIVOTS)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -73,28 +91,42 @@ class Assembler:
         model.changeObjectiveSense(highspy.ObjSense.kMaximize)
         return model
 
-    def is_possible(self) -> bool:
+    def any_test(self) -> Mask | None:
+        """A test that meets the rows, or None if there is none. It raises NotFoundError if it cannot tell."""
         nothing = np.zeros(len(self._all))
-        return self._solve_in_integers(nothing, nothing, nothing + 1, None, 0) is not None
+        test, finished = self._solve_in_integers(nothing, nothing, nothing + 1, None, 0)
+        if test is None and not finished:
+            raise NotFoundError
+        return test
 
+    @own_scheduler()
     def best(self, values: Floats, lower: Floats, upper: Floats, previous: Assembly | None) -> Assembly | None:
-        """The test of nearly the highest value within those bounds on the columns, or None if there is none."""
+        """The test of nearly the highest value within those bounds on the columns, or None if there is none.
+
+        At the limit of the search, it gives the best test that it knows, or raises NotFoundError.
+        """
         model = self._relaxed
         model.clearSolver()
         self._pose(model, values, lower, upper)
         if previous is not None:
             model.setBasis(previous.basis)
         model.run()
-        if model.getModelStatus() != _OPTIMAL:
+        if model.getModelStatus() in _IMPOSSIBLE:
             return None
         basis, ceiling = model.getBasis(), model.getObjectiveValue()
         # Late in a test the given items make up most of the value, so the others get a tolerance of their own.
         tolerance = min(GAP * (1 - GAP) * ceiling, _GAP_OF_UNGIVEN * (ceiling - values[lower > 0].sum())) + 1e-9
-        best = previous.chosen if previous and ((lower <= previous.chosen) & (previous.chosen <= upper)).all() else None
+        best, hard = (_if_within(previous.chosen, lower, upper), previous.hard) if previous else (None, False)
         best, finished = self._search(values, lower, upper, best, tolerance)
-        if not finished:
-            best = self._solve_in_integers(values, lower, upper, best, tolerance)
-        return None if best is None else Assembly(best, basis)
+        # A solver that gave up once would do so before every item, so it is then asked only for want of any test.
+        if not finished and (best is None or not hard):
+            best, finished = self._solve_in_integers(values, lower, upper, best, tolerance)
+            hard = hard or not finished
+        if best is None and not finished:
+            best = _if_within(self._known, lower, upper)
+            if best is None:
+                raise NotFoundError
+        return None if best is None else Assembly(best, basis, hard)
 
     def _pose(self, model: Any, values: Floats, lower: Floats, upper: Floats) -> None:
         model.changeColsCost(len(self._all), self._all, values)
@@ -109,7 +141,10 @@ class Assembler:
         fixed: dict[int, float] = {}
         pending: list[tuple[float, dict[int, float]]] = []
         for _ in range(_MOST_RELAXATIONS):
-            bound = model.getObjectiveValue() if model.getModelStatus() == _OPTIMAL else -np.inf
+            status = model.getModelStatus()
+            if status != _OPTIMAL and status not in _IMPOSSIBLE:
+                break
+            bound = model.getObjectiveValue() if status == _OPTIMAL else -np.inf
             if bound > to_beat:
                 found = model.getSolution()
                 solution = np.array(found.col_value)
@@ -143,13 +178,21 @@ class Assembler:
 
     def _solve_in_integers(
         self, values: Floats, lower: Floats, upper: Floats, start: Mask | None, tolerance: float
-    ) -> Mask | None:
+    ) -> tuple[Mask | None, bool]:
+        """The best test found, or else `start`, and whether the search ran to its end."""
         model = self._model()
         self._pose(model, values, lower, upper)
         model.changeColsIntegrality(len(self._all), self._all, np.ones(len(self._all), np.uint8))
-        for option, value in (("presolve", "on"), ("mip_rel_gap", 0.0), ("mip_abs_gap", tolerance)):
+        options = {"presolve": "on", "mip_rel_gap": 0.0, "mip_abs_gap": tolerance, "mip_max_nodes": _MOST_NODES}
+        for option, value in options.items():
             model.setOptionValue(option, value)
         if start is not None:
             model.setSolution(len(self._all), self._all, start.astype(float))
-        model.run()
-        return np.array(model.getSolution().col_value) > 0.5 if model.getModelStatus() == _OPTIMAL else None
+        run_interruptibly(model)
+        found = model.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
+        test = np.array(model.getSolution().col_value) > 0.5 if found else start
+        return test, model.getModelStatus() in (_OPTIMAL, *_IMPOSSIBLE)
+
+
+def _if_within(test: Mask | None, lower: Floats, upper: Floats) -> Mask | None:
+    return test if test is not None and ((lower <= test) & (test <= upper)).all() else None

@@ -101,7 +101,8 @@ def run(database, kills, clients=50, postgres=None):
         for record in page
     }
     assert {id: answers for id, answers in stored.items() if answers} == ledger.answers
-    assert audit(store).faults == []
+    found = audit(store)
+    assert found.faults == found.unchecked == []
     store.engine.dispose()
     return sum(map(len, ledger.answers.values()))
 

@@ -71,4 +71,10 @@ def test_the_demo_links_export_and_audit(tmp_path):
             assert http.put(f"{url}/answers/1", headers=headers, json={"item": item, "response": 1}).is_success
     assert not (tmp_path / "tests.db-wal").exists(), "the shutdown was not clean"
     assert "3 sessions, 3 answers" in run("export", "--database", database, "--out", tmp_path / "out").stdout
-    assert json.loads(run("audit", "--database", database, "--json").stdout) == {"tests": 3, "answers": 3, "faults": []}
+    assert json.loads(run("audit", "--database", database, "--json").stdout) == {
+        "tests": 3,
+        "answers": 3,
+        "faults": [],
+        "unchecked": [],
+        "outdated": [],
+    }

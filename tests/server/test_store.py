@@ -6,11 +6,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import stopwise as sw
-from stopwise.server import schema
-from stopwise.server.auditing import audit
-from stopwise.server.database import open_database
+from stopwise.server import schema, sittings
+from stopwise.server.auditing import Audit, audit
+from stopwise.server.database import open_database, read_only
 from stopwise.server.exporting import exported
-from stopwise.server.store import Store
+from stopwise.server.store import Change, Record, Store
 from tests.helpers import ROOT, as_row
 from tests.server.conftest import exam
 from tests.server.test_api import Sitting
@@ -29,15 +29,18 @@ def test_the_migrations_give_the_schema_and_a_newer_one_is_refused(database):
     engine.dispose()
     with pytest.raises(sw.FileError, match="newer"):
         open_database(database)
+    with pytest.raises(sw.FileError, match="newer"), read_only(database):
+        pass
 
 
 def test_a_database_of_revision_0001_keeps_opening(tmp_path):
     connection = sqlite3.connect(tmp_path / "old.db")
     connection.executescript((ROOT / "tests" / "data" / "format_1" / "database.sql").read_text())
     connection.close()
+    with read_only(str(tmp_path / "old.db")) as engine:
+        assert audit(Store(engine)) == Audit(tests=2, answers=4)
     store = Store(open_database(str(tmp_path / "old.db")))
-    found = audit(store)
-    assert (found.tests, found.answers, found.faults) == (2, 4, [])
+    assert audit(store) == Audit(tests=2, answers=4)
     assert exported(store)["results"]["status"].to_list() == ["finished", "in_progress"]
 
 
@@ -81,5 +84,22 @@ def test_rescoring_with_an_item_withdrawn(serve, database):
     assert row["new_theta"] == pytest.approx(
         sw.score(design.bank, as_row(design.bank, design.bank.indexes(rest), 1))["theta"][0], abs=1e-4
     )
+    assert row["new_decision"] == 1
     with pytest.raises(sw.DesignError, match="Q99"):
         audit(client.store, withdrawn=["Q99"])
+
+
+def test_of_the_changes_that_race_in_one_transaction_the_first_applies(database):
+    design, store = exam(time_limit=60), Store(open_database(database))
+    created, _, _ = sittings.begin(store.keep_design(design), design)
+    store.create([created])
+    row = created.row
+    early, late = (Change(sittings.with_clock_running(row, now), 1) for now in (10.0, 20.0))
+    right, wrong = (
+        sittings.advance(design, Record(early.row), None, sittings.Reply(row["pending"], response), 30.0)[0]
+        for response in (1, 0)
+    )
+    assert store.apply([early, late, right, wrong]) == [True, False, True, False]
+    stored = store.record(row["id"])
+    assert (stored.row["deadline"], [event["response"] for event in stored.events]) == (70.0, [1])
+    store.engine.dispose()

@@ -1,4 +1,4 @@
-"""The commands that deliver tests and look after their database."""
+"""The commands that deliver tests."""
 
 import ipaddress
 import os
@@ -13,37 +13,33 @@ import typer
 
 import stopwise as sw
 from stopwise._checks import number, whole
-from stopwise.cli import outputs, terminal
+from stopwise.cli import terminal
+from stopwise.cli.databases import DATABASE, Database, audit, backup, export
 from stopwise.cli.inputs import load_plugins
-from stopwise.cli.options import Plugins, TableOptions, option
+from stopwise.cli.options import Plugins, option
 
 if TYPE_CHECKING:
     from stopwise.server.store import Store
 
-Database = Annotated[
-    str, typer.Option(help="A SQLite file or a postgresql:// URL.", metavar="URL", envvar="STOPWISE_DATABASE")
-]
-TestName = Annotated[str | None, option("Only the test of this name.", "NAME")]
-
-_DATABASE = "stopwise.db"
 _SHORTEST_PUBLIC_KEY = 16
 
 
 @contextmanager
-def _store(address: str, create: bool) -> Iterator["Store"]:
+def _store(address: str) -> Iterator["Store"]:
     from stopwise.server.database import explained, open_database
     from stopwise.server.store import Store
 
     terminal.announce_compiling()
-    engine = open_database(address, create)
+    engine = open_database(address)
     try:
-        with explained(engine):
+        with explained(engine.url):
             yield Store(engine)
     finally:
         engine.dispose()
 
 
 def _load_to_serve(path: Path) -> "sw.Design":
+    from stopwise.server.marking import check_servable
     from stopwise.server.sittings import origin_of
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
@@ -52,6 +48,7 @@ def _load_to_serve(path: Path) -> "sw.Design":
             f'stopwise compare {path} --rule "se(0.3)" --save design.toml'
         )
     design = sw.Design.load(path)
+    check_servable(design)
     if design.delivery.return_url:
         origin_of(design.delivery.return_url)
     return design
@@ -64,6 +61,20 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _say_which_sessions_cannot_go_on(store: "Store") -> None:
+    from stopwise.server.store import UnloadableError
+
+    for design_id, name, count in store.unfinished():
+        try:
+            store.design(design_id)
+        except UnloadableError as error:
+            terminal.say(
+                f"Warning: {count:,} unfinished sessions of {name} cannot go on, because their design cannot be "
+                f"loaded. {error}",
+                "  Their answers are kept. To let them go on, restart with the --plugin that the design needs.",
+            )
+
+
 def serve(
     *,
     designs: Annotated[
@@ -73,7 +84,7 @@ def serve(
     host: Annotated[
         str, typer.Option(help="Put HTTPS in front of anything but loopback.", metavar="ADDRESS")
     ] = "127.0.0.1",
-    database: Database = _DATABASE,
+    database: Database = DATABASE,
     try_it: Annotated[bool, option("Print a link to a new session of each test.", None, "--try")] = False,
     public_url: Annotated[str | None, option("The address that examinees use, behind a proxy.", "URL")] = None,
     allow_origin: Annotated[
@@ -89,7 +100,7 @@ def serve(
 ) -> None:
     """Deliver tests over HTTP and in a browser. The operator's key is STOPWISE_API_KEY."""
     from stopwise.api.reading import DEMO_DESIGN
-    from stopwise.server import running, sittings
+    from stopwise.server import marking, running, sittings
     from stopwise.server.config import Config
 
     load_plugins(plugin)
@@ -110,23 +121,26 @@ def serve(
         open_fhir=open_fhir, public_url=public_url, rate_limit=number("--rate-limit", rate_limit, least=0.1),
         cors_origins=[sittings.origin_of(origin) for origin in allow_origin or ()],
         return_origins=[sittings.origin_of(origin) for origin in allow_return or ()],
-        plugins=[str(path) for path in plugin or ()],
+        plugins=[str(path) for path in plugin or ()], trying=try_it or not designs,
     )  # fmt: skip
-    with _store(database, create=True) as store:
+    with _store(database) as store:
         for design in loaded:
             config.serving[design.name] = id = store.keep_design(design)
             sittings.warm_up(design)
             terminal.say(design.bank.reading, f"  {design.name}: {design.own_arm.stopping.rule}; {design.description}")
             if not all(design.bank.item(item).options for item in design.bank.ids):
                 terminal.say("  Some items have no options column, so the page shows category numbers for them.")
-            if try_it or not designs:
+            if not config.trying and (why := marking.why_tokens_cannot_answer(design)):
+                terminal.say(f"  {why}")
+            if config.trying:
                 change, _, token = sittings.begin(id, design, reference="try")
-                store.apply([change])
+                store.create([change])
                 terminal.say(f"  Try it: {sittings.link(address, change.row['id'], token)}")
+        _say_which_sessions_cannot_go_on(store)
     terminal.say(f"Operator page: {address}/operator", f"API: {address}/docs")
     if not own_key:
         terminal.say(f"Operator's key (set STOPWISE_API_KEY to keep one): {config.api_key}")
-    if designs and not try_it:
+    if designs and not config.trying:
         terminal.say(f"Make links for examinees with: stopwise links {designs[0]} --url {address}")
     sys.stdout.flush()
     running.run(config, host, port, workers)
@@ -140,98 +154,39 @@ def links(
         str | None, option("A table with a reference, and any extra_time or exclude, for each.", "FILE")
     ] = None,
     url: Annotated[str, typer.Option("--url", help="The server's address.", metavar="URL")] = "http://127.0.0.1:8000",
-    database: Database = _DATABASE,
+    database: Database = DATABASE,
     out: Annotated[Path | None, option("Write the table to this new file instead of printing it.", "FILE.csv")] = None,
     plugin: Plugins = None,
 ) -> None:
     """Make links for examinees. They cannot be shown again, since tokens are stored only as hashes."""
     import polars as pl
 
+    from stopwise.cli import handing_out
     from stopwise.files.roster import read_roster
-    from stopwise.files.writing import spreadsheet_safe, write_table
-    from stopwise.server import sittings
+    from stopwise.server import marking, sittings
 
     if people and count is not None:
         raise sw.DesignError("Give --count or --people, not both.")
-    if out and out.exists():
-        raise sw.FileError(f"{out} exists, and the links in it could not be made again. Choose another name.")
+    if out := out and out.expanduser():
+        handing_out.check_file(out)
     sittings.origin_of(url)
     load_plugins(plugin)
     loaded = _load_to_serve(design)
+    if why := marking.why_tokens_cannot_answer(loaded):
+        raise sw.DesignError(why)
     roster: list[dict[str, Any]] = (
         read_roster(people) if people else [{}] * whole("--count", 1 if count is None else count, most=1_000_000)
     )
-    with _store(database, create=True) as store:
+    with _store(database) as store:
         id = store.keep_design(loaded)
         made = [sittings.begin(id, loaded, **person)[::2] for person in roster]
-        store.apply([change for change, _ in made])
-    rows = [
-        (change.row["reference"], change.row["id"], sittings.link(url, change.row["id"], token))
-        for change, token in made
-    ]
-    table = pl.DataFrame(rows, dict.fromkeys(("reference", "id", "url"), pl.String), orient="row")
-    if out:
-        write_table(out, table)
-        outputs.wrote(out)
-    else:
-        terminal.say(spreadsheet_safe(table).write_csv().rstrip())
+        rows = [
+            (change.row["reference"], change.row["id"], sittings.link(url, change.row["id"], token))
+            for change, token in made
+        ]
+        table = pl.DataFrame(rows, dict.fromkeys(("reference", "id", "url"), pl.String), orient="row")
+        with handing_out.into_file(out, table) if out else handing_out.onto_standard_output(table):
+            store.create([change for change, _ in made])
 
 
-def export(*, database: Database = _DATABASE, name: TestName = None, output: TableOptions) -> None:
-    """Write results.csv and answers.csv from the database, by default into the folder export."""
-    from stopwise.files.writing import write_tables
-    from stopwise.server.exporting import exported
-
-    with _store(database, create=False) as store:
-        tables = exported(store, name)
-    if name is not None and not tables["results"].height:
-        raise sw.DesignError(f"The database has no session of a test named {name}.")
-    if output.json:
-        outputs.print_json({}, tables)
-    else:
-        terminal.say(f"{tables['results'].height:,} sessions, {tables['answers'].height:,} answers")
-    if folder := output.out or (None if output.json else Path("export")):
-        write_tables(folder, tables)
-        outputs.wrote(folder)
-
-
-def audit(
-    *,
-    database: Database = _DATABASE,
-    name: TestName = None,
-    withdraw: Annotated[list[str] | None, option("Rescore finished tests without this item. Repeatable.", "ID")] = None,
-    output: TableOptions,
-    plugin: Plugins = None,
-) -> None:
-    """Replay every stored test, and confirm its items, score and stop. The database is not changed."""
-    import polars as pl
-
-    from stopwise.files.writing import write_tables
-    from stopwise.report import digest
-    from stopwise.server import auditing
-
-    load_plugins(plugin)
-    with _store(database, create=False) as store:
-        found = auditing.audit(store, name, withdraw or ())
-    if name is not None and not found.tests:
-        raise sw.DesignError(f"The database has no session of a test named {name}.")
-    wanted = {"faults": found.faults, **({"rescored": found.rescored} if withdraw else {})}
-    tables = {title: pl.DataFrame(rows or {"id": []}, infer_schema_length=None) for title, rows in wanted.items()}
-    if output.json:
-        outputs.print_json({"tests": found.tests, "answers": found.answers}, tables)
-    else:
-        verdict = f"{len(found.faults):,} differ from their replay" if found.faults else "all confirmed"
-        terminal.say(
-            f"{found.tests:,} tests with {found.answers:,} answers: {verdict}"
-            + f"; {len(found.rescored):,} rescored" * bool(withdraw)
-        )
-        for table in (table for table in tables.values() if table.height):
-            terminal.show(digest.of(table, most_rows=20))
-    if output.out:
-        write_tables(output.out, tables)
-        outputs.wrote(output.out)
-    if found.faults:
-        raise typer.Exit(1)
-
-
-COMMANDS = (serve, links, export, audit)
+COMMANDS = (serve, links, export, audit, backup)

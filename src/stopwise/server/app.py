@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,14 @@ from stopwise.server.routes import add_operator_routes, add_session_routes
 from stopwise.server.sittings import RefusalError, warm_up
 from stopwise.server.store import Store
 
+_Chore = Callable[[], Awaitable[None]]
+
 _STATIC = Path(__file__).parent / "static"
 _SWEEP_SECONDS = 2
 
 
-def create_app(config: Config) -> FastAPI:
-    store = Store(open_database(config.database))
+def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
+    store = Store(open_database(config.database, for_requests=True))
     proctor, metrics = Proctor(store, config.serving), Metrics()
     access = Access(config, proctor)
     for id in config.serving.values():
@@ -39,9 +41,15 @@ def create_app(config: Config) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        sweeping = asyncio.create_task(_sweep(proctor))
+        chores: dict[str, _Chore] = {
+            "sweep": proctor.end_overdue,
+            "checkpoint": lambda: asyncio.to_thread(store.checkpoint),
+        }
+        repeating = [asyncio.create_task(_repeat(name, chore)) for name, chore in chores.items()]
         yield
-        sweeping.cancel()
+        on_closing()
+        for task in repeating:
+            task.cancel()
         await proctor.close()
 
     # FastAPI's own docs pages would load scripts from a third party into the origin that holds the operator's key.
@@ -52,9 +60,10 @@ def create_app(config: Config) -> FastAPI:
     _add_pages(app)
 
     @app.get("/health", tags=["open"])
-    def health() -> dict[str, str]:
-        """200 while the database answers, and 503 otherwise."""
-        store.ping()
+    async def health() -> dict[str, str]:
+        """200 while this worker can write to the database, and 503 otherwise."""
+        if not await proctor.can_write():
+            raise RefusalError(503, "The database is not taking writes.")
         return {"status": "ok"}
 
     for kind in (RefusalError, HTTPException, RequestValidationError):
@@ -97,10 +106,10 @@ async def _refusal(request: Request, error: Any) -> JSONResponse:
     return JSONResponse({"detail": detail}, status, headers)
 
 
-async def _sweep(proctor: Proctor) -> None:
+async def _repeat(name: str, chore: _Chore) -> None:
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
         try:
-            await proctor.end_overdue()
+            await chore()
         except Exception:
-            logging.getLogger("stopwise.server").exception("sweep failed")
+            logging.getLogger("stopwise.server").exception("%s failed", name)

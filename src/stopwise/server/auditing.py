@@ -3,54 +3,92 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from stopwise._version import ENGINE_VERSION
 from stopwise.api.design import Design
-from stopwise.errors import DesignError, StopwiseError
+from stopwise.errors import DesignError, RuleError, StopwiseError
+from stopwise.server import first_release
 from stopwise.server.sittings import Reply, advance, events_of, finite, restart
-from stopwise.server.store import Record, Row, Store
-from stopwise.session import Event
+from stopwise.server.store import Record, Row, Store, UnloadableError, cause_of
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
+_COMPARED = ("theta", "se", "score", "score_se", "decision")
 
 
 @dataclass
 class Audit:
+    """What an audit found, with a row for each test concerned.
+
+    Attributes:
+        faults: Tests that differ from their replay.
+        unchecked: Tests that could not be replayed.
+        outdated: Confirmed results of the first release that today's rules would change.
+        rescored: Confirmed results that held a withdrawn item.
+    """
+
     tests: int = 0
     answers: int = 0
-    faults: list[dict[str, Any]] = field(default_factory=list)
-    rescored: list[dict[str, Any]] = field(default_factory=list)
+    faults: list[Row] = field(default_factory=list)
+    unchecked: list[Row] = field(default_factory=list)
+    outdated: list[Row] = field(default_factory=list)
+    rescored: list[Row] = field(default_factory=list)
+
+
+class _MismatchError(Exception):
+    """The first way in which a stored test differs from what its design, seed and answers give."""
 
 
 def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()) -> Audit:
     """Replay every stored test. The database is left as it is."""
     found, known = Audit(), set[str]()
     for record in (record for page in store.records(name) for record in page):
-        design, row = store.design(record.row["design_id"]), record.row
         found.tests, found.answers = found.tests + 1, found.answers + len(record.events)
+        try:
+            design = store.design(record.row["design_id"])
+        except UnloadableError as error:
+            found.unchecked.append(_label(record) | {"why": f"Its design cannot be loaded. {error}"})
+            continue
         known |= {id for id in withdrawn if id not in known and id in design.bank.ids}
-        label = {"id": row["id"], "test": row["name"], "reference": row["reference"]}
-        if fault := first_fault(design, record):
-            other_engine = f" It was given by engine version {row['engine_version']}." * (
-                row["engine_version"] != ENGINE_VERSION
-            )
-            found.faults.append(label | {"fault": fault + other_engine})
-        elif row["result"] and set(withdrawn) & set(row["result"]["items"]):
-            found.rescored.append(label | _rescored(design, record, withdrawn))
-    if unknown := set(withdrawn) - known:
+        try:
+            _check(design, record, withdrawn, found)
+        except _MismatchError as mismatch:
+            engine = record.row["engine_version"]
+            note = "" if engine == ENGINE_VERSION else f" It was begun by engine version {engine}."
+            found.faults.append(_label(record) | {"fault": f"{mismatch}{note}"})
+        except Exception as error:  # A plugin can raise anything.
+            found.unchecked.append(_label(record) | {"why": f"Its replay failed. {cause_of(error)}"})
+    unknown = set(withdrawn) - known
+    if unknown and found.tests and not found.unchecked:
         raise DesignError(f"No stored test's bank has the item {min(unknown)}.")
     return found
 
 
-def first_fault(design: Design, record: Record) -> str | None:
-    """The first way in which the stored test differs from what its design, seed and answers give."""
+def _label(record: Record) -> Row:
+    return {"id": record.row["id"], "test": record.row["name"], "reference": record.row["reference"]}
+
+
+def _check(design: Design, record: Record, withdrawn: Collection[str], found: Audit) -> None:
+    today, stored = _replay(design, record), record.row["result"]
+    if today is None:
+        return
+    if why := first_release.wrote(stored) and _why_outdated(stored, today):
+        found.outdated.append(_label(record) | {"why": why} | _side_by_side(stored, today))
+    if set(withdrawn) & set(stored["items"]):
+        kept = [event for event in events_of(record) if event.item is not None and event.item not in withdrawn]
+        rescored = vars(restart(design, record.row).rescore(kept))
+        if not today["complete"]:
+            rescored = rescored | {"decision": None}
+        found.rescored.append(_label(record) | _side_by_side(stored, rescored))
+
+
+def _replay(design: Design, record: Record) -> Row | None:
+    """Confirm the stored test, and return its result by today's rules, or None if it has not ended."""
     live = restart(design, record.row)
     replayed: Row = record.row | {"position": 1, "pending": live.next_item and live.next_item.id, "result": None}
     for stored in record.events:
         place, timed_out = f"At position {replayed['position']}", stored["kind"] == "timeout"
         if replayed["pending"] is None or (not timed_out and stored["item"] != replayed["pending"]):
-            return (
+            raise _MismatchError(
                 f"{place}, {stored['item']} was given, but the design gives {replayed['pending'] or 'no further item'}."
             )
         reply = (
@@ -60,19 +98,26 @@ def first_fault(design: Design, record: Record) -> str | None:
         )
         try:
             change, live = advance(design, Record(replayed), live, reply, stored["at"])
+        except RuleError:
+            raise  # A rule that fails says nothing about the stored test.
         except StopwiseError as error:
-            return f"{place}: {error}"
+            raise _MismatchError(f"{place}: {error}") from None
         if differing := _difference(stored, change.event or {}):
-            return f"{place}, {differing}"
+            raise _MismatchError(f"{place}, {differing}")
         replayed = change.row
+    today: Row | None = replayed["result"]
+    kept, expected = record.row["result"] or {}, today or {}
+    if today is None and record.row["result"] is not None:
+        raise _MismatchError("At the end, a result is stored, but the replay has not ended.")
+    if today and first_release.wrote(kept):
+        expected = first_release.result_of(design, live, today)
     progress = {name: replayed[name] for name in ("position", "pending")}
-    differing = _difference(record.row, progress) or _difference(
-        record.row["result"] or {}, replayed["result"] or {"reason": None}
-    )
-    return differing and f"At the end, {differing}"
+    if differing := _difference(record.row, progress) or _difference(kept, expected):
+        raise _MismatchError(f"At the end, {differing}")
+    return today
 
 
-def _difference(stored: dict[str, Any], replayed: dict[str, Any]) -> str | None:
+def _difference(stored: Row, replayed: Row) -> str | None:
     for name, value in replayed.items():
         kept = stored.get(name)
         close = (
@@ -85,9 +130,14 @@ def _difference(stored: dict[str, Any], replayed: dict[str, Any]) -> str | None:
     return None
 
 
-def _rescored(design: Design, record: Record, withdrawn: Collection[str]) -> dict[str, Any]:
-    kept = [event for event in events_of(record) if event.item is not None and event.item not in withdrawn]
-    result = restart(design, record.row).resume([*kept, Event("timeout")]).result
-    names = ("theta", "se", "score", "decision")
-    new = {f"new_{name}": finite(getattr(result, name)) if result and result.length else None for name in names}
-    return {name: record.row["result"][name] for name in names} | new
+def _why_outdated(stored: Row, today: Row) -> str | None:
+    causes = []
+    if not today["complete"]:
+        causes.append(f"incomplete ({today['reason']})")
+    if today["length"] and _difference(stored, {"se": today["se"]}):
+        causes.append("ML standard error")
+    return "; ".join(causes) or None
+
+
+def _side_by_side(stored: Row, new: Row) -> Row:
+    return {name: stored[name] for name in _COMPARED} | {f"new_{name}": finite(new[name]) for name in _COMPARED}

@@ -11,6 +11,7 @@ class Config(BaseModel):
         fhir_key: A key that opens FHIR and nothing else.
         public_url: The address under which examinees reach the server, if it is behind a proxy.
         rate_limit: Requests a second for each token, and for each address that has no valid credential.
+        trying: The server is being tried out, so a token may mark its own answers.
     """
 
     database: str
@@ -23,3 +24,4 @@ class Config(BaseModel):
     return_origins: list[str] = []
     rate_limit: float = 20
     plugins: list[str] = []
+    trying: bool = False

@@ -1,42 +1,79 @@
-"""Opening the database: durable settings, and the schema brought up to date."""
+"""Opening the database: to write, with durable settings and the schema up to date, or only to read."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 from stopwise.errors import FileError
+from stopwise.server import postgresql
 
 _MIGRATION_LOCK = 0x53544F50
+_SQLITE_LOCK_SECONDS = 20
+_COMMAND_PATIENCE = 10  # No examinee waits for a command, and its statements are larger.
 
 
-def open_database(address: str, create: bool = True) -> sa.Engine:
-    """An engine for a SQLite file's path, or a sqlite:// or postgresql:// URL."""
-    url = _url(address)
-    if url.get_backend_name() == "sqlite":
-        _prepare_file(Path(url.database or ""), create)
-        engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": 20})
+def open_database(address: str, for_requests: bool = False) -> sa.Engine:
+    """An engine for a SQLite file's path, or a sqlite:// or postgresql:// URL. What is missing is created."""
+    url, path = _url(address), sqlite_path(address)
+    if path:
+        _prepare_file(path)
+        engine = _sqlite(url)
         sa.event.listen(engine, "connect", _make_durable)
     else:
-        options = {"connect_timeout": 5, "options": "-c synchronous_commit=on"} if "options" not in url.query else {}
-        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
-    with explained(engine):
-        _migrate(engine, create)
+        engine = postgresql.connect(url, patience=1 if for_requests else _COMMAND_PATIENCE)
+    with explained(url):
+        _migrate(engine)
     return engine
 
 
 @contextmanager
-def explained(engine: sa.Engine) -> Iterator[None]:
+def read_only(address: str) -> Iterator[sa.Engine]:
+    """An engine that changes nothing and leaves nothing behind, so the file and its folder may be read-only."""
+    url, path = _url(address), sqlite_path(address)
+    with ExitStack() as stack, explained(url):
+        if path:
+            readable = _readable(path, stack).as_uri()
+            engine = _sqlite(sa.URL.create("sqlite", database=readable, query={"mode": "ro", "uri": "true"}))
+        else:
+            engine = postgresql.connect(url, _COMMAND_PATIENCE).execution_options(postgresql_readonly=True)
+        stack.callback(engine.dispose)
+        with engine.connect() as connection:
+            if path and connection.scalar(sa.text("PRAGMA integrity_check(1)")) != "ok":
+                raise FileError(f"{path} is damaged. If it is a copy, make another with stopwise backup.")
+            if not sa.inspect(connection).has_table("stopwise_version"):
+                raise FileError(f"{path or url} holds no Stopwise tests. Check --database.")
+            latest = ScriptDirectory.from_config(_migrations(connection)).get_current_head()
+            if connection.scalar(sa.text("SELECT version_num FROM stopwise_version")) != latest:
+                raise _too_new(url)
+        yield engine
+
+
+def sqlite_path(address: str) -> Path | None:
+    url = _url(address)
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
+def companions(path: Path) -> list[Path]:
+    """The write-ahead log and its index, which SQLite keeps beside a database that is in use."""
+    return [Path(f"{path.resolve()}-{ending}") for ending in ("wal", "shm")]
+
+
+@contextmanager
+def explained(url: sa.URL) -> Iterator[None]:
     """Turn a database's failure into a message for the command line. The URL is shown without its password."""
     try:
         yield
     except sa.exc.DBAPIError as error:
-        raise FileError(f"Cannot use the database {engine.url}: {str(error.orig).splitlines()[0]}") from None
+        raise FileError(f"Cannot use the database {url}: {str(error.orig).splitlines()[0]}") from None
 
 
 def _url(address: str) -> sa.URL:
@@ -55,14 +92,36 @@ def _url(address: str) -> sa.URL:
     return url.set(drivername="sqlite")
 
 
-def _prepare_file(path: Path, create: bool) -> None:
-    if not path.exists():
-        if not create:
-            raise FileError(f"There is no database at {path}. Pass --database.")
-        try:
+def _sqlite(url: sa.URL) -> sa.Engine:
+    return sa.create_engine(url, hide_parameters=True, connect_args={"timeout": _SQLITE_LOCK_SECONDS})
+
+
+def _prepare_file(path: Path) -> None:
+    try:
+        if not path.exists():
             path.touch(0o600)  # It will hold people's answers and the items' keys.
-        except OSError as error:
-            raise FileError(f"Cannot create the database {path}: {error.strerror}.") from None
+    except OSError as error:
+        raise FileError(f"Cannot create the database {path}: {error.strerror}.") from None
+
+
+def _readable(path: Path, stack: ExitStack) -> Path:
+    """The database itself while it is in use, or else a private copy: even to read, SQLite makes its companions."""
+    try:
+        if not path.is_file():
+            raise FileError(f"There is no database at {path}. Pass --database.")
+        log, index = companions(path)
+        if log.exists() and index.exists():
+            return path.resolve()
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "copy.db"
+        changed_at = path.stat().st_mtime_ns
+        shutil.copyfile(path, copy)
+        if log.exists():
+            shutil.copyfile(log, companions(copy)[0])
+        if path.stat().st_mtime_ns != changed_at:
+            raise FileError(f"{path} changed while it was being opened. Run the command again.")
+    except OSError as error:
+        raise FileError(f"Cannot read the database {path}: {error}.") from None
+    return copy
 
 
 def _make_durable(connection: Any, _: Any) -> None:
@@ -70,19 +129,34 @@ def _make_durable(connection: Any, _: Any) -> None:
         connection.execute(f"PRAGMA {setting}")
 
 
-def _migrate(engine: sa.Engine, create: bool) -> None:
-    with engine.begin() as connection:
-        if not create and not sa.inspect(connection).has_table("stopwise_version"):
-            raise FileError(f"{engine.url} holds no Stopwise tests. Check --database.")
-        # One process migrates at a time, in one transaction, so a crash leaves either the old schema or the new.
-        sqlite = engine.dialect.name == "sqlite"
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "stopwise.server:migrations")
+def _migrations(connection: sa.Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "stopwise.server:migrations")
+    return config
+
+
+def _too_new(url: sa.URL) -> FileError:
+    return FileError(f"{url} was written by a newer Stopwise. Upgrade this one.")
+
+
+def _migrate(engine: sa.Engine) -> None:
+    # One process migrates at a time, in one transaction, so a crash leaves either the old schema or the new.
+    with writing(engine) as connection:
+        if engine.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         try:
-            command.upgrade(config, "head")
+            command.upgrade(_migrations(connection), "head")
         except CommandError:
-            raise FileError(f"{engine.url} was written by a newer Stopwise. Upgrade this one.") from None
+            raise _too_new(engine.url) from None
+
+
+@contextmanager
+def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A transaction that will write. SQLite has no row locks, so it takes its one lock before anything is read."""
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
 
 
 @contextmanager
@@ -93,4 +167,6 @@ def one_view(engine: sa.Engine) -> Iterator[sa.Connection]:
             connection.exec_driver_sql("BEGIN")
         else:
             connection.execution_options(isolation_level="REPEATABLE READ")
+            # The reader may think for long between pages, and it locks no row.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield connection

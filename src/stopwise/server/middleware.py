@@ -14,6 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from stopwise.server.store import UnavailableError
+
 LARGEST_BODY, LARGEST_FHIR_BODY = 65_536, 1_048_576
 _METHODS = ("GET", "POST", "PUT", "HEAD", "OPTIONS")
 _HEADERS = [
@@ -66,6 +68,16 @@ class Metrics:
         return prometheus.generate_latest(registry)
 
 
+def _failure(error: Exception) -> JSONResponse:
+    if isinstance(error, sa.exc.DataError):
+        return JSONResponse({"detail": "The database cannot hold one of the request's values."}, 422)
+    if isinstance(error, sa.exc.SQLAlchemyError | UnavailableError):
+        status, detail = 503, "The database is unavailable. Send the same request again."
+    else:
+        status, detail = 500, "The server failed."
+    return JSONResponse({"detail": detail}, status, {"retry-after": "1"})
+
+
 class Envelope:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
@@ -96,13 +108,7 @@ class Envelope:
         except Exception as error:
             _logger.exception("failure")
             if not status:
-                unavailable = isinstance(error, sa.exc.SQLAlchemyError)
-                detail = (
-                    "The database is unavailable. Send the same request again." if unavailable else "The server failed."
-                )
-                await JSONResponse({"detail": detail}, 503 if unavailable else 500, {"retry-after": "1"})(
-                    scope, receive, send_with_headers
-                )
+                await _failure(error)(scope, receive, send_with_headers)
         # The route's pattern is logged, never the address, so nothing that a client typed reaches the log.
         route, method = (
             getattr(scope.get("route"), "path", "other"),

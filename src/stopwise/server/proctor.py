@@ -1,6 +1,7 @@
 """Running many sessions at once. The database decides every race; what is in memory only saves replaying."""
 
 import asyncio
+import logging
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
@@ -11,12 +12,18 @@ from stopwise.api.design import Design
 from stopwise.server import sittings
 from stopwise.server.committer import Committer
 from stopwise.server.sittings import RefusalError, Reply
-from stopwise.server.store import Change, Record, Store
+from stopwise.server.store import Change, Record, Store, UnloadableError
 from stopwise.session import Session
 
 T = TypeVar("T")
 
 _MOST_REMEMBERED = 5_000
+_ENDED_AT_ONCE, _PUT_OFF_SECONDS = 20, 30
+# The cause stays out of it, since it quotes the rule, which an examinee may not see.
+_UNLOADABLE = (
+    "This server cannot load the design that the test began with. The answers so far are kept. "
+    "Its operator must restart it with the --plugin that the design needs."
+)
 
 
 class Proctor:
@@ -26,6 +33,7 @@ class Proctor:
         self.store, self.serving = store, serving
         self._committer = Committer(store)
         self._remembered: OrderedDict[str, tuple[Record, Session]] = OrderedDict()
+        self._put_off: dict[str, float] = {}
         # A thread for each design, so that one with slow steps holds up neither the others nor the event loop.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(2, "engine"))
 
@@ -33,7 +41,10 @@ class Proctor:
         return await asyncio.get_running_loop().run_in_executor(self._threads[design_id], function, *arguments)
 
     async def design(self, id: str) -> Design:
-        return self.store.loaded_design(id) or await asyncio.to_thread(self.store.design, id)
+        try:
+            return self.store.loaded_design(id) or await asyncio.to_thread(self.store.design, id)
+        except UnloadableError:
+            raise RefusalError(503, _UNLOADABLE) from None
 
     def design_id(self, name: str) -> str:
         if name not in self.serving:
@@ -55,6 +66,7 @@ class Proctor:
 
     async def look(self, record: Record, start_clock: bool) -> Record:
         """A fresh record, with the clock started if an examinee is looking, and ended if its time is up."""
+        await self.design(record.row["design_id"])  # No clock starts for a test that cannot be shown.
         now, row = time.time(), record.row
         if start_clock and row["started_at"] is None and row["pending"] is not None:
             await self._committer.commit(Change(sittings.with_clock_running(row, now), row["position"]))
@@ -83,16 +95,28 @@ class Proctor:
         return record, False
 
     async def end_overdue(self) -> None:
-        """Finish the timed tests that people walked away from."""
-        for id in await asyncio.to_thread(self.store.overdue, time.time()):
-            if record := await self.record(id):
-                await self.look(record, False)
+        """Finish the timed tests that people walked away from. One that cannot be finished holds up no other."""
+        self._put_off = {id: until for id, until in self._put_off.items() if until > time.monotonic()}
+        due = [id for id in await asyncio.to_thread(self.store.overdue, time.time()) if id not in self._put_off]
+        for first in range(0, len(due), _ENDED_AT_ONCE):
+            await asyncio.gather(*map(self._end, due[first : first + _ENDED_AT_ONCE]))
+
+    async def can_write(self) -> bool:
+        return await self._committer.can_write()
 
     async def close(self) -> None:
         await self._committer.close()
         for thread in self._threads.values():
             thread.shutdown()
         self.store.engine.dispose()
+
+    async def _end(self, id: str) -> None:
+        try:
+            if record := await self.record(id):
+                await self.look(record, False)
+        except Exception:
+            self._put_off[id] = time.monotonic() + _PUT_OFF_SECONDS
+            logging.getLogger("stopwise.server").exception("time-out failed", extra={"fields": {"session": id}})
 
     async def _advance(self, record: Record, reply: Reply | None, now: float) -> Record | None:
         """None if another request got there first."""

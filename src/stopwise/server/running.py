@@ -1,9 +1,11 @@
 """Starting the server's processes."""
 
 import gc
+import logging
 import os
 import socket
 import tempfile
+import threading
 from contextlib import ExitStack
 from typing import Any
 
@@ -17,6 +19,7 @@ from stopwise.server.config import Config
 
 # Workers are new processes, and the environment, unlike a command line, is hidden from other users.
 _CONFIG_VARIABLE = "STOPWISE_WORKER_CONFIG"
+_REQUESTS_SECONDS, _CLOSING_SECONDS = 10, 5
 _LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -39,11 +42,23 @@ def free_port(host: str, port: int) -> int:
         ) from None
 
 
+def _leave_soon() -> None:
+    """A thread that is stuck in the database or a plugin cannot be stopped. All that was acknowledged is on disk."""
+
+    def leave() -> None:
+        logging.getLogger("stopwise.server").error("shutdown cut short")
+        os._exit(1)
+
+    timer = threading.Timer(_CLOSING_SECONDS, leave)
+    timer.daemon = True
+    timer.start()
+
+
 def worker_app() -> FastAPI:
     config = Config.model_validate_json(os.environ[_CONFIG_VARIABLE])
     for path in config.plugins:
         load_plugin(path)
-    app = create_app(config)
+    app = create_app(config, on_closing=_leave_soon)
     gc.freeze()  # Or each full collection would pause every request to walk the libraries' millions of objects.
     return app
 
@@ -56,5 +71,6 @@ def run(config: Config, host: str, port: int, workers: int) -> None:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         uvicorn.run(
             f"{__name__}:worker_app", factory=True, host=host, port=port, workers=workers, log_config=_LOGGING,
-            access_log=False, server_header=False, timeout_graceful_shutdown=20, timeout_worker_healthcheck=60,
+            access_log=False, server_header=False, timeout_graceful_shutdown=_REQUESTS_SECONDS,
+            timeout_worker_healthcheck=60,
         )  # fmt: skip

@@ -10,18 +10,41 @@ import sqlalchemy as sa
 
 from stopwise.api.design import Design
 from stopwise.api.design_files import from_snapshot, snapshot
-from stopwise.server.database import one_view
+from stopwise.errors import DesignError, StopwiseError
+from stopwise.server.database import one_view, writing
 from stopwise.server.schema import designs, events, sessions
 
 Row = dict[str, Any]
 
 _PROGRESS = ("position", "pending", "started_at", "deadline", "finished_at", "result")
-_ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"), sessions.c.position == sa.bindparam("was"))
-_START_CLOCK = _ADVANCE.where(sessions.c.started_at.is_(None))
+_ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
+# Both pass over rows that somebody else has locked, so one of those holds up nobody else.
+_LOCK_SESSIONS = (
+    sa.select(sessions.c.id, sessions.c.position, sessions.c.started_at)
+    .where(sessions.c.id.in_(sa.bindparam("keys")))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_HOLD_DESIGNS = (
+    sa.select(designs.c.id)
+    .where(designs.c.id.in_(sa.bindparam("keys")))
+    .with_for_update(read=True, key_share=True, skip_locked=True)
+)
 _ONE_SESSION = sessions.select().where(sessions.c.id == sa.bindparam("key"))
 _ITS_EVENTS = events.select().where(events.c.session_id == sa.bindparam("key")).order_by(events.c.position)
 _NEW_SESSION, _NEW_EVENT = sessions.insert(), events.insert()
 _PAGE = 500
+
+
+class UnloadableError(DesignError):
+    """A stored design cannot be loaded by this process, most often for want of its plugin."""
+
+
+class UnavailableError(StopwiseError):
+    """The database did not take a write in time. Trying again is safe."""
+
+
+def cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, StopwiseError) else f"{type(error).__name__}: {error}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,7 @@ class Store:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self._designs: dict[str, Design] = {}
+        self._unloadable: dict[str, str] = {}
         self._loading = threading.Lock()
 
     def keep_design(self, design: Design) -> str:
@@ -64,32 +88,39 @@ class Store:
 
     def design(self, id: str) -> Design:
         with self._loading:
-            if id not in self._designs:
+            if id not in self._designs and id not in self._unloadable:
                 with self.engine.connect() as connection:
                     text = connection.execute(sa.select(designs.c.snapshot).where(designs.c.id == id)).scalar_one()
-                self._designs[id] = Design.assemble(*from_snapshot(text))
+                try:
+                    self._designs[id] = Design.assemble(*from_snapshot(text))
+                except Exception as error:  # A plugin can raise anything.
+                    self._unloadable[id] = cause_of(error)
+            if id in self._unloadable:
+                raise UnloadableError(self._unloadable[id])
             return self._designs[id]
 
-    def apply(self, changes: Sequence[Change]) -> list[bool]:
-        """Commit the changes in one transaction. One that another has overtaken is left out, and gets False."""
-        applied = [True] * len(changes)
-        with self.engine.begin() as connection:
-            if created := [change.row for change in changes if change.was is None]:
+    def apply(self, changes: Sequence[Change]) -> list[bool | None]:
+        """Commit the changes in one transaction.
+
+        One that another has overtaken is left out and gets False. One whose row somebody has locked gets None.
+        """
+        with writing(self.engine) as connection:
+            applied = _claim(connection, changes)
+            won = [change for change, outcome in zip(changes, applied, strict=True) if outcome]
+            if created := [change.row for change in won if change.was is None]:
                 connection.execute(_NEW_SESSION, created)
-            # Workers lock rows in the same order, so that they cannot deadlock.
-            for index, change in sorted(enumerate(changes), key=lambda entry: entry[1].row["id"]):
-                if change.was is not None:
-                    values = {
-                        "key": change.row["id"],
-                        "was": change.was,
-                        **{name: change.row[name] for name in _PROGRESS},
-                    }
-                    applied[index] = (
-                        connection.execute(_ADVANCE if change.event else _START_CLOCK, values).rowcount == 1
-                    )
-            if happened := [change.event for change, won in zip(changes, applied, strict=True) if won and change.event]:
+            if moved := [change.row for change in won if change.was is not None]:
+                connection.execute(
+                    _ADVANCE, [{"key": row["id"], **{name: row[name] for name in _PROGRESS}} for row in moved]
+                )
+            if happened := [change.event for change in won if change.event]:
                 connection.execute(_NEW_EVENT, happened)
         return applied
+
+    def create(self, changes: Sequence[Change]) -> None:
+        """Commit new sessions, all of them or none."""
+        with writing(self.engine) as connection:
+            connection.execute(_NEW_SESSION, [change.row for change in changes])
 
     def record(self, id: str) -> Record | None:
         with self.engine.connect() as connection:
@@ -101,8 +132,19 @@ class Store:
             return Record(dict(row), [dict(event) for event in happened if event["position"] < row["position"]])
 
     def overdue(self, now: float) -> list[str]:
+        """The sessions whose time is up, but for those whose design is known not to load."""
+        query = sa.select(sessions.c.id).where(
+            sessions.c.deadline < now, sessions.c.design_id.not_in(list(self._unloadable))
+        )
         with self.engine.connect() as connection:
-            return list(connection.scalars(sa.select(sessions.c.id).where(sessions.c.deadline < now).limit(_PAGE)))
+            return list(connection.scalars(query))
+
+    def unfinished(self) -> list[tuple[str, str, int]]:
+        """The id and name of each design that has unfinished sessions, and how many."""
+        design = (sessions.c.design_id, sessions.c.name)
+        query = sa.select(*design, sa.func.count()).where(sessions.c.pending.is_not(None)).group_by(*design)
+        with self.engine.connect() as connection:
+            return [(id, name, count) for id, name, count in connection.execute(query.order_by(sessions.c.name))]
 
     def page(self, name: str, after: int, limit: int) -> list[Row]:
         """A test's sessions in the order of their creation."""
@@ -134,6 +176,42 @@ class Store:
                 yield list(found.values())
                 after = rows[-1]["number"]
 
-    def ping(self) -> None:
-        with self.engine.connect() as connection:
-            connection.execute(sa.select(designs.c.id).limit(1))
+    def try_writing(self) -> None:
+        """Take the locks that an answer takes and commit, without changing any test."""
+        with writing(self.engine) as connection:
+            connection.execute(sessions.update().where(sa.false()).values(position=0))
+            connection.execute(events.insert().from_select(list(events.c), events.select().where(sa.false())))
+            if self.engine.dialect.name == "sqlite":
+                # Only a changed page reaches the disk, and this counts as a change.
+                version = connection.scalar(sa.text("PRAGMA user_version"))
+                connection.exec_driver_sql(f"PRAGMA user_version = {version}")
+
+    def checkpoint(self) -> None:
+        """Move recent commits from SQLite's log into its main file, which is all that a plain copy takes."""
+        if self.engine.dialect.name == "sqlite":
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+
+def _claim(connection: sa.Connection, changes: Sequence[Change]) -> list[bool | None]:
+    """Lock the rows that the changes need, and say which changes apply. Of two that race, the first does."""
+    design_ids = list({change.row["design_id"] for change in changes if change.was is None})
+    session_ids = [change.row["id"] for change in changes if change.was is not None]
+    held = set(connection.scalars(_HOLD_DESIGNS, {"keys": design_ids}) if design_ids else ())
+    locked = connection.execute(_LOCK_SESSIONS, {"keys": session_ids}).all() if session_ids else ()
+    progress = {id: (position, started_at) for id, position, started_at in locked}
+
+    def applies(change: Change) -> bool | None:
+        row = change.row
+        if change.was is None:
+            return True if row["design_id"] in held else None
+        if row["id"] not in progress:
+            return None
+        position, started_at = progress[row["id"]]
+        restarts_clock = change.event is None and started_at is not None
+        if position != change.was or restarts_clock:
+            return False
+        progress[row["id"]] = (row["position"], row["started_at"])
+        return True
+
+    return [applies(change) for change in changes]

@@ -1,0 +1,157 @@
+"""The commands that read a database of tests. None of them changes it."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import stopwise as sw
+from stopwise.cli import outputs, terminal
+from stopwise.cli.inputs import load_plugins
+from stopwise.cli.options import Plugins, TableOptions, option
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from stopwise.files.guard import Guard
+    from stopwise.server.auditing import Audit
+    from stopwise.server.store import Store
+
+Database = Annotated[
+    str, typer.Option(help="A SQLite file or a postgresql:// URL.", metavar="URL", envvar="STOPWISE_DATABASE")
+]
+TestName = Annotated[str | None, option("Only the test of this name.", "NAME")]
+
+DATABASE = "stopwise.db"
+_AUDIT_TITLES = {
+    "faults": "These differ from their replay:",
+    "unchecked": "These could not be checked. If a design needs a plugin, pass it with --plugin:",
+    "outdated": "These are stored as the first release gave them. Today's rules give the new values:",
+    "rescored": "Without the withdrawn items:",
+}
+
+
+@contextmanager
+def _reading(address: str) -> Iterator["Store"]:
+    from stopwise.server.database import read_only
+    from stopwise.server.store import Store
+
+    terminal.announce_compiling()
+    with read_only(address) as engine:
+        yield Store(engine)
+
+
+def _write_tables(guard: "Guard", folder: Path, tables: Mapping[str, "pl.DataFrame"]) -> None:
+    from stopwise.files.writing import table_paths, write_tables
+
+    with guard.writing(*table_paths(folder, tables)):
+        write_tables(folder, tables, private=True)
+    outputs.wrote(folder)
+
+
+def export(*, database: Database = DATABASE, name: TestName = None, output: TableOptions) -> None:
+    """Write results.csv and answers.csv from the database, by default into the folder export."""
+    from stopwise.files.guard import Guard
+    from stopwise.files.writing import table_paths
+    from stopwise.server.exporting import exported
+
+    guard, folder = Guard("export", force=output.force), output.out or (None if output.json else Path("export"))
+    if folder:
+        guard.check(*table_paths(folder, ("results", "answers")))
+    with _reading(database) as store:
+        tables = exported(store, name)
+    if name is not None and not tables["results"].height:
+        raise sw.DesignError(f"The database has no session of a test named {name}.")
+    if output.json:
+        outputs.print_json({}, tables)
+    else:
+        terminal.say(f"{tables['results'].height:,} sessions, {tables['answers'].height:,} answers")
+    if folder:
+        _write_tables(guard, folder, tables)
+
+
+def audit(
+    *,
+    database: Database = DATABASE,
+    name: TestName = None,
+    withdraw: Annotated[list[str] | None, option("Rescore finished tests without this item. Repeatable.", "ID")] = None,
+    output: TableOptions,
+    plugin: Plugins = None,
+) -> None:
+    """Replay every stored test, and confirm its items, score and stop. The database is not changed."""
+    import polars as pl
+
+    from stopwise.files.guard import Guard
+    from stopwise.files.writing import table_paths
+    from stopwise.report import digest
+    from stopwise.server import auditing
+
+    guard = Guard("audit", inputs=plugin or (), force=output.force)
+    wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind != "rescored"]
+    if output.out:
+        guard.check(*table_paths(output.out, wanted))
+    load_plugins(plugin)
+    with _reading(database) as store:
+        found = auditing.audit(store, name, withdraw or ())
+    if not found.tests:
+        raise sw.DesignError(
+            "The database has no sessions, so nothing was confirmed. Check --database, and make copies with "
+            "stopwise backup."
+            if name is None
+            else f"The database has no session of a test named {name}."
+        )
+    tables = {kind: pl.DataFrame(getattr(found, kind) or {"id": []}, infer_schema_length=None) for kind in wanted}
+    if output.json:
+        outputs.print_json({"tests": found.tests, "answers": found.answers}, tables)
+    else:
+        terminal.say(f"{found.tests:,} tests with {found.answers:,} answers: {_verdict(found, bool(withdraw))}")
+        for kind, table in tables.items():
+            if table.height:
+                terminal.say("", _AUDIT_TITLES[kind])
+                terminal.show(digest.of(_with_lost_decisions_shown(table), most_rows=20))
+    if output.out:
+        _write_tables(guard, output.out, tables)
+    if found.faults or found.unchecked:
+        raise typer.Exit(1)
+
+
+def _with_lost_decisions_shown(table: "pl.DataFrame") -> "pl.DataFrame":
+    """A column of nothing is not printed, but here it is the news."""
+    import polars as pl
+
+    if "new_decision" not in table.columns:
+        return table
+    shown = pl.col("new_decision").cast(pl.String).fill_null("none")
+    return table.with_columns(pl.when(pl.col("decision").is_not_null()).then(shown))
+
+
+def _verdict(found: "Audit", rescoring: bool) -> str:
+    parts = []
+    if found.faults:
+        parts.append(f"{len(found.faults):,} differ from their replay")
+    if found.unchecked:
+        parts.append(f"{len(found.unchecked):,} could not be checked")
+    confirmed = found.tests - len(found.faults) - len(found.unchecked)
+    parts.append(f"{confirmed:,} confirmed" if parts else "all confirmed")
+    if found.outdated:
+        parts.append(f"{len(found.outdated):,} would have another result today")
+    if rescoring:
+        parts.append(f"{len(found.rescored):,} rescored")
+    return "; ".join(parts)
+
+
+def backup(
+    *,
+    database: Database = DATABASE,
+    out: Annotated[Path | None, option("A new file. [default: stopwise-DATE-TIME.db]", "FILE.db")] = None,
+) -> None:
+    """Copy the database, even while it is being served, into a checked SQLite file."""
+    from stopwise.server.backups import back_up
+
+    target = (out or Path(time.strftime("stopwise-%Y%m%d-%H%M%S.db"))).expanduser()
+    sessions, answers = back_up(database, target)
+    terminal.say(f"{sessions:,} sessions, {answers:,} answers")
+    outputs.wrote(target)

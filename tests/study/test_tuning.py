@@ -1,9 +1,12 @@
+import tomllib
+
 import numpy as np
 import polars as pl
 import pytest
 
 import stopwise as sw
 from stopwise.rules import items, se
+from stopwise.study.search import Candidate, Search
 from tests.helpers import simulated_responses, workload
 
 FEW = 25_000
@@ -58,7 +61,7 @@ def test_real_people_are_judged_against_true_values_not_their_full_bank_score():
 def test_when_nothing_meets_the_demands_it_says_what_the_bank_can_reach():
     tuning = sw.tune(sw.demo_bank(), rmse=0.05, examinees=2000)
     assert tuning.design is None
-    assert f"RMSE {tuning.confirmation.summary['rmse'][0]:.3f}" in tuning.finding
+    assert f"RMSE at most 0.05 with {tuning.confirmation.summary['rmse'][0]:.3f}" in tuning.finding
     assert tuning.confirmation.summary["mean_length"][0] == 30
 
 
@@ -69,3 +72,91 @@ def test_when_nothing_meets_the_demands_it_says_what_the_bank_can_reach():
 def test_incomplete_demands_are_refused(demands):
     with pytest.raises(sw.DesignError):
         sw.tune(sw.demo_bank(), **demands)
+
+
+def assert_all_agree(tuning):
+    rows = tuning.shortlist.to_dicts()
+    chosen = [row for row in rows if row["outcome"] == "chosen"]
+    assert len(chosen) == (tuning.design is not None) == tuning.checks["met"].all()
+    assert tuning.finding.startswith("The shortest design" if chosen else "No design")
+    for row in chosen:
+        assert row["rule"] == str(tuning.design.stop) and row["rule"] in tuning.finding
+        assert [row[demand.figure] for demand in tuning.demands] == tuning.checks["found"].to_list()
+    shortest = chosen[0]["mean_length"] if chosen else np.inf
+    for row in rows:
+        if row["mean_length"] < shortest:
+            assert not all(row[each.figure] is None or each.holds(row[each.figure]) for each in tuning.demands)
+    assert [cells[-1] for cells in tuning.frontier_digest().rows] == [row["outcome"] for row in rows]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize(
+    "demands",
+    [{"rmse": 0.3}, {"rmse": 0.262}, {"reliability": 0.88, "across": (-1, 2)}, {"target": 0.3, "reached_target": 0.79}],
+)
+def test_the_finding_the_checks_and_the_table_agree(demands, seed):
+    assert_all_agree(sw.tune(sw.demo_bank(), **demands, max_items=10, examinees=300, seed=seed))
+
+
+def test_the_table_shows_the_demand_that_nothing_meets():
+    tuning = sw.tune(sw.demo_bank(), rmse=0.35, target=0.3, reached_target=0.99, max_items=10, examinees=500)
+    assert_all_agree(tuning)
+    assert {"RMSE", "reached target"} <= set(tuning.frontier_digest().headings)
+    assert set(tuning.shortlist["outcome"]) == {"missed"}
+    assert "misses reached target at least 0.99" in tuning.finding and "RMSE" not in tuning.finding
+
+
+def test_the_longest_test_is_chosen_if_it_holds_up_when_the_search_found_nothing(monkeypatch):
+    monkeypatch.setattr(Search, "run", lambda *_: ([], {}))
+    tuning = sw.tune(sw.demo_bank(), rmse=0.4, max_items=10, examinees=300)
+    assert_all_agree(tuning)
+    assert "items(10), an adaptive test of fixed length" in tuning.finding
+
+
+def test_a_design_that_was_lucky_in_the_search_is_said_to_have_failed(monkeypatch):
+    def lucky(search, examinees, measure):
+        short = Candidate(None, 0, 4, 4)
+        return [], {short: search.evaluate([short], examinees)[short] | {"rmse": 0.01}}
+
+    monkeypatch.setattr(Search, "run", lucky)
+    tuning = sw.tune(sw.demo_bank(), rmse=0.1, max_items=10, examinees=300)
+    assert_all_agree(tuning)
+    assert tuning.shortlist["rule", "outcome"].rows() == [("items(4)", "failed afresh"), ("items(10)", "missed")]
+    assert "1 design met the demands in the search but failed on fresh examinees." in tuning.finding
+
+
+def test_wrong_stops_are_not_hidden_by_lowering_the_limit():
+    tuning = sw.tune(sw.demo_bank(), target=0.3, wrongly_stopped=0.02, max_items=15, examinees=2000)
+    rule = tuning.design.stop | items(tuning.design.max_items)
+    study = sw.compare(sw.Design(sw.demo_bank(), min_items=4, max_items=15), rule, target=0.3, seed=99)
+    assert study.summary["wrongly_stopped"][0] < 0.035
+
+
+def test_a_demand_on_wrong_stops_is_called_empty_when_nobody_can_reach_the_target():
+    tuning = sw.tune(sw.demo_bank(), target=0.05, wrongly_stopped=0.02, max_items=6, examinees=200)
+    assert "says nothing" in tuning.finding
+    assert tuning.figure("search").axes
+
+
+@pytest.mark.parametrize(("people", "kept"), [(20, "normal("), (160, "mixture(")])
+def test_a_design_tuned_on_real_people_holds_a_summary_and_repeats_its_confirmation(people, kept, tmp_path):
+    bank = sw.demo_bank()
+    tuning = sw.tune(bank, rmse=0.4, max_items=8, responses=simulated_responses(bank, people), examinees=300)
+    tuning.design.save(tmp_path / "design.toml")
+    saved = tomllib.loads((tmp_path / "design.toml").read_text())["test"]["population"]
+    assert saved.startswith(kept) and saved.count(",") < 6
+    assert (tuning.confirmation.by_theta["theta"] % 0.25 == 0).all(), "Bands are a grid, not people's values."
+    again = sw.compare(sw.Design.load(tmp_path / "design.toml"), examinees=300, seed=2)
+    assert again.summary["rmse"][0] == tuning.checks["found"][0]
+
+
+def test_too_few_people_to_hide_in_a_summary_are_refused():
+    with pytest.raises(sw.DesignError, match="at least 20 people"):
+        sw.tune(sw.demo_bank(), rmse=0.4, responses=simulated_responses(sw.demo_bank(), 19))
+
+
+@pytest.mark.parametrize(("count", "kept"), [(2, "normal(0, 1)"), (40, "normal(1, 0.51)")])
+def test_given_true_values_are_studied_but_stay_out_of_the_design(count, kept):
+    tuning = sw.tune(sw.demo_bank(), rmse=0.4, max_items=8, population=[0.5, 1.5] * (count // 2), examinees=200)
+    assert str(tuning.design.population) == kept
+    assert f"from {count} given values" in tuning.confirmation.methods.examinees

@@ -22,6 +22,21 @@ _PLACES_TRIED = (0, 1, 4, 13, 40, 121)
 
 
 @dataclass(frozen=True)
+class Trial:
+    """One design on fresh examinees."""
+
+    study: Study
+    figures: Figures
+    passed: bool
+
+
+def winner(trials: dict[Candidate, Trial]) -> Candidate | None:
+    """The shortest of those that held up."""
+    passed = [candidate for candidate, trial in trials.items() if trial.passed]
+    return min(passed, key=lambda candidate: trials[candidate].figures["mean_length"], default=None)
+
+
+@dataclass(frozen=True)
 class Judge:
     """Gives candidates their figures.
 
@@ -46,28 +61,47 @@ class Judge:
         _, found = self._run(list(arms.values()), replace(self.cohort, size=examinees), thorough=False)
         return dict(zip(arms, found, strict=True))
 
-    def first_confirmed(
-        self, ranked: list[Candidate], demands: tuple[Demand, ...]
-    ) -> tuple[Design | None, Study, Figures]:
-        """The first design that holds up on fresh examinees, with its study; or None, with the longest test's."""
-        for place in sorted({min(place, len(ranked) - 1) for place in _PLACES_TRIED}) if ranked else []:
-            candidate = ranked[place]
-            design = self.base.replace(
-                stop=candidate.rule, min_items=candidate.min_items, max_items=candidate.max_items
-            )
-            study, found = self._afresh(design)
-            if all(demand.met(found, ALLOWED_ERRORS) for demand in demands):
-                return design, study, found
-        return None, *self._afresh(self.base)
+    def confirm(
+        self, ranked: list[Candidate], shown: dict[Candidate, Figures], demands: tuple[Demand, ...]
+    ) -> dict[Candidate, Trial]:
+        """Try designs on fresh examinees until one holds up. If none does, the last trial is the longest test's.
 
-    def _afresh(self, design: Design) -> tuple[Study, Figures]:
+        Any of those `shown` to the user that looks both good enough and shorter is tried too.
+        """
+        trials: dict[Candidate, Trial] = {}
+
+        def holds_up(candidate: Candidate) -> bool:
+            if candidate not in trials:
+                trials[candidate] = self._trial(candidate, demands)
+            return trials[candidate].passed
+
+        for place in _PLACES_TRIED if ranked else ():
+            if holds_up(ranked[min(place, len(ranked) - 1)]):
+                break
+        for candidate, found in sorted(shown.items(), key=lambda each: each[1]["mean_length"]):
+            best = winner(trials)
+            shorter = best is None or found["mean_length"] < trials[best].figures["mean_length"]
+            if shorter and all(demand.met(found) for demand in demands):
+                holds_up(candidate)
+        if winner(trials) is None:
+            most = self.base.max_items
+            longest = Candidate(None, 0, most, most)
+            if longest not in trials and longest not in shown:
+                longest = replace(longest, min_items=self.base.min_items)
+            holds_up(longest)
+            trials[longest] = trials.pop(longest)
+        return trials
+
+    def _trial(self, candidate: Candidate, demands: tuple[Demand, ...]) -> Trial:
+        design = self.base.replace(stop=candidate.rule, min_items=candidate.min_items, max_items=candidate.max_items)
         arm, size = design.arm(design.stop, self.pool), self.cohort.size
         if any(part.costly for part in arm.stopping.rule.walk()):
             size = max(size // 10, min(size, 1_000))
         fresh = replace(self.cohort, size=size, seed=(self.cohort.seed + 1) % LARGEST_SEED)
         sums, (found,) = self._run([arm], fresh, thorough=True)
         methods = methods_of(design, describe(fresh), fresh.seed)
-        return Study([arm], sums, fresh, self.target, design=design, methods=methods), found
+        study = Study([arm], sums, fresh, self.target, design=design, methods=methods)
+        return Trial(study, found, passed=all(demand.met(found, ALLOWED_ERRORS) for demand in demands))
 
     def _arm(self, candidate: Candidate) -> Arm:
         arm = self.base.planner.arm(candidate.rule, (candidate.min_items, candidate.max_items))

@@ -1,7 +1,8 @@
 """Finding the shortest design that meets stated demands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from stopwise._checks import number
 from stopwise.api.comparing import Study, recorded_cohort, simulated_cohort
 from stopwise.api.design import Design, as_design
-from stopwise.api.judging import ALLOWED_ERRORS, Judge
+from stopwise.api.judging import ALLOWED_ERRORS, Judge, Trial, winner
 from stopwise.api.planning import pair
 from stopwise.api.reportable import Reportable
 from stopwise.errors import DesignError
@@ -18,15 +19,16 @@ from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import digest
 from stopwise.report.digest import Digest
+from stopwise.report.tuning_findings import Outcome, of_tuning
 from stopwise.study.demands import Demand, Figures, stated_demands
-from stopwise.study.population import as_population
+from stopwise.study.population import FEWEST_SUMMARISED, Population, Values, as_population, summarised
 from stopwise.study.search import Candidate, Search, frontier
 from stopwise.study.workers import Progress, workers
 
 if TYPE_CHECKING:
     from stopwise.report.document import Document
 
-_POINTS_ACROSS = 5
+_POINTS_ACROSS, _FRONTIER_SHOWN = 5, 10
 _SHOWN = ("mean_length", "rmse", "reliability", "reached_target", "wrongly_stopped", "accuracy")
 
 
@@ -35,11 +37,13 @@ class Tuning(Reportable):
     """The outcome of `tune`.
 
     Attributes:
-        design: The shortest design that meets the demands, or None if none does.
+        design: The shortest design found that meets the demands, or None.
         confirmation: That design on fresh examinees or, if there is none, the longest test allowed.
         checks: Each demand beside what those fresh examinees gave.
-        frontier: The designs that no shorter one beats.
-        candidates: The designs of the broad survey.
+        frontier: The designs that no shorter one beat in the search, on the first demand.
+        candidates: The designs of the broad survey, and those refined from them.
+        shortlist: Some of the frontier, and every design tried on fresh examinees, with its figures from them.
+            In all three, `outcome` is `chosen`, `confirmed`, `failed afresh`, `met in search` or `missed`.
     """
 
     design: Design | None
@@ -47,61 +51,59 @@ class Tuning(Reportable):
     checks: pl.DataFrame
     frontier: pl.DataFrame
     candidates: pl.DataFrame
-    measure: Demand
+    shortlist: pl.DataFrame
+    demands: tuple[Demand, ...]
+
+    @property
+    def measure(self) -> Demand:
+        """The demand that the frontier is drawn against."""
+        return self.demands[0]
 
     @property
     def finding(self) -> str:
-        row = self.confirmation.summary.row(0, named=True)
-        if self.design is None:
-            checks = self.checks.drop_nulls("found")["demand", "found"].rows()
-            reached = "; ".join(f"{demand.partition(' at ')[0]} {found:.3f}" for demand, found in checks)
-            return (
-                f"No design meets the demands. With all {row['max_items']} items allowed, this bank reaches: "
-                f"{reached}. Loosen a demand, allow more items, or add items to the bank."
-            )
-        limits = f" with {row['min_items']} to {row['max_items']} items" if row["min_items"] < row["max_items"] else ""
-        return (
-            f"The shortest design that meets the demands is {row['rule']}{limits}. On {row['examinees']:,} fresh "
-            f"examinees it takes {row['mean_length']:.1f} items on average, with RMSE {row['rmse']:.3f}."
-        )
+        checks = list(zip(self.demands, self.checks.to_dicts(), strict=True))
+        summary = self.confirmation.summary.row(0, named=True)
+        return of_tuning(summary, checks, self.shortlist, self.candidates, len(self.confirmation.design.bank))
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        own = {"checks": self.checks, "frontier": self.frontier, "candidates": self.candidates}
+        own = {name: getattr(self, name) for name in ("checks", "shortlist", "frontier", "candidates")}
         return own | self.confirmation.tables()
 
     def digest(self) -> Digest:
         return digest.of(self.checks, errors=True)
 
     def frontier_digest(self) -> Digest:
-        some = self.frontier[np.unique(np.linspace(0, self.frontier.height - 1, 10).round().astype(int))]
-        measures = dict.fromkeys([self.measure.figure, "rmse"])
-        return digest.of(some, ["rule", "min_items", "max_items", "mean_length", *measures])
+        measures = dict.fromkeys([*(demand.figure for demand in self.demands), "rmse"])
+        return digest.of_rules(self.shortlist, ["mean_length", *measures, "outcome"])
 
     def document(self) -> "Document":
         from stopwise.report.comparison import comparison_sections
         from stopwise.report.document import Document, Section
         from stopwise.report.tuning_figures import searched_frontier
 
-        chosen = (self.confirmation.summary["mean_length"][0], self.checks["found"][0]) if self.design else None
+        point = self.confirmation.summary["mean_length"][0], self.checks["found"][0]
+        chosen = point if self.design and point[1] is not None else None
+        subject = "The chosen design" if self.design else "The longest test allowed"
         overall, *details = comparison_sections(self.confirmation)
         sections = [
             Section(
                 "The demands",
-                "Checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
+                f"{subject}, checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
                 tables=[self.digest()],
             ),
             Section(
                 "The search",
-                f"{self.candidates.height:,} designs were surveyed, and the best refined.",
+                f"{self.candidates.height:,} designs were surveyed or refined. The table has some of the frontier, and "
+                "every design that was tried on fresh examinees, with its figures from them.",
                 "search",
                 lambda: searched_frontier(self.candidates, self.frontier, self.measure, chosen),
                 [self.frontier_digest()],
             ),
-            Section("The design", "Its figures on the fresh examinees.", tables=overall.tables),
+            Section(subject, "Its figures on the fresh examinees.", tables=overall.tables),
             *details,
         ]
         methods = self.confirmation.methods
-        return Document(f"The shortest design for {methods.bank.name}", self.finding, sections, methods.entries())
+        return Document(f"Tuning a design for {methods.bank.name}", self.finding, sections, methods.entries())
 
 
 def tune(
@@ -138,8 +140,10 @@ def tune(
         max_items: The longest test allowed, in place of the design's.
         examinees: How many the last round and the confirmation use: 100,000, or 1,000 under a blueprint.
             A design with `curtail` is confirmed on a tenth as many.
-        population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`.
-        responses: Real people, whose posteriors then supply the true values. Their answers are simulated afresh.
+        population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`. True values are
+            used as given, but the design keeps only a summary of them, and none of fewer than 20.
+        responses: At least 20 real people. A summary of their posteriors, which holds nobody's own value, becomes
+            the design's population, and all examinees are simulated from it.
         **response_options: How to read `responses`; see `read_responses`.
     """
     base = as_design(design)
@@ -147,16 +151,19 @@ def tune(
     base = base.replace(stop=None, max_items=longest, cuts=base.cuts_in_force or None)
     demands = stated_demands(rmse, reliability, across is not None, accuracy, reached_target, wrongly_stopped)
     target = None if target is None else number("target", target, above=0)
+    base.slips.check_error("target", target)
+    base.slips.check_error("rmse", rmse)
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     if accuracy is not None and not base.cuts_in_force:
         raise DesignError("A demand for accuracy needs a cut score: pass --cut (cuts=...).")
     if target is None and (reached_target is not None or wrongly_stopped is not None):
         raise DesignError("Say which standard error is to be reached: pass --target.")
-    base = _for_these_people(base, population, responses, seed, response_options)
+    base, people = _for_these_people(base, population, responses, seed, response_options)
 
     slow = base.planner.constraints is not None
     cohort = simulated_cohort(base, (1_000 if slow else 100_000) if examinees is None else examinees, None, seed)
+    cohort = replace(cohort, population=people)
     variance = float(cohort.group(0, 20_000).reference.var())
     if reliability is not None and variance < 1e-3:
         raise DesignError("Reliability means nothing in a population that does not vary. Demand an RMSE instead.")
@@ -175,22 +182,53 @@ def tune(
             evaluate=judge.evaluate,
             frugal=slow,
         )
-        ranked, survey = search.run(cohort.size, demands[0])
-        chosen, study, found = judge.first_confirmed(ranked, demands)
-    best, surveyed = (_table(survey, some, demands) for some in (frontier(survey, demands[0]), list(survey)))
-    return Tuning(chosen, study, _checks(demands, found), best, surveyed, demands[0])
+        ranked, tried = search.run(cohort.size, demands[0])
+        best = frontier(tried, demands[0])
+        shown = {each: tried[each] for each in _spread(best)}
+        trials = judge.confirm(ranked, shown, demands)
+
+    chosen = winner(trials)
+    reported = trials[chosen or next(reversed(trials))]
+    listed = shown | {each: trial.figures for each, trial in trials.items()}
+    outcomes = _outcomes(tried, trials, demands)
+    table = partial(_table, outcomes=outcomes, names=_columns(reported.figures, demands))
+    return Tuning(
+        design=reported.study.design if chosen else None,
+        confirmation=reported.study,
+        checks=_checks(demands, reported.figures),
+        frontier=table({each: tried[each] for each in best}),
+        candidates=table(tried),
+        shortlist=table(listed).sort("mean_length", maintain_order=True),
+        demands=demands,
+    )
 
 
 def _for_these_people(
     design: Design, population: Any, responses: Source | None, seed: int, response_options: dict[str, Any]
-) -> Design:
+) -> tuple[Design, Population]:
+    """The design and whom to try it on. A design file is shared and served, so it gets nobody's own value."""
     if responses is not None:
         if population is not None:
             raise DesignError("Give either responses or a population.")
-        population = recorded_cohort(design, responses, seed, False, response_options)[0].plausible_population(5_000)
+        recorded, _ = recorded_cohort(design, responses, seed, False, response_options)
+        population = summarised(recorded.plausible_population(5_000))
+        if population is None:
+            raise DesignError(
+                f"tune needs the answers of at least {FEWEST_SUMMARISED} people to describe a population, not "
+                f'{recorded.size}. State one instead, such as --population "normal(0, 1)".'
+            )
     elif response_options:
         raise DesignError(f"tune has no argument {next(iter(response_options))}, unless responses are given.")
-    return design if population is None else design.replace(population=population)
+    people = design.population if population is None else as_population(population)
+    if isinstance(people, Values) and not people.text:
+        summary = summarised(people.values)
+        return design.replace(population=None if summary is None else str(summary)), people
+    return (design if population is None else design.replace(population=str(people))), people
+
+
+def _spread(candidates: list[Candidate]) -> list[Candidate]:
+    places = np.linspace(0, len(candidates) - 1, min(len(candidates), _FRONTIER_SHOWN))
+    return [candidates[round(place)] for place in places]
 
 
 def _checks(demands: tuple[Demand, ...], found: Figures) -> pl.DataFrame:
@@ -201,16 +239,33 @@ def _checks(demands: tuple[Demand, ...], found: Figures) -> pl.DataFrame:
     return pl.DataFrame(rows, ["demand", "found", "found_error", "met"], orient="row").fill_nan(None)
 
 
-def _table(survey: dict[Candidate, Figures], candidates: list[Candidate], demands: tuple[Demand, ...]) -> pl.DataFrame:
-    shown = [
-        name for name in dict.fromkeys([*_SHOWN, *(each.figure for each in demands)]) if name in survey[candidates[0]]
-    ]
-    names = [name + ending for name in shown for ending in ("", "_error")]
+def _outcomes(
+    tried: dict[Candidate, Figures], trials: dict[Candidate, Trial], demands: tuple[Demand, ...]
+) -> dict[Candidate, Outcome]:
+    outcomes = {
+        each: Outcome.MET if all(demand.met(found) for demand in demands) else Outcome.MISSED
+        for each, found in tried.items()
+    }
+    for each, trial in trials.items():
+        failure = Outcome.FAILED if outcomes.get(each) is Outcome.MET else Outcome.MISSED
+        outcomes[each] = Outcome.CONFIRMED if trial.passed else failure
+    if chosen := winner(trials):
+        outcomes[chosen] = Outcome.CHOSEN
+    return outcomes
+
+
+def _columns(found: Figures, demands: tuple[Demand, ...]) -> list[str]:
+    wanted = dict.fromkeys([*_SHOWN, *(each.figure for each in demands)])
+    return [name + ending for name in wanted if name in found for ending in ("", "_error")]
+
+
+def _table(found: dict[Candidate, Figures], outcomes: dict[Candidate, Outcome], names: list[str]) -> pl.DataFrame:
     columns = {
-        "rule": [str(each.rule) for each in candidates],
-        "min_items": [each.min_items for each in candidates],
-        "max_items": [each.max_items for each in candidates],
-        "examinees": [int(survey[each]["examinees"]) for each in candidates],
-        **{name: np.array([survey[each][name] for each in candidates]) for name in names},
+        "rule": pl.Series([str(each.rule) for each in found], dtype=pl.String),
+        "min_items": [each.min_items for each in found],
+        "max_items": [each.max_items for each in found],
+        "examinees": [int(figures["examinees"]) for figures in found.values()],
+        **{name: np.array([figures[name] for figures in found.values()]) for name in names},
+        "outcome": pl.Series([outcomes[each].value for each in found], dtype=pl.String),
     }
     return pl.DataFrame(columns, nan_to_null=True)

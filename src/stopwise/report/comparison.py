@@ -11,6 +11,12 @@ from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
 from stopwise.study.results import Results
 
+_DECISION_NOTES = {
+    "score_disagrees": "Score disagrees is the share whose final score lies on the other side of a cut from their "
+    "decision, as can happen when a rule decides by a test of its own.",
+    "incomplete": "Incomplete is the share whose test ended short of its minimum or blueprint. They have no decision.",
+}
+
 
 def comparison_document(results: Results, methods: Methods) -> Document:
     title = f"Stopping rules for {methods.bank.name}"
@@ -36,11 +42,15 @@ def comparison_sections(results: Results) -> list[Section]:
         " Real people have no true theta. Their full-bank score contains the test's own answers, so the distance from "
         "it understates the error, and the mean standard error is the better guide."
     )
+    adaptive = " items(n) is an adaptive test of fixed length, not a short form: its items depend on the answers."
+    notes = [no_truth] if not simulated else []
+    if any(rule.startswith("items(") for rule in results.rules):
+        notes.append(adaptive)
     sections = [
         Section(
             "Length against error",
             "Every rule met the same examinees and answers. In the table, ± is the Monte Carlo error; the bars are 95% "
-            "intervals." + no_truth * (not simulated),
+            "intervals." + "".join(notes),
             "frontier",
             partial(draw.frontier, results),
             [digest.of(summary, overall, errors=True, most_rows=summary.height)],
@@ -81,43 +91,47 @@ def comparison_sections(results: Results) -> list[Section]:
         ),
     ]
     if results.target is not None:
-        against = ["rule", "reached_target", "unreachable", "saved_on_unreachable", "wrongly_stopped", "false_alarms"]
+        against = ["reached_target", "unreachable", "saved_on_unreachable", "wrongly_stopped", "false_alarms"]
         sections.append(
             Section(
                 "What giving up early saves, and what it costs",
-                f"Some examinees would never reach SE {results.target:g}; the saving is the share of the longest test "
-                "that they were spared. Wrongly stopped is the share of those who would have reached it but were "
-                "stopped first, and false alarms the share of those stopped short who would have reached it. "
+                f"Some examinees would never reach SE {results.target:g} within a rule's limit on length; the saving "
+                "is the share of that limit that they were spared. Wrongly stopped is the share of those who would "
+                "have reached it but were stopped first, "
+                "and false alarms the share of those stopped short who would have reached it. "
                 "Curtailment shortens the tests of the people measured worst, so it raises the error.",
                 "curtailment",
                 partial(draw.savings_and_cost, results),
-                [digest.of(summary, against, errors=True, most_rows=summary.height)],
+                [digest.of_rules(summary, against, errors=True)],
             )
         )
     if "passed" in summary.columns:
-        decisions = [
-            "rule",
-            "mean_length",
-            "passed",
-            "accuracy",
-            "consistency",
-            "false_pass",
-            "false_fail",
-            "agreement_full_bank",
-        ]
-        sections.append(
-            Section(
-                "Decisions",
-                "Accuracy is agreement with the true level, and consistency agreement between two sittings. "
-                "A false pass is a level too high and a false fail one too low, as shares of all examinees.",
-                "decisions",
-                partial(
-                    draw.by_theta, results, "passed", "accuracy", "false_pass", "false_fail", "agreement_full_bank"
-                ),
-                [digest.of(summary, decisions, errors=True, most_rows=summary.height)],
-            )
-        )
+        sections.append(_decisions_section(results, simulated))
     return sections + _operational_sections(results)
+
+
+def _decisions_section(results: Results, simulated: bool) -> Section:
+    summary = results.summary
+    if simulated:
+        sentences = [
+            "Accuracy is agreement with the true level, and consistency agreement between two sittings. "
+            "A false pass is a level too high and a false fail one too low, as shares of all examinees."
+        ]
+    else:
+        sentences = [
+            "Real people have no true level, so each decision is set against the one from all of that person's "
+            "answers. Those contain the test's own, so agreement tends to overstate accuracy."
+        ]
+    sentences += [text for name, text in _DECISION_NOTES.items() if name in summary.columns]
+    drawn = ["passed", "accuracy", "false_pass", "false_fail", "agreement_full_bank"]
+    columns = ["mean_length", "passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank"]
+    return Section(
+        "Decisions",
+        " ".join(sentences),
+        "decisions",
+        partial(draw.by_theta, results, *drawn),
+        [digest.of(summary, ["rule", *columns, *_DECISION_NOTES], errors=True, most_rows=summary.height)],
+    )
 
 
 def _operational_sections(results: Results) -> list[Section]:

@@ -58,7 +58,7 @@ def frontier(results: Results) -> Figure:
                     **look(index),
                 )
         if others.height:
-            label, joined = ("fixed length", "-") if results.twins else ("other rules", "")
+            label, joined = ("adaptive, fixed length", "-") if results.twins else ("other rules", "")
             panel.plot(
                 others["mean_length"],
                 others[measure],

@@ -19,6 +19,8 @@ _SHARES = {
     "false_pass": "false pass",
     "false_fail": "false fail",
     "agreement_full_bank": "agrees with full bank",
+    "score_disagrees": "score disagrees",
+    "incomplete": "incomplete",
     "max_exposure": "highest exposure",
     "overlap": "overlap",
     "met": "met",
@@ -33,9 +35,12 @@ _HEADINGS = {
     "rmsd_full_bank": "RMSD full bank",
     "mean_se": "mean SE",
     "se": "SE",
+    "rmse_across": "worst RMSE",
+    "reliability_across": "worst reliability",
     **_SHARES,
 }
-_ONE_DECIMAL = ("mean_length", "sd_length", "theta", "information", "best_information", "score", "score_se")
+_ONE_DECIMAL = ("mean_length", "sd_length", "information", "best_information")
+_SCORES = ("score", "score_se", "score_lower", "score_upper")
 _MOST_ROWS = 60
 
 
@@ -79,18 +84,23 @@ class Digest:
         )
 
 
-def _cell(name: str, value: Any, error: float | None) -> str:
+def _decimals(name: str, table: pl.DataFrame, with_error: bool) -> int:
+    if name in _SHARES:
+        return 1
+    if name in _SCORES:
+        on_theta_scale = {"score", "theta"} <= set(table.columns) and table["score"].equals(table["theta"])
+        return 2 if on_theta_scale else 1
+    if name in _ONE_DECIMAL:
+        return 2 if with_error else 1
+    return 2 if name == "theta" else 3
+
+
+def _cell(name: str, value: Any, error: float | None, digits: int) -> str:
     if value is None or isinstance(value, bool):
         return {None: "-", True: "yes", False: "no"}[value]
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)
-    scale, digits, unit = (
-        (100, 1, "%")
-        if name in _SHARES
-        else (1, 1 if name in _ONE_DECIMAL and error is None else 2 if name in _ONE_DECIMAL else 3, "")
-    )
-    if name == "theta":
-        digits = 2
+    scale, unit = (100, "%") if name in _SHARES else (1, "")
     return f"{value * scale:z.{digits}f}{unit}" + ("" if error is None else f" ±{error * scale:.{digits}f}")
 
 
@@ -104,8 +114,9 @@ def of(
         for name in wanted
         if name in table.columns and (table[name].null_count() < table.height or not table.height)
     ]
+    digits = {name: _decimals(name, table, errors and f"{name}_error" in table.columns) for name in names}
     rows = [
-        [_cell(name, row[name], row.get(f"{name}_error") if errors else None) for name in names]
+        [_cell(name, row[name], row.get(f"{name}_error") if errors else None, digits[name]) for name in names]
         for row in table.head(most_rows).iter_rows(named=True)
     ]
     headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
@@ -120,6 +131,12 @@ def of_summary(summary: pl.DataFrame) -> Digest:
         names = ["rmse", "rmsd_full_bank", "reached_target", "wrongly_stopped", "saved_on_unreachable"]
     else:
         names = ["sd_length", "bias", "rmse", "coverage", "rmsd_full_bank", "mean_se"]
-    limits = summary.with_columns(limits=pl.format("{}-{}", "min_items", "max_items"))
-    varied = ["limits"] * (limits["limits"].n_unique() > 1)
-    return of(limits, ["rule", *varied, "mean_length", *names], most_rows=summary.height)
+    names += [name for name in ("score_disagrees", "incomplete") if name in summary.columns and summary[name].sum()]
+    return of_rules(summary, ["mean_length", *names])
+
+
+def of_rules(table: pl.DataFrame, columns: list[str], errors: bool = False) -> Digest:
+    """Every rule with those columns, and with its limits on length unless all have the same."""
+    table = table.with_columns(limits=pl.format("{}-{}", "min_items", "max_items"))
+    varied = ["limits"] if table["limits"].n_unique() > 1 else []
+    return of(table, ["rule", *varied, *columns], errors, most_rows=table.height)

@@ -1,76 +1,211 @@
-"""What a comparison shows, in a sentence or two."""
+"""What a comparison shows, in a few sentences that are true of its summary table."""
 
+from collections.abc import Mapping
 from typing import Any
+
+import polars as pl
 
 from stopwise.study.results import Results
 
 _TOLERABLE_WRONG_STOPS = 0.03
+_MOSTLY_UNREACHABLE = 0.9
+_HALF_A_POINT = 0.005
+_MOST_NAMED = 3
+_SIDE_EFFECTS = {
+    "incomplete": "Some tests end short of their minimum or blueprint, and have no decision",
+    "score_disagrees": "Some final scores lie on the other side of a cut from the decision",
+}
 
 Row = dict[str, Any]
 
 
 def of_comparison(results: Results) -> str:
-    rows = results.summary.to_dicts()
-    if any(row.get("accuracy") is not None for row in rows):
-        return _about_decisions([row for row in rows if row["accuracy"] is not None])
-    if results.target is None:
-        shortest, closest = min(rows, key=lambda row: row["mean_length"]), min(rows, key=_error)
-        if shortest is closest:
-            return f"{shortest['rule']} takes {_length(shortest)}, with {_described_error(shortest)}."
-        return (
-            f"{shortest['rule']} is the shortest, at {_length(shortest)} and {_described_error(shortest)}. "
-            f"{closest['rule']} is the most precise, at {_length(closest)} and {_described_error(closest)}."
+    finding = of_summary(results.summary, results.target, results.twins)
+    if len({arm.stopping.cuts for arm in results.arms if arm.stopping.cuts}) > 1:
+        return f"{finding} The rules decide at different cuts, so their figures are not like for like."
+    return finding
+
+
+def of_summary(summary: pl.DataFrame, target: float | None = None, twins: Mapping[str, str] | None = None) -> str:
+    """About decisions if any rule makes them, else about the target SE if there is one, else about length and error."""
+    rows = summary.to_dicts()
+    measure = next((name for name in ("accuracy", "agreement_full_bank") if _having(rows, name)), None)
+    if measure:
+        sentences, named = _about_decisions(rows, measure)
+    elif target is not None:
+        sentences, named = _about_target(rows, target, twins or {})
+    else:
+        sentences, named = _about_error(rows)
+    return " ".join(sentences + side_effects(rows, named))
+
+
+def side_effects(rows: list[Row], named: list[Row]) -> list[str]:
+    """Tests without a decision, and scores at odds with theirs: under the rules named, and under the worst."""
+    sentences = []
+    for name, what in _SIDE_EFFECTS.items():
+        worst = max(rows, key=lambda row: row.get(name) or 0)
+        shares = {row["rule"]: row[name] for row in [*named, worst] if row.get(name)}
+        if shares:
+            listed = ", ".join(f"{share(value)} with {rule}" for rule, value in shares.items())
+            others = any(row.get(name) and row["rule"] not in shares for row in rows)
+            sentences.append(f"{what}: {listed}{', and no more with other rules' if others else ''}.")
+    return sentences
+
+
+def share(value: float) -> str:
+    """A percentage that never rounds somebody to nobody, or nearly all to all."""
+    if 0 < value < 0.0005:
+        return "under 0.1%"
+    return "over 99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+
+
+def length(row: Row) -> str:
+    if row["sd_length"]:
+        return f"{row['mean_length']:.1f} items on average"
+    return "1 item" if row["mean_length"] == 1 else f"{row['mean_length']:.0f} items"
+
+
+def _about_error(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    def figures(row: Row) -> str:
+        return f"{length(row)}{_with_error(row)}"
+
+    shortest = _shortest(rows)
+    if len(rows) == 1:
+        return [f"{shortest['rule']} takes {figures(shortest)}."], rows
+    measured = [row for row in rows if _error(row) is not None]
+    closest = min(measured, key=lambda row: (_error(row), row["mean_length"]), default=shortest)
+    sentences = [f"The shortest rule is {shortest['rule']}: {figures(shortest)}.", *_as_short(shortest, rows)]
+    if closest is not shortest:
+        virtue = "closest to the full-bank score" if closest.get("rmse") is None else "most precise"
+        sentences.append(f"The {virtue} is {closest['rule']}: {figures(closest)}.")
+    elif shortest in measured:
+        sentences.append("No other rule has a lower error.")
+    return sentences, [shortest, closest]
+
+
+def _about_target(rows: list[Row], target: float, twins: Mapping[str, str]) -> tuple[list[str], list[Row]]:
+    by_rule = {row["rule"]: row for row in rows}
+    baseline = by_rule.get(f"se({target:g})", rows[0])
+    reached = f"brings {share(baseline['reached_target'])} to SE {target:g}"
+    sentences = [f"{baseline['rule']} takes {length(baseline)} and {reached}{_with_error(baseline)}."]
+    if twin := by_rule.get(twins.get(baseline["rule"])):
+        sentences.append(f"{twin['rule']}, an adaptive test of fixed length, brings {share(twin['reached_target'])}.")
+
+    roomiest = min(rows, key=lambda row: (row["unreachable"], -row["max_items"]))
+    if roomiest["unreachable"] > _MOSTLY_UNREACHABLE:
+        sentences.append(
+            f"{share(roomiest['unreachable']).capitalize()} cannot reach the target within {roomiest['max_items']} "
+            "items: raise --target, or allow more items if the bank has them."
         )
-    return _about_target(results, rows)
+        return sentences, [baseline]
 
+    tolerable = f"{_TOLERABLE_WRONG_STOPS:.0%}"
+    judged = _having(rows, "wrongly_stopped")
+    # Rounded as the table shows it, so that a reader of the table picks the same rules.
+    careful = [row for row in judged if round(row["wrongly_stopped"], 3) <= _TOLERABLE_WRONG_STOPS]
+    if baseline in judged and baseline not in careful:
+        wrong = share(baseline["wrongly_stopped"])
+        sentences.append(f"{baseline['rule']} wrongly stops {wrong} of those who would have reached the target.")
+    if len(rows) == 1:
+        return sentences, [baseline]
+    if not careful:
+        return [*sentences, f"No rule here keeps wrong stops within {tolerable}.", *_limits(rows)], [baseline]
 
-def _error(row: Row) -> float:
-    return float(row["rmsd_full_bank"] if row["rmse"] is None else row["rmse"])
-
-
-def _described_error(row: Row) -> str:
-    return f"RMSD {_error(row):.3f} from the full-bank score" if row["rmse"] is None else f"RMSE {_error(row):.3f}"
-
-
-def _length(row: Row) -> str:
-    return f"{row['mean_length']:.1f} items" + " on average" * (row["sd_length"] > 0)
-
-
-def _about_target(results: Results, rows: list[Row]) -> str:
-    plain = next((row for row in rows if row["rule"] == f"se({results.target:g})"), rows[0])
-    first = f"{plain['rule']} takes {_length(plain)} and brings {plain['reached_target']:.0%} to SE {results.target:g}"
-    if twin := next((row for row in rows if row["rule"] == results.twins.get(plain["rule"])), None):
-        first += f"; a fixed test of {twin['mean_length']:.0f} brings {twin['reached_target']:.0%}"
-    if plain["unreachable"] > 0.9:
-        return (
-            f"{first}. The target is beyond this bank within {plain['max_items']} items: raise --target or --max-items."
+    best = _shortest(careful)
+    if baseline in careful and baseline["mean_length"] == best["mean_length"]:
+        best = baseline
+        sentences.append(f"No rule that stops at most {tolerable} wrongly is shorter than {best['rule']}.")
+    else:
+        sentences.append(
+            f"The shortest rule that stops at most {tolerable} wrongly is {best['rule']}: it takes {length(best)} "
+            f"and brings {share(best['reached_target'])}{_with_error(best)}."
         )
-    # The published test's wrong stops have no bound, so it is shown but never recommended.
-    careful = [
-        row
-        for row in rows
-        if (row["wrongly_stopped"] or 0) <= _TOLERABLE_WRONG_STOPS and "curtail_clt" not in row["rule"]
+    return [*sentences, *_as_short(best, careful), *_not_recommended(best, careful), *_limits(rows)], [baseline, best]
+
+
+def _not_recommended(best: Row, careful: list[Row]) -> list[str]:
+    """The published test can stop far more people wrongly than its level says, so one good showing is not enough."""
+    others = [row for row in careful if "curtail_clt" not in row["rule"]]
+    if best in others:
+        return []
+    sentences = ["Wrong stops have no bound under curtail_clt, so it is not recommended."]
+    if others:
+        next_best = _shortest(others)
+        sentences.append(f"The shortest without it is {next_best['rule']}, at {length(next_best)}.")
+    return sentences
+
+
+def _limits(rows: list[Row]) -> list[str]:
+    """Whoever needs more items than a rule's limit is no wrong stop of that rule, which flatters a low limit."""
+    limits = sorted({row["max_items"] for row in rows})
+    if len(limits) == 1:
+        return []
+    lower = [f"{most} items for {_names([row for row in rows if row['max_items'] == most])}" for most in limits[:-1]]
+    return [
+        f"Wrong stops were judged against different limits ({'; '.join(lower)}; otherwise {limits[-1]}), which favours "
+        "a low limit. Set --max-items to judge all alike."
     ]
-    best = min(careful, key=lambda row: row["mean_length"], default=plain)
-    if len(rows) == 1 or best is plain or 0 <= plain["mean_length"] - best["mean_length"] < 0.05:
-        rivals = " No other rule is clearly shorter without stopping over 3% wrongly." * (
-            len(rows) > 1 and plain in careful
+
+
+def _about_decisions(rows: list[Row], measure: str) -> tuple[list[str], list[Row]]:
+    def figures(row: Row) -> str:
+        if measure == "accuracy":
+            return f"classifies {share(row[measure])} correctly, in {length(row)}"
+        return f"gives {share(row[measure])} the same decision as the full bank, in {length(row)}"
+
+    deciding = _having(rows, measure)
+    surest = min(deciding, key=lambda row: (-row[measure], row["mean_length"]))
+    near = [row for row in deciding if round(surest[measure] - row[measure], 9) <= _HALF_A_POINT]
+    best = min(near, key=lambda row: (row["mean_length"], -row[measure]))
+    sentences = [f"{surest['rule']} {figures(surest)}."]
+    if best is not surest:
+        sentences.append(
+            f"No rule does better. The shortest within half a point of it is {best['rule']}: "
+            f"{share(best[measure])} in {length(best)}."
         )
-        return f"{first}, with {_described_error(plain)}.{rivals}" if twin is None else f"{first}.{rivals}"
-    return (
-        f"{first}. The shortest rule that stops at most 3% wrongly is {best['rule']}: {best['mean_length']:.1f} items, "
-        f"with {_described_error(best)} against {_error(plain):.3f}."
-    )
+    elif len(deciding) > 1:
+        sentences.append("No rule does better, and none within half a point of it is shorter.")
+    sentences += _as_short(best, near)
+    if measure != "accuracy":
+        sentences.append("Agreement is not accuracy: the full bank errs too, and contains the test's own answers.")
+    if undecided := [row for row in rows if row not in deciding]:
+        sentences.append(f"Left out for want of a decision: {_names(undecided)}.")
+    return sentences, [surest, best]
 
 
-def _about_decisions(rows: list[Row]) -> str:
-    surest = max(rows, key=lambda row: row["accuracy"])
-    near = [row for row in rows if row["accuracy"] >= surest["accuracy"] - 0.005]
-    best = min(near, key=lambda row: row["mean_length"])
-    first = f"{surest['rule']} classifies {surest['accuracy']:.1%} correctly, in {_length(surest)}."
-    if best is surest:
-        return first + " No other rule is shorter within half a point of that accuracy." * (len(rows) > 1)
+def _having(rows: list[Row], name: str) -> list[Row]:
+    return [row for row in rows if row.get(name) is not None]
+
+
+def _shortest(rows: list[Row]) -> Row:
+    """Among equals the most precise, and then the first."""
+    return min(rows, key=lambda row: (row["mean_length"], _error(row) is None, _error(row) or 0))
+
+
+def _as_short(best: Row, rivals: list[Row]) -> list[str]:
+    """The rivals whose length the table shows as the same."""
+    shown = round(best["mean_length"], 1)
+    tied = [row for row in rivals if row["rule"] != best["rule"] and round(row["mean_length"], 1) == shown]
+    if not tied:
+        return []
+    return [f"{_names(tied)} {'is' if len(tied) == 1 else 'are'} as short, to a tenth of an item."]
+
+
+def _names(rows: list[Row]) -> str:
+    names = [row["rule"] for row in rows]
+    if len(names) > _MOST_NAMED:
+        return f"{names[0]} and {len(names) - 1} other rules"
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _error(row: Row) -> float | None:
+    return row.get("rmsd_full_bank") if row.get("rmse") is None else float(row["rmse"])
+
+
+def _with_error(row: Row) -> str:
+    error = _error(row)
+    if error is None:
+        return ""
     return (
-        f"{first} The shortest rule within half a point of that is {best['rule']}: "
-        f"{best['accuracy']:.1%} in {best['mean_length']:.1f} items."
+        f", with RMSD {error:.3f} from the full-bank score" if row.get("rmse") is None else f", with RMSE {error:.3f}"
     )

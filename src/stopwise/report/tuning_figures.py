@@ -16,7 +16,7 @@ def searched_frontier(
     axes.scatter(
         candidates["mean_length"], candidates[measure], s=7, color=GREY, alpha=0.35, linewidths=0, label="designs tried"
     )
-    axes.plot(fixed["mean_length"], fixed[measure], color=COLOURS[2], linestyle="--", label="fixed length")
+    axes.plot(fixed["mean_length"], fixed[measure], color=COLOURS[2], linestyle="--", label="adaptive, fixed length")
     axes.plot(frontier["mean_length"], frontier[measure], color=COLOURS[0], marker="o", label="frontier")
     axes.axhline(demand.bound, color=COLOURS[1], linestyle=":", label="demand")
     if chosen is not None:
@@ -28,5 +28,5 @@ def searched_frontier(
             linestyle="",
             label="chosen, on fresh examinees",
         )
-    axes.set(xlabel="mean length, items", ylabel="RMSE" if measure == "rmse" else measure.replace("_", " "))
-    return legend_below(figure, axes, 5)
+    axes.set(xlabel="mean length, items", ylabel=demand.name)
+    return legend_below(figure, axes, 3)

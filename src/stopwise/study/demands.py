@@ -19,19 +19,24 @@ class Demand:
     bound: float
     at_most: bool
 
+    @property
+    def name(self) -> str:
+        """The figure in words."""
+        words = self.figure.replace("rmse", "RMSE").replace("_", " ")
+        return f"worst {words} the range" if self.figure.endswith("_across") else words
+
     def __str__(self) -> str:
-        name = self.figure.removesuffix("_across").replace("rmse", "RMSE").replace("_", " ")
-        return (
-            f"{name} at {'most' if self.at_most else 'least'} {self.bound:g}"
-            + " across the range" * self.figure.endswith("_across")
-        )
+        return f"{self.name} at {'most' if self.at_most else 'least'} {self.bound:g}"
+
+    def holds(self, value: float) -> bool:
+        return bool(value <= self.bound if self.at_most else value >= self.bound)
 
     def met(self, figures: Figures, errors: float = 0) -> bool:
         """Whether the bound holds, allowing that many Monte Carlo errors. A share of nobody breaks no upper bound."""
         value, allowance = figures[self.figure], errors * figures[f"{self.figure}_error"]
         if np.isnan(value):
             return self.at_most
-        return bool(value - allowance <= self.bound if self.at_most else value + allowance >= self.bound)
+        return self.holds(value - allowance if self.at_most else value + allowance)
 
 
 def stated_demands(

@@ -16,6 +16,7 @@ from stopwise.errors import DesignError
 
 FURTHEST_THETA = 50
 _MOST_BANDS = 61
+FEWEST_SUMMARISED, _FEWEST_IN_GROUP, _MOST_GROUPS = 20, 50, 10
 
 
 class Population:
@@ -83,6 +84,48 @@ class Uniform(Population):
         return bands_between(self.low, self.high)
 
 
+@dataclass(frozen=True, repr=False)
+class Mixture(Population):
+    """Normal groups of equal size."""
+
+    means: tuple[float, ...]
+    sds: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.means, tuple) and isinstance(self.sds, tuple)
+        if not listed or not self.means or len(self.means) != len(self.sds):
+            raise DesignError("mixture needs a list of means and as many SDs, such as mixture([-1, 1], [0.5, 0.8]).")
+        for mean, sd in zip(self.means, self.sds, strict=True):
+            Normal(mean, sd)
+
+    def __repr__(self) -> str:
+        return _calls.written("mixture", self)
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        # The normal number takes the counters 0 and 1.
+        group = (uniform(keys, Purpose.TRUE_THETA, 2) * len(self.means)).astype(np.int64)
+        return np.asarray(np.take(self.means, group) + np.take(self.sds, group) * normal(keys, Purpose.TRUE_THETA))
+
+    @cached_property
+    def bands(self) -> Floats:
+        mean, sd = float(np.mean(self.means)), float(np.sqrt(np.var(self.means) + np.square(self.sds).mean()))
+        return bands_between(mean - 3 * sd, mean + 3 * sd)
+
+
+def summarised(thetas: Floats) -> Population | None:
+    """A population shaped like these people that holds nobody's value, or None if they are too few to hide in one.
+
+    They are sorted into equal groups, and only each group's rounded mean and SD are kept. That keeps skew and humps,
+    which one normal would lose, and no extreme or quantile, which would be one person's value.
+    """
+    if len(thetas) < FEWEST_SUMMARISED:
+        return None
+    groups = np.array_split(np.sort(thetas), min(max(len(thetas) // _FEWEST_IN_GROUP, 1), _MOST_GROUPS))
+    means = tuple(round(float(group.mean()), 2) + 0.0 for group in groups)
+    sds = tuple(max(round(float(group.std(ddof=1)), 2), 0.01) for group in groups)
+    return Normal(means[0], sds[0]) if len(groups) == 1 else Mixture(means, sds)
+
+
 class Values(Population):
     """True values that are used in order, and repeated as needed."""
 
@@ -131,5 +174,7 @@ def as_population(population: Population | str | ArrayLike) -> Population:
     if isinstance(population, Population):
         return population
     if isinstance(population, str):
-        return _calls.parse(population, "population", {**DISTRIBUTIONS, "grid": _grid}, "normal(0,1)")
+        return _calls.parse(
+            population, "population", {**DISTRIBUTIONS, "grid": _grid, "mixture": Mixture}, "normal(0,1)"
+        )
     return Values(population)

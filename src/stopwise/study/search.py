@@ -16,7 +16,7 @@ from stopwise.study.families import CURTAILED_FAMILIES, PLAIN, PRECISION_FAMILIE
 
 @dataclass(frozen=True)
 class Candidate:
-    """A fixed length if it has no family."""
+    """An adaptive test of fixed length if it has no family."""
 
     family: Family | None
     threshold: float
@@ -52,7 +52,7 @@ class Search:
     """Whether each candidate is slow to run, so that few lengths should be tried."""
 
     def run(self, examinees: int, measure: Demand) -> tuple[list[Candidate], dict[Candidate, Figures]]:
-        """The candidates that meet the demands, shortest first, and the broad survey behind the frontier.
+        """The candidates that meet the demands, shortest first, and the best figures known of each one surveyed.
 
         The finalists are followed by the surveyed candidates that met the demands safely, in case none holds up.
         """
@@ -67,10 +67,18 @@ class Search:
             self._around(self._leaders(survey, 3, errors=1.5), spacing=0.03, reach=3 if self.cuts else 5), examinees
         )
         curtailed = self._curtailed(final, first)
-        return self._meeting(final | curtailed, 0) + self._meeting(survey, -2), survey | curtailed
+        surveyed_only = {each: figures for each, figures in survey.items() if each not in final}
+        return self._meeting(final | curtailed, 0) + self._meeting(surveyed_only, -2), survey | final | curtailed
+
+    @property
+    def _lowest_limit(self) -> int:
+        """Wrong stops are judged against a design's own limit, so lowering that would hide them instead."""
+        if any(demand.figure == "wrongly_stopped" for demand in self.demands):
+            return self.longest
+        return min(self.minimums)
 
     def _lengths(self) -> list[int]:
-        shortest = min(self.minimums)
+        shortest = self._lowest_limit
         return sorted(
             set(
                 np.geomspace(min(shortest + 2, self.longest), self.longest, 3 if self.frugal else 7)
@@ -98,7 +106,7 @@ class Search:
         every_length = (
             self._lengths()
             if self.frugal
-            else np.unique(np.geomspace(min(self.minimums), self.longest, 60).round().astype(int)).tolist()
+            else np.unique(np.geomspace(self._lowest_limit, self.longest, 60).round().astype(int)).tolist()
         )
         return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(every_length)
 
@@ -152,10 +160,10 @@ class Search:
         for leader in leaders:
             stride = max(1, round(leader.max_items * spacing / 2))
             lengths = {leader.max_items + stride * k for k in ((0,) if self.frugal else (-1, 0, 1))}
-            lengths = {length for length in lengths if min(self.minimums) <= length <= self.longest}
+            lengths = {length for length in lengths if self._lowest_limit <= length <= self.longest}
             if leader.family is None:
                 nearby += self._fixed(
-                    range(max(min(self.minimums), leader.max_items - 1), min(leader.max_items + 2, self.longest) + 1)
+                    range(max(self._lowest_limit, leader.max_items - 1), min(leader.max_items + 2, self.longest) + 1)
                 )
             else:
                 thresholds = {

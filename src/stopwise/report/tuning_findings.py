@@ -1,0 +1,81 @@
+"""What a search found, in a few sentences that are true of its checks and its table of designs."""
+
+from enum import StrEnum
+
+import polars as pl
+
+from stopwise.report.findings import Row, length, side_effects
+from stopwise.study.demands import Demand
+
+
+class Outcome(StrEnum):
+    """How a design fared against all the demands."""
+
+    CHOSEN = "chosen"
+    CONFIRMED = "confirmed"
+    FAILED = "failed afresh"
+    MET = "met in search"
+    MISSED = "missed"
+
+
+def of_tuning(
+    summary: Row, checks: list[tuple[Demand, Row]], designs: pl.DataFrame, candidates: pl.DataFrame, bank_size: int
+) -> str:
+    """From the confirmation's summary, each demand with its row of the checks, the shortlist and the search's table."""
+    failed = designs.filter(outcome=Outcome.FAILED)
+    if Outcome.CHOSEN in designs["outcome"]:
+        shorter = failed.filter(pl.col("mean_length") < summary["mean_length"])
+        searched = next(candidates.filter(outcome=Outcome.CHOSEN).iter_rows(named=True), {})
+        sentences = [*_about_winner(summary, checks, searched), *_about_failures(shorter.height, "shorter ")]
+    else:
+        missed = ", and ".join(
+            f"{demand} with {_figure(demand, check)}" for demand, check in checks if not check["met"]
+        )
+        remedy = "allow more items" if summary["max_items"] < bank_size else "add items to the bank"
+        sentences = [
+            "No design was found that meets all the demands.",
+            *_about_failures(failed.height, ""),
+            f"The longest test allowed, {summary['rule']}, misses {missed}.",
+            f"Loosen a demand or {remedy}.",
+        ]
+    return " ".join(sentences + side_effects([summary], []))
+
+
+def _about_winner(summary: Row, checks: list[tuple[Demand, Row]], searched: Row) -> list[str]:
+    if summary["rule"] == f"items({summary['max_items']})":
+        limits = ", an adaptive test of fixed length"
+    else:
+        limits = f" with {summary['min_items']} to {summary['max_items']} items"
+    found = [(demand, check) for demand, check in checks if check["found"] is not None]
+    figures = [f"{demand.name} {_figure(demand, check)}" for demand, check in found]
+    giving = f", with {' and '.join(figures)}" if figures else ""
+    sentences = [
+        f"The shortest design found that meets the demands is {summary['rule']}{limits}.",
+        f"On {summary['examinees']:,} fresh simulated examinees it takes {length(summary)}{giving}.",
+    ]
+    for demand, check in found:
+        if not demand.holds(round(check["found"], 3)):
+            sentences.append(
+                f"That misses {demand}, but by no more than its Monte Carlo error of {check['found_error']:.3f}."
+            )
+            # Without this, a shorter row that narrowly missed in the search would seem to beat the winner.
+            if searched.get(demand.figure) is not None:
+                sentences.append(f"In the search, which ranked the designs, it gave {searched[demand.figure]:.3f}.")
+    if len(found) < len(checks):
+        sentences.append("None of them could have reached the target, so the demand on wrong stops says nothing.")
+    return sentences
+
+
+def _about_failures(count: int, kind: str) -> list[str]:
+    if not count:
+        return []
+    designs = "design" if count == 1 else "designs"
+    return [f"{count} {kind}{designs} met the demands in the search but failed on fresh examinees."]
+
+
+def _figure(demand: Demand, check: Row) -> str:
+    """A figure that failed gets the decimals that it takes to show it."""
+    value = check["found"]
+    if value is None:
+        return "no figure"
+    return f"{value:.5f}" if not check["met"] and demand.holds(round(value, 3)) else f"{value:.3f}"

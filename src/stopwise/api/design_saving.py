@@ -2,11 +2,11 @@
 
 import itertools
 import os
-from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import tomli_w
 import tomlkit
 
 from stopwise.api.design import Design
@@ -14,7 +14,7 @@ from stopwise.api.design_files import PATH_KEYS, document_of, plain
 from stopwise.api.sources import LoadedFile, files_of
 from stopwise.files.guard import Guard, same_file
 from stopwise.files.sheets import read_text
-from stopwise.files.writing import PathLike, holds_table, plain_table, write_table, write_text
+from stopwise.files.writing import PathLike, expanded, holds_table, plain_table, write_table, write_text
 
 Document = dict[str, Any]
 
@@ -28,7 +28,7 @@ class DesignTarget:
     """Where a design is to be saved. The file that it was loaded from is updated, and any other is replaced whole."""
 
     def __init__(self, target: PathLike, guard: Guard, loaded: LoadedFile | None = None) -> None:
-        self.target, self.path, self.guard = target, Path(target).expanduser().absolute(), guard
+        self.target, self.path, self.guard = target, expanded(target).absolute(), guard
         self.loaded = loaded if loaded and same_file(loaded.path, target) else None
 
     def check(self) -> None:
@@ -38,7 +38,7 @@ class DesignTarget:
         guard = self._guard()
         guard.check(self.target)
         document, beside = _contents(design, self.path)
-        text = _updated(self.path, document) if self._updating() else tomlkit.dumps(document)
+        text = _updated(self.path, document) if self._updating() else tomli_w.dumps(document)
         for path, table in beside.items():
             write_table(path, table)
         with guard.writing(self.target):
@@ -101,16 +101,18 @@ def _updated(path: Path, after: Document) -> str:
     file = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
     before, _ = _contents(Design.load(path), path, fitted=False)
     before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
+    # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.
+    parsed = tomlkit.parse(tomli_w.dumps(after))
     in_both = [name for name in after if name in file and isinstance(after[name], dict)]
     for name in in_both:
-        _change(file[name], before.get(name, {}), after[name])
-    _change(file, before | {name: after[name] for name in in_both}, after)
+        _change(file[name], before.get(name, {}), after[name], parsed[name])
+    _change(file, before | {name: after[name] for name in in_both}, after, parsed)
     return tomlkit.dumps(file)
 
 
-def _change(table: MutableMapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+def _change(table: Any, before: Document, after: Document, parsed: Any) -> None:
     for name in before.keys() - after.keys():
         table.pop(name, None)
     for name, value in after.items():
         if value != before.get(name):
-            table[name] = value
+            table[name] = parsed.item(name)

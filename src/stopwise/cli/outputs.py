@@ -49,7 +49,7 @@ class ResultOutput:
         also: Path | None = None,
     ) -> None:
         from stopwise.files.guard import Guard
-        from stopwise.files.writing import FIGURE_FORMATS, figure_paths, table_paths
+        from stopwise.files.writing import FIGURE_FORMATS, figure_paths, real_path, table_paths
 
         self.output, self.guard = output, Guard(command, inputs, output.force)
         self.format = output.figures and choice("--figures", output.figures, FIGURE_FORMATS)
@@ -63,7 +63,7 @@ class ResultOutput:
         if output.out:
             paths += table_paths(output.out, contents.tables)
             paths += figure_paths(output.out, contents.figures, self.format) if self.format else []
-        if also and also.resolve() in [path.resolve() for path in (*paths, output.out) if path]:
+        if also and real_path(also) in [real_path(path) for path in (*paths, output.out) if path]:
             raise FileError(f"{also} is named for two outputs. Give each its own name.")
         self.guard.check(*paths)
 

@@ -14,7 +14,7 @@ import platformdirs
 
 from stopwise.errors import FileError, listed
 from stopwise.files.sheets import split_worksheet
-from stopwise.files.writing import PathLike, explained, make_folder
+from stopwise.files.writing import PathLike, explained, make_folder, real_path
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
@@ -48,7 +48,7 @@ class Guard:
         problems, seen = [], set()
         for target in filter(None, targets):
             with explained(target):
-                path = _real(target)
+                path = real_path(target)
                 if path in seen:
                     problems.append(f"{target} is named for two outputs. Give each its own name.")
                 elif objection := self._objection(path):
@@ -61,7 +61,7 @@ class Guard:
     def writing(self, *targets: PathLike) -> Iterator[None]:
         """Check the targets, let them be written, and note them as this command's output."""
         self.check(*targets)
-        paths = [_real(target) for target in targets]
+        paths = [real_path(target) for target in targets]
         before = [_stamp(path) for path in paths]
         try:
             yield
@@ -72,7 +72,7 @@ class Guard:
 
     def wrote(self, target: PathLike) -> bool:
         """Whether the file is exactly as this command left it."""
-        path = _real(target)
+        path = real_path(target)
         with suppress(OSError):
             receipt = self._receipt(path)
             return _issued.get(path) == receipt or _receipt_file(path).read_text() == receipt
@@ -113,13 +113,9 @@ class Guard:
 def same_file(one: PathLike, other: PathLike) -> bool:
     """Whether two names lead to one existing file, through links of either kind too."""
     try:
-        return _real(one).samefile(_real(other))
+        return real_path(one).samefile(real_path(other))
     except OSError:
         return False
-
-
-def _real(path: PathLike) -> Path:
-    return Path(os.path.realpath(Path(path).expanduser()))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

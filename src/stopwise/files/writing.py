@@ -18,6 +18,16 @@ PathLike = str | os.PathLike[str]
 FIGURE_FORMATS = ("svg", "png", "pdf")
 
 
+def expanded(path: PathLike) -> Path:
+    """With ~ as the home folder. Pathlib's own method would raise an error for a name such as ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def real_path(path: PathLike) -> Path:
+    """Where the name leads, through any links."""
+    return Path(os.path.realpath(expanded(path)))
+
+
 @contextmanager
 def explained(path: PathLike) -> Iterator[None]:
     try:
@@ -39,7 +49,7 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
     A private file, and any folder made for it, is its owner's alone from the start. Any other file keeps the
     permissions of the one that it replaces.
     """
-    target = Path(path).expanduser().resolve()
+    target = real_path(path)
     temporary = target.with_name(f".{target.stem[:80]}.{secrets.token_hex(4)}{target.suffix}")
     with explained(path):
         make_folder(target.parent, private)
@@ -86,7 +96,7 @@ def write_table(path: PathLike, table: pl.DataFrame, private: bool = False) -> N
 
 def holds_table(path: PathLike, table: pl.DataFrame) -> bool:
     """Whether the file is exactly what `write_table` would make it."""
-    file, content = Path(path).expanduser(), io.BytesIO()
+    file, content = expanded(path), io.BytesIO()
     _write_as(file.suffix.lower(), table, content)
     with explained(path):
         return (

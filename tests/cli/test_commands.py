@@ -176,3 +176,25 @@ def test_a_terminal_is_asked_for_d_shows_progress_and_obeys_ctrl_c(folder):
         assert process.wait(10) == 130
     finally:
         process.kill()
+
+
+def test_score_gives_a_design_its_own_scale_and_a_bare_bank_t_scores(folder):
+    sw.Design(sw.read_bank(folder / "bank.csv", D=1)).save(folder / "design.toml")
+    for source, mean, sd in (("design.toml", 0, 1), ("bank.csv", 50, 10)):
+        lines = run("score", source, "answers.csv", "--out", "scores.csv", cwd=folder).stdout.splitlines()
+        scores = pl.read_csv(folder / "scores.csv")
+        assert scores["score"].to_list() == pytest.approx((mean + sd * scores["theta"]).to_list())
+        assert lines[2] == f"scores: {scores['scale'][0]}" and "scale" not in " ".join(lines[3:])
+
+
+def test_a_saved_design_keeps_its_population_and_fit_until_refit_is_asked_for(folder):
+    def saved(*arguments):
+        run("compare", *arguments, "--examinees", 50, "--save", "design.toml", cwd=folder)
+        design = sw.Design.load(folder / "design.toml")
+        return str(design.population), design.own_fit
+
+    first = saved("--rule", "items(5)", "--exposure", "sympson_hetter(0.6)", "--population", "normal(1, 1)")
+    assert first[0] == "normal(1, 1)"
+    assert saved("design.toml", "--population", "normal(-1, 1)") == first
+    refitted = saved("design.toml", "--population", "normal(-1, 1)", "--refit")
+    assert refitted[0] == "normal(-1, 1)" and refitted[1][1] != first[1][1]

@@ -94,6 +94,11 @@ def test_a_command_replaces_its_own_output_until_that_is_edited(folder):
     assert str(sw.Design.load("new.toml").stop) == "items(5)"
 
 
+def test_a_factorial_study_runs_again_and_says_what_it_reused():
+    for reused in (0, 1):
+        assert run("factorial study.toml --out table.csv").splitlines()[1].startswith(f"{reused} of 1 cells reused")
+
+
 def test_the_demonstration_bank_can_be_written_twice_but_not_over_a_converted_one():
     for _ in range(2):
         run("inspect --examinees 20 --write-bank demo.csv")

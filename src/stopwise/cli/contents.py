@@ -44,4 +44,4 @@ def of_comparison(design: "Design", keep_tests: bool = False) -> Contents:
 
 def of_tuning(design: "Design") -> Contents:
     tables, figures = of_comparison(design)
-    return Contents(["checks", "frontier", "candidates", *tables], ["search", *figures])
+    return Contents(["checks", "frontier", "candidates", "shortlist", *tables], ["search", *figures])

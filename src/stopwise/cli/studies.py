@@ -41,6 +41,7 @@ def compare(
     responses: ResponsesFile = None,
     output: OutputOptions,
     save: Annotated[Path | None, option("Write a design file with the first rule.", "FILE.toml")] = None,
+    refit: Annotated[bool, option("Fit the exposure parameters again, to this population.", None, "--refit")] = False,
     bank_options: BankOptions,
     test: TestOptions,
     scoring: ScoringOptions,
@@ -65,6 +66,8 @@ def compare(
         results = outputs.ResultOutput("compare", output, inputs, contents.of_comparison(design, keep_tests), save)
         if save:
             DesignTarget(save, results.guard, loaded).check()
+        if loaded is None and people.population is not None:
+            design = design.replace(population=people.population)
         study = sw.compare(
             design,
             rule or None,
@@ -73,6 +76,7 @@ def compare(
             hybrid=hybrid,
             misfit=misfit or (),
             keep_tests=keep_tests,
+            refit=refit,
             truth=None if truth is None else sw.read_bank(truth),
             progress=progress,
             **given(people),
@@ -83,8 +87,7 @@ def compare(
         study, study.methods.heading(), study.operational_digests(), target=study.target, seed=people.seed
     )
     if save:
-        chosen = design.replace(stop=study.arms[0].stopping.rule, **given(people, "examinees", "seed"))
-        DesignTarget(save, results.guard, loaded).write(chosen)
+        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=study.arms[0].stopping.rule))
         outputs.wrote(save)
 
 
@@ -153,8 +156,12 @@ def score(
     inputs = files_read(design, bank, bank_options, responses)
     results = outputs.TableOutput("score", TableOptions(out, json, force), inputs, "scores", private=True)
     recorded = sw.read_responses(responses, design.bank, **response_arguments(reading))
-    scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
-    results.hand_over(scores, [design.bank.reading, recorded.reading], most_rows=10)
+    if design_file(bank, bank_options):
+        scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
+    else:
+        scores = sw.score(design.bank, recorded, level=level, threads=threads, **given(scoring))
+    heading = [design.bank.reading, recorded.reading, f"scores: {scores['scale'][0]}"]
+    results.hand_over(scores, heading, [name for name in scores.columns if name != "scale"], most_rows=10)
 
 
 def tune(
@@ -214,8 +221,10 @@ def tune(
 
 
 def _new_design_name(folder: Path | None) -> Path:
+    from stopwise.files.writing import expanded
+
     names = itertools.chain(["design.toml"], (f"design-{number}.toml" for number in itertools.count(2)))
-    paths = ((folder or Path()).expanduser() / name for name in names)
+    paths = (expanded(folder or ".") / name for name in names)
     return next(path for path in paths if not path.exists())
 
 
@@ -280,12 +289,12 @@ def factorial(
 
     load_plugins(plugin)
     results = outputs.TableOutput("factorial", output, [*LoadedFile.at(file).files(), *(plugin or ())], "summary")
+    options = given(running) | ({"checkpoints": checkpoints} if checkpoints else {})
+    notes: list[str] = []
     with terminal.progress_bar() as progress:
-        table = sw.run_study_file(
-            file, progress=progress, **given(running), **({"checkpoints": checkpoints} if checkpoints else {})
-        )
+        table = sw.run_study_file(file, progress=progress, notify=notes.append, **options)
     factors = table.columns[: table.columns.index("rule") + 1]
-    results.hand_over(table, [f"{file.name}: {table.height:,} rows"], [*factors, "mean_length", "bias", "rmse"])
+    results.hand_over(table, [f"{file.name}: {table.height:,} rows", *notes], [*factors, "mean_length", "bias", "rmse"])
 
 
 COMMANDS = (compare, inspect, score, tune, forecast, replicate, factorial)

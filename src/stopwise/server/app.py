@@ -54,7 +54,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
 
     # FastAPI's own docs pages would load scripts from a third party into the origin that holds the operator's key.
     app = FastAPI(title="Stopwise", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
-    add_session_routes(app, proctor, access, metrics)
+    add_session_routes(app, proctor, access, metrics, config.trying)
     add_operator_routes(app, config, proctor, access, metrics)
     add_fhir_routes(app, config, proctor, access)
     _add_pages(app)

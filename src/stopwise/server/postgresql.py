@@ -10,7 +10,7 @@ import sqlalchemy as sa
 LOCK_SECONDS, STATEMENT_SECONDS, IDLE_SECONDS, SILENT_SECONDS = 3, 6, 10, 8
 
 # The URL's own values win over these.
-_CONNECTING = {
+_CONNECTING: dict[str, Any] = {
     "connect_timeout": 5,
     "keepalives_idle": 5,
     "keepalives_interval": 2,

@@ -131,7 +131,9 @@ if __name__ == "__main__":
             "blueprint": {"blueprint": W4},
         }
         for name, each in settings.items():
-            sw.Design(workload("3pl"), name=name, **each).save(Path(scratch) / f"{name}.toml")
+            # The load generator sends categories with its tokens.
+            design = sw.Design(workload("3pl"), name=name, delivery=sw.Delivery(kind="questionnaire"), **each)
+            design.save(Path(scratch) / f"{name}.toml")
         designs = list(Path(scratch).glob("*.toml"))
         measure("SQLite", str(Path(scratch) / "tests.db"), designs, thorough=True)
         if programs():

@@ -13,7 +13,7 @@ from stopwise.engine.choice import next_items
 from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import examinee_keys
 from stopwise.engine.trace import Trace
-from stopwise.errors import DesignError, SessionError
+from stopwise.errors import DesignError, SessionError, StopwiseError
 from stopwise.irt.item import Item
 from stopwise.rules.monitor import NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Stopping
 from stopwise.scale import THETA, Scale
@@ -79,13 +79,18 @@ class Session:
         skips: str = "no",
     ) -> None:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
+        self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
+        scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
+        self._excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
+        self._begin(stopping)
+        if self.result is not None:
+            raise DesignError("With those items excluded, no test can be given.")
+
+    def _begin(self, stopping: Stopping) -> None:
         self.events: list[Event] = []
         self.next_item: Item | None = None
         self.result: Result | None = None
-        self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
-        keys = examinee_keys(seed, np.array([examinee]))
-        scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
-        self._excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
+        plan, keys = self._plan, examinee_keys(self.seed, np.array([self.examinee]))
         self._block = Block.start(plan, keys, self._excluded)
         self._monitor = Monitor(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
@@ -94,8 +99,6 @@ class Session:
             drawn = ((int(place), plan.pretest.items[index]) for place, index in zip(places, chosen, strict=True))
             self._pretests = [(place, id) for place, id in drawn if id not in self.exclude]
         self._advance()
-        if self.result is not None:
-            raise DesignError("With those items excluded, no test can be given.")
 
     def __repr__(self) -> str:
         state = (
@@ -164,7 +167,7 @@ class Session:
             if self._block.shadows:
                 next_items(self._block)  # Each shadow test starts from the one before.
             if pending is None and number == len(events):
-                self._happen(event)
+                self._step(event)
             elif self._record(event):
                 self._monitor.remember()
         if pending is not None:
@@ -189,6 +192,17 @@ class Session:
         return self.next_item
 
     def _happen(self, event: Event) -> None:
+        """Take the event whole or, if a rule or the search for an item fails, not at all."""
+        pending = self.next_item and self.next_item.id
+        try:
+            self._step(event)
+        except StopwiseError:
+            earlier = self.events[:-1]
+            self._begin(self._monitor.stopping)
+            self.resume(earlier, pending)
+            raise
+
+    def _step(self, event: Event) -> None:
         if self._record(event):
             self._monitor.check()
         elif event.kind == "timeout":

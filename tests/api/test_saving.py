@@ -5,11 +5,10 @@ import sys
 import tomllib
 from contextlib import closing
 
+import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.api.design_saving import save
-from stopwise.api.sources import LoadedFile
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 BY_HAND = """# Agreed with the clinic.
@@ -47,7 +46,7 @@ def by_hand(folder):
 
 
 SAVERS = {
-    "design.toml": lambda found, **force: save(found.study.design, "design.toml", **force),
+    "design.toml": lambda found, **force: found.study.design.save("design.toml", **force),
     "report.html": lambda found, **force: found.report("report.html", **force),
     "items.csv": lambda found, **force: found.save_tables(".", **force),
     "reach.svg": lambda found, **force: found.save_figures(".", **force),
@@ -102,32 +101,32 @@ def test_a_bank_beside_a_design_stays_for_other_designs_that_point_at_it(folder)
 
 
 def test_saving_to_the_loaded_file_changes_only_what_changed(by_hand):
-    design, loaded = sw.Design.load(by_hand), LoadedFile.at(by_hand)
-    save(design.replace(stop="se(0.5)", min_items=None), by_hand, loaded=loaded)
+    design = sw.Design.load(by_hand)
+    design.replace(stop="se(0.5)", min_items=None).save(by_hand)
     assert by_hand.read_text() == BY_HAND.replace("se(0.4)", "se(0.5)").replace("min_items = 5\n", "")
-    save(design, by_hand, loaded=loaded)
+    design.save(by_hand)
     assert tomllib.loads(by_hand.read_text()) == tomllib.loads(BY_HAND)
     with pytest.raises(sw.FileError, match="force=True"):
         sw.Design(design.bank).save(by_hand)
 
 
 def test_tables_are_added_to_the_loaded_file_and_removed_from_it(by_hand):
-    design, loaded = sw.Design.load(by_hand), LoadedFile.at(by_hand)
+    design = sw.Design.load(by_hand)
     shares = {"area": {"A": 0.5, "B": 0.25, "C": 0.25}}
     capped = design.replace(exposure="sympson_hetter(0.6)", content=shares, max_items=6)
-    save(capped, by_hand, loaded=loaded)
+    capped.save(by_hand)
     again = sw.Design.load(by_hand)
     assert (again.content, again.max_items, again.own_fit) == (shares, 6, capped.own_fit)
     assert "exposure_fit" in tomllib.loads(by_hand.read_text())
-    save(design, by_hand, loaded=loaded)
+    design.save(by_hand)
     assert tomllib.loads(by_hand.read_text()) == tomllib.loads(BY_HAND)
 
 
 def test_an_edit_made_after_loading_is_not_lost(by_hand):
-    design, loaded = sw.Design.load(by_hand), LoadedFile.at(by_hand)
+    design = sw.Design.load(by_hand)
     by_hand.write_text(BY_HAND.replace("Tiredness", "Fatigue"))
     with pytest.raises(sw.FileError, match="force=True"):
-        save(design, by_hand, loaded=loaded)
+        design.save(by_hand)
     assert "Fatigue" in by_hand.read_text()
 
 
@@ -138,3 +137,10 @@ def test_kept_tests_are_private_if_the_people_are_real(folder):
     sw.compare(bank, "items(5)", examinees=30, keep_tests=True).save_tables("simulated")
     assert [(folder / name).stat().st_mode & 0o777 for name in ("real", "real/tests.csv")] == [0o700, 0o600]
     assert (folder / "simulated/tests.csv").stat().st_mode == (folder / "bank.csv").stat().st_mode
+
+
+def test_force_does_not_replace_the_recorded_answers():
+    bank = sw.read_bank("bank.csv")
+    pl.DataFrame(simulated_responses(bank, 60).astype(int), bank.ids).write_csv("summary.csv")
+    with pytest.raises(sw.FileError, match="being read"):
+        sw.compare(bank, "items(5)", responses="summary.csv").save_tables(".", force=True)

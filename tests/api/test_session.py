@@ -74,3 +74,12 @@ def test_a_resumed_test_goes_on_exactly_as_it_would_have(settings):
 def test_on_resume_the_stored_item_wins():
     session = sw.Design(BANK).start().resume([sw.Event("answer", "Q3", 1)], pending="Q4")
     assert take(session, lambda item: 0).items[:2] == ["Q3", "Q4"]
+
+
+def test_an_answer_that_a_rule_fails_on_is_not_half_taken():
+    session = sw.Design(BANK, stop=lambda trace: 1 / int(trace.responses[0, -1]) > 5, min_items=2).start(seed=1)
+    session.answer(session.next_item, 1)
+    before = (session.next_item, session.theta, list(session.events))
+    with pytest.raises(sw.RuleError):
+        session.answer(session.next_item, 0)
+    assert (session.next_item, session.theta, session.events) == before

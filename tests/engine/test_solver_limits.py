@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 
 import highspy
 import numpy as np
@@ -96,6 +97,27 @@ def test_ctrl_c_stops_the_integer_solver(monkeypatch):
         design(4)
     assert ended.wait(60)
     assert statuses == [highspy.HighsModelStatus.kInterrupt]
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_ends_a_study_and_its_threads_within_one_shadow_test(monkeypatch):
+    best, heard, calls = solver.Assembler.best, threading.Event(), []
+
+    def interrupting(*arguments):
+        calls.append(threading.current_thread())
+        if len(calls) == 1:
+            time.sleep(0.3)  # Let the main thread settle down to wait.
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            heard.wait(20)
+        return best(*arguments)
+
+    exam = design(2)
+    monkeypatch.setattr(solver.Assembler, "best", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        sw.compare(exam, examinees=10, threads=1)
+    heard.set()
+    calls[0].join()
+    assert len(calls) == 1
 
 
 def test_highs_can_be_used_with_other_thread_counts_before_and_after():

@@ -57,6 +57,15 @@ def test_the_apostrophes_come_out_again_exactly(texts):
     assert pl.DataFrame({"text": texts}).select(restored(defused(pl.col("text"))))["text"].to_list() == texts
 
 
+def test_our_readers_take_the_apostrophes_out_of_wording_headings_and_peoples_ids(tmp_path):
+    texts = ["Solve:\n=1+1", "2;-(3)", "\uff1d1"]
+    write_table(tmp_path / "bank.csv", pl.DataFrame({"id": ["-a", "b", "c"], "a": 1, "b": -1, "=note": texts}))
+    bank = sw.read_bank(tmp_path / "bank.csv", D=1)
+    assert bank.attributes["=note"].to_list() == texts
+    write_table(tmp_path / "answers.csv", pl.DataFrame({"id": ["@ann", "-bo"], "-a": [0, 1], "b": 1, "c": 0}))
+    assert sw.score(bank, tmp_path / "answers.csv")["id", "answered"].rows() == [("@ann", 3), ("-bo", 3)]
+
+
 def test_such_ids_survive_the_plain_layout(tmp_path):
     bank = sw.read_bank(pl.DataFrame({"id": ["=1+1", '<b>,"x"', "-a", "-\nb"], "a": 1, "b": -1}), D=1)
     sw.inspect(bank, examinees=10).save_bank(tmp_path / "bank.csv")

@@ -67,6 +67,7 @@ def test_a_whole_test_by_keyboard_with_a_reload(server, page, width):
         answered = reply.value.json()
     expect(page.get_by_role("heading", name="Thank you")).to_be_focused()
     expect(page.get_by_text("Your score")).to_be_visible()
+    expect(page.get_by_text("the cut score was reached")).to_be_visible()
     expect(page.get_by_role("link")).to_have_attribute("href", "https://survey.example/back")
     assert_accessible(page)
     assert page.title() == HOSTILE
@@ -94,6 +95,7 @@ def test_a_timed_test_with_translated_labels(server, page):
     assert_accessible(page)
     page.get_by_role("button", name="Anfangen").click()
     expect(page.get_by_text("The time is up")).to_be_visible(timeout=15_000)
+    expect(page.get_by_text("ended before it was complete")).to_be_visible()
 
 
 def test_a_wrong_link_says_so(server, page):

@@ -116,3 +116,8 @@ def test_a_partly_keyed_bank_is_not_served(kind):
     with pytest.raises(sw.DesignError, match=r"1 have none \(Q2\)"):
         marking.check_servable(design)
     marking.check_servable(design.replace(pretest=["Q2"]))
+
+
+def test_a_trial_opens_no_other_test_in_the_database(serve):
+    sitting = Sitting(serve(unkeyed()))
+    assert sitting.put(serve(unkeyed("graded").replace(name="demo"), trying=True), response=1).status_code == 403

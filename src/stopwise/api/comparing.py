@@ -11,6 +11,7 @@ from stopwise._checks import number, suggestion, whole
 from stopwise.api.design import Design, as_design
 from stopwise.api.reading import checked_bank, read_responses
 from stopwise.api.reportable import Reportable
+from stopwise.api.sources import files_of_bank
 from stopwise.engine.exposure import Lottery
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError, ResponseError
@@ -43,6 +44,7 @@ class Study(Results, Reportable):
 
     design: Design
     methods: Methods
+    sources: tuple[object, ...] = ()
 
     @property
     def finding(self) -> str:
@@ -158,7 +160,8 @@ def compare(
             possible = [arm for arm in twin_arms.values() if arm]
             arms, sums = arms + possible, sums + run_arms(possible, cohort, target, pool, keep_tests)
     methods = methods_of(design, who + _source_of_exposure_parameters(design, arms), seed)
-    return Study(arms, sums, cohort, target, twins, design=design, methods=methods)
+    sources = (responses, *(() if truth is None else files_of_bank(truth)))
+    return Study(arms, sums, cohort, target, twins, design=design, methods=methods, sources=sources)
 
 
 def _source_of_exposure_parameters(design: Design, arms: list[Arm]) -> str:

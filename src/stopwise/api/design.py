@@ -17,6 +17,7 @@ from stopwise.api.planning import Planner, reporting_scale
 from stopwise.api.reading import checked_bank, demo_bank
 from stopwise.api.settings import Delivery, Settings
 from stopwise.api.slips import Slips
+from stopwise.api.sources import LoadedFile
 from stopwise.engine.exposure import Lottery
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.engine.selectors import SELECTORS
@@ -74,6 +75,7 @@ class Design:
         self.reporting_scale = reporting_scale(self.settings.scale)
         self._unfitted = self.planner.arm(self.stop)
         self._fits: dict[str, Fit] = {}
+        self.loaded_from: LoadedFile | None = None
         self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.max_items
         if self.stop is not None:
             _check_aim(self._unfitted)
@@ -141,7 +143,7 @@ class Design:
         constraints = None if "blueprint" in changes else self.planner.constraints
         bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
         design = Design.assemble(bank, settings, constraints)
-        design._fits = dict(self._fits)
+        design._fits, design.loaded_from = dict(self._fits), self.loaded_from
         return design
 
     def refit(self, population: Any = None) -> "Design":
@@ -210,22 +212,28 @@ class Design:
             self.settings.delivery.skip,
         )
 
-    def save(self, path: PathLike) -> None:
-        """Write a design file. A bank or blueprint that came from a frame is written beside it."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a design file. A bank or blueprint that came from a frame is written beside it.
+
+        The file that the design was loaded from is updated, and keeps its comments. Any other is replaced only if it
+        is as `save` left it, or with `force`; an input or a database never is.
+        """
         from stopwise.api.design_saving import save
 
-        save(self, path)
+        save(self, path, force, self.loaded_from)
 
     @staticmethod
     def load(path: PathLike) -> "Design":
         """Read a design file."""
         from stopwise.api.design_files import load
 
-        parts = load(path)
+        file, parts = LoadedFile.at(path), load(path)
         try:
-            return Design.assemble(*parts)
+            design = Design.assemble(*parts)
         except DesignError as error:
             raise type(error)(f"{Path(path).name}: {error}") from None
+        design.loaded_from = file
+        return design
 
 
 def _check_aim(arm: Arm) -> None:

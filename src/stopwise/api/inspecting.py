@@ -32,7 +32,6 @@ class Inspection(Reportable):
         items: Each item's parameters, and how much information it has where it has the most.
         suspects: Items that deserve a second look, and why.
         study: Simulated tests that run until they reach the target.
-        sources: The recorded answers, if any, which no output may replace.
     """
 
     bank: Bank
@@ -40,7 +39,6 @@ class Inspection(Reportable):
     items: pl.DataFrame
     suspects: pl.DataFrame
     study: Study
-    sources: tuple[object, ...] = ()
 
     @property
     def unreachable(self) -> float:
@@ -167,9 +165,7 @@ def inspect(design: Design | Bank | None = None, target: float | None = None, **
         "reachable_se": np.maximum(best + estimator.precision, 1e-12) ** -0.5,
     })  # fmt: skip
     items = _with_peaks(bank, low, high)
-    return Inspection(
-        bank, information, items, _suspects(bank, items, low, high), study, (study_options.get("responses"),)
-    )
+    return Inspection(bank, information, items, _suspects(bank, items, low, high), study)
 
 
 def _with_peaks(bank: Bank, low: float, high: float) -> pl.DataFrame:

@@ -53,4 +53,5 @@ def files_of_bank(bank: Bank) -> list[object]:
 
 
 def files_of(design: "Design") -> list[object]:
-    return [*files_of_bank(design.bank), design.settings.blueprint]
+    named = design.loaded_from.files() if design.loaded_from else []
+    return [*files_of_bank(design.bank), design.settings.blueprint, *named]

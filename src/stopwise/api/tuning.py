@@ -59,6 +59,8 @@ class Tuning(Reportable):
         """The demand that the frontier is drawn against."""
         return self.demands[0]
 
+    sources: tuple[object, ...] = ()
+
     @property
     def finding(self) -> str:
         checks = list(zip(self.demands, self.checks.to_dicts(), strict=True))
@@ -153,6 +155,7 @@ def tune(
     target = None if target is None else number("target", target, above=0)
     base.slips.check_error("target", target)
     base.slips.check_error("rmse", rmse)
+    base.slips.check_thetas("across", () if across is None else pair("across", across))
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     if accuracy is not None and not base.cuts_in_force:
@@ -195,6 +198,7 @@ def tune(
     return Tuning(
         design=reported.study.design if chosen else None,
         confirmation=reported.study,
+        sources=(responses,),
         checks=_checks(demands, reported.figures),
         frontier=table({each: tried[each] for each in best}),
         candidates=table(tried),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Ints, Mask
 from stopwise.errors import ResponseError
+from stopwise.files.formulas import restored
 from stopwise.files.headings import squeezed
 from stopwise.files.sheets import ROW, Table
 from stopwise.irt.bank import Bank
@@ -112,7 +113,7 @@ def from_wide(table: Table, items: Ints, id_column: int | None, notes: list[str]
     cells, labels = [np.empty((0, len(columns)), np.uint16)], []
     for batch in table.batches(max(200, _CELLS_AT_ONCE // len(items))):
         numbered = vocabulary.numbered(batch.select(columns))
-        label = batch.select(ROW, id=pl.col(str(id_column or 0)).str.strip_chars().replace("", None))
+        label = batch.select(ROW, id=restored(pl.col(str(id_column or 0)).str.strip_chars()).replace("", None))
         # A frame's rows all count, so that scores line up with them. A file's empty rows are only spacing.
         kept = numbered.any(axis=1) | label["id"].is_not_null().to_numpy() | table.in_memory
         cells.append(numbered[kept])

@@ -14,6 +14,7 @@ import polars as pl
 from bs4.dammit import UnicodeDammit
 
 from stopwise.errors import FileError
+from stopwise.files.formulas import restored
 
 Source = str | os.PathLike[str] | pl.DataFrame | Any
 """A path or a frame. `book.xlsx#Sheet` names a worksheet."""
@@ -47,8 +48,7 @@ class Table:
         with _explained(self.name):
             frame = self._fitted(self.body.collect())
         text = pl.exclude(ROW)
-        # The apostrophe is the one that we, and spreadsheets, put before text that looks like a formula.
-        frame = frame.with_columns(text.str.strip_chars().str.replace(r"^'([=+@-])", "$1").replace("", None))
+        frame = frame.with_columns(restored(text.str.strip_chars()).str.strip_chars().replace("", None))
         return frame.filter(
             pl.any_horizontal(text.is_not_null()) & ~pl.col("0").str.contains("^(# |```)").fill_null(False)
         )
@@ -96,6 +96,7 @@ class Sheet:
         # R's write.table gives the row names no heading.
         if len(set(names)) == len(names) > 1 and all(len(row) == len(header) + 1 and row[-1] for row in below):
             header.insert(0, "")
+        header = pl.select(restored(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
         return self.without_header(header_row + 1, header)
 
     def without_header(self, first_row: int, header: Sequence[str]) -> Table:

@@ -28,8 +28,10 @@ def base_url(config: Config, request: Request) -> str:
 
 def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: Metrics, trying: bool = False) -> None:
     async def may_mark_itself(row: Row, design: Design) -> bool:
+        if trying and row["design_id"] in proctor.serving.values():
+            return True
         # A test that an earlier engine has under way ends on the terms on which it began.
-        if trying or (row["engine_version"] == 1 and row["position"] > 1):
+        if row["engine_version"] == 1 and row["position"] > 1:
             return True
         # Links that were made before the design stated its kind follow the design that is served under that name.
         served = proctor.serving.get(row["name"])

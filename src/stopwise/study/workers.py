@@ -2,14 +2,16 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stopwise._checks import whole
+from stopwise.engine.abandoning import watch
 
 Sums = dict[Any, Any]
 """What a block returns: whole-number arrays, which add exactly in any order, and lists, which join."""
@@ -76,6 +78,9 @@ class Workers:
             for count, future in self._ahead(
                 (count, submit(first, count)) for first, count in _spans(0, job.size, parts)
             ):
+                # Polars makes waits resume after a signal, so one without a time-out would sleep through Ctrl-C.
+                while not self.client and not future.done():
+                    wait([future], timeout=0.1)
                 merge(total, future.result())
                 if self.progress:
                     self.progress(count, 0)
@@ -99,10 +104,12 @@ class Workers:
             yield remote_submitter(self.client, job, run_span)
             return
         job.prepare()
-        pool = ThreadPoolExecutor(min(self.threads, parts))
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(abandoned,))
         try:
             yield lambda first, count: pool.submit(run_span, job, first, count)
         finally:
+            abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
 

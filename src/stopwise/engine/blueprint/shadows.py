@@ -7,6 +7,7 @@ import numpy as np
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine import itemsets
+from stopwise.engine.abandoning import stop_if_abandoned
 from stopwise.engine.blueprint.solver import Assembly, NotFoundError
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class ShadowTests:
         rows = rows[self._length_when_solved[rows] != block.length]
         firsts, group = (np.arange(len(rows)),) * 2 if selector.personal else block.distinct(rows)
         for row in rows[firsts]:
+            stop_if_abandoned()
             one = np.array([row])
             self._assemble(row, self._given(one)[0], selector.values(block, one)[0])
         for row, first in zip(rows, rows[firsts[group]], strict=True):

@@ -193,7 +193,7 @@ class Session:
 
     def _happen(self, event: Event) -> None:
         """Take the event whole or, if a rule or the search for an item fails, not at all."""
-        pending = self.next_item and self.next_item.id
+        pending = self.next_item.id if self.next_item else None
         try:
             self._step(event)
         except StopwiseError:

@@ -10,9 +10,11 @@ import typer
 
 from stopwise._version import VERSION
 from stopwise.cli import delivery, studies
+from stopwise.cli.flags import as_flags
 from stopwise.cli.groups import with_option_groups
 from stopwise.cli.terminal import printable
 from stopwise.errors import StopwiseError
+from stopwise.spelling import spelling
 
 _INTERRUPTED = 130
 
@@ -63,7 +65,8 @@ def main() -> None:
     sys.unraisablehook = _on_unraisable
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="stopwise")
+        with spelling(as_flags):
+            app(prog_name="stopwise")
     except StopwiseError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except MemoryError:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import polars as pl
 from bs4.dammit import UnicodeDammit
 
 from stopwise.errors import FileError
+from stopwise.files.account import Account
 from stopwise.files.formulas import restored
 
 Source = str | os.PathLike[str] | pl.DataFrame | Any
@@ -37,6 +38,7 @@ class Table:
     header: list[str]
     body: pl.LazyFrame
     in_memory: bool = False
+    account: Account = field(default_factory=Account)
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
         with _explained(self.name):
@@ -74,6 +76,7 @@ class Sheet:
         rows_from: Its rows from an index on, as so many columns.
         text: Its whole text, if it is a text file.
         labelled: Whether the first row is known to be the header.
+        account: What has been left out of it, which its tables share.
     """
 
     name: str
@@ -82,6 +85,7 @@ class Sheet:
     text: str = ""
     labelled: bool = False
     in_memory: bool = False
+    account: Account = field(default_factory=Account)
 
     def find_header(self, merit: Callable[[list[str]], int]) -> int | None:
         """The first of the rows that look most like the header, if any does. Title rows come before it."""
@@ -100,7 +104,7 @@ class Sheet:
         return self.without_header(header_row + 1, header)
 
     def without_header(self, first_row: int, header: Sequence[str]) -> Table:
-        return Table(self.name, list(header), self.rows_from(first_row, len(header)), self.in_memory)
+        return Table(self.name, list(header), self.rows_from(first_row, len(header)), self.in_memory, self.account)
 
 
 def widest_row(sheet: Sheet) -> int:

@@ -1,0 +1,29 @@
+"""How the command line spells a setting, quoted so that it can be pasted into a shell."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+_FLAGS = {"columns": "--column", "cuts": "--cut", "stop": "--rule", "check_fit": "--no-check-fit"}
+_JOINED_BY_COMMAS = ("reverse", "first_items", "pretest")
+
+
+def as_flags(settings: dict[str, Any]) -> str:
+    return " ".join(word for name, value in settings.items() for word in _words(name, value))
+
+
+def _words(name: str, value: Any) -> list[str]:
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    if value is ... or isinstance(value, bool):
+        return [flag]
+    if isinstance(value, Mapping):
+        texts = [f"{key}={each}" for key, values in value.items() for each in _listed(values)]
+    elif name in _JOINED_BY_COMMAS:
+        texts = [",".join(map(str, _listed(value)))]
+    else:
+        texts = list(map(str, _listed(value)))
+    return [word for text in texts for word in (flag, shlex.quote(text))]
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

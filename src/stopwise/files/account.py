@@ -1,0 +1,41 @@
+"""What became of a source's rows and columns. Whatever is not read is named here."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_MOST_NAMED = 6
+
+
+class SetAside(NamedTuple):
+    """A row that did not become an item or a person.
+
+    Attributes:
+        row: Its number in the file.
+        what: Its id or, if it has none, how it begins.
+        why: A few words, the same for all rows of its kind, such as "title".
+    """
+
+    row: int
+    what: str
+    why: str
+
+
+@dataclass
+class Account:
+    set_aside: list[SetAside] = field(default_factory=list)
+    unused_columns: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        """For the line that says how the source was read."""
+        by_reason: dict[str, list[str]] = {}
+        for row, what, why in sorted(set(self.set_aside)):
+            by_reason.setdefault(why, []).append(f"row {row} ({what})")
+        notes = [f"set aside, {why}: {_some(rows)}" for why, rows in by_reason.items()]
+        if self.unused_columns:
+            notes.append(f"columns not used: {_some(self.unused_columns)}")
+        return notes
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

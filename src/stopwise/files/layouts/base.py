@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from stopwise.errors import BankError
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet, Table
 
 
@@ -23,7 +24,7 @@ class Found:
     scale: float | None = None
 
 
-Layout = Callable[[Sheet], Found | None]
+Layout = Callable[[Sheet, BankOptions], Found | None]
 """Reads a sheet, or returns None if the sheet is not in this layout."""
 
 Record = Mapping[str, str | float | None]

@@ -8,12 +8,13 @@ import re
 from stopwise.errors import BankError
 from stopwise.files.layouts.base import Found, from_records
 from stopwise.files.layouts.parscale import FIXED_NUMBER
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 _ITEM = re.compile(r"(?P<id>.{8})(?P<subtest>.{8})(?P<values>( *-?\d*\.\d{5}){10}).*")
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     opening = [line for line in sheet.text[:4000].splitlines() if line.strip()][:6]
     if not any(re.fullmatch(r"( +\d+)+ *", line) for line in opening) or not any(map(_ITEM.fullmatch, opening)):
         return None

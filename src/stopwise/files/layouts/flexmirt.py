@@ -4,6 +4,7 @@ import math
 
 from stopwise.errors import BankError
 from stopwise.files.layouts.base import Found, Record, filled_rows, from_records, in_turn, numbers
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 _THREE_PL, _GRADED = "1", "2"
@@ -13,7 +14,7 @@ def _is_item(row: list[str]) -> bool:
     return len(row) >= 8 and row[0] == "1" and all(cell.isdecimal() for cell in row[2:6]) and not row[6].isdecimal()
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     first = sheet.find_header(_is_item)
     if first is None or not all(row[0] in ("0", "1") for row in sheet.head[first:] if any(row)):
         return None

@@ -4,6 +4,7 @@ import re
 
 from stopwise.errors import BankError
 from stopwise.files.layouts.base import Found, Record, from_records, numbers
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 FIXED_NUMBER = re.compile(r"-?\d*\.\d{5}")
@@ -13,7 +14,7 @@ _SUMMARY = re.compile(r".{8}( +\d+){2} +(?P<model>\d+)( +\d+)+ *")
 _MODELS = {3: "graded"}  # For any other code the user is asked.
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     summary = next(filter(None, map(_SUMMARY.fullmatch, sheet.text[:2000].splitlines()[:8])), None)
     if summary is None or not any(map(_ITEM.fullmatch, sheet.text[:200_000].splitlines())):
         return None

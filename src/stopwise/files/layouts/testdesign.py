@@ -6,10 +6,11 @@ import polars as pl
 
 from stopwise.files.headings import MODEL_NAMES, squeezed
 from stopwise.files.layouts.base import Found
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet, Table
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     header_row = sheet.find_header(lambda row: {"model", "par1"} <= set(map(squeezed, row)))
     if header_row is None:
         return None

@@ -3,12 +3,13 @@
 from stopwise.errors import BankError
 from stopwise.files.headings import MODEL_NAMES
 from stopwise.files.layouts.base import Found, filled_rows, from_records, in_turn
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 _MODELS = ("1PLM", "2PLM", "3PLM", "GRM", "GPCM", "PCM")
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     first = sheet.find_header(lambda row: len(row) > 3 and row[1].upper() in _MODELS and row[2].isdecimal())
     if first is None or any(sum(map(bool, row)) > 3 for row in sheet.head[:first]):
         return None

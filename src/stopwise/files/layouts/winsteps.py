@@ -5,12 +5,13 @@ import re
 from stopwise.errors import BankError
 from stopwise.files.headings import squeezed
 from stopwise.files.layouts.base import Found, Record, filled_rows, from_records, numbers
+from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 _LARGEST_LOGIT = 20
 
 
-def read(sheet: Sheet) -> Found | None:
+def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
     rows = _aligned_rows(sheet.text) or _delimited_rows(sheet)
     if not rows:
         return None

@@ -1,8 +1,21 @@
 """Everything that a user can get wrong raises one of these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 _MOST_PROBLEMS_SHOWN = 25
+
+
+class Suggestion(NamedTuple):
+    """Settings with which a file reads.
+
+    Attributes:
+        settings: Arguments by name, to be added to those that were given.
+        when: When they are the right ones, such as "if the items are partial credit".
+    """
+
+    settings: Mapping[str, Any]
+    when: str = ""
 
 
 class StopwiseError(Exception):
@@ -10,7 +23,15 @@ class StopwiseError(Exception):
 
 
 class FileError(StopwiseError):
-    """A file cannot be read or written."""
+    """A file cannot be read or written.
+
+    Attributes:
+        suggestions: The settings that the message advises, each of which has been tried.
+    """
+
+    def __init__(self, message: str, suggestions: Sequence[Suggestion] = ()) -> None:
+        super().__init__(message)
+        self.suggestions = tuple(suggestions)
 
 
 class BankError(FileError):
@@ -20,10 +41,18 @@ class BankError(FileError):
 class UnsettledError(BankError):
     """A bank has several readings, and only the user knows which is right."""
 
-    def __init__(self, message: str, option: str = "", choices: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.option = option
-        self.choices = tuple(choices)
+    @property
+    def option(self) -> str:
+        """The argument that settles it, if every suggestion is one word or number for the same argument."""
+        settings = [setting for each in self.suggestions for setting in each.settings.items()]
+        names = {name for name, _ in settings}
+        simple = all(isinstance(value, str | int | float) for _, value in settings)
+        return names.pop() if simple and len(names) == 1 else ""
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The values that `option` can take."""
+        return tuple(str(each.settings[self.option]) for each in self.suggestions if self.option)
 
 
 class ResponseError(FileError):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, tuple[str, Admission | None] | None, bool]
-PATH_KEYS = ("file", "attributes", "passages")
+PATH_KEYS = ("file", "attributes", "passages", "steps")
 
 
 class Section(BaseModel):
@@ -45,6 +45,9 @@ class BankSection(Section):
     where: dict[str, Any] | None = None
     form: str | None = None
     padding: str | None = None
+    steps: str | None = None
+    keys: str | None = None
+    ignore: list[str] | None = None
 
     def read(self, folder: Path) -> Bank:
         given = self.model_dump(exclude_none=True)

@@ -29,6 +29,9 @@ def read_bank(
     where: Mapping[str, object] | None = None,
     form: str | None = None,
     padding: str | None = None,
+    steps: Source | None = None,
+    keys: str | None = None,
+    ignore: Sequence[str] = (),
     responses: Source | None = None,
     **response_options: Any,
 ) -> Bank:
@@ -44,13 +47,26 @@ def read_bank(
         where: Keeps the rows whose column has that value, or one of a list, such as `{"SG_AREA": "MT"}`.
         form: `intercept` or `difficulty` for b or d columns; `minus` or `plus` for offsets from a location.
         padding: `zero` if trailing zeros only fill the row, `blank` if they are real thresholds.
+        steps: Winsteps' step file (SFILE), for the rating items of its item file.
+        keys: `letter` or `text`, if a key could be one option's letter and another's text.
+        ignore: Headings of columns that hold no parameter, whatever they look like.
         responses: Answers whose fit settles D, if nothing else does.
         **response_options: How to read those answers; see `read_responses`.
     """
     if response_options and responses is None:
         raise DesignError(f"read_bank has no argument {next(iter(response_options))}.")
     options = BankOptions(
-        model, D, attributes, passages, _mapping("columns", columns), _mapping("where", where), form, padding
+        model=model,
+        D=D,
+        attributes=attributes,
+        passages=passages,
+        columns=_mapping("columns", columns),
+        where=_mapping("where", where),
+        form=form,
+        padding=padding,
+        steps=steps,
+        keys=keys,
+        ignore=[ignore] if isinstance(ignore, str) else list(map(str, ignore or ())),
     )
     try:
         bank = load_bank(source, options)
@@ -69,10 +85,10 @@ def read_bank(
         **{
             name: value
             for name, value in vars(options).items()
-            if value is not None and not (isinstance(value, dict) and not value)
+            if value is not None and not (isinstance(value, dict | list) and not value)
         },
     }
-    paths = {name: given[name] for name in ("file", "attributes", "passages") if name in given}
+    paths = {name: given[name] for name in ("file", "attributes", "passages", "steps") if name in given}
     if all(isinstance(path, str | os.PathLike) for path in paths.values()):
         bank.origin = given | {name: Path(path).expanduser().absolute() for name, path in paths.items()}
     return bank

@@ -40,6 +40,9 @@ class BankOptions:
     where: Annotated[list[str] | None, option("Keep only matching rows. Repeatable.", "COLUMN=VALUE")] = None
     attributes: Annotated[str | None, option("A table of item attributes or wording.", "FILE")] = None
     passages: Annotated[str | None, option("A table of passage attributes.", "FILE")] = None
+    steps: Annotated[str | None, option("Winsteps' step file, for rating items.", "FILE")] = None
+    keys: Annotated[str | None, option("letter or text, if a key could be either.", "NAME")] = None
+    ignore: Annotated[list[str] | None, option("A column to leave unused. Repeatable.", "HEADING")] = None
     plugin: Plugins = None
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stopwise._checks import choice, number
 from stopwise._kernels import Floats
-from stopwise.errors import BankError, UnsettledError
+from stopwise.errors import BankError, Suggestion, UnsettledError
 from stopwise.files import headings
 from stopwise.files.item_rows import ItemRows
 from stopwise.files.options import BankOptions
@@ -165,6 +165,6 @@ def _scale(asked: float | None, column: Floats | None, fixed: float | None, name
         raise UnsettledError(
             f"{name} does not give the scaling constant D, and the wrong one misstates information by up to 2.9 times. "
             "Pass --D 1 if the slopes are in the logistic metric (mirt, flexMIRT, IRTPRO, catR's default, PROMIS), or "
-            "--D 1.7 if they are in the normal metric (the default of BILOG-MG, NAEP).", "D", ("1", "1.7"),
+            "--D 1.7 if they are in the normal metric (the default of BILOG-MG, NAEP).", [Suggestion({"D": 1}), Suggestion({"D": 1.7})],
         )  # fmt: skip
     return scale

@@ -18,6 +18,9 @@ class BankOptions:
     where: Mapping[str, object] = field(default_factory=dict)
     form: str | None = None
     padding: str | None = None
+    steps: Source | None = None
+    ignore: Sequence[str] = ()
+    keys: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stopwise._kernels import Floats, Mask
-from stopwise.errors import UnsettledError
+from stopwise.errors import Suggestion, UnsettledError
 from stopwise.irt.models.base import Problem
 
 
@@ -25,9 +25,12 @@ def without_padding(
         padding = _evidence(values, zeros)
         if padding is None:
             raise UnsettledError(
-                f"{name}: the last threshold of some items is 0. Pass --padding zero if such zeros only fill the row, "
-                "or --padding blank if they are real.", "padding", ("zero", "blank"),
-            )  # fmt: skip
+                f"{name}: the last threshold of some items is 0.",
+                [
+                    Suggestion({"padding": "zero"}, "if such zeros only fill the row"),
+                    Suggestion({"padding": "blank"}, "if they are real"),
+                ],
+            )
     return np.where(zeros, np.nan, values) if padding == "zero" else values
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
-from stopwise.errors import BankError, UnsettledError
+from stopwise.errors import BankError, Suggestion, UnsettledError
 from stopwise.files.padding import without_padding
 from stopwise.irt.models.base import Problem
 
@@ -89,7 +89,7 @@ class Parameters:
         return np.column_stack([self._get(f"{prefix}{k}") for k in range(first, max([*numbers, first]) + 1)])
 
     def _ask(self, question: str, option: str, *choices: str) -> UnsettledError:
-        return UnsettledError(f"{self.name}: {question}", option, choices)
+        return UnsettledError(f"{self.name}: {question}", [Suggestion({option: each}) for each in choices])
 
     def _nominal(self) -> dict[str, Floats]:
         """Each category's slope and intercept relative to the first category's, for the nominal items."""

@@ -1,9 +1,11 @@
 """What became of a source's rows and columns. Whatever is not read is named here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _MOST_NAMED = 6
+_LONGEST_OPENING = 30
 
 
 class SetAside(NamedTuple):
@@ -25,6 +27,11 @@ class Account:
     set_aside: list[SetAside] = field(default_factory=list)
     unused_columns: list[str] = field(default_factory=list)
 
+    def add(self, rows: Iterable[SetAside]) -> None:
+        """Each row once, however often its table is read."""
+        known = {entry.row for entry in self.set_aside}
+        self.set_aside.extend(entry for entry in rows if entry.row not in known)
+
     def notes(self) -> list[str]:
         """For the line that says how the source was read."""
         by_reason: dict[str, list[str]] = {}
@@ -34,6 +41,12 @@ class Account:
         if self.unused_columns:
             notes.append(f"columns not used: {_some(self.unused_columns)}")
         return notes
+
+
+def opening_of(cells: Iterable[str | None]) -> str:
+    """How a row begins, to name it by."""
+    text = " ".join(" ".join(filter(None, cells)).split())
+    return text if len(text) <= _LONGEST_OPENING else f"{text[:_LONGEST_OPENING].rstrip()}..."
 
 
 def _some(names: list[str]) -> str:

@@ -1,0 +1,100 @@
+"""Text files whose cells are parted by a separator, or aligned with spaces."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+from bs4.dammit import UnicodeDammit
+
+from stopwise.errors import FileError
+from stopwise.files.cells import HEAD_ROWS, MOST_COLUMNS, ROW, Cells, beyond_header, explained
+
+_LONGEST_KEPT_TEXT = 60_000_000  # Only fixed-width banks need their text, and theirs is shorter.
+_SPARE_COLUMNS = 3
+_SPACES = " "
+_PLAIN_CELL = re.compile(r"\s*([\w .()+-]+|[-+]?\d*,\d+(e[-+]?\d+)?)\s*", re.IGNORECASE)
+
+
+def read_text(path: Path) -> str:
+    with explained(str(path)):
+        text = UnicodeDammit(path.read_bytes() or b" ", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise FileError(f"{path.name} is not plain text. Save it as CSV in UTF-8, or as .xlsx or .parquet.")
+    return text
+
+
+def from_text(name: str, text: str) -> Cells:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    separator, delimited = _separator(list(islice(_lines(text), HEAD_ROWS))), text
+    if separator == _SPACES:
+        separator = "\t"
+        delimited = re.sub(r'("[^"\n]*")| +', lambda found: found[1] or "\t", re.sub(r"(?m)^ +| +$", "", text))
+    lines = list(islice(_lines(delimited), 4 * HEAD_ROWS))
+    if any(line.count(separator) >= MOST_COLUMNS for line in lines):
+        raise FileError(f"{name} has more than the limit of {MOST_COLUMNS:,} columns.")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    head, lines_before = [], [0]
+    for row in islice(reader, HEAD_ROWS):
+        head.append([cell.strip() for cell in row])
+        lines_before.append(reader.line_num)
+
+    # Polars takes a quote for one only at the very start of a cell.
+    if f'{separator} "' in "".join(lines):
+        delimited = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', delimited)
+    data = delimited.encode()
+
+    def rows_from(first: int, width: int) -> pl.LazyFrame:
+        with explained(name):
+            if row := _first_row_wider_than(width + _SPARE_COLUMNS, data, separator, first):
+                raise beyond_header(name, row, width)
+        return pl.scan_csv(
+            data,
+            skip_lines=lines_before[first],
+            has_header=False,
+            separator=separator,
+            schema=dict.fromkeys(map(str, range(width + _SPARE_COLUMNS)), pl.String),
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        ).with_row_index(ROW, offset=first + 1)
+
+    return Cells(head, rows_from, text if len(text) < _LONGEST_KEPT_TEXT else "")
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line.group() for line in re.finditer(r".*\n?", text))
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that gives the most plain words and numbers."""
+
+    def plain_cells(separator: str) -> int:
+        rows = (row[:500] for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+        return sum(bool(_PLAIN_CELL.fullmatch(cell)) for row in rows for cell in row)
+
+    aligned = sum(len(line.split()) > 1 and not re.search(r"[\t;]|,\D|\d,.*\d,", line) for line in lines)
+    best = max("\t;,", key=plain_cells)
+    if plain_cells(best) >= max(aligned, 1):
+        return best
+    if plain_cells("|"):
+        return "|"
+    return _SPACES if aligned else best
+
+
+def _first_row_wider_than(width: int, data: bytes, separator: str, first: int) -> int | None:
+    """Polars cuts such a row short in silence. Counting separators is quick, and nearly always rules one out."""
+    other_bytes = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
+    skeleton = data.translate(None, other_bytes).replace(b'""', b"")
+    if separator.encode() * width not in re.sub(rb'"[^"]*"', b"", skeleton):
+        return None
+    rows = csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), delimiter=separator)
+    for number, row in islice(enumerate(rows, start=1), first, None):
+        if "".join(row[width:]).strip() and not row[0].startswith("# "):
+            return number
+    return None

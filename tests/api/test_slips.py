@@ -18,6 +18,7 @@ BANK = sw.demo_bank()
         ({"stop": "se(3)", "scale": (50, 10)}, "se(0.3)"),
         ({"stop": "se(0.3) | curtail(30)", "scale": (500, 100)}, "curtail(0.3)"),
         ({"stop": "sprt(1, 2)", "scale": (50, 10)}, "0.2"),
+        ({"stop": "theta_change(2)", "scale": (50, 10)}, "0.2"),
         ({"stop": "interval(60)"}, "1"),
         ({"cuts": 115, "scale": (100, 15)}, "1"),
         ({"prior": "normal(50,10)"}, "normal(0, 1)"),
@@ -60,3 +61,10 @@ def test_a_prior_far_outside_the_range_does_not_break_a_replay():
 def test_a_stored_design_with_a_slip_still_opens():
     stored = snapshot(sw.Design(BANK, stop="se(0.3)", scale=(50, 10))).replace("se(0.3)", "se(3)")
     assert sw.Design.assemble(*from_snapshot(stored)).start().next_item is not None
+
+
+def test_a_design_states_one_pass_mark():
+    with pytest.raises(sw.DesignError, match="Drop one"):
+        sw.Design(BANK, stop="sprt(0.3, 0.4)", cuts=1)
+    moved = sw.Design(BANK, cuts=0.3).replace(stop="sprt(1, 0.4)")
+    assert moved.cuts is None and moved.description.endswith("cut at theta 1")

@@ -25,6 +25,7 @@ from stopwise.errors import DesignError
 from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.rules import Rule
+from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.text import as_rule
 from stopwise.session import Session
 from stopwise.study import fitting
@@ -46,6 +47,8 @@ class Design:
 
     def __init__(self, bank: Bank, **settings: Any) -> None:
         self._set_up(bank, settings, None)
+        if self.planner.cuts not in ((), self.cuts_in_force):
+            raise DesignError(f"cuts is {self.settings.cuts}, but {self.stop} decides by its own. Drop one of them.")
 
     def _set_up(
         self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool = False
@@ -131,6 +134,8 @@ class Design:
             *["enemy items"] * bool(plan.enemies),
             *([f"{plan.pretest.count} pretest"] if plan.pretest else []),
         ]
+        if cuts := self.cuts_in_force:
+            parts.append(f"cut at theta {' and '.join(f'{cut:g}' for cut in cuts)}")
         return ", ".join(parts)
 
     @property
@@ -142,6 +147,8 @@ class Design:
         """The same design with some settings, or the `bank`, changed. None restores a default."""
         constraints = None if "blueprint" in changes else self.planner.constraints
         bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
+        if "cuts" not in changes and changes.get("stop") is not None and _names_cuts(as_rule(changes["stop"])):
+            settings["cuts"] = None  # Or the design would state two pass marks.
         design = Design.assemble(bank, settings, constraints)
         design._fits, design.loaded_from = dict(self._fits), self.loaded_from
         return design
@@ -234,6 +241,10 @@ class Design:
             raise type(error)(f"{Path(path).name}: {error}") from None
         design.loaded_from = file
         return design
+
+
+def _names_cuts(rule: Rule) -> bool:
+    return any(isinstance(part, DecisionRule) for part in rule.walk())
 
 
 def _check_aim(arm: Arm) -> None:

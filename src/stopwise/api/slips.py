@@ -12,6 +12,7 @@ from stopwise.api.planning import pair, reporting_scale
 from stopwise.api.settings import Settings
 from stopwise.errors import DesignError
 from stopwise.rules import Rule
+from stopwise.rules.change import SeChange, ThetaChange
 from stopwise.rules.decisions import DecisionRule, Sprt, checked_cuts
 from stopwise.scale import T_SCORE, THETA, Scale
 
@@ -56,6 +57,8 @@ class Slips:
                 raise self._refusal(f"The target of {part}", f"{target:g}", f"{part.name}({target / self.stated.sd:g})")
             if isinstance(part, DecisionRule):
                 self.check_thetas(f"The cut of {part}", part.cuts)
+            if isinstance(part, ThetaChange | SeChange):
+                self.check_error(f"The threshold of {part}", part.x)
             if isinstance(part, Sprt):
                 self.check_error(f"The delta of {part}", part.delta)
 

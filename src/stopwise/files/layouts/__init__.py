@@ -1,6 +1,30 @@
 """The layouts of other programs' parameter files. A file in none of them is read by its headings."""
 
-from stopwise.files.layouts import bilog, flexmirt, parscale, testdesign, wingen, winsteps
+from stopwise.files.layouts import (
+    bilog,
+    concerto,
+    conquest,
+    flexmirt,
+    mirt,
+    parscale,
+    tam,
+    testdesign,
+    timss,
+    wingen,
+    winsteps,
+)
 from stopwise.files.layouts.base import Layout
 
-LAYOUTS: list[Layout] = [testdesign.read, winsteps.read, parscale.read, bilog.read, flexmirt.read, wingen.read]
+LAYOUTS: list[Layout] = [
+    winsteps.read,
+    testdesign.read,
+    parscale.read,
+    bilog.read,
+    conquest.read,
+    flexmirt.read,
+    wingen.read,
+    tam.read,
+    mirt.read,
+    timss.read,
+    concerto.read,
+]

@@ -1,40 +1,52 @@
 """TestDesign's item pools: ID, MODEL, PAR1, PAR2, ..., where the model says what each PAR is."""
 
-import re
-
 import polars as pl
 
+from stopwise.errors import BankError
 from stopwise.files.headings import MODEL_NAMES, squeezed
 from stopwise.files.layouts.base import Found
+from stopwise.files.layouts.headed import Columns
 from stopwise.files.options import BankOptions
-from stopwise.files.sheets import ROW, Sheet, Table
+from stopwise.files.sheets import ROW, Sheet, Table, as_number, without_blanks
+
+_WITHOUT_SLOPE = ("1pl", "pc", "pcm", "rasch")
+_COUNTS = {"1pl": 1, "rasch": 1, "1plm": 2, "2pl": 2, "2plm": 2, "3pl": 3, "3plm": 3}
+_MOST_RIGHT_WRONG = 4
 
 
-def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
-    header_row = sheet.find_header(lambda row: {"model", "par1"} <= set(map(squeezed, row)))
+def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+    header_row = sheet.find_header(lambda row: "model" in map(str.lower, row) and "par1" in map(squeezed, row))
     if header_row is None:
         return None
-    table = sheet.under(header_row)
-    columns = {squeezed(heading): pl.col(str(index)) for index, heading in enumerate(table.header)}
-    listed = [columns.get(f"par{k}", pl.lit(None, pl.String)) for k in range(1, len(table.header) + 4)]
-    name = columns["model"].str.to_lowercase().str.replace_all(r"[\W_]", "")
+    columns = Columns.under(sheet, header_row)
+    pars = columns.series(r"par(\d+)")
+    name = pl.col(str(columns.matching("model")[0])).str.to_lowercase().str.replace_all(r"[\W_]", "")
     right_wrong = name.replace_strict(MODEL_NAMES, default=None) == "logistic"
-    no_slope = name.is_in(["1pl", "pc", "pcm", "rasch"])
-    after_slope = [pl.when(no_slope).then(listed[k]).otherwise(listed[k + 1]) for k in range(len(listed) - 1)]
-    count = sum(bool(re.fullmatch(r"par\d+", heading)) for heading in columns)
-    parameters = {
-        "a": pl.when(no_slope).then(pl.lit("1")).otherwise(listed[0]),
-        **{
-            heading: pl.when(right_wrong).then(value)
-            for heading, value in zip(("b", "c", "upper"), after_slope, strict=False)
-        },
-        **{f"b{k + 1}": pl.when(~right_wrong).then(after_slope[k]) for k in range(count)},
-    }
-    others = {
-        heading: pl.col(str(index))
-        for index, heading in enumerate(table.header)
-        if not re.fullmatch(r"par\d+", squeezed(heading))
-    }
-    wanted = others | parameters
-    body = table.cells().lazy().select(ROW, *(value.alias(str(index)) for index, value in enumerate(wanted.values())))
-    return Found(Table(table.name, list(wanted), body), "TestDesign pool", scale=1.0)
+    count = pl.when(right_wrong).then(name.replace_strict(_COUNTS, default=_MOST_RIGHT_WRONG)).otherwise(len(pars))
+    _check_no_surplus(columns, pars, count)
+
+    listed: list[pl.Expr] = [pl.when(count > k).then(pl.col(str(index))) for k, index in enumerate(pars)]
+    listed.append(pl.lit(None, pl.String))
+    no_slope = name.is_in(_WITHOUT_SLOPE)
+    after_slope = [pl.when(no_slope).then(listed[k]).otherwise(listed[k + 1]) for k in range(len(pars))]
+    wanted = [(heading, pl.col(str(index))) for index, heading in enumerate(columns.header) if index not in pars]
+    wanted.append(("a", pl.when(no_slope).then(pl.lit("1")).otherwise(listed[0])))
+    for heading, value in zip(("b", "c", "upper"), after_slope, strict=False):
+        wanted.append((heading, pl.when(right_wrong).then(value)))
+    wanted += [(f"b{k}", pl.when(~right_wrong).then(value)) for k, value in enumerate(after_slope, start=1)]
+    body = columns.cells.lazy().select(ROW, *(value.alias(str(index)) for index, (_, value) in enumerate(wanted)))
+    table = Table(sheet.name, [heading for heading, _ in wanted], body, account=sheet.account)
+    return Found(table, "TestDesign pool", scale=1.0)
+
+
+def _check_no_surplus(columns: Columns, pars: list[int], count: pl.Expr) -> None:
+    """A PAR that the row's model has no use for must be blank or 0."""
+    for k, index in enumerate(pars):
+        cell = pl.col(str(index))
+        holds_value = without_blanks(cell).is_not_null() & as_number(cell).ne_missing(0)
+        surplus = columns.cells.filter((count <= k) & holds_value)
+        if surplus.height:
+            raise BankError(
+                f"{columns.sheet.name}, row {surplus[ROW][0]}: {columns.header[index]} is {surplus[str(index)][0]}, "
+                "but the item's model has no such parameter. Correct the model, or leave the cell blank."
+            )

@@ -2,53 +2,94 @@
 
 import re
 
-from stopwise.errors import BankError
+from stopwise.errors import BankError, Suggestion
+from stopwise.files.account import SetAside
 from stopwise.files.headings import squeezed
-from stopwise.files.layouts.base import Found, Record, filled_rows, from_records, numbers
+from stopwise.files.layouts.base import FREE_POPULATION, Found, Record, from_records, with_steps
+from stopwise.files.layouts.lines import Row, filled_lines, filled_rows, numbers, set_aside_titles, stray_line
+from stopwise.files.layouts.winsteps_steps import Scale, scales_by_entry
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
+from stopwise.spelling import spelled
 
 _LARGEST_LOGIT = 20
+_HIGHEST_STATUS_WITHOUT_MEASURE = -2
+_SYNONYMS = {"st": "status", "g": "group", "grouping": "group", "m": "model"}
+_USED = ("entry", "measure", "status", "count", "score", "weight", "group", "model", "name")
 
 
-def read(sheet: Sheet, options: BankOptions | None = None) -> Found | None:
-    rows = _aligned_rows(sheet.text) or _delimited_rows(sheet)
-    if not rows:
+def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+    header, rows = _aligned(sheet) or _delimited(sheet) or ([], [])
+    if not header:
+        if options.steps is not None:
+            raise BankError(f"{spelled('steps')} goes with a Winsteps item file (IFILE), and {sheet.name} is not one.")
         return None
-    header = [squeezed(cell) for cell in rows[0][1]]
-    records: list[tuple[int, Record]] = []
-    for number, cells in rows[1:]:
-        row = dict(zip(header, cells, strict=False))
-        # Winsteps comments out the items that it deleted or could not measure.
-        if cells[0].startswith(";"):
+    roles = [_SYNONYMS.get(squeezed(heading), squeezed(heading)) for heading in header]
+    sheet.account.unused_columns += [heading for heading, role in zip(header, roles, strict=True) if role not in _USED]
+    items = {number: dict(zip(roles, cells, strict=False)) for number, cells in rows}
+    groups = {item["entry"].lstrip("; "): item.get("group") for item in items.values()}
+    scales = None if options.steps is None else scales_by_entry(options.steps, groups)
+    records = []
+    for number, item in items.items():
+        if reason := _reason_to_set_aside(item, sheet, number):
+            sheet.account.set_aside.append(SetAside(number, item.get("name") or item["entry"][:30], reason))
             continue
-        (measure,) = numbers([row.get("measure", "")], 1, sheet.name, number)
-        if abs(measure) > _LARGEST_LOGIT:
-            raise BankError(
-                f"{sheet.name}, row {number}: {measure:g} is no logit. Write the file with USCALE=1, UMEAN=0."
-            )
-        count, score = numbers([row.get("count", "0"), row.get("score", "0")], 2, sheet.name, number)
-        if score > count:
-            raise BankError(
-                f"{sheet.name}, row {number}: SCORE exceeds COUNT, so this is a rating item, and its steps are in "
-                "another file (SFILE). Make a table with the columns b, t1, t2, ... from the two."
-            )
-        records.append((number, {"id": row.get("name") or row["entry"], "a": 1, "b": measure}))
-    return Found(from_records(sheet.name, records), "Winsteps item file", scale=1.0)
+        _check_plain_rasch(item, options, sheet.name, number)
+        records.append((number, _record(item, scales, sheet.name, number)))
+    return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", scale=1.0)
 
 
-def _aligned_rows(text: str) -> list[tuple[int, list[str]]]:
-    header = re.search(r"(?im)^[; ]*ENTRY +MEASURE .*", text[:5000])
-    if header is None:
-        return []
-    lines = enumerate(text[header.start() :].splitlines(), start=text.count("\n", 0, header.start()) + 1)
-    headings = header.group().lstrip("; ")
-    rows = [(number, line.strip().split(maxsplit=len(headings.split()) - 1)) for number, line in lines if line.strip()]
-    return [(rows[0][0], headings.split()), *rows[1:]]
+def _reason_to_set_aside(item: dict[str, str], sheet: Sheet, number: int) -> str | None:
+    if item["entry"].startswith(";"):
+        return "commented out"
+    if not item["entry"].isdecimal():
+        raise stray_line(sheet, number, "Winsteps")
+    (status,) = numbers([item.get("status", "1")], 1, sheet.name, number)
+    return f"not measured (status {status:g})" if status <= _HIGHEST_STATUS_WITHOUT_MEASURE else None
 
 
-def _delimited_rows(sheet: Sheet) -> list[tuple[int, list[str]]]:
-    first = sheet.find_header(lambda row: list(map(squeezed, row[:2])) == ["entry", "measure"])
-    if first is None:
-        return []
-    return [(first + 1, sheet.head[first]), *filled_rows(sheet, first + 1, len(sheet.head[first]))]
+def _check_plain_rasch(item: dict[str, str], options: BankOptions, name: str, number: int) -> None:
+    if item.get("model", "R").upper() != "R":
+        raise BankError(f"{name}, row {number}: only Winsteps' model R can be read, not {item['model']!r}.")
+    (weight,) = numbers([item.get("weight", "1")], 1, name, number)
+    if weight != 1 and "weight" not in map(squeezed, options.ignore):
+        raise BankError(
+            f"{name}, row {number}: the item has the weight {weight:g}, but Stopwise counts every answer once.",
+            [Suggestion({"ignore": ["WEIGHT"]}, "to use the items unweighted")],
+        )
+
+
+def _record(item: dict[str, str], scales: dict[str, Scale] | None, name: str, number: int) -> Record:
+    cells = [item.get("measure", ""), item.get("count", "0"), item.get("score", "0")]
+    measure, count, score = numbers(cells, 3, name, number)
+    if abs(measure) > _LARGEST_LOGIT:
+        raise BankError(f"{name}, row {number}: {measure:g} is no logit. Write the file with USCALE=1, UMEAN=0.")
+    if scales is None and score > count:
+        raise BankError(
+            f"{name}, row {number}: SCORE exceeds COUNT, so this is a rating item, and its steps are in another "
+            f"file (SFILE). Name that file with {spelled('steps')}."
+        )
+    scale = Scale([0.0], top=1) if scales is None else scales.get(item["entry"])
+    if scale is None or score > count * scale.top:
+        raise BankError(f"{name}, row {number}: the step file has no steps that fit this item. Is it of the same run?")
+    steps = [measure + threshold for threshold in scale.thresholds]
+    return {"id": item.get("name") or item["entry"], **with_steps("gpcm", 1, steps)}
+
+
+def _aligned(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
+    found = re.search(r"(?im)^[; ]*ENTRY +MEASURE .*", sheet.text[:5000])
+    if found is None:
+        return None
+    header, header_row = found.group().lstrip("; ").split(), sheet.text.count("\n", 0, found.start()) + 1
+    lines = filled_lines(sheet.text)
+    set_aside_titles(sheet, [(number, line) for number, line in lines if number < header_row], "Winsteps")
+    below = [(number, re.sub(r"^; +", ";", line.strip())) for number, line in lines if number > header_row]
+    return header, [(number, line.split(maxsplit=len(header) - 1)) for number, line in below]
+
+
+def _delimited(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
+    header_row = sheet.find_header(lambda row: list(map(squeezed, row[:2])) == ["entry", "measure"])
+    if header_row is None:
+        return None
+    table = sheet.under(header_row)
+    return table.header, filled_rows(table)

@@ -65,7 +65,7 @@ def with_steps(model: str | None, slope: float, steps: Sequence[float]) -> Recor
 def from_logits(slopes: Sequence[float], intercepts: Sequence[float]) -> Record:
     """The simplest item whose category k, from 0, has the logit slopes[k] * theta + intercepts[k]."""
     rises = np.diff(slopes)
-    if rises[0] != 0 and np.allclose(rises, rises[0], rtol=0, atol=1e-9):
+    if rises[0] != 0 and rises.max() - rises.min() < 1e-9:
         return with_steps("gpcm", rises[0], list(-np.diff(intercepts) / rises[0]))
     record: Record = {"model": "nominal"}
     for k, (slope, intercept) in enumerate(zip(slopes, intercepts, strict=True)):

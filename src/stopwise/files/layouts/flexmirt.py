@@ -8,14 +8,13 @@ from stopwise._kernels import Floats
 from stopwise.errors import BankError, Suggestion
 from stopwise.files.account import SetAside
 from stopwise.files.layouts.base import Found, Record, from_logits, from_records, with_steps
-from stopwise.files.layouts.lines import filled_rows, numbers, stray_line
+from stopwise.files.layouts.lines import numbers, rows_without_header, stray_line
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
 _POPULATION, _ITEM = "0", "1"
 _THREE_PL, _GRADED, _NOMINAL = 1, 2, 3
 _TREND, _IDENTITY = 0, 1
-_WIDEST = 400  # A population's row can hold a whole empirical histogram.
 
 
 def _is_item(row: list[str]) -> bool:
@@ -31,7 +30,7 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
     if not kinds <= {_POPULATION, _ITEM} or not any(map(_is_item, sheet.head)):
         return None
     records = []
-    for number, row in filled_rows(sheet.without_header(first, [""] * _WIDEST)):
+    for number, row in rows_without_header(sheet, first):
         if row[0] == _ITEM:
             records.append((number, _item(row, sheet.name, number)))
         elif row[0] == _POPULATION:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from stopwise.errors import BankError
-from stopwise.files.account import SetAside
+from stopwise.files.account import SetAside, opening_of
 from stopwise.files.sheets import ROW, Sheet, Table
 
 FIXED_NUMBER = re.compile(r"-?\d*\.\d{5}")
@@ -14,6 +14,7 @@ COUNTS = re.compile(r"( +\d+)+ *")
 Line = tuple[int, str]
 Row = tuple[int, list[str]]
 
+_WIDEST = 400  # A row of flexMIRT's can hold a whole empirical histogram.
 _DECIMAL = re.compile(r"(?<![\w.])-?\d*\.\d+")
 
 
@@ -27,6 +28,13 @@ def filled_rows(table: Table) -> list[Row]:
     cells = table.cells()
     rows = zip(cells[ROW], cells.drop(ROW).iter_rows(), strict=True)
     return [(number, without_last_blanks([cell or "" for cell in row])) for number, row in rows]
+
+
+def rows_without_header(sheet: Sheet, first: int) -> list[Row]:
+    """The filled rows from that one on. They differ in length, and the longest may be the last."""
+    separators = (sum(map(line.count, "\t;| ,")) for line in sheet.text.splitlines())
+    width = max(*map(len, sheet.head), max(separators, default=0) + 1)
+    return filled_rows(sheet.without_header(first, [""] * min(width, _WIDEST)))
 
 
 def without_last_blanks(cells: list[str]) -> list[str]:
@@ -56,4 +64,4 @@ def set_aside_titles(sheet: Sheet, lines: Sequence[Line], program: str) -> None:
     for number, line in lines:
         if len(_DECIMAL.findall(line)) > 1:
             raise stray_line(sheet, number, program)
-        sheet.account.set_aside.append(SetAside(number, line.strip()[:30], "title"))
+        sheet.account.set_aside.append(SetAside(number, opening_of([line]), "title"))

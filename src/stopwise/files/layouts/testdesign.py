@@ -20,9 +20,10 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
         return None
     columns = Columns.under(sheet, header_row)
     pars = columns.series(r"par(\d+)")
-    name = pl.col(str(columns.matching("model")[0])).str.to_lowercase().str.replace_all(r"[\W_]", "")
+    name = columns.cells[str(columns.matching("model")[0])].str.to_lowercase().str.replace_all(r"[\W_]", "")
     right_wrong = name.replace_strict(MODEL_NAMES, default=None) == "logistic"
-    count = pl.when(right_wrong).then(name.replace_strict(_COUNTS, default=_MOST_RIGHT_WRONG)).otherwise(len(pars))
+    own_count = name.replace_strict(_COUNTS, default=_MOST_RIGHT_WRONG)
+    count = pl.select(pl.when(right_wrong).then(own_count).otherwise(len(pars))).to_series()
     _check_no_surplus(columns, pars, count)
 
     listed: list[pl.Expr] = [pl.when(count > k).then(pl.col(str(index))) for k, index in enumerate(pars)]
@@ -39,14 +40,15 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
     return Found(table, "TestDesign pool", scale=1.0)
 
 
-def _check_no_surplus(columns: Columns, pars: list[int], count: pl.Expr) -> None:
+def _check_no_surplus(columns: Columns, pars: list[int], count: pl.Series) -> None:
     """A PAR that the row's model has no use for must be blank or 0."""
-    for k, index in enumerate(pars):
-        cell = pl.col(str(index))
-        holds_value = without_blanks(cell).is_not_null() & as_number(cell).ne_missing(0)
-        surplus = columns.cells.filter((count <= k) & holds_value)
-        if surplus.height:
-            raise BankError(
-                f"{columns.sheet.name}, row {surplus[ROW][0]}: {columns.header[index]} is {surplus[str(index)][0]}, "
-                "but the item's model has no such parameter. Correct the model, or leave the cell blank."
-            )
+    unused = [pl.when(count <= k).then(pl.col(str(index))).alias(str(index)) for k, index in enumerate(pars)]
+    cells = columns.cells.lazy().select(ROW, *unused).unpivot(index=ROW).drop_nulls()
+    value = pl.col("value")
+    surplus = cells.filter(without_blanks(value).is_not_null() & as_number(value).ne_missing(0)).collect()
+    if surplus.height:
+        number, index, text = surplus.sort(ROW).row(0)
+        raise BankError(
+            f"{columns.sheet.name}, row {number}: {columns.header[int(index)]} is {text}, but the item's model has no "
+            "such parameter. Correct the model, or leave the cell blank."
+        )

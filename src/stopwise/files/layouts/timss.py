@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from stopwise.errors import BankError, Suggestion, UnsettledError
-from stopwise.files.account import SetAside
+from stopwise.files.account import SetAside, opening_of
 from stopwise.files.layouts.base import Found, Record, with_steps
 from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
@@ -61,7 +61,7 @@ def _without_text_rows(columns: Columns, parameters: list[int]) -> Columns:
     """Subheadings, the names of sections and footnotes stand among the items."""
     has_parameters = pl.any_horizontal(without_blanks(pl.col(str(index))).is_not_null() for index in parameters)
     for number, *cells in columns.cells.filter(~has_parameters).select(ROW, pl.exclude(ROW)).iter_rows():
-        columns.sheet.account.set_aside.append(SetAside(number, next(filter(None, cells))[:30], "no parameters"))
+        columns.sheet.account.set_aside.append(SetAside(number, opening_of(cells), "no parameters"))
     return replace(columns, cells=columns.cells.filter(has_parameters))
 
 

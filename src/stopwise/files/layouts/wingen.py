@@ -3,7 +3,7 @@
 from stopwise.errors import BankError
 from stopwise.files.headings import MODEL_NAMES
 from stopwise.files.layouts.base import Found, Record, from_records, in_turn
-from stopwise.files.layouts.lines import filled_rows, numbers
+from stopwise.files.layouts.lines import numbers, rows_without_header
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 
@@ -15,7 +15,7 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
     first = sheet.find_header(lambda row: len(row) > 3 and row[1].upper() in _MODELS and row[2].isdecimal())
     if first is None or any(sum(map(bool, row)) > 3 for row in sheet.head[:first]):
         return None
-    rows = filled_rows(sheet.without_header(first, [""] * 60))
+    rows = rows_without_header(sheet, first)
     return Found(
         from_records(sheet, [(number, _item(row, sheet.name, number)) for number, row in rows]), "WinGen items"
     )

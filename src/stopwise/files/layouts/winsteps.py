@@ -12,6 +12,7 @@ from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
 from stopwise.spelling import spelled
 
+_ALIGNED_HEADER = re.compile(r"(?im)^(.*;)?[ \xa0]*(?P<headings>ENTRY[ \xa0]+MEASURE[ \xa0].*)")
 _LARGEST_LOGIT = 20
 _HIGHEST_STATUS_WITHOUT_MEASURE = -2
 _SYNONYMS = {"st": "status", "g": "group", "grouping": "group", "m": "model"}
@@ -26,7 +27,7 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
         return None
     roles = [_SYNONYMS.get(squeezed(heading), squeezed(heading)) for heading in header]
     sheet.account.unused_columns += [heading for heading, role in zip(header, roles, strict=True) if role not in _USED]
-    items = {number: dict(zip(roles, cells, strict=False)) for number, cells in rows}
+    items = {number: {"entry": ""} | dict(zip(roles, cells, strict=False)) for number, cells in rows}
     groups = {item["entry"].lstrip("; "): item.get("group") for item in items.values()}
     scales = None if options.steps is None else scales_by_entry(options.steps, groups)
     records = []
@@ -77,18 +78,25 @@ def _record(item: dict[str, str], scales: dict[str, Scale] | None, name: str, nu
 
 
 def _aligned(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
-    found = re.search(r"(?im)^[; ]*ENTRY +MEASURE .*", sheet.text[:5000])
+    found = _ALIGNED_HEADER.search(sheet.text[:5000])
     if found is None:
         return None
-    header, header_row = found.group().lstrip("; ").split(), sheet.text.count("\n", 0, found.start()) + 1
+    header, header_row = found["headings"].split(), sheet.text.count("\n", 0, found.start()) + 1
     lines = filled_lines(sheet.text)
     set_aside_titles(sheet, [(number, line) for number, line in lines if number < header_row], "Winsteps")
-    below = [(number, re.sub(r"^; +", ";", line.strip())) for number, line in lines if number > header_row]
+    below = [(number, re.sub(r"^;\s+", ";", line.strip())) for number, line in lines if number > header_row]
     return header, [(number, line.split(maxsplit=len(header) - 1)) for number, line in below]
 
 
+def _is_header(row: list[str]) -> bool:
+    if "measure" not in map(str.lower, row):
+        return False
+    headings = [squeezed(cell) for cell in row]
+    return headings[:2] == ["entry", "measure"] or ("entry" in headings and bool({"st", "status"} & set(headings)))
+
+
 def _delimited(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
-    header_row = sheet.find_header(lambda row: list(map(squeezed, row[:2])) == ["entry", "measure"])
+    header_row = sheet.find_header(_is_header)
     if header_row is None:
         return None
     table = sheet.under(header_row)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stopwise.errors import BankError
-from stopwise.files.layouts.lines import Row, filled_lines, filled_rows, numbers
+from stopwise.files.layouts.lines import Row, filled_lines, numbers, rows_without_header
 from stopwise.files.sheets import Sheet, Source, open_sheet
 
 _EVERY_ITEM = ""
@@ -56,8 +56,7 @@ def _rows(sheet: Sheet) -> list[Row]:
     if sheet.text:
         lines = filled_lines(sheet.text)
     else:
-        table = sheet.without_header(0, [""] * max(map(len, sheet.head)))
-        lines = [(number, " ".join(cells)) for number, cells in filled_rows(table)]
+        lines = [(number, " ".join(cells)) for number, cells in rows_without_header(sheet, 0)]
     rows = [(number, re.findall(r'[^\s,"]+', line.partition(";")[0])) for number, line in lines]
     rows = [(number, cells) for number, cells in rows if cells]
     first = next((index for index, (_, cells) in enumerate(rows) if not cells[0][0].isalpha()), len(rows))

@@ -97,7 +97,7 @@ def test_each_bank_is_read_rightly_and_survives_the_plain_layout(file, options, 
     sw.inspect(bank, examinees=20).save_bank(tmp_path / "plain.csv")
     np.testing.assert_array_equal(sw.read_bank(tmp_path / "plain.csv").probabilities(0.3), bank.probabilities(0.3))
     if "D" in options:
-        with pytest.raises(sw.UnsettledError, match=r"--D 1 .*--D 1\.7"):
+        with pytest.raises(sw.UnsettledError, match=r"(?s)D=1 .*D=1\.7"):
             sw.read_bank(real(file), **{**options, "D": None})
 
 
@@ -108,7 +108,7 @@ def test_multidimensional_banks_are_refused(file):
 
 
 def test_several_scales_in_one_file_are_not_mixed_silently():
-    with pytest.raises(sw.BankError, match="--where"):
+    with pytest.raises(sw.BankError, match="where="):
         sw.read_bank(real(ENEM), D=1)
 
 

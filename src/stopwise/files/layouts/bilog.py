@@ -14,7 +14,7 @@ from stopwise.files.sheets import Sheet
 _ITEM = re.compile(r"(?P<id>.{8})(?P<subtest>.{8})(?P<values>( *-?\d*\.\d{5}){10,12}).*")
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     opening = [line for _, line in filled_lines(sheet.text[:4000])[:8]]
     if not any(map(COUNTS.fullmatch, opening)) or not any(map(_ITEM.match, opening)):
         return None

@@ -9,10 +9,11 @@ from stopwise.files.layouts.base import Found, Record, in_turn, with_steps
 from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.layouts.lines import without_last_blanks
 from stopwise.files.options import BankOptions
+from stopwise.files.options_and_keys import key_cell, options_cell
 from stopwise.files.sheets import ROW, Sheet
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header_row = header_with(sheet, options, "responseScore1", "responseLabel1", "p1")
     if header_row is None:
         return None
@@ -60,12 +61,12 @@ def _parameters(values: list[float], categories: int, is_rating_scale: bool, pla
 
 def _wording(labels: list[str], scores: list[float], place: str) -> Record:
     labels[len(scores) :] = without_last_blanks([label if label != "NA" else "" for label in labels[len(scores) :]])
-    if len(labels) != len(scores) or len(scores) < 2 or not all(labels) or len(set(labels)) < len(labels):
-        raise BankError(f"{place}: an item needs two or more options, each with its own label and a score.")
-    record: Record = {"options": "|".join(label.replace("|", r"\|") for label in labels)}
+    if len(labels) != len(scores) or len(scores) < 2 or not all(labels):
+        raise BankError(f"{place}: an item needs two or more options, each with a label and a score.")
+    record: Record = {"options": options_cell(tuple(labels))}
     rising = list(range(len(scores)))
     if sorted(scores) == [0] * (len(scores) - 1) + [1]:
-        return record | {"key": labels[scores.index(1)]}
+        return record | {"key": key_cell(scores.index(1), tuple(labels))}
     if scores in (rising, rising[::-1]):
         return record | {"reverse": "no" if scores == rising else "yes"}
     raise BankError(f"{place}: the scores must run 0, 1, 2, ... up or down, or give 1 to one option and 0 to the rest.")

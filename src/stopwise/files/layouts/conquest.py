@@ -12,7 +12,7 @@ _PARAMETER = re.compile(r"\s*\d+\s+(?P<value>\S+)\s+/\*(?P<term>.*)\*/\s*")
 _NAME = "ConQuest item difficulties, without the last item if the items were constrained to sum to 0"
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     opening = filled_lines(sheet.text[:2000])[:5]
     first = next((index for index, (_, line) in enumerate(opening) if _PARAMETER.fullmatch(line)), None)
     if first is None or "b" in options.columns:

@@ -22,7 +22,7 @@ def _is_item(row: list[str]) -> bool:
     return len(row) >= 8 and row[0] == _ITEM and all(cell.isdecimal() for cell in row[2:6]) and has_estimates
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     first = sheet.find_header(lambda row: _is_item(row) or (row[:1] == [_POPULATION] and len(row) > 6))
     if first is None or any(sum(map(bool, row)) > 3 for row in sheet.head[:first]):
         return None

@@ -3,14 +3,14 @@
 from itertools import pairwise
 
 from stopwise.errors import BankError, Suggestion, UnsettledError
-from stopwise.files.headings import MODEL_NAMES, squeezed
+from stopwise.files.headings import model_named
 from stopwise.files.layouts.base import FREE_POPULATION, Found, Record, with_steps
 from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header_row = header_with(sheet, options, "a1", "[bd]1", "[bd]2", "c")
     if header_row is None:
         return None
@@ -48,7 +48,7 @@ def _kind(shared: list[list[float]], model: str | None, name: str) -> str:
                 Suggestion({"model": "gpcm"}, "if it was rsm"),
             ],
         )
-    return "grsmIRT" if MODEL_NAMES.get(squeezed(model)) == "graded" else "rsm"
+    return "grsmIRT" if model_named(model) == "graded" else "rsm"
 
 
 def _item(kind: str, slope: float, values: list[float], shift: float) -> Record:

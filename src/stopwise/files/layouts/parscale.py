@@ -17,7 +17,7 @@ _SUMMARY = re.compile(r".{8} +\d+ +(?P<items>\d+) +(?P<code>\d+)( +\d+)+ *")
 _MODELS = dict.fromkeys((1, 2, 3, 4), "graded") | dict.fromkeys((5, 6, 7, 8), "gpcm")
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     summaries = [_SUMMARY.fullmatch(line) for _, line in filled_lines(sheet.text[:2000])[:8]]
     summary = next(filter(None, summaries), None)
     if summary is None or not any(map(_ITEM.fullmatch, sheet.text[:200_000].splitlines())):
@@ -70,6 +70,7 @@ def _record(item: re.Match[str], values: list[float], code: int, form: str | Non
                 Suggestion({"form": "minus"}, "if a threshold is the location minus the value"),
                 Suggestion({"form": "plus"}, "if it is the location plus the value"),
             ],
+            in_design_files={"form": "minus"} if _MODELS[code] == "graded" else None,
         )
     if len(values) == 1:
         return common | with_steps(None, slope, [location + (values[0] if form == "plus" else -values[0])])

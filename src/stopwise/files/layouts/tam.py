@@ -7,7 +7,7 @@ from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header_row = header_with(sheet, options, r"(AXsi_?|tau).Cat1")
     if header_row is None:
         return None

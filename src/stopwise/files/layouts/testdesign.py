@@ -14,7 +14,7 @@ _COUNTS = {"1pl": 1, "rasch": 1, "1plm": 2, "2pl": 2, "2plm": 2, "3pl": 3, "3plm
 _MOST_RIGHT_WRONG = 4
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header_row = sheet.find_header(lambda row: "model" in map(str.lower, row) and "par1" in map(squeezed, row))
     if header_row is None:
         return None

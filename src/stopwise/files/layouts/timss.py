@@ -19,7 +19,7 @@ from stopwise.files.sheets import ROW, Sheet, without_blanks
 _SCALE = 1.7
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header_row = header_with(sheet, options, r"Slope\s*\(a[ij]\)", r"Location\s*\(b[ij]\)")
     if header_row is None:
         return None
@@ -27,7 +27,7 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
     main = [columns.matching("slopea[ij]")[0], columns.matching("locationb[ij]")[0]]
     guessing, offsets = columns.matching("guessingc[ij]")[:1], columns.series(r"step(\d+)d[ij]\d+")
     used = [*main, *guessing, *offsets]
-    columns = _with_ids_headed(_without_text_rows(columns, used))
+    columns = _with_merged_headings(_without_text_rows(columns, used))
     errors = [index + 1 for index in used if columns.header[index + 1 : index + 2] == [""]]
     sheet.account.unused_columns += [f"SE of {columns.header[index - 1]}" for index in errors]
     all_steps = _without_padding(columns.numbers(offsets), options.padding, sheet.name)
@@ -65,12 +65,15 @@ def _without_text_rows(columns: Columns, parameters: list[int]) -> Columns:
     return replace(columns, cells=columns.cells.filter(has_parameters))
 
 
-def _with_ids_headed(columns: Columns) -> Columns:
-    """The heading Item may be merged over two columns too. The ids are in the one that tells the items apart."""
+def _with_merged_headings(columns: Columns) -> Columns:
+    """Item and RMSD may be merged over two columns too. The ids are in the one that tells the items apart."""
     header = list(columns.header)
-    for index in columns.matching("item")[:1]:
-        if header[index + 1 : index + 2] == [""]:
-            left, right = (columns.cells[str(each)].drop_nulls().n_unique() for each in (index, index + 1))
-            if right > left:
-                header[index : index + 2] = "block", header[index]
+    for index in columns.matching("item|rmsd"):
+        if header[index + 1 : index + 2] != [""]:
+            continue
+        left, right = (columns.cells[str(each)].drop_nulls().n_unique() for each in (index, index + 1))
+        if header[index].lower() == "item" and right > left:
+            header[index : index + 2] = "block", header[index]
+        else:
+            header[index + 1] = f"{header[index]} 2"
     return replace(columns, header=header)

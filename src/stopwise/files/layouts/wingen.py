@@ -11,7 +11,7 @@ _MODELS = ("1PLM", "2PLM", "3PLM", "GRM", "GPCM", "PCM")
 _SLOPE_IS_OPTIONAL = ("1PLM", "PCM")
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     first = sheet.find_header(lambda row: len(row) > 3 and row[1].upper() in _MODELS and row[2].isdecimal())
     if first is None or any(sum(map(bool, row)) > 3 for row in sheet.head[:first]):
         return None

@@ -2,7 +2,7 @@
 
 import re
 
-from stopwise.errors import BankError, Suggestion
+from stopwise.errors import BankError, Suggestion, UnsettledError
 from stopwise.files.account import SetAside
 from stopwise.files.headings import squeezed
 from stopwise.files.layouts.base import FREE_POPULATION, Found, Record, from_records, with_steps
@@ -19,7 +19,7 @@ _SYNONYMS = {"st": "status", "g": "group", "grouping": "group", "m": "model"}
 _USED = ("entry", "measure", "status", "count", "score", "weight", "group", "model", "name")
 
 
-def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  # noqa: B008
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
     header, rows = _aligned(sheet) or _delimited(sheet) or ([], [])
     if not header:
         if options.steps is not None:
@@ -30,13 +30,17 @@ def read(sheet: Sheet, options: BankOptions = BankOptions()) -> Found | None:  #
     items = {number: {"entry": ""} | dict(zip(roles, cells, strict=False)) for number, cells in rows}
     groups = {item["entry"].lstrip("; "): item.get("group") for item in items.values()}
     scales = None if options.steps is None else scales_by_entry(options.steps, groups)
+    ignores_weights = "weight" in roles and "weight" in map(squeezed, options.ignore)
     records = []
     for number, item in items.items():
         if reason := _reason_to_set_aside(item, sheet, number):
             sheet.account.set_aside.append(SetAside(number, item.get("name") or item["entry"][:30], reason))
             continue
-        _check_plain_rasch(item, options, sheet.name, number)
-        records.append((number, _record(item, scales, sheet.name, number)))
+        _check_plain_rasch(item, ignores_weights, sheet.name, number)
+        record = _record(item, scales, sheet.name, number)
+        if ignores_weights:
+            record["WEIGHT"] = item.get("weight")  # A design file keeps the setting only if there is such a column.
+        records.append((number, record))
     return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", scale=1.0)
 
 
@@ -49,14 +53,15 @@ def _reason_to_set_aside(item: dict[str, str], sheet: Sheet, number: int) -> str
     return f"not measured (status {status:g})" if status <= _HIGHEST_STATUS_WITHOUT_MEASURE else None
 
 
-def _check_plain_rasch(item: dict[str, str], options: BankOptions, name: str, number: int) -> None:
+def _check_plain_rasch(item: dict[str, str], ignores_weights: bool, name: str, number: int) -> None:
     if item.get("model", "R").upper() != "R":
         raise BankError(f"{name}, row {number}: only Winsteps' model R can be read, not {item['model']!r}.")
     (weight,) = numbers([item.get("weight", "1")], 1, name, number)
-    if weight != 1 and "weight" not in map(squeezed, options.ignore):
-        raise BankError(
+    if weight != 1 and not ignores_weights:
+        raise UnsettledError(
             f"{name}, row {number}: the item has the weight {weight:g}, but Stopwise counts every answer once.",
             [Suggestion({"ignore": ["WEIGHT"]}, "to use the items unweighted")],
+            in_design_files={"ignore": ["WEIGHT"]},
         )
 
 

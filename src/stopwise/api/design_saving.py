@@ -14,6 +14,7 @@ from stopwise.api.design_files import PATH_KEYS, document_of, plain
 from stopwise.api.sources import LoadedFile, files_of
 from stopwise.files.guard import Guard, same_file
 from stopwise.files.sheets import read_text
+from stopwise.files.toml import read_toml_text
 from stopwise.files.writing import PathLike, expanded, holds_table, plain_table, write_table, write_text
 
 Document = dict[str, Any]
@@ -98,7 +99,7 @@ def _contents(design: Design, path: Path, fitted: bool = True) -> tuple[Document
 
 def _updated(path: Path, after: Document) -> str:
     """The file's text with only the settings that differ changed, so that its comments and spelling stay."""
-    file = tomlkit.parse(read_text(path).replace("\r\n", "\n"))
+    file = tomlkit.parse(read_toml_text(path).replace("\r\n", "\n"))
     before, _ = _contents(Design.load(path), path, fitted=False)
     before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.

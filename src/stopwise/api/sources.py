@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stopwise.api.design_files import PATH_KEYS
-from stopwise.files.sheets import read_text
+from stopwise.files.toml import read_toml_text
 from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 
@@ -25,13 +25,13 @@ class LoadedFile:
     @classmethod
     def at(cls, source: PathLike) -> "LoadedFile":
         path = Path(source).expanduser()
-        return cls(path.absolute(), read_text(path))
+        return cls(path.absolute(), read_toml_text(path))
 
     def files(self) -> list[Path]:
         """This file and those that it names."""
         try:
             content = tomllib.loads(self.text)
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             content = {}  # Its reader will say what is wrong, before anything is written.
         names = [Path(name).expanduser() for name in _file_names(content)]
         return [self.path, *(self.path.parent / name for name in names)]

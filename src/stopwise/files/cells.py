@@ -1,8 +1,9 @@
 """What every format is turned into, cells of text, and what a cell can mean."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import NamedTuple
 
 import polars as pl
@@ -22,6 +23,7 @@ class Cells(NamedTuple):
     rows_from: Callable[[int, int], pl.LazyFrame]
     text: str = ""
     labelled: bool = False
+    value_labels: Mapping[int, Mapping[str, str]] = MappingProxyType({})
 
 
 @contextmanager

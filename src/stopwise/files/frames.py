@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from stopwise.files.cells import ROW, Cells
+
+_R_INTEGER_NA = -(2**31)
 
 
 def from_frame(frame: pl.LazyFrame, header: list[str] | None = None) -> Cells:
@@ -13,6 +16,9 @@ def from_frame(frame: pl.LazyFrame, header: list[str] | None = None) -> Cells:
     def as_text(index: int, kind: pl.DataType) -> pl.Expr:
         if kind.is_nested():
             return pl.nth(index).cast(pl.List(pl.String)).list.join("|")
+        if kind in (pl.Int32, pl.Int64):
+            # reticulate hands R's NA over as the number that R stores it as.
+            return pl.when(pl.nth(index) != _R_INTEGER_NA).then(pl.nth(index)).cast(pl.String)
         return pl.nth(index).cast(pl.String).str.strip_suffix(".0" if kind.is_float() else "")
 
     cells = frame.select(as_text(index, kind).alias(str(index)) for index, kind in enumerate(schema.dtypes()))
@@ -24,8 +30,14 @@ def from_pandas(frame: Any) -> Cells:
     """Polars' own converter would need PyArrow."""
     if frame.index.name is not None or frame.index.dtype.kind != "i":
         frame = frame.rename_axis(frame.index.name or "").reset_index(allow_duplicates=True)
-    columns = {}
-    for index in range(frame.shape[1]):
-        values = frame.iloc[:, index].to_numpy()
-        columns[str(index)] = values if values.dtype.kind in "fiub" else values.astype(str)
+    columns = {str(index): _from_series(frame.iloc[:, index]) for index in range(frame.shape[1])}
     return from_frame(pl.LazyFrame(columns), [str(column) for column in frame.columns])
+
+
+def _from_series(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    # A missing value must not become the word None, which can be an option.
+    missing = column.isna().to_numpy()
+    values = (column if column.dtype.kind in "Mm" else column.astype(object)).to_numpy()
+    return pl.Series(values.astype(str), dtype=pl.String).scatter(np.flatnonzero(missing), None)

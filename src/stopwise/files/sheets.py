@@ -1,8 +1,8 @@
 """Any tabular source as a sheet, and the table under its header. Rows that are passed over enter its account."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 from stopwise.errors import FileError
 from stopwise.files.account import Account, SetAside, opening_of
 from stopwise.files.cells import BLANKS, ROW, Cells, as_number, beyond_header, explained, without_blanks
+from stopwise.files.data_files import DATA_FILES, from_data_file
 from stopwise.files.delimited import from_text, read_text
 from stopwise.files.formulas import restored
 from stopwise.files.frames import from_frame, from_pandas
@@ -105,6 +106,7 @@ class Sheet:
         rows_from: Its rows from an index on, as so many columns.
         text: Its whole text, if it is a text file.
         labelled: Whether the first row is known to be the header.
+        value_labels: For the columns of a data file that have them, what each code stands for.
         account: What has been left out of it, which its tables share.
     """
 
@@ -113,6 +115,7 @@ class Sheet:
     rows_from: Callable[[int, int], pl.LazyFrame]
     text: str = ""
     labelled: bool = False
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     in_memory: bool = False
     account: Account = field(default_factory=Account)
     _claimed: set[int] = field(default_factory=set)
@@ -121,6 +124,19 @@ class Sheet:
         """The first of the rows that look most like the header, if any does. Title rows come before it."""
         merits = [merit(row) for row in self.head[: 1 if self.labelled else None]]
         return merits.index(max(merits)) if any(merits) else None
+
+    def with_labels(self, options_under: Callable[[str], Sequence[str]]) -> "Sheet":
+        """Put value labels in place of codes where they are a heading's options, since the codes may run otherwise."""
+        replacements = []
+        for column, labels in self.value_labels.items():
+            options = {option.casefold() for option in options_under(self.head[0][column])}
+            matching = {code: label for code, label in labels.items() if label.strip().casefold() in options}
+            # Labels at the ends of a scale alone would leave a column of words and numbers.
+            if len(matching) == len(options) > 0:
+                replacements.append(pl.col(str(column)).replace(matching))
+        if not replacements:
+            return self
+        return replace(self, rows_from=lambda first, width: self.rows_from(first, width).with_columns(replacements))
 
     def claim(self, rows: Iterable[int]) -> None:
         """Say that the caller understands these rows of `head`, such as a layout's own opening lines or headings."""
@@ -200,6 +216,8 @@ def _from_file(path: Path, worksheet: str) -> Cells:
         return from_frame(pl.scan_parquet(path, glob=False))
     if suffix in WORKBOOKS:
         return from_workbook(path, worksheet)
+    if suffix in DATA_FILES:
+        return from_data_file(path)
     return from_text(path.name, read_text(path))
 
 

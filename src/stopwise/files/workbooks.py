@@ -6,22 +6,25 @@ import polars as pl
 
 from stopwise.errors import FileError
 from stopwise.files.cells import HEAD_ROWS, ROW, Cells
+from stopwise.files.isolation import Budget, OverBudgetError, isolated
+from stopwise.files.parsers import worksheet_sizes
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_BUDGET = Budget(base_bytes=250_000_000, bytes_per_byte=200, seconds_per_megabyte=2)
+_CELLS_IN_ANY_FILE = 5_000_000
+_CELLS_PER_BYTE = 4
+_FAR_CELL = "Look for a stray cell far from the table (Ctrl+End goes there), or save the table as CSV."
 
 
 def from_workbook(path: Path, worksheet: str) -> Cells:
     import fastexcel
 
+    worksheet = _chosen_worksheet(path, worksheet)
     try:
         book = fastexcel.read_excel(path)
-        used = [name for name in book.sheet_names if book.load_sheet(name, header_row=None).height > 1]
-        if worksheet not in book.sheet_names and (worksheet or len(used) > 1):
-            raise FileError(f"{path.name} has the worksheets {', '.join(used)}. Name one, as in {path.name}#{used[0]}")
         text, numbers = (
-            book.load_sheet(
-                worksheet or (used[0] if used else 0), header_row=None, skip_rows=0, dtypes=kind
-            ).to_polars()
+            book.load_sheet(worksheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
             for kind in ("string", "float")
         )
     except fastexcel.FastExcelError as error:
@@ -35,4 +38,27 @@ def from_workbook(path: Path, worksheet: str) -> Cells:
         for index, column in enumerate(text.columns)
     )
     head = [[(cell or "").strip() for cell in row] for row in cells.head(HEAD_ROWS).iter_rows()]
-    return Cells(head, lambda first, _: cells.lazy().with_row_index(ROW, offset=1).slice(first))
+
+    def rows_from(first: int, width: int) -> pl.LazyFrame:
+        padding = (pl.lit(None, pl.String).alias(str(index)) for index in range(cells.width, width))
+        return cells.lazy().with_columns(padding).with_row_index(ROW, offset=1).slice(first)
+
+    return Cells(head, rows_from)
+
+
+def _chosen_worksheet(path: Path, named: str) -> str:
+    """The one that is named or alone in use. A worksheet takes memory for every cell up to its furthest."""
+    try:
+        sizes: dict[str, list[int]] = isolated(worksheet_sizes, path, _BUDGET)
+    except OverBudgetError:
+        raise FileError(f"Cannot read {path.name}: it is damaged, or far too large inside. {_FAR_CELL}") from None
+    if not sizes:
+        raise FileError(f"{path.name} is empty.")
+    used = [name for name, (rows, _) in sizes.items() if rows > 1] or list(sizes)[:1]
+    if named not in sizes and (named or len(used) > 1):
+        raise FileError(f"{path.name} has the worksheets {', '.join(used)}. Name one, as in {path.name}#{used[0]}")
+    chosen = named or used[0]
+    rows, columns = sizes[chosen]
+    if rows * columns > _CELLS_IN_ANY_FILE + _CELLS_PER_BYTE * path.stat().st_size:
+        raise FileError(f"{path.name} spans {rows:,} rows and {columns:,} columns, nearly all empty. {_FAR_CELL}")
+    return chosen

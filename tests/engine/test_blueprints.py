@@ -1,11 +1,15 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import stopwise as sw
+from stopwise.api.design_files import from_snapshot, snapshot
 from stopwise.engine.blueprint.conditions import matches
 from stopwise.engine.blueprint.solver import Assembler
+from stopwise.files.constraints import read_constraints
 from tests.engine.blueprint_checker import broken_constraints, rows_of
 from tests.helpers import WORKLOADS, made_up_bank, made_up_items, real, replay, take, workload
 
@@ -184,6 +188,12 @@ def test_every_faulty_row_is_reported_and_no_condition_is_evaluated(tmp_path):
         ("is.na(n)", [0, 0, 0, 1]),
         ("n > -1.5e0", [1, 1, 1, 0]),
         ("flag == TRUE", [1, 0, 0, 1]),
+        ("flag", [1, 0, 0, 1]),
+        ("!flag", [0, 1, 0, 0]),
+        ("!(n >= 2)", [1, 0, 0, 0]),
+        ("!(n %in% 2:3)", [1, 0, 0, 1]),
+        ("!(n >= 2 & !flag)", [1, 0, 0, 1]),
+        ("n > 5 | flag", [1, 0, 0, 1]),
     ],
 )
 def test_conditions(condition, expected):
@@ -191,3 +201,55 @@ def test_conditions(condition, expected):
         {"n": ["1", "2.0", "3", None], "kind.of": ["a", "b", "x & y", "B"], "flag": ["TRUE", "FALSE", None, "true"]}
     )
     assert matches(condition, rows).tolist() == expected
+
+
+def bank_with(**attributes):
+    return sw.read_bank(made_up_items("graded", 12).with_columns(pl.Series(*each) for each in attributes.items()))
+
+
+def test_testdesigns_other_spellings_are_met(tmp_path):
+    blueprint = table(
+        tmp_path,
+        "C1,Number,Item,Test,3,6,",
+        "C2,Average,Item,words,70,80,",
+        "C3,Mean,Item,words[INDEX > 8],20,,",
+        "C4,XOR,Item,INDEX %in% 9:12,,,",
+        "C5,Not,Item,audio,,,",
+    )
+    bank = bank_with(words=range(10, 130, 10), audio=["NA"] * 5 + ["TRUE"] + ["FALSE"] * 6)
+    study = sw.compare(sw.Design(bank, blueprint=blueprint), ["se(0.5)"], examinees=10, keep_tests=True)
+    for test in study.tests["items"]:
+        numbers = [int(id[1:]) for id in test]
+        (late,) = (number for number in numbers if number > 8)
+        assert 3 <= len(numbers) <= 6 and 7 <= np.mean(numbers) <= 8
+        assert late / len(numbers) >= 2 and 6 not in numbers
+
+
+def test_a_stored_design_keeps_the_logic_that_it_was_made_under(tmp_path):
+    bank = bank_with(level=[1, None] + [2] * 10)
+    stored = json.loads(
+        snapshot(sw.Design(bank, blueprint=table(tmp_path, "C1,Exclude,Item,!(level >= 2),,,"), max_items=5))
+    )
+
+    def excluded():
+        return sw.Design.assemble(*from_snapshot(json.dumps(stored))).planner.requirements.rows[0].columns.tolist()
+
+    assert excluded() == [0]
+    del stored["constraints"]["three_valued"], stored["constraints"]["left_out"]
+    assert excluded() == [0, 1]
+
+
+def test_an_attribute_named_test_is_asked_about(tmp_path):
+    bank = bank_with(test=["a", "b"] * 6)
+    with pytest.raises(sw.DesignError, match="Write Per Test"):
+        sw.Design(bank, blueprint=table(tmp_path, "C1,Number,Item,Test,2,3,"))
+    design = sw.Design(bank, blueprint=table(tmp_path, "C1,Number,Item,`test`,2,3,"))
+    assert [len(row.columns) for row in design.planner.requirements.rows] == [6, 6]
+
+
+def test_unused_rows_and_columns_are_named_or_refused():
+    rows = pl.DataFrame({"TYPE": "Number", "CONDITION": "Test", "LB": 3, "ONOFF": ["", "OFF"], "Why": "policy"})
+    assert read_constraints(rows)["left_out"].to_list() == ["set aside, OFF: row 2 (row 2); columns not used: Why"]
+    with pytest.raises(sw.FileError, match="NOTE_WEIGHT"):
+        read_constraints(rows.with_columns(WEIGHT=2))
+    assert read_constraints(rows.with_columns(NOTE_WEIGHT=2)).height == 1

@@ -12,6 +12,7 @@ import tomlkit
 from stopwise.api.design import Design
 from stopwise.api.design_files import PATH_KEYS, document_of, plain
 from stopwise.api.sources import LoadedFile, files_of
+from stopwise.files.constraints import as_written
 from stopwise.files.guard import Guard, same_file
 from stopwise.files.sheets import read_text
 from stopwise.files.toml import read_toml_text
@@ -90,7 +91,7 @@ def _contents(design: Design, path: Path, fitted: bool = True) -> tuple[Document
             document["bank"]["passages"] = beside("passages", bank.passages)
     if (constraints := design.planner.constraints) is not None:
         source = design.settings.blueprint
-        table = constraints.drop("place").rename({"label": "constraint_id"}).rename(str.upper)
+        table = as_written(constraints)
         document["test"]["blueprint"] = (
             relative(source) if isinstance(source, str | os.PathLike) else beside("blueprint", table)
         )

@@ -1,10 +1,13 @@
 """Reading a blueprint's table of constraints, in TestDesign's layout."""
 
+import re
+
 import polars as pl
 
 from stopwise.errors import FileError, listed
+from stopwise.files.account import SetAside
 from stopwise.files.headings import squeezed
-from stopwise.files.sheets import ROW, Source, as_number, open_sheet, without_blanks
+from stopwise.files.sheets import ROW, Source, Table, as_number, open_sheet, without_blanks
 
 _COLUMNS = {
     "label": ("constraintid", "constraint", "id"),
@@ -15,24 +18,35 @@ _COLUMNS = {
     "ub": ("ub", "upper", "max"),
     "onoff": ("onoff",),
 }
+# Notes, row names, and what TestDesign adds when it prints a table.
+_HARMLESS = re.compile(r"(note|comment).*|constraint(id)?|id|(st)?count|x?")
+_SETTINGS = ("on", "off", "item", "passage", "stimulus")
 
 
 def read_constraints(source: Source) -> pl.DataFrame:
-    """The rows that are on: `label`, `type`, `what`, `condition`, `lb`, `ub`, and the `place` to name in messages."""
+    """The rows that are on: `label`, `type`, `what`, `condition`, `lb`, `ub`, and the `place` to name in messages.
+
+    The frame is stored with a design. So each row also has `three_valued`, which marks the logic that its condition was
+    written for, and `left_out`, which names the rows and columns of the file that are not used.
+    """
     sheet = open_sheet(source, "blueprint")
     header_row = sheet.find_header(lambda row: {"type", "condition"} <= set(map(squeezed, row)))
     if header_row is None:
         raise FileError(f"{sheet.name} needs the header CONSTRAINT_ID, TYPE, WHAT, CONDITION, LB, UB, ONOFF.")
     table = sheet.under(header_row)
-    found = {squeezed(heading): pl.col(str(index)) for index, heading in enumerate(table.header)}
-    columns = {
-        role: next((without_blanks(found[name]) for name in names if name in found), pl.lit(None, pl.String))
+    cells, headings = table.cells(), [squeezed(heading) for heading in table.header]
+    found = {
+        role: next((str(headings.index(name)) for name in names if name in headings), None)
         for role, names in _COLUMNS.items()
     }
-    rows = table.cells().select(ROW, **columns)
+    _account_for_columns(table, cells.drop(ROW, *filter(None, found.values())))
+    columns = {role: without_blanks(pl.col(at)) if at else pl.lit(None, pl.String) for role, at in found.items()}
+    rows = cells.select(ROW, **columns)
     rows = rows.with_columns(
         pl.col("label").fill_null(pl.format("row {}", ROW)), pl.col("onoff").str.to_uppercase().fill_null("ON")
     )
+    switched_off = rows.filter(pl.col("onoff") == "OFF").select(ROW, "label")
+    table.account.add(SetAside(row, label, "OFF") for row, label in switched_off.iter_rows())
     rows = rows.with_columns(place=pl.format("{}, row {} ({})", pl.lit(table.name), ROW, "label")).filter(
         pl.col("onoff") != "OFF"
     )
@@ -45,4 +59,28 @@ def read_constraints(source: Source) -> pl.DataFrame:
         ]
     if problems or not rows.height:
         raise FileError(listed(problems) or f"{table.name} has no constraint that is on.")
-    return rows.with_columns(as_number(pl.col(bound)).alias(bound) for bound in ("lb", "ub")).drop(ROW, "onoff")
+    bounds = (as_number(pl.col(bound)).alias(bound) for bound in ("lb", "ub"))
+    left_out = pl.lit("; ".join(table.account.notes()))
+    return rows.with_columns(*bounds, three_valued=True, left_out=left_out).drop(ROW, "onoff")
+
+
+def as_written(constraints: pl.DataFrame) -> pl.DataFrame:
+    """What `read_constraints` gave, as a table for a file."""
+    return constraints.select(pl.col("label").alias("constraint_id"), "type", "what", "condition", "lb", "ub").rename(
+        str.upper
+    )
+
+
+def _account_for_columns(table: Table, unused: pl.DataFrame) -> None:
+    """Words are taken for remarks. Numbers or switches may be meant to change the test, as a misspelt UB is."""
+    for column in unused:
+        heading, values = table.header[int(column.name)], column.drop_nulls().to_frame("value")
+        is_setting = as_number(pl.first()).is_not_null() | pl.first().str.to_lowercase().is_in(_SETTINGS)
+        if values.height and values.select(is_setting.all()).item() and not _HARMLESS.fullmatch(squeezed(heading)):
+            raise FileError(
+                f"{table.name}: the column {heading} would have no effect. Only CONSTRAINT_ID, TYPE, WHAT, CONDITION, "
+                f"LB, UB and ONOFF are used, once each, and every row that is on must be met. Correct the heading, "
+                f"delete the column, or head it NOTE_{heading}."
+            )
+        if heading or values.height:
+            table.account.unused_columns.append(heading or f"column {int(column.name) + 1}")

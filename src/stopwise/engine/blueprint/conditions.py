@@ -7,9 +7,9 @@ import ast
 import operator
 import re
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from stopwise._calls import literal, syntax_tree
@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     r""" "[^"]*" | '[^']*' | `[^`]*` | \d{1,3}:\d{1,3}\b | %in% | &&? | \|\|? | [!<>=]?= | ! | [\w.]+ """, re.VERBOSE
 )
 _OPERATORS = {"%in%": " in ", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "=": "=="}
+_LOGICAL = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -55,8 +56,33 @@ def as_numbers(column: pl.Series) -> Floats:
     return numbers.to_numpy()
 
 
-def matches(condition: str, table: pl.DataFrame) -> Mask:
-    """Which rows of `table` meet the condition. A blank value meets no comparison."""
+def _as_logical(column: pl.Series) -> pl.Series:
+    truth = column.cast(pl.String).str.to_lowercase().replace_strict(_LOGICAL, default=None, return_dtype=pl.Boolean)
+    wrong = column.filter(truth.is_null() & column.is_not_null())
+    if wrong.len():
+        raise DesignError(f"{column.name} has {wrong[0]!r}, not TRUE or FALSE. Compare it, as in {_EXAMPLE}")
+    return truth
+
+
+def with_na_as_blank(table: pl.DataFrame) -> pl.DataFrame:
+    """R writes NA for a blank. Among numbers or truth values it can be nothing else, but among words it can."""
+
+    def cleared(column: pl.Series) -> pl.Series:
+        if column.dtype != pl.String or not (column == "NA").any():
+            return column
+        rest = column.replace("NA", None)
+        values = rest.drop_nulls().str.to_lowercase()
+        is_number = values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).is_not_null()
+        return rest if (is_number | values.is_in(list(_LOGICAL))).all() else column
+
+    return pl.DataFrame([cleared(column) for column in table])
+
+
+def matches(condition: str, table: pl.DataFrame, three_valued: bool = True) -> Mask:
+    """Which rows of `table` meet the condition.
+
+    As in R, a comparison with a blank is unknown, and so is its negation. Without `three_valued` it is false.
+    """
     names: list[str] = []
 
     def respell(token: re.Match[str]) -> str:
@@ -77,34 +103,35 @@ def matches(condition: str, table: pl.DataFrame) -> Mask:
     def value(node: ast.expr) -> Any:
         return name(node) or literal(node)
 
-    def compare(column: pl.Series, comparison: type, other: Any) -> Mask:
+    def compare(column: pl.Series, comparison: type, other: Any) -> pl.Series:
         if isinstance(other, str):
-            found = _COMPARISONS[comparison](column.cast(pl.String).str.to_lowercase(), other.strip().lower())
-            return np.asarray(found.fill_null(False).to_numpy())
+            return _COMPARISONS[comparison](column.cast(pl.String).str.to_lowercase(), other.strip().lower())
         if not isinstance(other, int | float):
             raise DesignError(f"cannot compare {column.name} with {other!r}.")
         if column.name == "id" and comparison is ast.Eq:
             return compare(column, comparison, str(other))
-        numbers = as_numbers(column)
-        return np.asarray(_COMPARISONS[comparison](numbers, other) & ~np.isnan(numbers))
+        return _COMPARISONS[comparison](pl.Series(as_numbers(column), nan_to_null=True), float(other))
 
-    def interpret(node: ast.expr) -> Mask:
+    def interpret(node: ast.expr) -> pl.Series:
+        """True, false or null for each row. Polars' & and | treat null as R treats NA."""
         match node:
             case ast.BoolOp(op=ast.And(), values=parts):
-                return np.asarray(np.all([interpret(part) for part in parts], axis=0))
+                return reduce(operator.and_, map(interpret, parts))
             case ast.BoolOp(op=ast.Or(), values=parts):
-                return np.asarray(np.any([interpret(part) for part in parts], axis=0))
+                return reduce(operator.or_, map(interpret, parts))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return ~interpret(operand)
+                return ~interpret(operand) if three_valued else ~interpret(operand).fill_null(False)
+            case ast.Name():
+                return _as_logical(named_column(table, name(node)))
             case ast.Call(func=function, args=[ast.Name() as column]) if name(function) == "is.na":
-                return np.asarray(named_column(table, name(column)).is_null().to_numpy())
+                return named_column(table, name(column)).is_null()
             case ast.Compare(left=ast.Name() as left, ops=[ast.In()], comparators=[right]):
                 options = right.args if isinstance(right, ast.Call) and name(right.func) == "c" else [right]
-                series, found = named_column(table, name(left)), np.zeros(table.height, np.bool_)
+                series, found = named_column(table, name(left)), pl.repeat(False, table.height, eager=True)
                 for listed in map(value, options):
                     for option in listed if isinstance(listed, tuple) else [listed]:
                         found |= compare(series, ast.Eq, option)
-                return found
+                return found.fill_null(False)  # R's %in% is never NA.
             case ast.Compare(left=ast.Name() as left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
                 if name(right) and find_column(table, name(right)) is not None:
                     raise DesignError(f"an attribute can be compared with a value, but not with {name(right)}.")
@@ -117,6 +144,6 @@ def matches(condition: str, table: pl.DataFrame) -> Mask:
     except DesignError:
         tree = ast.Constant(None)
     try:
-        return interpret(tree)
+        return interpret(tree).fill_null(False).to_numpy()
     except RecursionError:
         raise DesignError("the condition is nested too deeply.") from None

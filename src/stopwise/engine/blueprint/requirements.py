@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from stopwise._checks import choice
-from stopwise._kernels import Floats, Ints
-from stopwise.engine.blueprint.conditions import as_numbers, find_column, matches, named_column
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.engine.blueprint.conditions import as_numbers, find_column, matches, named_column, with_na_as_blank
 from stopwise.errors import DesignError, listed
 from stopwise.irt.bank import Bank
 
@@ -19,7 +20,9 @@ _PASSAGE_WORDS = ("stimulus", "passage", "set", "testlet")
 _TYPES = {
     **{name: name for name in ("number", "sum", "order", "enemy", "include", "exclude", "allornone")},
     **{"count": "number", "mutuallyexclusive": "enemy", "notinclude": "exclude", "iif": "allornone"},
+    **{"average": "average", "mean": "average", "xor": "enemy", "not": "exclude"},
 }
+_Matcher = Callable[[str], Mask]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Requirements:
         self.items = self.bank.attributes.head(size)
         self.passages, self.passage_of_item = _passages(self.bank)
         self.item_order, self.passage_order = np.zeros(size), np.zeros(size)
+        if find_column(self.items, "index") is None:
+            self.items = self.items.with_columns(INDEX=pl.int_range(1, size + 1).cast(pl.String))
 
     def add_table(self, table: pl.DataFrame) -> None:
         """Add the rows of a table as `read_constraints` gives it, reporting every faulty row at once."""
@@ -76,28 +81,39 @@ class Requirements:
         if (per_passage or not of_items) and not self.passages.height:
             raise DesignError("the items belong to no passages. Give them an STID or passage attribute.")
         table, first = (self.items, 0) if of_items else (self.passages, len(self.bank))
-        if kind in ("number", "sum"):
+        # A stored design without the mark was made under two-valued logic, and its tests must not change.
+        three_valued = row.get("three_valued", False)
+        if three_valued:
+            table = with_na_as_blank(table)
+        meets = partial(matches, table=table, three_valued=three_valued)
+        if kind in ("number", "sum", "average"):
             if row["lb"] is None and row["ub"] is None:
                 raise DesignError("give LB, UB or both.")
             bounds = (-math.inf if row["lb"] is None else row["lb"], math.inf if row["ub"] is None else row["ub"])
             if bounds[0] > bounds[1]:
                 raise DesignError(f"LB = {bounds[0]:g} is above UB = {bounds[1]:g}.")
             if kind == "sum":
-                columns, weights = _summed(condition, table)
+                columns, weights = _summed(condition, table, meets)
                 yield Requirement(label, first + columns, weights, *bounds)
+            elif kind == "average":
+                columns, weights = _summed(condition, table, meets)
+                values = np.bincount(columns, weights, minlength=table.height)
+                yield from _averaged(label, first + np.arange(table.height), values, *bounds)
             elif per_passage:
                 yield from self._per_passage(label, *bounds)
-            else:
-                if of_items and condition.lower() in ("", "per test"):
+            elif _is_whole_test(condition, table, three_valued):
+                if of_items:
                     self.length = (max(self.length[0], bounds[0]), min(self.length[1], bounds[1]))
-                yield from (self.count(label, first + group, *bounds) for group in _counted(condition, table))
+                yield self.count(label, first + np.arange(table.height), *bounds)
+            else:
+                yield from (self.count(label, first + group, *bounds) for group in _counted(condition, table, meets))
         elif kind == "order":
             self._set_order(named_column(table, condition), of_items)
             self.order_labels.append(label)
         else:
             # A screen such as PTBIS < 0.15 may rightly find nothing, but a misspelt id must not pass unnoticed.
             is_screen = kind == "exclude" and bool(re.search("[<>]", condition))
-            columns = first + (np.flatnonzero(matches(condition, table)) if is_screen else _meeting(condition, table))
+            columns = first + (np.flatnonzero(meets(condition)) if is_screen else _meeting(condition, meets))
             if kind == "allornone":
                 yield from (
                     Requirement(label, np.array([columns[0], other]), np.array([1.0, -1.0]), 0, 0)
@@ -142,28 +158,42 @@ def _passages(bank: Bank) -> tuple[pl.DataFrame, Ints]:
     return table, np.array([index.get(name, -1) for name in column])
 
 
-def _counted(condition: str, table: pl.DataFrame) -> list[Ints]:
-    """The groups that a Number row counts: everything, each value of an attribute, or what meets a condition."""
-    if condition.lower() in ("", "per test"):
-        return [np.arange(table.height)]
-    if re.fullmatch(r"[\w. ]+", condition):
-        column = named_column(table, condition)
+def _is_whole_test(condition: str, table: pl.DataFrame, may_ask: bool) -> bool:
+    if condition.lower() != "test" or find_column(table, "test") is None:
+        return condition.lower() in ("", "test", "per test")
+    if may_ask:
+        raise DesignError("Test is also an attribute. Write Per Test for the total, or `test` for each of its values.")
+    return False
+
+
+def _averaged(label: str, columns: Ints, values: Floats, low: float, high: float) -> Iterator[Requirement]:
+    """A mean is at least `low` when the excesses over `low` sum to at least 0, whatever the test's length."""
+    if low > -math.inf:
+        yield Requirement(label, columns, values - low, 0, math.inf)
+    if high < math.inf:
+        yield Requirement(label, columns, values - high, -math.inf, 0)
+
+
+def _counted(condition: str, table: pl.DataFrame, meets: _Matcher) -> list[Ints]:
+    """The groups that a Number row counts: each value of an attribute, or what meets a condition."""
+    if re.fullmatch(r"[\w. ]+|`[^`]+`", condition):
+        column = named_column(table, condition.strip("`"))
         values = column.drop_nulls().unique(maintain_order=True)
         return [np.flatnonzero(column.eq_missing(value)) for value in values]
-    return [_meeting(condition, table)]
+    return [_meeting(condition, meets)]
 
 
-def _meeting(condition: str, table: pl.DataFrame) -> Ints:
-    rows = np.flatnonzero(matches(condition, table))
+def _meeting(condition: str, meets: _Matcher) -> Ints:
+    rows = np.flatnonzero(meets(condition))
     if not rows.size:
         raise DesignError(f"nothing meets the condition {condition!r}. Correct it, or set the row to OFF.")
     return rows
 
 
-def _summed(condition: str, table: pl.DataFrame) -> tuple[Ints, Floats]:
+def _summed(condition: str, table: pl.DataFrame, meets: _Matcher) -> tuple[Ints, Floats]:
     """What a Sum row adds up: `WORDS`, or only over some rows, `WORDS[DOK == 1]` or `WORDS, DOK == 1`."""
     name, restriction = [*re.split(r"[\[,]", condition.removesuffix("]"), maxsplit=1), ""][:2]
-    columns = _meeting(restriction, table) if restriction else np.arange(table.height)
+    columns = _meeting(restriction, meets) if restriction else np.arange(table.height)
     weights = as_numbers(named_column(table, name))[columns]
     if not np.isfinite(weights).all():
         raise DesignError(f"{name} cannot be summed, because some of its values are blank.")

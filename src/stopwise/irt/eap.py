@@ -6,10 +6,12 @@ from stopwise._kernels import Codes, Floats, inline, inline_finite, subroutine
 from stopwise.irt.exact import LOG_LIKELIHOOD, Scratch, Settings, fill_exactly, log_prior
 from stopwise.irt.grid import END_WEIGHTS, Grid
 from stopwise.irt.models import Items
-from stopwise.irt.peaks import highest
+from stopwise.irt.peaks import bend_at, highest, polynomial_around, roughness, value_at
 
 MOST_FINE_NODES = 4096
 _NEGLIGIBLE = -25.0
+_MANY_ANSWERS = 200
+_POINTS_PER_NODE = 32
 
 
 @inline_finite
@@ -98,12 +100,41 @@ def _refine(
     return mean, sd
 
 
+@subroutine
+def _between_nodes(curve: Floats, nodes: Floats) -> tuple[float, float, bool]:
+    """The mean and SD under polynomials through the nodes, and whether those can be trusted.
+
+    Many answers make the posterior too narrow for the grid, but its logarithm stays as smooth as the items' curves.
+    """
+    top, spacing = highest(curve), nodes[1] - nodes[0]
+    reach = len(END_WEIGHTS) + 4  # No polynomial may pass through a node that carries an end weight.
+    mass = first = second = 0.0
+    for node in range(len(curve)):
+        if max(curve[max(node - 1, 0)], curve[node], curve[min(node + 1, len(curve) - 1)]) < top + _NEGLIGIBLE:
+            continue
+        if not reach <= node < len(curve) - reach:
+            return 0.0, 0.0, False
+        fitted = polynomial_around(curve, node)
+        bend = abs(bend_at(fitted, 0.0))
+        if roughness(fitted) > 2e-4 * bend or bend > _POINTS_PER_NODE**2:
+            return 0.0, 0.0, False
+        for point in range(_POINTS_PER_NODE):
+            offset = (point + 0.5) / _POINTS_PER_NODE - 0.5
+            weight, theta = math.exp(value_at(fitted, offset) - top), nodes[node] + offset * spacing
+            mass, first, second = mass + weight, first + weight * theta, second + weight * theta * theta
+    mean = first / mass
+    return mean, math.sqrt(max(second / mass - mean * mean, 0.0)), True
+
+
 @inline
 def posterior_mean(
     items: Items, grid: Grid, settings: Settings, codes: Codes, curves: Floats, scratch: Scratch
 ) -> tuple[float, float]:
     """EAP and posterior SD. The curve already includes the log prior and the log quadrature weights."""
     mean, sd, resolved = _integrate(curves[LOG_LIKELIHOOD], grid.nodes, grid.coarse)
+    # Refining evaluates every answer again, so after each answer of a long test it would take quadratic time.
+    if not resolved and grid.coarse and len(codes) > _MANY_ANSWERS:
+        mean, sd, resolved = _between_nodes(curves[LOG_LIKELIHOOD], grid.nodes)
     if resolved:
         return mean, sd
     return _refine(items, settings, codes, curves[LOG_LIKELIHOOD], grid.nodes, scratch)

@@ -253,3 +253,9 @@ def test_unused_rows_and_columns_are_named_or_refused():
     with pytest.raises(sw.FileError, match="NOTE_WEIGHT"):
         read_constraints(rows.with_columns(WEIGHT=2))
     assert read_constraints(rows.with_columns(NOTE_WEIGHT=2)).height == 1
+
+
+@pytest.mark.parametrize("bounds", ['70.5,"1,200"', '"70,5",1.200'])
+def test_a_bound_that_could_be_thousands_is_refused(tmp_path, bounds):
+    with pytest.raises(sw.FileError, match="thousands or decimals"):
+        read_constraints(table(tmp_path, f"C1,Sum,Item,WORDS,{bounds},"))

@@ -78,3 +78,8 @@ def test_a_workbooks_rows_keep_their_numbers(tmp_path):
         page.write_row("C4", ["id", "b"])
         page.write_row("C6", ["Q1", 0.5])
     assert open_sheet(tmp_path / "t.xlsx", "bank").under(3).cells().rows() == [(6, "Q1", "0.5")]
+
+
+def test_spaces_inside_a_quoted_cell_stay(sheet_of):
+    cells = sheet_of('id, text\nQ1, "Say ""a"", ""b"""\n').under(0).cells()
+    assert cells["1"].to_list() == ['Say "a", "b"']

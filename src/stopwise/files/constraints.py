@@ -20,6 +20,7 @@ _COLUMNS = {
 }
 # Notes, row names, and what TestDesign adds when it prints a table.
 _HARMLESS = re.compile(r"(note|comment).*|constraint(id)?|id|(st)?count|x?")
+_THOUSANDS_OR_DECIMALS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _SETTINGS = ("on", "off", "item", "passage", "stimulus")
 
 
@@ -51,7 +52,14 @@ def read_constraints(source: Source) -> pl.DataFrame:
         pl.col("onoff") != "OFF"
     )
     problems = [f"{place}: ONOFF must be ON, OFF or blank." for place in rows.filter(pl.col("onoff") != "ON")["place"]]
+    has_commas = any(rows[bound].str.contains(",").any() for bound in ("lb", "ub"))
     for bound in ("lb", "ub"):
+        if has_commas:
+            grouped = rows.filter(pl.col(bound).str.contains(_THOUSANDS_OR_DECIMALS))
+            problems += [
+                f"{place}: {bound.upper()} {text!r} could be thousands or decimals. Write it like 1200 or 1.2."
+                for place, text in grouped["place", bound].iter_rows()
+            ]
         faulty = rows.filter(as_number(pl.col(bound)).is_null() & pl.col(bound).is_not_null())
         problems += [
             f"{place}: {bound.upper()} must be a number, not {text!r}."

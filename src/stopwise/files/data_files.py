@@ -16,7 +16,7 @@ _R_FILES = (".rds", ".rda", ".rdata")
 DATA_FILES = (".sav", ".zsav", ".dta", *_R_FILES)
 
 # R packs a 0 or 1 into little more than a bit.
-_BUDGET = Budget(base_bytes=500_000_000, bytes_per_byte=400, seconds_per_megabyte=8)
+_BUDGET = Budget(base_bytes=300_000_000, bytes_per_byte=150, seconds_per_megabyte=8)
 
 
 def from_data_file(path: Path) -> Cells:
@@ -24,7 +24,7 @@ def from_data_file(path: Path) -> Cells:
     with needs_extra("data-files", f"Reading {path.name}"):
         if find_spec(library) is None:
             raise ModuleNotFoundError(name=library)
-    columns = isolated(parse, path, _BUDGET)
+    columns = isolated(parse, library, path, _BUDGET)
     frame = pl.LazyFrame({str(index): _series(column["values"]) for index, column in enumerate(columns)})
     labels = {
         index: {str(code).removesuffix(".0"): label for code, label in column["labels"]}

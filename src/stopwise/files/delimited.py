@@ -45,7 +45,7 @@ def from_text(name: str, text: str) -> Cells:
 
     # Polars takes a quote for one only at the very start of a cell.
     if f'{separator} "' in "".join(lines):
-        delimited = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', delimited)
+        delimited = re.sub(rf'(?m)(^|{re.escape(separator)}) *("(?:[^"]|"")*+")', r"\1\2", delimited)
     data = delimited.encode()
 
     def rows_from(first: int, width: int) -> pl.LazyFrame:

@@ -5,9 +5,11 @@ A few bytes of a binary file can ask for any amount of memory, and a parser in C
 
 import importlib
 import json
+import math
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -31,12 +33,12 @@ class OverBudgetError(FileError):
     """The parser crashed, or ran out of memory or time."""
 
 
-def isolated(parse: Callable[[str], Any], path: Path, budget: Budget) -> Any:
-    """What `parse(path)` returns, which must be plain JSON data."""
+def isolated(parse: Callable[[str], Any], library: str, path: Path, budget: Budget) -> Any:
+    """What `parse(path)` returns, which must be plain JSON data. Importing its `library` is not counted."""
     status = path.stat()
     memory = budget.base_bytes + budget.bytes_per_byte * status.st_size
     seconds = _BASE_SECONDS + budget.seconds_per_megabyte * status.st_size // 10**6
-    arguments = (parse.__module__, parse.__name__, str(path.absolute()), str(memory), str(seconds))
+    arguments = (parse.__module__, parse.__name__, str(path.absolute()), library, str(memory), str(seconds))
     reply = json.loads(_reply(arguments, status.st_ctime_ns, status.st_mtime_ns))
     if "error" in reply:
         raise FileError(f"Cannot read {path.name}: {reply['error']}")
@@ -66,13 +68,18 @@ def _limit(memory: int, seconds: int) -> None:
         return
     import resource
 
-    for kind, most in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CPU, seconds), (resource.RLIMIT_CORE, 0)):
+    limits = {resource.RLIMIT_CPU: seconds + math.ceil(time.process_time()), resource.RLIMIT_CORE: 0}
+    if sys.platform == "linux":  # Other systems do not enforce a limit on memory.
+        pages_in_use = int(Path("/proc/self/statm").read_text().split()[0])
+        limits[resource.RLIMIT_AS] = pages_in_use * resource.getpagesize() + memory
+    for kind, most in limits.items():
         with suppress(ValueError):  # The process already has a lower limit.
             resource.setrlimit(kind, (most, most))
 
 
-def _serve(module: str, function: str, path: str, memory: str, seconds: str) -> None:
+def _serve(module: str, function: str, path: str, library: str, memory: str, seconds: str) -> None:
     parse = getattr(importlib.import_module(module), function)
+    importlib.import_module(library)
     _limit(int(memory), int(seconds))
     try:
         reply = {"value": parse(path)}

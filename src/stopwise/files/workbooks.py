@@ -49,7 +49,7 @@ def from_workbook(path: Path, worksheet: str) -> Cells:
 def _chosen_worksheet(path: Path, named: str) -> str:
     """The one that is named or alone in use. A worksheet takes memory for every cell up to its furthest."""
     try:
-        sizes: dict[str, list[int]] = isolated(worksheet_sizes, path, _BUDGET)
+        sizes: dict[str, list[int]] = isolated(worksheet_sizes, "fastexcel", path, _BUDGET)
     except OverBudgetError:
         raise FileError(f"Cannot read {path.name}: it is damaged, or far too large inside. {_FAR_CELL}") from None
     if not sizes:

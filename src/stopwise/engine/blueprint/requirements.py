@@ -97,7 +97,7 @@ class Requirements:
                 yield Requirement(label, first + columns, weights, *bounds)
             elif kind == "average":
                 columns, weights = _summed(condition, table, meets)
-                values = np.bincount(columns, weights, minlength=table.height)
+                values = np.bincount(columns, weights, minlength=table.height).astype(float)
                 yield from _averaged(label, first + np.arange(table.height), values, *bounds)
             elif per_passage:
                 yield from self._per_passage(label, *bounds)

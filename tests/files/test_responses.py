@@ -80,12 +80,12 @@ def test_letters_and_options_are_scored_by_the_bank(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (WIDE.replace(",,", ",9,"), {}, "row 3: item Q2 takes 0 to 2, not '9'(?s:.*)--missing 9"),
-        (WIDE.replace(",,", ",3,"), {}, "--first-category 1"),
+        (WIDE.replace(",,", ",9,"), {}, "row 3: item Q2 takes 0 to 2, not '9'(?s:.*)missing=\\['9'\\]"),
+        (WIDE.replace(",,", ",3,"), {}, r"missing=\[0\], first_category=1"),
         (WIDE.replace(",,", ",1.5,"), {}, "not '1.5'"),
         (WIDE.replace(",,", ",B,"), {}, "key"),
-        ("Q1,Q2,Q3\n1,2,1", {}, "--first-category 0 or"),
-        (WIDE, {"first_category": 1}, "--first-category 0"),
+        ("Q1,Q2,Q3\n1,2,1", {}, "first_category=0(?s:.*)first_category=1"),
+        (WIDE, {"first_category": 1}, "first_category=0"),
         ("id,Q1,Q1,Q3\nann,0,0,0", {}, "more than one column"),
         ("mood,sleep,pain\n0,1,1", {}, "match no id"),
         ("0,1\n1,1", {}, "cannot be the 3 items"),
@@ -103,12 +103,12 @@ def test_faults_name_their_row_and_remedy(read, text, options, message):
 @pytest.mark.parametrize(
     ("misread", "message"),
     [
-        (lambda items, answers: (items.with_columns(D=1.7), answers), "--D 1"),
+        (lambda items, answers: (items.with_columns(D=1.7), answers), "with D = 1:"),
         (lambda items, answers: (items.with_columns(b=-pl.col("a") * pl.col("b")), answers), "intercepts"),
         (lambda items, answers: (items, 1 - answers), "every item's categories reversed"),
         (
             lambda items, answers: (items, np.where(np.isin(np.arange(40), [1, 4]), 1 - answers, answers)),
-            "--reverse Q2,Q5 ",
+            r"reverse=\['Q2', 'Q5'\] ",
         ),
     ],
 )
@@ -121,7 +121,7 @@ def test_a_misreading_is_stopped_and_named(misread, message):
 
 def test_shifted_categories_are_noticed_even_when_every_value_is_legal():
     bank = sw.read_bank(made_up_items("graded").with_columns(b1=-1.0, b2=0.0, b3=1.0, b4=40.0))
-    with pytest.raises(sw.ResponseError, match="--first-category 1"):
+    with pytest.raises(sw.ResponseError, match="first_category=1"):
         sw.score(bank, simulated_responses(bank, 300) + 1)
 
 
@@ -159,7 +159,7 @@ def test_a_damaged_file_gives_legal_answers_or_our_error(read, sample, data):
 def test_a_frame_that_could_count_from_0_or_1_is_asked_about_like_a_file():
     bank = sw.demo_bank()
     frame = pl.DataFrame({id: [1, 2, 4] for id in bank.ids})
-    with pytest.raises(sw.ResponseError, match="first-category"):
+    with pytest.raises(sw.ResponseError, match="first_category"):
         sw.score(bank, frame)
     assert sw.read_responses(frame, bank, first_category=1).categories[:, 0].tolist() == [0, 1, 3]
 

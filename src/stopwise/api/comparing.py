@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from stopwise.report.document import Document
 
 MOST_EXAMINEES, MOST_RULES, _MOST_KEPT_TESTS = 10**10, 1_000, 50_000_000
-_RESPONSE_OPTIONS = ("first_category", "missing", "reverse", "unanswered", "check_fit")
+_RESPONSE_OPTIONS = ("first_category", "missing", "reverse", "unanswered", "ignore", "check_fit")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

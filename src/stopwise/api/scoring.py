@@ -57,9 +57,10 @@ def score(
         **response_options: How to read `responses`; see `read_responses`.
 
     Returns:
-        A row per person: `examinee` (from 0), `id` if the source has ids, `theta`, `se`, `lower`, `upper`, `score`,
-        `score_se`, `score_lower`, `score_upper`, `answered`, `lz_star` and the name of the `scale`. A person without
-        answers has no score. A design with cuts adds `complete`, `decision` and `score_disagrees`, as in `Result`.
+        A row per person: `examinee` (from 0), `id` if the source has ids, any columns that tell one person's rows
+        apart, such as REDCap's event, then `theta`, `se`, `lower`, `upper`, `score`, `score_se`, `score_lower`,
+        `score_upper`, `answered`, `lz_star` and the name of the `scale`. A person without answers has no score. A
+        design with cuts adds `complete`, `decision` and `score_disagrees`, as in `Result`.
     """
     design, settings = None, Settings(scale=(T_SCORE.mean, T_SCORE.sd))
     if isinstance(bank, Design):
@@ -110,6 +111,7 @@ def score(
     columns = {
         "examinee": np.arange(len(recorded)),
         **({} if recorded.ids is None else {"id": recorded.ids}),
+        **recorded.carried.to_dict(),
         **{"theta": theta, "se": se, "lower": interval["score_lower"], "upper": interval["score_upper"]},
         **reporting.scores(theta, se, level),
         "answered": answered,

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -153,6 +153,7 @@ def links(
     people: Annotated[
         str | None, option("A table with a reference, and any extra_time or exclude, for each.", "FILE")
     ] = None,
+    ignore: Annotated[list[str] | None, option("A column of --people to leave unused. Repeatable.", "HEADING")] = None,
     url: Annotated[str, typer.Option("--url", help="The server's address.", metavar="URL")] = "http://127.0.0.1:8000",
     database: Database = DATABASE,
     out: Annotated[Path | None, option("Write the table to this new file instead of printing it.", "FILE.csv")] = None,
@@ -162,7 +163,7 @@ def links(
     import polars as pl
 
     from stopwise.cli import handing_out
-    from stopwise.files.roster import read_roster
+    from stopwise.files.roster import Roster, read_roster
     from stopwise.server import marking, sittings
 
     if people and count is not None:
@@ -174,17 +175,21 @@ def links(
     loaded = _load_to_serve(design)
     if why := marking.why_tokens_cannot_answer(loaded):
         raise sw.DesignError(why)
-    roster: list[dict[str, Any]] = (
-        read_roster(people) if people else [{}] * whole("--count", 1 if count is None else count, most=1_000_000)
-    )
+    if people:
+        roster = read_roster(people, ignore or ())
+    else:
+        roster = Roster([{}] * whole("--count", 1 if count is None else count, most=1_000_000), pl.DataFrame(), [])
+    for note in roster.notes:
+        print(terminal.printable(note), file=sys.stderr)
     with _store(database) as store:
         id = store.keep_design(loaded)
-        made = [sittings.begin(id, loaded, **person)[::2] for person in roster]
+        made = [sittings.begin(id, loaded, **person)[::2] for person in roster.people]
         rows = [
             (change.row["reference"], change.row["id"], sittings.link(url, change.row["id"], token))
             for change, token in made
         ]
         table = pl.DataFrame(rows, dict.fromkeys(("reference", "id", "url"), pl.String), orient="row")
+        table = table.hstack(roster.contacts.get_columns())
         with handing_out.into_file(out, table) if out else handing_out.onto_standard_output(table):
             store.create([change for change, _ in made])
 

@@ -31,6 +31,12 @@ from stopwise.cli.options import (
 from stopwise.cli.sources import design_file, files_read
 
 
+def _answer_arguments(responses: str | None, reading: ResponseOptions, bank_options: BankOptions) -> dict[str, Any]:
+    """One --ignore serves the bank and the answers."""
+    shared = {"ignore": bank_options.ignore} if responses and bank_options.ignore else {}
+    return response_arguments(reading) | shared
+
+
 def compare(
     *,
     bank: BankArgument = None,
@@ -81,7 +87,7 @@ def compare(
             progress=progress,
             **given(people),
             **given(running),
-            **response_arguments(reading),
+            **_answer_arguments(responses, reading, bank_options),
         )
     results.hand_over(
         study, study.methods.heading(), study.operational_digests(), target=study.target, seed=people.seed
@@ -122,7 +128,7 @@ def inspect(
             progress=progress,
             **given(people),
             **given(running),
-            **response_arguments(reading),
+            **_answer_arguments(responses, reading, bank_options),
         )
     first = ", ".join(
         f"{name} {value:g}"
@@ -155,7 +161,7 @@ def score(
     design = design_from(bank, bank_options, scoring, None, responses, reading)
     inputs = files_read(design, bank, bank_options, responses)
     results = outputs.TableOutput("score", TableOptions(out, json, force), inputs, "scores", private=True)
-    recorded = sw.read_responses(responses, design.bank, **response_arguments(reading))
+    recorded = sw.read_responses(responses, design.bank, **_answer_arguments(responses, reading, bank_options))
     if design_file(bank, bank_options):
         scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
     else:
@@ -209,7 +215,7 @@ def tune(
             progress=progress,
             **given(people),
             **given(running),
-            **response_arguments(reading),
+            **_answer_arguments(responses, reading, bank_options),
         )
     save = save or _new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()

@@ -6,17 +6,20 @@ that an unusual sample is not mistaken for a misread file.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.errors import ResponseError
-from stopwise.files.responses import Responses
+from stopwise.errors import ResponseError, Suggestion
+from stopwise.files.answers.responses import Responses
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, tabulate
+from stopwise.spelling import spelled
 
+BANK_SETTINGS = ("D", "form", "model")
 _NODES = np.linspace(-7, 7, 71)
 _POPULATIONS = np.array(
     [
@@ -108,59 +111,65 @@ def better_scale(bank: Bank, responses: Responses) -> float | None:
     return 1.0 if overwhelming(logistic - normal) else 1.7 if overwhelming(normal - logistic) else None
 
 
+class _Rival(NamedTuple):
+    """Another reading: each person's log-likelihood under it, how it differs, and the settings that give it."""
+
+    fit: Floats
+    how: str
+    settings: dict[str, Any]
+
+
 def check_fit(bank: Bank, responses: Responses) -> None:
     """Stop if another reading of the bank or of the answers fits overwhelmingly better."""
     sample = Sample.of(bank, responses)
     if sample is None:
         return
     as_read = sample.fit()
-    rivals = [(fit, advice) for fit, advice in _other_readings(sample, bank, responses) if overwhelming(fit - as_read)]
-    if rivals:
-        fit, advice = max(rivals, key=lambda rival: rival[0].sum())
-        # Answers that no reading explains, such as random ones, say nothing about the files.
-        if fit.sum() > sample.fit_of_chance():
-            raise ResponseError(
-                f"{responses.name} does not fit {bank.name} as it was read. {advice}\nOn a sample of {len(fit):,} "
-                f"people the log-likelihood is then {fit.sum():,.0f} instead of {as_read.sum():,.0f}. "
-                "If you are sure of your reading, pass --no-check-fit."
-            )
-
-
-def _other_readings(sample: Sample, bank: Bank, responses: Responses) -> Iterator[tuple[Floats, str]]:
-    parameters, answers = sample.parameters, sample.answers
-    other = 1.7 if parameters["D"][0] < 1.35 else 1.0
-    yield (
-        sample.fit(parameters.with_columns(D=pl.lit(other))),
-        f"It fits far better with D = {other:g}: pass --D {other:g}.",
+    rivals = [*_other_banks(sample, bank), *_other_answers(sample, responses)]
+    better = [rival for rival in rivals if overwhelming(rival.fit - as_read)]
+    best = max(better, key=lambda rival: rival.fit.sum(), default=None)
+    # Answers that no reading explains, such as random ones, say nothing about the files.
+    if best is None or best.fit.sum() <= sample.fit_of_chance():
+        return
+    # A bank that came from a frame cannot be read again to try a setting.
+    can_try = bool(best.settings) and (bank.origin is not None or best.settings.keys().isdisjoint(BANK_SETTINGS))
+    raise ResponseError(
+        f"{responses.name} does not fit {bank.name} as it was read. It fits far better {best.how}: on a sample of "
+        f"{len(as_read):,} people the log-likelihood is then {best.fit.sum():,.0f} instead of {as_read.sum():,.0f}.\n"
+        f"If you are sure of your reading, pass {spelled(check_fit=False)}.",
+        [Suggestion(best.settings, "for the reading that fits")] if can_try else [],
     )
-    locations = pl.col("b")
+
+
+def _other_banks(sample: Sample, bank: Bank) -> Iterator[_Rival]:
+    parameters = sample.parameters
+    other = 1.7 if parameters["D"][0] < 1.35 else 1
+    yield _Rival(sample.fit(parameters.with_columns(D=pl.lit(float(other)))), f"with D = {other}", {"D": other})
     if "b" in parameters.columns:
-        yield (
-            sample.fit(parameters.with_columns(-locations / pl.col("a"))),
-            "It fits far better if the difficulties are intercepts (logit = a * theta + d): pass --form intercept.",
-        )
+        fit = sample.fit(parameters.with_columns(-pl.col("b") / pl.col("a")))
+        yield _Rival(fit, "if the difficulties are intercepts (logit = a * theta + d)", {"form": "intercept"})
     if "b" in parameters.columns and "slope-intercept" in bank.layout:
-        yield (
-            sample.fit(parameters.with_columns(-locations * pl.col("a"))),
-            "It fits far better if the values read as intercepts are difficulties: pass --form difficulty.",
-        )
+        fit = sample.fit(parameters.with_columns(-pl.col("b") * pl.col("a")))
+        yield _Rival(fit, "if the values read as intercepts are difficulties", {"form": "difficulty"})
     for model, rival in (("graded", "gpcm"), ("gpcm", "graded")):
         if model in parameters["model"]:
             swapped = parameters.with_columns(pl.col("model").replace(model, rival))
-            yield sample.fit(swapped), f"It fits far better as {rival} than as {model}: pass --model {rival}."
+            yield _Rival(sample.fit(swapped), f"as {rival} than as {model}", {"model": rival})
+
+
+def _other_answers(sample: Sample, responses: Responses) -> Iterator[_Rival]:
+    answers = sample.answers
     shifted = np.where(answers >= 0, answers + 2 * responses.first_category - 1, answers).astype(np.int8)
     if ((shifted < sample.sizes) & ((shifted >= 0) | (answers < 0))).all():
         first = 1 - responses.first_category
-        yield (
-            sample.fit(answers=shifted),
-            f"It fits far better with categories counted from {first}: pass --first-category {first}.",
-        )
+        yield _Rival(sample.fit(answers=shifted), f"with categories counted from {first}", {"first_category": first})
     for start in (False, True):
         which = sample.items_to_reverse(np.full(len(sample.sizes), start))
-        if which.any():
-            ids = ",".join(parameters["id"].filter(which))
-            what = "every item's categories" if which.all() else f"the categories of {which.sum()} of the items"
-            yield (
-                sample.fit(answers=sample.reversed(which)),
-                f"It fits far better with {what} reversed. Pass --reverse {ids} unless that is what reversed them.",
-            )
+        if not which.any():
+            continue
+        fit, ids = sample.fit(answers=sample.reversed(which)), sample.parameters["id"].filter(which).to_list()
+        if undone := [id for id in ids if id in responses.reversed]:
+            yield _Rival(fit, f"if {', '.join(undone)} are not reversed, as they may be in the source already", {})
+        else:
+            what = "every item's categories" if which.all() else f"the categories of {len(ids)} of the items"
+            yield _Rival(fit, f"with {what} reversed", {"reverse": ids})

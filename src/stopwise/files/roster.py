@@ -1,41 +1,148 @@
 """Reading a list of the people who are to take a test."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from stopwise.errors import FileError, listed
+from stopwise.errors import FileError, Suggestion, listed
+from stopwise.files.account import SetAside
+from stopwise.files.advice import advised
+from stopwise.files.answers.columns import heading_of, ignored_columns
+from stopwise.files.answers.rows import TOTAL
 from stopwise.files.headings import squeezed
-from stopwise.files.sheets import ROW, Source, as_number, open_sheet, without_blanks
+from stopwise.files.sheets import ROW, Source, Table, as_number, open_sheet, without_blanks
 
 _REFERENCE = ("reference", "id", "recordid")
+_EXTRA_TIME = re.compile(r"extratime(in)?(s|secs?|seconds|(?P<minutes>mins?|minutes))?")
+_EXCLUDE = re.compile(r"excluded?(items)?|itemstoexclude")
+_CONTACT = re.compile(
+    r"(recipient|student|candidate|participant|patient|contact)?"
+    r"((first|last|full|given|family|middle|preferred|sur|fore)?name|e?mail(address)?"
+    r"|(tele|mobile|cell)?phone(no|number)?|mobile|tel|address|salutation)"
+)
+_MOST_SECONDS = 1e8
+_FEWEST_SECONDS = 10  # Less is a multiple of the time limit, or hours.
 
 
-def read_roster(source: Source) -> list[dict[str, Any]]:
-    """For each person: `reference`, `extra_time` in seconds, and the items to `exclude`, which the file joins by |."""
+@dataclass(frozen=True)
+class Roster:
+    """The people, in the file's order.
+
+    Attributes:
+        people: For each, the `reference`, `extra_time` in seconds, and the items to `exclude`.
+        contacts: Names, addresses and the like, as text. They are for the links file, and are never stored.
+        notes: What was set aside or not used.
+    """
+
+    people: list[dict[str, Any]]
+    contacts: pl.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Options:
+    ignore: Sequence[str]
+
+
+def read_roster(source: Source, ignore: Sequence[str] = ()) -> Roster:
+    return advised(lambda options: _read(source, options.ignore), _Options(ignore), lambda _: "")
+
+
+def _read(source: Source, ignore: Sequence[str]) -> Roster:
     sheet = open_sheet(source, "list of people")
     header_row = sheet.find_header(lambda row: any(squeezed(cell) in _REFERENCE for cell in row))
     if header_row is None:
         raise FileError(f"{sheet.name} needs a column named reference, with your own id for each person.")
     table = sheet.under(header_row)
-    found = {squeezed(heading): pl.col(str(index)) for index, heading in enumerate(table.header)}
+    cells = table.cells()
+    roles, contacts = _columns(table, cells, ignore)
+    cells = _without_other_rows(table, cells, roles["reference"])
+
     time, exclude = (
-        without_blanks(found[name]) if name in found else pl.lit(None, pl.String) for name in ("extratime", "exclude")
+        without_blanks(pl.col(str(roles[role]))) if role in roles else pl.lit(None, pl.String)
+        for role in ("extra_time", "exclude")
     )
-    people = table.cells().select(
+    unit = _EXTRA_TIME.fullmatch(squeezed(table.header[roles["extra_time"]])) if "extra_time" in roles else None
+    if unit and unit["minutes"]:
+        seconds = as_number(time.fill_null("0")) * 60
+    else:
+        # Nobody is given a second and a half, so this comma separates thousands.
+        time = time.str.replace(r"^([1-9]),(\d{3})$", "${1}${2}")
+        seconds = as_number(time.fill_null("0"))
+    people = cells.select(
         ROW,
-        reference=next(found[name] for name in _REFERENCE if name in found),
-        extra_time=as_number(time.fill_null("0")),
+        reference=str(roles["reference"]),
+        extra_time=seconds,
         exclude=exclude.str.extract_all(r"[^|\s]([^|]*[^|\s])?").fill_null([]),
+        two_readings=time.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$"),
     )
-    checks = {
-        "the reference is blank.": pl.col("reference").is_null(),
-        "an earlier row has this reference.": ~pl.col("reference").is_first_distinct(),
-        "extra_time must be a number of seconds.": ~pl.col("extra_time").is_between(0, 1e8).fill_null(False),
+    _check(table.name, people)
+    return Roster(
+        people.drop(ROW, "two_readings").to_dicts(),
+        pl.DataFrame({heading: cells[str(column)] for heading, column in contacts.items()}),
+        [f"{table.name}: {note}" for note in table.account.notes()],
+    )
+
+
+def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
+    """The place of each role, and of each contact column by its heading. Any other column is asked about."""
+    ignored = ignored_columns(table.header, ignore)
+    table.account.unused_columns += [heading_of(table.header, column) for column in sorted(ignored)]
+    headings = {column: squeezed(heading) for column, heading in enumerate(table.header) if column not in ignored}
+    references = [column for name in _REFERENCE for column, heading in headings.items() if heading == name]
+    if not references:
+        raise FileError(f"{table.name}: the column of references cannot be ignored.")
+    roles, contacts, unknown = {"reference": references[0]}, {}, []
+    for column, heading in headings.items():
+        role = "extra_time" if _EXTRA_TIME.fullmatch(heading) else "exclude" if _EXCLUDE.fullmatch(heading) else None
+        if column == references[0] or not (table.header[column] or cells[str(column)].count()):
+            continue
+        if role in roles or table.header[column] in contacts:
+            raise FileError(f"{table.name} has more than one column for {role or table.header[column]}. Remove one.")
+        if role:
+            roles[role] = column
+        elif _CONTACT.fullmatch(heading):
+            contacts[table.header[column]] = column
+        else:
+            unknown.append(heading_of(table.header, column))
+    if unknown:
+        problems = listed([f"{table.name}: the column {heading!r} is not understood." for heading in unknown])
+        raise FileError(
+            f"{problems}\nHead extra time extra_time, in seconds, and items to leave out exclude.",
+            [Suggestion({"ignore": unknown}, "if nobody's test depends on that")],
+        )
+    return roles, contacts
+
+
+def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int) -> pl.DataFrame:
+    reference = pl.col(str(reference_column))
+    reasons = {
+        "repeated header": reference.str.to_lowercase() == table.header[reference_column].lower(),
+        "not a person": reference.str.contains(TOTAL),
     }
-    problems = [
-        f"{table.name}, row {row}: {problem}" for problem, wrong in checks.items() for row in people.filter(wrong)[ROW]
-    ]
-    if problems or not people.height:
-        raise FileError(listed(problems) or f"{table.name} lists nobody.")
-    return people.drop(ROW).to_dicts()
+    for why, applies in reasons.items():
+        rows = cells.filter(applies).select(ROW, reference)
+        table.account.set_aside += [SetAside(row, what, why) for row, what in rows.iter_rows()]
+        cells = cells.remove(applies)
+    return cells
+
+
+def _check(name: str, people: pl.DataFrame) -> None:
+    reference, seconds = pl.col("reference"), pl.col("extra_time")
+    checks = {
+        "the reference is blank.": reference.is_null(),
+        "an earlier row has this reference.": reference.is_not_null() & ~reference.is_first_distinct(),
+        "extra_time must be a number of seconds.": ~seconds.is_between(0, _MOST_SECONDS).fill_null(False),
+        "extra_time could have decimals or thousands. Write it without a separator.": pl.col("two_readings"),
+        f"extra_time is under {_FEWEST_SECONDS} seconds. Give the seconds to add, not a multiple of the time limit.": (
+            seconds.is_between(0, _FEWEST_SECONDS, closed="none")
+        ),
+    }
+    found = [(row, problem) for problem, wrong in checks.items() for row in people.filter(wrong)[ROW]]
+    if found or not people.height:
+        raise FileError(
+            listed([f"{name}, row {row}: {problem}" for row, problem in sorted(found)]) or f"{name} lists nobody."
+        )

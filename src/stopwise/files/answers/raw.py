@@ -1,0 +1,96 @@
+"""Answers as they were written, before any is interpreted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stopwise._kernels import Ints, Mask
+from stopwise.errors import ResponseError
+from stopwise.files.account import Account
+
+_MOST_DIFFERENT_WORDS = 5_000
+_SMALL_NUMBERS = 100
+_TRUTH = {"true": 1, "false": 0}
+
+
+@dataclass(frozen=True)
+class RawAnswers:
+    """A source's people and their cells.
+
+    Attributes:
+        cells: A row per person, of indexes into `words`.
+        items: The item that each column answers.
+        rows: Each person's row in the file, or a way to find a cell's.
+        scored: Whether the cells are categories already, so that no key or reversal applies.
+        cut_short: Whose test the source says did not run to its end.
+        carried: Further columns that say which sitting a row is.
+    """
+
+    name: str
+    cells: NDArray[np.uint16]
+    words: list[str]
+    items: Ints
+    rows: Ints | Callable[[int, int], int]
+    ids: pl.Series | None = None
+    notes: list[str] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
+    scored: bool = False
+    cut_short: Mask | None = None
+    carried: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    def row_of(self, person: int, column: int) -> int:
+        return self.rows(person, column) if callable(self.rows) else int(self.rows[person])
+
+
+class Vocabulary:
+    """Numbers the different words, so that each is interpreted once however many cells hold it. An empty cell is 0."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.words = name, {"": 0}
+        self._categories = pl.Categories.random()
+
+    def numbered(self, frame: pl.DataFrame) -> NDArray[np.uint16]:
+        coded = frame.select(pl.all().fill_null("").cast(pl.Categorical(self._categories)))
+        physical = coded.select(pl.all().to_physical()).to_numpy()
+        seen = self._categories.to_series()
+        if len(seen) > _MOST_DIFFERENT_WORDS:
+            raise ResponseError(
+                f"{self.name}: the items' columns hold thousands of different values, so they are not answers."
+            )
+        lookup = [self.words.setdefault((word or "").strip(), len(self.words)) for word in seen]
+        return np.ascontiguousarray(np.array(lookup, np.uint16)[physical])
+
+
+def number_in(word: str) -> float:
+    """NaN if the word is no number."""
+    try:
+        return float(_TRUTH.get(word.lower(), word.replace(",", ".")))
+    except ValueError:
+        return np.nan
+
+
+def from_array(source: object, item_count: int) -> RawAnswers:
+    try:
+        values = np.atleast_2d(
+            source if isinstance(source, np.ndarray) and source.dtype.kind in "fiub" else np.array(source, float)
+        )
+    except (TypeError, ValueError):
+        raise ResponseError("An array of responses must hold numbers, with NaN where there is no answer.") from None
+    if values.ndim != 2 or values.shape[1] != item_count:
+        raise ResponseError(
+            f"The responses have the shape {values.shape}, but need a column for each of the {item_count:,} items."
+        )
+    # Small whole numbers are their own indexes; anything else is looked up.
+    with np.errstate(invalid="ignore"):
+        cells = values.astype(np.uint16, order="C")
+    odd = (cells != values) | (cells >= _SMALL_NUMBERS)
+    others, which = np.unique(values[odd], return_inverse=True)
+    if len(others) > _MOST_DIFFERENT_WORDS:
+        raise ResponseError(f"Responses must be whole numbers, not values such as {others[0]}.")
+    cells[odd] = _SMALL_NUMBERS + which
+    words = [*map(str, range(_SMALL_NUMBERS)), *(f"{value:g}" for value in others)]
+    rows = np.arange(1, len(cells) + 1)
+    return RawAnswers("the responses array", cells, words, np.arange(item_count), rows, scored=True)

@@ -1,0 +1,98 @@
+"""Recorded answers, from a source of any shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stopwise._kernels import Mask
+from stopwise.errors import ResponseError
+from stopwise.files.account import SetAside
+from stopwise.files.answers.categories import NO_ANSWER, categories_of
+from stopwise.files.answers.export import from_export, is_export
+from stopwise.files.answers.instrument import Instrument
+from stopwise.files.answers.long import from_long, long_columns
+from stopwise.files.answers.positional import by_position
+from stopwise.files.answers.raw import RawAnswers, from_array
+from stopwise.files.answers.wide import from_named_columns, wide_header
+from stopwise.files.options import ResponseOptions
+from stopwise.files.sheets import Source, open_sheet
+
+_MOST_ANSWERS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Responses:
+    """People's answers to a bank's items.
+
+    Attributes:
+        categories: A row per person and a column per item, counted from 0; -1 where there is no answer.
+        ids: The people's ids, if the source has them.
+        reading: One line that says how the source was read.
+        cut_short: Whose test the source says did not run to its end.
+        carried: Columns that tell one person's rows apart, such as REDCap's event and instance.
+        reversed: The ids of the items whose categories were turned around.
+        set_aside: The rows that are not people, each with its `row`, `what` it is and `why`.
+        unused_columns: The headings of the columns that were not read.
+    """
+
+    name: str
+    categories: NDArray[np.int8]
+    ids: pl.Series | None
+    first_category: int
+    reading: str
+    cut_short: Mask | None = None
+    carried: pl.DataFrame = field(default_factory=pl.DataFrame)
+    reversed: list[str] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+    unused_columns: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+
+def load_responses(source: Source, instrument: Instrument, options: ResponseOptions) -> Responses:
+    """Read a path, a frame, or an array with a column per item and NaN where there is no answer."""
+    if isinstance(source, np.ndarray | list | tuple):
+        raw = from_array(source, len(instrument))
+    else:
+        raw = _from_sheet(source, instrument, options.ignore)
+    if not len(raw.cells):
+        raise ResponseError("; ".join([f"{raw.name} has no people", *raw.account.notes()]) + ".")
+    scored = categories_of(raw, instrument, options)
+    share = f"{len(raw.items):,} of the" if len(raw.items) < len(instrument) else "all"
+    size = f"{raw.name}: {len(raw.cells):,} people, {share} {len(instrument):,} items"
+    return Responses(
+        name=raw.name,
+        categories=scored.categories,
+        ids=raw.ids,
+        first_category=scored.first_category,
+        reading="; ".join([size, *raw.notes, *scored.notes, *raw.account.notes()]),
+        cut_short=raw.cut_short,
+        carried=raw.carried,
+        reversed=scored.reversed,
+        set_aside=sorted(set(raw.account.set_aside)),
+        unused_columns=raw.account.unused_columns,
+    )
+
+
+def first_person(responses: Responses, instrument: Instrument) -> str:
+    """The first answers, as categories, by which two readings can be told apart."""
+    person = int((responses.categories != NO_ANSWER).any(axis=1).argmax())
+    answers = responses.categories[person]
+    shown = [f"{instrument.ids[item]} {answers[item]}" for item in np.flatnonzero(answers >= 0)[:_MOST_ANSWERS_SHOWN]]
+    name = None if responses.ids is None else responses.ids[person]
+    return f"{name or f'person {person + 1}'} the categories {', '.join(shown)}, where 0 is the lowest."
+
+
+def _from_sheet(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
+    sheet = open_sheet(source, "responses", most_megabytes=4_000).with_labels(instrument.options_under)
+    if (header := sheet.find_header(is_export)) is not None:
+        return from_export(sheet.under(header), instrument, ignore)
+    if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:
+        return from_long(sheet.under(header), instrument, ignore)
+    if (header := wide_header(sheet, instrument)) is not None:
+        return from_named_columns(sheet.under(header), instrument, ignore)
+    return by_position(sheet, instrument, ignore)

@@ -1,0 +1,168 @@
+"""Which rows of a wide table are not people: labels, units, totals, repeated headers and previews."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stopwise._kernels import Mask
+from stopwise.errors import ResponseError
+from stopwise.files.account import SetAside, opening_of
+from stopwise.files.answers.columns import Columns
+from stopwise.files.answers.instrument import NO_ITEM, Instrument
+from stopwise.files.answers.raw import number_in
+from stopwise.files.sheets import BLANKS, ROW, Table
+
+TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|mean|average|median|answer key)\s*(\(.*\))?:?$"
+# These are also names and initials, so they count only beside a total.
+_STATISTIC = r"(?i)^(n|count|sd|std\.?( ?dev\.?)?|min(imum)?|max(imum)?):?$"
+_REMARK = r"(?i)^([(\[].*[)\]]$|(units?|labels?)$|\w+: |(\S+ ){5})"
+_QUALTRICS_HEADER = r'^(Response ?ID$|\{.?"?ImportId)'
+# Qualtrics' Status, as a number or as a label, and its DistributionChannel.
+_NOT_IN_EARNEST = r"(?i)^(1|2|9|17|(offline )?survey (preview|test)( spam)?|preview|test)$"
+_MOST_LABEL_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Every row under the header.
+
+    Attributes:
+        about: `ROW`, `id`, `first` (the first cell), `empty` (whether no item's cell is filled), `other` (a filled
+            cell of such a row), and the columns that `Columns.about_response` names.
+        cells: The items' columns, as indexes into `words`.
+    """
+
+    table: Table
+    columns: Columns
+    instrument: Instrument
+    about: pl.DataFrame
+    cells: NDArray[np.uint16]
+    words: list[str]
+
+    def people(self) -> Mask:
+        """The rows that are people. The others go into the table's account, unless they are only spacing."""
+        kept = ~self._spacing()
+        reasons = {
+            "repeated header": self._repeated_headers(),
+            "labels": self._labels(),
+            "not a person": self._totals(),
+            "preview or test": self._previews(),
+            "no id and no answers": self._nobody(),
+            "no answers at this event": self._other_events(),
+        }
+        for why, rows in reasons.items():
+            self._set_aside(rows & kept, why)
+            kept &= ~rows
+        return kept
+
+    def _set_aside(self, rows: Mask, why: str) -> None:
+        named = self.about.filter(rows).select(ROW, pl.coalesce("id", "first", "other"))
+        for place, (row, name) in zip(np.flatnonzero(rows), named.iter_rows(), strict=True):
+            what = name or self.words[self.cells[place].max()] or "empty"
+            self.table.account.set_aside.append(SetAside(row, opening_of([what]), why))
+
+    def _where(self, condition: pl.Expr) -> Mask:
+        return self.about.with_columns(found=condition.fill_null(False))["found"].to_numpy(writable=True)
+
+    def _without_answers(self, among: Mask) -> Mask:
+        is_answer = [word.lower() not in BLANKS or word.casefold() in self.instrument.labels for word in self.words]
+        found = among.copy()
+        found[among] = ~np.array(is_answer)[self.cells[among]].any(axis=1)
+        return found
+
+    def _spacing(self) -> Mask:
+        """Empty rows. Where people have no ids, one between two people may be a person, so it gets named."""
+        empty = self._where(pl.col("empty") & pl.col("other").is_null())
+        if self.table.in_memory:
+            return np.zeros_like(empty)
+        if self.columns.person is None:
+            return _run_at_end(empty) | _run_at_end(empty[::-1])[::-1]
+        return empty
+
+    def _repeated_headers(self) -> Mask:
+        headings = [self.table.header[column].casefold() for column in np.flatnonzero(self.columns.items != NO_ITEM)]
+        if self.columns.person is not None and self.table.header[self.columns.person]:
+            found = self._where(pl.col("id").str.to_lowercase() == self.table.header[self.columns.person].lower())
+        elif all(heading.isdecimal() or len(heading) < 2 for heading in headings):
+            return np.zeros(len(self.cells), np.bool_)  # Answers could look the same.
+        else:
+            found = np.array([word.casefold() == headings[0] for word in self.words])[self.cells[:, 0]]
+        for place in np.flatnonzero(found):
+            found[place] = [self.words[word].casefold() for word in self.cells[place]] == headings
+        return found
+
+    def _labels(self) -> Mask:
+        """Rows of question texts or units directly under the header, and Qualtrics' wherever they are."""
+        found = np.zeros(len(self.cells), np.bool_)
+        if self.columns.platform == "Qualtrics":
+            found = self._where(pl.col("response_id").str.contains(_QUALTRICS_HEADER))
+        for place in np.flatnonzero(~self._where(pl.col("empty")))[:_MOST_LABEL_ROWS]:
+            if not (found[place] or self._reads_as_labels(place)):
+                break
+            found[place] = True
+            self._check_texts(place)
+        return found
+
+    def _reads_as_labels(self, place: int) -> bool:
+        words = [self.words[word] for word in self.cells[place]]
+        if not all(map(self._is_no_answer, words)):
+            return False
+        id = self.about["id"][int(place)]
+        if id is None and self.columns.person is not None:
+            return True
+        is_numbered_person = any(map(str.isdigit, id or "")) and not id.startswith("{")
+        all_differ = len(set(words)) == len(words)
+        recur = np.isin(self.cells[place], self.cells[place + 1 : place + 1_000]).any()
+        return all_differ and not is_numbered_person and not recur
+
+    def _is_no_answer(self, word: str) -> bool:
+        known = word.casefold() in self.instrument.labels or word.lower() in BLANKS
+        return len(word) > 1 and not known and np.isnan(number_in(word))
+
+    def _check_texts(self, place: int) -> None:
+        """Survey platforms number questions as they are written, so their Q2 need not be the bank's."""
+        for word, column in zip(self.cells[place], np.flatnonzero(self.columns.items != NO_ITEM), strict=True):
+            item = self.instrument.find_by_text(self.words[word])
+            if item not in (NO_ITEM, self.columns.items[column]):
+                raise ResponseError(
+                    f"{self.table.name}, row {self.about[ROW][int(place)]}: the column {self.table.header[column]} "
+                    f"has the text of item {self.instrument.ids[item]}. Head each column with its item's id."
+                )
+
+    def _totals(self) -> Mask:
+        name = pl.coalesce("id", "first")
+        totals = self._where(name.str.contains(TOTAL))
+        if not totals.any():
+            return totals
+        if self.columns.guessed or self.columns.person is None:
+            totals &= self._where(name.is_unique())  # "Average" could be a group.
+        totals &= ~self._where(name.str.to_lowercase().is_in(self.instrument.labels))
+        footer = _run_at_end(totals | self._where(name.str.contains(_STATISTIC) | pl.col("empty")))
+        if (footer & totals).any():
+            totals |= footer & self._where(name.str.contains(_STATISTIC))
+        return totals
+
+    def _previews(self) -> Mask:
+        told = [name for name in ("status", "channel") if name in self.columns.about_response]
+        return self._where(pl.any_horizontal(False, *(pl.col(name).str.contains(_NOT_IN_EARNEST) for name in told)))
+
+    def _nobody(self) -> Mask:
+        """A frame's rows all count, so that scores line up with them."""
+        if self.table.in_memory:
+            return np.zeros(len(self.cells), np.bool_)
+        if self.columns.person is None:
+            return self._where(pl.col("empty") & pl.col("other").is_null())
+        return self._without_answers(self._where(pl.col("id").is_null() | pl.col("id").str.contains(_REMARK)))
+
+    def _other_events(self) -> Mask:
+        """REDCap writes a row for every event and repeating form, whether or not these items were part of it."""
+        if self.columns.platform != "REDCap":
+            return np.zeros(len(self.cells), np.bool_)
+        silent = self._without_answers(np.ones(len(self.cells), np.bool_))
+        return silent & self._where(pl.col("id").is_in(self.about["id"].filter(~silent).implode()))
+
+
+def _run_at_end(rows: Mask) -> Mask:
+    return np.logical_and.accumulate(rows[::-1])[::-1]

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,14 +11,18 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stopwise._checks import suggestion
+from stopwise.api.reading import PATH_KEYS as PATH_KEYS
 from stopwise.api.reading import read_bank
 from stopwise.api.settings import Delivery, Settings
-from stopwise.errors import DesignError, FileError, StopwiseError, listed
-from stopwise.files.sheets import read_text
-from stopwise.files.wording import wording_of
+from stopwise.errors import DesignError, FileError, StopwiseError, UnsettledError, listed
+from stopwise.files.advice import added
+from stopwise.files.options_and_keys import EVERY_BAR
+from stopwise.files.toml import load_toml
+from stopwise.files.wording import settled_attributes, wording_of
 from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.rules import parse
+from stopwise.spelling import spelled, spelling
 from stopwise.study.fitting import Admission
 from stopwise.study.population import Values
 
@@ -28,7 +31,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 Parts = tuple[Bank, dict[str, Any], pl.DataFrame | None, tuple[str, Admission | None] | None, bool]
-PATH_KEYS = ("file", "attributes", "passages", "steps")
 
 
 class Section(BaseModel):
@@ -47,12 +49,41 @@ class BankSection(Section):
     padding: str | None = None
     steps: str | None = None
     keys: str | None = None
+    bars: str | None = None
     ignore: list[str] | None = None
 
     def read(self, folder: Path) -> Bank:
         given = self.model_dump(exclude_none=True)
         given |= {name: folder / Path(given[name]).expanduser() for name in PATH_KEYS if name in given}
-        return read_bank(given.pop("file"), **given)
+        file = given.pop("file")
+        assumed: list[str] = []
+        with spelling(_under_bank):
+            while True:
+                try:
+                    bank = read_bank(file, **given)
+                except UnsettledError as question:
+                    # A design file keeps its meaning: tests that are under way depend on it.
+                    answer = question.in_design_files or {}
+                    answered = given | {name: added(given.get(name), value) for name, value in answer.items()}
+                    note = f"CHECK: {str(question).splitlines()[0]} Read as with {spelled(**answer)}"
+                    if not answer or note in assumed:
+                        raise
+                    given, assumed = answered, [*assumed, note]
+                else:
+                    bank.notes = [*assumed, *bank.notes]
+                    return bank
+
+
+def _under_bank(settings: dict[str, Any]) -> str:
+    """Settings as a design file spells them."""
+    lines = [name if value is ... else f"{name} = {_in_toml(value)}" for name, value in settings.items()]
+    return f"{' and '.join(lines)} under [bank]"
+
+
+def _in_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_in_toml(key)} = {_in_toml(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
 
 
 class _Report(Section):
@@ -90,10 +121,7 @@ class _Document(Section):
 
 def read_toml(path: Path, schema: type[Any]) -> Any:
     """A file's content, checked against a schema, with every fault reported at once."""
-    try:
-        content = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FileError(f"{path.name} is not valid TOML: {error}.") from None
+    content = load_toml(path)
     if content.get("format") != FORMAT:
         newer = isinstance(content.get("format"), int) and content["format"] > FORMAT
         raise FileError(
@@ -167,7 +195,7 @@ def document_of(design: "Design", fitted: bool = True) -> dict[str, Any]:
     """Everything but where the bank and the blueprint are."""
     settings = design.settings
     population = design.population
-    spelled = dataclasses.replace(
+    as_text = dataclasses.replace(
         settings,
         stop=None if design.stop is None else str(design.stop),
         population=population.values if isinstance(population, Values) and not population.text else str(population),
@@ -181,7 +209,7 @@ def document_of(design: "Design", fitted: bool = True) -> dict[str, Any]:
             ) from None
     test = {"estimator": settings.estimator} | {
         name: value
-        for name, value in _changed(spelled, Settings()).items()
+        for name, value in _changed(as_text, Settings()).items()
         if name not in ("name", "scale", "delivery")
     }
     document: dict[str, Any] = {"format": FORMAT, "name": settings.name, "bank": {"file": ""}, "test": test}
@@ -201,16 +229,17 @@ def document_of(design: "Design", fitted: bool = True) -> dict[str, Any]:
 def snapshot(design: "Design", fitted: bool = True) -> str:
     """The design with its bank and blueprint inside, as JSON."""
     bank = design.bank
+    # Without the mark, every bar in a snapshot separates options, and a key is a text before it is a letter.
+    has_bars = any("|" in option for item in bank.wording.values() for option in item.options)
+    section = {"file": bank.name, "bars": "separators"} if has_bars else {"file": bank.name}
     frames = {
         "parameters": bank.parameters,
-        "attributes": bank.attributes,
+        "attributes": settled_attributes(bank, "text", section.get("bars", EVERY_BAR)),
         "passages": bank.passages,
         "constraints": design.planner.constraints,
     }
     tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
-    return json.dumps(
-        {"design": document_of(design, fitted) | {"bank": {"file": bank.name}}, **tables}, separators=(",", ":")
-    )
+    return json.dumps({"design": document_of(design, fitted) | {"bank": section}, **tables}, separators=(",", ":"))
 
 
 def from_snapshot(text: str) -> Parts:
@@ -223,5 +252,5 @@ def from_snapshot(text: str) -> Parts:
     bank = Bank(
         frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
     )
-    bank.wording = wording_of(bank)
+    bank.wording = wording_of(bank, "text", document.bank.bars or EVERY_BAR)
     return _parts(bank, document, document.test | {"name": document.name}, frames.get("constraints"), stored=True)

@@ -1,21 +1,26 @@
 """Reading banks and recorded answers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from stopwise._checks import choice
+from stopwise.api.answers import answers_to
 from stopwise.errors import DesignError, UnsettledError
 from stopwise.files import fit
-from stopwise.files.banks import load_bank
+from stopwise.files.advice import advised
+from stopwise.files.answers.responses import Responses
+from stopwise.files.banks import first_items, load_bank
 from stopwise.files.options import BankOptions, ResponseOptions
-from stopwise.files.responses import Responses, load_responses
+from stopwise.files.options_and_keys import BARS, KEYS
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 
 DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
+PATH_KEYS = ("file", "attributes", "passages", "steps")
 
 
 def read_bank(
@@ -31,6 +36,7 @@ def read_bank(
     padding: str | None = None,
     steps: Source | None = None,
     keys: str | None = None,
+    bars: str | None = None,
     ignore: Sequence[str] = (),
     responses: Source | None = None,
     **response_options: Any,
@@ -49,6 +55,7 @@ def read_bank(
         padding: `zero` if trailing zeros only fill the row, `blank` if they are real thresholds.
         steps: Winsteps' step file (SFILE), for the rating items of its item file.
         keys: `letter` or `text`, if a key could be one option's letter and another's text.
+        bars: `text` or `separators`, for bars within the brackets of an option.
         ignore: Headings of columns that hold no parameter, whatever they look like.
         responses: Answers whose fit settles D, if nothing else does.
         **response_options: How to read those answers; see `read_responses`.
@@ -65,33 +72,39 @@ def read_bank(
         form=form,
         padding=padding,
         steps=steps,
-        keys=keys,
+        keys=keys and choice("keys", keys, KEYS),
+        bars=bars and choice("bars", bars, BARS),
         ignore=[ignore] if isinstance(ignore, str) else list(map(str, ignore or ())),
     )
+
+    def read(options: BankOptions) -> Bank:
+        return advised(lambda tried: load_bank(source, tried), options, first_items)
+
     try:
-        bank = load_bank(source, options)
+        bank = read(options)
     except UnsettledError as unsettled:
         if unsettled.option != "D" or responses is None:
             raise
-        trial = load_bank(source, replace(options, D=1.0))
-        scale = fit.better_scale(trial, read_responses(responses, trial, **{**response_options, "check_fit": False}))
+        trial = read(replace(options, D=1.0))
+        unchecked = {**response_options, "ignore": options.ignore, "check_fit": False}
+        scale = fit.better_scale(trial, read_responses(responses, trial, **unchecked))
         if scale is None:
             raise
         options = replace(options, D=scale)
-        bank = load_bank(source, options)
+        bank = read(options)
         bank.layout += "; D from the fit of the responses"
-    given = {
-        "file": source,
-        **{
-            name: value
-            for name, value in vars(options).items()
-            if value is not None and not (isinstance(value, dict | list) and not value)
-        },
-    }
-    paths = {name: given[name] for name in ("file", "attributes", "passages", "steps") if name in given}
-    if all(isinstance(path, str | os.PathLike) for path in paths.values()):
-        bank.origin = given | {name: Path(path).expanduser().absolute() for name, path in paths.items()}
+    bank.origin = _origin(source, replace(options, ignore=bank.ignored))
     return bank
+
+
+def _origin(source: Source, options: BankOptions) -> dict[str, Any] | None:
+    """The arguments that read the bank again, if all of it came from files."""
+    given = {name: value for name, value in {"file": source, **vars(options)}.items() if value is not None}
+    paths = {name: given.pop(name) for name in PATH_KEYS if name in given}
+    if not all(isinstance(path, str | os.PathLike) for path in paths.values()):
+        return None
+    settings = {name: value for name, value in given.items() if value not in ({}, [])}
+    return {name: Path(path).expanduser().absolute() for name, path in paths.items()} | settings
 
 
 def _mapping(name: str, value: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -113,6 +126,7 @@ def read_responses(
     missing: Sequence[object] = (),
     reverse: Sequence[str] = (),
     unanswered: str = "missing",
+    ignore: Sequence[str] = (),
     check_fit: bool = True,
 ) -> Responses:
     """Read recorded answers, and check them against the bank. `compare` and `score` take the same arguments.
@@ -124,18 +138,22 @@ def read_responses(
         missing: Further values that mean no answer, such as 9 or -99.
         reverse: Ids of further items whose categories run the other way.
         unanswered: Whether a blank is `missing` or `wrong`.
+        ignore: Headings of columns to leave unused, even if they look like answers.
         check_fit: Whether to stop if another reading of the bank or the answers fits overwhelmingly better.
     """
     if isinstance(source, Responses):
         if source.categories.shape[1] != len(bank):
             raise DesignError(f"{source.name} was read for another bank.")
         return source
-    responses = load_responses(
-        source, checked_bank(bank), ResponseOptions(first_category, missing, reverse, unanswered)
-    )
-    if check_fit:
-        fit.check_fit(bank, responses)
-    return responses
+    options = ResponseOptions(first_category, _texts(missing), _texts(reverse), unanswered, _texts(ignore))
+    return answers_to(checked_bank(bank), source, options, check_fit, read_bank)
+
+
+def _texts(given: object) -> list[str]:
+    """One value or several."""
+    if given is None:
+        return []
+    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
 def checked_bank(bank: object) -> Bank:

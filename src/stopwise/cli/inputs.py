@@ -49,7 +49,8 @@ def design_from(
     if source is None:
         bank = sw.demo_bank() if design is None else design.bank
         if arguments:
-            arguments = (bank.origin or {}) | arguments
+            origin = bank.origin or {}
+            arguments = origin | arguments | {"ignore": [*origin.get("ignore", ()), *arguments.get("ignore", ())]}
             source = arguments.pop("file")
     if source is not None:
         evidence = {"responses": responses, **response_arguments(reading)} if responses and reading else {}
@@ -66,7 +67,8 @@ def _read_asking(source: str, arguments: dict[str, Any]) -> "sw.Bank":
         try:
             return sw.read_bank(source, **arguments)
         except sw.UnsettledError as question:
-            if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+            if not at_terminal or not question.choices:
                 raise
             print(printable(str(question)), file=sys.stderr)
             answer = ""

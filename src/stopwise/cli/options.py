@@ -42,6 +42,7 @@ class BankOptions:
     passages: Annotated[str | None, option("A table of passage attributes.", "FILE")] = None
     steps: Annotated[str | None, option("Winsteps' step file, for rating items.", "FILE")] = None
     keys: Annotated[str | None, option("letter or text, if a key could be either.", "NAME")] = None
+    bars: Annotated[str | None, option("text or separators, for bars within an option's brackets.", "NAME")] = None
     ignore: Annotated[list[str] | None, option("A column to leave unused. Repeatable.", "HEADING")] = None
     plugin: Plugins = None
 

@@ -3,24 +3,29 @@
 import polars as pl
 
 from stopwise.errors import BankError
-from stopwise.files.headings import ID_HEADINGS, squeezed
+from stopwise.files.headings import ATTRIBUTE, ID_HEADINGS, squeezed
 from stopwise.files.sheets import ROW, Source, open_sheet, widest_row
 
 _PASSAGE_HEADINGS = ("stid", "passage", "passageid", "stimulus", "testlet", "id")
 
 
 def distinct_names(headings: list[str]) -> list[str]:
-    names: list[str] = []
+    names: dict[str, str] = {}
     for position, heading in enumerate(headings, start=1):
-        names.append(
-            heading
-            if heading and heading.casefold() not in map(str.casefold, names)
-            else f"{heading or 'column'}_{position}"
-        )
-    return names
+        name = heading or f"column_{position}"
+        while name.casefold() in names:
+            name = f"{name}_{position}"
+        names[name.casefold()] = name
+    return list(names.values())
 
 
-def _read(source: Source, kind: str, id_headings: tuple[str, ...]) -> tuple[str, pl.DataFrame]:
+def without_marks(attributes: pl.DataFrame) -> pl.DataFrame:
+    """The attributes with `attribute:` taken off their names."""
+    names = distinct_names([name.removeprefix(ATTRIBUTE) for name in attributes.columns])
+    return attributes.rename(dict(zip(attributes.columns, names, strict=True)))
+
+
+def _read(source: Source, kind: str, id_headings: tuple[str, ...], notes: list[str]) -> tuple[str, pl.DataFrame]:
     """The file's name and its rows, with the ids first under `id` if a heading marks them."""
     sheet = open_sheet(source, kind)
     named = sheet.find_header(
@@ -28,6 +33,7 @@ def _read(source: Source, kind: str, id_headings: tuple[str, ...]) -> tuple[str,
     )
     table = sheet.under(widest_row(sheet) if named is None else named)
     cells = table.cells().drop(ROW)
+    notes += [f"{table.name}: {note}" for note in sheet.account.notes()]
     spelled = [squeezed(heading) for heading in table.header]
     id_column = next((spelled.index(heading) for heading in id_headings if heading in spelled), None)
     cells.columns = distinct_names(
@@ -43,9 +49,9 @@ def _read(source: Source, kind: str, id_headings: tuple[str, ...]) -> tuple[str,
     return table.name, cells
 
 
-def with_attributes(own: pl.DataFrame, source: Source, calibrated: int) -> pl.DataFrame:
+def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: list[str]) -> pl.DataFrame:
     """The bank's own attributes joined with a file's, by id, or by position if the file has no ids."""
-    name, more = _read(source, "attributes", ID_HEADINGS)
+    name, more = _read(source, "attributes", ID_HEADINGS, notes)
     if "id" not in more.columns:
         holding_ids = [column for column in more.columns if set(own["id"][:calibrated]) <= set(more[column])]
         if holding_ids:
@@ -64,11 +70,16 @@ def with_attributes(own: pl.DataFrame, source: Source, calibrated: int) -> pl.Da
     lacking = own.head(calibrated).join(more, on="id", how="anti")["id"]
     if lacking.len():
         raise BankError(f"{name} has no row for {lacking.len():,} of the bank's items, such as {lacking[0]!r}.")
-    replaced = {column.casefold() for column in more.columns} - {"id"}
-    own = own.drop(column for column in own.columns if column.casefold() in replaced)
-    return own.join(more, on="id", how="left", maintain_order="left")
+    strangers = more.join(own, on="id", how="anti")["id"]
+    if strangers.len():
+        notes.append(f"{name}: {strangers.len():,} set aside as not in the bank, such as {strangers[0] or 'no id'}")
+    given = {column.casefold() for column in more.columns} - {"id"}
+    replaced = [column for column in own.columns if column.removeprefix(ATTRIBUTE).casefold() in given]
+    if replaced:
+        notes.append(f"{name} replaces {', '.join(replaced)}")
+    return own.drop(replaced).join(more, on="id", how="left", maintain_order="left")
 
 
-def read_passages(source: Source) -> pl.DataFrame:
+def read_passages(source: Source, notes: list[str]) -> pl.DataFrame:
     """A row per passage, with the passages' ids in the first column."""
-    return _read(source, "passages", _PASSAGE_HEADINGS)[1]
+    return _read(source, "passages", _PASSAGE_HEADINGS, notes)[1]

@@ -1,66 +1,84 @@
-"""Reading an item bank."""
+"""Reading an item bank: its table, the items' rows, their parameters, their attributes and wording, and the account."""
 
 import polars as pl
 
-from stopwise.errors import BankError
-from stopwise.files import headings, wording
-from stopwise.files.attributes import distinct_names, read_passages, with_attributes
-from stopwise.files.calibration import calibration_of
+from stopwise.files import headings, unused, wording
+from stopwise.files.account import Account, SetAside
+from stopwise.files.attributes import distinct_names, read_passages, with_attributes, without_marks
+from stopwise.files.bank_table import find_table
 from stopwise.files.item_rows import ItemRows
-from stopwise.files.layouts import LAYOUTS
-from stopwise.files.layouts.base import Found
 from stopwise.files.options import BankOptions
-from stopwise.files.sheets import Sheet, Source, open_sheet
+from stopwise.files.parameters import parameters_of
+from stopwise.files.sheets import ROW, Source, open_sheet
 from stopwise.irt.bank import Bank
+
+_ITEMS_COMPARED = 500
 
 
 def load_bank(source: Source, options: BankOptions) -> Bank:
     """Read a bank, or say everything that is wrong with it."""
-    found = _find_table(open_sheet(source, "bank"), options)
+    sheet = open_sheet(source, "bank")
+    found, account = find_table(sheet, options), sheet.account
     # Wording may be in the attributes' file, so its columns are looked for once that is joined.
     columns = {role: heading for role, heading in options.columns.items() if role not in wording.WORDING}
-    rows = ItemRows.of(found.table, columns, options.where)
+    rows = ItemRows.of(found.table, columns, options.where, account)
     items, uncalibrated = rows.calibrated_and_not()
-    calibration = calibration_of(items, options, found.scale)
-    used = ", ".join(rows.header[index] for index in sorted(rows.numeric_roles.values()))
+    account.add(SetAside(row, id, "no parameters") for row, id in uncalibrated.cells.select(ROW, "id").rows())
+
+    unused.check_unrecognised(items, options, in_layout=bool(found.layout))
+    parameters = parameters_of(items, options, found.scale)
+    used = ", ".join(rows.header[index] for index in sorted(parameters.used))
+
+    notes: list[str] = []
+    attributes = _attributes(items, uncalibrated, options, account, notes)
+    account.unused_columns += [
+        items.label(index) for index in items.numeric_roles.values() if index not in parameters.used
+    ]
     bank = Bank(
-        calibration.parameters,
-        attributes=_attributes(items, uncalibrated, options),
-        passages=None if options.passages is None else read_passages(options.passages),
+        parameters.table,
+        attributes=attributes,
+        passages=None if options.passages is None else read_passages(options.passages, notes),
         name=rows.name,
-        layout="; ".join([found.layout or f"from the columns {used}", *calibration.notes]),
+        layout="; ".join([found.layout or f"from the columns {used}", *parameters.notes]),
         file_order=rows.ids_in_order(),
     )
-    bank.wording = wording.wording_of(bank)
+    bank.wording = wording.wording_of(bank, options.keys, options.bars)
+    bank.set_aside, bank.unused_columns = sorted(account.set_aside), account.unused_columns
+    bank.notes = [*notes, *account.notes()]
+    labels = {headings.squeezed(items.label(index)) for index in range(len(items.header))}
+    bank.ignored = [heading for heading in options.ignore if headings.squeezed(heading) in labels]
     return bank
 
 
-def _find_table(sheet: Sheet, options: BankOptions) -> Found:
-    for layout in LAYOUTS:
-        if found := layout(sheet):
-            return found
-    mapped = {headings.squeezed(str(heading)) for heading in options.columns.values() if not str(heading).isdecimal()}
-    header_row = sheet.find_header(
-        lambda row: headings.parameter_count(row) + len(mapped & set(map(headings.squeezed, row)))
-    )
-    if header_row is not None:
-        return Found(sheet.under(header_row))
-    if not options.columns:
-        raise BankError(
-            f"{sheet.name} has no header that names item parameters, such as a, b, c or a, b1, b2. Add one, or say "
-            "where they are with --column a=HEADING --column b=HEADING (a position such as 2 also serves)."
-        )
-    width = max(map(len, sheet.head))
-    first = sheet.find_header(lambda row: sum(cell[-1:].isdecimal() for cell in row) >= len(options.columns)) or 0
-    return Found(sheet.without_header(first, [f"column {position}" for position in range(1, width + 1)]))
+def first_items(bank: Bank) -> list[str]:
+    """The first items in words, to tell readings apart by."""
+    described = []
+    for row in bank.parameters.drop("D").head(_ITEMS_COMPARED).iter_rows(named=True):
+        item, model = bank.item(row.pop("id")), row.pop("model")
+        facts = [model, *(f"{name} = {value + 0:.4g}" for name, value in row.items() if value is not None)]
+        if item.options and item.key is not None:
+            facts.append(f"{len(item.options)} options, of which {item.options[item.key]!r} is right")
+        described.append(f"item {item.id}: {', '.join(facts)}")
+    return described
 
 
-def _attributes(items: ItemRows, uncalibrated: ItemRows, options: BankOptions) -> pl.DataFrame:
+def _attributes(
+    items: ItemRows, uncalibrated: ItemRows, options: BankOptions, account: Account, notes: list[str]
+) -> pl.DataFrame:
     """The file's other columns and those of the attributes' file, with the calibrated items' rows first."""
     taken = {items.roles.get("id"), *items.numeric_roles.values()}
     others = [index for index in range(len(items.header)) if index not in taken]
     table = pl.concat([items.cells, uncalibrated.cells]).select("id", *map(str, others))
     table.columns = distinct_names(["id", *(items.header[index] for index in others)])
+    names = dict(zip(others, table.columns[1:], strict=True))
+    used = {"id", *(names[items.roles[role]] for role in ("model", "position") if role in items.roles)}
     if options.attributes is not None:
-        table = with_attributes(table, options.attributes, items.cells.height)
-    return wording.with_wording_named(table, options.columns, items.name)
+        table = with_attributes(table, options.attributes, items.cells.height, notes)
+    sources = wording.sources(table.columns, options.columns, items.name)
+    used |= set(sources.values())
+    account.unused_columns += [
+        name.removeprefix(headings.ATTRIBUTE)
+        for name in table.columns
+        if name not in used and table[name].null_count() < table.height
+    ]
+    return without_marks(wording.with_wording_named(table, sources))

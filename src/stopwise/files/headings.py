@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 
 from stopwise._checks import suggestion
-from stopwise.errors import BankError
+from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.spelling import spelled
 
 # The first heading that a file has gives the ids.
 ID_HEADINGS = (
@@ -68,24 +69,49 @@ MODEL_NAMES = {word: model for model, words in _MODELS.items() for word in words
 """Each model under the names that files give it."""
 
 TEXT_ROLES = ("id", "model", "text", "options", "key", "reverse", "position")
+ATTRIBUTE = "attribute:"
+"""Before a heading, says that the column is an attribute whatever it is called."""
+
+# As in "Slope (aj)" and "Step 1 (dj1)", with a subscript for the item.
+_NAME_AND_SYMBOL = re.compile(r"(?P<name>[^()]+)\((?P<letter>[abcd])_?[ij]?[_,]?(?P<number>\d{0,2})\)")
 
 
 def squeezed(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).lower()
 
 
+def model_named(name: str) -> str | None:
+    return MODEL_NAMES.get(squeezed(name))
+
+
+def is_parameter(role: str | None) -> bool:
+    return role not in (None, *TEXT_ROLES)
+
+
+def role_named(name: str) -> str | None:
+    """The role that a user means by a key of `columns`."""
+    return {"id": "id", "D": "D", "d": "upper"}.get(name) or meaning(name)[0]
+
+
 def meaning(heading: str) -> tuple[str | None, str | None]:
     """The role of a column, such as `a` or `b2`, and the model that its spelling implies."""
+    if parts := _NAME_AND_SYMBOL.fullmatch(heading):
+        role, model = _meaning_of_words(parts["name"])
+        symbol = parts["letter"] + parts["number"]
+        is_step_offset = parts["number"] and role == f"b{parts['number']}" and parts["letter"] == "d"
+        if role == symbol or is_step_offset:
+            return symbol, model
+    return _meaning_of_words(heading)
+
+
+def _meaning_of_words(heading: str) -> tuple[str | None, str | None]:
     words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower())
     numbers = {int(word[:4]) for word in words if word.isdecimal()}
     words = [word for word in words if not word.isdecimal() and word not in _FILLER]
     # "Discrimination (a)" says the same thing twice.
     for readings in (["".join(words)], words):
-        if (
-            len(numbers) == 1
-            and all(word in _NUMBERED for word in readings)
-            and len({_NUMBERED[w][0] for w in readings}) == 1
-        ):
+        prefixes = {_NUMBERED.get(word, (None, None))[0] for word in readings}
+        if len(numbers) == 1 and len(prefixes) == 1 and None not in prefixes:
             prefix, model = _NUMBERED[readings[0]]
             return f"{prefix}{min(numbers)}", model
         roles = {_ROLES.get(word) for word in readings}
@@ -102,29 +128,28 @@ def parameter_count(row: list[str]) -> int:
 def find(header: list[str], heading: str, name: str) -> int:
     """The column with that heading, in any letter case, or at that position counted from 1."""
     for spelling in (str, squeezed):
-        if spelling(heading) in (spelled := [spelling(each) for each in header]):
-            return spelled.index(spelling(heading))
+        if spelling(heading) in (names := [spelling(each) for each in header]):
+            return names.index(spelling(heading))
     if heading.isdecimal() and 1 <= int(heading) <= len(header):
         return int(heading) - 1
     raise BankError(f"{name} has no column {heading!r}.{suggestion(heading, header)} It has {', '.join(header)}.")
 
 
-def could_hold(role: str, heading: str) -> bool:
-    """Whether an unrecognised heading might be the slope `a` or the lower asymptote `c`."""
-    words = re.sub(r"[\W_]+", " ", heading).lower()
-    if re.search(r"\b(se|sd|s e|z|t|n|p)\b|err|std|fit|msq|mnsq|bis|corr|val\b|pvalue|time|prop|mean|rmse", words):
-        return False
-    return role == "a" or bool(re.search(r"guess|asympt|\b[cg]\b", words))
+def reference(header: list[str], index: int) -> str:
+    """What `find` takes to give that column: its heading or, if that is blank or repeated, its position."""
+    heading = header[index]
+    is_own = heading and header.count(heading) == 1 and heading != f"column {index + 1}"
+    return heading if is_own else str(index + 1)
 
 
 def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[str, int]:
     """Each role's column. The user's `mapping` of roles to headings comes first; "" says that there is none."""
     mapped = {}
     for wanted, heading in mapping.items():
-        known = wanted if wanted in ("id", "D") else "upper" if wanted == "d" else meaning(wanted)[0]
+        known = role_named(wanted)
         if known is None:
             raise BankError(
-                f"--column cannot set {wanted!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... "
+                f"{spelled('columns')} cannot set {wanted!r}. Use id, model, D, a, b, c, d, intercept, b1, b2, ... "
                 "or text, options, key, reverse."
             )
         mapped[known] = -1 if heading in ("", None) else find(header, str(heading), name)
@@ -137,9 +162,9 @@ def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[s
         if role is None or role in mapped or index in mapped.values():
             continue
         if role in roles and role not in TEXT_ROLES:
-            raise BankError(
-                f"{name}: the columns {header[roles[role]]!r} and {heading!r} could both hold {role}. "
-                f"Choose one with --column {role}=HEADING."
+            raise UnsettledError(
+                f"{name}: the columns {header[roles[role]]!r} and {heading!r} could both hold {role}.",
+                [Suggestion({"columns": {role: reference(header, each)}}) for each in (roles[role], index)],
             )
         roles.setdefault(role, index)
     free = {

@@ -21,6 +21,7 @@ class BankOptions:
     steps: Source | None = None
     ignore: Sequence[str] = ()
     keys: str | None = None
+    bars: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,4 @@ class ResponseOptions:
     missing: Sequence[object] = ()
     reverse: Sequence[str] = ()
     unanswered: str = "missing"
+    ignore: Sequence[str] = ()

@@ -11,7 +11,9 @@ import polars as pl
 
 from stopwise.errors import FileError
 from stopwise.files.formulas import defused
-from stopwise.files.headings import TEXT_ROLES, meaning
+from stopwise.files.headings import ATTRIBUTE, is_parameter, meaning
+from stopwise.files.unused import could_be_parameter
+from stopwise.files.wording import WORDING, settled_attributes
 from stopwise.irt.bank import Bank
 
 PathLike = str | os.PathLike[str]
@@ -135,10 +137,21 @@ def plain_table(bank: Bank) -> pl.DataFrame:
     if "d" in parameters.columns:
         # Only letter case would tell d from D.
         parameters = parameters.rename({"d": "upper"}) if (parameters["d"] != 1).any() else parameters.drop("d")
-    kept = [
-        name
-        for name in bank.attributes.columns
-        if meaning(name)[0] in (None, *TEXT_ROLES) and meaning(name)[0] != "model"
-    ]
-    rows = bank.attributes.select(kept).join(parameters, on="id", how="left", maintain_order="left")
-    return rows.select(*parameters.columns, pl.exclude(parameters.columns))
+    attributes = settled_attributes(bank)
+    # The file's own column of models is restated by the parameters.
+    attributes = attributes.drop([name for name in attributes.columns if meaning(name)[0] == "model"][:1])
+    attributes = attributes.rename(
+        {name: ATTRIBUTE + name for name in attributes.columns[1:] if _could_be_mistaken(name, attributes)}
+    )
+    rows = attributes.join(parameters, on="id", how="left", maintain_order="left")
+    return rows.select(*parameters.columns, *attributes.columns[1:])
+
+
+def _could_be_mistaken(name: str, attributes: pl.DataFrame) -> bool:
+    """Whether an attribute's name or values would make it pass for something else."""
+    role = meaning(name)[0]
+    if role in WORDING:
+        return role not in attributes.columns
+    if role == "model" or is_parameter(role) or name.startswith(ATTRIBUTE):
+        return True
+    return could_be_parameter(name, attributes[name].cast(pl.String))

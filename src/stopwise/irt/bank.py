@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from stopwise.errors import DesignError
 from stopwise.irt.item import Item
 from stopwise.irt.models import MODELS, Items
 from stopwise.irt.quantities import Quantity, tabulate
+from stopwise.spelling import spelled
 
 
 class Bank:
@@ -29,6 +30,8 @@ class Bank:
         passages: A row per passage, if the items belong to passages that have attributes.
         file_order: Every id, in the order of the columns of a response file that has no header.
         origin: The file and the arguments of `read_bank`, if it came from files.
+        set_aside: The file's rows that did not become items, each as its number, its id or opening, and the reason.
+        unused_columns: The columns that gave neither parameters nor wording. Most are among the attributes.
         reading: One line that says how the file was read.
     """
 
@@ -51,6 +54,10 @@ class Bank:
         self.uncalibrated: list[str] = self.attributes["id"][len(self.ids) :].to_list()
         self.file_order = file_order or self.ids
         self.wording: dict[str, Item] = {}
+        self.set_aside: Sequence[tuple[int, str, str]] = []
+        self.unused_columns: list[str] = []
+        self.ignored: list[str] = []
+        self.notes = [f"{len(self.uncalibrated)} without parameters set aside"] if self.uncalibrated else []
         self.origin: dict[str, Any] | None = None
         self.items, self.steepness, self.location = _pack(parameters)
 
@@ -86,8 +93,7 @@ class Bank:
         counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
         described = f"{counts} items" if len(kinds) == 1 else f"{len(self):,} items ({counts})"
         scales = " and ".join(f"{scale:g}" for scale in self.parameters["D"].unique().sort())
-        aside = f"; {len(self.uncalibrated)} without parameters set aside" if self.uncalibrated else ""
-        return f"{self.name}: {described}, D = {scales}; {self.layout}{aside}"
+        return "; ".join([f"{self.name}: {described}, D = {scales}", self.layout, *self.notes])
 
     @cached_property
     def direction(self) -> Ints:
@@ -121,7 +127,7 @@ class Bank:
         if name.casefold() not in columns:
             raise DesignError(
                 f"The items have no attribute {name!r}.{suggestion(name, self.attributes.columns)} They have "
-                f"{', '.join(self.attributes.columns)}; pass --attributes FILE to add more."
+                f"{', '.join(self.attributes.columns)}; {spelled('attributes')} adds more."
             )
         return self.attributes[columns[name.casefold()]][: len(self)]
 

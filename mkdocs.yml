@@ -26,9 +26,12 @@ nav:
   - designs.md
   - studies.md
   - file-formats.md
+  - layouts.md
+  - answers.md
   - operational-tests.md
   - deployment.md
   - coming-from.md
+  - from-r.md
   - extending.md
   - api.md
   - architecture.md

@@ -1,5 +1,7 @@
 """Real banks and answers, read in place."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -136,7 +138,7 @@ def test_spi_scores_and_its_reverse_keyed_items():
     expected = [(-0.6545, 0.2804), (-0.7412, 0.2501), (-0.6627, 0.2459)]
     np.testing.assert_allclose(sw.score(keyed, answers)["theta", "se"].head(3).to_numpy(), expected, atol=1e-3)
     with pytest.raises(
-        sw.ResponseError, match="--reverse " + ",".join(id for id in bank.ids if keyed.item(id).reverse) + " "
+        sw.ResponseError, match=re.escape(f"reverse={[id for id in bank.ids if keyed.item(id).reverse]}")
     ):
         sw.score(bank, answers)
 
@@ -159,7 +161,7 @@ def test_npis_intercepts_are_noticed():
 
 def test_the_depression_data_settle_d_and_need_about_six_items():
     file, answers = real("promis_depression/anchor_DeCESD.csv"), real("promis_depression/dat_DeCESD_v2.csv")
-    with pytest.raises(sw.ResponseError, match="--D 1"):
+    with pytest.raises(sw.ResponseError, match="D=1 "):
         sw.score(sw.read_bank(file, D=1.7), answers)
     row = sw.compare(
         sw.Design(sw.read_bank(file, responses=answers), max_items=12), "se(0.3)", responses=answers

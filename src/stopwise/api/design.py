@@ -134,6 +134,9 @@ class Design:
             *["enemy items"] * bool(plan.enemies),
             *([f"{plan.pretest.count} pretest"] if plan.pretest else []),
         ]
+        constraints = self.planner.constraints
+        if constraints is not None and (left_out := constraints.row(0, named=True).get("left_out")):
+            parts.append(f"in the blueprint {left_out}")
         if cuts := self.cuts_in_force:
             parts.append(f"cut at theta {' and '.join(f'{cut:g}' for cut in cuts)}")
         return ", ".join(parts)

@@ -6,9 +6,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stopwise as sw
+from stopwise.design.settings import ESTIMATORS
 from stopwise.engine import plan
-from stopwise.engine.selectors import SELECTORS
-from stopwise.irt.estimator import ESTIMATORS
+from stopwise.engine.selectors.registry import SELECTORS
 from stopwise.irt.models import MODELS
 from stopwise.rules.text import RULES
 from tests.helpers import made_up_bank, replay, simulated_responses, workload

@@ -32,14 +32,19 @@ def global_imports(node):
 
 
 def test_the_key_follows_every_import_that_python_does():
-    assert "stopwise.irt.estimator" in WITH_KERNELS
+    assert "stopwise.irt.estimators.base" in WITH_KERNELS
     for module in set().union(*map(modules_behind, WITH_KERNELS)):
         assert set(global_imports(ast.parse(SOURCES[module]))) & SOURCES.keys() <= modules_behind(module), module
 
 
 def test_the_key_covers_constants_helpers_and_options_but_no_outer_layer():
-    covered = modules_behind("stopwise.irt.estimator")
-    assert {"stopwise.irt.grid", "stopwise.irt.modes", "stopwise.irt.models.graded", "stopwise._kernels"} <= covered
+    covered = modules_behind("stopwise.irt.estimators.base")
+    assert {
+        "stopwise.irt.grid",
+        "stopwise.irt.estimators.modes",
+        "stopwise.irt.models.graded",
+        "stopwise._kernels",
+    } <= covered
     for module in WITH_KERNELS:
         assert not [name for name in modules_behind(module) if re.match(r"stopwise\.(cli|server|report|api)\b", name)]
 

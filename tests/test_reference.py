@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.engine.block import Block
-from stopwise.engine.choice import next_items
+from stopwise.engine.block import Block, Examinees
+from stopwise.engine.view import View
 from stopwise.irt.quantities import Quantity, tabulate
 from tests.helpers import REFERENCE, as_row
 from tests.oracle import Pattern
@@ -65,11 +65,11 @@ def test_next_items_and_their_values(name):
         design = sw.Design(
             bank, selector=selector, quadrature=49, standard_error="observed" if criterion == "MEI" else "expected"
         )
-        block = Block.start(design.own_arm.plan, np.zeros(1, np.uint64))
+        block = Block.start(design.own_arm.plan, Examinees(np.zeros(1, np.uint64)))
         for item, answer in zip(items, answers, strict=True):
             block.record(np.array([item]), np.array([answer]))
         block.theta[block.length] = row["theta"]
-        value = block.plan.selector.values(block, one)[0, row["next_item"] - 1]
+        value = block.plan.selector.values(View(block, one))[0, row["next_item"] - 1]
         if selector in ("mlwi", "mpwi", "kl", "klp"):
             # catR does not normalise its weights.
             nodes = np.linspace(-6, 6, 49)
@@ -80,7 +80,7 @@ def test_next_items_and_their_values(name):
         elif selector == "difficulty":
             value = 1 / value - 1
         assert value == pytest.approx(row["value"], rel=2e-4 if selector == "mei" else 1e-8), row
-        assert next_items(block)[0] + 1 == row["next_item"], row
+        assert block.next_items()[0] + 1 == row["next_item"], row
 
 
 @pytest.mark.parametrize(("name", "longest"), [("4pl", 25), ("grm", 15)])

@@ -2,11 +2,15 @@
 
 import difflib
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from numbers import Real
-from typing import cast
+from typing import Any, cast
 
 from stopwise.errors import DesignError
+
+MOST_ITEMS = 10_000
+"""In one test."""
 
 
 def number(
@@ -39,6 +43,17 @@ def whole(name: str, value: object, *, least: int = 1, most: int | None = None) 
     if number(name, value, least=least, most=most) % 1:
         raise DesignError(f"{name} must be a whole number, not {value}.")
     return math.trunc(value) if isinstance(value, float) else int(str(value))
+
+
+def pair(name: str, value: Any) -> tuple[float, float]:
+    if isinstance(value, str | Mapping) or not isinstance(value, Collection) or len(value) != 2:
+        raise DesignError(f"{name} must be two numbers, not {value!r}.")
+    first, second = value
+    return number(name, first), number(name, second)
+
+
+def one_of(*choices: str) -> Callable[[str, object], str]:
+    return partial(choice, choices=choices)
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:

@@ -8,8 +8,7 @@ import numpy as np
 
 from stopwise._checks import whole
 from stopwise.engine import itemsets
-from stopwise.engine.block import Block
-from stopwise.engine.choice import next_items
+from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import examinee_keys
 from stopwise.engine.trace import Trace
@@ -17,6 +16,8 @@ from stopwise.errors import DesignError, SessionError, StopwiseError
 from stopwise.irt.item import Item
 from stopwise.rules.monitor import NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Stopping
 from stopwise.scale import THETA, Scale
+
+_ONLY_ROW = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class Session:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
         scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
-        self._excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
+        excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
+        self._examinee = Examinees(examinee_keys(seed, np.array([examinee])), excluded)
         self._begin(stopping)
         if self.result is not None:
             raise DesignError("With those items excluded, no test can be given.")
@@ -90,8 +92,8 @@ class Session:
         self.events: list[Event] = []
         self.next_item: Item | None = None
         self.result: Result | None = None
-        plan, keys = self._plan, examinee_keys(self.seed, np.array([self.examinee]))
-        self._block = Block.start(plan, keys, self._excluded)
+        plan, keys = self._plan, self._examinee.keys
+        self._block = Block.start(plan, self._examinee)
         self._monitor = Monitor(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
         if plan.pretest:
@@ -124,7 +126,7 @@ class Session:
     @property
     def trace(self) -> Trace:
         """What the rules see."""
-        return Trace(self._block, self._block.active, self._monitor.stopping.min_items)
+        return Trace(self._block, _ONLY_ROW, self._monitor.stopping.min_items)
 
     def forecast_se(self, projection: str = "mpwi-u") -> float:
         """The standard error forecast for `max_items` (Tai, DeWeese & Weiss, 2025)."""
@@ -164,16 +166,14 @@ class Session:
     def resume(self, events: Sequence[Event], pending: str | None = None) -> "Session":
         """Carry on after earlier `events`. Their items, and the `pending` one, win over what would be chosen now."""
         for number, event in enumerate(events, start=1):
-            if self._block.shadows:
-                next_items(self._block)  # Each shadow test starts from the one before.
+            self._block.keep_up()
             if pending is None and number == len(events):
                 self._step(event)
             elif self._record(event):
                 self._monitor.remember()
         if pending is not None:
             self.next_item = self._bank.item(pending)
-            if self._block.shadows:
-                next_items(self._block)
+            self._block.keep_up()
         return self
 
     def rescore(self, events: Sequence[Event]) -> Result:
@@ -203,16 +203,15 @@ class Session:
             raise
 
     def _step(self, event: Event) -> None:
-        if self._record(event):
-            self._monitor.check()
-        elif event.kind == "timeout":
+        scored = self._record(event, [self._monitor])
+        if event.kind == "timeout":
             self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
         # Without a limit, skipping would show the whole bank.
-        elif sum(each.category is None for each in self.events) >= self._plan.max_items:
+        elif not scored and sum(each.category is None for each in self.events) >= self._plan.max_items:
             self._monitor.end(self._block.active, TOO_MANY_SKIPS, complete=False)
         self._advance()
 
-    def _record(self, event: Event) -> bool:
+    def _record(self, event: Event, watchers: Sequence[Monitor] = ()) -> bool:
         """Whether the event is a scored answer."""
         self.events.append(event)
         if event.item is None or (self._plan.pretest and event.item in self._plan.pretest.items):
@@ -222,26 +221,25 @@ class Session:
         if event.category is None:
             self._block.exclude(item)
             return False
-        self._block.record(item, np.array([event.category]))
+        self._block.take(item, np.array([event.category]), watchers)
         return True
 
     def _advance(self) -> None:
         if self._monitor.running.size:
-            (item,) = next_items(self._block)
-            if item >= 0:
+            for item in self._block.offer([self._monitor]):
                 pretest_due = self._pretests and self._pretests[0][0] <= self.length
                 self.next_item = self._bank.item(self._pretests[0][1] if pretest_due else self._bank.ids[item])
                 return
-            self._monitor.end_for_lack_of_items(self._block.active, by_skipping=self._could_go_on_but_for_skips())
+            self._monitor.complete &= not self._could_go_on_but_for_skips()
         self.next_item, self.result = None, self._outcome()
 
     def _could_go_on_but_for_skips(self) -> bool:
         if all(event.category is not None for event in self.events):
             return False
-        unskipped, trace = Block.start(self._plan, self._block.keys, self._excluded), self.trace
+        unskipped, trace = Block.start(self._plan, self._examinee), self.trace
         for items, categories in zip(trace.items.T, trace.responses.T, strict=True):
-            unskipped.record(items, categories)
-        return bool(next_items(unskipped)[0] >= 0)
+            unskipped.take(items, categories)
+        return bool(unskipped.next_items()[0] >= 0)
 
     def _outcome(self) -> Result:
         monitor, stopping, trace = self._monitor, self._monitor.stopping, self.trace

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import stopwise as sw
 from stopwise.cli import app, contents
-from tests.api.test_saving import BY_HAND
+from tests.design.test_saving import BY_HAND
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 STUDY = 'format = 1\nrules = ["items(4)"]\nexaminees = 20\n[banks.one]\nfile = "bank.csv"\n'

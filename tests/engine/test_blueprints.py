@@ -6,9 +6,9 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import stopwise as sw
-from stopwise.api.design_files import from_snapshot, snapshot
-from stopwise.engine.blueprint.conditions import matches
-from stopwise.engine.blueprint.solver import Assembler
+from stopwise.design.snapshot import from_snapshot, snapshot
+from stopwise.engine.constraints.blueprint.conditions import matches
+from stopwise.engine.constraints.blueprint.solver import Assembler
 from stopwise.files.constraints import read_constraints
 from tests.engine.blueprint_checker import broken_constraints, rows_of
 from tests.helpers import WORKLOADS, made_up_bank, made_up_items, real, replay, take, workload

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import stopwise as sw
 from stopwise.engine import itemsets
 from stopwise.engine.randomness import Purpose, examinee_keys, uniform
-from stopwise.engine.ranking import Search, most_informative, ranking
+from stopwise.engine.ranking import ItemQuery, most_informative, ranking
 from tests import oracle
 from tests.helpers import MODELS, logistic_bank, made_up_bank, take
 
@@ -17,7 +17,7 @@ def test_the_short_search_finds_what_looking_at_every_item_would(model, slopes, 
     bank, random = made_up_bank(model, 120, slopes=slopes, negative=0.2), np.random.default_rng(seed)
     thetas, counts = np.append(random.uniform(-6, 6, 298), [-6, 6]), random.integers(1, 7, 300)
     blocked = random.random((300, 120)) < random.choice([0, 0.5, 0.97])
-    search = Search(np.arange(300), counts, itemsets.packed(blocked), itemsets.empty(1, 120))
+    search = ItemQuery(np.arange(300), counts, itemsets.packed(blocked), itemsets.empty(1, 120))
     found = most_informative(bank, ranking(bank, -6.0, 6.0), search, thetas, 6)
     for row, information in enumerate(bank.information(thetas)):
         expected = np.sort(information[~blocked[row]])[::-1][: counts[row]]

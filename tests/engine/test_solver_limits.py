@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.engine.blueprint import solver
+from stopwise.engine.constraints.blueprint import solver
 from tests.helpers import ROOT, replay, take
 
 BANK, SUMS = (ROOT / "tests" / "data" / f"sums_{name}.csv" for name in ("bank", "blueprint"))

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.api.design_files import from_snapshot, snapshot
 from stopwise.cli.flags import as_flags
+from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.files.writing import plain_table, write_table
 from stopwise.spelling import spelling
 from tests.files.test_banks import values

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from stopwise.irt.eap import _between_nodes
+from stopwise.irt.estimators.eap import _between_nodes
 
 
 @numba.njit

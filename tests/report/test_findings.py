@@ -6,7 +6,7 @@ import pytest
 import stopwise as sw
 from stopwise.report import digest, findings
 from stopwise.report.tuning_findings import of_tuning
-from stopwise.study.demands import Demand
+from stopwise.simulation.demands import Demand
 from tests.helpers import simulated_responses
 
 

@@ -15,9 +15,9 @@ import pytest
 import sqlalchemy as sa
 
 import stopwise as sw
-from stopwise.api.reading import DEMO_DESIGN
 from stopwise.cli import databases, delivery
 from stopwise.cli.options import TableOptions
+from stopwise.files.reading import DEMO_DESIGN
 from stopwise.server.auditing import Audit, audit
 from stopwise.server.backups import back_up
 from stopwise.server.database import open_database, read_only

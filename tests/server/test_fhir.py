@@ -6,7 +6,7 @@ import pytest
 from fhir.resources.R4B import get_fhir_model_class
 
 import stopwise as sw
-from stopwise.api.reading import DEMO_DESIGN
+from stopwise.files.reading import DEMO_DESIGN
 from stopwise.server.fhir import ADAPTIVE
 from tests.helpers import outside_file, take
 from tests.server.conftest import exam

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 import stopwise as sw
-from stopwise.api.reading import DEMO_DESIGN
+from stopwise.files.reading import DEMO_DESIGN
 from tests.cli.test_commands import run
 from tests.server import faults
 from tests.server.processes import OPERATOR, Server

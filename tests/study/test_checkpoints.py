@@ -3,7 +3,7 @@
 import numpy as np
 
 import stopwise as sw
-from stopwise.engine.selectors import SELECTORS
+from stopwise.engine.selectors.registry import SELECTORS
 
 
 def run(folder, rule, **options):

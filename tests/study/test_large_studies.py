@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import stopwise as sw
-from stopwise.study import workers
+from stopwise.simulation import workers
 from tests.cli.test_commands import run
 from tests.helpers import made_up_bank, made_up_items
 

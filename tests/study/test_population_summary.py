@@ -3,7 +3,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.engine.randomness import examinee_keys
-from stopwise.study.population import as_population, summarised
+from stopwise.simulation.population import as_population, summarised
 
 
 def test_a_summary_keeps_the_shape_of_patients_mixed_with_controls():

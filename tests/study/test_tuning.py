@@ -6,7 +6,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.rules import items, se
-from stopwise.study.search import Candidate, Search
+from stopwise.study.tuning.search import Candidate, Search
 from tests.helpers import simulated_responses, workload
 
 FEW = 25_000

@@ -11,7 +11,7 @@ import typer
 from stopwise._version import VERSION
 from stopwise.cli import delivery, studies
 from stopwise.cli.flags import as_flags
-from stopwise.cli.groups import with_option_groups
+from stopwise.cli.groups import Command, with_option_groups
 from stopwise.cli.terminal import printable
 from stopwise.errors import StopwiseError
 from stopwise.spelling import spelling
@@ -27,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (*studies.COMMANDS, *delivery.COMMANDS):
-    app.command()(with_option_groups(command))
+    app.command(cls=Command)(with_option_groups(command))
 
 
 def _show_version(wanted: bool) -> None:

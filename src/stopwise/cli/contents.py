@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from stopwise.api.design import Design
+    from stopwise.design.design import Design
 
 
 class Contents(NamedTuple):

@@ -99,7 +99,7 @@ def serve(
     plugin: Plugins = None,
 ) -> None:
     """Deliver tests over HTTP and in a browser. The operator's key is STOPWISE_API_KEY."""
-    from stopwise.api.reading import DEMO_DESIGN
+    from stopwise.files.reading import DEMO_DESIGN
     from stopwise.server import marking, running, sittings
     from stopwise.server.config import Config
 

@@ -15,8 +15,8 @@ from stopwise.errors import DesignError, FileError
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.api.reportable import Reportable
     from stopwise.report.digest import Digest
+    from stopwise.study.reportable import Reportable
 
 # A workbook cannot be written, but its name must get that message and not become a folder.
 _TABLE_FILES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")

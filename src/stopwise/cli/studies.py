@@ -12,6 +12,8 @@ from stopwise.cli import contents, outputs, terminal
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import design_from, load_plugins, response_arguments
 from stopwise.cli.options import (
+    EXAMINEES,
+    OUTPUT,
     BankArgument,
     BankOptions,
     Force,
@@ -23,18 +25,13 @@ from stopwise.cli.options import (
     RunOptions,
     ScoringOptions,
     Seed,
+    Sources,
     TableOptions,
     Target,
     TestOptions,
     option,
 )
 from stopwise.cli.sources import design_file, files_read
-
-
-def _answer_arguments(responses: str | None, reading: ResponseOptions, bank_options: BankOptions) -> dict[str, Any]:
-    """One --ignore serves the bank and the answers."""
-    shared = {"ignore": bank_options.ignore} if responses and bank_options.ignore else {}
-    return response_arguments(reading) | shared
 
 
 def compare(
@@ -47,28 +44,36 @@ def compare(
     responses: ResponsesFile = None,
     output: OutputOptions,
     save: Annotated[Path | None, option("Write a design file with the first rule.", "FILE.toml")] = None,
-    refit: Annotated[bool, option("Fit the exposure parameters again, to this population.", None, "--refit")] = False,
-    bank_options: BankOptions,
+    refit: Annotated[
+        bool, option("Fit the exposure parameters again, to this population.", None, "--refit", heading=EXAMINEES)
+    ] = False,
+    sources: Sources,
     test: TestOptions,
-    scoring: ScoringOptions,
     people: PeopleOptions,
+    scoring: ScoringOptions,
+    bank_options: BankOptions,
     misfit: Annotated[
-        list[str] | None, option("calibration_error(a, b), careless(share) or guessing(share).", "TEXT")
+        list[str] | None,
+        option("calibration_error(a, b), careless(share) or guessing(share).", "TEXT", heading=EXAMINEES),
     ] = None,
     truth: Annotated[
-        str | None, option("A bank, in the plain layout, that the simulated answers follow.", "FILE")
+        str | None, option("A bank, in the plain layout, that the simulated answers follow.", "FILE", heading=EXAMINEES)
     ] = None,
     reading: ResponseOptions,
-    hybrid: Annotated[bool, option("Simulate the answers that people did not give.", None, "--hybrid")] = False,
-    keep_tests: Annotated[bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests")] = False,
+    hybrid: Annotated[
+        bool, option("Simulate the answers that people did not give.", None, "--hybrid", heading=EXAMINEES)
+    ] = False,
+    keep_tests: Annotated[
+        bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests", heading=OUTPUT)
+    ] = False,
     running: RunOptions,
 ) -> None:
     """Run stopping rules side by side."""
-    from stopwise.api.design_saving import DesignTarget
+    from stopwise.design.saving import DesignTarget
 
     with terminal.progress_bar() as progress:
-        design = design_from(bank, bank_options, scoring, test, responses, reading, own_rule=not rule)
-        loaded, inputs = design_file(bank, bank_options), files_read(design, bank, bank_options, responses, truth)
+        design = design_from(bank, sources, bank_options, scoring, test, responses, reading, own_rule=not rule)
+        loaded, inputs = design_file(bank, sources), files_read(design, bank, sources, responses, truth)
         results = outputs.ResultOutput("compare", output, inputs, contents.of_comparison(design, keep_tests), save)
         if save:
             DesignTarget(save, results.guard, loaded).check()
@@ -87,13 +92,13 @@ def compare(
             progress=progress,
             **given(people),
             **given(running),
-            **_answer_arguments(responses, reading, bank_options),
+            **response_arguments(responses, reading, bank_options),
         )
     results.hand_over(
         study, study.methods.heading(), study.operational_digests(), target=study.target, seed=people.seed
     )
     if save:
-        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=study.arms[0].stopping.rule))
+        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=study.arms[0].stopping.rule).parts())
         outputs.wrote(save)
 
 
@@ -104,19 +109,20 @@ def inspect(
     responses: ResponsesFile = None,
     output: OutputOptions,
     write_bank: Annotated[Path | None, option("Write the bank in the plain layout.", "FILE")] = None,
-    bank_options: BankOptions,
+    sources: Sources,
     test: TestOptions,
-    scoring: ScoringOptions,
     people: PeopleOptions,
+    scoring: ScoringOptions,
+    bank_options: BankOptions,
     reading: ResponseOptions,
     running: RunOptions,
 ) -> None:
     """Show how a bank was read and what it can measure."""
-    from stopwise.api.inspecting import BankTarget
+    from stopwise.study.inspection import BankTarget
 
     with terminal.progress_bar() as progress:
-        design = design_from(bank, bank_options, scoring, test, responses, reading)
-        inputs = files_read(design, bank, bank_options, responses)
+        design = design_from(bank, sources, bank_options, scoring, test, responses, reading)
+        inputs = files_read(design, bank, sources, responses)
         results = outputs.ResultOutput("inspect", output, inputs, contents.INSPECTION, write_bank)
         plain = write_bank and BankTarget(write_bank, design.bank, inputs, output.force)
         if plain:
@@ -128,7 +134,7 @@ def inspect(
             progress=progress,
             **given(people),
             **given(running),
-            **_answer_arguments(responses, reading, bank_options),
+            **response_arguments(responses, reading, bank_options),
         )
     first = ", ".join(
         f"{name} {value:g}"
@@ -151,21 +157,22 @@ def score(
     json: Annotated[bool, option("Print one JSON object and nothing else.", None, "--json")] = False,
     force: Force = False,
     level: Annotated[float, option("The coverage of the interval. [default: 0.95]", "SHARE")] = 0.95,
-    bank_options: BankOptions,
+    sources: Sources,
     scoring: ScoringOptions,
+    bank_options: BankOptions,
     reading: ResponseOptions,
     threads: Annotated[int | None, option("[default: one for each core]", "N")] = None,
 ) -> None:
     """Score recorded answers."""
     terminal.announce_compiling()
-    design = design_from(bank, bank_options, scoring, None, responses, reading)
-    inputs = files_read(design, bank, bank_options, responses)
+    design = design_from(bank, sources, bank_options, scoring, None, responses, reading)
+    inputs = files_read(design, bank, sources, responses)
     results = outputs.TableOutput("score", TableOptions(out, json, force), inputs, "scores", private=True)
-    recorded = sw.read_responses(responses, design.bank, **_answer_arguments(responses, reading, bank_options))
-    if design_file(bank, bank_options):
-        scores = sw.score(design, recorded, estimator=scoring.estimator, level=level, threads=threads)
+    recorded = sw.read_responses(responses, design.bank, **response_arguments(responses, reading, bank_options))
+    if design_file(bank, sources):
+        scores = sw.score(design, recorded, estimator=scoring.get("estimator"), level=level, threads=threads)
     else:
-        scores = sw.score(design.bank, recorded, level=level, threads=threads, **given(scoring))
+        scores = sw.score(design.bank, recorded, level=level, threads=threads, **scoring)
     heading = [design.bank.reading, recorded.reading, f"scores: {scores['scale'][0]}"]
     results.hand_over(scores, heading, [name for name in scores.columns if name != "scale"], most_rows=10)
 
@@ -185,21 +192,22 @@ def tune(
     save: Annotated[Path | None, option("Where to write the design. [default: a new design.toml]", "FILE.toml")] = None,
     responses: Annotated[str | None, option("Real people, whose posteriors supply the true values.", "FILE")] = None,
     output: OutputOptions,
-    bank_options: BankOptions,
+    sources: Sources,
     test: TestOptions,
-    scoring: ScoringOptions,
     people: PeopleOptions,
+    scoring: ScoringOptions,
+    bank_options: BankOptions,
     reading: ResponseOptions,
     running: RunOptions,
 ) -> None:
     """Find the shortest design that meets your demands, and write it as a design file."""
-    from stopwise.api.design_saving import DesignTarget
+    from stopwise.design.saving import DesignTarget
 
     if output.out and output.out.suffix == ".toml":
         save, output.out = output.out, None
     with terminal.progress_bar() as progress:
-        design = design_from(bank, bank_options, scoring, test, responses, reading)
-        loaded, inputs = design_file(bank, bank_options), files_read(design, bank, bank_options, responses)
+        design = design_from(bank, sources, bank_options, scoring, test, responses, reading)
+        loaded, inputs = design_file(bank, sources), files_read(design, bank, sources, responses)
         results = outputs.ResultOutput("tune", output, inputs, contents.of_tuning(design), save)
         DesignTarget(save or _new_design_name(output.out), results.guard, loaded).check()
         tuning = sw.tune(
@@ -215,14 +223,14 @@ def tune(
             progress=progress,
             **given(people),
             **given(running),
-            **_answer_arguments(responses, reading, bank_options),
+            **response_arguments(responses, reading, bank_options),
         )
     save = save or _new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
     results.hand_over(tuning, heading, [tuning.frontier_digest()], design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)
-    DesignTarget(save, results.guard, loaded).write(tuning.design)
+    DesignTarget(save, results.guard, loaded).write(tuning.design.parts())
     outputs.wrote(save)
 
 
@@ -244,16 +252,17 @@ def forecast(
     alpha: Annotated[float, option("The level of the test. [default: 0.05]", "SHARE")] = 0.05,
     start: Annotated[int, option("The first position judged. [default: 5]", "N")] = 5,
     output: OutputOptions,
-    bank_options: BankOptions,
+    sources: Sources,
     test: TestOptions,
-    scoring: ScoringOptions,
     people: PeopleOptions,
+    scoring: ScoringOptions,
+    bank_options: BankOptions,
     running: RunOptions,
 ) -> None:
     """Judge the forecasts behind curtailment on a bank."""
     with terminal.progress_bar() as progress:
-        design = design_from(bank, bank_options, scoring, test)
-        results = outputs.ResultOutput("forecast", output, files_read(design, bank, bank_options), contents.FORECASTS)
+        design = design_from(bank, sources, bank_options, scoring, test)
+        results = outputs.ResultOutput("forecast", output, files_read(design, bank, sources), contents.FORECASTS)
         chosen: dict[str, Any] = {"methods": method} if method else {}
         judged = sw.evaluate_forecasts(
             design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(people), **given(running)
@@ -291,7 +300,7 @@ def factorial(
     running: RunOptions,
 ) -> None:
     """Cross banks, estimators, selectors, rules and replications. An interrupted study resumes."""
-    from stopwise.api.sources import LoadedFile
+    from stopwise.design.sources import LoadedFile
 
     load_plugins(plugin)
     results = outputs.TableOutput("factorial", output, [*LoadedFile.at(file).files(), *(plugin or ())], "summary")

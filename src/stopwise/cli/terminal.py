@@ -65,18 +65,21 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
     columns = (
         progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        progress.TextColumn("{task.completed:,.0f} of {task.total:,.0f} examinees"),
+        progress.TextColumn("{task.fields[count]}"),
         progress.TimeElapsedColumn(),
     )
     bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task("", total=0)
+    task = bar.add_task("Reading and preparing", total=None, count="")
     timer = threading.Timer(_QUIET_SECONDS, bar.start)
     timer.start()
 
     def advance(done: int, taken_on: int) -> None:
-        bar.update(task, advance=done, total=(bar.tasks[0].total or 0) + taken_on)
+        done, total = int(bar.tasks[0].completed) + done, int(bar.tasks[0].total or 0) + taken_on
+        bar.update(task, completed=done, total=total, count=f"{done:,} of {total:,} examinees")
 
+    advance.describe = lambda doing: bar.update(task, description=doing)  # type: ignore[attr-defined]
     try:
         yield advance
     finally:

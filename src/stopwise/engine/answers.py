@@ -4,12 +4,12 @@ import numpy as np
 
 from stopwise._kernels import Bits, Floats, Ints, kernel
 from stopwise.engine.randomness import Purpose, draw
-from stopwise.irt.models import Items, evaluate
+from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.models.base import PROBABILITY
 from stopwise.irt.quantities import scratch
 
 
-def simulated_answers(items: Items, thetas: Floats, keys: Bits, rows: Ints, given: Ints) -> Ints:
+def simulated_answers(items: ItemArrays, thetas: Floats, keys: Bits, rows: Ints, given: Ints) -> Ints:
     """The category that each of `rows` chooses on the item given."""
     out = np.empty(len(rows), np.int64)
     _simulate(items, thetas, keys, rows, given, scratch(items), out)
@@ -17,7 +17,9 @@ def simulated_answers(items: Items, thetas: Floats, keys: Bits, rows: Ints, give
 
 
 @kernel
-def _simulate(items: Items, thetas: Floats, keys: Bits, rows: Ints, given: Ints, evaluated: Floats, out: Ints) -> None:
+def _simulate(
+    items: ItemArrays, thetas: Floats, keys: Bits, rows: Ints, given: Ints, evaluated: Floats, out: Ints
+) -> None:
     for index in range(len(rows)):
         categories = evaluate(items, given[index], thetas[rows[index]], evaluated)
         level = draw(keys[rows[index]], Purpose.ANSWER.value, given[index])

@@ -1,11 +1,12 @@
 """The chance of reaching a target SE, found by playing the rest of the test forward on the same engine."""
 
+from functools import partial
+
 import numpy as np
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.block import Block
-from stopwise.engine.choice import next_items
 from stopwise.engine.randomness import Purpose, derived_keys, uniform
 
 _CHEAP_PLAYS = 500
@@ -35,7 +36,7 @@ def successes(block: Block, rows: Ints, target: float, min_items: int, draws: in
             stratum = np.where(better_below[cases], draws - 1 - stratum, stratum)
             keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + stratum)
             thetas = posterior.quantiles(posterior_of[cases], (stratum + uniform(keys, Purpose.TRUE_THETA)) / draws)
-            reached = _play(block.fork(block.plan.for_forecasts, rows[cases], keys), thetas, target, min_items)
+            reached = _play(block.fork(rows[cases], keys), thetas, target, min_items)
             count[some] += reached.reshape(len(some), -1).sum(axis=1)
         open_cases = open_cases[count[open_cases] < enough]
     return count
@@ -48,14 +49,23 @@ def _rounds(draws: int, enough: int) -> list[Ints]:
 
 
 def _play(fork: Block, thetas: Floats, target: float, min_items: int) -> Mask:
-    reached = np.zeros(len(thetas), np.bool_)
-    while fork.active.size and fork.length < fork.plan.max_items:
-        items = next_items(fork)
-        if items.min() < 0:
-            fork.active, items = fork.active[items >= 0], items[items >= 0]
-        fork.record(items, simulated_answers(fork.plan.bank.items, thetas, fork.keys, fork.active, items))
-        if fork.length >= min_items:
-            done = fork.se[fork.length][fork.active] <= target
-            reached[fork.active] = done
-            fork.active = fork.active.compress(~done)
-    return reached
+    watcher = _UntilReached(fork, target, min_items)
+    fork.play(partial(simulated_answers, fork.plan.bank.items, thetas, fork.keys), [watcher])
+    return watcher.reached
+
+
+class _UntilReached:
+    def __init__(self, block: Block, target: float, min_items: int) -> None:
+        self.block, self.target, self.min_items = block, target, min_items
+        self.running, self.reached = block.active, np.zeros(len(block.keys), np.bool_)
+
+    def check(self) -> None:
+        block = self.block
+        if block.length >= self.min_items:
+            self.reached[self.running] = done = block.se[block.length][self.running] <= self.target
+            self.running = self.running.compress(~done)
+        if block.length == block.plan.max_items:
+            self.running = self.running[:0]
+
+    def end_for_lack_of_items(self, rows: Ints) -> None:
+        self.running = np.setdiff1d(self.running, rows, assume_unique=True)

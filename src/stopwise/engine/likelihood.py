@@ -7,7 +7,7 @@ import numpy as np
 from stopwise._kernels import Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.irt.bank import Bank
-from stopwise.irt.estimator import Estimator
+from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.posterior import summed_curves
 from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
 

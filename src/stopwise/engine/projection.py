@@ -19,7 +19,7 @@ def best_unused_items(block: Block, rows: Ints, thetas: Floats, count: int) -> I
     """Each examinee's `count` most informative eligible items at that theta, padded with -1."""
     if not count:
         return np.full((len(rows), 1), -1)
-    return most_informative(block.plan.bank, block.plan.ranking, block.search(rows, count), thetas, count)
+    return most_informative(block.plan.bank, block.plan.ranking, block.query(rows, count), thetas, count)
 
 
 def best_remaining_information(block: Block, rows: Ints) -> Floats:
@@ -39,7 +39,7 @@ def final_information(block: Block, rows: Ints, projection: str) -> Floats:
     def over_posterior(part: slice) -> Floats:
         posterior = block.posterior(rows[part], prior)
         every_mean = posterior.expectation(Quantity.INFORMATION)
-        best = highest_valued(every_mean, block.search(rows[part], left), left)
+        best = highest_valued(every_mean, block.query(rows[part], left), left)
         squares = np.take_along_axis(posterior.expectation(Quantity.MEAN_SQUARED_INFORMATION), best, axis=1)
         return np.asarray(
             np.stack([np.take_along_axis(every_mean, best, axis=1), squares], axis=1) * (best >= 0)[:, None]
@@ -62,7 +62,7 @@ def final_information(block: Block, rows: Ints, projection: str) -> Floats:
 def predicted_se_reduction(block: Block, rows: Ints) -> Floats:
     """The posterior SD less the root of the variance expected after the selector's first choice; 0 if it has none."""
     plan = block.plan
-    best = plan.selector.best(block, block.search(rows), 1)[:, 0]
+    best = plan.selector.best(block, block.query(rows), 1)[:, 0]
     posterior = block.posterior(rows)
     variance = posterior.variance
     after = variance - posterior.variance_explained(np.maximum(best, 0))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from stopwise._kernels import Bits, Floats, Ints, inline, kernel
 from stopwise.engine.itemsets import in_either
 from stopwise.irt.bank import Bank
-from stopwise.irt.models import Items, evaluate
+from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.quantities import information, scratch
 
 _MOST_ENTRIES = 4_000_000
@@ -30,7 +30,7 @@ class Ranking(NamedTuple):
     entries: NDArray[np.float32]
 
 
-class Search(NamedTuple):
+class ItemQuery(NamedTuple):
     """Whose items to find."""
 
     rows: Ints
@@ -73,11 +73,11 @@ def _insert(values: Floats, chosen: Ints, size: int, value: float, item: int) ->
 
 @kernel
 def _search_cells(
-    items: Items, cells: Ranking, search: Search, thetas: Floats, evaluated: Floats, values: Floats, out: Ints
+    items: ItemArrays, cells: Ranking, query: ItemQuery, thetas: Floats, evaluated: Floats, values: Floats, out: Ints
 ) -> None:
-    for index in range(len(search.rows)):
-        row, count, chosen = search.rows[index], search.counts[index], out[index]
-        blocked, closed = search.blocked[row], search.closed[min(row, len(search.closed) - 1)]
+    for index in range(len(query.rows)):
+        row, count, chosen = query.rows[index], query.counts[index], out[index]
+        blocked, closed = query.blocked[row], query.closed[min(row, len(query.closed) - 1)]
         position = (thetas[index] - cells.low) * cells.cells_per_unit
         cell = min(max(int(position), 0), len(cells.entries) - 1)
         entries = cells.entries[cell]
@@ -108,10 +108,10 @@ def _search_cells(
 
 
 @kernel
-def _search_values(merit: Floats, search: Search, values: Floats, out: Ints) -> None:
-    for index in range(len(search.rows)):
-        row, count, chosen = search.rows[index], search.counts[index], out[index]
-        blocked, closed = search.blocked[row], search.closed[min(row, len(search.closed) - 1)]
+def _search_values(merit: Floats, query: ItemQuery, values: Floats, out: Ints) -> None:
+    for index in range(len(query.rows)):
+        row, count, chosen = query.rows[index], query.counts[index], out[index]
+        blocked, closed = query.blocked[row], query.closed[min(row, len(query.closed) - 1)]
         found = 0
         for item in range(merit.shape[1]):
             if (found < count or merit[index, item] > values[count - 1]) and not in_either(blocked, closed, item):
@@ -121,15 +121,15 @@ def _search_values(merit: Floats, search: Search, values: Floats, out: Ints) -> 
             chosen[place] = -1
 
 
-def most_informative(bank: Bank, cells: Ranking, search: Search, thetas: Floats, width: int) -> Ints:
+def most_informative(bank: Bank, cells: Ranking, query: ItemQuery, thetas: Floats, width: int) -> Ints:
     """For each row its `count` most informative items, the least informative of them last, padded with -1."""
-    out = np.empty((len(search.rows), width + 2), np.int64)
-    _search_cells(bank.items, cells, search, thetas, scratch(bank.items), np.empty(width + 2), out)
+    out = np.empty((len(query.rows), width + 2), np.int64)
+    _search_cells(bank.items, cells, query, thetas, scratch(bank.items), np.empty(width + 2), out)
     return out[:, :width]
 
 
-def highest_valued(merit: Floats, search: Search, width: int) -> Ints:
+def highest_valued(merit: Floats, query: ItemQuery, width: int) -> Ints:
     """For each row its `count` items of highest merit, best first, padded with -1."""
-    out = np.empty((len(search.rows), width + 1), np.int64)
-    _search_values(np.ascontiguousarray(merit), search, np.empty(width + 1), out)
+    out = np.empty((len(query.rows), width + 1), np.int64)
+    _search_values(np.ascontiguousarray(merit), query, np.empty(width + 1), out)
     return out[:, :width]

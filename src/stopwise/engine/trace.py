@@ -12,79 +12,35 @@ from stopwise._checks import choice, number, whole
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine import forecast, likelihood, projection
 from stopwise.engine.block import Block
+from stopwise.engine.view import View
 
 _FEWEST_DRAWS, _MOST_DRAWS = 100, 5_000
 
 
-class Trace:
-    """Some examinees who have all answered `length` items. Every array has a row for each; a live test has one.
+class Trace(View):
+    """The view of the tests, with the look-aheads that a rule may want.
 
     Columns are computed when asked for, so a rule pays only for what it reads.
 
     Attributes:
-        length: How many items each has answered.
         min_items: The fewest items that the rule must give.
-        max_items: The most that it may give.
     """
 
-    __slots__ = ("_block", "_rows", "length", "max_items", "min_items")
+    __slots__ = ("_block", "min_items")
 
     def __init__(self, block: Block, rows: Ints, min_items: int) -> None:
-        self._block, self._rows = block, rows
-        self.length, self.min_items, self.max_items = block.length, min_items, block.plan.max_items
-
-    def __len__(self) -> int:
-        return len(self._rows)
+        super().__init__(block, rows)
+        self._block, self.min_items = block, min_items
 
     def only(self, which: Mask) -> "Trace":
         """The same trace for some of the examinees, so that a costly column is computed for them alone."""
-        return Trace(self._block, self._rows.compress(which), self.min_items)
-
-    @property
-    def theta(self) -> Floats:
-        """The running estimate."""
-        return self._block.estimates(self._rows)
-
-    @property
-    def se(self) -> Floats:
-        """Its standard error; infinite while there is none."""
-        return self._block.se[self.length][self._rows]
-
-    @property
-    def theta_history(self) -> Floats:
-        """The estimate after each answer, a column per answer."""
-        return self.recent(self.length)[0]
-
-    @property
-    def se_history(self) -> Floats:
-        """The standard error after each answer, a column per answer."""
-        return self.recent(self.length)[1]
-
-    def recent(self, count: int) -> tuple[Floats, Floats]:
-        """The last `count` columns of both histories."""
-        steps = slice(max(self.length + 1 - count, 1), self.length + 1)
-        return self._block.theta[steps].take(self._rows, axis=1).T, self._block.se[steps].take(self._rows, axis=1).T
-
-    @property
-    def items(self) -> Ints:
-        """The items given, as places in `bank.ids`, a column per answer."""
-        return self._block.plan.bank.items.item_of_code[self._block.answer_codes(self._rows)]
-
-    @property
-    def responses(self) -> Ints:
-        """The categories chosen, counted from 0, a column per answer."""
-        return self._block.answer_codes(self._rows) - self._block.plan.bank.items.first_code[self.items]
-
-    @property
-    def highest_responses(self) -> Ints:
-        """The highest category of each item given."""
-        return self._block.plan.bank.categories[self.items] - 1
+        return Trace(self._block, self.rows.compress(which), self.min_items)
 
     def log_likelihood(self, theta: ArrayLike) -> Floats:
         """The log-likelihood of the answers at one theta, or at a theta for each examinee."""
         thetas = np.asarray(theta, dtype=float)
         if thetas.ndim:
-            return likelihood.at_own_thetas(self._block, self._rows, np.broadcast_to(thetas, len(self)))
+            return likelihood.at_own_thetas(self._block, self.rows, np.broadcast_to(thetas, len(self)))
         return self._shared(likelihood.at_common_theta, float(thetas))
 
     def highest_log_likelihood(self, low: float = -math.inf, high: float = math.inf) -> Floats:
@@ -135,10 +91,10 @@ class Trace:
         latches, key = self._block.latches, (key, self.min_items)
         if key not in latches:
             latches[key] = np.zeros(len(self._block.keys), np.bool_)
-        waiting = ~latches[key][self._rows]
+        waiting = ~latches[key][self.rows]
         if waiting.any():
-            latches[key][self._rows[waiting]] = condition(self.only(waiting))
-        return latches[key][self._rows]
+            latches[key][self.rows[waiting]] = condition(self.only(waiting))
+        return latches[key][self.rows]
 
     def _successes(self, target: float, draws: int, enough: int) -> Floats:
         # Later minimums still matter to the forecast; ones that have passed are all alike.
@@ -158,12 +114,12 @@ class Trace:
         """A column that is computed at most once a step for an examinee, however many rules read it."""
         kept = self._block.this_step
         if key not in kept:
-            values = compute(self._rows)
+            values = compute(self.rows)
             kept[key] = np.full((len(self._block.keys), *values.shape[1:]), np.nan)
-            kept[key][self._rows] = values
+            kept[key][self.rows] = values
             return np.asarray(values, dtype=float)
-        values = kept[key].take(self._rows, axis=0)
+        values = kept[key].take(self.rows, axis=0)
         missing = np.flatnonzero(np.isnan(values if values.ndim == 1 else values[:, 0]))
         if missing.size:
-            kept[key][self._rows[missing]] = values[missing] = compute(self._rows[missing])
+            kept[key][self.rows[missing]] = values[missing] = compute(self.rows[missing])
         return np.asarray(values)

@@ -1,35 +1,95 @@
-"""What a user can say about a file."""
+"""What a user can say about a file. Each field is an argument, an option and, for a bank, a key under `[bank]`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from stopwise.files.sheets import Source
+from stopwise._checks import one_of
+from stopwise._settings import Checked, Option, ids, pairs, setting
+from stopwise.errors import DesignError
 
-
-@dataclass(frozen=True)
-class BankOptions:
-    """What the user says about a bank's file. `read_bank` describes each."""
-
-    model: str | None = None
-    D: float | None = None
-    attributes: Source | None = None
-    passages: Source | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    where: Mapping[str, object] = field(default_factory=dict)
-    form: str | None = None
-    padding: str | None = None
-    steps: Source | None = None
-    ignore: Sequence[str] = ()
-    keys: str | None = None
-    bars: str | None = None
+BANK, ANSWERS = "Reading the bank", "Reading answers"
+_FILE = Option(BANK, "FILE")
 
 
-@dataclass(frozen=True)
-class ResponseOptions:
-    """What the user says about recorded answers. `read_responses` describes each."""
+def _mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise DesignError(f"{name} must be a dictionary, not {value!r}.")
+    return dict(value)
 
-    first_category: int | None = None
-    missing: Sequence[object] = ()
-    reverse: Sequence[str] = ()
-    unanswered: str = "missing"
-    ignore: Sequence[str] = ()
+
+def _texts(name: str, given: Any) -> list[str]:
+    """One value or several."""
+    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+
+
+def _last_of_each(texts: list[str]) -> dict[str, str]:
+    return {name: values[-1] for name, values in pairs(texts).items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BankOptions(Checked):
+    """Those typed `Any` take a path or a frame."""
+
+    model: str | None = setting(None, "logistic, graded, gpcm or nominal, if the file does not say.", Option(BANK))
+    D: float | None = setting(
+        None, "The scaling constant, 1 or 1.7, if the file does not say.", Option(BANK, "NUMBER", float)
+    )
+    attributes: Any = setting(None, "A table of item attributes or wording, matched by id or position.", _FILE)
+    passages: Any = setting(None, "A table of passage attributes.", _FILE)
+    columns: Mapping[str, Any] = setting(
+        dict,
+        "Which column holds what, as in a=SLOPE.",
+        Option(BANK, "ROLE=HEADING", list[str], _last_of_each, "--column"),
+        _mapping,
+    )
+    where: Mapping[str, Any] = setting(
+        dict,
+        "Keep only the rows whose column has that value.",
+        Option(BANK, "COLUMN=VALUE", list[str], pairs),
+        _mapping,
+    )
+    form: str | None = setting(None, "What the b or d columns are: difficulty, intercept, minus or plus.", Option(BANK))
+    padding: str | None = setting(None, "zero if trailing zeros only fill a row; blank if they are real.", Option(BANK))
+    steps: Any = setting(None, "Winsteps' step file, for rating items.", _FILE)
+    keys: str | None = setting(
+        None, "letter or text, if a key could be either.", Option(BANK), one_of("letter", "text")
+    )
+    bars: str | None = setting(
+        None, "text or separators, for bars within an option's brackets.", Option(BANK), one_of("text", "separators")
+    )
+    ignore: Sequence[str] = setting(
+        list, "A column to leave unused, whatever it looks like.", Option(BANK, "HEADING", list[str]), _texts
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResponseOptions(Checked):
+    first_category: int | None = setting(
+        None, "Whether the answers count from 0 or 1. An array counts from 0.", Option(ANSWERS, "N", int)
+    )
+    missing: Sequence[object] = setting(
+        list, "A further value that means no answer.", Option(ANSWERS, "VALUE", list[str]), _texts
+    )
+    reverse: Sequence[str] = setting(
+        list, "Further items whose categories run the other way.", Option(ANSWERS, "ID,ID", parse=ids), _texts
+    )
+    unanswered: str = setting("missing", "Whether a blank is missing (default) or wrong.", Option(ANSWERS))
+    ignore: Sequence[str] = setting(list, "A column to leave unused, even if it looks like answers.", check=_texts)
+    check_fit: bool = setting(
+        True,
+        "Whether to stop if another reading fits far better.",
+        Option(
+            ANSWERS,
+            kind=bool,
+            parse=lambda _: False,
+            flag="--no-check-fit",
+            help="Go on even if another reading fits far better.",
+        ),
+    )
+
+
+PATH_KEYS = (
+    "file",
+    *(name for name, field in BankOptions.__dataclass_fields__.items() if field.metadata["option"] is _FILE),
+)

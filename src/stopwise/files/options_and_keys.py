@@ -5,8 +5,6 @@ import string
 
 from stopwise.errors import BankError, Suggestion, UnsettledError
 
-KEYS = ("letter", "text")
-BARS = ("text", "separators")
 EVERY_BAR = "every"
 """In place of one of `BARS`, for wording in which not even a backslash keeps a bar from separating."""
 

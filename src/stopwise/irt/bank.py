@@ -14,7 +14,7 @@ from stopwise._checks import suggestion
 from stopwise._kernels import Floats, Ints
 from stopwise.errors import DesignError
 from stopwise.irt.item import Item
-from stopwise.irt.models import MODELS, Items
+from stopwise.irt.models import MODELS, ItemArrays
 from stopwise.irt.quantities import Quantity, tabulate
 from stopwise.spelling import spelled
 
@@ -159,7 +159,7 @@ class Bank:
         return table.reshape(*thetas.shape, table.shape[1])
 
 
-def _pack(parameters: pl.DataFrame) -> tuple[Items, Floats, Floats]:
+def _pack(parameters: pl.DataFrame) -> tuple[ItemArrays, Floats, Floats]:
     size = parameters.height
     groups = [
         (np.flatnonzero(parameters["model"] == name), model.curves, model.pack(parameters.filter(model=name)))
@@ -175,7 +175,11 @@ def _pack(parameters: pl.DataFrame) -> tuple[Items, Floats, Floats]:
         steepness[rows], location[rows] = packed.steepness, packed.location
     values = np.ascontiguousarray(values[:, : max(4, 2 * categories.max())])
     first_code = np.cumsum(categories) - categories
-    return Items(curves, values, categories, first_code, np.repeat(np.arange(size), categories)), steepness, location
+    return (
+        ItemArrays(curves, values, categories, first_code, np.repeat(np.arange(size), categories)),
+        steepness,
+        location,
+    )
 
 
 def _kind_of_item(parameters: pl.DataFrame) -> pl.Expr:

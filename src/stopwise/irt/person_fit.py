@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stopwise._kernels import Codes, Floats, kernel
-from stopwise.irt.estimator import Estimator
+from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.quantities import Quantity, tabulate
 
 _NODES = 481

@@ -7,10 +7,10 @@ import numpy as np
 
 from stopwise._kernels import Codes, Floats, Ints, kernel
 from stopwise.irt.bank import Bank
-from stopwise.irt.eap import relative_weight
-from stopwise.irt.estimator import add_rows
+from stopwise.irt.estimators.base import add_rows
+from stopwise.irt.estimators.eap import relative_weight
+from stopwise.irt.estimators.peaks import highest
 from stopwise.irt.grid import Grid, table_by_node
-from stopwise.irt.peaks import highest
 from stopwise.irt.quantities import Quantity
 
 FLAT = (0.0, 0.0)
@@ -31,8 +31,13 @@ class Posterior:
         weights = summed_curves(
             grid.log_probability, grid.log_weights - prior[1] / 2 * (grid.nodes - prior[0]) ** 2, codes, rows
         )
-        _normalise(weights)
-        return cls(bank, grid.nodes, weights)
+        return cls.of(bank, grid.nodes, weights)
+
+    @classmethod
+    def of(cls, bank: Bank, nodes: Floats, log_weights: Floats) -> "Posterior":
+        """From log weights, which are used up."""
+        _normalise(log_weights)
+        return cls(bank, nodes, log_weights)
 
     @cached_property
     def variance(self) -> Floats:

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from stopwise._kernels import Codes, Floats, Ints, inline, kernel, subroutine
-from stopwise.irt.models import Items, evaluate
+from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.models.base import CURVATURE, PROBABILITY, SCORE
 
 
@@ -24,7 +24,7 @@ class Quantity(IntEnum):
     """The sum of P' P'' / P over categories, which Warm's estimator needs."""
 
 
-def scratch(items: Items) -> Floats:
+def scratch(items: ItemArrays) -> Floats:
     """Room for `evaluate` to write any item of the bank."""
     return np.empty((3, max(4, items.values.shape[1])))
 
@@ -65,13 +65,13 @@ def derived(quantity: int, evaluated: Floats, categories: int, category: int) ->
 
 
 @subroutine
-def evaluate_rarely(items: Items, item: int, theta: float, out: Floats) -> int:
+def evaluate_rarely(items: ItemArrays, item: int, theta: float, out: Floats) -> int:
     """`evaluate` as a call, for code that is off the hot path and should compile quickly."""
     return evaluate(items, item, theta, out)
 
 
 @kernel
-def _tabulate(items: Items, quantity: int, thetas: Floats, evaluated: Floats, out: Floats) -> None:
+def _tabulate(items: ItemArrays, quantity: int, thetas: Floats, evaluated: Floats, out: Floats) -> None:
     for node in range(len(thetas)):
         for item in range(len(items.categories)):
             categories = evaluate(items, item, thetas[node], evaluated)
@@ -84,7 +84,7 @@ def _tabulate(items: Items, quantity: int, thetas: Floats, evaluated: Floats, ou
                     out[node, items.first_code[item] + k] = derived(quantity, evaluated, categories, k)
 
 
-def tabulate(items: Items, quantity: Quantity, thetas: Floats) -> Floats:
+def tabulate(items: ItemArrays, quantity: Quantity, thetas: Floats) -> Floats:
     """A row per theta, and a column per answer code or per item."""
     columns = len(items.categories if quantity >= Quantity.INFORMATION else items.item_of_code)
     out = np.empty((len(thetas), columns))
@@ -93,7 +93,7 @@ def tabulate(items: Items, quantity: Quantity, thetas: Floats) -> Floats:
 
 
 @kernel
-def _sum_over(items: Items, quantity: int, codes: Ints, thetas: Floats, evaluated: Floats, out: Floats) -> None:
+def _sum_over(items: ItemArrays, quantity: int, codes: Ints, thetas: Floats, evaluated: Floats, out: Floats) -> None:
     for row in range(len(thetas)):
         total = 0.0
         for code in codes[row]:
@@ -104,7 +104,7 @@ def _sum_over(items: Items, quantity: int, codes: Ints, thetas: Floats, evaluate
         out[row] = total
 
 
-def sum_over_answers(items: Items, quantity: Quantity, codes: Ints | Codes, thetas: Floats) -> Floats:
+def sum_over_answers(items: ItemArrays, quantity: Quantity, codes: Ints | Codes, thetas: Floats) -> Floats:
     """For each row of answer codes, the quantity's sum at that row's theta. A code of -1 counts nothing."""
     out = np.empty(len(thetas))
     codes = np.ascontiguousarray(codes, dtype=np.int64)
@@ -112,6 +112,6 @@ def sum_over_answers(items: Items, quantity: Quantity, codes: Ints | Codes, thet
     return out
 
 
-def sum_over_items(items: Items, quantity: Quantity, chosen: Ints, thetas: Floats) -> Floats:
+def sum_over_items(items: ItemArrays, quantity: Quantity, chosen: Ints, thetas: Floats) -> Floats:
     """Like `sum_over_answers`, for rows of items."""
     return sum_over_answers(items, quantity, np.where(chosen >= 0, items.first_code[chosen], -1), thetas)

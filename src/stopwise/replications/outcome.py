@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from stopwise.api.reportable import Reportable
 from stopwise.report import digest
 from stopwise.report.methods import PAPERS, versions
+from stopwise.study.reportable import Reportable
 
 if TYPE_CHECKING:
     from stopwise.report.document import Document, Section

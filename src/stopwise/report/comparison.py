@@ -9,7 +9,8 @@ from stopwise.report import digest, findings
 from stopwise.report.bank_figures import information_against_population
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
-from stopwise.study.results import Results
+from stopwise.simulation.metrics import about
+from stopwise.simulation.results import Results
 
 _DECISION_NOTES = {
     "score_disagrees": "Score disagrees is the share whose final score lies on the other side of a cut from their "
@@ -26,18 +27,7 @@ def comparison_document(results: Results, methods: Methods) -> Document:
 def comparison_sections(results: Results) -> list[Section]:
     summary, plan = results.summary, results.arms[0].plan
     simulated = summary["rmse"].null_count() == 0
-    overall = [
-        "rule",
-        "min_items",
-        "max_items",
-        "mean_length",
-        "sd_length",
-        "bias",
-        "rmse",
-        "coverage",
-        "rmsd_full_bank",
-        "mean_se",
-    ]
+    overall = ["rule", "min_items", "max_items", *about("overall")]
     no_truth = (
         " Real people have no true theta. Their full-bank score contains the test's own answers, so the distance from "
         "it understates the error, and the mean standard error is the better guide."
@@ -91,7 +81,6 @@ def comparison_sections(results: Results) -> list[Section]:
         ),
     ]
     if results.target is not None:
-        against = ["reached_target", "unreachable", "saved_on_unreachable", "wrongly_stopped", "false_alarms"]
         sections.append(
             Section(
                 "What giving up early saves, and what it costs",
@@ -102,7 +91,7 @@ def comparison_sections(results: Results) -> list[Section]:
                 "Curtailment shortens the tests of the people measured worst, so it raises the error.",
                 "curtailment",
                 partial(draw.savings_and_cost, results),
-                [digest.of_rules(summary, against, errors=True)],
+                [digest.of_rules(summary, about("target"), errors=True)],
             )
         )
     if "passed" in summary.columns:
@@ -124,13 +113,19 @@ def _decisions_section(results: Results, simulated: bool) -> Section:
         ]
     sentences += [text for name, text in _DECISION_NOTES.items() if name in summary.columns]
     drawn = ["passed", "accuracy", "false_pass", "false_fail", "agreement_full_bank"]
-    columns = ["mean_length", "passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank"]
     return Section(
         "Decisions",
         " ".join(sentences),
         "decisions",
         partial(draw.by_theta, results, *drawn),
-        [digest.of(summary, ["rule", *columns, *_DECISION_NOTES], errors=True, most_rows=summary.height)],
+        [
+            digest.of(
+                summary,
+                ["rule", "mean_length", *about("decisions"), "incomplete"],
+                errors=True,
+                most_rows=summary.height,
+            )
+        ],
     )
 
 

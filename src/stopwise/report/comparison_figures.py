@@ -6,27 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stopwise.report.style import COLOURS, GREY, legend_below, lines, look, panels, percentages, short
-from stopwise.study.comparison import administer
-from stopwise.study.results import Results
+from stopwise.simulation.metrics import METRICS
+from stopwise.simulation.results import Results
+from stopwise.simulation.run import administer
 
 _FEWEST_IN_BAND = 20
-_TITLES = {
-    "bias": "Bias",
-    "rmse": "RMSE",
-    "coverage": "Coverage of 95% intervals",
-    "mean_length": "Mean length",
-    "rmsd_full_bank": "RMSD from the full-bank score",
-    "mean_se": "Mean standard error",
-    "reached_target": "Reached the target",
-    "wrongly_stopped": "Wrongly stopped",
-    "saved_on_unreachable": "Saved on unreachable",
-    "accuracy": "Accuracy",
-    "agreement_full_bank": "Agreement with the full bank",
-    "passed": "Passed",
-    "false_pass": "False passes",
-    "false_fail": "False fails",
-}
-_PLAIN_NUMBERS = ("bias", "rmse", "mean_length", "rmsd_full_bank", "mean_se")
+_TITLES = {name: metric.label[0].upper() + metric.label[1:] for name, metric in METRICS.items()}
+_PLAIN_NUMBERS = [name for name, metric in METRICS.items() if not metric.share]
 
 
 def shown_rules(results: Results) -> list[str]:
@@ -130,7 +116,7 @@ def savings_and_cost(results: Results) -> Figure:
         bars = panel.barh(range(len(rules)), values, color=COLOURS[: len(rules)])
         panel.bar_label(bars, fmt="{:.3f}" if measure in _PLAIN_NUMBERS else "{:.1%}", padding=3)
         panel.set(
-            title=_TITLES[measure].replace(" score", ""),
+            title=_TITLES[measure],
             xticks=[],
             xlim=(0, 1.35 * max(values.max(), 0.01)),
             ylim=(len(rules) - 0.5, -0.5),

@@ -6,40 +6,20 @@ from typing import Any
 
 import polars as pl
 
-_SHARES = {
-    "coverage": "coverage",
-    "reached_target": "reached target",
-    "wrongly_stopped": "wrongly stopped",
-    "false_alarms": "false alarms",
-    "saved_on_unreachable": "saved on unreachable",
-    "unreachable": "unreachable",
-    "passed": "passed",
-    "accuracy": "accuracy",
-    "consistency": "consistency",
-    "false_pass": "false pass",
-    "false_fail": "false fail",
-    "agreement_full_bank": "agrees with full bank",
-    "score_disagrees": "score disagrees",
-    "incomplete": "incomplete",
-    "max_exposure": "highest exposure",
-    "overlap": "overlap",
-    "met": "met",
-    "share": "share",
-    "target": "target",
-    "within": "within range",
-}
+from stopwise.simulation.metrics import METRICS, about
+
+_SHARES = {"max_exposure", "overlap", "met", "share", "target", "within"}
+_SHARES |= {name for name, metric in METRICS.items() if metric.share}
 _HEADINGS = {
-    "mean_length": "mean length",
-    "sd_length": "SD",
-    "rmse": "RMSE",
-    "rmsd_full_bank": "RMSD full bank",
-    "mean_se": "mean SE",
     "se": "SE",
+    "max_exposure": "highest exposure",
+    "within": "within range",
     "rmse_across": "worst RMSE",
     "reliability_across": "worst reliability",
-    **_SHARES,
+    **{name: metric.label for name, metric in METRICS.items()},
 }
-_ONE_DECIMAL = ("mean_length", "sd_length", "information", "best_information")
+_DECIMALS = {"theta": 2, "information": 1, "best_information": 1}
+_DECIMALS |= {name: metric.decimals for name, metric in METRICS.items()}
 _SCORES = ("score", "score_se", "score_lower", "score_upper")
 _MOST_ROWS = 60
 
@@ -90,9 +70,8 @@ def _decimals(name: str, table: pl.DataFrame, with_error: bool) -> int:
     if name in _SCORES:
         on_theta_scale = {"score", "theta"} <= set(table.columns) and table["score"].equals(table["theta"])
         return 2 if on_theta_scale else 1
-    if name in _ONE_DECIMAL:
-        return 2 if with_error else 1
-    return 2 if name == "theta" else 3
+    decimals = _DECIMALS.get(name, 3)
+    return max(decimals, 2) if with_error else decimals
 
 
 def _cell(name: str, value: Any, error: float | None, digits: int) -> str:
@@ -126,7 +105,7 @@ def of(
 def of_summary(summary: pl.DataFrame) -> Digest:
     """The few figures that decide between rules."""
     if "passed" in summary.columns:
-        names = ["passed", "accuracy", "consistency", "false_pass", "false_fail", "agreement_full_bank"]
+        names = [name for name in about("decisions") if name != "score_disagrees"]
     elif summary["reached_target"].null_count() < summary.height:
         names = ["rmse", "rmsd_full_bank", "reached_target", "wrongly_stopped", "saved_on_unreachable"]
     else:

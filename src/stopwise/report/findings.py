@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from stopwise.study.results import Results
+from stopwise.simulation.results import Results
 
 _TOLERABLE_WRONG_STOPS = 0.03
 _MOSTLY_UNREACHABLE = 0.9

@@ -4,7 +4,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from stopwise.report.style import COLOURS, GREY, legend_below, panels
-from stopwise.study.demands import Demand
+from stopwise.simulation.demands import Demand
 
 
 def searched_frontier(

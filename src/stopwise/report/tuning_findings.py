@@ -5,7 +5,7 @@ from enum import StrEnum
 import polars as pl
 
 from stopwise.report.findings import Row, length, side_effects
-from stopwise.study.demands import Demand
+from stopwise.simulation.demands import Demand
 
 
 class Outcome(StrEnum):

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stopwise._checks import whole
+from stopwise._checks import MOST_ITEMS, whole
 from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
 from stopwise.rules.base import Rule
 from stopwise.rules.text import register
-
-MOST_ITEMS = 10_000
 
 
 @dataclass(frozen=True)

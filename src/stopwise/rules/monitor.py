@@ -8,7 +8,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints, Mask
 from stopwise.engine.block import Block
 from stopwise.engine.trace import Trace
-from stopwise.irt.estimator import truncated
+from stopwise.irt.estimators.base import truncated
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 
@@ -82,9 +82,8 @@ class Monitor:
         block, stopping = self.block, self.stopping
         self.remember()
         if block.length >= stopping.min_items:
-            if block.shadows:
+            if (allowed := block.may_stop(self.running)) is not None:
                 verdict = np.zeros(len(self.running), np.int64)
-                allowed = block.shadows.may_stop(self.running)
                 if allowed.any():
                     verdict[allowed] = first_to_hold(stopping.rule.reasons, self.trace().only(allowed))
             else:
@@ -101,12 +100,11 @@ class Monitor:
         self.complete[self.running.compress(which)] = complete
         self._end(which, reason)
 
-    def end_for_lack_of_items(self, rows: Ints, by_skipping: bool = False) -> None:
-        block = self.block
-        complete = block.length >= self.stopping.min_items and not by_skipping
-        if block.shadows:
-            self.end(rows[block.shadows.satisfied(rows)], BLUEPRINT_COMPLETE, complete)
-        self.end(rows, EXHAUSTED, complete and not block.shadows)
+    def end_for_lack_of_items(self, rows: Ints) -> None:
+        long_enough, fulfilled = self.block.length >= self.stopping.min_items, self.block.fulfilled(rows)
+        if fulfilled is not None:
+            self.end(rows[fulfilled], BLUEPRINT_COMPLETE, long_enough)
+        self.end(rows, EXHAUSTED, long_enough and fulfilled is None)
 
     def end_as_given(self) -> None:
         """End tests whose answers were collected elsewhere, crediting the first decision rule that is clear on them."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from stopwise._version import ENGINE_VERSION
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
 from stopwise.server import first_release
 from stopwise.server.sittings import Reply, advance, events_of, finite, restart

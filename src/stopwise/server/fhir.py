@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.irt.item import Item
 from stopwise.server.marking import kind_of
 from stopwise.server.sittings import RefusalError, finite

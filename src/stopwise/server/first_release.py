@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.server.sittings import finite
 from stopwise.server.store import Row
 from stopwise.session import Session

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.errors import DesignError
 
 

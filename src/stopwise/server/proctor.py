@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.server import sittings
 from stopwise.server.committer import Committer
 from stopwise.server.sittings import RefusalError, Reply

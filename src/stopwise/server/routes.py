@@ -7,9 +7,8 @@ from typing import Annotated, Any
 from fastapi import Depends, FastAPI, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 
-from stopwise.api.comparing import Study, compare
-from stopwise.api.design import Design
-from stopwise.api.settings import LABELS
+from stopwise.design.delivery import LABELS
+from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.server import bodies, marking, sittings, views
 from stopwise.server.access import Access
@@ -18,6 +17,7 @@ from stopwise.server.middleware import Metrics
 from stopwise.server.proctor import Proctor
 from stopwise.server.sittings import RefusalError, Reply
 from stopwise.server.store import Record, Row
+from stopwise.study.compare import Study, compare
 
 _OVERVIEW_TESTS = 2_000
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from stopwise._version import ENGINE_VERSION
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.server.store import Change, Record, Row
 from stopwise.session import Event, Session

@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from stopwise.api.design import Design
-from stopwise.api.design_files import from_snapshot, snapshot
+from stopwise.design.design import Design
+from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
 from stopwise.server.database import one_view, writing
 from stopwise.server.schema import designs, events, sessions

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
 
-from stopwise.api.comparing import Study
-from stopwise.api.design import Design
+from stopwise.design.design import Design
 from stopwise.server.sittings import return_address
 from stopwise.server.store import Record, Row
+from stopwise.study.compare import Study
 
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 _RESULT = ("theta", "se", "score", "score_se", "length", "items", "reason", "decision")

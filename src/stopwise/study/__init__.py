@@ -1,1 +1,1 @@
-"""Many examinees: running blocks, and summing up what happened."""
+"""The studies that users call. They check arguments, run simulations and hand the results to the report."""

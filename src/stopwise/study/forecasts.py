@@ -1,145 +1,163 @@
-"""How good the forecasts are: full-length tests, with every forecast along the way held against the outcome."""
+"""Judging the forecasts behind curtailment, on any bank."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Floats, Mask
-from stopwise.engine.block import Block
-from stopwise.engine.choice import next_items
-from stopwise.engine.plan import Plan
-from stopwise.engine.projection import PROJECTIONS
-from stopwise.engine.trace import Trace
+from stopwise._checks import choice, number, whole
+from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
-from stopwise.rules import curtail_clt
-from stopwise.study.cohorts import Simulated
-from stopwise.study.moments import mean_and_error, moments
-from stopwise.study.population import band_of
-from stopwise.study.workers import Sums
+from stopwise.irt.bank import Bank
+from stopwise.report import digest
+from stopwise.report.methods import Methods
+from stopwise.simulation.forecasts import METHODS, Evaluation
+from stopwise.simulation.workers import Progress, workers
+from stopwise.study.compare import describe, methods_of, simulated_cohort
+from stopwise.study.lineup import DEFAULT_TARGET
+from stopwise.study.reportable import Reportable
 
-METHODS = (*PROJECTIONS, "curtail")
-SE_STEP, _SE_BINS = 0.005, 201
-_CHANCE_EDGES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
+if TYPE_CHECKING:
+    from stopwise.report.document import Document
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """A job whose sums are keyed by method, position and measure."""
+@dataclass(frozen=True, eq=False, repr=False)
+class ForecastEvaluation(Reportable):
+    """The outcome of `evaluate_forecasts`. A positive is a forecast that the target will be missed.
 
-    plan: Plan
-    cohort: Simulated
+    Attributes:
+        overall: By method and position: `mae` and `bias` of the forecast SE, `ppv`, `tpr`, `fpr`, `npv`, `base_rate`.
+        by_position: The same, also by true theta.
+        se_distribution: The share of examinees in each bin of SE, .005 wide, by true theta and test length.
+        calibration: For `curtail`, forecast chances beside the share who did reach the target.
+    """
+
+    overall: pl.DataFrame
+    by_position: pl.DataFrame
+    se_distribution: pl.DataFrame
+    calibration: pl.DataFrame
     target: float
-    methods: tuple[str, ...]
-    alpha: float
-    start: int
-    min_items: int
+    methods: Methods
 
     @property
-    def size(self) -> int:
-        return self.cohort.size
+    def finding(self) -> str:
+        first = self.overall.filter(pl.col("position") == pl.col("position").min())
+        rates = ", ".join(f"{row['method']} {row['fpr']:.0%}" for row in first.to_dicts() if row["fpr"] is not None)
+        misses = f"{first['base_rate'][-1]:.0%} of examinees miss SE {self.target:g} on a full-length test."
+        if not rates:
+            return misses
+        return (
+            f"{misses} After {first['position'][0]} items, each method gives up on this share of the others: {rates}."
+        )
 
-    @property
-    def block_size(self) -> int:
-        return min(self.plan.block_size, 2_000)
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {name: getattr(self, name) for name in ("overall", "by_position", "se_distribution", "calibration")}
+        return {name: table for name, table in tables.items() if table.height}
 
-    def prepare(self) -> None:
-        self.plan.estimator.grid, self.plan.ranking  # noqa: B018
+    def digest(self) -> digest.Digest:
+        positions = self.overall["position"].unique().sort()
+        return digest.of(
+            self.overall.filter(pl.col("position").is_in(positions[:: 1 + len(positions) // 4].to_list())).drop(
+                "examinees"
+            )
+        )
 
-    def run(self, first: int, count: int) -> Sums:
-        group, longest = self.cohort.group(first, count), self.plan.max_items
-        block = Block.start(self.plan, group.keys)
-        forecasts: dict[tuple[str, int], tuple[Floats, Mask]] = {}
-        while block.length < longest:
-            items = next_items(block)
-            if items.min() < 0:
-                raise DesignError(
-                    f"Forecasts are judged on full-length tests, but one ran out of items at {block.length}."
+    def document(self) -> "Document":
+        from stopwise.report import forecast_figures as draw
+        from stopwise.report.document import Document, Section
+
+        lengths = np.linspace(0, self.se_distribution["length"].to_numpy().max(), 4)[1:].round().tolist()
+        spread = {"": (self.se_distribution.filter(pl.col("length").cast(float).is_in(lengths)), self.target)}
+        sections = [
+            Section(
+                "Overall",
+                "A positive is a forecast that the target will be missed. Each position is judged on its own.",
+                tables=[self.digest()],
+            ),
+            Section(
+                "The standard error by theta and length",
+                "The median and the middle 80%. Use it to choose a target and a longest test.",
+                "final_se",
+                partial(draw.se_by_length, spread),
+            ),
+            *(
+                Section(
+                    title,
+                    "By true theta and the number of items answered.",
+                    name,
+                    partial(draw.by_position, {"": self.by_position}, name),
                 )
-            block.record(items, group.answer(block.active, items))
-            trace = Trace(block, block.active, self.min_items)
-            if self.start <= block.length < longest:
-                forecasts |= {(method, block.length): self._forecast(trace, method) for method in self.methods}
+                for name, title in draw.MEASURES.items()
+            ),
+        ]
+        if self.calibration.height:
+            sections.append(
+                Section(
+                    "Calibration of curtail",
+                    "On the dotted line, the forecast chance means what it says.",
+                    "calibration",
+                    partial(draw.calibration, self.calibration),
+                )
+            )
+        return Document(f"Forecasts on {self.methods.bank.name}", self.finding, sections, self.methods.entries())
 
-        bands, band_count = band_of(group.reference, self.cohort.bands), len(self.cohort.bands)
-        bins = np.minimum(block.se[1:] / SE_STEP, _SE_BINS - 1).astype(np.int64)
-        cells = (np.arange(longest)[:, None] * band_count + bands) * _SE_BINS + bins
-        sums: Sums = {
-            "se": np.bincount(cells.ravel(), minlength=longest * band_count * _SE_BINS).reshape(longest, band_count, -1)
-        }
-        final, everyone = block.se[longest], np.ones(count, np.bool_)
-        for (method, position), (forecast, flagged) in forecasts.items():
-            if method == "curtail":
-                reaches = block.se[self.min_items :] <= self.target
-                misses = reaches[max(position - self.min_items, 0) :].sum(axis=0) == 0
-                still_open = reaches[: max(position + 1 - self.min_items, 0)].sum(axis=0) == 0
-                chance_bins = np.searchsorted(_CHANCE_EDGES, forecast, side="right")
-                for name, values in (("forecast", forecast), ("observed", ~misses)):
-                    sums[name] = sums.get(name, 0) + moments(values, still_open, chance_bins, len(_CHANCE_EDGES) + 1)
-                error, judged = np.zeros(count), ~everyone
-            else:
-                misses, judged = final > self.target, np.isfinite(forecast) & np.isfinite(final)
-                error = np.where(judged, forecast, 0) - np.where(judged, final, 0)
-            measures = {
-                "mae": (np.abs(error), judged),
-                "bias": (error, judged),
-                "ppv": (misses, flagged),
-                "tpr": (flagged, misses),
-                "fpr": (flagged, ~misses),
-                "npv": (~misses, ~flagged),
-                "base_rate": (misses, everyone),
-            }
-            sums[method, position] = np.stack([moments(*measure, bands, band_count) for measure in measures.values()])
-        return sums
 
-    def _forecast(self, trace: Trace, method: str) -> tuple[Floats, Mask]:
-        """The forecast, and whether it says that the target will be missed."""
-        if method == "curtail":
-            chance = trace.chance_of_reaching(self.target)
-            return chance, chance < self.alpha
-        return trace.forecast_se(method), curtail_clt(self.target, self.alpha, method, self.start).stops(trace)
+def evaluate_forecasts(
+    design: Design | Bank | None = None,
+    target: float | None = None,
+    *,
+    methods: Sequence[str] = ("mi", "mpwi-n", "mpwi-u"),
+    alpha: float = 0.05,
+    start: int = 5,
+    examinees: int | None = None,
+    population: Any = None,
+    seed: int = 1,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> ForecastEvaluation:
+    """Give full-length tests, and hold the forecast made after each item against what then happened.
 
-    def by_position(self, sums: Sums, pooled: bool = False) -> pl.DataFrame:
-        keys, bands = [key for key in sums if isinstance(key, tuple)], self.cohort.bands
-        stacked = np.stack([sums[key] for key in keys]).astype(float)
-        if pooled:
-            stacked, bands = stacked.sum(axis=2, keepdims=True), np.zeros(1)
-        means, errors = mean_and_error(stacked)
-        columns = {}
-        for index, name in enumerate(("mae", "bias", "ppv", "tpr", "fpr", "npv", "base_rate")):
-            columns[name], columns[f"{name}_error"] = means[:, index].ravel(), errors[:, index].ravel()
-        table = pl.DataFrame(
-            {
-                "method": [method for method, _ in keys for _ in bands],
-                "theta": np.tile(bands, len(keys)),
-                "position": np.repeat([position for _, position in keys], len(bands)),
-                "examinees": stacked[:, -1, :, 0].ravel().astype(np.int64),
-                **columns,
-            },
-            nan_to_null=True,
+    For `curtail_clt`'s projections a miss is an SE above the target at `max_items`, as in the paper. For `curtail` it
+    is never reaching the target from that item on.
+
+    Args:
+        design: Its rule supplies only the default target.
+        target: The standard error to be reached.
+        methods: Any of `mi`, `mpwi-n`, `mpwi-u` and `curtail`.
+        alpha: The level of the test, and the risk of `curtail`.
+        start: The first position that is judged.
+        examinees: As for `compare`, and so are the rest.
+    """
+    design = as_design(design)
+    target = number(
+        "target",
+        design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target,
+        above=0,
+    )
+    design.slips.check_error("target", target)
+    if design.max_items < design.planner.arm(design.stop).plan.max_items:
+        design = design.replace(max_items=design.max_items)
+    chosen = tuple(
+        dict.fromkeys(choice("method", each, METHODS) for each in ([methods] if isinstance(methods, str) else methods))
+    )
+    if not chosen or design.max_items > len(design.bank):
+        raise DesignError("Judging forecasts needs a method, and a bank with at least max_items items.")
+    cohort = simulated_cohort(design, examinees, population, seed)
+    start = whole("start", start, most=design.max_items - 1)
+    with workers(threads, scheduler, progress) as pool:
+        plan = design.arm(design.stop, pool).plan
+        job = Evaluation(
+            plan, cohort, target, chosen, number("alpha", alpha, above=0, below=1), start, design.min_items
         )
-        return table.filter(pl.col("examinees") > 0).sort("method", "theta", "position")
-
-    def se_distribution(self, sums: Sums) -> pl.DataFrame:
-        length, band, bin_ = np.nonzero(sums["se"])
-        counts = sums["se"][length, band, bin_]
-        columns = {
-            "length": length + 1,
-            "theta": self.cohort.bands[band],
-            "se": ((bin_ + 0.5) * SE_STEP).round(6),
-            "examinees": counts,
-        }
-        return pl.DataFrame(columns).with_columns(
-            share=pl.col("examinees") / pl.col("examinees").sum().over("length", "theta")
-        )
-
-    def calibration(self, sums: Sums) -> pl.DataFrame:
-        if "forecast" not in sums:
-            return pl.DataFrame()
-        forecast, observed = (sums[name].astype(float) for name in ("forecast", "observed"))
-        columns = {
-            "forecast": mean_and_error(forecast)[0],
-            "observed": mean_and_error(observed)[0],
-            "forecasts": forecast[:, 0].astype(np.int64),
-        }
-        return pl.DataFrame(columns).filter(pl.col("forecasts") > 0)
+        sums = pool.run(job)
+    tables = (
+        job.by_position(sums, pooled=True).drop("theta"),
+        job.by_position(sums),
+        job.se_distribution(sums),
+        job.calibration(sums),
+    )
+    return ForecastEvaluation(*tables, target, methods_of(design, describe(cohort), cohort.seed))

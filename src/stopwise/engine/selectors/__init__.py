@@ -1,25 +1,24 @@
-"""Item selectors, by the names that designs use."""
+"""Item selectors. Register your own with `register`."""
 
-from stopwise.engine.selectors.base import Selector
-from stopwise.engine.selectors.chance import Chance
+from functools import partial
+
+from stopwise.engine.selectors.at_random import AtRandom
 from stopwise.engine.selectors.difficulty import Difficulty
-from stopwise.engine.selectors.divergence import Divergence
 from stopwise.engine.selectors.expected_information import ExpectedInformation
 from stopwise.engine.selectors.information import Information, InformationAtCut
+from stopwise.engine.selectors.kullback_leibler import KullbackLeibler
 from stopwise.engine.selectors.posterior_variance import PosteriorVariance
+from stopwise.engine.selectors.registry import add
+from stopwise.engine.selectors.stratified import a_stratified  # noqa: F401
 from stopwise.engine.selectors.weighted_information import WeightedInformation
 
-__all__ = ["SELECTORS", "Selector"]
-
-SELECTORS: dict[str, Selector] = {
-    "info": Information(),
-    "mlwi": WeightedInformation(uses_prior=False),
-    "mpwi": WeightedInformation(uses_prior=True),
-    "mei": ExpectedInformation(),
-    "mepv": PosteriorVariance(),
-    "kl": Divergence(uses_prior=False),
-    "klp": Divergence(uses_prior=True),
-    "difficulty": Difficulty(),
-    "random": Chance(),
-    "cut": InformationAtCut(),
-}
+add("info", Information)
+add("mlwi", partial(WeightedInformation, False))
+add("mpwi", partial(WeightedInformation, True))
+add("mei", ExpectedInformation)
+add("mepv", PosteriorVariance)
+add("kl", partial(KullbackLeibler, False))
+add("klp", partial(KullbackLeibler, True))
+add("difficulty", Difficulty)
+add("random", AtRandom)
+add("cut", InformationAtCut)

@@ -1,16 +1,11 @@
 """Selection by the information that an item is expected to have once its answer has moved the estimate."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from stopwise._kernels import Floats, Ints
+from stopwise._kernels import Floats
 from stopwise.engine.selectors.base import Selector, expected_over_answers
+from stopwise.engine.view import View
 from stopwise.irt.quantities import Quantity, sum_over_answers
-
-if TYPE_CHECKING:
-    from stopwise.engine.block import Block
 
 
 class ExpectedInformation(Selector):
@@ -19,13 +14,12 @@ class ExpectedInformation(Selector):
     The information is expected or observed, following the design's `standard_error`.
     """
 
-    def values(self, block: "Block", rows: Ints) -> Floats:
-        estimator, items = block.plan.estimator, block.plan.bank.items
-        every_code = np.arange(len(items.item_of_code))
-        codes = np.vstack(
-            [np.repeat(block.answer_codes(rows).T, len(every_code), axis=1), np.tile(every_code, len(rows))]
-        )
-        modes, _ = replace(estimator, method="map").score(codes)
-        quantity = Quantity.OBSERVED_INFORMATION if estimator.standard_error == "observed" else Quantity.INFORMATION
-        after = sum_over_answers(items, quantity, codes[-1][:, None], modes)
-        return expected_over_answers(block, rows, after.reshape(len(rows), -1))
+    def values(self, view: View) -> Floats:
+        tests, items = view.histories, view.bank.items
+        finder, every_code = tests.setup.mode_finder, np.arange(len(items.item_of_code))
+        so_far = zip(tests.states(finder, view.rows), tests.answer_codes(view.rows), strict=True)
+        modes = np.concatenate([finder.after_each(state, codes, every_code) for state, codes in so_far])
+        observed = tests.setup.estimator.standard_error == "observed"
+        quantity = Quantity.OBSERVED_INFORMATION if observed else Quantity.INFORMATION
+        after = sum_over_answers(items, quantity, np.tile(every_code, len(view))[:, None], modes)
+        return expected_over_answers(view, after.reshape(len(view), -1))

@@ -1,15 +1,11 @@
 """Selection by the posterior variance that is expected after the answer."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from stopwise._kernels import Floats, Ints
+from stopwise._kernels import Floats
 from stopwise.engine.selectors.base import Selector, expected_over_answers
+from stopwise.engine.view import View
 from stopwise.irt.quantities import Quantity
-
-if TYPE_CHECKING:
-    from stopwise.engine.block import Block
 
 
 class PosteriorVariance(Selector):
@@ -18,8 +14,8 @@ class PosteriorVariance(Selector):
     As in catR, the answers are weighted by their probabilities at the estimate.
     """
 
-    def values(self, block: "Block", rows: Ints) -> Floats:
-        posterior = block.posterior(rows)
+    def values(self, view: View) -> Floats:
+        posterior = view.posterior()
         mass, first, second = (posterior.expectation(Quantity.PROBABILITY, posterior.nodes**k) for k in range(3))
-        after = expected_over_answers(block, rows, second / mass - (first / mass) ** 2)
+        after = expected_over_answers(view, second / mass - (first / mass) ** 2)
         return np.asarray(1 / np.maximum(after, 1e-12) - 1 / np.maximum(posterior.variance, 1e-12)[:, None])

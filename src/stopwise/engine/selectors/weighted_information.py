@@ -1,15 +1,12 @@
 """Selection by information averaged over the plausible values of theta."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from stopwise._kernels import Floats, Ints
+from stopwise._kernels import Floats
 from stopwise.engine.selectors.base import Selector
+from stopwise.engine.view import View
 from stopwise.irt.posterior import FLAT
 from stopwise.irt.quantities import Quantity
-
-if TYPE_CHECKING:
-    from stopwise.engine.block import Block
 
 
 @dataclass(frozen=True)
@@ -18,5 +15,5 @@ class WeightedInformation(Selector):
 
     uses_prior: bool
 
-    def values(self, block: "Block", rows: Ints) -> Floats:
-        return block.posterior(rows, None if self.uses_prior else FLAT).expectation(Quantity.INFORMATION)
+    def values(self, view: View) -> Floats:
+        return view.posterior(None if self.uses_prior else FLAT).expectation(Quantity.INFORMATION)

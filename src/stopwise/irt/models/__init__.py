@@ -19,7 +19,7 @@ MODELS = {
 }
 
 
-class Items(NamedTuple):
+class ItemArrays(NamedTuple):
     """A bank as kernels see it.
 
     An answer is one number, its *code*: the item's `first_code` plus the category.
@@ -33,7 +33,7 @@ class Items(NamedTuple):
 
 
 @inline
-def evaluate(items: Items, item: int, theta: float, out: Floats) -> int:
+def evaluate(items: ItemArrays, item: int, theta: float, out: Floats) -> int:
     """Fill `out` with each category's probability and the first two derivatives of its log; return how many."""
     kind, values, categories = items.curves[item], items.values[item], items.categories[item]
     if kind == _LOGISTIC:

@@ -1,1 +1,0 @@
-"""The public facades. They check arguments and join the layers below."""

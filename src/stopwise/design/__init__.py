@@ -1,0 +1,1 @@
+"""A design: its settings, the checks on them, and its files."""

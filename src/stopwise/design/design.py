@@ -1,0 +1,261 @@
+"""A design: everything that decides a test, for studies and for live use alike."""
+
+import secrets
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from stopwise._checks import whole
+from stopwise._settings import made, taking
+from stopwise.design import toml
+from stopwise.design.fits import Fit, fingerprint
+from stopwise.design.fits_0_1 import fingerprint_0_1
+from stopwise.design.planner import Planner, reporting_scale
+from stopwise.design.saving import DesignTarget
+from stopwise.design.settings import Settings
+from stopwise.design.slips import Slips
+from stopwise.design.sources import LoadedFile, files_of_bank
+from stopwise.engine.constraints.exposure import ExposureCap
+from stopwise.engine.randomness import LARGEST_SEED
+from stopwise.engine.selectors.information import InformationAtCut
+from stopwise.errors import DesignError
+from stopwise.files.guard import Guard
+from stopwise.files.reading import checked_bank, demo_bank
+from stopwise.files.writing import PathLike
+from stopwise.irt.bank import Bank
+from stopwise.rules import Rule
+from stopwise.rules.decisions import DecisionRule
+from stopwise.rules.text import as_rule
+from stopwise.session import Session
+from stopwise.simulation import fitting
+from stopwise.simulation.population import Population, as_population
+from stopwise.simulation.run import Arm
+from stopwise.simulation.workers import Workers, available_threads
+
+
+class Design:
+    """A bank and the way to test with it. A design never changes; `replace` makes another.
+
+    The keyword arguments are those of `Settings`, and can be read back as attributes.
+
+    Attributes:
+        stop: The stopping rule, or None.
+        min_items: The fewest items in force for that rule.
+        max_items: The most.
+    """
+
+    @taking(Settings)
+    def __init__(self, bank: Bank, **settings: Any) -> None:
+        self._set_up(bank, settings, None)
+        if self.planner.cuts not in ((), self.cuts_in_force):
+            raise DesignError(f"cuts is {self.settings.cuts}, but {self.stop} decides by its own. Drop one of them.")
+
+    def _set_up(
+        self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool = False
+    ) -> None:
+        self.bank, self.settings = checked_bank(bank), made(Settings, "Design", settings)
+        self.stop: Rule | None = None if self.settings.stop is None else as_rule(self.settings.stop)
+        self.slips = Slips.of(self.settings)
+        # People have taken a stored design as it is, and their tests must still open.
+        if not stored:
+            self.slips.check_settings(self.settings)
+            if self.stop is not None:
+                self.slips.check_rule(self.stop)
+        self.population: Population = as_population(self.settings.population)
+        self.planner = Planner(bank, self.settings, constraints)
+        self.reporting_scale = reporting_scale(self.settings)
+        self._unfitted = self.planner.arm(self.stop)
+        self._fits: dict[str, Fit] = {}
+        self.loaded_from: LoadedFile | None = None
+        self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.max_items
+        if self.stop is not None:
+            _check_aim(self._unfitted)
+
+    @classmethod
+    def assemble(
+        cls,
+        bank: Bank,
+        settings: dict[str, Any],
+        constraints: pl.DataFrame | None,
+        saved: tuple[str, fitting.Admission | None] | None = None,
+        stored: bool = False,
+    ) -> "Design":
+        """A design from parts that are already read.
+
+        Args:
+            saved: Its fitted exposure parameters, after the fingerprint of the settings that they were fitted under.
+            stored: Whether it comes from a database, where nobody has edited it.
+        """
+        design = cls.__new__(cls)
+        design._set_up(bank, settings, constraints, stored)
+        arm = design._unfitted
+        if saved is not None and isinstance(arm.plan.exposure, ExposureCap):
+            key, (saved_key, admission) = fingerprint(arm, design.population), saved
+            unchanged = stored or saved_key in (key, fingerprint_0_1(arm, design.population))
+            design._fits[key] = Fit(arm.stopping.rule, admission if unchanged else None, saved=True)
+        return design
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Settings.__dataclass_fields__:
+            return getattr(self.settings, name)
+        raise AttributeError(f"Design has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return f"<Design {self.settings.name}: {self.description}; stop = {self._unfitted.stopping.rule}>"
+
+    @property
+    def description(self) -> str:
+        """The settings that decide the path, in one line."""
+        plan = self._unfitted.plan
+        scoring = plan.estimator.method.upper() + (
+            f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
+        )
+        parts = [
+            f"{scoring} scoring",
+            f"{self.settings.selector} selection",
+            f"{self.min_items} to {self.max_items} items"
+            if self.min_items < self.max_items
+            else f"{self.max_items} items",
+            *[f"exposure {plan.exposure}"] * (plan.exposure.name != "none"),
+            *([f"a blueprint of {len(plan.blueprint.labels)} constraints"] if plan.blueprint else []),
+            *["content shares"] * bool(plan.content),
+            *["enemy items"] * bool(plan.enemies),
+            *([f"{plan.pretest.count} pretest"] if plan.pretest else []),
+        ]
+        constraints = self.planner.constraints
+        if constraints is not None and (left_out := constraints.row(0, named=True).get("left_out")):
+            parts.append(f"in the blueprint {left_out}")
+        if cuts := self.cuts_in_force:
+            parts.append(f"cut at theta {' and '.join(f'{cut:g}' for cut in cuts)}")
+        return ", ".join(parts)
+
+    @property
+    def cuts_in_force(self) -> tuple[float, ...]:
+        """The cut scores that the rule names, or else the `cuts` setting."""
+        return self._unfitted.stopping.cuts
+
+    def replace(self, **changes: Any) -> "Design":
+        """The same design with some settings, or the `bank`, changed. None restores a default."""
+        constraints = None if "blueprint" in changes else self.planner.constraints
+        bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
+        if "cuts" not in changes and changes.get("stop") is not None and _names_cuts(as_rule(changes["stop"])):
+            settings["cuts"] = None  # Or the design would state two pass marks.
+        design = Design.assemble(bank, settings, constraints)
+        design._fits, design.loaded_from = dict(self._fits), self.loaded_from
+        return design
+
+    def refit(self, population: Any = None) -> "Design":
+        """The same design with its exposure parameters to be fitted afresh, to another population if one is given."""
+        design = self.replace() if population is None else self.replace(population=population)
+        design._fits = {}
+        return design
+
+    def arm(self, rule: Rule | None, workers: Workers) -> Arm:
+        """What the engine runs for a rule. Exposure parameters are those saved, or else fitted to the `population`."""
+        arm = self.planner.arm(rule)
+        _check_aim(arm)
+        if not isinstance(arm.plan.exposure, ExposureCap):
+            return arm
+        fit = self._fit(arm)
+        if fit is None:
+            fit = Fit(arm.stopping.rule, fitting.fit_admission(arm.plan, arm.stopping, self.population, workers))
+            self._fits[fingerprint(arm, self.population)] = fit
+        if fit.admission is None:
+            raise DesignError(
+                f"The exposure parameters saved with the design {self.settings.name} were fitted before its bank or "
+                "settings changed. Fit them again with: stopwise compare DESIGN.toml --refit --save DESIGN.toml "
+                "(design.refit() in Python)."
+            )
+        return Arm(fitting.with_admission(arm.plan, fit.admission), arm.stopping)
+
+    def _fit(self, arm: Arm) -> Fit | None:
+        fit = self._fits.get(fingerprint(arm, self.population))
+        # Two functions of a user's can have the same text.
+        return fit if fit is not None and (fit.rule,) == (arm.stopping.rule,) else None
+
+    def has_saved_fit(self, arm: Arm) -> bool:
+        fit = self._fit(arm)
+        return fit is not None and fit.saved
+
+    @cached_property
+    def own_arm(self) -> Arm:
+        return self.arm(self.stop, Workers(available_threads()))
+
+    @property
+    def own_fit(self) -> tuple[str, fitting.Admission] | None:
+        """The exposure parameters of the design's own rule, after their fingerprint, if it needs any."""
+        exposure = self.own_arm.plan.exposure
+        return (
+            (fingerprint(self.own_arm, self.population), exposure.admission)
+            if isinstance(exposure, ExposureCap)
+            else None
+        )
+
+    def start(self, seed: int | None = None, examinee: int = 0, exclude: Iterable[Any] = ()) -> Session:
+        """Begin a live test.
+
+        Args:
+            seed: With `examinee`, reproduces that examinee of `compare`. By default a fresh one is drawn.
+            examinee: The examinee's number, from 0.
+            exclude: Ids of items that this examinee must not get, such as those of an earlier attempt.
+        """
+        seed = secrets.randbelow(2**53) if seed is None else whole("seed", seed, least=0, most=LARGEST_SEED)
+        examinee = whole("examinee", examinee, least=0, most=2**53)
+        ids = [exclude] if isinstance(exclude, str) else exclude
+        return Session(
+            self.own_arm.plan,
+            self.own_arm.stopping,
+            seed,
+            examinee,
+            ids,
+            self.reporting_scale,
+            self.settings.delivery.skip,
+        )
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a design file. A bank or blueprint that came from a frame is written beside it.
+
+        The file that the design was loaded from keeps its comments. Any other needs `force`, unless it is an unchanged
+        design that this method wrote.
+        """
+        DesignTarget(path, Guard("Design.save", self.files(), force), self.loaded_from).write(self.parts())
+
+    @staticmethod
+    def load(path: PathLike) -> "Design":
+        """Read a design file."""
+        loaded, parts = LoadedFile.at(path), toml.load(path)
+        try:
+            design = Design.assemble(*parts)
+        except DesignError as error:
+            raise type(error)(f"{Path(path).name}: {error}") from None
+        design.loaded_from = loaded
+        return design
+
+    def parts(self, fitted: bool = True) -> toml.Parts:
+        """What `assemble` would make this design from."""
+        settings = vars(self.settings) | {"stop": self.stop}
+        return toml.Parts(self.bank, settings, self.planner.constraints, self.own_fit if fitted else None)
+
+    def files(self) -> list[object]:
+        """Those that it was read from, which no output may replace."""
+        named = self.loaded_from.files() if self.loaded_from else []
+        return [*files_of_bank(self.bank), self.settings.blueprint, *named]
+
+
+def _names_cuts(rule: Rule) -> bool:
+    return any(isinstance(part, DecisionRule) for part in rule.walk())
+
+
+def _check_aim(arm: Arm) -> None:
+    if isinstance(arm.plan.selector, InformationAtCut) and not arm.plan.cuts:
+        raise DesignError(
+            f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass --cut (cuts=...)."
+        )
+
+
+def as_design(design: Design | Bank | None) -> Design:
+    """A design from itself, or with default settings from a bank or the bundled one."""
+    return design if isinstance(design, Design) else Design(demo_bank() if design is None else design)

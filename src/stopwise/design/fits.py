@@ -1,0 +1,58 @@
+"""Fitted exposure parameters, and the fingerprint that ties them to the settings that they were fitted under."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from stopwise.engine.selectors.registry import SELECTORS, FunctionSelector
+from stopwise.rules import Rule
+from stopwise.simulation.fitting import Admission
+from stopwise.simulation.population import Population
+from stopwise.simulation.run import Arm
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Parameters for one rule. Those of a design file whose settings have changed since are None."""
+
+    rule: Rule
+    admission: Admission | None
+    saved: bool = False
+
+
+def fingerprint(arm: Arm, population: Population) -> str:
+    """Design files hold this, so it must not change. Add a new setting only where it differs from its default."""
+    plan, estimator = arm.plan, arm.plan.estimator
+    settings: dict[str, Any] = {
+        "bank": plan.bank.fingerprint,
+        "stop": str(arm.stopping.rule),
+        "min_items": arm.stopping.min_items,
+        "max_items": plan.max_items,
+        "estimator": estimator.method,
+        "standard_error": estimator.standard_error,
+        "ml_fallback": estimator.fallback,
+        "prior": estimator.prior,
+        "theta_range": estimator.theta_range,
+        "start_theta": estimator.start,
+        "selector": selector_name(arm),
+        "cuts": plan.cuts,
+        "first_items": plan.first_items,
+        "quadrature": plan.quadrature,
+        "exposure": str(plan.exposure),
+        "content": plan.content and (plan.content.shares, plan.content.area_of_item),
+        "enemies": plan.enemies and plan.enemies.groups,
+        "pretest": plan.pretest and plan.pretest.items,
+        "blueprint": plan.blueprint and plan.blueprint.fingerprint,
+        "population": repr(population),
+    }
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def selector_name(arm: Arm) -> str:
+    selector = arm.plan.selector
+    if isinstance(selector, FunctionSelector):
+        return f"{selector.label}{list(selector.arguments)}"
+    return next(
+        name for name, maker in SELECTORS.items() if not hasattr(maker, "__signature__") and maker() == selector
+    )

@@ -1,0 +1,91 @@
+"""Checking the settings that name items: first items, content shares, enemies and pretest items."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stopwise._checks import number, whole
+from stopwise.engine.constraints.content import ContentShares, Enemies, Pretest
+from stopwise.engine.plan import Plan
+from stopwise.errors import DesignError
+from stopwise.irt.bank import Bank
+
+
+def listed_ids(name: str, value: Any) -> list[Any]:
+    if isinstance(value, str | int):
+        return [value]
+    try:
+        return list(value)
+    except TypeError:
+        raise DesignError(f"{name} must be a list of item ids, not {value!r}.") from None
+
+
+def check_first_items(plan: Plan) -> None:
+    first = set(plan.first_items)
+    if len(first) < len(plan.first_items):
+        raise DesignError("first_items names an item twice.")
+    if plan.pretest and any(plan.bank.ids[item] in plan.pretest.items for item in first):
+        raise DesignError("A pretest item cannot be one of the first_items.")
+    if plan.enemies and any(len(first.intersection(group)) > 1 for group in plan.enemies.groups):
+        raise DesignError("Two of the first_items are enemies.")
+
+
+def content_shares(bank: Bank, content: Any) -> ContentShares | None:
+    if content is None:
+        return None
+    if not isinstance(content, Mapping) or len(content) != 1 or not isinstance(next(iter(content.values())), Mapping):
+        raise DesignError('content must be one attribute with its shares, such as {"area": {"A": 0.6, "B": 0.4}}.')
+    ((name, wanted),) = content.items()
+    values = bank.attribute(name).fill_null("").str.to_lowercase().to_list()
+    shares = {str(area).lower(): number(f"The share of {area}", share, least=0) for area, share in wanted.items()}
+    if set(values) != set(shares) or not sum(shares.values()):
+        areas = ", ".join(sorted(set(bank.attribute(name).fill_null(""))))
+        raise DesignError(f"content needs a share for each value of {name}: {areas}.")
+    place = {area: index for index, area in enumerate(shares)}
+    return ContentShares(
+        tuple(map(str, wanted)),
+        tuple(share / sum(shares.values()) for share in shares.values()),
+        tuple(place[value] for value in values),
+    )
+
+
+def check_supply(content: ContentShares, first_items: tuple[int, ...], longest: int) -> None:
+    schedule = content.schedule(first_items, longest)
+    needed, held = (np.bincount(areas, minlength=len(content.areas)) for areas in (schedule, content.area_of_item))
+    for area in np.flatnonzero(needed > held):
+        raise DesignError(
+            f"A test of {longest} items needs {needed[area]} from {content.areas[area]}, which has {held[area]}. "
+            "Lower its share or max_items."
+        )
+
+
+def enemy_groups(bank: Bank, enemies: Any) -> Enemies | None:
+    groups: Sequence[Sequence[int]]
+    if isinstance(enemies, str):
+        rows = (
+            bank.attribute(enemies)
+            .str.split("|")
+            .alias("group")
+            .to_frame()
+            .with_row_index()
+            .explode("group")
+            .drop_nulls()
+        )
+        groups = rows.group_by(pl.col("group").str.strip_chars(), maintain_order=True).agg("index")["index"].to_list()
+    else:
+        groups = [
+            bank.indexes(listed_ids("enemies", group), "enemies").tolist() for group in listed_ids("enemies", enemies)
+        ]
+        if any(len(set(group)) < 2 for group in groups):
+            raise DesignError('Each group of enemies needs at least two items, as in [["Q1", "Q2"]].')
+    return Enemies(tuple(tuple(sorted(set(group))) for group in groups), len(bank)) if groups else None
+
+
+def pretest_items(bank: Bank, pretest: Any, count: int | None) -> Pretest | None:
+    ids = tuple(dict.fromkeys(map(str, listed_ids("pretest", pretest))))
+    bank.indexes((id for id in ids if id not in bank.uncalibrated), "pretest")
+    if count is not None and not ids:
+        raise DesignError("pretest_count needs pretest items.")
+    return Pretest(ids, whole("pretest_count", 1 if count is None else count, most=len(ids))) if ids else None

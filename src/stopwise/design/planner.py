@@ -1,0 +1,195 @@
+"""From a user's settings and a rule to what the engine runs. Every conflict is refused here, before any test."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from stopwise import _calls
+from stopwise._checks import number, pair
+from stopwise.design import item_settings
+from stopwise.design.settings import Settings
+from stopwise.engine.constraints.exposure import parse_exposure
+from stopwise.engine.plan import Plan
+from stopwise.engine.selectors.information import InformationAtCut
+from stopwise.engine.selectors.registry import parse_selector
+from stopwise.errors import DesignError
+from stopwise.files.constraints import read_constraints
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import Estimator
+from stopwise.rules import Rule
+from stopwise.rules.decisions import DecisionRule, checked_cuts
+from stopwise.rules.length import Items
+from stopwise.rules.monitor import Stopping
+from stopwise.scale import THETA, Scale
+from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
+from stopwise.simulation.run import Arm
+
+if TYPE_CHECKING:
+    from stopwise.engine.constraints.blueprint.requirements import Requirements
+
+_DEFAULT_MAX_ITEMS = 30
+
+
+def reporting_scale(settings: Settings) -> Scale:
+    return THETA if settings.scale is None else Scale(*settings.scale)
+
+
+def make_estimator(bank: Bank, settings: Settings) -> Estimator:
+    low, high = settings.theta_range
+    number("The low end of theta_range", low, least=-FURTHEST_THETA)
+    number("The high end of theta_range", high, least=low + 0.1, most=FURTHEST_THETA)
+    if isinstance(settings.prior, str):
+        prior = _calls.parse(settings.prior, "prior", DISTRIBUTIONS, "normal(0, 1)")
+    else:
+        prior = Normal(*pair("prior", settings.prior))
+    if isinstance(prior, Uniform):
+        low, high = max(low, prior.low), min(high, prior.high)
+    mean, precision = (float(prior.mean), prior.sd**-2.0) if isinstance(prior, Normal) else ((low + high) / 2, 0.0)
+    if high - low < 0.1:
+        raise DesignError(f"The prior {prior} leaves no room within theta_range.")
+    start = (
+        min(max(mean, low), high)
+        if settings.start_theta is None
+        else number("start_theta", settings.start_theta, least=low, most=high)
+    )
+    return Estimator(
+        bank,
+        settings.estimator,
+        (mean, precision),
+        (float(low), float(high)),
+        settings.standard_error,
+        settings.ml_fallback,
+        start,
+    )
+
+
+class Planner:
+    """Checks the settings once, and then gives the arm for any rule."""
+
+    def __init__(self, bank: Bank, settings: Settings, constraints: pl.DataFrame | None = None) -> None:
+        self.bank, self.settings = bank, settings
+        self.estimator = make_estimator(bank, settings)
+        self.cuts = () if settings.cuts is None else checked_cuts(settings.cuts)
+        self.constraints = (
+            read_constraints(settings.blueprint)
+            if constraints is None and settings.blueprint is not None
+            else constraints
+        )
+        self._plans: dict[tuple[Any, ...], Plan] = {}
+        self._template = Plan(
+            estimator=self.estimator,
+            selector=parse_selector(settings.selector),
+            max_items=_DEFAULT_MAX_ITEMS,
+            first_items=tuple(
+                bank.indexes(item_settings.listed_ids("first_items", settings.first_items), "first_items").tolist()
+            ),
+            quadrature=settings.quadrature,
+            exposure=parse_exposure(settings.exposure and str(settings.exposure)),
+            content=item_settings.content_shares(bank, settings.content),
+            enemies=item_settings.enemy_groups(bank, settings.enemies),
+            pretest=item_settings.pretest_items(bank, settings.pretest, settings.pretest_count),
+        )
+        self._final = settings.final_estimator
+        item_settings.check_first_items(self._template)
+        self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
+        if not self.usable:
+            raise DesignError("Every item is a pretest item, so nothing could be scored.")
+
+    @cached_property
+    def requirements(self) -> "Requirements | None":
+        if self.constraints is None:
+            return None
+        from stopwise.engine.constraints.blueprint.requirements import Requirements
+
+        if self._template.content:
+            raise DesignError("content cannot be combined with a blueprint. Put the shares in the blueprint as counts.")
+        asked, first = Requirements(self.bank), np.array(self._template.first_items, np.int64)
+        asked.add_table(self.constraints)
+        groups = self._template.enemies.groups if self._template.enemies else ()
+        asked.rows += [asked.count("enemies", np.array(group), 0, 1) for group in groups]
+        if first.size:
+            if asked.item_order.any() or asked.passages.height:
+                raise DesignError("first_items cannot be combined with a blueprint that has passages or an order.")
+            asked.rows.append(asked.count("first_items", first, len(first), len(first)))
+        return asked
+
+    @property
+    def fixed_length(self) -> int | None:
+        """The length, if the blueprint fixes it."""
+        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        return int(low) if low == high else None
+
+    def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
+        """The plan and limits for a rule, with exposure parameters still to be fitted."""
+        least, most = limits or (self.settings.min_items, self.settings.max_items)
+        shortest, longest = self._limits(rule, least, most)
+        rule = Items(longest) if rule is None else rule
+        named_cuts = {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
+        if len(named_cuts) > 1:
+            raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
+        cuts = named_cuts.pop() if named_cuts else self.cuts
+        for cut in cuts:
+            number("A cut", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
+        aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
+        key = (longest, shortest if self.requirements else None, (cuts or self.cuts) if aims_at_cuts else ())
+        if key not in self._plans:
+            self._plans[key] = self._plan(shortest, longest, key[2])
+        # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
+        ceiling = _ceiling(rule) if most is None and not isinstance(rule, Items) else None
+        return Arm(self._plans[key], Stopping(rule, shortest, cuts, ceiling))
+
+    def _plan(self, shortest: int, longest: int, cuts: tuple[float, ...]) -> Plan:
+        template, estimator = self._template, replace(self.estimator, length=longest)
+        if len(template.first_items) > longest:
+            raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
+        if template.content:
+            item_settings.check_supply(template.content, template.first_items, min(longest, self.usable))
+        final = (
+            replace(estimator, method=self._final, fallback="map")
+            if self._final and self._final != estimator.method
+            else None
+        )
+        plan = replace(template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts)
+        if not self.requirements:
+            return plan
+        from stopwise.engine.constraints.blueprint.model import Blueprint
+
+        withheld = self.bank.indexes(
+            set(template.pretest.items if template.pretest else ()).intersection(self.bank.ids)
+        )
+        return replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, np.sort(withheld)))
+
+    def _limits(self, rule: Rule | None, least: int | None, most: int | None) -> tuple[int, int]:
+        """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
+        if least and most and least > most:
+            raise DesignError(f"min_items ({least}) cannot be above max_items ({most}).")
+        if least and least > self.usable:
+            raise DesignError(f"min_items is {least}, but the bank has only {self.usable} items to give.")
+        named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
+        for length in named:
+            if length < (least or 1) or length > (most or length):
+                limit = f"min_items is {least}" if length < (least or 1) else f"max_items is {most}"
+                raise DesignError(f"{rule} names {length} items, but {limit}. Change one of them.")
+        shortest = least or min([10 if self.bank.categories.max() == 2 else 4, *named])
+        longest = most or max([min(_DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
+        if self.requirements:
+            low, high = self.requirements.length
+            if self.fixed_length and rule is not None and rule != Items(self.fixed_length):
+                raise DesignError(
+                    f"The blueprint fixes the length at {self.fixed_length} items, so {rule} could never stop a test "
+                    f"early. Use items({self.fixed_length}), or give the blueprint's total a range."
+                )
+            # A rule that ends every test by some length needs shadow tests of that length.
+            allowed = max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
+            longest = _ceiling(rule) or most or allowed
+            shortest = least or (math.ceil(low) if low > 0 else shortest)
+        return min(shortest, longest, self.usable), longest
+
+
+def _ceiling(rule: Rule | None) -> int | None:
+    """The length by which the rule itself ends every test."""
+    return min((part.n for part in (() if rule is None else rule.reasons) if isinstance(part, Items)), default=None)

@@ -1,0 +1,114 @@
+"""Writing a design file."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import tomli_w
+import tomlkit
+
+from stopwise.design.sources import LoadedFile
+from stopwise.design.toml import Parts, document_of, load, plain
+from stopwise.files.constraints import as_written
+from stopwise.files.guard import Guard, same_file
+from stopwise.files.options import PATH_KEYS
+from stopwise.files.sheets import read_text
+from stopwise.files.toml import read_toml_text
+from stopwise.files.writing import PathLike, expanded, holds_table, plain_table, write_table, write_text
+
+Document = dict[str, Any]
+
+
+class DesignTarget:
+    """Where a design is to be saved. The file that it was loaded from is updated, and any other is replaced whole."""
+
+    def __init__(self, target: PathLike, guard: Guard, loaded: LoadedFile | None = None) -> None:
+        self.target, self.path, self.guard = target, expanded(target).absolute(), guard
+        self.loaded = loaded if loaded and same_file(loaded.path, target) else None
+
+    def check(self) -> None:
+        self._guard().check(self.target)
+
+    def write(self, design: Parts) -> None:
+        guard = self._guard()
+        guard.check(self.target)
+        document, beside = _contents(design, self.path)
+        text = _updated(self.path, document) if self._updating() else tomli_w.dumps(document)
+        for path, table in beside.items():
+            write_table(path, table)
+        with guard.writing(self.target):
+            write_text(self.target, text)
+        if self.loaded:
+            self.loaded.text = read_text(self.path)
+
+    def _updating(self) -> bool:
+        """Not if somebody has edited the file since it was loaded: the design knows nothing of that."""
+        return self.loaded is not None and self.path.is_file() and read_text(self.path) == self.loaded.text
+
+    def _guard(self) -> Guard:
+        if self.loaded is None:
+            return self.guard
+        command, force = self.guard.command, self.guard.force
+        if self._updating() and not self.guard.wrote(self.path):
+            # What the user wrote stays in the file, so it must not pass for the command's own output afterwards.
+            command, force = "an update", True
+        return Guard(command, [path for path in self.guard.inputs if not same_file(path, self.path)], force)
+
+
+def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFrame]]:
+    """The document, and the tables that have yet to be written beside it."""
+    bank, document, unwritten = design.bank, document_of(design), {}
+
+    def relative(source: PathLike) -> str:
+        source = Path(source).absolute()
+        return (
+            Path(os.path.relpath(source.resolve(), path.parent.resolve())) if source.anchor == path.anchor else source
+        ).as_posix()
+
+    def beside(kind: str, table: pl.DataFrame) -> str:
+        # Another design may point at a file that is there, so a different table takes the next free name.
+        endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        names = (path.with_name(f"{path.stem}.{kind}{ending}.csv") for ending in endings)
+        file = next(name for name in names if not os.path.lexists(name) or holds_table(name, table))
+        if not os.path.lexists(file):
+            unwritten[file] = table
+        return file.name
+
+    if bank.origin and not bank.origin["file"].is_relative_to(Path(__file__).parent.parent):
+        document["bank"] = {
+            name: relative(value) if name in PATH_KEYS else plain(value) for name, value in bank.origin.items()
+        }
+    else:
+        document["bank"] = {"file": beside("bank", plain_table(bank))}
+        if bank.passages is not None:
+            document["bank"]["passages"] = beside("passages", bank.passages)
+    if isinstance(source := design.settings.get("blueprint"), str | os.PathLike):
+        document["test"]["blueprint"] = relative(source)
+    elif (constraints := design.constraints) is not None:
+        table = as_written(constraints)
+        document["test"]["blueprint"] = beside("blueprint", table)
+    return document, unwritten
+
+
+def _updated(path: Path, after: Document) -> str:
+    """The file's text with only the settings that differ changed, so that its comments and spelling stay."""
+    file = tomlkit.parse(read_toml_text(path).replace("\r\n", "\n"))
+    before, _ = _contents(load(path)._replace(saved=None), path)
+    before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
+    # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.
+    parsed = tomlkit.parse(tomli_w.dumps(after))
+    in_both = [name for name in after if name in file and isinstance(after[name], dict)]
+    for name in in_both:
+        _change(file[name], before.get(name, {}), after[name], parsed[name])
+    _change(file, before | {name: after[name] for name in in_both}, after, parsed)
+    return tomlkit.dumps(file)
+
+
+def _change(table: Any, before: Document, after: Document, parsed: Any) -> None:
+    for name in before.keys() - after.keys():
+        table.pop(name, None)
+    for name, value in after.items():
+        if value != before.get(name):
+            table[name] = parsed.item(name)

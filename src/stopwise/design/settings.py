@@ -1,0 +1,129 @@
+"""A design's settings. Each field is an argument of `Design`, a key in a design file and, if it says so, an option."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from stopwise._checks import MOST_ITEMS, number, one_of, pair, whole
+from stopwise._settings import Checked, Option, ids, pairs, setting
+from stopwise.design.delivery import Delivery
+from stopwise.errors import DesignError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from stopwise.files.sheets import Source
+    from stopwise.rules.text import RuleLike
+
+ESTIMATORS = ("eap", "map", "ml", "wle")
+TEST, SCORING, CONSTRAINTS = "The test", "Scoring", "Constraints"
+
+
+def _name(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", value):
+        raise DesignError(f"{name} must be up to 64 letters, digits, dots, dashes or underscores, not {value!r}.")
+    return value
+
+
+def _delivery(name: str, value: Any) -> Delivery:
+    if not isinstance(value, Delivery):
+        raise DesignError(f"{name} must be a stopwise.Delivery, not {value!r}.")
+    return value
+
+
+def _scale(name: str, value: Any) -> tuple[float, float]:
+    mean, sd = pair(name, value)
+    return mean, number("The scale's SD", sd, above=0)
+
+
+def _enemies(groups: list[str]) -> str | list[list[str]]:
+    """One word alone is an attribute."""
+    return groups[0] if len(groups) == 1 and "," not in groups[0] else [ids(group) for group in groups]
+
+
+def _content(text: str) -> dict[str, dict[str, float]]:
+    attribute, _, shares = text.partition(":")
+    try:
+        return {attribute: {area: float(share) for area, (share,) in pairs(shares.split(",")).items()}}
+    except (ValueError, DesignError):
+        raise DesignError(f"Write the content like area:algebra=0.6,geometry=0.4, not {text!r}.") from None
+
+
+_length = partial(whole, most=MOST_ITEMS)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings(Checked):
+    """The keyword arguments of `Design`. What involves the bank or several of them is checked by the planner."""
+
+    stop: "RuleLike | None" = setting(None, "The stopping rule, or its text. Without one, a test runs to max_items.")
+    min_items: int | None = setting(
+        None, "By default 10 for right/wrong banks, and otherwise 4.", Option(TEST, "N", int), _length
+    )
+    max_items: int | None = setting(None, "By default 30.", Option(TEST, "N", int), _length)
+    cuts: float | Sequence[float] | None = setting(
+        None, "Cut scores on the theta scale, if the rule names none.", Option(TEST, "THETA", list[float], flag="--cut")
+    )
+    selector: str = setting(
+        "info", "info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random or cut.", Option(TEST)
+    )
+    estimator: str = setting("eap", "eap (default), map, ml or wle.", Option(SCORING), one_of(*ESTIMATORS))
+    standard_error: str = setting(
+        "expected", "From expected (default) or observed information.", Option(SCORING), one_of("expected", "observed")
+    )
+    prior: str | Sequence[float] = setting(
+        "normal(0, 1)", "normal(0, 1) (default) or uniform(low, high).", Option(SCORING, "TEXT")
+    )
+    theta_range: Sequence[float] = setting(
+        (-6.0, 6.0),
+        "The range of every estimate; by default -6 to 6.",
+        Option(SCORING, "LO HI", tuple[float, float]),
+        pair,
+    )
+    scale: Sequence[float] | None = setting(
+        None,
+        "The reporting scale's mean and SD, such as 50 and 10.",
+        Option(SCORING, "MEAN SD", tuple[float, float]),
+        _scale,
+    )
+    final_estimator: str | None = setting(
+        None, "Another estimator for the reported score.", Option(TEST), one_of(*ESTIMATORS)
+    )
+    ml_fallback: str = setting(
+        "map", "Until the answers are mixed: map (default) or step.", Option(TEST), one_of("map", "step")
+    )
+    start_theta: float | None = setting(
+        None, "Where the first item is aimed; by default the prior's mean.", Option(TEST, "THETA", float)
+    )
+    quadrature: int | None = setting(
+        None,
+        "Points for the selectors' and forecasts' integrals.",
+        Option(TEST, "N", int),
+        partial(whole, least=9, most=2048),
+    )
+    population: "str | ArrayLike" = setting("normal(0, 1)", "Whom studies simulate, and exposure caps are fitted to.")
+    exposure: str | None = setting(
+        None, "randomesque(5), progressive, sympson_hetter(0.25) or eligibility(0.25).", Option(CONSTRAINTS, "TEXT")
+    )
+    blueprint: "Source | None" = setting(
+        None, "A table of constraints in TestDesign's layout.", Option(CONSTRAINTS, "FILE")
+    )
+    content: Mapping[str, Mapping[Any, float]] | None = setting(
+        None,
+        "An attribute's target shares, as in area:algebra=0.6,geometry=0.4.",
+        Option(CONSTRAINTS, "TEXT", parse=_content),
+    )
+    enemies: str | Sequence[Sequence[Any]] = setting(
+        (),
+        "Items that exclude each other, or an attribute that groups them.",
+        Option(CONSTRAINTS, "ID,ID", list[str], _enemies),
+    )
+    first_items: Sequence[Any] = setting((), "Items that open every test.", Option(CONSTRAINTS, "ID,ID", parse=ids))
+    pretest: Sequence[Any] = setting((), "Unscored items.", Option(CONSTRAINTS, "ID,ID", parse=ids))
+    pretest_count: int | None = setting(
+        None, "How many of them each examinee gets; by default one.", Option(CONSTRAINTS, "N", int)
+    )
+    name: str = setting("test", "The test's name in addresses and exports.", check=_name)
+    delivery: Delivery = setting(Delivery, "How the test is served.", check=_delivery)

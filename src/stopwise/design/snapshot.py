@@ -1,0 +1,43 @@
+"""The self-contained form in which a database keeps a design."""
+
+import json
+
+import polars as pl
+
+from stopwise.design.design import Design
+from stopwise.design.toml import DesignFile, Parts, document_of, parts_of
+from stopwise.files.options_and_keys import EVERY_BAR
+from stopwise.files.wording import settled_attributes, wording_of
+from stopwise.irt.bank import Bank
+
+
+def snapshot(design: Design, fitted: bool = True) -> str:
+    """The design with its bank and blueprint inside, as JSON."""
+    bank = design.bank
+    # Without the mark, every bar in a snapshot separates options, and a key is a text before it is a letter.
+    has_bars = any("|" in option for item in bank.wording.values() for option in item.options)
+    section = {"file": bank.name, "bars": "separators"} if has_bars else {"file": bank.name}
+    frames = {
+        "parameters": bank.parameters,
+        "attributes": settled_attributes(bank, "text", section.get("bars", EVERY_BAR)),
+        "passages": bank.passages,
+        "constraints": design.planner.constraints,
+    }
+    tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
+    return json.dumps(
+        {"design": document_of(design.parts(fitted)) | {"bank": section}, **tables}, separators=(",", ":")
+    )
+
+
+def from_snapshot(text: str) -> Parts:
+    content = json.loads(text)
+    document = DesignFile.model_validate(content.pop("design"))
+    frames = {
+        name: pl.DataFrame(columns).cast({pl.Null: pl.Float64 if name == "parameters" else pl.String})
+        for name, columns in content.items()
+    }
+    bank = Bank(
+        frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
+    )
+    bank.wording = wording_of(bank, "text", document.bank.bars or EVERY_BAR)
+    return parts_of(bank, document, document.test | {"name": document.name}, frames.get("constraints"), stored=True)

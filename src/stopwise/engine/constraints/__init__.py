@@ -1,0 +1,1 @@
+"""Whatever narrows the choice of items or delays the end of a test."""

@@ -1,0 +1,1 @@
+"""Blueprints, met through shadow tests."""

@@ -1,0 +1,169 @@
+"""The tests so far of some examinees who advance together.
+
+Examinees who have given the same answers are in the same state, so only one of them, their *leader*, has it computed.
+Early in a test that spares nearly all the work. It changes no result, because a state depends on nothing but answers.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stopwise._kernels import Bits, Codes, Floats, Ints, Mask, kernel
+from stopwise.engine import itemsets
+from stopwise.engine.ranking import ItemQuery
+from stopwise.engine.setup import Setup
+from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.posterior import Posterior
+
+A = TypeVar("A", bound=NDArray[Any])
+_MOST_CELLS_AT_ONCE = 200_000
+
+
+class Histories:
+    """Histories have a row per position and a column per examinee.
+
+    Attributes:
+        active: The examinees whose tests go on, in rising order. They have all answered `length` items.
+        codes: The answers.
+        theta: The estimate before any item, and after each.
+        state: The estimator's own row for each leader.
+        blocked: The items that each examinee cannot be given.
+        held_back: The items that exposure control withholds for as long as there are others.
+        this_step: Costly columns of the trace, dropped at the next answer.
+        latches: For each rule that must be remembered, whose tests it has held for.
+    """
+
+    def __init__(self, setup: Setup, keys: Bits) -> None:
+        size, longest = len(keys), setup.max_items
+        self.setup, self.keys = setup, keys
+        self.length = 0
+        self.active = np.arange(size)
+        self.leader = np.zeros(size, np.int64)
+        self.codes = np.empty((longest, size), np.int32)
+        self.theta, self.se = np.empty((longest + 1, size)), np.empty((longest + 1, size))
+        self.state = np.empty((size, *setup.estimator.empty_state.shape))
+        self.blocked = itemsets.empty(size, len(setup.bank))
+        self.held_back = setup.no_items
+        self.this_step: dict[Hashable, Floats] = {}
+        self.latches: dict[Hashable, Mask] = {}
+        self._other_states: dict[int, tuple[Floats, Ints]] = {}
+        self._links = np.full((2, size), -1)
+        self._scratch = setup.estimator.scratch()
+
+    def record(self, items: Ints, categories: Ints) -> None:
+        """Take one answer from each active examinee, and update the estimates."""
+        setup, now = self.setup, self.length
+        leaders = np.empty(len(self.active), np.int64)
+        count = _branch(
+            self.active, items, categories, setup.bank.items.first_code,
+            self.codes[now], self.blocked, self.leader, self._links, self.state.reshape(len(self.keys), -1), leaders,
+        )  # fmt: skip
+        self.length = now + 1
+        theta, se = self.theta[now + 1], self.se[now + 1]
+        setup.estimator.absorb(self.codes[: now + 1], now, leaders[:count], self.state, theta, se, self._scratch)
+        if count < len(self.active):
+            _follow(self.active, self.leader, theta, se)
+        self.this_step.clear()
+
+    def states(self, estimator: Estimator, rows: Ints) -> Floats:
+        """Those examinees' states under any of the setup's estimators. Others than its own catch up when asked."""
+        if estimator is self.setup.estimator:
+            return self.state.take(self.leader[rows], axis=0)
+        if id(estimator) not in self._other_states:
+            size = len(self.keys)
+            self._other_states[id(estimator)] = np.empty((size, *estimator.empty_state.shape)), np.zeros(size, np.int64)
+        states, absorbed = self._other_states[id(estimator)]
+        estimator.catch_up(self.codes[: self.length], rows, states, absorbed)
+        return states.take(rows, axis=0)
+
+    def distinct(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Where in `rows` each different history first occurs, and which of those each row has."""
+        firsts, group = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+        return firsts[: _group(rows, self.leader, self._links[0], firsts, group)], group
+
+    def per_history(self, rows: Ints, compute: Callable[[Ints], A]) -> A:
+        """`compute(rows)` for something that depends only on an examinee's answers and eligible items."""
+        if len(rows) > 1:
+            firsts, group = self.distinct(rows)
+            if len(firsts) < len(rows):
+                return compute(rows[firsts]).take(group, axis=0)  # type: ignore[return-value]
+        return compute(rows)
+
+    def in_parts(self, count: int, compute: Callable[[slice], A]) -> A:
+        """Join `compute` over slices of `count` rows, each small enough to hold a value per row and answer code."""
+        size = max(1, _MOST_CELLS_AT_ONCE // len(self.setup.bank.items.item_of_code))
+        if count <= size:
+            return compute(slice(None))
+        return np.concatenate([compute(slice(at, at + size)) for at in range(0, count, size)])  # type: ignore[return-value]
+
+    def query(self, rows: Ints, count: int = 1) -> ItemQuery:
+        """For `count` of each examinee's eligible items."""
+        return ItemQuery(rows, np.full(len(rows), count), self.blocked, self.held_back)
+
+    def estimates(self, rows: Ints) -> Floats:
+        return self.theta[self.length][rows]
+
+    def answer_codes(self, rows: Ints) -> Codes:
+        """A row per examinee."""
+        return self.codes[: self.length].take(rows, axis=1).T
+
+    def given(self, rows: Ints) -> Ints:
+        """The items answered, a row per examinee."""
+        return self.setup.bank.items.item_of_code[self.answer_codes(rows)]
+
+    def posterior(self, rows: Ints, prior: tuple[float, float] | None = None) -> Posterior:
+        """The posteriors under the design's prior, or under another."""
+        integrator = self.setup.integrator
+        curves = integrator.log_posterior(self.states(integrator, rows), prior or integrator.prior)
+        return Posterior.of(self.setup.bank, integrator.grid.nodes, curves)
+
+
+@kernel
+def _branch(
+    active: Ints, items: Ints, categories: Ints, first_code: Ints,
+    codes: Codes, blocked: Bits, leader: Ints, links: Ints, state: Floats, leaders: Ints,
+) -> int:  # fmt: skip
+    """Split each leader's group by the new answer. The first of each new group leads it, from the old one's state."""
+    newest_branch, earlier_branch = links[0], links[1]
+    count = 0
+    for index in range(len(active)):
+        row, parent = active[index], leader[active[index]]
+        codes[row] = first_code[items[index]] + categories[index]
+        itemsets.add(blocked[row], items[index])
+        branch = newest_branch[parent]
+        while branch >= 0 and codes[branch] != codes[row]:
+            branch = earlier_branch[branch]
+        if branch < 0:
+            branch = leaders[count] = row
+            count += 1
+            earlier_branch[row], newest_branch[parent] = newest_branch[parent], row
+            if row != parent:
+                source, copy = state[parent], state[row]
+                for cell in range(len(copy)):
+                    copy[cell] = source[cell]
+        leader[row] = branch
+    for row in range(len(newest_branch)):
+        newest_branch[row] = -1
+    return count
+
+
+@kernel
+def _follow(active: Ints, leader: Ints, theta: Floats, se: Floats) -> None:
+    for row in active:
+        theta[row], se[row] = theta[leader[row]], se[leader[row]]
+
+
+@kernel
+def _group(rows: Ints, leader: Ints, group_of_leader: Ints, firsts: Ints, group: Ints) -> int:
+    count = 0
+    for index in range(len(rows)):
+        head = leader[rows[index]]
+        if group_of_leader[head] < 0:
+            group_of_leader[head], firsts[count] = count, index
+            count += 1
+        group[index] = group_of_leader[head]
+    for index in range(count):
+        group_of_leader[leader[rows[firsts[index]]]] = -1
+    return count

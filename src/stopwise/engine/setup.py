@@ -1,0 +1,57 @@
+"""The part of a plan that selectors and constraints may read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from stopwise._kernels import Bits
+from stopwise.engine import itemsets
+from stopwise.engine.ranking import Ranking, ranking
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import Estimator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """A bank, its estimator and a length limit.
+
+    Attributes:
+        quadrature: The number of points for selectors' and forecasts' integrals, if not chosen to suit the bank.
+        cuts: The cut scores, for a selector that aims at them.
+    """
+
+    estimator: Estimator
+    max_items: int
+    quadrature: int | None = None
+    cuts: tuple[float, ...] = ()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def bank(self) -> Bank:
+        return self.estimator.bank
+
+    @cached_property
+    def integrator(self) -> Estimator:
+        """The estimator whose state serves integrals over the posterior. Under EAP it is the design's own."""
+        wanted = replace(self.estimator, method="eap", points=self.quadrature)
+        return self.estimator if wanted == self.estimator else wanted
+
+    @cached_property
+    def mode_finder(self) -> Estimator:
+        return replace(self.estimator, method="map", standard_error="observed")
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return ranking(self.bank, *self.estimator.theta_range)
+
+    @cached_property
+    def best_measured_theta(self) -> float:
+        thetas = np.linspace(*self.estimator.theta_range, 49)
+        return float(thetas[self.bank.best_information(thetas, self.max_items).argmax()])
+
+    @cached_property
+    def no_items(self) -> Bits:
+        return itemsets.empty(1, len(self.bank))

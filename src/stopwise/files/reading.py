@@ -1,0 +1,92 @@
+"""Reading banks and recorded answers."""
+
+import os
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from stopwise._settings import listing, made, names_of
+from stopwise.errors import DesignError, UnsettledError
+from stopwise.files import fit
+from stopwise.files.advice import advised
+from stopwise.files.answers.reading import answers_to
+from stopwise.files.answers.responses import Responses
+from stopwise.files.banks import first_items, load_bank
+from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions
+from stopwise.files.sheets import Source
+from stopwise.irt.bank import Bank
+
+DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
+
+
+@listing(BankOptions, ResponseOptions)
+def read_bank(source: Source, *, responses: Source | None = None, **settings: Any) -> Bank:
+    """Read a calibrated item bank. Where a file allows two readings, this stops and names the argument that settles it.
+
+    Args:
+        source: A path (text, Excel, Parquet, or a calibration program's file) or a pandas or Polars frame.
+        responses: Answers whose fit settles D, if nothing else does.
+        **settings: How to read the bank, and those answers. The manual's page on file formats describes them.
+    """
+    of_answers = set(names_of(ResponseOptions)) if responses is not None else set()
+    response_options = {name: value for name, value in settings.items() if name in of_answers}
+    of_bank = {name: settings[name] for name in settings.keys() - (of_answers - set(names_of(BankOptions)))}
+    options = made(BankOptions, "read_bank", of_bank, "argument")
+
+    def read(options: BankOptions) -> Bank:
+        return advised(lambda tried: load_bank(source, tried), options, first_items)
+
+    try:
+        bank = read(options)
+    except UnsettledError as unsettled:
+        if unsettled.option != "D" or responses is None:
+            raise
+        trial = read(replace(options, D=1.0))
+        unchecked = {**response_options, "ignore": options.ignore, "check_fit": False}
+        scale = fit.better_scale(trial, read_responses(responses, trial, **unchecked))
+        if scale is None:
+            raise
+        options = replace(options, D=scale)
+        bank = read(options)
+        bank.layout += "; D from the fit of the responses"
+    bank.origin = _origin(source, replace(options, ignore=bank.ignored))
+    return bank
+
+
+def _origin(source: Source, options: BankOptions) -> dict[str, Any] | None:
+    """The arguments that read the bank again, if all of it came from files."""
+    given = {name: value for name, value in {"file": source, **vars(options)}.items() if value is not None}
+    paths = {name: given.pop(name) for name in PATH_KEYS if name in given}
+    if not all(isinstance(path, str | os.PathLike) for path in paths.values()):
+        return None
+    settings = {name: value for name, value in given.items() if value not in ({}, [])}
+    return {name: Path(path).expanduser().absolute() for name, path in paths.items()} | settings
+
+
+def demo_bank() -> Bank:
+    """The bundled bank: 40 questions about tiredness, whose parameters are made up."""
+    return read_bank(DEMO_DESIGN.with_name("made_up_tiredness.csv"))
+
+
+@listing(ResponseOptions)
+def read_responses(source: Source | Responses, bank: Bank, **settings: Any) -> Responses:
+    """Read recorded answers, and check them against the bank. `compare` and `score` take the same arguments.
+
+    Args:
+        source: A path or frame, wide or long; or an array of categories with a column per item, NaN where unanswered.
+        bank: The bank that was answered. Its `key` and `reverse` columns apply to files and frames.
+        **settings: How to read them. The manual's page on answers describes each.
+    """
+    if isinstance(source, Responses):
+        if source.categories.shape[1] != len(bank):
+            raise DesignError(f"{source.name} was read for another bank.")
+        return source
+    options = made(ResponseOptions, "read_responses", settings, "argument")
+    return answers_to(checked_bank(bank), source, options, read_bank)
+
+
+def checked_bank(bank: object) -> Bank:
+    if not isinstance(bank, Bank):
+        raise DesignError(f"Expected a bank from read_bank, not {type(bank).__name__}.")
+    return bank

@@ -1,0 +1,1 @@
+"""Estimates of theta, each with a state that takes one answer at a time."""

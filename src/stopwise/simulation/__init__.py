@@ -1,0 +1,1 @@
+"""Many examinees: running blocks, and summing up what happened."""

@@ -1,0 +1,150 @@
+"""Who takes the tests in a study: simulated examinees, or real people through their recorded answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stopwise._kernels import Bits, Codes, Floats, Ints, kernel
+from stopwise.engine import itemsets
+from stopwise.engine.answers import simulated_answers
+from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, uniform
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.grid import integration_grid
+from stopwise.irt.posterior import Posterior
+from stopwise.simulation.misfit import Misfit
+from stopwise.simulation.population import Population, bands_between
+
+
+@dataclass(frozen=True)
+class Group:
+    """One block's share of a cohort.
+
+    Attributes:
+        reference: The true thetas or, for real people, their scores on all the answers they gave.
+        answer: The categories that some rows choose on the items given.
+        retest: The same people sitting the test again, if that can be simulated.
+    """
+
+    examinees: Ints
+    keys: Bits
+    reference: Floats
+    answer: Callable[[Ints, Ints], Ints]
+    excluded: Bits | None = None
+    retest: Callable[[], "Group"] | None = None
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Examinees drawn from a population, who answer as `truth` says."""
+
+    truth: Bank
+    population: Population
+    size: int
+    seed: int
+    misfits: tuple[Misfit, ...] = ()
+
+    @property
+    def bands(self) -> Floats:
+        return self.population.bands
+
+    def group(self, first: int, count: int) -> Group:
+        examinees = np.arange(first, first + count)
+        keys = examinee_keys(self.seed, examinees)
+        return self._sitting(examinees, keys, self.population.thetas(keys, examinees))
+
+    def _sitting(self, examinees: Ints, keys: Bits, thetas: Floats) -> Group:
+        def answer(rows: Ints, items: Ints) -> Ints:
+            categories = simulated_answers(self.truth.items, thetas, keys, rows, items)
+            for misfit in self.misfits:
+                categories = misfit.altered(categories, self.truth.categories[items], keys[rows], items)
+            return categories
+
+        return Group(
+            examinees,
+            keys,
+            thetas,
+            answer,
+            retest=lambda: self._sitting(examinees, derived_keys(keys, Purpose.RETEST), thetas),
+        )
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Real people. An item that one did not answer is not eligible or, in a hybrid study, gets a simulated answer."""
+
+    estimator: Estimator
+    categories: NDArray[np.int8]
+    seed: int
+    hybrid: bool = False
+
+    @cached_property
+    def people(self) -> Ints:
+        """Those who answered anything."""
+        return np.flatnonzero(self.categories.max(axis=1) >= 0)
+
+    @property
+    def size(self) -> int:
+        return len(self.people)
+
+    @cached_property
+    def bands(self) -> Floats:
+        mean, precision = self.estimator.prior
+        low, high = self.estimator.theta_range
+        spread = 3 * precision**-0.5 if precision else np.inf
+        centre = min(max(mean, low), high)
+        return bands_between(max(low, centre - spread), min(high, centre + spread))
+
+    def group(self, first: int, count: int) -> Group:
+        bank, examinees = self.estimator.bank, self.people[first : first + count]
+        recorded, keys = self.categories[examinees], examinee_keys(self.seed, examinees)
+        codes = answer_codes(bank, recorded)
+        reference, _ = self.estimator.score(codes)
+        if not self.hybrid:
+            return Group(
+                examinees,
+                keys,
+                reference,
+                lambda rows, items: recorded[rows, items].astype(np.int64),
+                itemsets.packed(recorded < 0),
+            )
+        simulate = partial(simulated_answers, bank.items, self._plausible_values(codes, keys), keys)
+        return Group(
+            examinees,
+            keys,
+            reference,
+            lambda rows, items: np.where(recorded[rows, items] >= 0, recorded[rows, items], simulate(rows, items)),
+        )
+
+    def plausible_population(self, most: int) -> Floats:
+        """True values for up to `most` of these people, spread evenly through the file."""
+        people = self.people[np.unique(np.linspace(0, self.size - 1, most).astype(int))]
+        codes = answer_codes(self.estimator.bank, self.categories[people])
+        return self._plausible_values(codes, examinee_keys(self.seed, people))
+
+    def _plausible_values(self, codes: Codes, keys: Bits) -> Floats:
+        """A draw from each person's posterior."""
+        estimator, rows = self.estimator, np.arange(len(keys))
+        grid = integration_grid(estimator.bank, *estimator.theta_range, *estimator.prior, estimator.length, None)
+        posterior = Posterior.after(estimator.bank, grid, estimator.prior, codes, rows)
+        return posterior.quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
+
+
+Cohort = Simulated | Recorded
+
+
+def answer_codes(bank: Bank, categories: NDArray[np.int8]) -> Codes:
+    """From a row of categories per person to a column of answer codes per person."""
+    codes = np.empty(categories.shape[::-1], np.int32)
+    _encode(categories, bank.items.first_code, codes)
+    return codes
+
+
+@kernel
+def _encode(categories: NDArray[np.int8], first_code: Ints, codes: Codes) -> None:
+    for item in range(len(codes)):
+        for person in range(len(categories)):
+            codes[item, person] = first_code[item] + categories[person, item] if categories[person, item] >= 0 else -1

@@ -1,0 +1,142 @@
+"""The columns of a study's summary. Each is one `Metric`, which tallies, tables, plots and reports all read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stopwise._kernels import Floats, Mask
+from stopwise.rules.monitor import NO_DECISION
+from stopwise.simulation.moments import mean_and_error, with_total
+from stopwise.simulation.outcomes import Outcomes
+from stopwise.simulation.workers import Sums
+
+Z_95 = 1.959963984540054
+Estimate = tuple[Floats, Floats]
+"""A value and its Monte Carlo error, for every band of theta and, last, overall."""
+
+
+def _mean(sums: Sums, name: str) -> Estimate | None:
+    return mean_and_error(with_total(sums[name])) if name in sums else None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """By default, the mean of `value` over the examinees who are `among` those that it concerns.
+
+    Attributes:
+        topic: Which of a report's tables shows it. It needs a target for `target`, and cuts for `decisions`.
+        value: A number or a boolean for each examinee.
+        needs: Whether the study has whatever else the value takes.
+        finish: From the summed values to the column.
+        share: Whether it is shown as a percentage.
+    """
+
+    name: str
+    label: str
+    topic: Literal["overall", "target", "decisions"] | None
+    value: Callable[[Outcomes], NDArray[Any]] | None = None
+    among: Callable[[Outcomes], Mask] | None = None
+    needs: Callable[[Outcomes], bool] = lambda _: True
+    finish: Callable[[Sums, str], Estimate | None] = _mean
+    share: bool = False
+    decimals: int = 3
+
+    def applies(self, tests: Outcomes) -> bool:
+        lacking = {"target": tests.baseline is None, "decisions": not tests.stopping.cuts}
+        return not lacking.get(self.topic or "") and self.needs(tests)
+
+
+def _root_mean(sums: Sums, name: str) -> Estimate | None:
+    if (found := _mean(sums, name)) is None:
+        return None
+    root = np.sqrt(found[0])
+    return root, found[1] / np.maximum(2 * root, 1e-12)
+
+
+def _length(sums: Sums, name: str) -> Estimate:
+    counts = with_total(sums["lengths"])
+    size, lengths = counts.sum(axis=1), np.arange(counts.shape[1])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = (counts * lengths).sum(axis=1) / size
+        second, fourth = ((counts * (lengths - mean[:, None]) ** power).sum(axis=1) / size for power in (2, 4))
+        sd = np.sqrt(second * size / np.maximum(size - 1, 1))
+        sd_error = np.sqrt(np.maximum(fourth - second**2, 0) / size) / np.maximum(2 * sd, 1e-12)
+        return (mean, sd / np.sqrt(size)) if name == "mean_length" else (sd, sd_error)
+
+
+def _reliability(sums: Sums, name: str) -> Estimate | None:
+    """From the sums of the true values: 1 - RMSE^2 / their variance."""
+    if (found := _root_mean(sums, "rmse")) is None:
+        return None
+    (rmse, error), overall = found, with_total(sums[name])[-1]
+    variance = mean_and_error(overall)[1] ** 2 * max(overall[0] - 1, 1)
+    if variance <= 1e-4:
+        return None
+    # The sample's variance has an error too, taken to be that of a normal population.
+    relative_error = np.hypot(2 * error / np.maximum(rmse, 1e-12), np.sqrt(2 / overall[0]))
+    return 1 - rmse**2 / variance, rmse**2 / variance * relative_error
+
+
+def _simulated(tests: Outcomes) -> bool:
+    return tests.simulated
+
+
+def _recorded(tests: Outcomes) -> bool:
+    return not tests.simulated
+
+
+def _complete(tests: Outcomes) -> Mask:
+    return tests.complete
+
+
+# fmt: off
+_METRICS = (
+    Metric("mean_length", "mean length", "overall", finish=_length, decimals=1),
+    Metric("sd_length", "SD", "overall", finish=_length, decimals=1),
+    Metric("bias", "bias", "overall", lambda t: t.error, needs=_simulated),
+    Metric("rmse", "RMSE", "overall", lambda t: t.error * t.error, needs=_simulated, finish=_root_mean),
+    Metric("coverage", "coverage", "overall", lambda t: np.abs(t.error) <= Z_95 * t.se, needs=_simulated, share=True),
+    Metric("reached_target", "reached target", "target", lambda t: np.less_equal(t.se, t.target or 0), share=True),
+    Metric("wrongly_stopped", "wrongly stopped", "target", lambda t: t.too_soon, lambda t: t.reachable, share=True),
+    Metric("false_alarms", "false alarms", "target", lambda t: t.too_soon, lambda t: t.stopped_short, share=True),
+    # Measured from where the path ends, since items that a person never answered are no saving of the rule's.
+    Metric("saved_on_unreachable", "saved on unreachable", "target",
+           lambda t: (t.baseline_length - t.length) / t.longest, lambda t: ~t.reachable, share=True),
+    Metric("unreachable", "unreachable", "target", lambda t: ~t.reachable, share=True),
+    Metric("rmsd_full_bank", "RMSD full bank", "overall",
+           lambda t: t.error * t.error, lambda t: t.length > 0, _recorded, _root_mean),
+    Metric("mean_se", "mean SE", "overall", lambda t: t.se, lambda t: np.isfinite(t.se)),
+    Metric("reliability", "reliability", None, lambda t: t.reference, needs=_simulated, finish=_reliability),
+    Metric("incomplete", "incomplete", None, lambda t: ~t.complete, share=True),
+    Metric("passed", "passed", "decisions", lambda t: t.level > 0, share=True),
+    Metric("accuracy", "accuracy", "decisions", lambda t: t.level == t.deserved, _complete, _simulated, share=True),
+    Metric("consistency", "consistency", "decisions", lambda t: t.level == t.second_level,
+           lambda t: t.complete & (t.second_level != NO_DECISION), lambda t: t.retest is not None, share=True),
+    Metric("false_pass", "false pass", "decisions", lambda t: t.level > t.deserved, needs=_simulated, share=True),
+    Metric("false_fail", "false fail", "decisions",
+           lambda t: t.complete & (t.level < t.deserved), needs=_simulated, share=True),
+    Metric("agreement_full_bank", "agrees with full bank", "decisions",
+           lambda t: t.level == t.deserved, _complete, _recorded, share=True),
+    Metric("score_disagrees", "score disagrees", "decisions",
+           lambda t: t.stopping.disagrees(t.theta, t.level), share=True),
+)
+# fmt: on
+METRICS = {metric.name: metric for metric in _METRICS}
+
+
+def about(topic: str) -> list[str]:
+    return [metric.name for metric in _METRICS if metric.topic == topic]
+
+
+def metrics_of(sums: Sums) -> dict[str, Floats]:
+    """Each metric by band of theta and, last, overall. One that does not apply is NaN, or absent if of decisions."""
+    examinees = with_total(sums["lengths"]).sum(axis=1)
+    columns, blank = {"examinees": examinees}, np.full(len(examinees), np.nan)
+    for metric in _METRICS:
+        found = metric.finish(sums, metric.name)
+        if found or metric.topic != "decisions":
+            columns[metric.name], columns[f"{metric.name}_error"] = found or (blank, blank)
+    return columns

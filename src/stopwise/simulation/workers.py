@@ -1,0 +1,128 @@
+"""Running a job's blocks on threads or on a Dask cluster, and merging their sums in order."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from stopwise._checks import whole
+from stopwise.engine.abandoning import watch
+
+Sums = dict[Any, Any]
+"""What a block returns: whole-number arrays, which add exactly in any order, and lists, which join."""
+
+Progress = Callable[[int, int], None]
+"""Told how many more examinees are done, and how many more have been taken on."""
+
+_SMALLEST_BLOCK = 250
+_BLOCKS_PER_REMOTE_TASK = 32
+
+
+class Job(Protocol):
+    @property
+    def size(self) -> int: ...
+    @property
+    def block_size(self) -> int: ...
+    def prepare(self) -> None:
+        """Build the tables that the blocks share."""
+
+    def run(self, first: int, count: int) -> Sums: ...
+
+
+def merge(total: Sums, part: Sums) -> Sums:
+    for key, value in part.items():
+        total[key] = total[key] + value if key in total else value
+    return total
+
+
+def run_span(job: Job, first: int, count: int) -> Sums:
+    """Run some examinees, a block at a time."""
+    total: Sums = {}
+    for start, size in _spans(first, count, math.ceil(count / job.block_size)):
+        merge(total, job.run(start, size))
+    return total
+
+
+def _spans(first: int, count: int, parts: int) -> Iterator[tuple[int, int]]:
+    for part in range(parts):
+        start, stop = count * part // parts, count * (part + 1) // parts
+        yield first + start, stop - start
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where blocks run. Results are the same wherever that is."""
+
+    threads: int
+    client: Any = None
+    progress: Progress | None = None
+
+    def run(self, job: Job, doing: str = "Testing") -> Sums:
+        """A progress bar that can `describe` the work is told what this is `doing`."""
+        if describe := getattr(self.progress, "describe", None):
+            describe(doing)
+        if self.progress:
+            self.progress(0, job.size)
+        span = job.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
+        # A whole number of rounds, so that no thread idles at the end.
+        parts = self.threads * math.ceil(job.size / span / self.threads)
+        parts = min(parts, math.ceil(job.size / min(_SMALLEST_BLOCK, job.block_size)))
+        total: Sums = {}
+        with self._submitter(job, parts) as submit:
+            for count, future in self._ahead(
+                (count, submit(first, count)) for first, count in _spans(0, job.size, parts)
+            ):
+                # Polars makes waits resume after a signal, so one without a time-out would sleep through Ctrl-C.
+                while not self.client and not future.done():
+                    wait([future], timeout=0.1)
+                merge(total, future.result())
+                if self.progress:
+                    self.progress(count, 0)
+        return total
+
+    def _ahead(self, submitted: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        """Keep the workers fed without holding more than a few results, so that memory stays flat."""
+        queue: deque[tuple[int, Any]] = deque()
+        for entry in submitted:
+            queue.append(entry)
+            if len(queue) > 3 * self.threads:
+                yield queue.popleft()
+        while queue:
+            yield queue.popleft()
+
+    @contextmanager
+    def _submitter(self, job: Job, parts: int) -> Iterator[Callable[[int, int], Any]]:
+        if self.client:
+            from stopwise.simulation.cluster import remote_submitter
+
+            yield remote_submitter(self.client, job, run_span)
+            return
+        job.prepare()
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(abandoned,))
+        try:
+            yield lambda first, count: pool.submit(run_span, job, first, count)
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def workers(threads: int | None = None, scheduler: Any = None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Threads on this machine, or the cluster at a scheduler's address or behind a Dask client."""
+    if scheduler is None:
+        yield Workers(available_threads() if threads is None else whole("threads", threads, most=1024), None, progress)
+        return
+    from stopwise.simulation.cluster import connected
+
+    with connected(scheduler) as client:
+        yield Workers(max(1, sum(client.nthreads().values())), client, progress)

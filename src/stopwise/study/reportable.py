@@ -1,0 +1,90 @@
+"""What every kind of result can do: tables, figures, a report, and a display in notebooks."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from stopwise.design.design import Design
+from stopwise.design.sources import files_of_bank
+from stopwise.files.guard import Guard
+from stopwise.files.writing import PathLike, table_paths, write_tables, write_text
+from stopwise.report import digest
+from stopwise.report.methods import Methods
+from stopwise.simulation.cohorts import Recorded
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from stopwise.report.document import Document
+
+
+class Reportable:
+    """A result with a `finding`, `tables` and a `document`.
+
+    What it writes may replace the same method's earlier, unchanged output. Any other file needs `force`, and not even
+    that replaces one of the result's inputs or a database.
+    """
+
+    @property
+    def finding(self) -> str:
+        """What the result shows, in plain words."""
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table by name, the main one first."""
+        raise NotImplementedError
+
+    def document(self) -> "Document":
+        raise NotImplementedError
+
+    def report(self, path: PathLike, *, force: bool = False) -> None:
+        """Write one self-contained HTML file."""
+        with Guard("report", self._inputs(), force).writing(path):
+            write_text(path, self.document().html())
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures by name, as Matplotlib objects."""
+        return self.document().figures()
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures."""
+        return self.document().figure(name)
+
+    def save_figures(self, folder: PathLike, format: str = "svg", *, force: bool = False) -> None:
+        """Write every figure into a folder, as `svg`, `png` or `pdf`."""
+        document = self.document()
+        with Guard("save_figures", self._inputs(), force).writing(*document.figure_paths(folder, format)):
+            document.save_figures(folder, format)
+
+    def save_tables(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write every table into a folder, as CSV."""
+        tables = self.tables()
+        with Guard("save_tables", self._inputs(), force).writing(*table_paths(folder, tables)):
+            write_tables(folder, tables, self.personal)
+
+    @property
+    def personal(self) -> bool:
+        """Whether a table has a row for each real person. If so, the tables are saved for their owner alone."""
+        return isinstance(vars(self).get("cohort"), Recorded) and "tests" in self.tables()
+
+    def _inputs(self) -> Iterator[object]:
+        """The files behind the result: any in its field `sources`, and those of its parts."""
+        yield from vars(self).get("sources", ())
+        for part in vars(self).values():
+            if isinstance(part, Reportable):
+                yield from part._inputs()
+            elif isinstance(part, Design):
+                yield from part.files()
+            elif isinstance(part, Methods):
+                yield from files_of_bank(part.bank)
+
+    def digest(self) -> digest.Digest:
+        """The main table, cut down and formatted for reading."""
+        return digest.of(next(iter(self.tables().values())))
+
+    def __repr__(self) -> str:
+        return f"{self.digest().text()}\n\n{self.finding}"
+
+    def _repr_html_(self) -> str:
+        return self.digest().html(self.finding)

@@ -1,0 +1,1 @@
+"""Finding the shortest design that meets stated demands."""

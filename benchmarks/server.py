@@ -51,7 +51,8 @@ async def client(port, name, latencies, until, pause):
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         reply = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
         assert head[9:11] == b"20", reply
-        latencies.extend([time.perf_counter() - began] * (method == "PUT"))
+        if method == "PUT":
+            latencies.append(time.perf_counter() - began)
         await asyncio.sleep(random.uniform(0, 2 * pause))
         return json.loads(reply)
 

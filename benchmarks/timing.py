@@ -58,7 +58,8 @@ def live_steps(design, sessions=200, budget=2.0):
         while (item := session.next_item) is not None:
             began = time.perf_counter()
             session.answer(item.id, answers[item.id])
-            steps += [time.perf_counter() - began] * (examinee >= 0)
+            if examinee >= 0:
+                steps.append(time.perf_counter() - began)
         if sum(steps) > budget:
             break
     return np.array(steps)

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.report import digest, findings
+from stopwise.report import display, findings
 from stopwise.report.tuning_findings import of_tuning
 from stopwise.simulation.demands import Demand
 from tests.helpers import simulated_responses
@@ -124,9 +124,9 @@ def test_side_effects_are_shown_only_above_zero(name):
 
     assert findings.of_summary(table(0.025)).endswith(": 2.5% with b.")
     assert findings.of_summary(table(0.0001)).endswith(": under 0.1% with b.")
-    assert [cells[-1] for cells in digest.of_summary(table(0.025)).rows] == ["0.0%", "2.5%"]
+    assert [cells[-1] for cells in display.of_summary(table(0.025)).rows] == ["0.0%", "2.5%"]
     assert "Some" not in findings.of_summary(table(0.0))
-    assert digest.of_summary(table(0.0)).headings[-1] == "accuracy"
+    assert display.of_summary(table(0.0)).headings[-1] == "accuracy"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_scores_have_two_decimals_on_the_theta_scale_and_one_on_another(mean, sd
     table = pl.DataFrame({"theta": [1.234, None]}).with_columns(
         score=score, score_se=0.3 * sd, score_lower=score - 0.6 * sd, score_upper=score + 0.6 * sd
     )
-    assert digest.of(table).rows[0] == ["1.23", *shown]
+    assert display.of(table).rows[0] == ["1.23", *shown]
 
 
 def tuning_finding(found, met, *designs):

@@ -128,7 +128,7 @@ def test_a_session_without_its_plugin_gets_a_clear_error_and_keeps_its_time(serv
     without = serve(exam())
     for reply in (without.get(sitting.url, headers=sitting.token), sitting.put(without, response=1)):
         assert reply.status_code == 503
-        assert "--plugin" in reply.text and "house_rule" not in reply.text
+        assert "restart it with the plugin" in reply.text and "house_rule" not in reply.text
     assert without.store.record(sitting.state["id"]).row["started_at"] is None
     assert sitting.finish()["length"] == 3
 

@@ -81,11 +81,11 @@ def assert_all_agree(tuning):
     assert tuning.finding.startswith("The shortest design" if chosen else "No design")
     for row in chosen:
         assert row["rule"] == str(tuning.design.stop) and row["rule"] in tuning.finding
-        assert [row[demand.figure] for demand in tuning.demands] == tuning.checks["found"].to_list()
+        assert [row[demand.metric] for demand in tuning.demands] == tuning.checks["found"].to_list()
     shortest = chosen[0]["mean_length"] if chosen else np.inf
     for row in rows:
         if row["mean_length"] < shortest:
-            assert not all(row[each.figure] is None or each.holds(row[each.figure]) for each in tuning.demands)
+            assert not all(row[each.metric] is None or each.holds(row[each.metric]) for each in tuning.demands)
     assert [cells[-1] for cells in tuning.frontier_digest().rows] == [row["outcome"] for row in rows]
 
 

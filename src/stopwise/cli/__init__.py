@@ -45,7 +45,8 @@ def _options(
 
 def _leave_at_once() -> NoReturn:
     """A normal exit would wait for the blocks that are still running."""
-    print("\x1b[?25h" * sys.stderr.isatty() + "Interrupted.", file=sys.stderr, flush=True)
+    show_cursor = "\x1b[?25h" if sys.stderr.isatty() else ""
+    print(f"{show_cursor}Interrupted.", file=sys.stderr, flush=True)
     os._exit(_INTERRUPTED)
 
 

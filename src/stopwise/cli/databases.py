@@ -86,7 +86,7 @@ def audit(
 
     from stopwise.files.guard import Guard
     from stopwise.files.writing import table_paths
-    from stopwise.report import digest
+    from stopwise.report import display
     from stopwise.server import auditing
 
     guard = Guard("audit", inputs=plugin or (), force=output.force)
@@ -111,7 +111,7 @@ def audit(
         for kind, table in tables.items():
             if table.height:
                 terminal.say("", _AUDIT_TITLES[kind])
-                terminal.show(digest.of(_with_lost_decisions_shown(table), most_rows=20))
+                terminal.show(display.of(_with_lost_decisions_shown(table), most_rows=20))
     if output.out:
         _write_tables(guard, output.out, tables)
     if found.faults or found.unchecked:

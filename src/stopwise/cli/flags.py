@@ -4,7 +4,14 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-_FLAGS = {"columns": "--column", "cuts": "--cut", "stop": "--rule", "check_fit": "--no-check-fit"}
+from stopwise.cli.groups import From
+from stopwise.design.settings import Settings
+from stopwise.files.options import BankOptions, ResponseOptions
+
+_MODELS = (Settings, BankOptions, ResponseOptions)
+_OPTIONS = {field.name: field.metadata["option"] for model in _MODELS for field in From(model).fields()}
+_FLAGS = {name: option.flag for name, option in _OPTIONS.items()} | {"stop": "--rule"}
+_PAIRS = ("across", *(name for name, option in _OPTIONS.items() if option.kind == tuple[float, float]))
 _JOINED_BY_COMMAS = ("reverse", "first_items", "pretest")
 
 
@@ -13,9 +20,11 @@ def as_flags(settings: dict[str, Any]) -> str:
 
 
 def _words(name: str, value: Any) -> list[str]:
-    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    flag = _FLAGS.get(name) or f"--{name.replace('_', '-')}"
     if value is ... or isinstance(value, bool):
         return [flag]
+    if name in _PAIRS:
+        return [flag, *map(str, value)]
     if isinstance(value, Mapping):
         texts = [f"{key}={each}" for key, values in value.items() for each in _listed(values)]
     elif name in _JOINED_BY_COMMAS:

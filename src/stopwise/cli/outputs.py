@@ -15,7 +15,7 @@ from stopwise.errors import DesignError, FileError
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.report.digest import Digest
+    from stopwise.report.display import DisplayTable
     from stopwise.study.reportable import Reportable
 
 # A workbook cannot be written, but its name must get that message and not become a folder.
@@ -68,7 +68,7 @@ class ResultOutput:
         self.guard.check(*paths)
 
     def hand_over(
-        self, result: "Reportable", heading: Sequence[str], more: Sequence["Digest"] = (), **facts: Any
+        self, result: "Reportable", heading: Sequence[str], more: Sequence["DisplayTable"] = (), **facts: Any
     ) -> None:
         if self.output.json:
             print_json({"heading": list(heading), "finding": result.finding, **facts}, result.tables())
@@ -120,13 +120,13 @@ class TableOutput:
         self, table: "pl.DataFrame", heading: list[str], columns: list[str] | None = None, most_rows: int = 40
     ) -> None:
         from stopwise.files.writing import write_table
-        from stopwise.report import digest
+        from stopwise.report import display
 
         if self.json:
             print_json({"heading": heading}, {self.name: table})
         else:
             terminal.say(*heading)
-            terminal.show(digest.of(table, columns, most_rows=most_rows))
+            terminal.show(display.of(table, columns, most_rows=most_rows))
         if self.path:
             with self.guard.writing(self.path):
                 write_table(self.path, table, self.private)

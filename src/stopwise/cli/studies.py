@@ -279,7 +279,7 @@ def replicate(
     output: OutputOptions,
     running: RunOptions,
 ) -> None:
-    """Run a published study again, beside its published figures."""
+    """Run a published study again, beside its published results."""
     expected = contents.REPLICATIONS[choice("study", study, contents.REPLICATIONS)]
     results = outputs.ResultOutput("replicate", output, (), expected)
     with terminal.progress_bar() as progress:

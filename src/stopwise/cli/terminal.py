@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stopwise.report.digest import Digest
+    from stopwise.report.display import DisplayTable
 
 _QUIET_SECONDS = 0.7
 
@@ -30,7 +30,7 @@ def paragraph(text: str) -> None:
     say("", textwrap.fill(text, width, break_on_hyphens=False))
 
 
-def show(digest: "Digest") -> None:
+def show(digest: "DisplayTable") -> None:
     say("", digest.text())
     if digest.hidden_rows:
         say(f"... and {digest.hidden_rows:,} more rows")

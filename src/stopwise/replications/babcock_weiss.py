@@ -112,7 +112,7 @@ def run(seeds: Sequence[int], examinees: int, running: dict[str, Any]) -> Replic
 
 
 def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list["Section"]:
-    from stopwise.replications import figures
+    from stopwise.replications import plots
     from stopwise.report.document import Section
 
     by_theta = results["by_theta"].group_by("bank", "condition", "theta").agg(pl.col(_STATISTICS).mean())
@@ -122,36 +122,36 @@ def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) 
             "Published against replicated",
             "Each bar is the range of the draws.",
             "agreement",
-            partial(figures.agreement, cells),
+            partial(plots.agreement, cells),
         ),
         Section(
             "Figure 1: bank information",
             "The first draw.",
             "figure_1",
-            lambda: figures.information({f"bank {name}": draw_bank(name, seed) for name in BANKS}, -4, 4),
+            lambda: plots.information({f"bank {name}": draw_bank(name, seed) for name in BANKS}, -4, 4),
         ),
         Section(
             "Figure 2: conditional bias in bank 1",
             averaged,
             "figure_2",
-            partial(figures.conditional, by_theta, ["1"], "bias", compared),
+            partial(plots.conditional, by_theta, ["1"], "bias", compared),
         ),
         Section(
             "Figure 3: RMSE by mean length in bank 1",
             averaged,
             "figure_3",
-            partial(figures.error_by_length, results["overall"].filter(bank="1")),
+            partial(plots.error_by_length, results["overall"].filter(bank="1")),
         ),
         Section(
             "Figure 4: conditional RMSE in banks 1 and 2",
             averaged,
             "figure_4",
-            partial(figures.conditional, by_theta, ["1", "2"], "rmse", compared),
+            partial(plots.conditional, by_theta, ["1", "2"], "rmse", compared),
         ),
         Section(
             "Figure 5: conditional length in bank 4",
             averaged,
             "figure_5",
-            partial(figures.conditional, by_theta, ["4"], "mean_length", ["SE1", "SE2", "MI1", "MI2", "MI_SE1", "DT1"]),
+            partial(plots.conditional, by_theta, ["4"], "mean_length", ["SE1", "SE2", "MI1", "MI2", "MI_SE1", "DT1"]),
         ),
     ]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from stopwise.report import digest
+from stopwise.report import display
 from stopwise.report.methods import PAPERS, versions
+from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
 
 if TYPE_CHECKING:
@@ -65,26 +66,26 @@ class Replication(Reportable):
         real, stand_in = (self.cells["within"].filter(which).to_numpy() for which in (~is_stand_in, is_stand_in))
         sentences = [
             f"{real.sum():,} of {real.size:,} published cells ({real.mean():.0%}) lie within the range of "
-            f"{len(self.seeds)} redrawn bank{'s' * (len(self.seeds) > 1)}."
+            f"{len(self.seeds)} redrawn bank{'s' if len(self.seeds) > 1 else ''}."
         ]
         if stand_in.size:
             sentences.append(f"On the stand-in for the polytomous bank, which is not public, {stand_in.mean():.0%} do.")
         if len(self.seeds) < 30:
-            sentences.append("So few draws give a narrow range; --draws 50 gives a fair one.")
+            sentences.append(f"So few draws give a narrow range; {spelled(draws=50)} gives a fair one.")
         return " ".join(sentences)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"agreement": self.agreement, "cells": self.cells, **self.results}
 
-    def misses_digest(self) -> digest.Digest:
-        return digest.of(self.cells.filter(~pl.col("within")).drop("within"), most_rows=12)
+    def misses_digest(self) -> display.DisplayTable:
+        return display.of(self.cells.filter(~pl.col("within")).drop("within"), most_rows=12)
 
     def document(self) -> "Document":
         from stopwise.report.document import Document, Section
 
         text = "Each published cell beside the mean and range of the draws, allowing for printed rounding."
         tables = [
-            Section(str(name), text, tables=[digest.of(rows.drop("table"), most_rows=rows.height)])
+            Section(str(name), text, tables=[display.of(rows.drop("table"), most_rows=rows.height)])
             for (name,), rows in self.cells.group_by("table", maintain_order=True)
         ]
         sections = [

@@ -133,39 +133,37 @@ def run(seeds: Sequence[int], examinees: int, running: dict[str, Any]) -> Replic
 
 
 def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list["Section"]:
-    from stopwise.replications import figures
-    from stopwise.report import forecast_figures
+    from stopwise.replications import plots
+    from stopwise.report import forecast_plots
     from stopwise.report.document import Section
 
     keys = ["bank", "max_items", "method", "theta", "position"]
-    conditions = results["conditions"].group_by(keys).agg(pl.col(*forecast_figures.MEASURES).mean()).sort(keys)
+    conditions = results["conditions"].group_by(keys).agg(pl.col(*forecast_plots.MEASURES).mean()).sort(keys)
     final_se = results["final_se"].filter(draw=seed)
     sections = [
         Section(
             "Published against replicated",
             "Each bar is the range of the draws, on the two dichotomous banks.",
             "agreement",
-            partial(
-                figures.agreement, cells.filter(pl.col("bank") != STAND_IN, pl.col("statistic") != "base_rate_pct")
-            ),
+            partial(plots.agreement, cells.filter(pl.col("bank") != STAND_IN, pl.col("statistic") != "base_rate_pct")),
         ),
         Section(
             "Figure 1: bank information",
             "The first draw.",
             "figure_1",
-            lambda: figures.information({name: draw_bank(name, seed) for name in TARGETS}, -6, 4),
+            lambda: plots.information({name: draw_bank(name, seed) for name in TARGETS}, -6, 4),
         ),
         Section(
             "Figures E1 to E3: the final SE",
             "The median and middle 80% in the first draw; the line is the 20-item target.",
             "final_se",
             partial(
-                forecast_figures.se_by_length,
+                forecast_plots.se_by_length,
                 {name: (final_se.filter(bank=name), targets[20]) for name, targets in TARGETS.items()},
             ),
         ),
     ]
-    for number, (measure, title) in enumerate(list(forecast_figures.MEASURES.items())[:5], start=3):
+    for number, (measure, title) in enumerate(list(forecast_plots.MEASURES.items())[:5], start=3):
         rows = {
             f"{name.split()[0]}, {length}": conditions.filter(bank=name, max_items=length)
             for name, targets in TARGETS.items()
@@ -179,7 +177,7 @@ def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) 
                 f"Figure {number} and Appendix E: {title[0].lower()}{title[1:]}",
                 text,
                 measure,
-                partial(forecast_figures.by_position, rows, measure),
+                partial(forecast_plots.by_position, rows, measure),
             )
         )
     return sections

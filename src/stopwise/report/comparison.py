@@ -4,9 +4,9 @@ from functools import partial
 
 import polars as pl
 
-from stopwise.report import comparison_figures as draw
-from stopwise.report import digest, findings
-from stopwise.report.bank_figures import information_against_population
+from stopwise.report import comparison_plots as draw
+from stopwise.report import display, findings
+from stopwise.report.bank_plots import information_against_population
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
 from stopwise.simulation.metrics import about
@@ -43,7 +43,7 @@ def comparison_sections(results: Results) -> list[Section]:
             "intervals." + "".join(notes),
             "frontier",
             partial(draw.frontier, results),
-            [digest.of(summary, overall, errors=True, most_rows=summary.height)],
+            [display.of(summary, overall, errors=True, most_rows=summary.height)],
         ),
         Section(
             "The bank against the population",
@@ -91,7 +91,7 @@ def comparison_sections(results: Results) -> list[Section]:
                 "Curtailment shortens the tests of the people measured worst, so it raises the error.",
                 "curtailment",
                 partial(draw.savings_and_cost, results),
-                [digest.of_rules(summary, about("target"), errors=True)],
+                [display.of_rules(summary, about("target"), errors=True)],
             )
         )
     if "passed" in summary.columns:
@@ -119,7 +119,7 @@ def _decisions_section(results: Results, simulated: bool) -> Section:
         "decisions",
         partial(draw.by_theta, results, *drawn),
         [
-            digest.of(
+            display.of(
                 summary,
                 ["rule", "mean_length", *about("decisions"), "incomplete"],
                 errors=True,
@@ -131,16 +131,16 @@ def _decisions_section(results: Results, simulated: bool) -> Section:
 
 def _operational_sections(results: Results) -> list[Section]:
     forced = results.exposure.filter("forced")["item"].unique(maintain_order=True)
-    exempt = f" Every test holds {', '.join(forced)}, so they are exempt from the cap and the table." * bool(
-        forced.len()
-    )
+    exempt = f" Every test holds {', '.join(forced)}, so they are exempt from the cap and the table."
+    if forced.is_empty():
+        exempt = ""
     sections = [
         Section(
             "Exposure",
             "Overlap is the share of a test that two examinees have in common." + exempt,
             "exposure",
             partial(draw.exposure, results),
-            [digest.of(results.overlap)],
+            [display.of(results.overlap)],
         )
     ]
     if results.compliance.height:
@@ -151,10 +151,10 @@ def _operational_sections(results: Results) -> list[Section]:
             if broken.height
             else f"Every test, under every rule, met all {worst.height} constraints: {', '.join(worst['constraint'])}."
         )
-        sections.append(Section("Blueprint compliance", text, tables=[digest.of(broken)] * bool(broken.height)))
+        sections.append(Section("Blueprint compliance", text, tables=[display.of(broken)] if broken.height else []))
     if results.content.height:
         sections.append(
-            Section("Content", "Each area's share of the items given.", tables=[digest.of(results.content)])
+            Section("Content", "Each area's share of the items given.", tables=[display.of(results.content)])
         )
     text = (
         "The line is the running estimate with one standard error on each side, the dotted line the true or full-bank "

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from stopwise._checks import choice
 from stopwise.files.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
-from stopwise.report.digest import Digest
+from stopwise.report.display import DisplayTable
 from stopwise.report.methods import PAPERS
 from stopwise.report.style import house_style
 
@@ -24,7 +24,7 @@ class Section:
     text: str
     name: str = ""
     draw: Callable[[], Figure] | None = None
-    tables: Sequence[Digest] = ()
+    tables: Sequence[DisplayTable] = ()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from stopwise.simulation.results import Results
+from stopwise.spelling import spelled
 
 _TOLERABLE_WRONG_STOPS = 0.03
 _MOSTLY_UNREACHABLE = 0.9
@@ -66,18 +67,18 @@ def length(row: Row) -> str:
 
 
 def _about_error(rows: list[Row]) -> tuple[list[str], list[Row]]:
-    def figures(row: Row) -> str:
+    def metrics(row: Row) -> str:
         return f"{length(row)}{_with_error(row)}"
 
     shortest = _shortest(rows)
     if len(rows) == 1:
-        return [f"{shortest['rule']} takes {figures(shortest)}."], rows
+        return [f"{shortest['rule']} takes {metrics(shortest)}."], rows
     measured = [row for row in rows if _error(row) is not None]
     closest = min(measured, key=lambda row: (_error(row), row["mean_length"]), default=shortest)
-    sentences = [f"The shortest rule is {shortest['rule']}: {figures(shortest)}.", *_as_short(shortest, rows)]
+    sentences = [f"The shortest rule is {shortest['rule']}: {metrics(shortest)}.", *_as_short(shortest, rows)]
     if closest is not shortest:
         virtue = "closest to the full-bank score" if closest.get("rmse") is None else "most precise"
-        sentences.append(f"The {virtue} is {closest['rule']}: {figures(closest)}.")
+        sentences.append(f"The {virtue} is {closest['rule']}: {metrics(closest)}.")
     elif shortest in measured:
         sentences.append("No other rule has a lower error.")
     return sentences, [shortest, closest]
@@ -95,7 +96,7 @@ def _about_target(rows: list[Row], target: float, twins: Mapping[str, str]) -> t
     if roomiest["unreachable"] > _MOSTLY_UNREACHABLE:
         sentences.append(
             f"{share(roomiest['unreachable']).capitalize()} cannot reach the target within {roomiest['max_items']} "
-            "items: raise --target, or allow more items if the bank has them."
+            f"items: raise {spelled('target')}, or allow more items if the bank has them."
         )
         return sentences, [baseline]
 
@@ -143,12 +144,12 @@ def _limits(rows: list[Row]) -> list[str]:
     lower = [f"{most} items for {_names([row for row in rows if row['max_items'] == most])}" for most in limits[:-1]]
     return [
         f"Wrong stops were judged against different limits ({'; '.join(lower)}; otherwise {limits[-1]}), which favours "
-        "a low limit. Set --max-items to judge all alike."
+        f"a low limit. Set {spelled('max_items')} to judge all alike."
     ]
 
 
 def _about_decisions(rows: list[Row], measure: str) -> tuple[list[str], list[Row]]:
-    def figures(row: Row) -> str:
+    def metrics(row: Row) -> str:
         if measure == "accuracy":
             return f"classifies {share(row[measure])} correctly, in {length(row)}"
         return f"gives {share(row[measure])} the same decision as the full bank, in {length(row)}"
@@ -157,7 +158,7 @@ def _about_decisions(rows: list[Row], measure: str) -> tuple[list[str], list[Row
     surest = min(deciding, key=lambda row: (-row[measure], row["mean_length"]))
     near = [row for row in deciding if round(surest[measure] - row[measure], 9) <= _HALF_A_POINT]
     best = min(near, key=lambda row: (row["mean_length"], -row[measure]))
-    sentences = [f"{surest['rule']} {figures(surest)}."]
+    sentences = [f"{surest['rule']} {metrics(surest)}."]
     if best is not surest:
         sentences.append(
             f"No rule does better. The shortest within half a point of it is {best['rule']}: "

@@ -28,9 +28,7 @@ def of_tuning(
         searched = next(candidates.filter(outcome=Outcome.CHOSEN).iter_rows(named=True), {})
         sentences = [*_about_winner(summary, checks, searched), *_about_failures(shorter.height, "shorter ")]
     else:
-        missed = ", and ".join(
-            f"{demand} with {_figure(demand, check)}" for demand, check in checks if not check["met"]
-        )
+        missed = ", and ".join(f"{demand} with {_value(demand, check)}" for demand, check in checks if not check["met"])
         remedy = "allow more items" if summary["max_items"] < bank_size else "add items to the bank"
         sentences = [
             "No design was found that meets all the demands.",
@@ -47,8 +45,8 @@ def _about_winner(summary: Row, checks: list[tuple[Demand, Row]], searched: Row)
     else:
         limits = f" with {summary['min_items']} to {summary['max_items']} items"
     found = [(demand, check) for demand, check in checks if check["found"] is not None]
-    figures = [f"{demand.name} {_figure(demand, check)}" for demand, check in found]
-    giving = f", with {' and '.join(figures)}" if figures else ""
+    metrics = [f"{demand.name} {_value(demand, check)}" for demand, check in found]
+    giving = f", with {' and '.join(metrics)}" if metrics else ""
     sentences = [
         f"The shortest design found that meets the demands is {summary['rule']}{limits}.",
         f"On {summary['examinees']:,} fresh simulated examinees it takes {length(summary)}{giving}.",
@@ -59,8 +57,8 @@ def _about_winner(summary: Row, checks: list[tuple[Demand, Row]], searched: Row)
                 f"That misses {demand}, but by no more than its Monte Carlo error of {check['found_error']:.3f}."
             )
             # Without this, a shorter row that narrowly missed in the search would seem to beat the winner.
-            if searched.get(demand.figure) is not None:
-                sentences.append(f"In the search, which ranked the designs, it gave {searched[demand.figure]:.3f}.")
+            if searched.get(demand.metric) is not None:
+                sentences.append(f"In the search, which ranked the designs, it gave {searched[demand.metric]:.3f}.")
     if len(found) < len(checks):
         sentences.append("None of them could have reached the target, so the demand on wrong stops says nothing.")
     return sentences
@@ -73,8 +71,8 @@ def _about_failures(count: int, kind: str) -> list[str]:
     return [f"{count} {kind}{designs} met the demands in the search but failed on fresh examinees."]
 
 
-def _figure(demand: Demand, check: Row) -> str:
-    """A figure that failed gets the decimals that it takes to show it."""
+def _value(demand: Demand, check: Row) -> str:
+    """A metric that failed gets the decimals that it takes to show it."""
     value = check["found"]
     if value is None:
         return "no figure"

@@ -34,7 +34,7 @@ _SWEEP_SECONDS = 2
 
 def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
     store = Store(open_database(config.database, for_requests=True))
-    proctor, metrics = Proctor(store, config.serving), Metrics()
+    proctor, metrics = Proctor(store, config), Metrics()
     access = Access(config, proctor)
     for id in config.serving.values():
         warm_up(store.design(id))

@@ -1,6 +1,8 @@
 """A server's settings."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from stopwise.spelling import spelled
 
 
 class Config(BaseModel):
@@ -12,6 +14,7 @@ class Config(BaseModel):
         public_url: The address under which examinees reach the server, if it is behind a proxy.
         rate_limit: Requests a second for each token, and for each address that has no valid credential.
         trying: The server is being tried out, so a token may mark its own answers.
+        option_names: How the operator spells the options that a worker's messages name.
     """
 
     database: str
@@ -25,3 +28,4 @@ class Config(BaseModel):
     rate_limit: float = 20
     plugins: list[str] = []
     trying: bool = False
+    option_names: dict[str, str] = Field(default_factory=lambda: {n: spelled(n) for n in ("plugin", "allow_return")})

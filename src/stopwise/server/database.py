@@ -15,6 +15,7 @@ from alembic.util import CommandError
 
 from stopwise.errors import FileError
 from stopwise.server import postgresql
+from stopwise.spelling import spelled
 
 _MIGRATION_LOCK = 0x53544F50
 _SQLITE_LOCK_SECONDS = 20
@@ -50,7 +51,7 @@ def read_only(address: str) -> Iterator[sa.Engine]:
             if path and connection.scalar(sa.text("PRAGMA integrity_check(1)")) != "ok":
                 raise FileError(f"{path} is damaged. If it is a copy, make another with stopwise backup.")
             if not sa.inspect(connection).has_table("stopwise_version"):
-                raise FileError(f"{path or url} holds no Stopwise tests. Check --database.")
+                raise FileError(f"{path or url} holds no Stopwise tests. Check {spelled('database')}.")
             latest = ScriptDirectory.from_config(_migrations(connection)).get_current_head()
             if connection.scalar(sa.text("SELECT version_num FROM stopwise_version")) != latest:
                 raise _too_new(url)
@@ -88,7 +89,8 @@ def _url(address: str) -> sa.URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise FileError("--database takes a SQLite file's path, sqlite:///PATH or postgresql://USER@HOST/NAME.")
+        forms = "a SQLite file's path, sqlite:///PATH or postgresql://USER@HOST/NAME"
+        raise FileError(f"{spelled('database')} takes {forms}.")
     return url.set(drivername="sqlite")
 
 
@@ -108,7 +110,7 @@ def _readable(path: Path, stack: ExitStack) -> Path:
     """The database itself while it is in use, or else a private copy: even to read, SQLite makes its companions."""
     try:
         if not path.is_file():
-            raise FileError(f"There is no database at {path}. Pass --database.")
+            raise FileError(f"There is no database at {path}. Pass {spelled('database')}.")
         log, index = companions(path)
         if log.exists() and index.exists():
             return path.resolve()

@@ -31,6 +31,7 @@ _SCORES = {
     "stopwise-decision": "Cut scores reached",
     "stopwise-score-disagrees": "The score lies on the other side of a cut from the decision",
 }
+_REBUILT = ("item", "text")
 _TYPES = {float: "decimal", int: "integer", bool: "boolean"}
 _ISSUE_CODES = {
     400: "invalid",
@@ -106,18 +107,14 @@ def capabilities(base: str) -> Resource:
         "operation": [{"name": "next-question", "definition": _OPERATION}],
     }
     return {
-        **{
-            "resourceType": "CapabilityStatement",
-            "status": "active",
-            "date": _now(),
-            "kind": "instance",
-            "fhirVersion": "4.0.1",
-            "format": ["json"],
-        },
-        **{
-            "implementation": {"description": "Stopwise", "url": base},
-            "rest": [{"mode": "server", "resource": [questionnaire]}],
-        },
+        "resourceType": "CapabilityStatement",
+        "status": "active",
+        "date": _now(),
+        "kind": "instance",
+        "fhirVersion": "4.0.1",
+        "format": ["json"],
+        "implementation": {"description": "Stopwise", "url": base},
+        "rest": [{"mode": "server", "resource": [questionnaire]}],
     }
 
 
@@ -125,25 +122,20 @@ def questionnaire(design: Design, base: str) -> Resource:
     """What a client discovers: the instrument without its items."""
     id = resource_id(design.name)
     return {
-        **{
-            "resourceType": "Questionnaire",
-            "id": id,
-            "url": f"{base}/Questionnaire/{id}",
-            "status": "active",
-            "date": _now(),
-        },
-        **{"title": design.delivery.title or design.name, "extension": [{"url": ADAPTIVE, "valueUrl": base}]},
+        "resourceType": "Questionnaire",
+        "id": id,
+        "url": f"{base}/Questionnaire/{id}",
+        "status": "active",
+        "date": _now(),
+        "title": design.delivery.title or design.name,
+        "extension": [{"url": ADAPTIVE, "valueUrl": base}],
     }
 
 
 def search_set(found: list[Resource]) -> Resource:
     entries = [{"fullUrl": each["url"], "resource": each, "search": {"mode": "match"}} for each in found]
-    return {
-        "resourceType": "Bundle",
-        "type": "searchset",
-        "total": len(found),
-        **({"entry": entries} if entries else {}),
-    }
+    bundle = {"resourceType": "Bundle", "type": "searchset", "total": len(found)}
+    return bundle | {"entry": entries} if entries else bundle
 
 
 class Exchange:
@@ -168,9 +160,7 @@ class Exchange:
 
     def reply(self, design: Design, base: str) -> Resource:
         canonical, session = questionnaire(design, base), self._replay(design, base)
-        shown = [design.bank.item(event.item) for event in session.events if event.item] + [session.next_item] * bool(
-            session.next_item
-        )
+        shown = [*(design.bank.item(event.item) for event in session.events if event.item), session.next_item]
         questions = [_question(item, design, base) for item in shown if item]
         answers = [
             {"linkId": event.item, "answer": [question["answerOption"][self._chosen[str(event.item)]]]}
@@ -184,28 +174,19 @@ class Exchange:
             questions.append({**hidden, "linkId": linkId, "text": text, "type": kind, "readOnly": True})
             answers.append({"linkId": linkId, "answer": [{f"value{kind.title()}": value}]})
         contained = {
-            **{
-                "resourceType": "Questionnaire",
-                "id": self._asked.id,
-                "status": "active",
-                "title": canonical["title"],
-                "derivedFrom": [canonical["url"]],
-            },
-            **{
-                "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
-                "item": questions,
-            },
+            "resourceType": "Questionnaire",
+            "id": self._asked.id,
+            "status": "active",
+            "title": canonical["title"],
+            "derivedFrom": [canonical["url"]],
+            "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
+            "item": questions,
         }
         others = [each for each in self._sent["contained"] if each["resourceType"] != "Questionnaire"]
-        return {
-            **{
-                name: value
-                for name, value in self._sent.items()
-                if name not in ("item", "text") and value not in ([], None)
-            },
-            **{"contained": [contained, *others], "questionnaire": f"#{self._asked.id}", "authored": _now()},
-            **{"status": _status(session.result), **({"item": answers} if answers else {})},
-        }
+        reply = {name: value for name, value in self._sent.items() if name not in _REBUILT and value not in ([], None)}
+        reply |= {"contained": [contained, *others], "questionnaire": f"#{self._asked.id}", "authored": _now()}
+        reply["status"] = _status(session.result)
+        return reply | {"item": answers} if answers else reply
 
     def _replay(self, design: Design, base: str) -> Session:
         seed = next((each.valueString or "" for each in self._asked.extension if each.url == _SEED), None)
@@ -224,15 +205,8 @@ class Exchange:
                     "The questions do not follow from the answers. After changing one, drop the questions after it.",
                 )
             if offered in answers:
-                codings = [option["valueCoding"] for option in _question(item, design, base)["answerOption"]]
-                given = [(answer.valueCoding.system, answer.valueCoding.code) for answer in answers[offered]]
-                matching = [
-                    index for index, coding in enumerate(codings) if given == [(coding["system"], coding["code"])]
-                ]
-                if not matching:
-                    raise RefusalError(400, f"The answer to {offered} is not one of its options.")
-                self._chosen[offered] = matching[0]
-                session.answer(offered, item.category(matching[0]))
+                self._chosen[offered] = _option_chosen(_question(item, design, base), answers[offered])
+                session.answer(offered, item.category(self._chosen[offered]))
             elif design.delivery.skip == "no":
                 raise RefusalError(400, f"{offered} is required, but has no answer.")
             else:
@@ -253,6 +227,14 @@ def _question(item: Item, design: Design, base: str) -> Resource:
         "required": design.delivery.skip == "no",
         "answerOption": options,
     }
+
+
+def _option_chosen(question: Resource, answers: list[_Answer]) -> int:
+    given = [(answer.valueCoding.system, answer.valueCoding.code) for answer in answers]
+    for index, option in enumerate(question["answerOption"]):
+        if given == [(option["valueCoding"]["system"], option["valueCoding"]["code"])]:
+            return index
+    raise RefusalError(400, f"The answer to {question['linkId']} is not one of its options.")
 
 
 def _status(result: Result | None) -> str:

@@ -28,8 +28,6 @@ def result_of(design: Design, live: Session, today: Row) -> Row:
         levels = stopping.level_of(np.array([theta])) if decider is None else decider.decide(live.trace)
         decision = int(levels[0])
     scores = design.reporting_scale.scores(theta, se)
-    return {
-        **{"theta": theta, "se": finite(se), "score": scores["score"], "score_se": finite(scores["score_se"])},
-        **{name: today[name] for name in ("length", "items", "reason", "responses")},
-        "decision": decision,
-    }
+    numbers = {"theta": theta, "se": finite(se), "score": scores["score"], "score_se": finite(scores["score_se"])}
+    unchanged = {name: today[name] for name in ("length", "items", "reason", "responses")}
+    return numbers | unchanged | {"decision": decision}

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from stopwise.design.design import Design
 from stopwise.server import sittings
 from stopwise.server.committer import Committer
+from stopwise.server.config import Config
 from stopwise.server.sittings import RefusalError, Reply
 from stopwise.server.store import Change, Record, Store, UnloadableError
 from stopwise.session import Session
@@ -22,15 +23,16 @@ _ENDED_AT_ONCE, _PUT_OFF_SECONDS = 20, 30
 # The cause stays out of it, since it quotes the rule, which an examinee may not see.
 _UNLOADABLE = (
     "This server cannot load the design that the test began with. The answers so far are kept. "
-    "Its operator must restart it with the --plugin that the design needs."
+    "Its operator must restart it with the {plugin} that the design needs."
 )
 
 
 class Proctor:
     """`serving` gives, for each test's name, the id of the design under which its new sessions begin."""
 
-    def __init__(self, store: Store, serving: dict[str, str]) -> None:
-        self.store, self.serving = store, serving
+    def __init__(self, store: Store, config: Config) -> None:
+        self.store, self.serving = store, config.serving
+        self._unloadable = _UNLOADABLE.format_map(config.option_names)
         self._committer = Committer(store)
         self._remembered: OrderedDict[str, tuple[Record, Session]] = OrderedDict()
         self._put_off: dict[str, float] = {}
@@ -44,7 +46,7 @@ class Proctor:
         try:
             return self.store.loaded_design(id) or await asyncio.to_thread(self.store.design, id)
         except UnloadableError:
-            raise RefusalError(503, _UNLOADABLE) from None
+            raise RefusalError(503, self._unloadable) from None
 
     def design_id(self, name: str) -> str:
         if name not in self.serving:

@@ -70,17 +70,15 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
         delivery = design.delivery
         available = not marking.self_marked_items(design) or await may_mark_itself(row, design)
         return {
-            **{
-                "title": delivery.title or row["name"],
-                "instructions": delivery.instructions,
-                "language": delivery.language,
-            },
-            **{
-                "labels": LABELS | {label.lower(): text for label, text in delivery.labels.items()},
-                "skip": delivery.skip != "no",
-            },
-            **{"time_limit": row["time_limit"], "started": row["started_at"] is not None},
-            **{"cuts": len(design.cuts_in_force), "available": available or row["pending"] is None},
+            "title": delivery.title or row["name"],
+            "instructions": delivery.instructions,
+            "language": delivery.language,
+            "labels": LABELS | {label.lower(): text for label, text in delivery.labels.items()},
+            "skip": delivery.skip != "no",
+            "time_limit": row["time_limit"],
+            "started": row["started_at"] is not None,
+            "cuts": len(design.cuts_in_force),
+            "available": available or row["pending"] is None,
         }
 
 
@@ -97,9 +95,8 @@ def add_operator_routes(app: FastAPI, config: Config, proctor: Proctor, access: 
         try:
             allowed = [*config.return_origins, *map(sittings.origin_of, filter(None, [design.delivery.return_url]))]
             if body.return_url is not None and sittings.origin_of(body.return_url) not in allowed:
-                raise DesignError(
-                    "The return URL's origin is not allowed. Start the server with --allow-return ORIGIN."
-                )
+                option = config.option_names["allow_return"]
+                raise DesignError(f"The return URL's origin is not allowed. Start the server with {option} ORIGIN.")
             record, token = await proctor.create(name, **body.model_dump())
         except DesignError as error:
             raise RefusalError(422, str(error)) from None

@@ -16,6 +16,7 @@ from stopwise.errors import DesignError
 from stopwise.rules.text import load_plugin
 from stopwise.server.app import create_app
 from stopwise.server.config import Config
+from stopwise.spelling import spelled
 
 # Workers are new processes, and the environment, unlike a command line, is hidden from other users.
 _CONFIG_VARIABLE = "STOPWISE_WORKER_CONFIG"
@@ -37,9 +38,8 @@ def free_port(host: str, port: int) -> int:
         with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError) as error:
-        raise DesignError(
-            f"Cannot listen on {host} port {port} ({str(error).partition(' (')[0]}). Pass another --port or --host."
-        ) from None
+        cause, advice = str(error).partition(" (")[0], f"Pass another {spelled('port')} or {spelled('host')}."
+        raise DesignError(f"Cannot listen on {host} port {port} ({cause}). {advice}") from None
 
 
 def _leave_soon() -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
@@ -14,6 +15,7 @@ from stopwise.study.compare import Study
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 _RESULT = ("theta", "se", "score", "score_se", "length", "items", "reason", "decision")
 _ABOUT_THE_RESULT = ("complete", "score_disagrees", "score_lower", "score_upper", "scale")
+_EVENT = ("position", "kind", "item", "response", "category", "theta", "se")
 _MOST_ITEMS_SHOWN, _MOST_TESTS_SHOWN = 15, 15
 
 
@@ -60,26 +62,28 @@ def moment(seconds: float | None) -> str | None:
 
 def result_row(row: Row) -> dict[str, Any]:
     result = _in_full(row["result"] or {})
-    return {
-        **{"id": row["id"], "test": row["name"], "reference": row["reference"], "status": status(row)},
-        **{name: result[name] for name in _RESULT},
-        **{name: moment(row[name]) for name in ("created_at", "started_at", "finished_at")},
-        **{name: row[name] for name in ("seed", "examinee", "design_id")},
-        **{name: result[name] for name in _ABOUT_THE_RESULT},
-    }
+    outcome = {"status": status(row)} | _only(result, _RESULT)
+    times = {name: moment(row[name]) for name in ("created_at", "started_at", "finished_at")}
+    origin = _only(row, ("seed", "examinee", "design_id"))
+    return _identity(row) | outcome | times | origin | _only(result, _ABOUT_THE_RESULT)
+
+
+def _identity(row: Row) -> dict[str, Any]:
+    return {"id": row["id"], "test": row["name"], "reference": row["reference"]}
+
+
+def _only(values: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: values[name] for name in names}
 
 
 def answer_rows(record: Record) -> list[dict[str, Any]]:
     """A row per event, with the estimate after it and the seconds since the one before."""
-    times = [record.row["started_at"], *(event["at"] for event in record.events)]
-    return [
-        {
-            **{"id": record.row["id"], "test": record.row["name"], "reference": record.row["reference"]},
-            **{name: event[name] for name in ("position", "kind", "item", "response", "category", "theta", "se")},
-            **{"at": moment(event["at"]), "seconds": round(event["at"] - before, 3), "status": status(record.row)},
-        }
-        for event, before in zip(record.events, times, strict=False)
-    ]
+    rows, before = [], record.row["started_at"]
+    for event in record.events:
+        timing = {"at": moment(event["at"]), "seconds": round(event["at"] - before, 3)}
+        rows.append(_identity(record.row) | _only(event, _EVENT) | timing | {"status": status(record.row)})
+        before = event["at"]
+    return rows
 
 
 def overview(rows: list[Row], design_id: str, predicted: Study) -> dict[str, Any]:
@@ -94,9 +98,8 @@ def overview(rows: list[Row], design_id: str, predicted: Study) -> dict[str, Any
             for name in {**shares, **live}
         ]
 
-    exposure = beside(
-        Counter(item for result in results for item in result["items"]), predicted.exposure["item", "exposure"].rows()
-    )
+    given = Counter(item for result in results for item in result["items"])
+    exposure = beside(given, predicted.exposure["item", "exposure"].rows())
     lengths = beside(Counter(result["length"] for result in results), predicted.lengths["length", "share"].rows())
     return {
         "rule": predicted.rules[0],

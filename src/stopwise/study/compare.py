@@ -18,8 +18,8 @@ from stopwise.files.options import ResponseOptions
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
-from stopwise.report import digest, findings
-from stopwise.report.digest import Digest
+from stopwise.report import display, findings
+from stopwise.report.display import DisplayTable
 from stopwise.report.methods import Methods
 from stopwise.rules import Rule, items
 from stopwise.rules.text import RuleLike, as_rule
@@ -53,10 +53,10 @@ class Study(Results, Reportable):
         """What the summary shows, in a sentence or two."""
         return findings.of_comparison(self)
 
-    def digest(self) -> Digest:
-        return digest.of_summary(self.summary)
+    def digest(self) -> DisplayTable:
+        return display.of_summary(self.summary)
 
-    def operational_digests(self) -> list[Digest]:
+    def operational_digests(self) -> list[DisplayTable]:
         """Exposure, broken constraints and content shares, as far as the design controls them."""
         plan, tables = self.arms[0].plan, []
         if plan.exposure.name != "none":
@@ -70,7 +70,7 @@ class Study(Results, Reportable):
             )
         if plan.content:
             tables.append(self.content.filter(rule=self.rules[0]))
-        return [digest.of(table) for table in tables]
+        return [display.of(table) for table in tables]
 
     def document(self) -> "Document":
         from stopwise.report.comparison import comparison_document
@@ -244,8 +244,12 @@ def recorded_cohort(
     )
     if not cohort.size:
         raise ResponseError(f"{recorded.name} holds no answers.")
-    left_out = f"; {len(recorded) - cohort.size:,} without answers left out" * (len(recorded) > cohort.size)
-    return cohort, recorded.reading + left_out + "; missing answers drawn from each person's posterior" * hybrid
+    notes = [recorded.reading]
+    if len(recorded) > cohort.size:
+        notes.append(f"{len(recorded) - cohort.size:,} without answers left out")
+    if hybrid:
+        notes.append("missing answers drawn from each person's posterior")
+    return cohort, "; ".join(notes)
 
 
 def describe(cohort: Simulated) -> str:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from stopwise._checks import choice, number, whole
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
-from stopwise.report import digest
+from stopwise.report import display
 from stopwise.report.methods import Methods
 from stopwise.simulation.forecasts import METHODS, Evaluation
 from stopwise.simulation.workers import Progress, workers
@@ -57,52 +55,15 @@ class ForecastEvaluation(Reportable):
         tables = {name: getattr(self, name) for name in ("overall", "by_position", "se_distribution", "calibration")}
         return {name: table for name, table in tables.items() if table.height}
 
-    def digest(self) -> digest.Digest:
+    def digest(self) -> display.DisplayTable:
         positions = self.overall["position"].unique().sort()
-        return digest.of(
-            self.overall.filter(pl.col("position").is_in(positions[:: 1 + len(positions) // 4].to_list())).drop(
-                "examinees"
-            )
-        )
+        shown = positions[:: 1 + len(positions) // 4].to_list()
+        return display.of(self.overall.filter(pl.col("position").is_in(shown)).drop("examinees"))
 
     def document(self) -> "Document":
-        from stopwise.report import forecast_figures as draw
-        from stopwise.report.document import Document, Section
+        from stopwise.report.forecasts import forecast_document
 
-        lengths = np.linspace(0, self.se_distribution["length"].to_numpy().max(), 4)[1:].round().tolist()
-        spread = {"": (self.se_distribution.filter(pl.col("length").cast(float).is_in(lengths)), self.target)}
-        sections = [
-            Section(
-                "Overall",
-                "A positive is a forecast that the target will be missed. Each position is judged on its own.",
-                tables=[self.digest()],
-            ),
-            Section(
-                "The standard error by theta and length",
-                "The median and the middle 80%. Use it to choose a target and a longest test.",
-                "final_se",
-                partial(draw.se_by_length, spread),
-            ),
-            *(
-                Section(
-                    title,
-                    "By true theta and the number of items answered.",
-                    name,
-                    partial(draw.by_position, {"": self.by_position}, name),
-                )
-                for name, title in draw.MEASURES.items()
-            ),
-        ]
-        if self.calibration.height:
-            sections.append(
-                Section(
-                    "Calibration of curtail",
-                    "On the dotted line, the forecast chance means what it says.",
-                    "calibration",
-                    partial(draw.calibration, self.calibration),
-                )
-            )
-        return Document(f"Forecasts on {self.methods.bank.name}", self.finding, sections, self.methods.entries())
+        return forecast_document(self.finding, self.digest(), self.tables(), self.target, self.methods)
 
 
 def evaluate_forecasts(

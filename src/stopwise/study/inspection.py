@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from stopwise.files.guard import Guard
 from stopwise.files.writing import PathLike, check_table_name, holds_table, plain_table, write_table
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, sum_over_items
-from stopwise.report import digest
+from stopwise.report import display
 from stopwise.rules import se
 from stopwise.study.compare import Study, compare
 from stopwise.study.lineup import DEFAULT_TARGET
@@ -65,58 +64,20 @@ class Inspection(Reportable):
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"information": self.information, "items": self.items, "suspects": self.suspects}
 
-    def suspects_digest(self) -> digest.Digest:
+    def suspects_digest(self) -> display.DisplayTable:
         kinds = self.suspects.group_by("problem", maintain_order=True).agg(
             items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
         )
-        return digest.of(kinds)
+        return display.of(kinds)
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
         BankTarget(path, self.bank, self._inputs(), force).write()
 
     def document(self) -> "Document":
-        from stopwise.report import bank_figures as draw
-        from stopwise.report.document import Document, Section
+        from stopwise.report.inspection import inspection_document
 
-        study, by_theta = self.study, self.study.by_theta
-        people = study.cohort.group(0, min(study.cohort.size, 20_000)).reference
-        reach = [by_theta[name].to_numpy() for name in ("theta", "reached_target", "mean_length")]
-        peaks = [self.items[name].to_numpy() for name in ("peak_theta", "peak_information")]
-        sections = [
-            Section(
-                "How the file was read",
-                f"{self.bank.reading}. Check the first items against your own records.",
-                tables=[digest.of(self.bank.parameters.head(5))],
-            ),
-            Section(
-                "Information",
-                "The SE in the table includes the prior, if the estimator uses one.",
-                "information",
-                partial(
-                    draw.information_against_population, self.bank, study.arms[0].plan.max_items, study.target, people
-                ),
-                [self.digest()],
-            ),
-            Section(
-                "Who reaches the target",
-                "Real tests must first find the right items, so they do a little worse than the bound above.",
-                "reach",
-                lambda: draw.reach_by_theta(reach[0], reach[1], reach[2], study.target or 0),
-            ),
-            Section(
-                "Items",
-                "Gaps between the peaks show where new items would help.",
-                "items",
-                partial(draw.item_information, self.bank, *peaks),
-            ),
-            Section(
-                "Suspect items",
-                "These deserve a second look." if self.suspects.height else "There are none.",
-                tables=[self.suspects_digest(), digest.of(self.suspects)] * bool(self.suspects.height),
-            ),
-        ]
-        return Document(f"The bank {self.bank.name}", self.finding, sections, study.methods.entries())
+        return inspection_document(self.finding, self.study, self.study.methods, self.tables(), self.suspects_digest())
 
 
 class BankTarget:

@@ -9,7 +9,7 @@ from stopwise.design.design import Design
 from stopwise.design.sources import files_of_bank
 from stopwise.files.guard import Guard
 from stopwise.files.writing import PathLike, table_paths, write_tables, write_text
-from stopwise.report import digest
+from stopwise.report import display
 from stopwise.report.methods import Methods
 from stopwise.simulation.cohorts import Recorded
 
@@ -79,9 +79,9 @@ class Reportable:
             elif isinstance(part, Methods):
                 yield from files_of_bank(part.bank)
 
-    def digest(self) -> digest.Digest:
+    def digest(self) -> display.DisplayTable:
         """The main table, cut down and formatted for reading."""
-        return digest.of(next(iter(self.tables().values())))
+        return display.of(next(iter(self.tables().values())))
 
     def __repr__(self) -> str:
         return f"{self.digest().text()}\n\n{self.finding}"

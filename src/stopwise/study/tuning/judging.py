@@ -8,7 +8,7 @@ from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.demands import Demand, Figures
+from stopwise.simulation.demands import Demand, MetricValues
 from stopwise.simulation.metrics import metrics_of
 from stopwise.simulation.population import Population
 from stopwise.simulation.run import Arm, run_arms
@@ -26,19 +26,19 @@ class Trial:
     """One design on fresh examinees."""
 
     study: Study
-    figures: Figures
+    metrics: MetricValues
     passed: bool
 
 
 def winner(trials: dict[Candidate, Trial]) -> Candidate | None:
     """The shortest of those that held up."""
     passed = [candidate for candidate, trial in trials.items() if trial.passed]
-    return min(passed, key=lambda candidate: trials[candidate].figures["mean_length"], default=None)
+    return min(passed, key=lambda candidate: trials[candidate].metrics["mean_length"], default=None)
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Gives candidates their figures.
+    """Gives candidates their metrics.
 
     Attributes:
         across: The points of a range over which the worst RMSE counts, if one is demanded.
@@ -52,8 +52,8 @@ class Judge:
     across: Population | None
     variance: float
 
-    def evaluate(self, candidates: list[Candidate], examinees: int) -> dict[Candidate, Figures]:
-        """The figures of those candidates that the design's constraints allow."""
+    def evaluate(self, candidates: list[Candidate], examinees: int) -> dict[Candidate, MetricValues]:
+        """The metrics of those candidates that the design's constraints allow."""
         arms = {}
         for candidate in dict.fromkeys(candidates):
             with suppress(DesignError):
@@ -62,7 +62,7 @@ class Judge:
         return dict(zip(arms, found, strict=True))
 
     def confirm(
-        self, ranked: list[Candidate], shown: dict[Candidate, Figures], demands: tuple[Demand, ...]
+        self, ranked: list[Candidate], shown: dict[Candidate, MetricValues], demands: tuple[Demand, ...]
     ) -> dict[Candidate, Trial]:
         """Try designs on fresh examinees until one holds up. If none does, the last trial is the longest test's.
 
@@ -80,7 +80,7 @@ class Judge:
                 break
         for candidate, found in sorted(shown.items(), key=lambda each: each[1]["mean_length"]):
             best = winner(trials)
-            shorter = best is None or found["mean_length"] < trials[best].figures["mean_length"]
+            shorter = best is None or found["mean_length"] < trials[best].metrics["mean_length"]
             if shorter and all(demand.met(found) for demand in demands):
                 holds_up(candidate)
         if winner(trials) is None:
@@ -110,7 +110,7 @@ class Judge:
         # Fitting a cap to every candidate would take hours. They borrow the longest test's; the winner gets its own.
         return Arm(replace(arm.plan, exposure=self.base.own_arm.plan.exposure), arm.stopping)
 
-    def _run(self, arms: list[Arm], cohort: Simulated, thorough: bool) -> tuple[list[Sums], list[Figures]]:
+    def _run(self, arms: list[Arm], cohort: Simulated, thorough: bool) -> tuple[list[Sums], list[MetricValues]]:
         sums = run_arms(arms, cohort, self.target, self.pool, thorough=thorough)
         found = [{name: float(values[-1]) for name, values in metrics_of(each).items()} for each in sums]
         if self.across is not None:
@@ -119,7 +119,7 @@ class Judge:
                 overall |= self._at_worst_point(by_point)
         return sums, found
 
-    def _at_worst_point(self, sums: Sums) -> Figures:
+    def _at_worst_point(self, sums: Sums) -> MetricValues:
         by_point, variance = metrics_of(sums), max(self.variance, 1e-9)
         worst = by_point["rmse"][:-1].argmax()
         rmse, error = float(by_point["rmse"][worst]), float(by_point["rmse_error"][worst])

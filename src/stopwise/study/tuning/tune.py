@@ -13,12 +13,12 @@ from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
-from stopwise.report import digest
-from stopwise.report.digest import Digest
+from stopwise.report import display
 from stopwise.report.tuning_findings import Outcome, of_tuning
-from stopwise.simulation.demands import Demand, Figures, stated_demands
+from stopwise.simulation.demands import Demand, MetricValues, stated_demands
 from stopwise.simulation.population import FEWEST_SUMMARISED, Population, Values, as_population, summarised
 from stopwise.simulation.workers import Progress, workers
+from stopwise.spelling import spelled
 from stopwise.study.compare import Study, recorded_cohort, simulated_cohort
 from stopwise.study.reportable import Reportable
 from stopwise.study.tuning.judging import ALLOWED_ERRORS, Judge, Trial, winner
@@ -41,7 +41,7 @@ class Tuning(Reportable):
         checks: Each demand beside what those fresh examinees gave.
         frontier: The designs that no shorter one beat in the search, on the first demand.
         candidates: The designs of the broad survey, and those refined from them.
-        shortlist: Some of the frontier, and every design tried on fresh examinees, with its figures from them.
+        shortlist: Some of the frontier, and every design tried on fresh examinees, with its metrics from them.
             In all three, `outcome` is `chosen`, `confirmed`, `failed afresh`, `met in search` or `missed`.
     """
 
@@ -52,13 +52,12 @@ class Tuning(Reportable):
     candidates: pl.DataFrame
     shortlist: pl.DataFrame
     demands: tuple[Demand, ...]
+    sources: tuple[object, ...] = ()
 
     @property
     def measure(self) -> Demand:
         """The demand that the frontier is drawn against."""
         return self.demands[0]
-
-    sources: tuple[object, ...] = ()
 
     @property
     def finding(self) -> str:
@@ -70,41 +69,17 @@ class Tuning(Reportable):
         own = {name: getattr(self, name) for name in ("checks", "shortlist", "frontier", "candidates")}
         return own | self.confirmation.tables()
 
-    def digest(self) -> Digest:
-        return digest.of(self.checks, errors=True)
+    def digest(self) -> display.DisplayTable:
+        return display.of(self.checks, errors=True)
 
-    def frontier_digest(self) -> Digest:
-        measures = dict.fromkeys([*(demand.figure for demand in self.demands), "rmse"])
-        return digest.of_rules(self.shortlist, ["mean_length", *measures, "outcome"])
+    def frontier_digest(self) -> display.DisplayTable:
+        return display.of_shortlist(self.shortlist, self.demands)
 
     def document(self) -> "Document":
-        from stopwise.report.comparison import comparison_sections
-        from stopwise.report.document import Document, Section
-        from stopwise.report.tuning_figures import searched_frontier
+        from stopwise.report.tuning import tuning_document
 
-        point = self.confirmation.summary["mean_length"][0], self.checks["found"][0]
-        chosen = point if self.design and point[1] is not None else None
-        subject = "The chosen design" if self.design else "The longest test allowed"
-        overall, *details = comparison_sections(self.confirmation)
-        sections = [
-            Section(
-                "The demands",
-                f"{subject}, checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
-                tables=[self.digest()],
-            ),
-            Section(
-                "The search",
-                f"{self.candidates.height:,} designs were surveyed or refined. The table has some of the frontier, and "
-                "every design that was tried on fresh examinees, with its figures from them.",
-                "search",
-                lambda: searched_frontier(self.candidates, self.frontier, self.measure, chosen),
-                [self.frontier_digest()],
-            ),
-            Section(subject, "Its figures on the fresh examinees.", tables=overall.tables),
-            *details,
-        ]
-        methods = self.confirmation.methods
-        return Document(f"Tuning a design for {methods.bank.name}", self.finding, sections, methods.entries())
+        study, chosen = self.confirmation, self.design is not None
+        return tuning_document(self.finding, study, study.methods, self.tables(), self.demands, chosen)
 
 
 def tune(
@@ -158,9 +133,9 @@ def tune(
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     if accuracy is not None and not base.cuts_in_force:
-        raise DesignError("A demand for accuracy needs a cut score: pass --cut (cuts=...).")
+        raise DesignError(f"A demand for accuracy needs a cut score: pass {spelled('cuts')}.")
     if target is None and (reached_target is not None or wrongly_stopped is not None):
-        raise DesignError("Say which standard error is to be reached: pass --target.")
+        raise DesignError(f"Say which standard error is to be reached: pass {spelled('target')}.")
     base, people = _for_these_people(base, population, responses, seed, response_options)
 
     slow = base.planner.constraints is not None
@@ -191,14 +166,14 @@ def tune(
 
     chosen = winner(trials)
     reported = trials[chosen or next(reversed(trials))]
-    listed = shown | {each: trial.figures for each, trial in trials.items()}
+    listed = shown | {each: trial.metrics for each, trial in trials.items()}
     outcomes = _outcomes(tried, trials, demands)
-    table = partial(_table, outcomes=outcomes, names=_columns(reported.figures, demands))
+    table = partial(_table, outcomes=outcomes, names=_columns(reported.metrics, demands))
     return Tuning(
         design=reported.study.design if chosen else None,
         confirmation=reported.study,
         sources=(responses,),
-        checks=_checks(demands, reported.figures),
+        checks=_checks(demands, reported.metrics),
         frontier=table({each: tried[each] for each in best}),
         candidates=table(tried),
         shortlist=table(listed).sort("mean_length", maintain_order=True),
@@ -218,7 +193,7 @@ def _for_these_people(
         if population is None:
             raise DesignError(
                 f"tune needs the answers of at least {FEWEST_SUMMARISED} people to describe a population, not "
-                f'{recorded.size}. State one instead, such as --population "normal(0, 1)".'
+                f"{recorded.size}. State one instead, such as {spelled(population='normal(0, 1)')}."
             )
     elif response_options:
         raise DesignError(f"tune has no argument {next(iter(response_options))}, unless responses are given.")
@@ -234,16 +209,16 @@ def _spread(candidates: list[Candidate]) -> list[Candidate]:
     return [candidates[round(place)] for place in places]
 
 
-def _checks(demands: tuple[Demand, ...], found: Figures) -> pl.DataFrame:
+def _checks(demands: tuple[Demand, ...], found: MetricValues) -> pl.DataFrame:
     rows = [
-        (str(each), found[each.figure], found[f"{each.figure}_error"], each.met(found, ALLOWED_ERRORS))
+        (str(each), found[each.metric], found[f"{each.metric}_error"], each.met(found, ALLOWED_ERRORS))
         for each in demands
     ]
     return pl.DataFrame(rows, ["demand", "found", "found_error", "met"], orient="row").fill_nan(None)
 
 
 def _outcomes(
-    tried: dict[Candidate, Figures], trials: dict[Candidate, Trial], demands: tuple[Demand, ...]
+    tried: dict[Candidate, MetricValues], trials: dict[Candidate, Trial], demands: tuple[Demand, ...]
 ) -> dict[Candidate, Outcome]:
     outcomes = {
         each: Outcome.MET if all(demand.met(found) for demand in demands) else Outcome.MISSED
@@ -257,18 +232,18 @@ def _outcomes(
     return outcomes
 
 
-def _columns(found: Figures, demands: tuple[Demand, ...]) -> list[str]:
-    wanted = dict.fromkeys([*_SHOWN, *(each.figure for each in demands)])
+def _columns(found: MetricValues, demands: tuple[Demand, ...]) -> list[str]:
+    wanted = dict.fromkeys([*_SHOWN, *(each.metric for each in demands)])
     return [name + ending for name in wanted if name in found for ending in ("", "_error")]
 
 
-def _table(found: dict[Candidate, Figures], outcomes: dict[Candidate, Outcome], names: list[str]) -> pl.DataFrame:
+def _table(found: dict[Candidate, MetricValues], outcomes: dict[Candidate, Outcome], names: list[str]) -> pl.DataFrame:
     columns = {
         "rule": pl.Series([str(each.rule) for each in found], dtype=pl.String),
         "min_items": [each.min_items for each in found],
         "max_items": [each.max_items for each in found],
-        "examinees": [int(figures["examinees"]) for figures in found.values()],
-        **{name: np.array([figures[name] for figures in found.values()]) for name in names},
+        "examinees": [int(metrics["examinees"]) for metrics in found.values()],
+        **{name: np.array([metrics[name] for metrics in found.values()]) for name in names},
         "outcome": pl.Series([outcomes[each].value for each in found], dtype=pl.String),
     }
     return pl.DataFrame(columns, nan_to_null=True)

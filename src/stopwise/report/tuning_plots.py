@@ -11,7 +11,7 @@ def searched_frontier(
     candidates: pl.DataFrame, frontier: pl.DataFrame, demand: Demand, chosen: tuple[float, float] | None
 ) -> Figure:
     figure, (axes,) = panels(height=3.9)
-    measure = demand.figure
+    measure = demand.metric
     fixed = candidates.filter(pl.col("rule").str.contains(r"^items\(")).sort("mean_length")
     axes.scatter(
         candidates["mean_length"], candidates[measure], s=7, color=GREY, alpha=0.35, linewidths=0, label="designs tried"

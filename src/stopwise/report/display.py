@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from stopwise.simulation.demands import Demand
 from stopwise.simulation.metrics import METRICS, about
 
 _SHARES = {"max_exposure", "overlap", "met", "share", "target", "within"}
@@ -25,7 +26,7 @@ _MOST_ROWS = 60
 
 
 @dataclass(frozen=True)
-class Digest:
+class DisplayTable:
     headings: list[str]
     rows: list[list[str]]
     numeric: list[bool]
@@ -35,7 +36,7 @@ class Digest:
         """Long headings take two lines, which keeps a table within a narrow terminal."""
         halves = [heading.rpartition(" ")[::2] for heading in self.headings]
         upper, lower = [first for first, _ in halves], [second for _, second in halves]
-        lines = [*[upper] * any(upper), lower, *self.rows]
+        lines = [upper, lower, *self.rows] if any(upper) else [lower, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
         cells = (zip(line, widths, self.numeric, strict=True) for line in lines)
@@ -47,21 +48,14 @@ class Digest:
     def html(self, caption: str = "") -> str:
         def row(cells: list[str], tag: str) -> str:
             sides = ("right" if right else "left" for right in self.numeric)
-            return (
-                "<tr>"
-                + "".join(
-                    f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
-                    for cell, side in zip(cells, sides, strict=True)
-                )
-                + "</tr>"
-            )
+            pairs = zip(cells, sides, strict=True)
+            inner = "".join(f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for cell, side in pairs)
+            return f"<tr>{inner}</tr>"
 
         body = "".join(row(cells, "td") for cells in self.rows)
         more = f"<p>… and {self.hidden_rows:,} more rows.</p>" if self.hidden_rows else ""
-        return (
-            f"<p>{escape(caption)}</p>" * bool(caption)
-            + f"<table><thead>{row(self.headings, 'th')}</thead><tbody>{body}</tbody></table>{more}"
-        )
+        above = f"<p>{escape(caption)}</p>" if caption else ""
+        return f"{above}<table><thead>{row(self.headings, 'th')}</thead><tbody>{body}</tbody></table>{more}"
 
 
 def _decimals(name: str, table: pl.DataFrame, with_error: bool) -> int:
@@ -85,7 +79,7 @@ def _cell(name: str, value: Any, error: float | None, digits: int) -> str:
 
 def of(
     table: pl.DataFrame, columns: list[str] | None = None, errors: bool = False, most_rows: int = _MOST_ROWS
-) -> Digest:
+) -> DisplayTable:
     """Those of `columns` that hold anything, with their Monte Carlo errors if wanted."""
     wanted = [name for name in table.columns if not name.endswith("_error")] if columns is None else columns
     names = [
@@ -99,11 +93,11 @@ def of(
         for row in table.head(most_rows).iter_rows(named=True)
     ]
     headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
-    return Digest(headings, rows, [table[name].dtype.is_numeric() for name in names], table.height - len(rows))
+    return DisplayTable(headings, rows, [table[name].dtype.is_numeric() for name in names], table.height - len(rows))
 
 
-def of_summary(summary: pl.DataFrame) -> Digest:
-    """The few figures that decide between rules."""
+def of_summary(summary: pl.DataFrame) -> DisplayTable:
+    """The few metrics that decide between rules."""
     if "passed" in summary.columns:
         names = [name for name in about("decisions") if name != "score_disagrees"]
     elif summary["reached_target"].null_count() < summary.height:
@@ -114,8 +108,13 @@ def of_summary(summary: pl.DataFrame) -> Digest:
     return of_rules(summary, ["mean_length", *names])
 
 
-def of_rules(table: pl.DataFrame, columns: list[str], errors: bool = False) -> Digest:
+def of_rules(table: pl.DataFrame, columns: list[str], errors: bool = False) -> DisplayTable:
     """Every rule with those columns, and with its limits on length unless all have the same."""
     table = table.with_columns(limits=pl.format("{}-{}", "min_items", "max_items"))
     varied = ["limits"] if table["limits"].n_unique() > 1 else []
     return of(table, ["rule", *varied, *columns], errors, most_rows=table.height)
+
+
+def of_shortlist(shortlist: pl.DataFrame, demands: tuple[Demand, ...]) -> DisplayTable:
+    metrics = dict.fromkeys([*(demand.metric for demand in demands), "rmse"])
+    return of_rules(shortlist, ["mean_length", *metrics, "outcome"])

@@ -38,7 +38,7 @@ def by_position(tables: dict[str, pl.DataFrame], measure: str) -> Figure:
             panel.set(
                 title=f"theta {thetas[name][column]:g}",
                 ylabel=name if column == 0 else "",
-                xlabel="items" * (row == len(tables) - 1),
+                xlabel="items" if row == len(tables) - 1 else "",
             )
             panel.locator_params(nbins=4)
             panel.locator_params(axis="x", integer=True, steps=[1, 5, 10])

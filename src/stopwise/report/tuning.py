@@ -1,0 +1,45 @@
+"""The report of a search for the shortest design."""
+
+from functools import partial
+
+import polars as pl
+
+from stopwise.report import display
+from stopwise.report.comparison import comparison_sections
+from stopwise.report.document import Document, Section
+from stopwise.report.methods import Methods
+from stopwise.report.tuning_plots import searched_frontier
+from stopwise.simulation.demands import Demand
+from stopwise.simulation.results import Results
+
+
+def tuning_document(
+    finding: str,
+    confirmation: Results,
+    methods: Methods,
+    tables: dict[str, pl.DataFrame],
+    demands: tuple[Demand, ...],
+    chosen: bool,
+) -> Document:
+    candidates, found = tables["candidates"], tables["checks"]["found"][0]
+    point = (confirmation.summary["mean_length"][0], found) if chosen and found is not None else None
+    subject = "The chosen design" if chosen else "The longest test allowed"
+    overall, *details = comparison_sections(confirmation)
+    sections = [
+        Section(
+            "The demands",
+            f"{subject}, checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
+            tables=[display.of(tables["checks"], errors=True)],
+        ),
+        Section(
+            "The search",
+            f"{candidates.height:,} designs were surveyed or refined. The table has some of the frontier, and "
+            "every design that was tried on fresh examinees, with its metrics from them.",
+            "search",
+            partial(searched_frontier, candidates, tables["frontier"], demands[0], point),
+            [display.of_shortlist(tables["shortlist"], demands)],
+        ),
+        Section(subject, "Its metrics on the fresh examinees.", tables=overall.tables),
+        *details,
+    ]
+    return Document(f"Tuning a design for {methods.bank.name}", finding, sections, methods.entries())

@@ -1,0 +1,41 @@
+"""How options are listed in the help, and spelled in messages."""
+
+import re
+
+import pytest
+
+from stopwise.cli.flags import as_flags
+from stopwise.server.config import Config
+from stopwise.spelling import spelling
+from tests.cli.test_commands import run
+
+
+def test_the_help_of_compare_groups_its_options_with_the_common_ones_first():
+    parts = re.split(r"^(\w.*):$", run("compare", "--help").stdout, flags=re.MULTILINE)
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert list(sections)[:2] == ["Arguments", "Common options"]
+    assert "--rule" in sections["Common options"]
+    assert "--seed" in sections["Examinees"]
+    assert "--threads" in sections["Where it runs"]
+    assert "--out" in sections["Output"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "typed"),
+    [
+        ({"max_items": ...}, "--max-items"),
+        ({"cuts": [0, 1]}, "--cut 0 --cut 1"),
+        ({"columns": {"a": "slope"}}, "--column a=slope"),
+        ({"check_fit": False}, "--no-check-fit"),
+        ({"stop": "se(0.3)"}, "--rule 'se(0.3)'"),
+        ({"across": (-1, 2), "theta_range": (-4, 4)}, "--across -1 2 --theta-range -4 4"),
+    ],
+)
+def test_settings_are_spelled_as_the_shell_takes_them(settings, typed):
+    assert as_flags(settings) == typed
+
+
+def test_workers_are_told_how_the_operator_spells_options():
+    with spelling(as_flags):
+        sent = Config(database="tests.db", serving={}, api_key="key").model_dump_json()
+    assert Config.model_validate_json(sent).option_names == {"plugin": "--plugin", "allow_return": "--allow-return"}

@@ -59,7 +59,7 @@ def test_a_fit_that_an_edit_has_outdated_is_refused_until_refitted(file, name, o
     edited.write_text(edited.read_text().replace(old, new))
     design = sw.Design.load(file)
     for use in (design.start, design.replace(name="other").start, lambda: sw.compare(design)):
-        with pytest.raises(sw.DesignError, match="--refit"):
+        with pytest.raises(sw.DesignError, match="refit=True"):
             use()
     assert sw.compare(design.refit(), examinees=2_000).exposure["exposure"].max() < 0.45
 

@@ -34,6 +34,7 @@ from stopwise.simulation import fitting
 from stopwise.simulation.population import Population, as_population
 from stopwise.simulation.run import Arm
 from stopwise.simulation.workers import Workers, available_threads
+from stopwise.spelling import spelled
 
 
 class Design:
@@ -110,21 +111,21 @@ class Design:
     def description(self) -> str:
         """The settings that decide the path, in one line."""
         plan = self._unfitted.plan
-        scoring = plan.estimator.method.upper() + (
-            f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
-        )
+        final = f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
+        lengths = " to ".join(map(str, sorted({self.min_items, self.max_items})))
         parts = [
-            f"{scoring} scoring",
+            f"{plan.estimator.method.upper()}{final} scoring",
             f"{self.settings.selector} selection",
-            f"{self.min_items} to {self.max_items} items"
-            if self.min_items < self.max_items
-            else f"{self.max_items} items",
-            *[f"exposure {plan.exposure}"] * (plan.exposure.name != "none"),
-            *([f"a blueprint of {len(plan.blueprint.labels)} constraints"] if plan.blueprint else []),
-            *["content shares"] * bool(plan.content),
-            *["enemy items"] * bool(plan.enemies),
-            *([f"{plan.pretest.count} pretest"] if plan.pretest else []),
+            f"{lengths} items",
         ]
+        constraints_in_force = (
+            plan.exposure.name != "none" and f"exposure {plan.exposure}",
+            plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
+            plan.content and "content shares",
+            plan.enemies and "enemy items",
+            plan.pretest and f"{plan.pretest.count} pretest",
+        )
+        parts += map(str, filter(None, constraints_in_force))
         constraints = self.planner.constraints
         if constraints is not None and (left_out := constraints.row(0, named=True).get("left_out")):
             parts.append(f"in the blueprint {left_out}")
@@ -166,8 +167,7 @@ class Design:
         if fit.admission is None:
             raise DesignError(
                 f"The exposure parameters saved with the design {self.settings.name} were fitted before its bank or "
-                "settings changed. Fit them again with: stopwise compare DESIGN.toml --refit --save DESIGN.toml "
-                "(design.refit() in Python)."
+                f"settings changed. Run compare on it with {spelled(refit=True)}, and save the design again."
             )
         return Arm(fitting.with_admission(arm.plan, fit.admission), arm.stopping)
 
@@ -252,7 +252,7 @@ def _names_cuts(rule: Rule) -> bool:
 def _check_aim(arm: Arm) -> None:
     if isinstance(arm.plan.selector, InformationAtCut) and not arm.plan.cuts:
         raise DesignError(
-            f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass --cut (cuts=...)."
+            f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass {spelled('cuts')}."
         )
 
 

@@ -26,7 +26,6 @@ class Purpose(IntEnum):
     ABERRANCE = 7
     RETEST = 8
     CALIBRATION = 9
-    FITTING = 10
 
 
 @inline

@@ -19,7 +19,8 @@ from stopwise.irt.bank import Bank
 from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.quantities import information, scratch
 
-_MOST_ENTRIES = 4_000_000
+_MOST_ENTRIES, _LOGITS_PER_CELL = 4_000_000, 0.05
+_CURVATURE_RANGE, _SINGLE_PRECISION_ERROR = 5, 2e-4
 _ITEM, _HIGHEST, _LEFT, _RISE = range(4)
 
 
@@ -45,12 +46,13 @@ class ItemQuery(NamedTuple):
 @lru_cache(maxsize=4)
 def ranking(bank: Bank, low: float, high: float) -> Ranking:
     steepness = bank.steepness.max()
-    cells = max(64, min(math.ceil((high - low) * steepness / 0.05), _MOST_ENTRIES // len(bank)))
+    cells = max(64, min(math.ceil((high - low) * steepness / _LOGITS_PER_CELL), _MOST_ENTRIES // len(bank)))
     edges = np.log(np.maximum(bank.information(np.linspace(low, high, cells + 1)), 1e-300)).astype(np.float32)
     highest = np.maximum(edges[:-1], edges[1:])
     entries = np.empty((cells, len(bank), 4), np.float32)
     _fill_entries(edges, np.argsort(-highest, axis=1), entries)
-    return Ranking(low, cells / (high - low), 5 / 8 * (steepness * (high - low) / cells) ** 2 + 2e-4, entries)
+    interpolation_error = _CURVATURE_RANGE / 8 * (steepness * (high - low) / cells) ** 2
+    return Ranking(low, cells / (high - low), interpolation_error + _SINGLE_PRECISION_ERROR, entries)
 
 
 @kernel
@@ -98,10 +100,11 @@ def _search_cells(
                     found = min(found + 1, count + 1)
                     if found >= count:
                         bar = values[count - 1] - cells.tolerance
+            # The interpolated values settle the matter, unless the last place is too close to one beside it.
             last = min(found, count) - 1
-            if not (found > count and values[count] >= bar) and not (
-                last > 0 and values[last - 1] - values[last] <= cells.tolerance
-            ):
+            close_to_next = found > count and values[count] >= bar
+            close_to_previous = last > 0 and values[last - 1] - values[last] <= cells.tolerance
+            if not close_to_next and not close_to_previous:
                 break
         for place in range(last + 1, len(chosen)):
             chosen[place] = -1

@@ -9,7 +9,7 @@ from stopwise.rules.length import AllHighest, AllLowest, Items
 from stopwise.rules.memory import Once
 from stopwise.rules.precision import MinInfo, PredictedReduction, StandardError
 from stopwise.rules.promis import PromisPediatric, PromisRecommended, PromisScreener, PromisStandard
-from stopwise.rules.text import load_plugin, parse, register
+from stopwise.rules.text import RULES, load_plugin, parse, register
 
 items = Items
 se = StandardError
@@ -31,29 +31,5 @@ promis_recommended = PromisRecommended
 promis_screener = PromisScreener
 promis_pediatric = PromisPediatric
 
-__all__ = [
-    "Rule",
-    "Trace",
-    "all_highest",
-    "all_lowest",
-    "curtail",
-    "curtail_clt",
-    "curtail_decision",
-    "glr",
-    "interval",
-    "items",
-    "load_plugin",
-    "min_info",
-    "once",
-    "parse",
-    "promis_pediatric",
-    "promis_recommended",
-    "promis_screener",
-    "promis_standard",
-    "pser",
-    "register",
-    "se",
-    "se_change",
-    "sprt",
-    "theta_change",
-]
+__all__ = ["Rule", "Trace", "load_plugin", "parse", "register"]
+__all__ += sorted(RULES)

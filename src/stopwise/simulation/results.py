@@ -160,5 +160,7 @@ class Results:
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table that has rows, by name."""
         names = ["summary", "by_theta", "reasons", "lengths", "exposure", "overlap", "compliance", "content", "pretest"]
-        tables = {name: getattr(self, name) for name in names + ["tests"] * ("tests" in self.sums[0])}
+        if "tests" in self.sums[0]:
+            names.append("tests")
+        tables = {name: getattr(self, name) for name in names}
         return {name: table for name, table in tables.items() if table.height}

@@ -42,15 +42,8 @@ def problems(table: pl.DataFrame) -> Iterator[Problem]:
     def disorder(row: int) -> str:
         k = int(disordered[row].argmax())
         order = "fall in a graded item with a negative slope" if slope[row] < 0 else "rise in a graded item"
-        return (
-            f"thresholds must {order}, but b{k + 2} = {thresholds[row, k + 1]:g} follows b{k + 1} = "
-            f"{thresholds[row, k]:g}. If these are partial-credit steps, pass --model gpcm"
-            + (
-                "; if intercepts, --form intercept."
-                if disordered[row].sum() == np.isfinite(thresholds[row]).sum() - 1
-                else "."
-            )
-        )
+        earlier, later = thresholds[row, k : k + 2]
+        return f"thresholds must {order}, but b{k + 2} = {later:g} follows b{k + 1} = {earlier:g}."
 
     yield np.asarray(disordered.any(axis=1)), disorder
 

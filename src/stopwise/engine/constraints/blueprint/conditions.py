@@ -16,6 +16,7 @@ from stopwise._calls import literal, syntax_tree
 from stopwise._checks import suggestion
 from stopwise._kernels import Floats, Mask
 from stopwise.errors import DesignError
+from stopwise.spelling import spelled
 
 _EXAMPLE = 'LEVEL == 3 & TYPE %in% c("MC", "CR")'
 _TOKEN = re.compile(
@@ -42,7 +43,7 @@ def named_column(table: pl.DataFrame, name: str) -> pl.Series:
     if column is None:
         raise DesignError(
             f"there is no attribute {name.strip()!r}.{suggestion(name, table.columns)} The attributes are "
-            f"{', '.join(table.columns)}; pass --attributes or --passages to add more."
+            f"{', '.join(table.columns)}; pass {spelled('attributes')} or {spelled('passages')} to add more."
         )
     return column
 

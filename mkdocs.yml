@@ -1,7 +1,6 @@
 site_name: Stopwise
 site_description: Computerized adaptive testing that knows when to stop
 theme:
-  name: material
   font: false
   features: [content.code.copy]
 markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
@@ -14,6 +13,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [.ci/setting_help.py]
             show_root_heading: true
             show_root_full_path: false
             show_source: false

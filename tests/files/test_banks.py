@@ -235,3 +235,9 @@ def test_a_damaged_file_gives_a_sound_bank_or_our_error(read, sample, data):
     else:
         np.testing.assert_allclose(bank.probabilities([-3, 0.5]).sum(axis=2), 1)
         assert np.isfinite(bank.information(0)).all()
+
+
+def test_a_bar_within_a_listed_option_stays_in_that_option():
+    options = ["|x|", "a | b", "neither"]
+    frame = pl.DataFrame({"id": ["Q"], "a": [1.0], "b": [0.0], "text": ["Which?"], "options": [options], "key": ["C"]})
+    assert list(sw.read_bank(frame, D=1).item("Q").options) == options

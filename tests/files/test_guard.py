@@ -17,10 +17,10 @@ def test_only_the_same_commands_unchanged_output_is_replaced_without_force(tmp_p
     path = tmp_path / "summary.csv"
     write(Guard("compare"), path, "first")
     write(Guard("compare"), path, "second")
-    with pytest.raises(sw.FileError, match="--force"):
+    with pytest.raises(sw.FileError, match="force=True"):
         write(Guard("tune"), path, "third")
     path.write_text("edited")
-    with pytest.raises(sw.FileError, match="--force"):
+    with pytest.raises(sw.FileError, match="force=True"):
         write(Guard("compare"), path, "third")
     assert path.read_text() == "edited"
     write(Guard("compare", force=True), path, "third")
@@ -30,7 +30,7 @@ def test_only_the_same_commands_unchanged_output_is_replaced_without_force(tmp_p
 def test_a_copy_of_an_output_is_the_users_own(tmp_path):
     write(Guard("compare"), tmp_path / "design.toml", "design")
     (tmp_path / "final.toml").write_text("design")
-    with pytest.raises(sw.FileError, match="--force"):
+    with pytest.raises(sw.FileError, match="force=True"):
         Guard("compare").check(tmp_path / "final.toml")
 
 

@@ -14,7 +14,7 @@ from stopwise.files.layouts.base import Found, from_records, in_turn
 from stopwise.files.layouts.lines import rows_without_header
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet, Table
-from stopwise.files.unused import could_be_parameter
+from stopwise.files.unused import possible_parameters
 
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -170,9 +170,8 @@ def _no_parameters(table: Table, head: list[list[str]]) -> BankError:
 
 
 def _usual_orders(table: Table) -> Iterator[Suggestion]:
-    cells = _first_cells(table)
-    columns = enumerate(table.header[:_ROWS_LOOKED_AT])
-    places = [str(index + 1) for index, heading in columns if could_be_parameter(heading, cells[str(index)])]
+    header = {str(index): heading for index, heading in enumerate(table.header[:_ROWS_LOOKED_AT])}
+    places = [str(int(index) + 1) for index in possible_parameters(_first_cells(table), header)]
     orders = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c"], 4: ["a b c d"]}.get(len(places), [])
     if len(places) > 2:
         orders.append(" ".join(["a", *(f"b{k}" for k in range(1, len(places)))]))

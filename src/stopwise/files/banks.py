@@ -26,7 +26,7 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     account.add(SetAside(row, id, "no parameters") for row, id in uncalibrated.cells.select(ROW, "id").rows())
 
     unused.check_unrecognised(items, options, in_layout=bool(found.layout))
-    parameters = parameters_of(items, options, found.scale)
+    parameters = parameters_of(items, options, found.D)
     used = ", ".join(rows.header[index] for index in sorted(parameters.used))
 
     notes: list[str] = []

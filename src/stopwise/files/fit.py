@@ -102,12 +102,12 @@ def overwhelming(gains: Floats) -> Mask:
     return np.asarray((total > _LEAST_GAIN) & (total > _LEAST_Z * gains.std(axis=0) * np.sqrt(len(gains))))
 
 
-def better_scale(bank: Bank, responses: Responses) -> float | None:
+def better_scaling_constant(bank: Bank, responses: Responses) -> float | None:
     """1 or 1.7, if the answers leave no doubt about which is the bank's D."""
     sample = Sample.of(bank, responses)
     if sample is None:
         return None
-    logistic, normal = (sample.fit(sample.parameters.with_columns(D=pl.lit(scale))) for scale in (1.0, 1.7))
+    logistic, normal = (sample.fit(sample.parameters.with_columns(D=pl.lit(D))) for D in (1.0, 1.7))
     return 1.0 if overwhelming(logistic - normal) else 1.7 if overwhelming(normal - logistic) else None
 
 

@@ -27,7 +27,7 @@ class Conversion:
         implied_model: The model of the items with several categories, if the user or the headings name it.
         form: What the user says the b or d columns are.
         notes: How the columns were read.
-        scale: D, if the columns are those of a program that fixes it.
+        D: The scaling constant, if the columns are those of a program that fixes it.
     """
 
     columns: ParameterColumns
@@ -38,7 +38,7 @@ class Conversion:
     padding: str | None
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    scale: float | None = None
+    D: float | None = None
     headed_like_mirt: bool = False
 
     def plain(self) -> pl.DataFrame:
@@ -94,7 +94,7 @@ class Conversion:
         self.headed_like_mirt = "a1" in self.columns and self.columns.has_any("d", "d1")
         could_be_mirts = self.headed_like_mirt and self.form != "difficulty"
         if only_mirts or could_be_mirts:
-            self.scale = 1.0
+            self.D = 1.0
             self._note("mirt coefficients")
 
     def _from_intercepts(self, intercepts: Floats) -> Floats:
@@ -129,7 +129,7 @@ class Conversion:
         d = columns.read("d")
         if "d" not in columns or self.form == "difficulty":
             return d, upper
-        if self.form != "intercept" and self.scale is None:
+        if self.form != "intercept" and self.D is None:
             raise self._ask(
                 "there is a column d but no b.",
                 "form",
@@ -175,12 +175,12 @@ class Conversion:
 
     def _from_step_intercepts(self, values: Floats, certain: bool) -> Floats:
         # mirt gives a partial credit item a d0. A graded item has none, and its intercepts fall.
-        like_mirts_graded = self.scale is not None and "d0" not in self.columns
+        like_mirts_graded = self.D is not None and "d0" not in self.columns
         credit = (self.models == "gpcm") | (self.models == "") & (self.implied_model == "gpcm")
         changes = np.diff(values, axis=1)
         mostly_rise = (changes > 0).sum() > (changes < 0).sum()
         unlike_mirt = like_mirts_graded and (mostly_rise or credit.any())
-        if not certain and (self.scale is None or unlike_mirt):
+        if not certain and (self.D is None or unlike_mirt):
             question = self._ask(
                 "the columns d1, d2, ... could be thresholds or intercepts.",
                 "form",

@@ -8,6 +8,7 @@ import polars as pl
 from stopwise.files.cells import ROW, Cells
 
 _R_INTEGER_NA = -(2**31)
+_BARS_ESCAPED = pl.element().str.replace_all("|", r"\|", literal=True)
 
 
 def from_frame(frame: pl.LazyFrame, header: list[str] | None = None) -> Cells:
@@ -15,7 +16,7 @@ def from_frame(frame: pl.LazyFrame, header: list[str] | None = None) -> Cells:
 
     def as_text(index: int, kind: pl.DataType) -> pl.Expr:
         if kind.is_nested():
-            return pl.nth(index).cast(pl.List(pl.String)).list.join("|")
+            return pl.nth(index).cast(pl.List(pl.String)).list.eval(_BARS_ESCAPED).list.join("|")
         if kind in (pl.Int32, pl.Int64):
             # reticulate hands R's NA over as the number that R stores it as.
             return pl.when(pl.nth(index) != _R_INTEGER_NA).then(pl.nth(index)).cast(pl.String)

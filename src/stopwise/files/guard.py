@@ -15,6 +15,7 @@ import platformdirs
 from stopwise.errors import FileError, listed
 from stopwise.files.sheets import split_worksheet
 from stopwise.files.writing import PathLike, explained, make_folder, real_path
+from stopwise.spelling import spelled
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
@@ -96,7 +97,7 @@ class Guard:
             return None
         return (
             f"exists, and is not known to be unchanged output of {self.command}. "
-            "Write to another, or replace it with --force (force=True)."
+            f"Write to another, or replace it with {spelled(force=True)}."
         )
 
     def _receipt(self, path: Path) -> str:

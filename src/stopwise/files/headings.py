@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from stopwise._checks import suggestion
 from stopwise.errors import BankError, Suggestion, UnsettledError
@@ -93,6 +94,7 @@ def role_named(name: str) -> str | None:
     return {"id": "id", "D": "D", "d": "upper"}.get(name) or meaning(name)[0]
 
 
+@lru_cache(maxsize=2**14)
 def meaning(heading: str) -> tuple[str | None, str | None]:
     """The role of a column, such as `a` or `b2`, and the model that its spelling implies."""
     if parts := _NAME_AND_SYMBOL.fullmatch(heading):

@@ -29,7 +29,7 @@ def _last_of_each(texts: list[str]) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class BankOptions(Checked):
-    """Those typed `Any` take a path or a frame."""
+    """How to read a bank. `attributes`, `passages` and `steps` take a path or a frame."""
 
     model: str | None = setting(None, "logistic, graded, gpcm or nominal, if the file does not say.", Option(BANK))
     D: float | None = setting(
@@ -65,6 +65,8 @@ class BankOptions(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class ResponseOptions(Checked):
+    """How to read answers."""
+
     first_category: int | None = setting(
         None, "Whether the answers count from 0 or 1. An array counts from 0.", Option(ANSWERS, "N", int)
     )

@@ -35,11 +35,11 @@ class Parameters:
     notes: list[str]
 
 
-def parameters_of(items: ItemRows, options: BankOptions, layouts_scale: float | None) -> Parameters:
+def parameters_of(items: ItemRows, options: BankOptions, layouts_constant: float | None) -> Parameters:
     problems: list[Problem] = []
     numbers = {role: _numbers(items, index, problems) for role, index in items.numeric_roles.items()}
     columns = ParameterColumns(items.name, numbers)
-    scale_column = scaling.take_column(columns)
+    stated_constants = scaling.take_column(columns)
     asked = _model(options.model)
     conversion = Conversion(
         columns=columns,
@@ -61,10 +61,11 @@ def parameters_of(items: ItemRows, options: BankOptions, layouts_scale: float | 
     _check_model_applies(options.model, plain, items.name)
     spare = {items.roles[role] for role in columns.unread()}
     unused.check_spare(items, spare, options)
-    fixed = layouts_scale or conversion.scale
-    scale = scaling.scale_of(options.D, scale_column, fixed, items.name, conversion.headed_like_mirt)
-    scales = pl.Series("D", np.broadcast_to(scale, plain.height))
-    table = plain.select(items.cells["id"], "model", scales, pl.exclude("model"))
+    fixed = layouts_constant or conversion.D
+    D = scaling.constant(options.D, stated_constants, fixed, items.name, conversion.headed_like_mirt)
+    table = plain.select(
+        items.cells["id"], "model", pl.Series("D", np.broadcast_to(D, plain.height)), pl.exclude("model")
+    )
     return Parameters(table, set(items.numeric_roles.values()) - spare, conversion.notes)
 
 

@@ -66,18 +66,18 @@ def _meanings(column: RObject) -> list[Any]:
     """A column's values as R would print them, with None for whatever it counts as missing."""
     classes = _attribute(column, "class")
     if column.info.type is RObjectType.VEC and not _is_frame(column):
-        return ["|".join(map(str, _values(cell))) for cell in column.value]
+        return ["|".join(str(each).replace("|", r"\|") for each in _values(cell)) for cell in column.value]
     values = _values(column)
     if "factor" in classes:
         levels = _attribute(column, "levels")
         return [None if code is None else levels[code - 1] for code in values]
     if "integer64" in classes:
         whole = np.asarray(column.value, np.float64).view(np.int64)
-        return np.ma.masked_equal(whole, np.iinfo(np.int64).min).tolist()
+        return list(np.ma.masked_equal(whole, np.iinfo(np.int64).min).tolist())
     for kind, seconds in _SECONDS_PER_UNIT.items():
         if kind in classes:
             times = (np.array(values, float) * seconds).astype("datetime64[s]")
-            return times.astype("datetime64[D]" if kind == "Date" else times.dtype).tolist()
+            return list(times.astype("datetime64[D]" if kind == "Date" else times.dtype).tolist())
     # The package haven keeps SPSS's user-defined missing values in these two attributes.
     missing, span = _attribute(column, "na_values"), _attribute(column, "na_range")
     return [
@@ -101,11 +101,11 @@ def _values(node: RObject) -> list[Any]:
         return []
     if node.info.type is RObjectType.STR:
         return [_text(each) for each in node.value]
-    return node.value.tolist()
+    return list(node.value.tolist())
 
 
 def _text(node: RObject) -> str | None:
-    text = convert_char(node, default_encoding="utf-8")
+    text: str | bytes | None = convert_char(node, default_encoding="utf-8")
     if isinstance(text, bytes):
         raise FileError("its text is not in UTF-8. In R, convert it with enc2utf8().")
     return text

@@ -44,10 +44,10 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
             raise
         trial = read(replace(options, D=1.0))
         unchecked = {**response_options, "ignore": options.ignore, "check_fit": False}
-        scale = fit.better_scale(trial, read_responses(responses, trial, **unchecked))
-        if scale is None:
+        D = fit.better_scaling_constant(trial, read_responses(responses, trial, **unchecked))
+        if D is None:
             raise
-        options = replace(options, D=scale)
+        options = replace(options, D=D)
         bank = read(options)
         bank.layout += "; D from the fit of the responses"
     bank.origin = _origin(source, replace(options, ignore=bank.ignored))

@@ -27,7 +27,7 @@ def take_column(columns: ParameterColumns) -> Floats:
     return columns.read("D")
 
 
-def scale_of(asked: float | None, column: Floats, fixed: float | None, name: str, like_mirt: bool) -> Floats | float:
+def constant(asked: float | None, column: Floats, fixed: float | None, name: str, like_mirt: bool) -> Floats | float:
     """D from the file's column, else from the user, else from the layout."""
     if asked is not None:
         asked = number("D", asked, above=0, most=10)
@@ -40,11 +40,11 @@ def scale_of(asked: float | None, column: Floats, fixed: float | None, name: str
                 f"{name} has D = {stated[-1]:g} in its column D, but {spelled(D=asked)} was given. Drop one of them."
             )
         return np.where(np.isnan(column), stated[0], column)
-    scale = asked or fixed
-    if scale is None:
+    D = asked or fixed
+    if D is None:
         raise UnsettledError(
             f"{name} does not give the scaling constant D, and the wrong one misstates information by up to 2.9 times.",
             _SUGGESTIONS,
             in_design_files={"D": 1} if like_mirt else None,
         )
-    return scale
+    return D

@@ -65,7 +65,10 @@ class Table:
         if self.may_have_comments:
             self._refuse_rows_commented_out(frame)
         text = pl.exclude(ROW)
-        frame = frame.with_columns(restored(text.str.strip_chars()).str.strip_chars().replace("", None))
+        # Restoring is slow, and few columns hold an apostrophe.
+        marked = [each.name for each in frame.select(text.str.contains("'", literal=True).any()) if each.item()]
+        frame = frame.with_columns(restored(pl.col(marked).str.strip_chars()))
+        frame = frame.with_columns(text.str.strip_chars().replace("", None))
         return frame.filter(pl.any_horizontal(text.is_not_null()))
 
     def _without_comments(self, frame: pl.DataFrame) -> pl.DataFrame:

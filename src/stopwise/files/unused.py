@@ -1,10 +1,12 @@
 """Columns that no parameter was read from. One that looks like a parameter stops the read with a question."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+import numpy as np
 import polars as pl
 
+from stopwise._kernels import Floats
 from stopwise.errors import Suggestion, UnsettledError
 from stopwise.files import headings
 from stopwise.files.item_rows import ItemRows
@@ -34,33 +36,44 @@ _LARGEST_USUAL_GUESSING = 0.35
 _MODELS_WITHOUT_SLOPE = ("rasch", "1pl", "pcm", "rsm")
 
 
-def could_be_parameter(heading: str, text: pl.Series) -> bool:
-    """Whether a column could be asked about in some bank: it holds estimates, and is not headed as something else."""
-    words = _words(heading)
-    if _STATISTIC.search(words) or (_ORDINARY.search(words) and not _PARAMETER.search(words)):
-        return False
-    if heading.startswith(headings.ATTRIBUTE):
-        return False
-    cells = pl.DataFrame({"text": text.unique()}).select(without_blanks(pl.col("text"))).drop_nulls()
-    values = cells.select(as_number(pl.col("text"))).to_series().drop_nulls()
-    if len(values) <= cells.height / 2:
-        return False
+def possible_parameters(cells: pl.DataFrame, header: Mapping[str, str]) -> dict[str, Floats]:
+    """The numbers of those columns that some bank would be asked about: estimates, not headed as something else.
+
+    `header` has the heading of each column to look at. They are stacked, since there can be thousands.
+    """
+    names = [name for name, heading in header.items() if not _is_headed_otherwise(heading)]
+    if not names:
+        return {}
+    stacked = pl.concat([cells[name].cast(pl.String) for name in names]).to_frame("text")
+    stacked = stacked.with_columns(without_blanks(pl.col("text")), column=pl.int_range(pl.len()) // cells.height)
+    stacked = stacked.with_columns(value=as_number(pl.col("text")))
+    value = pl.col("value")
     # Counts and codes are whole and positive.
-    are_estimates = ((values % 1 != 0) | (values < 0)).any()
-    return are_estimates and (values.abs() <= _LARGEST_USUAL_VALUE).sum() >= len(values) / 2
+    are_estimates = ((value % 1 != 0) | (value < 0)).any()
+    are_usual = (value.abs() <= _LARGEST_USUAL_VALUE).sum() >= value.count() / 2
+    distinct = stacked.drop_nulls("text").unique(["column", "text"]).group_by("column")
+    kept = distinct.agg(kept=(value.count() > pl.len() / 2) & are_estimates & are_usual).filter("kept")
+    numbers = stacked["value"].to_numpy().reshape(len(names), cells.height)
+    return {names[column]: numbers[column] for column in sorted(kept["column"])}
+
+
+def _is_headed_otherwise(heading: str) -> bool:
+    words = _words(heading)
+    is_ordinary = _ORDINARY.search(words) and not _PARAMETER.search(words)
+    return bool(_STATISTIC.search(words) or is_ordinary or heading.startswith(headings.ATTRIBUTE))
 
 
 def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -> None:
     """Ask about a column whose heading was not understood, if leaving it out could give other items."""
     free = _not_ignored(items.free_columns, items, options)
     _check_model_columns(items, free, options)
-    candidates = [index for index in free if could_be_parameter(items.header[index], items.text(index))]
-    for index in candidates:
-        heading, values = items.header[index], items.numbers(index).drop_nulls()
-        as_slope = _lacks("a", items, options) and values.is_between(0.01, _LARGEST_USUAL_VALUE).all()
+    candidates = possible_parameters(items.cells, {str(index): items.header[index] for index in free})
+    for index, numbers in zip(map(int, candidates), candidates.values(), strict=True):
+        heading, values = items.header[index], numbers[~np.isnan(numbers)]
+        as_slope = _lacks("a", items, options) and values.min() >= 0.01 and values.max() <= _LARGEST_USUAL_VALUE
         # A role that is understood but free is one for which the user has chosen another column, or none.
-        if headings.meaning(heading)[0] is None and (as_slope or _looks_like_parameter(index, items, options)):
-            series = [each for each in candidates if _stem(items.header[each]) == _stem(heading)]
+        if headings.meaning(heading)[0] is None and (as_slope or _looks_like_parameter(index, values, items, options)):
+            series = [each for each in map(int, candidates) if _stem(items.header[each]) == _stem(heading)]
             as_guessing = _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(_words(heading))
             raise _question(items, series, in_layout, even_in_design_files=bool(as_slope or as_guessing))
 
@@ -102,8 +115,8 @@ def _thresholds(items: ItemRows) -> list[int]:
     return [items.roles[role] for role in roles if role in items.roles]
 
 
-def _looks_like_parameter(index: int, items: ItemRows, options: BankOptions) -> bool:
-    words, values = _words(items.header[index]), items.numbers(index)
+def _looks_like_parameter(index: int, values: Floats, items: ItemRows, options: BankOptions) -> bool:
+    words = _words(items.header[index])
     if _PARAMETER.search(words) or _NAMELESS.fullmatch(words):
         return True
     if (values % 1 == 0).all():
@@ -111,8 +124,8 @@ def _looks_like_parameter(index: int, items: ItemRows, options: BankOptions) -> 
     if (values < 0).any():
         return True
     if thresholds := _thresholds(items):
-        return index == thresholds[-1] + 1 and (values > items.numbers(thresholds[-1])).all()
-    return _lacks("c", items, options) and (values <= _LARGEST_USUAL_GUESSING).all()
+        return index == thresholds[-1] + 1 and (items.numbers(index) > items.numbers(thresholds[-1])).all()
+    return _lacks("c", items, options) and bool(values.max() <= _LARGEST_USUAL_GUESSING)
 
 
 def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from stopwise.errors import FileError
 from stopwise.files.formulas import defused
 from stopwise.files.headings import ATTRIBUTE, is_parameter, meaning
-from stopwise.files.unused import could_be_parameter
+from stopwise.files.unused import possible_parameters
 from stopwise.files.wording import WORDING, settled_attributes
 from stopwise.irt.bank import Bank
 
@@ -154,4 +154,4 @@ def _could_be_mistaken(name: str, attributes: pl.DataFrame) -> bool:
         return role not in attributes.columns
     if role == "model" or is_parameter(role) or name.startswith(ATTRIBUTE):
         return True
-    return could_be_parameter(name, attributes[name].cast(pl.String))
+    return bool(possible_parameters(attributes, {name: name}))

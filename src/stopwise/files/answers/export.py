@@ -25,7 +25,7 @@ def from_export(table: Table, instrument: Instrument, ignore: Sequence[str]) -> 
     cells = table.cells()
     tests = cells.select(column.get("test", pl.lit("")).unique(maintain_order=True)).to_series()
     if len(tests) > 1:
-        raise ResponseError(f"{table.name} holds the tests {', '.join(tests.fill_null(''))}. Export one, with --name.")
+        raise ResponseError(f"{table.name} holds the tests {', '.join(tests.fill_null(''))}. Export one by its name.")
     cut_short = column["kind"].str.to_lowercase() == "timeout"
     if "status" in column:
         cut_short |= column["status"].str.to_lowercase() != "finished"

@@ -31,7 +31,8 @@ class Strays:
         self.instrument = instrument
         self.absent = np.setdiff1d(np.arange(len(instrument)), found).tolist()
         self._by_parts = {_parts(id): id for id in instrument.ids}
-        self._absent_by_parts = {_parts(instrument.ids[item]): instrument.ids[item] for item in self.absent}
+        absent_ids: list[str] = [instrument.ids[item] for item in self.absent]
+        self._absent_by_parts = {_parts(id): id for id in absent_ids}
         self._highest = int(instrument.categories.max())
 
     def holds_answers(self, cells: pl.Series) -> bool:

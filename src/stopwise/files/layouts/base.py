@@ -17,12 +17,12 @@ class Found:
 
     Attributes:
         layout: The layout's name, for the line that says how the file was read.
-        scale: The scaling constant D, if the layout fixes it.
+        D: The scaling constant, if the layout fixes it.
     """
 
     table: Table
     layout: str = ""
-    scale: float | None = None
+    D: float | None = None
 
 
 Layout = Callable[[Sheet, BankOptions], Found | None]
@@ -71,10 +71,3 @@ def from_logits(slopes: Sequence[float], intercepts: Sequence[float]) -> Record:
     for k, (slope, intercept) in enumerate(zip(slopes, intercepts, strict=True)):
         record |= {f"a{k}": slope, f"c{k}": intercept}
     return record
-
-
-def filled_rows(sheet: Sheet, first: int, width: int) -> list[tuple[int, list[str]]]:
-    """The rows of a sheet without a header, each with its number and `width` cells."""
-    cells = sheet.without_header(first, [""] * width).cells()
-    rows = zip(cells[ROW], cells.drop(ROW).iter_rows(), strict=True)
-    return [(number, [cell or "" for cell in row]) for number, row in rows]

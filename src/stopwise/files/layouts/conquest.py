@@ -23,7 +23,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
             raise stray_line(sheet, number, "ConQuest")
     set_aside_titles(sheet, lines[:first], "ConQuest")
     records = [(number, _item(sheet, number, line)) for number, line in lines[first:]]
-    return Found(from_records(sheet, records), f"{_NAME}; {FREE_POPULATION}", scale=1.0)
+    return Found(from_records(sheet, records), f"{_NAME}; {FREE_POPULATION}", D=1.0)
 
 
 def _item(sheet: Sheet, number: int, line: str) -> Record:

@@ -42,7 +42,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
     if len(groups) > 1 and recurs and not options.where:
         choices = [Suggestion({"where": {"group": group}}, "for that group") for group in groups[:6]]
         raise BankError(f"{sheet.name} gives its items' parameters for each of {len(groups)} groups.", choices)
-    return Found(from_records(sheet, records), "flexMIRT parameters", scale=1.0)
+    return Found(from_records(sheet, records), "flexMIRT parameters", D=1.0)
 
 
 def _population(row: list[str], name: str, number: int) -> str:

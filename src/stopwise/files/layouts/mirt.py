@@ -33,7 +33,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         records.append(_item(kind, slope[0], values, shift[0]))
     table = columns.converted([*slope_columns, *shared_columns, *shift_columns], records)
     name = f"mirt coefficients ({kind})"
-    return Found(table, f"{name}; {FREE_POPULATION}" if all(a == [1] for a in slopes) else name, scale=1.0)
+    return Found(table, f"{name}; {FREE_POPULATION}" if all(a == [1] for a in slopes) else name, D=1.0)
 
 
 def _kind(shared: list[list[float]], model: str | None, name: str) -> str:

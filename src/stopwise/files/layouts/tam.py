@@ -30,4 +30,4 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
     sheet.account.unused_columns += [columns.header[index] for index in summaries]
     table = columns.converted([*slope_columns, *xsi_columns, *summaries], records)
     is_rasch = all(record.get("a") == 1 for record in records)
-    return Found(table, f"TAM items; {FREE_POPULATION}" if is_rasch else "TAM items", scale=1.0)
+    return Found(table, f"TAM items; {FREE_POPULATION}" if is_rasch else "TAM items", D=1.0)

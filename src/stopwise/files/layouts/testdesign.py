@@ -37,7 +37,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
     wanted += [(f"b{k}", pl.when(~right_wrong).then(value)) for k, value in enumerate(after_slope, start=1)]
     body = columns.cells.lazy().select(ROW, *(value.alias(str(index)) for index, (_, value) in enumerate(wanted)))
     table = Table(sheet.name, [heading for heading, _ in wanted], body, account=sheet.account)
-    return Found(table, "TestDesign pool", scale=1.0)
+    return Found(table, "TestDesign pool", D=1.0)
 
 
 def _check_no_surplus(columns: Columns, pars: list[int], count: pl.Series) -> None:

@@ -16,7 +16,7 @@ from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet, without_blanks
 
-_SCALE = 1.7
+_SCALING_CONSTANT = 1.7
 
 
 def read(sheet: Sheet, options: BankOptions) -> Found | None:
@@ -41,8 +41,8 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         records.append(with_steps(options.model or "gpcm", slope, thresholds) | {"c": lower[0] if lower else 0})
     # Others use these headings too, so only the studies' names settle D.
     titles = " ".join(cell for row in sheet.head[:header_row] for cell in row)
-    scale = _SCALE if re.search("TIMSS|PIRLS", titles) else None
-    return Found(columns.converted([*used, *errors], records), "TIMSS parameters, step k = location - dk", scale)
+    D = _SCALING_CONSTANT if re.search("TIMSS|PIRLS", titles) else None
+    return Found(columns.converted([*used, *errors], records), "TIMSS parameters, step k = location - dk", D)
 
 
 def _without_padding(rows: list[list[float]], padding: str | None, name: str) -> list[list[float]]:

@@ -41,7 +41,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         if ignores_weights:
             record["WEIGHT"] = item.get("weight")  # A design file keeps the setting only if there is such a column.
         records.append((number, record))
-    return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", scale=1.0)
+    return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", D=1.0)
 
 
 def _reason_to_set_aside(item: dict[str, str], sheet: Sheet, number: int) -> str | None:

@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 
 import stopwise as sw
 from stopwise.cli import app, contents
+from stopwise.cli.flags import as_flags
+from stopwise.spelling import spelling
 from tests.design.test_saving import BY_HAND
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
@@ -19,7 +21,8 @@ QUICK = "--rule items(5) --examinees 20"
 
 
 def run(arguments):
-    done = CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
+    with spelling(as_flags):
+        done = CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return done.stdout
 

@@ -140,7 +140,7 @@ def test_the_commands_write_private_files_and_spare_the_users_own(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     for command, name in ((databases.export, "answers.csv"), (databases.audit, "faults.csv")):
         (tmp_path / name).write_text("mine")
-        with pytest.raises(sw.FileError, match="--force"):
+        with pytest.raises(sw.FileError, match="force=True"):
             command(output=TableOptions(out=Path()))
         assert (tmp_path / name).read_text() == "mine"
         command(output=TableOptions(out=Path(), force=True))

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from stopwise._checks import suggestion
 from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.irt.models import MODELS
 from stopwise.spelling import spelled
 
 # The first heading that a file has gives the ids.
@@ -82,7 +83,7 @@ def squeezed(heading: str) -> str:
 
 
 def model_named(name: str) -> str | None:
-    return MODEL_NAMES.get(squeezed(name))
+    return name if name in MODELS else MODEL_NAMES.get(squeezed(name))
 
 
 def is_parameter(role: str | None) -> bool:

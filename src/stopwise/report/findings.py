@@ -23,7 +23,7 @@ Row = dict[str, Any]
 def of_comparison(results: Results) -> str:
     finding = of_summary(results.summary, results.target, results.twins)
     if len({arm.stopping.cuts for arm in results.arms if arm.stopping.cuts}) > 1:
-        return f"{finding} The rules decide at different cuts, so their figures are not like for like."
+        return f"{finding} The rules decide at different cuts, so their results are not like for like."
     return finding
 
 

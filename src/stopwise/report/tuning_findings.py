@@ -75,5 +75,5 @@ def _value(demand: Demand, check: Row) -> str:
     """A metric that failed gets the decimals that it takes to show it."""
     value = check["found"]
     if value is None:
-        return "no figure"
+        return "no value"
     return f"{value:.5f}" if not check["met"] and demand.holds(round(value, 3)) else f"{value:.3f}"

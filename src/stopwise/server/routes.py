@@ -37,7 +37,7 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
         served = proctor.serving.get(row["name"])
         if served is None or marking.kind_of(design) is not None:
             return False
-        return (await proctor.design(served)).delivery.kind == "questionnaire"
+        return (await proctor.design(served)).settings.delivery.kind == "questionnaire"
 
     async def state(record: Record, operator: bool) -> JSONResponse:
         return JSONResponse(views.state(await proctor.design(record.row["design_id"]), record.row, operator))

@@ -18,7 +18,8 @@ EXAMPLES = [
     *("all_lowest(2)", "all_highest(2)", "curtail(0.4, risk=0.2)", "curtail_clt(0.4, start=3)"),
     *('curtail_clt(0.4, projection="mi")', "once(se_change(0.05)) & items(5)", "interval(0.2)", "sprt(0.2, 0.5)"),
     *("glr(0.2, 0.3)", "curtail_decision(0.2, 0.3)", "promis_standard()", "promis_recommended()"),
-    *("promis_screener()", "promis_pediatric()"),
+    *("promis_screener()", "promis_pediatric()", "each(se(0.45))", "separately(se(0.55))", "ellipse(0.5)"),
+    "curtail_ellipse(0.4, risk=0.2)",
 ]
 
 

@@ -22,6 +22,7 @@ from .replications import replicate as replicate
 from .session import Event as Event
 from .session import Result as Result
 from .session import Session as Session
+from .session import TraitResult as TraitResult
 from .study.compare import Study as Study
 from .study.compare import compare as compare
 from .study.factorial import factorial as factorial

@@ -1,12 +1,13 @@
 """One live test: a block of one examinee, on the engine that studies use."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from stopwise._checks import whole
+from stopwise._kernels import Floats
 from stopwise.engine import itemsets
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
@@ -14,7 +15,8 @@ from stopwise.engine.randomness import examinee_keys
 from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError, SessionError, StopwiseError
 from stopwise.irt.item import Item
-from stopwise.rules.monitor import NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Stopping
+from stopwise.rules.joint_monitor import JointMonitor, monitor_for
+from stopwise.rules.monitor import EXHAUSTED, NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Outcome, Stopping
 from stopwise.scale import THETA, Scale
 
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -30,6 +32,27 @@ class Event:
 
 
 @dataclass(frozen=True)
+class TraitResult:
+    """One trait's part of a result. It has no score if no answered item has a slope on it.
+
+    Attributes:
+        length: How many of the answered items count toward it.
+        reason: What closed it or, if it was still open, what ended the test.
+    """
+
+    length: int
+    reason: str
+    theta: float | None = None
+    se: float | None = None
+    score: float | None = None
+    score_se: float | None = None
+    score_lower: float | None = None
+    score_upper: float | None = None
+    decision: int | None = None
+    score_disagrees: bool = False
+
+
+@dataclass(frozen=True)
 class Result:
     """A test that has ended. One without answers has no theta, standard error or score.
 
@@ -42,6 +65,8 @@ class Result:
         decision: With cuts, how many of them the examinee was placed above. An incomplete test has none.
         complete: False if time or skips ended the test, or it fell short of its minimum or its blueprint.
         score_disagrees: Whether the score lies on the other side of a cut from the decision, as it can under `sprt`.
+        traits: In a bank of several traits, each measured one by name. If several are measured, the whole test has no
+            theta, score or decision.
     """
 
     theta: float | None
@@ -58,6 +83,7 @@ class Result:
     score_upper: float | None = None
     scale: str = str(THETA)
     score_disagrees: bool = False
+    traits: dict[str, TraitResult] = field(default_factory=dict)
 
 
 class Session:
@@ -94,7 +120,7 @@ class Session:
         self.result: Result | None = None
         plan, keys = self._plan, self._examinee.keys
         self._block = Block.start(plan, self._examinee)
-        self._monitor = Monitor(stopping, self._block)
+        self._monitor = monitor_for(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
         if plan.pretest:
             places, chosen = plan.pretest.places(keys, stopping.min_items)[0], plan.pretest.assigned(keys)[0]
@@ -106,7 +132,7 @@ class Session:
         state = (
             f"finished by {self.result.reason}" if self.result else f"next item {self.next_item and self.next_item.id}"
         )
-        return f"<Session: {self.length} answered, theta {self.theta:.2f}, SE {self.se:.2f}, {state}>"
+        return f"<Session: {self.length} answered, theta {np.round(self.theta, 2)}, SE {np.round(self.se, 2)}, {state}>"
 
     @property
     def length(self) -> int:
@@ -114,31 +140,33 @@ class Session:
         return self._block.length
 
     @property
-    def theta(self) -> float:
-        """The running estimate."""
-        return float(self._block.theta[self.length, 0])
+    def theta(self) -> Any:
+        """The running estimate: a number or, where several traits are measured, a list in their order."""
+        return _plain(self.trace.theta)
 
     @property
-    def se(self) -> float:
+    def se(self) -> Any:
         """Its standard error; infinite while there is none."""
-        return float(self._block.se[self.length, 0])
+        return _plain(self.trace.se)
 
     @property
     def trace(self) -> Trace:
         """What the rules see."""
-        return Trace(self._block, _ONLY_ROW, self._monitor.stopping.min_items)
+        return self._monitor.trace(_ONLY_ROW)
 
     def forecast_se(self, projection: str = "mpwi-u") -> float:
         """The standard error forecast for `max_items` (Tai, DeWeese & Weiss, 2025)."""
+        if self._plan.measured:
+            raise SessionError("This forecast is for one trait. With several, use chance_of_reaching.")
         return float(self.trace.forecast_se(projection)[0])
 
-    def chance_of_reaching(self, target: float | None = None, draws: int = 100) -> float:
+    def chance_of_reaching(self, target: float | None = None, draws: int = 100) -> Any:
         """The chance of an SE of at most `target` by `max_items`. The default is the first SE that the rule names."""
         if target is None:
             target = self._monitor.stopping.target
         if target is None:
             raise SessionError("The design's rule names no standard error, so pass a target.")
-        return float(self.trace.chance_of_reaching(target, draws)[0])
+        return _plain(self.trace.chance_of_reaching(target, draws))
 
     def answer(self, item: Any, category: int) -> None:
         """Answer the pending item with a score category, counted from 0."""
@@ -209,6 +237,8 @@ class Session:
         # Without a limit, skipping would show the whole bank.
         elif not scored and sum(each.category is None for each in self.events) >= self._plan.max_items:
             self._monitor.end(self._block.active, TOO_MANY_SKIPS, complete=False)
+        elif not scored and self._plan.measured:
+            self._monitor.check()  # The skip may have taken a trait's last item.
         self._advance()
 
     def _record(self, event: Event, watchers: Sequence[Monitor] = ()) -> bool:
@@ -241,24 +271,46 @@ class Session:
             unskipped.take(items, categories)
         return bool(unskipped.next_items()[0] >= 0)
 
+    def _skips_used_up_a_trait(self) -> bool:
+        measured = self._plan.measured
+        if measured is None:
+            return False
+        skipped = {event.item for event in self.events if event.kind == "skip" and event.category is None}
+        owners = measured.owner[self._bank.indexes(skipped.intersection(self._bank.ids))]
+        assert isinstance(self._monitor, JointMonitor)
+        return bool((self._monitor.closed_by[0, owners[owners >= 0]] == EXHAUSTED).any())
+
     def _outcome(self) -> Result:
-        monitor, stopping, trace = self._monitor, self._monitor.stopping, self.trace
-        unscored = Result(
+        monitor, trace = self._monitor, self.trace
+        monitor.complete &= not self._skips_used_up_a_trait()
+        parts = {self._bank.traits[each.trait]: self._of_trait(each) for each in monitor.outcomes}
+        whole = Result(
             theta=None,
             se=None,
             length=self.length,
             items=[self._bank.ids[item] for item in trace.items[0]],
-            reason=stopping.reasons[monitor.reason[0]],
+            reason=monitor.stopping.reasons[monitor.reason[0]],
             responses=trace.responses[0].tolist(),
             complete=bool(monitor.complete[0]),
             scale=str(self._scale),
+            traits=parts if self._plan.measured else {},
         )
-        if not self.length:
+        if len(parts) > 1:
+            return whole
+        (only,) = parts.values()
+        return replace(whole, **{name: value for name, value in vars(only).items() if name not in ("length", "reason")})
+
+    def _of_trait(self, outcome: Outcome) -> TraitResult:
+        unscored = TraitResult(int(outcome.length[0]), outcome.reasons[outcome.reason[0]])
+        if not self._bank.items.directions[self.trace.items[0], outcome.trait].any():
             return unscored
-        thetas, errors = monitor.scores()
-        theta, se = float(thetas[0]), float(errors[0])
+        theta, se = float(outcome.theta[0]), float(outcome.se[0])
         scores: dict[str, Any] = self._scale.scores(theta, se)
-        levels = monitor.levels(thetas)
-        if stopping.cuts and levels[0] != NO_DECISION:
-            scores |= {"decision": int(levels[0]), "score_disagrees": bool(stopping.disagrees(thetas, levels)[0])}
+        if outcome.level[0] != NO_DECISION:
+            disagrees = bool(outcome.stopping.disagrees(outcome.theta, outcome.level)[0])
+            scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
         return replace(unscored, theta=theta, se=se, **scores)
+
+
+def _plain(values: Floats) -> Any:
+    return values.item() if values.size == 1 else values[0].tolist()

@@ -54,3 +54,9 @@ def test_every_se_in_a_study_is_that_of_its_own_theta(settings):
         assert (test["theta"], test["se"]) in [
             pytest.approx(each, rel=2e-3, abs=1e-3) for each in (as_ml, pattern.estimate("map"))
         ]
+
+
+def test_a_replay_of_the_whole_bank_agrees_with_the_full_bank_score():
+    bank = sw.read_bank(ROOT / "tests" / "data" / "ml_floor_bank.csv")
+    study = sw.compare(sw.Design(bank, estimator="ml"), f"items({len(bank)})", responses=np.zeros((1, len(bank))))
+    assert study.summary["rmsd_full_bank"][0] == pytest.approx(0, abs=1e-3)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from stopwise.cli.groups import From
-from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, Settings
+from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, TRAITS, Settings
 from stopwise.files import options as files
 
 EXAMINEES, RUNNING, OUTPUT = "Examinees", "Where it runs", "Output"
@@ -39,7 +39,7 @@ class Sources:
 BankOptions = Annotated[dict[str, Any], From(files.BankOptions)]
 ResponseOptions = Annotated[dict[str, Any], From(files.ResponseOptions)]
 ScoringOptions = Annotated[dict[str, Any], From(Settings, (SCORING,))]
-TestOptions = Annotated[dict[str, Any], From(Settings, (TEST, CONSTRAINTS))]
+TestOptions = Annotated[dict[str, Any], From(Settings, (TEST, CONSTRAINTS, TRAITS))]
 
 
 @dataclass

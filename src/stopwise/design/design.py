@@ -119,6 +119,7 @@ class Design:
             f"{lengths} items",
         ]
         constraints_in_force = (
+            plan.measured and plan.measured.description,
             plan.exposure.name != "none" and f"exposure {plan.exposure}",
             plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
             plan.content and "content shares",
@@ -169,7 +170,8 @@ class Design:
                 f"The exposure parameters saved with the design {self.settings.name} were fitted before its bank or "
                 f"settings changed. Run compare on it with {spelled(refit=True)}, and save the design again."
             )
-        return Arm(fitting.with_admission(arm.plan, fit.admission), arm.stopping)
+        baseline_plan = arm.baseline_plan and fitting.with_admission(arm.baseline_plan, fit.admission)
+        return Arm(fitting.with_admission(arm.plan, fit.admission), arm.stopping, baseline_plan)
 
     def _fit(self, arm: Arm) -> Fit | None:
         fit = self._fits.get(fingerprint(arm, self.population))

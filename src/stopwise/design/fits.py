@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stopwise.engine.selectors.registry import SELECTORS, FunctionSelector
+from stopwise.engine.selectors.several_traits import SeveralTraits
 from stopwise.rules import Rule
 from stopwise.simulation.fitting import Admission
 from stopwise.simulation.population import Population
@@ -46,11 +47,15 @@ def fingerprint(arm: Arm, population: Population) -> str:
         "blueprint": plan.blueprint and plan.blueprint.fingerprint,
         "population": repr(population),
     }
+    if measured := plan.measured:
+        settings["traits"] = (measured.traits, measured.fewest, measured.most, measured.together)
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def selector_name(arm: Arm) -> str:
     selector = arm.plan.selector
+    if isinstance(selector, SeveralTraits):
+        return "determinant" if selector.determinant else "info"
     if isinstance(selector, FunctionSelector):
         return f"{selector.label}{list(selector.arguments)}"
     return next(

@@ -12,7 +12,10 @@ from stopwise import _calls
 from stopwise._checks import number, pair
 from stopwise.design import item_settings
 from stopwise.design.settings import Settings
+from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
+from stopwise.engine import itemsets
 from stopwise.engine.constraints.exposure import parse_exposure
+from stopwise.engine.measured import Measured
 from stopwise.engine.plan import Plan
 from stopwise.engine.selectors.information import InformationAtCut
 from stopwise.engine.selectors.registry import parse_selector
@@ -20,13 +23,15 @@ from stopwise.errors import DesignError
 from stopwise.files.constraints import read_constraints
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.estimators.joint import JOINT_ESTIMATORS, JointEstimator
 from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule, checked_cuts
-from stopwise.rules.length import Items
+from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.monitor import Stopping
 from stopwise.scale import THETA, Scale
 from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
 from stopwise.simulation.run import Arm
+from stopwise.spelling import spelled
 
 if TYPE_CHECKING:
     from stopwise.engine.constraints.blueprint.requirements import Requirements
@@ -56,7 +61,9 @@ def make_estimator(bank: Bank, settings: Settings) -> Estimator:
         if settings.start_theta is None
         else number("start_theta", settings.start_theta, least=low, most=high)
     )
-    return Estimator(
+    if bank.structure and (not precision or {settings.estimator, settings.final_estimator} - {*JOINT_ESTIMATORS, None}):
+        raise DesignError("Several traits are scored by eap or map, under a normal prior.")
+    return (JointEstimator if bank.structure else Estimator)(
         bank,
         settings.estimator,
         (mean, precision),
@@ -80,9 +87,10 @@ class Planner:
             else constraints
         )
         self._plans: dict[tuple[Any, ...], Plan] = {}
+        selector = parse_selector(settings.selector)
         self._template = Plan(
             estimator=self.estimator,
-            selector=parse_selector(settings.selector),
+            selector=for_several_traits(selector, settings.selector) if bank.structure else selector,
             max_items=_DEFAULT_MAX_ITEMS,
             first_items=tuple(
                 bank.indexes(item_settings.listed_ids("first_items", settings.first_items), "first_items").tolist()
@@ -98,6 +106,12 @@ class Planner:
         self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
         if not self.usable:
             raise DesignError("Every item is a pretest item, so nothing could be scored.")
+        scored = ~itemsets.unpacked(self._template.unscored, len(bank))[0]
+        self.traits = TraitPlanner(bank, settings, scored) if bank.structure else None
+        if settings.traits_together and (self.constraints is not None or settings.content or len(settings.first_items)):
+            raise DesignError(
+                f"{spelled('traits_together')} cannot be combined with a blueprint, content or first items."
+            )
 
     @cached_property
     def requirements(self) -> "Requirements | None":
@@ -126,24 +140,66 @@ class Planner:
     def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
         """The plan and limits for a rule, with exposure parameters still to be fitted."""
         least, most = limits or (self.settings.min_items, self.settings.max_items)
+        if self.traits:
+            return self._joint_arm(self.traits, None if rule is None else joint_rule(rule), least, most)
+        refuse_trait_settings(self.bank, self.settings, rule)
         shortest, longest = self._limits(rule, least, most)
         rule = Items(longest) if rule is None else rule
+        cuts = self._cuts(rule)
+        aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
+        plan = self._plan(self.estimator, shortest, longest, (cuts or self.cuts) if aims_at_cuts else ())
+        # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
+        ceiling = ceiling_of(rule) if most is None and not isinstance(rule, Items) else None
+        return Arm(plan, Stopping(rule, shortest, cuts, ceiling))
+
+    def _joint_arm(self, traits: TraitPlanner, rule: Rule | None, least: int | None, most: int | None) -> Arm:
+        assert isinstance(self.estimator, JointEstimator)
+        own_rules, ceiling = traits.own_rules(rule), ceiling_of(rule)
+        named = [
+            part.n for part in (rule.walk(into_traits=False) if rule is not None else ()) if isinstance(part, Items)
+        ]
+        self._check_lengths(rule, named, least, most)
+        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        least, most = least or math.ceil(low) or None, ceiling or most or (int(high) if high < math.inf else None)
+        measured = traits.measured(own_rules, max([least or 0, *named]) or None, most)
+        longest = min(most or math.inf, sum(measured.most))
+        shortest = min(least or max(sum(measured.fewest), 1), longest)
+        plan = self._plan(traits.estimator(self.estimator, rule), int(shortest), int(longest), measured=measured)
+        own = tuple(
+            Stopping(each, fewest, self._cuts(each)) for each, fewest in zip(own_rules, measured.fewest, strict=True)
+        )
+        cuts = tuple(sorted({cut for each in own for cut in each.cuts}))
+        stopping = Stopping(Items(plan.max_items) if rule is None else rule, int(shortest), cuts, traits=own)
+        if not isinstance(rule, Items) or self.requirements:
+            return Arm(plan, stopping)
+        return Arm(plan, stopping, self._joint_arm(traits, None, least, self.settings.max_items).plan)
+
+    def _cuts(self, rule: Rule) -> tuple[float, ...]:
         named_cuts = {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
         if len(named_cuts) > 1:
             raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
         cuts = named_cuts.pop() if named_cuts else self.cuts
         for cut in cuts:
             number("A cut", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
-        aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
-        key = (longest, shortest if self.requirements else None, (cuts or self.cuts) if aims_at_cuts else ())
-        if key not in self._plans:
-            self._plans[key] = self._plan(shortest, longest, key[2])
-        # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
-        ceiling = _ceiling(rule) if most is None and not isinstance(rule, Items) else None
-        return Arm(self._plans[key], Stopping(rule, shortest, cuts, ceiling))
+        return cuts
 
-    def _plan(self, shortest: int, longest: int, cuts: tuple[float, ...]) -> Plan:
-        template, estimator = self._template, replace(self.estimator, length=longest)
+    def _plan(
+        self,
+        estimator: Estimator,
+        shortest: int,
+        longest: int,
+        cuts: tuple[float, ...] = (),
+        measured: Measured | None = None,
+    ) -> Plan:
+        key = (estimator, shortest if self.requirements else None, longest, cuts, measured)
+        if key not in self._plans:
+            self._plans[key] = self._new_plan(replace(estimator, length=longest), shortest, cuts, measured)
+        return self._plans[key]
+
+    def _new_plan(
+        self, estimator: Estimator, shortest: int, cuts: tuple[float, ...], measured: Measured | None
+    ) -> Plan:
+        template, longest = self._template, estimator.length
         if len(template.first_items) > longest:
             raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
         if template.content:
@@ -153,43 +209,43 @@ class Planner:
             if self._final and self._final != estimator.method
             else None
         )
-        plan = replace(template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts)
+        plan = replace(
+            template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts, measured=measured
+        )
+        if measured and (measured.owner[list(plan.first_items)] < 0).any():
+            raise DesignError("One of the first_items has no slope on a measured trait.")
         if not self.requirements:
             return plan
         from stopwise.engine.constraints.blueprint.model import Blueprint
 
-        withheld = self.bank.indexes(
-            set(template.pretest.items if template.pretest else ()).intersection(self.bank.ids)
-        )
-        return replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, np.sort(withheld)))
+        withheld = np.flatnonzero(itemsets.unpacked(plan.withheld, len(self.bank))[0])
+        return replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, withheld, measured))
 
     def _limits(self, rule: Rule | None, least: int | None, most: int | None) -> tuple[int, int]:
         """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
-        if least and most and least > most:
-            raise DesignError(f"min_items ({least}) cannot be above max_items ({most}).")
-        if least and least > self.usable:
-            raise DesignError(f"min_items is {least}, but the bank has only {self.usable} items to give.")
         named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
-        for length in named:
-            if length < (least or 1) or length > (most or length):
-                limit = f"min_items is {least}" if length < (least or 1) else f"max_items is {most}"
-                raise DesignError(f"{rule} names {length} items, but {limit}. Change one of them.")
+        self._check_lengths(rule, named, least, most)
         shortest = least or min([10 if self.bank.categories.max() == 2 else 4, *named])
         longest = most or max([min(_DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
         if self.requirements:
             low, high = self.requirements.length
-            if self.fixed_length and rule is not None and rule != Items(self.fixed_length):
-                raise DesignError(
-                    f"The blueprint fixes the length at {self.fixed_length} items, so {rule} could never stop a test "
-                    f"early. Use items({self.fixed_length}), or give the blueprint's total a range."
-                )
             # A rule that ends every test by some length needs shadow tests of that length.
             allowed = max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
-            longest = _ceiling(rule) or most or allowed
+            longest = ceiling_of(rule) or most or allowed
             shortest = least or (math.ceil(low) if low > 0 else shortest)
         return min(shortest, longest, self.usable), longest
 
-
-def _ceiling(rule: Rule | None) -> int | None:
-    """The length by which the rule itself ends every test."""
-    return min((part.n for part in (() if rule is None else rule.reasons) if isinstance(part, Items)), default=None)
+    def _check_lengths(self, rule: Rule | None, named: list[int], least: int | None, most: int | None) -> None:
+        if least and most and least > most:
+            raise DesignError(f"min_items ({least}) cannot be above max_items ({most}).")
+        if least and least > self.usable:
+            raise DesignError(f"min_items is {least}, but the bank has only {self.usable} items to give.")
+        for length in named:
+            if length < (least or 1) or length > (most or length):
+                limit = f"min_items is {least}" if length < (least or 1) else f"max_items is {most}"
+                raise DesignError(f"{rule} names {length} items, but {limit}. Change one of them.")
+        if self.fixed_length and rule is not None and rule != Items(self.fixed_length):
+            raise DesignError(
+                f"The blueprint fixes the length at {self.fixed_length} items, so {rule} could never stop a test "
+                f"early. Use items({self.fixed_length}), or give the blueprint's total a range."
+            )

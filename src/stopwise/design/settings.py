@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from stopwise.rules.text import RuleLike
 
 ESTIMATORS = ("eap", "map", "ml", "wle")
-TEST, SCORING, CONSTRAINTS = "The test", "Scoring", "Constraints"
+TEST, SCORING, CONSTRAINTS, TRAITS = "The test", "Scoring", "Constraints", "Several traits"
 
 
 def _name(name: str, value: Any) -> str:
@@ -30,6 +30,12 @@ def _name(name: str, value: Any) -> str:
 def _delivery(name: str, value: Any) -> Delivery:
     if not isinstance(value, Delivery):
         raise DesignError(f"{name} must be a stopwise.Delivery, not {value!r}.")
+    return value
+
+
+def _truth(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise DesignError(f"{name} must be true or false, not {value!r}.")
     return value
 
 
@@ -67,7 +73,20 @@ class Settings(Checked):
         None, "Cut scores on the theta scale, if the rule names none.", Option(TEST, "THETA", list[float], flag="--cut")
     )
     selector: str = setting(
-        "info", "info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random or cut.", Option(TEST)
+        "info",
+        "info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random, cut or determinant.",
+        Option(TEST),
+    )
+    measure: Sequence[str] | None = setting(
+        None, "The traits that matter; by default all.", Option(TRAITS, "NAME,NAME", parse=ids)
+    )
+    items_per_trait: Sequence[int] | Mapping[str, Sequence[int]] | None = setting(
+        None,
+        "The fewest and most items of each trait; by default 1 to 12, or 30 if right/wrong.",
+        Option(TRAITS, "FEWEST MOST", tuple[int, int]),
+    )
+    traits_together: bool = setting(
+        False, "Finish one trait's questions before the next one's.", Option(TRAITS, kind=bool), _truth
     )
     estimator: str = setting("eap", "eap (default), map, ml or wle.", Option(SCORING), one_of(*ESTIMATORS))
     standard_error: str = setting(

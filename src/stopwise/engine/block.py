@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -61,16 +61,20 @@ class Block(Histories):
         return block
 
     @classmethod
-    def after(cls, plan: Plan, codes: Codes) -> "Block":
+    def after(cls, plan: Plan, codes: Codes) -> Self:
         """The state after whole tests of one length, a column of answers each. Earlier estimates are not made."""
         length, size = codes.shape
         block = cls(plan, np.zeros(size, np.uint64))
         block.length, block.leader, block.codes[:length] = length, np.arange(size), codes
         block.theta[:length] = block.se[:length] = np.nan
-        block.theta[length], block.se[length] = plan.estimator.score(codes)
+        block.state[:] = plan.estimator.empty_state
+        estimates = block.theta[length], block.se[length]
+        plan.estimator.absorb(block.codes[:length], 0, block.active, block.state_parts, *estimates, block._scratch)
         given = np.zeros((size, len(plan.bank)), np.bool_)
         given[block.active, plan.bank.items.item_of_code[codes]] = True
         block.blocked = itemsets.packed(given) | plan.withheld
+        if plan.measured:
+            block.counts[:] = itemsets.common(itemsets.packed(given), plan.measured.item_sets)
         return block
 
     def fork(self, rows: Ints, keys: Bits) -> "Block":
@@ -81,6 +85,7 @@ class Block(Histories):
         np.take(self.codes[:now], rows, axis=1, out=fork.codes[:now], mode="clip")
         fork.theta[now], fork.se[now] = self.theta[now][rows], self.se[now][rows]
         fork.state[firsts] = self.state[self.leader[rows[firsts]]]
+        fork.counts, fork.closed = self.counts.take(rows, axis=0), self.closed[rows]
         fork.blocked = self.blocked.take(rows, axis=0)
         fork.held_back = self.held_back.take(rows, axis=0) if len(self.held_back) > 1 else self.held_back
         return fork

@@ -31,6 +31,8 @@ class Histories:
         state: The estimator's own row for each leader.
         blocked: The items that each examinee cannot be given.
         held_back: The items that exposure control withholds for as long as there are others.
+        counts: With several traits, how many items of each an examinee has answered.
+        closed: The set of traits that need no more items for now.
         this_step: Costly columns of the trace, dropped at the next answer.
         latches: For each rule that must be remembered, whose tests it has held for.
     """
@@ -42,10 +44,13 @@ class Histories:
         self.active = np.arange(size)
         self.leader = np.zeros(size, np.int64)
         self.codes = np.empty((longest, size), np.int32)
-        self.theta, self.se = np.empty((longest + 1, size)), np.empty((longest + 1, size))
+        self.theta, self.se = np.empty((2, longest + 1, size, *setup.estimator.shape))
         self.state = np.empty((size, *setup.estimator.empty_state.shape))
+        self.state_parts = setup.estimator.parts(self.state)
         self.blocked = itemsets.empty(size, len(setup.bank))
         self.held_back = setup.no_items
+        self.counts = np.zeros((size, len(setup.measured.traits) if setup.measured else 0), np.int64)
+        self.closed = np.zeros(size, np.int64)
         self.this_step: dict[Hashable, Floats] = {}
         self.latches: dict[Hashable, Mask] = {}
         self._other_states: dict[int, tuple[Floats, Ints]] = {}
@@ -62,9 +67,9 @@ class Histories:
         )  # fmt: skip
         self.length = now + 1
         theta, se = self.theta[now + 1], self.se[now + 1]
-        setup.estimator.absorb(self.codes[: now + 1], now, leaders[:count], self.state, theta, se, self._scratch)
+        setup.estimator.absorb(self.codes[: now + 1], now, leaders[:count], self.state_parts, theta, se, self._scratch)
         if count < len(self.active):
-            _follow(self.active, self.leader, theta, se)
+            _follow(self.active, self.leader, theta.reshape(len(theta), -1), se.reshape(len(se), -1))
         self.this_step.clear()
 
     def states(self, estimator: Estimator, rows: Ints) -> Floats:
@@ -81,7 +86,7 @@ class Histories:
     def distinct(self, rows: Ints) -> tuple[Ints, Ints]:
         """Where in `rows` each different history first occurs, and which of those each row has."""
         firsts, group = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-        return firsts[: _group(rows, self.leader, self._links[0], firsts, group)], group
+        return firsts[: _group(rows, self.leader, self.closed, self._links[0], firsts, group)], group
 
     def per_history(self, rows: Ints, compute: Callable[[Ints], A]) -> A:
         """`compute(rows)` for something that depends only on an examinee's answers and eligible items."""
@@ -104,6 +109,14 @@ class Histories:
 
     def estimates(self, rows: Ints) -> Floats:
         return self.theta[self.length][rows]
+
+    def covariances(self, rows: Ints) -> Floats:
+        """Of the errors of several traits' estimates."""
+        return np.asarray(self.state_parts.reported[self.leader[rows]])
+
+    def prior_precision(self, rows: Ints) -> Floats | float:
+        """The precision that does not come from the answers."""
+        return self.setup.estimator.precision
 
     def answer_codes(self, rows: Ints) -> Codes:
         """A row per examinee."""
@@ -152,15 +165,17 @@ def _branch(
 @kernel
 def _follow(active: Ints, leader: Ints, theta: Floats, se: Floats) -> None:
     for row in active:
-        theta[row], se[row] = theta[leader[row]], se[leader[row]]
+        for trait in range(theta.shape[1]):
+            theta[row, trait], se[row, trait] = theta[leader[row], trait], se[leader[row], trait]
 
 
 @kernel
-def _group(rows: Ints, leader: Ints, group_of_leader: Ints, firsts: Ints, group: Ints) -> int:
+def _group(rows: Ints, leader: Ints, closed: Ints, group_of_leader: Ints, firsts: Ints, group: Ints) -> int:
     count = 0
     for index in range(len(rows)):
         head = leader[rows[index]]
-        if group_of_leader[head] < 0:
+        # A forecast draws on an examinee's own luck, so the same answers can leave different traits closed.
+        if group_of_leader[head] < 0 or closed[rows[firsts[group_of_leader[head]]]] != closed[rows[index]]:
             group_of_leader[head], firsts[count] = count, index
             count += 1
         group[index] = group_of_leader[head]

@@ -29,6 +29,11 @@ def holds(sets: Bits, rows: Ints, item: int) -> Mask:
     return np.asarray(sets[rows, item >> 6] >> np.uint64(item & 63) & np.uint64(1), dtype=np.bool_)
 
 
+def common(sets: Bits, others: Bits) -> Ints:
+    """How many items each of `sets` shares with each of `others`."""
+    return np.asarray(np.bitwise_count(sets[:, None] & others).sum(axis=2, dtype=np.int64))
+
+
 @inline
 def add(itemset: Bits, item: int) -> None:
     itemset[item >> 6] |= np.uint64(1) << np.uint64(item & 63)

@@ -11,7 +11,9 @@ from stopwise.engine import itemsets
 from stopwise.engine.constraints.base import Constraint
 from stopwise.engine.constraints.content import ContentShares, Enemies, FirstItems, Pretest
 from stopwise.engine.constraints.exposure import Exposure
+from stopwise.engine.constraints.traits import OpenTraits
 from stopwise.engine.selectors.base import Selector
+from stopwise.engine.selectors.information import Information
 from stopwise.engine.setup import Setup
 from stopwise.irt.estimators.base import Estimator, truncated
 
@@ -39,13 +41,14 @@ class Plan(Setup):
     def constraints(self) -> tuple[Constraint, ...]:
         """Those in force. Where an examinee would have no item, the last is the first to give way."""
         leading: Constraint | None = FirstItems(self.first_items) if self.first_items else None
+        traits = OpenTraits(self.measured) if self.measured else None
         if self.blueprint:
             from stopwise.engine.constraints.blueprint.shadows import ShadowTests  # It loads the solver.
 
-            leading = ShadowTests(self.blueprint, self.controlled_selector, self.exposure, self.first_items)
+            leading = ShadowTests(self.blueprint, self.controlled_selector, self.exposure, self.first_items, traits)
         content = self.content and replace(self.content, first_items=self.first_items)
         exposure = None if self.exposure == Exposure() else self.exposure
-        return tuple(each for each in (leading, content, self.enemies, exposure) if each)
+        return tuple(each for each in (leading, content, traits, self.enemies, exposure) if each)
 
     @cached_property
     def controlled_selector(self) -> Selector:
@@ -53,6 +56,11 @@ class Plan(Setup):
 
     @cached_property
     def withheld(self) -> Bits:
+        """Items that are never selected: pretest items, and those that measure no trait that matters."""
+        return self.unscored | itemsets.packed(self.measured.owner[None] < 0) if self.measured else self.unscored
+
+    @cached_property
+    def unscored(self) -> Bits:
         """Items that are never scored, because they are being pretested."""
         pretested = set(self.pretest.items if self.pretest else ()).intersection(self.bank.ids)
         return itemsets.of(self.bank.indexes(pretested), len(self.bank))
@@ -62,10 +70,30 @@ class Plan(Setup):
         """The plan that forecasts play forward. Dropping the costly blueprint errs toward going on."""
         return replace(self, blueprint=None)
 
+    def for_trait(self, place: int) -> "Plan":
+        """A plain plan on a measured trait's own items. Rules look ahead under it."""
+        measured, joint = self.measured, self.estimator
+        assert measured is not None and joint.bank.structure is not None
+        if place not in self._for_traits:
+            trait, most = measured.traits[place], measured.most[place]
+            prior = (joint.prior[0], joint.prior[1] / joint.bank.structure.covariance[trait, trait])
+            bank = measured.own_bank(place)
+            estimator = Estimator(bank, joint.method, prior, joint.theta_range, joint.standard_error, length=most)
+            self._for_traits[place] = Plan(
+                estimator=estimator, selector=Information(), max_items=most, quadrature=self.quadrature
+            )
+        return self._for_traits[place]
+
+    @cached_property
+    def _for_traits(self) -> dict[int, "Plan"]:
+        return {}
+
     @cached_property
     def block_size(self) -> int:
         """Large enough for many examinees to share their early answers, within a fixed budget of memory."""
-        each = self.estimator.empty_state.nbytes + 20 * self.max_items + self.no_items.nbytes
+        each = (
+            self.estimator.empty_state.nbytes + (4 + 16 * len(self.bank.traits)) * self.max_items + self.no_items.nbytes
+        )
         return 64 if self.blueprint else int(np.clip(_BLOCK_BYTES // each, 256, LARGEST_BLOCK))
 
     def final_scores(self, codes: Codes, lengths: Ints, theta: Floats, se: Floats) -> tuple[Floats, Floats]:

@@ -55,7 +55,7 @@ def final_information(block: Block, rows: Ints, projection: str) -> Floats:
     else:
         means, squares = block.in_parts(len(rows), over_posterior).transpose(1, 0, 2)
     answered = sum_over_answers(items, Quantity.OBSERVED_INFORMATION, block.answer_codes(rows), thetas)
-    mean = answered + plan.estimator.precision + means.sum(axis=1)
+    mean = answered + block.prior_precision(rows) + means.sum(axis=1)
     return np.column_stack([mean, np.maximum(squares - means**2, 0).sum(axis=1)])
 
 

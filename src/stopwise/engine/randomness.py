@@ -79,3 +79,9 @@ def normal(keys: Bits, purpose: Purpose, counter: int = 0) -> Floats:
     """A standard normal number per key, by Box and Muller's method."""
     radius = np.sqrt(-2 * np.log(uniform(keys, purpose, 2 * counter)))
     return np.asarray(radius * np.cos(2 * np.pi * uniform(keys, purpose, 2 * counter + 1)))
+
+
+def correlated(keys: Bits, covariance: Floats) -> Floats:
+    """A row of normal deviations per key, with one covariance matrix for all or one for each."""
+    luck = np.column_stack([normal(keys, Purpose.TRUE_THETA, 1 + trait) for trait in range(covariance.shape[-1])])
+    return np.asarray((np.linalg.cholesky(covariance) * luck[:, None]).sum(axis=2))

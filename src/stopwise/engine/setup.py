@@ -7,6 +7,7 @@ import numpy as np
 
 from stopwise._kernels import Bits
 from stopwise.engine import itemsets
+from stopwise.engine.measured import Measured
 from stopwise.engine.ranking import Ranking, ranking
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
@@ -19,12 +20,14 @@ class Setup:
     Attributes:
         quadrature: The number of points for selectors' and forecasts' integrals, if not chosen to suit the bank.
         cuts: The cut scores, for a selector that aims at them.
+        measured: The traits, if the bank has several.
     """
 
     estimator: Estimator
     max_items: int
     quadrature: int | None = None
     cuts: tuple[float, ...] = ()
+    measured: Measured | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -32,6 +35,15 @@ class Setup:
     @cached_property
     def bank(self) -> Bank:
         return self.estimator.bank
+
+    @property
+    def trait_names(self) -> tuple[str, ...]:
+        """Those of the measured traits."""
+        return self.measured.names if self.measured else self.bank.traits
+
+    @property
+    def leading_trait(self) -> int:
+        return self.measured.traits[0] if self.measured else 0
 
     @cached_property
     def integrator(self) -> Estimator:

@@ -17,6 +17,10 @@ from stopwise.engine.view import View
 _FEWEST_DRAWS, _MOST_DRAWS = 100, 5_000
 
 
+def draws_for(risk: float) -> int:
+    return int(np.clip(math.ceil(5 / risk), _FEWEST_DRAWS, _MOST_DRAWS))
+
+
 class Trace(View):
     """The view of the tests, with the look-aheads that a rule may want.
 
@@ -35,6 +39,11 @@ class Trace(View):
     def only(self, which: Mask) -> "Trace":
         """The same trace for some of the examinees, so that a costly column is computed for them alone."""
         return Trace(self._block, self.rows.compress(which), self.min_items)
+
+    @property
+    def ellipse(self) -> Floats:
+        """The size of the error ellipsoid, det(V) ** (1 / 2k) over k traits. With one it is the standard error."""
+        return self.se
 
     def log_likelihood(self, theta: ArrayLike) -> Floats:
         """The log-likelihood of the answers at one theta, or at a theta for each examinee."""
@@ -82,9 +91,12 @@ class Trace(View):
 
     def unlikely_to_reach(self, target: float, risk: float) -> Mask:
         """Whether that chance is below `risk`. This is quicker, since counting ends once the answer is clear."""
-        draws = int(np.clip(math.ceil(5 / risk), _FEWEST_DRAWS, _MOST_DRAWS))
+        draws = draws_for(risk)
         enough = math.ceil(round(risk * draws, 9))
         return self._successes(target, draws, enough) < enough
+
+    def ellipse_unlikely_to_reach(self, target: float, risk: float) -> Mask:
+        return self.unlikely_to_reach(target, risk)
 
     def latch(self, key: Hashable, condition: Callable[["Trace"], Mask]) -> Mask:
         """Whether `condition` holds now or did at an earlier call with this key."""

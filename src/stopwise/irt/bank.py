@@ -15,7 +15,8 @@ from stopwise._kernels import Floats, Ints
 from stopwise.errors import DesignError
 from stopwise.irt.item import Item
 from stopwise.irt.models import MODELS, ItemArrays
-from stopwise.irt.quantities import Quantity, tabulate
+from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
+from stopwise.irt.traits import Traits
 from stopwise.spelling import spelled
 
 
@@ -26,6 +27,8 @@ class Bank:
         ids: The items' ids, in the file's order.
         parameters: A row per item in the plain layout: `id`, `model`, `D` and the model's parameters.
         attributes: The other columns as text, a row per item, followed by a row per uncalibrated item.
+        traits: The names of the traits, in order; `theta` alone if there is one.
+        structure: With several traits, the items' directions and the traits' covariance.
         uncalibrated: The ids of rows without parameters. They can be given as pretest items.
         passages: A row per passage, if the items belong to passages that have attributes.
         file_order: Every id, in the order of the columns of a response file that has no header.
@@ -44,6 +47,7 @@ class Bank:
         name: str = "bank",
         layout: str = "plain layout",
         file_order: list[str] | None = None,
+        structure: Traits | None = None,
     ) -> None:
         self.parameters = parameters
         self.attributes = parameters.select("id") if attributes is None else attributes
@@ -59,7 +63,10 @@ class Bank:
         self.ignored: list[str] = []
         self.notes = [f"{len(self.uncalibrated)} without parameters set aside"] if self.uncalibrated else []
         self.origin: dict[str, Any] | None = None
-        self.items, self.steepness, self.location = _pack(parameters)
+        self.structure = structure
+        self.traits: tuple[str, ...] = structure.names if structure else ("theta",)
+        directions = np.ascontiguousarray(structure.directions) if structure else np.ones((len(self.ids), 1))
+        self.items, self.steepness, self.location = _pack(parameters, directions)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -80,7 +87,25 @@ class Bank:
         digest = hashlib.sha256("\0".join(self.ids).encode())
         for array in (self.items.curves, self.items.categories, self.items.values):
             digest.update(array.tobytes())
+        if self.structure:
+            digest.update("\0".join(self.traits).encode())
+            digest.update(self.items.directions.tobytes() + self.structure.covariance.tobytes())
         return digest.hexdigest()[:16]
+
+    @cached_property
+    def along_directions(self) -> "Bank":
+        """The same items with the position along each one's own direction as its one trait, for tables."""
+        return Bank(self.parameters) if self.structure else self
+
+    def of_items(self, rows: Ints) -> "Bank":
+        return Bank(self.parameters[rows], structure=self.structure and self.structure.of_items(rows))
+
+    def of_trait(self, trait: int, rows: Ints) -> "Bank":
+        """Those items as a bank of that trait alone."""
+        if self.structure is None:
+            return self.of_items(rows)
+        parameters = self.structure.of_items(rows).projected(self.parameters[rows], trait)
+        return Bank(parameters, name=f"{self.name} ({self.traits[trait]})")
 
     @property
     def categories(self) -> Ints:
@@ -143,7 +168,10 @@ class Bank:
         return out
 
     def information(self, theta: ArrayLike) -> Floats:
-        """Fisher information, shaped (items,). An array of thetas adds its axes in front."""
+        """Fisher information, shaped (items,). An array of thetas adds its axes in front.
+
+        With several traits, theta's last axis is the traits, and this is the information along each item's direction.
+        """
         return self._at(Quantity.INFORMATION, theta)
 
     def best_information(self, theta: ArrayLike, length: int) -> Floats:
@@ -155,11 +183,22 @@ class Bank:
         thetas = np.asarray(theta)
         if thetas.dtype.kind not in "fiu" or not np.isfinite(thetas).all():
             raise DesignError(f"theta must be a finite number or an array of them, not {theta!r}.")
+        if self.structure:
+            return self._at_profiles(quantity, thetas)
         table = tabulate(self.items, quantity, thetas.ravel())
         return table.reshape(*thetas.shape, table.shape[1])
 
+    def _at_profiles(self, quantity: Quantity, thetas: Floats) -> Floats:
+        if thetas.shape[-1:] != (len(self.traits),):
+            raise DesignError(f"theta needs a value for each of {', '.join(self.traits)}, along its last axis.")
+        items = self.items
+        codes = items.first_code if quantity >= Quantity.INFORMATION else np.arange(len(items.item_of_code))
+        positions = thetas @ items.directions[items.item_of_code[codes]].T
+        every_code = np.broadcast_to(codes, positions.shape).reshape(-1, 1)
+        return sum_over_answers(items, quantity, every_code, positions.ravel()).reshape(positions.shape)
 
-def _pack(parameters: pl.DataFrame) -> tuple[ItemArrays, Floats, Floats]:
+
+def _pack(parameters: pl.DataFrame, directions: Floats) -> tuple[ItemArrays, Floats, Floats]:
     size = parameters.height
     groups = [
         (np.flatnonzero(parameters["model"] == name), model.curves, model.pack(parameters.filter(model=name)))
@@ -176,7 +215,7 @@ def _pack(parameters: pl.DataFrame) -> tuple[ItemArrays, Floats, Floats]:
     values = np.ascontiguousarray(values[:, : max(4, 2 * categories.max())])
     first_code = np.cumsum(categories) - categories
     return (
-        ItemArrays(curves, values, categories, first_code, np.repeat(np.arange(size), categories)),
+        ItemArrays(curves, values, categories, first_code, np.repeat(np.arange(size), categories), directions),
         steepness,
         location,
     )

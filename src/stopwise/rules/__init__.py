@@ -10,6 +10,7 @@ from stopwise.rules.memory import Once
 from stopwise.rules.precision import MinInfo, PredictedReduction, StandardError
 from stopwise.rules.promis import PromisPediatric, PromisRecommended, PromisScreener, PromisStandard
 from stopwise.rules.text import RULES, load_plugin, parse, register
+from stopwise.rules.traits import CurtailEllipse, Each, Ellipse, Separately
 
 items = Items
 se = StandardError
@@ -22,6 +23,10 @@ all_highest = AllHighest
 curtail = Curtail
 curtail_clt = CurtailClt
 once = Once
+each = Each
+separately = Separately
+ellipse = Ellipse
+curtail_ellipse = CurtailEllipse
 interval = Interval
 sprt = Sprt
 glr = Glr

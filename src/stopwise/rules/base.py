@@ -71,11 +71,14 @@ class Rule:
     remembers: ClassVar[bool] = False
     """Whether the rule must be asked after every item, even when its answer cannot end the test."""
 
-    def walk(self) -> Iterator["Rule"]:
-        """This rule and all those inside it."""
+    joint: ClassVar[bool] = False
+    """Whether the rule is about all traits together. Any other is applied to each."""
+
+    def walk(self, into_traits: bool = True) -> Iterator["Rule"]:
+        """This rule and all those inside it, or only those that are not applied to each trait."""
         yield self
-        for part in self.parts:
-            yield from part.walk()
+        for part in self.parts if into_traits or not self.joint else ():
+            yield from part.walk(into_traits)
 
     def checked(self, trace: Trace) -> Mask:
         """`stops`, with a clear error if a user's rule fails or returns something else than a mask."""

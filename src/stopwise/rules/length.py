@@ -45,3 +45,8 @@ class AllHighest(_Counting):
 
     def stops(self, trace: Trace) -> Mask:
         return np.asarray((trace.responses == trace.highest_responses)[:, : self.n].sum(axis=1) == self.n)
+
+
+def ceiling_of(rule: Rule | None) -> int | None:
+    """The length by which the rule itself ends every test."""
+    return min((part.n for part in (() if rule is None else rule.reasons) if isinstance(part, Items)), default=None)

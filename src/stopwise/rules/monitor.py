@@ -23,12 +23,14 @@ class Stopping:
 
     Attributes:
         ceiling: The rule's own longest test, where that stands in for a default `max_items` in judging it.
+        traits: With several traits, the same for each that is measured. Its rule closes the trait.
     """
 
     rule: Rule
     min_items: int
     cuts: tuple[float, ...] = ()
     ceiling: int | None = None
+    traits: tuple["Stopping", ...] = ()
 
     @cached_property
     def reasons(self) -> tuple[str, ...]:
@@ -42,11 +44,32 @@ class Stopping:
 
     @cached_property
     def remembering(self) -> tuple[Rule, ...]:
-        return tuple(part for part in self.rule.walk() if part.remembers)
+        return tuple(part for part in self.rule.walk(not self.traits) if part.remembers)
 
     @cached_property
     def decider(self) -> DecisionRule | None:
-        return next((part for part in self.rule.walk() if isinstance(part, DecisionRule)), None)
+        return next((part for part in self.rule.walk(not self.traits) if isinstance(part, DecisionRule)), None)
+
+    def reasons_within(self, whole_test: "Stopping") -> tuple[str, ...]:
+        """Why a trait's part of a test can end: its own rule, the whole test's, or a limit."""
+        return (*map(str, self.rule.reasons), *whole_test.reasons)
+
+    def decide(self, trace: Trace, reason: Ints) -> Ints:
+        """Its decision rule's decisions. Of several, the one that was the `reason` for the end has the last word."""
+        assert self.decider is not None
+        levels = self.decider.decide(trace)
+        for index, rule in enumerate(self.rule.reasons):
+            if isinstance(rule, DecisionRule) and rule is not self.decider and (reason == index).any():
+                levels[reason == index] = rule.decide(trace.only(reason == index))
+        return levels
+
+    def clear_decision(self, trace: Trace) -> Ints:
+        """For answers that were collected elsewhere: the first of several decision rules that is clear, as a reason."""
+        reason = np.full(len(trace), MAX_ITEMS)
+        deciding = [(index, rule) for index, rule in enumerate(self.rule.reasons) if isinstance(rule, DecisionRule)]
+        for index, rule in reversed(deciding) if len(deciding) > 1 else ():
+            reason[rule.checked(trace)] = index
+        return reason
 
     def level_of(self, theta: Floats) -> Ints:
         """How many cuts each theta reaches."""
@@ -55,6 +78,28 @@ class Stopping:
     def disagrees(self, theta: Floats, level: Ints) -> Mask:
         """Where a decision rule, which weighs other evidence than the estimate, came down on the other side of it."""
         return np.asarray((level != NO_DECISION) & (level != self.level_of(theta)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one trait's part of each test ended. With one trait, that is the whole test.
+
+    Attributes:
+        trait: Its place in the bank's traits.
+        longest: The length against which it is judged.
+        reason: Indexes into `reasons`. It is not below 0 if a rule ended the trait's part, and not a limit.
+        level: The decision, or `NO_DECISION`.
+    """
+
+    trait: int
+    stopping: Stopping
+    longest: int
+    reasons: tuple[str, ...]
+    length: Ints
+    reason: Ints
+    theta: Floats
+    se: Floats
+    level: Ints
 
 
 class Monitor:
@@ -107,27 +152,22 @@ class Monitor:
         self.end(rows, EXHAUSTED, long_enough and fulfilled is None)
 
     def end_as_given(self) -> None:
-        """End tests whose answers were collected elsewhere, crediting the first decision rule that is clear on them."""
-        deciding = [part for part in self.stopping.rule.reasons if isinstance(part, DecisionRule)]
-        for rule in deciding if len(deciding) > 1 else ():
-            if self.running.size:
-                self._end(rule.checked(self.trace()), self.stopping.rule.reasons.index(rule))
-        self.end(self.running, MAX_ITEMS)
+        """End tests whose answers were collected elsewhere."""
+        self._end(np.ones(len(self.running), np.bool_), self.stopping.clear_decision(self.trace()))
 
-    def trace(self) -> Trace:
-        return Trace(self.block, self.running, self.stopping.min_items)
+    def trace(self, rows: Ints | None = None) -> Trace:
+        return Trace(self.block, self.running if rows is None else rows, self.stopping.min_items)
 
     def _end(self, which: Mask, reason: Ints | int) -> None:
-        rows, stopping = self.running.compress(which), self.stopping
+        rows = self.running.compress(which)
         self.length[rows], self.reason[rows] = self.block.length, reason
-        if stopping.decider is not None and rows.size:
-            self._level[rows] = stopping.decider.decide(Trace(self.block, rows, stopping.min_items))
-            # Of several decision rules, the one that ends the test has the last word.
-            for index, rule in enumerate(stopping.rule.reasons):
-                if isinstance(rule, DecisionRule) and rule is not stopping.decider:
-                    ended = rows[self.reason[rows] == index]
-                    self._level[ended] = rule.decide(Trace(self.block, ended, stopping.min_items))
+        if rows.size:
+            self._conclude(rows)
         self.running = self.running.compress(~which)
+
+    def _conclude(self, rows: Ints) -> None:
+        if self.stopping.decider is not None:
+            self._level[rows] = self.stopping.decide(self.trace(rows), self.reason[rows])
 
     def answer_codes(self) -> Codes:
         """A column per examinee, with -1 after the end of the test."""
@@ -135,11 +175,19 @@ class Monitor:
 
     def scores(self) -> tuple[Floats, Floats]:
         """The final theta and standard error."""
-        block = self.block
-        cells = self.length * len(self.length) + np.arange(len(self.length))
-        return block.plan.final_scores(block.codes, self.length, block.theta.take(cells), block.se.take(cells))
+        block, cells = self.block, self.length * len(self.length) + np.arange(len(self.length))
+        theta, se = (each.reshape(-1, *each.shape[2:]).take(cells, axis=0) for each in (block.theta, block.se))
+        return block.plan.final_scores(block.codes, self.length, theta, se)
 
-    def levels(self, theta: Floats) -> Ints:
-        """A decision rule's decisions, or else how many cuts the final scores reach. Incomplete tests have none."""
-        level = self.stopping.level_of(theta) if self.stopping.decider is None else self._level
-        return np.where(self.complete, level, NO_DECISION)
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """One for each measured trait, once every test has ended."""
+        stopping, (theta, se) = self.stopping, self.scores()
+        longest, level = stopping.ceiling or self.block.plan.max_items, self._decisions(stopping, theta, self._level)
+        return [Outcome(0, stopping, longest, stopping.reasons, self.length, self.reason, theta, se, level)]
+
+    def _decisions(self, stopping: Stopping, theta: Floats, by_rule: Ints) -> Ints:
+        """A decision rule's, or else how many cuts the final scores reach. Incomplete tests have none."""
+        if not stopping.cuts:
+            return np.full(len(theta), NO_DECISION)
+        return np.where(self.complete, stopping.level_of(theta) if stopping.decider is None else by_rule, NO_DECISION)

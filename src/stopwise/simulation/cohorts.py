@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from stopwise._kernels import Bits, Codes, Floats, Ints, kernel
 from stopwise.engine import itemsets
 from stopwise.engine.answers import simulated_answers
-from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, uniform
+from stopwise.engine.randomness import Purpose, correlated, derived_keys, examinee_keys, uniform
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.estimators.joint import JointEstimator
 from stopwise.irt.grid import integration_grid
 from stopwise.irt.posterior import Posterior
 from stopwise.simulation.misfit import Misfit
@@ -46,6 +47,8 @@ class Simulated:
     size: int
     seed: int
     misfits: tuple[Misfit, ...] = ()
+    leading_trait: int = 0
+    """The one of several whose values a population gives, if it gives only one each."""
 
     @property
     def bands(self) -> Floats:
@@ -54,7 +57,12 @@ class Simulated:
     def group(self, first: int, count: int) -> Group:
         examinees = np.arange(first, first + count)
         keys = examinee_keys(self.seed, examinees)
-        return self._sitting(examinees, keys, self.population.thetas(keys, examinees))
+        return self._sitting(examinees, keys, self._thetas(keys, examinees))
+
+    def _thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        if self.truth.structure is None:
+            return self.population.thetas(keys, examinees)
+        return self.population.profiles(keys, examinees, self.truth.structure.covariance, self.leading_trait)
 
     def _sitting(self, examinees: Ints, keys: Bits, thetas: Floats) -> Group:
         def answer(rows: Ints, items: Ints) -> Ints:
@@ -102,7 +110,12 @@ class Recorded:
         bank, examinees = self.estimator.bank, self.people[first : first + count]
         recorded, keys = self.categories[examinees], examinee_keys(self.seed, examinees)
         codes = answer_codes(bank, recorded)
-        reference, _ = self.estimator.score(codes)
+        reference, se = self.estimator.score(codes)
+        if self.estimator.method == "ml":
+            answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
+            reference, _ = self.estimator.keep_extremes_outermost(
+                answers_first, (codes >= 0).sum(axis=0), reference, se
+            )
         if not self.hybrid:
             return Group(
                 examinees,
@@ -128,6 +141,9 @@ class Recorded:
     def _plausible_values(self, codes: Codes, keys: Bits) -> Floats:
         """A draw from each person's posterior."""
         estimator, rows = self.estimator, np.arange(len(keys))
+        if isinstance(estimator, JointEstimator):
+            means, covariances = estimator.means_and_covariances(codes)
+            return np.asarray(means + correlated(keys, covariances))
         grid = integration_grid(estimator.bank, *estimator.theta_range, *estimator.prior, estimator.length, None)
         posterior = Posterior.after(estimator.bank, grid, estimator.prior, codes, rows)
         return posterior.quantiles(rows, uniform(keys, Purpose.TRUE_THETA))

@@ -52,8 +52,12 @@ def fit_admission(plan: Plan, stopping: Stopping, population: Population, worker
     measured = sum(_MEASURING) // scale
     aim = cap - np.sqrt(cap * (1 - cap) / measured)
     for round_, size in enumerate(size // scale for size in _SETTLING + _MEASURING):
-        values = population if not isinstance(population, Values) else Values(np.roll(population.values, 7919 * round_))
-        cohort = Simulated(plan.bank, values, size, _FIRST_SEED + round_)
+        values = (
+            population
+            if not isinstance(population, Values)
+            else Values(np.roll(population.values, 7919 * round_, axis=0))
+        )
+        cohort = Simulated(plan.bank, values, size, _FIRST_SEED + round_, leading_trait=plan.leading_trait)
         job = Pass(with_admission(plan, _listed(chances)), (stopping,), cohort, None)
         counts = workers.run(job, "Fitting the exposure cap")[0, "exposure"]
         # Earlier rounds fade quickly while the chances are settling, and count in full once they have.

@@ -1,13 +1,16 @@
 """What a design concludes from answers that were collected elsewhere."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from stopwise._kernels import Codes, Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.engine.plan import Plan
-from stopwise.rules.monitor import NO_DECISION, Monitor, Stopping
+from stopwise.irt.estimators.base import Estimator
+from stopwise.rules.joint_monitor import monitor_for
+from stopwise.rules.monitor import NO_DECISION, Stopping
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,17 @@ class GivenTests:
     falls_back: bool
 
     def conclude(self, codes: Codes, theta: Floats, se: Floats) -> Ints:
-        """The decision for each column of answers, in which -1 is none. It may change `theta` and `se` in place."""
+        """The decisions for each column of answers, in which -1 is none; a column of them for each measured trait.
+
+        It may change `theta` and `se` in place.
+        """
         lengths = np.count_nonzero(codes >= 0, axis=0)
         answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
-        levels = np.full(len(lengths), NO_DECISION)
+        levels = np.full((len(lengths), len(self.stopping.traits) or 1), NO_DECISION)
         for length in np.unique(lengths[lengths > 0]).tolist():
             people = np.flatnonzero(lengths == length)
             tests = answers_first[:length, people]
-            monitor = Monitor(self.stopping, Block.after(self._plan_for(length), tests))
+            monitor = monitor_for(self.stopping, Block.after(self._plan_for(length), tests))
             monitor.end_as_given()
             monitor.complete &= length >= self.stopping.min_items
             if blueprint := self.plan.blueprint:
@@ -38,8 +44,14 @@ class GivenTests:
                 monitor.complete &= ~lacking.any(axis=1)
             if self.falls_back:
                 theta[people], se[people] = monitor.scores()
-            levels[people] = monitor.levels(theta[people])
+            levels[people] = np.column_stack([outcome.level for outcome in monitor.outcomes])
         return levels
 
     def _plan_for(self, length: int) -> Plan:
-        return replace(self.plan, blueprint=None, max_items=max(length, self.plan.max_items))
+        longest = max(length, self.plan.max_items)
+        return replace(self.plan, estimator=self._estimator, blueprint=None, max_items=longest)
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        """With room for any number of answers."""
+        return replace(self.plan.estimator, length=len(self.plan.bank))

@@ -102,9 +102,8 @@ _METRICS = (
     Metric("reached_target", "reached target", "target", lambda t: np.less_equal(t.se, t.target or 0), share=True),
     Metric("wrongly_stopped", "wrongly stopped", "target", lambda t: t.too_soon, lambda t: t.reachable, share=True),
     Metric("false_alarms", "false alarms", "target", lambda t: t.too_soon, lambda t: t.stopped_short, share=True),
-    # Measured from where the path ends, since items that a person never answered are no saving of the rule's.
     Metric("saved_on_unreachable", "saved on unreachable", "target",
-           lambda t: (t.baseline_length - t.length) / t.longest, lambda t: ~t.reachable, share=True),
+           lambda t: t.saved, lambda t: ~t.reachable, share=True),
     Metric("unreachable", "unreachable", "target", lambda t: ~t.reachable, share=True),
     Metric("rmsd_full_bank", "RMSD full bank", "overall",
            lambda t: t.error * t.error, lambda t: t.length > 0, _recorded, _root_mean),
@@ -114,7 +113,7 @@ _METRICS = (
     Metric("passed", "passed", "decisions", lambda t: t.level > 0, share=True),
     Metric("accuracy", "accuracy", "decisions", lambda t: t.level == t.deserved, _complete, _simulated, share=True),
     Metric("consistency", "consistency", "decisions", lambda t: t.level == t.second_level,
-           lambda t: t.complete & (t.second_level != NO_DECISION), lambda t: t.retest is not None, share=True),
+           lambda t: t.complete & (t.second_level != NO_DECISION), lambda t: t.second_level is not None, share=True),
     Metric("false_pass", "false pass", "decisions", lambda t: t.level > t.deserved, needs=_simulated, share=True),
     Metric("false_fail", "false fail", "decisions",
            lambda t: t.complete & (t.level < t.deserved), needs=_simulated, share=True),
@@ -131,12 +130,34 @@ def about(topic: str) -> list[str]:
     return [metric.name for metric in _METRICS if metric.topic == topic]
 
 
+def of_each_trait(sums: Sums) -> list[Sums]:
+    """A rule's sums for each measured trait. With one trait in the bank, they are its own."""
+    traits: dict[int, Sums] = {}
+    for key, value in sums.items():
+        if isinstance(key, tuple):
+            traits.setdefault(key[0], {})[key[1]] = value
+    return list(traits.values()) or [sums]
+
+
 def metrics_of(sums: Sums) -> dict[str, Floats]:
     """Each metric by band of theta and, last, overall. One that does not apply is NaN, or absent if of decisions."""
-    examinees = with_total(sums["lengths"]).sum(axis=1)
+    examinees, traits = with_total(sums["lengths"]).sum(axis=1), of_each_trait(sums)
     columns, blank = {"examinees": examinees}, np.full(len(examinees), np.nan)
     for metric in _METRICS:
-        found = metric.finish(sums, metric.name)
+        alone = traits[0] is sums or metric.value is None
+        found = metric.finish(sums, metric.name) if alone else _over_traits(metric, traits)
         if found or metric.topic != "decisions":
             columns[metric.name], columns[f"{metric.name}_error"] = found or (blank, blank)
     return columns
+
+
+def _over_traits(metric: Metric, traits: list[Sums]) -> Estimate | None:
+    """The traits' mean. A share among some examinees counts pairs of examinee and trait instead."""
+    traits = [each for each in traits if metric.name in each]
+    if traits and metric.among and metric.share:
+        return metric.finish({metric.name: sum(each[metric.name] for each in traits)}, metric.name)
+    found = [estimate for each in traits if (estimate := metric.finish(each, metric.name))]
+    if not found:
+        return None
+    values, errors = np.array(found).transpose(1, 0, 2)
+    return values.mean(axis=0), np.sqrt((errors**2).sum(axis=0)) / len(found)

@@ -51,7 +51,8 @@ class CalibrationError(Misfit):
         shift = pl.lit(pl.Series(self.b * normal(keys, Purpose.CALIBRATION, 1)))
         parameters = bank.parameters.with_columns(pl.col(r"^a\d*$") * factor, pl.col(r"^b\d*$") + shift)
         nominal = [name[1:] for name in parameters.columns if name[0] == "c" and name[1:]]
-        return Bank(parameters.with_columns(pl.col(f"c{k}") * factor - pl.col(f"a{k}") * shift for k in nominal))
+        parameters = parameters.with_columns(pl.col(f"c{k}") * factor - pl.col(f"a{k}") * shift for k in nominal)
+        return Bank(parameters, structure=bank.structure)
 
 
 @dataclass(frozen=True)

@@ -1,72 +1,80 @@
-"""How the tests of one block ended under one rule."""
+"""How one trait's part of the tests of one block ended under one rule."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.rules.monitor import Monitor
-from stopwise.simulation.cohorts import Group
+from stopwise.rules.monitor import Monitor, Outcome
+from stopwise.rules.traits import Ellipse
 
 
-class Outcomes:
+@dataclass(frozen=True)
+class Outcomes(Outcome):
     """What a metric may read. Every array has a value for each examinee.
 
     Attributes:
         reference: The true thetas or, for real people, their scores on all their answers.
-        baseline: The same examinees under plain `se(target)`, which shows who would have reached it.
-        retest: The same examinees at a second sitting.
+        baseline: The same examinees under the target alone, which shows who would have reached it.
+        second_level: Their decisions at a second sitting.
     """
 
-    def __init__(
-        self,
-        monitor: Monitor,
-        group: Group,
-        simulated: bool,
-        target: float | None,
-        baseline: Monitor | None,
-        retest: Monitor | None,
-    ) -> None:
-        self.monitor, self.group, self.simulated = monitor, group, simulated
-        self.target, self.baseline, self.retest = target, baseline, retest
-        self.plan, self.stopping, self.reference = monitor.block.plan, monitor.stopping, group.reference
-        self.length, self.complete = monitor.length, monitor.complete
-        self.longest = self.stopping.ceiling or self.plan.max_items
-        self.theta, self.se = monitor.scores()
+    monitor: Monitor
+    reference: Floats
+    simulated: bool
+    target: float | None
+    baseline: tuple[Monitor, Outcome] | None
+    second_level: Ints | None
+
+    @property
+    def complete(self) -> Mask:
+        return self.monitor.complete
 
     @cached_property
     def error(self) -> Floats:
         return self.theta - self.reference
 
     @cached_property
-    def baseline_length(self) -> Ints:
-        assert self.baseline is not None
-        return np.minimum(self.baseline.length, self.longest)
+    def _against_target(self) -> tuple[Mask, Mask, Mask, Floats]:
+        assert self.baseline is not None and self.target is not None
+        (baseline, same_trait), monitor = self.baseline, self.monitor
+        if monitor.stopping.traits and not isinstance(baseline.stopping.rule, Ellipse):
+            # Closing a trait changes the path, so only the outcomes can be compared.
+            reachable, missed = same_trait.se <= self.target, self.se > self.target
+            stopped_short = missed & (reachable | (self.reason >= 0))
+            return (
+                reachable,
+                reachable & missed,
+                stopped_short,
+                (same_trait.length - self.length) / max(self.longest, 1),
+            )
+        longest = monitor.stopping.ceiling or monitor.block.plan.max_items
+        reachable = (baseline.reason == 0) & (baseline.length <= longest)
+        too_soon = reachable & (monitor.length < baseline.length)
+        stopped_short = too_soon | (~reachable & (monitor.length < longest) & (monitor.reason >= 0))
+        # Measured from where the path ends, since items that a person never answered are no saving of the rule's.
+        return reachable, too_soon, stopped_short, (np.minimum(baseline.length, longest) - monitor.length) / longest
 
-    @cached_property
+    @property
     def reachable(self) -> Mask:
-        assert self.baseline is not None
-        return np.asarray((self.baseline.reason == 0) & (self.baseline.length <= self.longest))
+        return self._against_target[0]
 
-    @cached_property
+    @property
     def too_soon(self) -> Mask:
         """Who was stopped before reaching a target that they would have reached."""
-        return self.reachable & (self.length < self.baseline_length)
+        return self._against_target[1]
 
-    @cached_property
+    @property
     def stopped_short(self) -> Mask:
         """Who was stopped by the rule without having reached the target."""
-        return self.too_soon | (~self.reachable & (self.length < self.longest) & (self.monitor.reason >= 0))
+        return self._against_target[2]
 
-    @cached_property
-    def level(self) -> Ints:
-        return self.monitor.levels(self.theta)
+    @property
+    def saved(self) -> Floats:
+        """The share of the longest test that each was spared."""
+        return self._against_target[3]
 
     @cached_property
     def deserved(self) -> Ints:
         return self.stopping.level_of(self.reference)
-
-    @cached_property
-    def second_level(self) -> Ints:
-        assert self.retest is not None
-        return self.retest.levels(self.retest.scores()[0])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from stopwise import _calls
 from stopwise._checks import number, whole
 from stopwise._kernels import Bits, Floats, Ints
-from stopwise.engine.randomness import Purpose, normal, uniform
+from stopwise.engine.randomness import Purpose, correlated, normal, uniform
 from stopwise.errors import DesignError
 
 FURTHEST_THETA = 50
@@ -24,6 +24,12 @@ class Population:
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         raise NotImplementedError
+
+    def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
+        """A column per trait. The leading one has these values, and the others follow it by their covariance."""
+        deviations = correlated(keys, covariance)
+        regression = covariance[leading] / covariance[leading, leading]
+        return np.asarray(deviations + np.outer(self.thetas(keys, examinees) - deviations[:, leading], regression))
 
     @property
     def bands(self) -> Floats:
@@ -58,6 +64,9 @@ class Normal(Population):
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         return self.mean + self.sd * normal(keys, Purpose.TRUE_THETA)
+
+    def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
+        return self.mean + self.sd * correlated(keys, covariance)
 
     @cached_property
     def bands(self) -> Floats:
@@ -127,13 +136,14 @@ def summarised(thetas: Floats) -> Population | None:
 
 
 class Values(Population):
-    """True values that are used in order, and repeated as needed."""
+    """True values that are used in order, and repeated as needed. With several traits they may have a column for each."""
 
     def __init__(self, values: ArrayLike, text: str = "") -> None:
         try:
-            self.values = np.array(values, dtype=float).ravel()
+            given = np.array(values, dtype=float)
         except (TypeError, ValueError):
             raise DesignError(f"population must be text such as normal(0,1), or numbers, not {values!r}.") from None
+        self.values = given if given.ndim == 2 and min(given.shape) > 1 else given.ravel()
         if not self.values.size or not (np.abs(self.values) <= FURTHEST_THETA).all():
             raise DesignError(
                 f"population needs at least one value, and all between -{FURTHEST_THETA} and {FURTHEST_THETA}."
@@ -147,7 +157,16 @@ class Values(Population):
         return hashlib.sha256(self.values.tobytes()).hexdigest()
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
-        return self.values.take(examinees % len(self.values))
+        return self.values.take(examinees % self.values.size)
+
+    def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
+        if self.values.shape == (len(covariance),):
+            raise DesignError("population could be one person or several. Give two rows or more.")
+        if self.values.ndim == 1:
+            return super().profiles(keys, examinees, covariance, leading)
+        if self.values.shape[1] != len(covariance):
+            raise DesignError(f"population needs a column for each of the {len(covariance)} traits.")
+        return self.values[examinees % len(self.values)]
 
     @cached_property
     def bands(self) -> Floats:

@@ -1,6 +1,6 @@
 """A comparison's tables."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,10 @@ from stopwise._kernels import Floats
 from stopwise.errors import DesignError
 from stopwise.simulation.cohorts import Cohort
 from stopwise.simulation.fitting import forced_items
-from stopwise.simulation.metrics import metrics_of
+from stopwise.simulation.metrics import metrics_of, of_each_trait
+from stopwise.simulation.moments import mean_and_error
 from stopwise.simulation.run import Arm
+from stopwise.simulation.tally import GAPS
 from stopwise.simulation.workers import Sums
 
 
@@ -44,36 +46,78 @@ class Results:
         ]
         return pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"rule": pl.String})
 
+    def _metrics(self, parts: list[tuple[dict[str, str], Sums]]) -> pl.DataFrame:
+        """For each of the labelled sums, a row per band of theta and then an overall one, whose theta is null."""
+        bands, frames = np.append(self.cohort.bands, np.nan), []
+        for labels, sums in parts:
+            columns: dict[str, Any] = {**labels, "theta": bands, **metrics_of(sums)}
+            frames.append(pl.DataFrame(columns, nan_to_null=True))
+        return pl.concat(frames, how="diagonal").cast({"examinees": pl.Int64})
+
     @cached_property
-    def _figures(self) -> pl.DataFrame:
-        found = [metrics_of(sums) for sums in self.sums]
-        bands = np.append(self.cohort.bands, np.nan)
-        blank = np.full(len(bands), np.nan)
-        names: Iterable[str] = dict.fromkeys(name for each in found for name in each)
-        columns: dict[str, Any] = {
-            "rule": [rule for rule in self.rules for _ in bands],
-            "theta": np.tile(bands, len(found)),
-            **{name: np.concatenate([each.get(name, blank) for each in found]) for name in names},
-        }
-        columns["examinees"] = columns["examinees"].astype(np.int64)
-        return pl.DataFrame(columns, nan_to_null=True)
+    def _of_each_trait(self) -> list[tuple[dict[str, str], Sums]]:
+        return [
+            ({"rule": rule, "trait": name}, own)
+            for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True)
+            for name, own in zip(arm.plan.trait_names, of_each_trait(sums), strict=True)
+        ]
+
+    @property
+    def several_traits(self) -> bool:
+        """Whether the bank has several."""
+        return self.arms[0].plan.measured is not None
+
+    @cached_property
+    def _by_rule(self) -> pl.DataFrame:
+        return self._metrics([({"rule": rule}, sums) for rule, sums in zip(self.rules, self.sums, strict=True)])
+
+    @cached_property
+    def _by_rule_and_trait(self) -> pl.DataFrame:
+        return self._metrics(self._of_each_trait)
 
     @cached_property
     def summary(self) -> pl.DataFrame:
-        """A row per rule. Each figure has its Monte Carlo error in a column ending `_error`."""
-        step = len(self.cohort.bands) + 1
-        overall = self._figures[step - 1 :: step].drop("theta")
-        examinees = overall.drop_in_place("examinees")
-        return overall.hstack([
-            examinees,
-            pl.Series("min_items", [arm.stopping.min_items for arm in self.arms]),
-            pl.Series("max_items", [arm.max_items for arm in self.arms]),
-        ])  # fmt: skip
+        """A row per rule. Each metric has its Monte Carlo error in a column ending `_error`.
+
+        With several traits, the length is that of the whole test and the others are averaged over the measured traits.
+        """
+        return _overall(self._by_rule).with_columns(
+            min_items=pl.Series([arm.stopping.min_items for arm in self.arms]),
+            max_items=pl.Series([arm.max_items for arm in self.arms]),
+        )
+
+    @cached_property
+    def by_trait(self) -> pl.DataFrame:
+        """A row per rule and measured trait. The length counts that trait's items."""
+        return _overall(self._by_rule_and_trait)
 
     @cached_property
     def by_theta(self) -> pl.DataFrame:
-        """The same figures by band of true theta or, for recorded answers, of the full-bank score."""
-        return self._figures.filter(pl.col("theta").is_not_null() & (pl.col("examinees") > 0))
+        """The same by band of true theta or, for recorded answers, of the full-bank score; and by trait, if several."""
+        table = self._by_rule_and_trait if self.several_traits else self._by_rule
+        return table.filter(pl.col("theta").is_not_null() & (pl.col("examinees") > 0))
+
+    @cached_property
+    def by_gap(self) -> pl.DataFrame:
+        """Each trait's bias by how far it lies above the mean of the person's other traits."""
+        frames = []
+        for labels, sums in self._of_each_trait:
+            if "error_by_gap" in sums:
+                moments = sums["error_by_gap"].astype(float)
+                bias, error = mean_and_error(moments)
+                columns: dict[str, Any] = {"gap": GAPS, "examinees": moments[:, 0].astype(np.int64)}
+                frames.append(pl.DataFrame(labels | columns | {"bias": bias, "bias_error": error}))
+        return pl.concat(frames).filter(pl.col("examinees") > 0) if frames else pl.DataFrame(schema={"rule": pl.String})
+
+    @cached_property
+    def reasons_by_trait(self) -> pl.DataFrame:
+        """What closed each of several traits or, if nothing did, ended the test."""
+        reasons = [own.reasons_within(arm.stopping) for arm in self.arms for own in arm.stopping.traits]
+        frames = [
+            pl.DataFrame({**labels, "reason": names, **self._shares(sums["reasons"])})
+            for (labels, sums), names in zip(self._of_each_trait, reasons, strict=False)
+        ]
+        return pl.concat(frames).filter(pl.col("examinees") > 0) if frames else pl.DataFrame(schema={"rule": pl.String})
 
     def _shares(self, counts: Floats) -> dict[str, Floats]:
         share = counts / self.cohort.size
@@ -152,7 +196,7 @@ class Results:
 
     @cached_property
     def tests(self) -> pl.DataFrame:
-        """A row per examinee and rule."""
+        """A row per examinee and rule, and per measured trait if the bank has several."""
         if "tests" not in self.sums[0]:
             raise DesignError("Single tests are kept only on request: pass keep_tests=True.")
         return pl.concat([part for sums in self.sums for part in sums["tests"]], how="diagonal")
@@ -160,7 +204,13 @@ class Results:
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table that has rows, by name."""
         names = ["summary", "by_theta", "reasons", "lengths", "exposure", "overlap", "compliance", "content", "pretest"]
+        if self.several_traits:
+            names += ["by_trait", "by_gap", "reasons_by_trait"]
         if "tests" in self.sums[0]:
             names.append("tests")
         tables = {name: getattr(self, name) for name in names}
         return {name: table for name, table in tables.items() if table.height}
+
+
+def _overall(table: pl.DataFrame) -> pl.DataFrame:
+    return table.filter(pl.col("theta").is_null()).select(pl.exclude("theta", "examinees"), "examinees")

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+import numpy as np
+import polars as pl
 
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
+from stopwise.rules.joint_monitor import monitor_for
 from stopwise.rules.monitor import Monitor, Stopping
 from stopwise.rules.precision import StandardError
+from stopwise.rules.traits import CurtailEllipse, Each, Ellipse, Never
 from stopwise.simulation.cohorts import Cohort, Group, Simulated
 from stopwise.simulation.outcomes import Outcomes
-from stopwise.simulation.population import band_of
 from stopwise.simulation.tally import tally, test_rows, usage
 from stopwise.simulation.workers import Sums, Workers
 
 
 @dataclass(frozen=True)
 class Arm:
-    """One rule in a comparison, with the plan that it runs under."""
+    """One rule in a comparison, with the plan that it runs under, and another if its baseline needs more room."""
 
     plan: Plan
     stopping: Stopping
+    baseline_plan: Plan | None = None
 
     @property
     def max_items(self) -> int:
@@ -29,8 +33,11 @@ class Arm:
 
 def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[Monitor]:
     """Test a group until every rule has stopped everyone."""
+    if plan.measured and len(stoppings) != 1:
+        # Closing a trait changes the path, so each rule needs a block of its own.
+        return [monitor for stopping in stoppings for monitor in administer(plan, [stopping], group)]
     block = Block.start(plan, Examinees(group.keys, group.excluded))
-    monitors = [Monitor(stopping, block) for stopping in stoppings]
+    monitors = [monitor_for(stopping, block) for stopping in stoppings]
     block.play(group.answer, monitors)
     return monitors
 
@@ -46,6 +53,7 @@ class Pass:
     keep_tests: bool = False
     thorough: bool = True
     """Whether to count the use of items and retest for consistency, which a search can do without."""
+    baseline_plan: Plan | None = None
 
     @property
     def size(self) -> int:
@@ -56,35 +64,59 @@ class Pass:
         return self.plan.block_size
 
     def prepare(self) -> None:
-        self.plan.estimator.grid, self.plan.ranking  # noqa: B018
+        self.plan.estimator.grid, self.plan.measured or self.plan.ranking  # noqa: B018
 
-    @cached_property
-    def _watched(self) -> tuple[list[Stopping], list[int | None]]:
-        """The rules, then plain `se(target)` rules that show who would have reached it, and which each rule needs."""
-        watched = list(self.stoppings)
-        if self.target is None:
-            return watched, [None] * len(watched)
-        baselines = {each.min_items: Stopping(StandardError(self.target), each.min_items) for each in self.stoppings}
-        watched += [baseline for baseline in baselines.values() if baseline not in self.stoppings]
-        place = {minimum: watched.index(baseline) for minimum, baseline in baselines.items()}
-        return watched, [place[each.min_items] for each in self.stoppings]
+    def _baseline(self, stopping: Stopping, target: float) -> Stopping:
+        """The target alone, within the same limits. A forecast of the ellipse is held against the ellipse."""
+        if not stopping.traits:
+            return Stopping(StandardError(target), stopping.min_items)
+        forecast = next((part for part in stopping.rule.walk() if isinstance(part, CurtailEllipse)), None)
+        own = StandardError(target) if forecast is None else Never()
+        traits = tuple(Stopping(own, each.min_items) for each in stopping.traits)
+        return Stopping(Each(own) if forecast is None else Ellipse(forecast.t), stopping.min_items, traits=traits)
 
     def run(self, first: int, count: int) -> Sums:
-        group, (watched, baselines) = self.cohort.group(first, count), self._watched
-        monitors = administer(self.plan, watched, group)
-        retests: Sequence[Monitor | None] = [None] * len(monitors)
-        if self.thorough and group.retest and any(each.cuts for each in self.stoppings):
-            retests = administer(self.plan, self.stoppings, group.retest())
-        bands, sums = band_of(group.reference, self.cohort.bands), Sums()
-        for index, place in enumerate(baselines):
-            baseline = None if place is None else monitors[place]
-            simulated = isinstance(self.cohort, Simulated)
-            tests = Outcomes(monitors[index], group, simulated, self.target, baseline, retests[index])
-            found = tally(tests, bands, len(self.cohort.bands))
-            found |= usage(tests) if self.thorough else {}
-            found |= {"tests": [test_rows(tests)]} if self.keep_tests else {}
+        group, stoppings = self.cohort.group(first, count), list(self.stoppings)
+        baselines = [] if self.target is None else [self._baseline(each, self.target) for each in stoppings]
+        if self.baseline_plan:
+            monitors = administer(self.plan, stoppings, group)
+            baseline_monitors = administer(self.baseline_plan, baselines, group)
+        else:
+            watched = stoppings + [each for each in dict.fromkeys(baselines) if each not in stoppings]
+            monitors = administer(self.plan, watched, group)
+            baseline_monitors = [monitors[watched.index(each)] for each in baselines]
+        retests: list[Monitor] = []
+        if self.thorough and group.retest and any(each.cuts for each in stoppings):
+            retests = administer(self.plan, stoppings, group.retest())
+        sums = Sums()
+        for index, monitor in enumerate(monitors[: len(stoppings)]):
+            baseline, retest = (each[index] if each else None for each in (baseline_monitors, retests))
+            traits = self._outcomes(monitor, baseline, retest, group)
+            found = tally(traits, self.cohort.bands)
+            if self.thorough:
+                found |= usage(monitor)
+            if self.keep_tests:
+                rows = pl.concat([test_rows(tests, group) for tests in traits], how="diagonal")
+                found["tests"] = [rows.sort("examinee", maintain_order=True)]
             sums |= {(index, name): value for name, value in found.items()}
         return sums
+
+    def _outcomes(
+        self, monitor: Monitor, baseline: Monitor | None, retest: Monitor | None, group: Group
+    ) -> list[Outcomes]:
+        references = group.reference.reshape(len(group.keys), -1)
+        return [
+            Outcomes(
+                **vars(outcome),
+                monitor=monitor,
+                reference=np.ascontiguousarray(references[:, outcome.trait]),
+                simulated=isinstance(self.cohort, Simulated),
+                target=self.target,
+                baseline=(baseline, baseline.outcomes[place]) if baseline else None,
+                second_level=retest.outcomes[place].level if retest else None,
+            )
+            for place, outcome in enumerate(monitor.outcomes)
+        ]
 
 
 def run_arms(
@@ -96,12 +128,14 @@ def run_arms(
     thorough: bool = True,
 ) -> list[Sums]:
     """Each arm's sums. Arms with different plans take separate passes over the same examinees."""
-    by_plan: dict[Plan, list[int]] = {}
+    by_plan: dict[tuple[Plan, Plan | None], list[int]] = {}
     for index, arm in enumerate(arms):
-        by_plan.setdefault(arm.plan, []).append(index)
+        by_plan.setdefault((arm.plan, arm.baseline_plan), []).append(index)
     results: list[Sums] = [{} for _ in arms]
-    for plan, indexes in by_plan.items():
-        job = Pass(plan, tuple(arms[index].stopping for index in indexes), cohort, target, keep_tests, thorough)
+    for (plan, baseline_plan), indexes in by_plan.items():
+        job = Pass(
+            plan, tuple(arms[index].stopping for index in indexes), cohort, target, keep_tests, thorough, baseline_plan
+        )
         for (place, name), value in workers.run(job).items():
             results[indexes[place]][name] = value
     return results

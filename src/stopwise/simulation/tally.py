@@ -3,37 +3,62 @@
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Codes, Ints, kernel
-from stopwise.rules.monitor import NO_DECISION
+from stopwise._kernels import Codes, Floats, Ints, kernel
+from stopwise.rules.monitor import NO_DECISION, Monitor
+from stopwise.simulation.cohorts import Group
 from stopwise.simulation.metrics import METRICS
 from stopwise.simulation.moments import moments
 from stopwise.simulation.outcomes import Outcomes
+from stopwise.simulation.population import band_of
 from stopwise.simulation.workers import Sums
 
+GAPS = np.linspace(-1.5, 1.5, 7)
+"""Bands of how far a trait lies above the mean of the person's other measured traits."""
 
-def tally(tests: Outcomes, bands: Ints, band_count: int) -> Sums:
-    """The moments of every metric and the counts of lengths, by band of theta, and the counts of reasons."""
-    everyone, width = np.ones(len(bands), np.bool_), tests.plan.max_items + 1
-    sums: Sums = {
-        metric.name: moments(metric.value(tests), metric.among(tests) if metric.among else everyone, bands, band_count)
-        for metric in METRICS.values()
-        if metric.value and metric.applies(tests)
-    }
-    sums["lengths"] = np.bincount(bands * width + tests.length, minlength=band_count * width).reshape(band_count, width)
-    reasons = len(tests.stopping.reasons)
-    sums["reasons"] = np.bincount(tests.monitor.reason % reasons, minlength=reasons)
+
+def tally(traits: list[Outcomes], bands: Floats) -> Sums:
+    """The sums of the whole test and, if the bank has several traits, those of each under its place and the name."""
+    monitor = traits[0].monitor
+    if not monitor.stopping.traits:
+        return _of_trait(traits[0], bands)
+    first_bands, longest = band_of(traits[0].reference, bands), monitor.block.plan.max_items
+    sums = _counts(monitor.length, longest, monitor.reason, len(monitor.stopping.reasons), first_bands, len(bands))
+    total = sum(each.reference for each in traits)
+    for place, tests in enumerate(traits):
+        own = _of_trait(tests, bands)
+        if len(traits) > 1:
+            gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
+            own["error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
+        sums |= {(place, name): value for name, value in own.items()}
     return sums
 
 
-def usage(tests: Outcomes) -> Sums:
+def _of_trait(tests: Outcomes, bands: Floats) -> Sums:
+    band, everyone = band_of(tests.reference, bands), np.ones(len(tests.length), np.bool_)
+    sums: Sums = {
+        metric.name: moments(metric.value(tests), metric.among(tests) if metric.among else everyone, band, len(bands))
+        for metric in METRICS.values()
+        if metric.value and metric.applies(tests)
+    }
+    return sums | _counts(
+        tests.length, tests.monitor.block.plan.max_items, tests.reason, len(tests.reasons), band, len(bands)
+    )
+
+
+def _counts(length: Ints, longest: int, reason: Ints, reasons: int, band: Ints, bands: int) -> Sums:
+    lengths = np.bincount(band * (longest + 1) + length, minlength=bands * (longest + 1)).reshape(bands, -1)
+    return {"lengths": lengths, "reasons": np.bincount(reason % reasons, minlength=reasons)}
+
+
+def usage(monitor: Monitor) -> Sums:
     """How often each item was given, and how many tests met each row of the blueprint."""
-    plan, block = tests.plan, tests.monitor.block
+    plan, block = monitor.block.plan, monitor.block
     counts = np.zeros(len(plan.bank.items.item_of_code), np.int64)
-    _count_codes(block.codes[: tests.length.max()], tests.length, counts)
+    _count_codes(block.codes[: monitor.length.max()], monitor.length, counts)
     sums: Sums = {"exposure": np.add.reduceat(counts, plan.bank.items.first_code)}
     if plan.blueprint:
         sums["compliance"] = plan.blueprint.tests_meeting_each_label(
-            tests.monitor.answer_codes(), plan.bank.items.item_of_code
+            monitor.answer_codes(), plan.bank.items.item_of_code
         )
     if plan.pretest:
         sums["pretest"] = np.bincount(plan.pretest.assigned(block.keys).ravel(), minlength=len(plan.pretest.items))
@@ -47,37 +72,46 @@ def _count_codes(codes: Codes, lengths: Ints, counts: Ints) -> None:
             counts[codes[position, row]] += 1
 
 
-def test_rows(tests: Outcomes) -> pl.DataFrame:
-    """A row per examinee."""
-    plan, stopping, group = tests.plan, tests.monitor.stopping, tests.group
-    codes = np.maximum(tests.monitor.answer_codes().T, 0)
-    given = plan.bank.items.item_of_code[codes]
+def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
+    """A row per examinee. With several traits it holds that trait's items, and their `positions` in the whole test."""
+    monitor, plan = tests.monitor, tests.monitor.block.plan
+    items, codes = plan.bank.items, monitor.answer_codes().T
+    given = items.item_of_code[codes]
+    has_score = ((items.directions[given, tests.trait] != 0) & (codes >= 0)).any(axis=1)
+    if measured := plan.measured:
+        own = (measured.owner[given] == measured.traits.index(tests.trait)) & (codes >= 0)
+        positions = np.argsort(~own, axis=1, kind="stable")
+        codes = np.take_along_axis(codes, positions, axis=1)
+        given = items.item_of_code[codes]
 
-    def lists(values: pl.Series) -> pl.Series:
-        return values.reshape((len(codes), -1)).arr.to_list()
+    def lists(values: pl.Series) -> pl.Expr:
+        return pl.lit(values.reshape((len(codes), -1)).arr.to_list())
 
-    rows = pl.DataFrame({
-        "examinee": group.examinees,
-        "rule": pl.repeat(str(stopping.rule), len(codes), eager=True),
-        "true_theta": group.reference if tests.simulated else pl.repeat(None, len(codes), dtype=pl.Float64, eager=True),
-        "theta": tests.theta,
-        "se": tests.se,
-        "length": tests.length,
-        "reason": pl.Series(stopping.reasons).gather(tests.monitor.reason),
-        "items": lists(plan.bank.parameters["id"].gather(given.ravel())),
-        "responses": lists(pl.Series((codes - plan.bank.items.first_code[given]).ravel().astype(np.int8))),
-    }).with_columns(pl.col("items", "responses").list.head(pl.col("length")))  # fmt: skip
-    rows = rows.with_columns(pl.when(pl.col("length") > 0).then(pl.col("theta", "se")), complete=tests.monitor.complete)
+    def own_part(values: pl.Series) -> pl.Expr:
+        return lists(values).list.head(pl.col("length"))
+
+    rows = pl.DataFrame({"examinee": group.examinees}).with_columns(
+        rule=pl.lit(str(monitor.stopping.rule)),
+        **({"trait": pl.lit(plan.bank.traits[tests.trait])} if measured else {}),
+        true_theta=tests.reference if tests.simulated else pl.lit(None, pl.Float64),
+        theta=pl.when(has_score).then(tests.theta),
+        se=pl.when(has_score).then(tests.se),
+        length=tests.length,
+        reason=pl.Series(tests.reasons).gather(tests.reason),
+    )
+    rows = rows.with_columns(
+        items=own_part(plan.bank.parameters["id"].gather(given.ravel())),
+        responses=own_part(pl.Series((codes - items.first_code[given]).ravel().astype(np.int8))),
+        complete=tests.complete,
+    )
+    if measured:
+        rows = rows.with_columns(positions=own_part(pl.Series(positions.ravel() + 1)), total_length=monitor.length)
     if not tests.simulated:
-        rows = rows.with_columns(full_bank_theta=group.reference)
-    if stopping.cuts:
-        levels = tests.monitor.levels(tests.theta)
-        rows = rows.with_columns(
-            decision=pl.Series(levels).replace(NO_DECISION, None),
-            score_disagrees=stopping.disagrees(tests.theta, levels),
-        )
+        rows = rows.with_columns(full_bank_theta=tests.reference)
+    if tests.stopping.cuts:
+        disagrees = tests.stopping.disagrees(tests.theta, tests.level)
+        rows = rows.with_columns(decision=pl.Series(tests.level).replace(NO_DECISION, None), score_disagrees=disagrees)
     if plan.pretest:
-        rows = rows.with_columns(
-            pretest_items=lists(pl.Series(plan.pretest.items).gather(plan.pretest.assigned(group.keys).ravel()))
-        )
+        assigned = pl.Series(plan.pretest.items).gather(plan.pretest.assigned(group.keys).ravel())
+        rows = rows.with_columns(pretest_items=lists(assigned))
     return rows

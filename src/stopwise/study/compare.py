@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from stopwise.report.document import Document
 
 MOST_EXAMINEES, MOST_RULES, _MOST_KEPT_TESTS = 10**10, 1_000, 50_000_000
+_FOR_A_LINE_UP_OF_TRAITS = 2_000
 _RESPONSE_OPTIONS = names_of(ResponseOptions)
 
 
@@ -102,7 +103,8 @@ def compare(
     Args:
         design: A design, or a bank to be used with default settings.
         rules: By default the design's own rule or, if it has none, a line-up around `target` with fixed-length twins.
-        examinees: 10,000 by default; 500 under a blueprint; as many as an array `population` has.
+        examinees: 10,000 by default; 2,000 for a line-up on several traits; 500 under a blueprint; as many as an
+            array `population` has.
         population: `normal(0,1)`, `uniform(lo,hi)`, `grid(lo,hi,points)` or true values; the design's by default.
         target: The SE that the rules are judged against; by default the first that a rule names.
         seed: The same seed gives the same results, on any number of threads or machines.
@@ -134,6 +136,8 @@ def compare(
     if responses is None:
         if hybrid:
             raise DesignError("hybrid needs responses.")
+        if examinees is None and rules is None and len(chosen) > 1 and design.planner.traits and population is None:
+            examinees = _FOR_A_LINE_UP_OF_TRAITS
         cohort = simulated_cohort(design, examinees, population, seed, truth, misfit)
         who = describe(cohort) + ("; answers follow another bank's parameters" if truth is not None else "")
     else:
@@ -154,8 +158,8 @@ def compare(
         sums, twins = run_arms(arms, cohort, target, pool, keep_tests), {}
         if rules is None and len(chosen) > 1:
             lengths = {
-                str(rule): max(1, round(metrics_of(each)["mean_length"][-1]))
-                for rule, each in zip(chosen, sums, strict=True)
+                str(arm.stopping.rule): max(1, round(metrics_of(each)["mean_length"][-1]))
+                for arm, each in zip(arms, sums, strict=True)
             }
             twin_arms = {length: _twin(design, length, pool) for length in sorted(set(lengths.values()))}
             twins = {rule: str(items(length)) for rule, length in lengths.items() if twin_arms[length]}
@@ -190,7 +194,7 @@ def _rules(design: Design, rules: RuleLike | Iterable[RuleLike] | None, target: 
             return [design.stop]
         if design.planner.fixed_length:
             return [items(design.planner.fixed_length)]
-        return line_up(target or DEFAULT_TARGET, design.planner.cuts)
+        return line_up(target or DEFAULT_TARGET, design.planner.cuts, design.bank.structure)
     chosen = [
         as_rule(rule) for rule in (rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules])
     ]
@@ -212,7 +216,7 @@ def simulated_cohort(
     if examinees is None:
         given = isinstance(people, Values) and not people.text and population is not None
         examinees = (
-            len(people.values)
+            (len(people.values) if design.bank.structure else people.values.size)
             if given and isinstance(people, Values)
             else 10_000
             if design.planner.constraints is None
@@ -220,7 +224,9 @@ def simulated_cohort(
         )
     bank, misfits = design.bank, parse_misfits(misfit)
     if truth is not None:
-        bank = Bank(checked_bank(truth).parameters[truth.indexes(bank.ids, "The design's bank")])
+        if checked_bank(truth).traits != bank.traits:
+            raise DesignError(f"truth must have the same traits as the design's bank: {', '.join(bank.traits)}.")
+        bank = truth.of_items(truth.indexes(bank.ids, "The design's bank"))
         if (bank.categories != design.bank.categories).any():
             raise DesignError("truth must give each item the same number of categories as the design's bank does.")
     for each in misfits:
@@ -231,6 +237,7 @@ def simulated_cohort(
         whole("examinees", examinees, most=MOST_EXAMINEES),
         whole("seed", seed, least=0, most=LARGEST_SEED),
         misfits,
+        design.planner.traits.traits[0] if design.planner.traits else 0,
     )
 
 

@@ -1,5 +1,6 @@
 """The rules that are compared when the user names none."""
 
+from stopwise.irt.traits import Traits
 from stopwise.rules import (
     Rule,
     curtail,
@@ -11,6 +12,7 @@ from stopwise.rules import (
     pser,
     se,
     se_change,
+    separately,
     sprt,
     theta_change,
 )
@@ -19,7 +21,16 @@ DEFAULT_TARGET = 0.3
 _DELTA = 0.2
 
 
-def line_up(target: float, cuts: tuple[float, ...] = ()) -> list[Rule]:
+def line_up(target: float, cuts: tuple[float, ...] = (), traits: Traits | None = None) -> list[Rule]:
+    if traits is None:
+        return _for_one_trait(target, cuts)
+    # Each rule takes a pass of its own, so there are fewer. They stand beside separate tests, where there are such.
+    reached = se(target)
+    joint = _for_one_trait(target, cuts)[:3] if cuts else [reached, reached | curtail(target), pser(target)]
+    return [separately(reached), *joint] if traits.is_battery else joint
+
+
+def _for_one_trait(target: float, cuts: tuple[float, ...]) -> list[Rule]:
     """The target SE alone and with each way of giving up on it; with cuts, the pass/fail rules."""
     reached = se(target)
     if cuts:

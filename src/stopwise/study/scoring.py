@@ -98,7 +98,7 @@ def score(
         answered[part] = np.count_nonzero(categories[part] >= 0, axis=1)
         theta[part], se[part] = scorer.score(codes)
         if sitting is not None:
-            levels[part] = sitting.conclude(codes, theta[part], se[part])
+            levels[part] = sitting.conclude(codes, theta[part], se[part])[:, 0]
         if table is not None:
             fit[part] = lz_star(scorer, codes, theta[part], table)
 
@@ -130,7 +130,7 @@ def score(
 
 
 def _without_pretest(design: Design, categories: NDArray[np.int8]) -> NDArray[np.int8]:
-    unscored = itemsets.unpacked(design.planner.arm(design.stop).plan.withheld, len(design.bank))
+    unscored = itemsets.unpacked(design.planner.arm(design.stop).plan.unscored, len(design.bank))
     return np.where(unscored, np.int8(-1), categories) if unscored.any() else categories
 
 

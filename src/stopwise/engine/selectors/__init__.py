@@ -5,7 +5,7 @@ from functools import partial
 from stopwise.engine.selectors.at_random import AtRandom
 from stopwise.engine.selectors.difficulty import Difficulty
 from stopwise.engine.selectors.expected_information import ExpectedInformation
-from stopwise.engine.selectors.information import Information, InformationAtCut
+from stopwise.engine.selectors.information import Determinant, Information, InformationAtCut
 from stopwise.engine.selectors.kullback_leibler import KullbackLeibler
 from stopwise.engine.selectors.posterior_variance import PosteriorVariance
 from stopwise.engine.selectors.registry import add
@@ -21,4 +21,5 @@ add("kl", partial(KullbackLeibler, False))
 add("klp", partial(KullbackLeibler, True))
 add("difficulty", Difficulty)
 add("random", AtRandom)
+add("determinant", Determinant)
 add("cut", InformationAtCut)

@@ -8,7 +8,7 @@ from stopwise.engine.view import View
 class AtRandom(Selector):
     """Every eligible item is equally likely."""
 
-    personal = True
+    personal = several_traits = True
 
     def values(self, view: View) -> Floats:
         return view.luck()

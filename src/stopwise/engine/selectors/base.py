@@ -20,6 +20,9 @@ class Selector:
     personal: ClassVar[bool] = False
     """Whether values can differ between examinees who have given the same answers."""
 
+    several_traits: ClassVar[bool] = False
+    """Whether it can serve a bank of several traits."""
+
     def values(self, view: View) -> Floats:
         """A row per examinee and a column per item."""
         raise NotImplementedError

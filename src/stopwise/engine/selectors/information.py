@@ -22,6 +22,10 @@ class Information(Selector):
         return most_informative(tests.setup.bank, tests.setup.ranking, query, self.aim(tests, query.rows), width)
 
 
+class Determinant(Information):
+    """The largest determinant of information plus prior precision (Segall, 1996). With one trait that is `info`."""
+
+
 class InformationAtCut(Information):
     """The most information at the cut score nearest the estimate (Spray & Reckase, 1994)."""
 

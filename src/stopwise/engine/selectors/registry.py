@@ -27,6 +27,11 @@ class FunctionSelector(Selector):
     label: str
 
     @property
+    def several_traits(self) -> bool:  # type: ignore[override]
+        """A user's function then sees a column of theta for each of the bank's traits."""
+        return self.label not in _BUILT_IN
+
+    @property
     def personal(self) -> bool:  # type: ignore[override]
         """A user's function may draw on the examinee's luck."""
         return self.label not in _BUILT_IN

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Estimator:
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of one examinee's estimate."""
+        return ()
+
     @cached_property
     def grid(self) -> Grid:
         if self.method == "eap":
@@ -77,18 +83,20 @@ class Estimator:
         """What the prior adds to the information behind the standard error."""
         return self.prior[1] if self.method in ("eap", "map") else 0.0
 
+    def parts(self, states: Floats) -> Any:
+        """Some states in the form that `absorb` takes, as a view of the same memory."""
+        return states
+
     def scratch(self) -> Scratch:
         return Scratch(scratch(self.bank.items), np.empty(2 * len(self.grid.nodes)), np.empty((4, MOST_FINE_NODES)))
 
     def absorb(
-        self, codes: Codes, first_new: int, rows: Ints, curves: Floats, theta: Floats, se: Floats, scratch: Scratch
+        self, codes: Codes, first_new: int, rows: Ints, state: Any, theta: Floats, se: Floats, scratch: Scratch
     ) -> None:
-        """For each of `rows`, add the answers from `codes[first_new:, row]` to its curves, and estimate afresh."""
+        """For each of `rows`, add the answers from `codes[first_new:, row]` to its state, and estimate afresh."""
         absorb = _absorb_for_mean if self.method == "eap" else _absorb_for_mode
         bank = self.bank
-        absorb(
-            bank.items, self.grid, self._settings, bank.direction, codes, first_new, rows, curves, theta, se, scratch
-        )
+        absorb(bank.items, self.grid, self._settings, bank.direction, codes, first_new, rows, state, theta, se, scratch)
 
     def catch_up(self, codes: Codes, rows: Ints, states: Floats, absorbed: Ints) -> None:
         """Add to those rows' states the answers beyond the `absorbed` ones, without estimating."""
@@ -108,13 +116,15 @@ class Estimator:
 
     def score(self, codes: Codes, state: Floats | None = None, first_new: int = 0) -> tuple[Floats, Floats]:
         """Theta and SE for each column of answer codes, in which -1 is none. `state` holds those before `first_new`."""
-        theta, se = np.empty((2, codes.shape[1]))
+        theta, se = np.empty((2, codes.shape[1], *self.shape))
         room, curves = self.scratch(), np.empty((min(_PATTERNS_AT_ONCE, len(theta)), *self.empty_state.shape))
         for first in range(0, len(theta), _PATTERNS_AT_ONCE):
             part = slice(first, first + _PATTERNS_AT_ONCE)
             curves[:] = self.empty_state if state is None else state
             patterns = np.ascontiguousarray(codes[:, part], dtype=np.int32)
-            self.absorb(patterns, first_new, np.arange(patterns.shape[1]), curves, theta[part], se[part], room)
+            self.absorb(
+                patterns, first_new, np.arange(patterns.shape[1]), self.parts(curves), theta[part], se[part], room
+            )
         return theta, se
 
     def keep_extremes_outermost(self, codes: Codes, lengths: Ints, theta: Floats, se: Floats) -> tuple[Floats, Floats]:

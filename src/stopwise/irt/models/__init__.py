@@ -30,6 +30,8 @@ class ItemArrays(NamedTuple):
     categories: Ints
     first_code: Ints
     item_of_code: Ints
+    directions: Floats
+    """A row per item. Its curves are functions of this row times theta; with one trait it is 1."""
 
 
 @inline

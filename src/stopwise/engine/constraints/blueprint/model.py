@@ -9,6 +9,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints, Mask
 from stopwise.engine.constraints.blueprint.requirements import Requirement, Requirements
 from stopwise.engine.constraints.blueprint.solver import Assembler, NotFoundError
+from stopwise.engine.measured import Measured
 from stopwise.errors import DesignError
 
 SLACK = 1e-6
@@ -22,7 +23,9 @@ class Blueprint:
         fixed_length: Whether the table itself fixes the number of items.
     """
 
-    def __init__(self, asked: Requirements, shortest: int, longest: int, withheld: Ints) -> None:
+    def __init__(
+        self, asked: Requirements, shortest: int, longest: int, withheld: Ints, measured: Measured | None = None
+    ) -> None:
         self.rows = asked.rows
         self.size = len(asked.bank)
         self.passage_of_item = asked.passage_of_item
@@ -36,6 +39,10 @@ class Blueprint:
         ]
         if withheld.size:
             self._limits.append(asked.count("the pretest items", withheld, 0, 0))
+        for place, name in enumerate(measured.names) if measured else ():
+            assert measured is not None
+            limits = measured.fewest[place], measured.most[place]
+            self._limits.append(asked.count(f"the limits of {name}", measured.own_items(place), *limits))
         self._known_test = self._test_or_refusal()
 
     def __hash__(self) -> int:

@@ -16,7 +16,7 @@ from stopwise.engine.histories import Histories
 from stopwise.engine.selectors.base import Selector
 from stopwise.engine.view import View
 
-_HELD_BACK_DISCOUNT = 1e-3
+_DISCOUNT = 1e-3
 
 
 class ShadowTests(Constraint):
@@ -28,9 +28,16 @@ class ShadowTests(Constraint):
     _length_when_solved: Ints
 
     def __init__(
-        self, blueprint: Blueprint, selector: Selector, exposure: Exposure, first_items: tuple[int, ...]
+        self,
+        blueprint: Blueprint,
+        selector: Selector,
+        exposure: Exposure,
+        first_items: tuple[int, ...],
+        traits: Constraint | None,
     ) -> None:
         self._blueprint, self._selector, self._exposure, self._first_items = blueprint, selector, exposure, first_items
+
+        self._traits = traits
 
     def following(self, tests: Histories) -> "ShadowTests":
         size, own = len(tests.keys), copy(self)
@@ -71,10 +78,15 @@ class ShadowTests(Constraint):
     def _solve(self, tests: Histories, rows: Ints) -> None:
         rows = rows[self._length_when_solved[rows] != tests.length]
         firsts, group = (np.arange(len(rows)),) * 2 if self._selector.personal else tests.distinct(rows)
+        unwanted = self._traits.avoided(tests) if self._traits and rows.size else None
         for row in rows[firsts]:
             stop_if_abandoned()
             one = np.array([row])
-            self._assemble(tests, row, tests.given(one)[0], self._selector.values(View(tests, one))[0])
+            merit = self._selector.values(View(tests, one))[0]
+            if unwanted is not None:
+                # A closed trait's items stay in the shadow test, since the blueprint may need them, but come last.
+                merit = np.where(itemsets.unpacked(unwanted[row], len(merit)), _DISCOUNT**2 * merit, merit)
+            self._assemble(tests, row, tests.given(one)[0], merit)
         for row, first in zip(rows, rows[firsts[group]], strict=True):
             self._assemblies[row], self._candidates[row] = self._assemblies[first], self._candidates[first]
         self._length_when_solved[rows] = tests.length
@@ -90,7 +102,7 @@ class ShadowTests(Constraint):
         values, lower, upper = np.zeros(blueprint.columns), np.zeros(blueprint.columns), np.ones(blueprint.columns)
         first_items = [item for item in self._first_items if not closed[item]]
         lower[given] = lower[first_items] = 1
-        values[:size] = np.where(held_back & (lower[:size] == 0), _HELD_BACK_DISCOUNT * merit, merit)
+        values[:size] = np.where(held_back & (lower[:size] == 0), _DISCOUNT * merit, merit)
 
         def best_without(held_back: Mask) -> Assembly | None:
             upper[:size] = np.maximum(~held_back, lower[:size])

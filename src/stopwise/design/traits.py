@@ -1,0 +1,174 @@
+"""From a design's settings and a rule to the rule and the limits of each of several traits."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stopwise._checks import MOST_ITEMS, pair, suggestion, whole
+from stopwise._kernels import Ints, Mask
+from stopwise.design.settings import Settings
+from stopwise.engine.measured import Measured
+from stopwise.engine.selectors.base import Selector
+from stopwise.engine.selectors.information import Determinant, Information
+from stopwise.engine.selectors.several_traits import SeveralTraits
+from stopwise.errors import DesignError, RuleError
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.joint import JointEstimator
+from stopwise.rules.base import Rule
+from stopwise.rules.length import Items, ceiling_of
+from stopwise.rules.traits import Each, EllipseRule, Never, Separately
+from stopwise.spelling import spelled
+
+_MOST_RATINGS, _MOST_RIGHT_OR_WRONG = 12, 30
+
+
+def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:
+    """For a bank of one trait."""
+    for name in ("measure", "items_per_trait", "traits_together"):
+        if getattr(settings, name):
+            raise DesignError(f"{spelled(name)} is for several traits, but {bank.name} has one.")
+    if rule is not None and any(isinstance(part, Each) and part.traits for part in rule.walk()):
+        raise DesignError(f"{rule} names traits, but {bank.name} has one.")
+
+
+def for_several_traits(selector: Selector, text: str) -> Selector:
+    if type(selector) in (Information, Determinant):
+        return SeveralTraits(isinstance(selector, Determinant))
+    if not selector.several_traits:
+        raise DesignError(f"With several traits, the selector is info, determinant or random, not {text}.")
+    return selector
+
+
+def joint_rule(rule: Rule) -> Rule:
+    """A rule for one trait is applied to each. Beside rules for all, only a count of items may stand bare."""
+    if isinstance(rule, Items):
+        return rule
+    outer = list(rule.walk(into_traits=False))
+    if not any(part.joint for part in outer):
+        return Each(rule)
+    for part in outer:
+        if not (part.joint or part.parts or isinstance(part, Items)):
+            raise RuleError(f"In {rule}, {part} is a rule for one trait. Put it inside each(...).")
+    return rule
+
+
+@dataclass(frozen=True)
+class TraitPlanner:
+    """`usable` marks the items that are not being pretested."""
+
+    bank: Bank
+    settings: Settings
+    usable: Mask
+
+    @cached_property
+    def traits(self) -> tuple[int, ...]:
+        """The measured ones, as places in the bank's."""
+        names = self.settings.measure
+        if names is not None:
+            listed = [names] if isinstance(names, str) else list(names)
+            if not listed:
+                raise DesignError(f"{spelled('measure')} must name a trait.")
+            return tuple(sorted({self._place(name, self.bank.traits, "measure") for name in listed}))
+        loads = self.bank.items.directions != 0
+        general = np.flatnonzero(loads.all(axis=0))
+        if len(general) == 1 and loads.sum(axis=1).max() == 2:
+            raise DesignError(
+                f"{self.bank.name} is a bifactor bank, and specific traits can seldom be measured well. Say which "
+                f"matter, such as {spelled(measure=[self.bank.traits[general[0]]])} for the general trait alone."
+            )
+        return tuple(range(len(self.bank.traits)))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.bank.traits[trait] for trait in self.traits)
+
+    @cached_property
+    def available(self) -> Ints:
+        """How many items count toward each measured trait."""
+        assert self.bank.structure is not None
+        owners = self.bank.structure.owners(self.traits)[self.usable]
+        return np.bincount(owners[owners >= 0], minlength=len(self.traits))
+
+    @staticmethod
+    def _place(name: Any, names: tuple[str, ...], what: str) -> int:
+        if str(name) not in names:
+            raise DesignError(
+                f"{what} names {name!r}, but the traits are {', '.join(names)}.{suggestion(str(name), names)}"
+            )
+        return names.index(str(name))
+
+    def own_rules(self, rule: Rule | None) -> list[Rule]:
+        """The rule that closes each measured trait."""
+        own: dict[int, Rule] = {}
+        for part in () if rule is None else rule.walk(into_traits=False):
+            for name in (part.traits or self.names) if isinstance(part, Each) else ():
+                place = self._place(name, self.names, str(part))
+                if place in own:
+                    raise RuleError(f"In {rule}, two parts apply to {name}. Join them inside one each(...).")
+                own[place] = part.parts[0]
+        if self.settings.traits_together and not own and rule is not None:
+            raise DesignError(f"{spelled('traits_together')} needs a rule that closes traits, unlike {rule}.")
+        return [own.get(place, Never()) for place in range(len(self.names))]
+
+    def estimator(self, joint: JointEstimator, rule: Rule | None) -> JointEstimator:
+        parts = [] if rule is None else list(rule.walk(into_traits=False))
+        kinds = {isinstance(part, Separately) for part in parts if part.joint}
+        assert self.bank.structure is not None
+        if True in kinds and (len(kinds) > 1 or not self.bank.structure.is_battery):
+            raise RuleError("separately needs items that measure one trait each, and no each or ellipse beside it.")
+        covariance = joint.prior_covariance[np.ix_(self.traits, self.traits)]
+        at_start = float(np.exp(np.linalg.slogdet(covariance)[1] / (2 * len(self.traits))))
+        for part in parts:
+            if isinstance(part, EllipseRule) and part.t >= at_start:
+                raise RuleError(f"{part} is met before any answer: the prior's ellipse has the size {at_start:.3f}.")
+        return JointEstimator(**joint.__getstate__() | {"separately": True in kinds})  # type: ignore[arg-type]
+
+    def measured(self, own_rules: list[Rule], shortest: int | None, longest: int | None) -> Measured:
+        """Default limits yield to the bank, to the rules, and to the whole test's `shortest` and `longest`."""
+        stated = self._stated_limits()
+        limits = [self._limits(place, rule, stated.get(place)) for place, rule in enumerate(own_rules)]
+        fewest, most = (np.array(each) for each in zip(*limits, strict=True))
+        free = np.array([place not in stated and not ceiling_of(rule) for place, rule in enumerate(own_rules)])
+        needed = longest or shortest or 0
+        for share in range(math.ceil(needed / len(most)), needed + 1):
+            if most.sum() >= needed:
+                break
+            most = np.where(free, np.maximum(most, np.minimum(share, self.available)), most)
+        if longest and fewest.sum() > longest and not stated:
+            fewest[:] = 0
+        if fewest.sum() > (longest or math.inf) or most.sum() < max(shortest or 0, 1):
+            raise DesignError(
+                f"The traits' own limits allow {fewest.sum()} to {most.sum()} items in all, which conflicts with the "
+                f"length of the whole test. Change that, or {spelled('items_per_trait')}."
+            )
+        return Measured(
+            self.bank, self.traits, tuple(fewest.tolist()), tuple(most.tolist()), self.settings.traits_together
+        )
+
+    def _stated_limits(self) -> dict[int, tuple[int, int]]:
+        given = self.settings.items_per_trait
+        if given is None:
+            return {}
+        stated = {}
+        for name, value in given.items() if isinstance(given, Mapping) else ((name, given) for name in self.names):
+            low, high = pair("items_per_trait", value)
+            fewest = whole("The fewest items per trait", low, least=0)
+            most = whole("The most items per trait", high, least=max(fewest, 1), most=MOST_ITEMS)
+            stated[self._place(name, self.names, "items_per_trait")] = (fewest, most)
+        return stated
+
+    def _limits(self, place: int, rule: Rule, stated: tuple[int, int] | None) -> tuple[int, int]:
+        available, named = int(self.available[place]), [part.named_length for part in rule.walk() if part.named_length]
+        if stated is None:
+            usual = _MOST_RIGHT_OR_WRONG if self.bank.categories.max() == 2 else _MOST_RATINGS
+            return min(1, available), min(ceiling_of(rule) or max([usual, *named]), available)
+        if any(not stated[0] <= length <= stated[1] for length in named):
+            raise DesignError(f"{rule} names a length outside {spelled('items_per_trait')}. Change one of them.")
+        # A trait on which no item has its steepest slope is measured only along with the others.
+        if 0 < available < stated[0]:
+            raise DesignError(f"{self.names[place]} needs {stated[0]} items, but only {available} count toward it.")
+        return min(stated[0], available), min(stated[1], available)

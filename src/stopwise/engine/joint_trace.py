@@ -1,0 +1,177 @@
+"""What rules see of a test of several traits: the whole, and each trait as if it were a test of its own."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stopwise._checks import number, whole
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.engine import itemsets, joint_forecast
+from stopwise.engine.block import Block
+from stopwise.engine.measured import Measured
+from stopwise.engine.trace import Trace, draws_for
+from stopwise.irt.posterior import Posterior
+
+
+class JointTrace(Trace):
+    """The whole test. `theta`, `se` and the chances have a column for each measured trait.
+
+    Args:
+        targets: The standard error at which each trait's rule closes it; 0 if it names none.
+    """
+
+    __slots__ = ("measured", "targets")
+
+    def __init__(self, block: Block, rows: Ints, min_items: int, targets: tuple[float, ...]) -> None:
+        super().__init__(block, rows, min_items)
+        assert block.plan.measured is not None
+        self.measured: Measured = block.plan.measured
+        self.targets = targets
+
+    def only(self, which: Mask) -> "JointTrace":
+        return self._of(self.rows.compress(which))
+
+    def _of(self, rows: Ints) -> "JointTrace":
+        return JointTrace(self._block, rows, self.min_items, self.targets)
+
+    @property
+    def theta(self) -> Floats:
+        return super().theta[:, self.measured.traits]
+
+    @property
+    def se(self) -> Floats:
+        return super().se[:, self.measured.traits]
+
+    @property
+    def closed(self) -> Mask:
+        return np.asarray(self._block.closed[self.rows, None] & self.measured.bits != 0)
+
+    @property
+    def ellipse(self) -> Floats:
+        return self._shared(joint_forecast.ellipse_sizes)
+
+    def chance_of_reaching(self, target: float, draws: int = 100) -> Floats:
+        return self._chances(number("target", target, above=0), whole("draws", draws, most=5_000), None)
+
+    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
+        return self._chances(target, draws_for(risk), risk) < risk
+
+    def ellipse_unlikely_to_reach(self, target: float, risk: float) -> Mask:
+        return self._chances(target, draws_for(risk), risk, of_ellipse=True)[:, 0] < risk
+
+    def _chances(self, target: float, draws: int, risk: float | None, of_ellipse: bool = False) -> Floats:
+        closing = None if of_ellipse else np.minimum(self.targets, target)
+        return self._kept(
+            (joint_forecast.chances, target, draws, risk, of_ellipse),
+            lambda rows: joint_forecast.chances(self._block, rows, target, closing, draws, risk),
+        )
+
+    def of_trait(self, place: int) -> Iterator[tuple[Ints, "TraitTrace"]]:
+        """The examinees who have answered equally many of the trait's items, as places in this trace, and theirs."""
+        counts = self._block.counts[self.rows if self.measured.most[place] else self.rows[:0], place]
+        for length in np.flatnonzero(np.bincount(counts)).tolist():
+            which = np.flatnonzero(counts == length)
+            yield which, TraitTrace(self, place, self.rows[which], length)
+
+
+class TraitTrace(Trace):
+    """One trait's estimate, standard error and items. Its histories hold the estimate after each of those items.
+
+    The estimate and the forecasts draw on every answer. Likelihoods and look-aheads come from a block of the
+    trait's own items, which is made only if a rule asks.
+    """
+
+    def __init__(self, whole_test: JointTrace, place: int, joint_rows: Ints, length: int) -> None:
+        self._whole, self._place, self._joint_rows = whole_test, place, joint_rows
+        self._joint, self._trait = whole_test._block, whole_test.measured.traits[place]
+        self.length = length
+        self.min_items, self.max_items = whole_test.measured.fewest[place], whole_test.measured.most[place]
+
+    def __len__(self) -> int:
+        return len(self._joint_rows)
+
+    def only(self, which: Mask) -> "TraitTrace":
+        return TraitTrace(self._whole, self._place, self._joint_rows.compress(which), self.length)
+
+    @property
+    def theta(self) -> Floats:
+        return self._joint.theta[self._joint.length, :, self._trait][self._joint_rows]
+
+    @property
+    def se(self) -> Floats:
+        return self._joint.se[self._joint.length, :, self._trait][self._joint_rows]
+
+    def recent(self, count: int) -> tuple[Floats, Floats]:
+        steps = 1 + self._positions(self._joint_rows)[:, max(self.length - count, 0) :]
+        cells = steps, self._joint_rows[:, None], self._trait
+        return self._joint.theta[cells], self._joint.se[cells]
+
+    def chance_of_reaching(self, target: float, draws: int = 100) -> Floats:
+        return self._whole.chance_of_reaching(target, draws)[self._cells]
+
+    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
+        # Forecasts are made for everybody at once, since the other traits will ask for theirs too.
+        return self._whole.unlikely_to_reach(target, risk)[self._cells]
+
+    @property
+    def _cells(self) -> tuple[Ints, int]:
+        return np.searchsorted(self._whole.rows, self._joint_rows), self._place
+
+    def latch(self, key: Hashable, condition: Callable[[Trace], Mask]) -> Mask:
+        def on_own_trait(waiting: Trace) -> Mask:
+            return condition(TraitTrace(self._whole, self._place, waiting.rows, self.length))
+
+        return self._whole._of(self._joint_rows).latch((key, self._place), on_own_trait)
+
+    def _positions(self, joint_rows: Ints) -> Ints:
+        """Where in the whole test the trait's items came."""
+        own = self._whole.measured.owner[self._joint.given(joint_rows)] == self._place
+        return np.nonzero(own)[1].reshape(len(joint_rows), self.length)
+
+    @cached_property
+    def _own(self) -> tuple["_TraitBlock", Ints]:
+        """The block, with a row for each different history, and each examinee's row in it."""
+        joint, plan = self._joint, self._joint.plan.for_trait(self._place)
+        firsts, group = joint.distinct(self._joint_rows)
+        rows, own_items = self._joint_rows[firsts], self._whole.measured.own_items(self._place)
+        codes = joint.codes[self._positions(rows).T, rows]
+        given = joint.plan.bank.items.item_of_code[codes]
+        categories = codes - joint.plan.bank.items.first_code[given]
+        own_codes = plan.bank.items.first_code[np.searchsorted(own_items, given)] + categories
+        block = _TraitBlock.after(
+            replace(plan, max_items=self.length) if self.length > plan.max_items else plan, own_codes
+        )
+        block.lean_on(self.theta[firsts], self.se[firsts])
+        unavailable = joint.blocked[rows] | joint.held_back.take(rows, axis=0, mode="clip")
+        block.blocked = itemsets.packed(itemsets.unpacked(unavailable, len(joint.plan.bank))[:, own_items])
+        return block, group
+
+    def __getattr__(self, name: str) -> Any:
+        """Reached for the slots that a plain trace fills at once."""
+        if name not in ("histories", "_block", "rows"):
+            raise AttributeError(f"A trace has no attribute {name!r}.")
+        return self._own[name == "rows"]
+
+
+class _TraitBlock(Block):
+    """A trait's own answers. All that the others say of it counts as a normal addition to its prior."""
+
+    def lean_on(self, theta: Floats, se: Floats) -> None:
+        own_theta, own_se = self.theta[self.length], self.se[self.length]
+        self._precision = np.maximum(se**-2 - own_se**-2, -self.plan.estimator.precision)
+        self._shift = theta * (own_se**-2 + self._precision) - own_theta / own_se**2
+        own_theta[:], own_se[:] = theta, se
+
+    def prior_precision(self, rows: Ints) -> Floats:
+        return np.asarray(self.plan.estimator.precision + self._precision[rows])
+
+    def posterior(self, rows: Ints, prior: tuple[float, float] | None = None) -> Posterior:
+        if prior is not None:
+            return super().posterior(rows, prior)
+        integrator = self.plan.integrator
+        nodes, curves = integrator.grid.nodes, integrator.log_posterior(self.states(integrator, rows), integrator.prior)
+        curves += (self._shift[rows, None] - self._precision[rows, None] / 2 * nodes) * nodes
+        return Posterior.of(self.plan.bank, nodes, curves)

@@ -1,0 +1,100 @@
+"""Rules for several traits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopwise._checks import number
+from stopwise._kernels import Mask
+from stopwise.engine.joint_trace import JointTrace
+from stopwise.engine.trace import Trace
+from stopwise.errors import RuleError
+from stopwise.rules.base import Rule
+from stopwise.rules.text import as_rule, register
+
+
+@register("each")
+@dataclass(frozen=True)
+class Each(Rule):
+    """Apply a rule to each trait's own estimate, standard error and items, and hold when all are closed.
+
+    A trait is closed while its rule holds, which is judged again after every answer, or once it has no item left.
+    """
+
+    joint = True
+    rule: Rule
+    traits: str | Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rule", as_rule(self.rule))
+        if any(part.joint for part in self.rule.walk()):
+            raise RuleError(f"{self.name} takes a rule for one trait, not {self.rule}.")
+        if self.traits is not None:
+            names = tuple(map(str, self.traits)) if isinstance(self.traits, list | tuple) else (str(self.traits),)
+            object.__setattr__(self, "traits", names)
+
+    @property
+    def parts(self) -> tuple[Rule, ...]:
+        return (self.rule,)
+
+    def stops(self, trace: Trace) -> Mask:
+        if not isinstance(trace, JointTrace):
+            return self.rule.checked(trace)
+        covered = [self.traits is None or name in self.traits for name in trace.measured.names]
+        return np.asarray(trace.closed[:, covered].all(axis=1))
+
+
+@register("separately")
+class Separately(Each):
+    """Like `each`, but the correlations are left out, as if each trait were a test of its own."""
+
+
+@dataclass(frozen=True)
+class EllipseRule(Rule):
+    """A rule that aims at an error ellipsoid of size `t`: det(V) ** (1 / 2k) over the k measured traits."""
+
+    joint = True
+    t: float
+
+    def __post_init__(self) -> None:
+        number(f"The target of {self.name}", self.t, above=0)
+
+    @property
+    def named_target(self) -> float:
+        return self.t
+
+
+@register("ellipse")
+class Ellipse(EllipseRule):
+    """Stop when the error ellipsoid's size is at most `t` (Wang, Weiss & Shang, 2019).
+
+    With correlated traits that is far easier than a standard error of `t` on each.
+    """
+
+    def stops(self, trace: Trace) -> Mask:
+        return trace.ellipse <= self.t
+
+
+@register("curtail_ellipse")
+@dataclass(frozen=True)
+class CurtailEllipse(EllipseRule):
+    """Stop when the chance that the ellipsoid still gets that small is below `risk`."""
+
+    costly = True
+    risk: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("risk", self.risk, least=0.001, below=1)
+
+    def stops(self, trace: Trace) -> Mask:
+        return trace.ellipse_unlikely_to_reach(self.t, self.risk) & (trace.length < trace.max_items)
+
+
+@dataclass(frozen=True)
+class Never(Rule):
+    """Stands in for the rule of a trait that no `each` covers. Only its limits close it."""
+
+    def stops(self, trace: Trace) -> Mask:
+        return np.zeros(len(trace), np.bool_)

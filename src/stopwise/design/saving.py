@@ -9,11 +9,11 @@ import polars as pl
 import tomli_w
 import tomlkit
 
-from stopwise.design.sources import LoadedFile
+from stopwise.design.sources import LoadedFile, files_of_bank
 from stopwise.design.toml import Parts, document_of, load, plain
 from stopwise.files.constraints import as_written
 from stopwise.files.guard import Guard, same_file
-from stopwise.files.options import PATH_KEYS
+from stopwise.files.options import with_paths
 from stopwise.files.sheets import read_text
 from stopwise.files.toml import read_toml_text
 from stopwise.files.writing import PathLike, expanded, holds_table, plain_table, write_table, write_text
@@ -76,10 +76,9 @@ def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFr
             unwritten[file] = table
         return file.name
 
-    if bank.origin and not bank.origin["file"].is_relative_to(Path(__file__).parent.parent):
-        document["bank"] = {
-            name: relative(value) if name in PATH_KEYS else plain(value) for name, value in bank.origin.items()
-        }
+    is_bundled = any(file.is_relative_to(Path(__file__).parent.parent) for file in files_of_bank(bank))
+    if bank.origin and not is_bundled:
+        document["bank"] = plain(with_paths(bank.origin, relative))
     else:
         document["bank"] = {"file": beside("bank", plain_table(bank))}
         if bank.passages is not None:

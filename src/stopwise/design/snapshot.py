@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import polars as pl
 
 from stopwise.design.design import Design
@@ -9,6 +10,7 @@ from stopwise.design.toml import DesignFile, Parts, document_of, parts_of
 from stopwise.files.options_and_keys import EVERY_BAR
 from stopwise.files.wording import settled_attributes, wording_of
 from stopwise.irt.bank import Bank
+from stopwise.irt.traits import Traits
 
 
 def snapshot(design: Design, fitted: bool = True) -> str:
@@ -24,6 +26,12 @@ def snapshot(design: Design, fitted: bool = True) -> str:
         "constraints": design.planner.constraints,
     }
     tables = {name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None}
+    if traits := bank.structure:
+        tables["traits"] = {
+            "names": list(traits.names),
+            "directions": traits.directions.tolist(),
+            "covariance": traits.covariance.tolist(),
+        }
     return json.dumps(
         {"design": document_of(design.parts(fitted)) | {"bank": section}, **tables}, separators=(",", ":")
     )
@@ -32,12 +40,19 @@ def snapshot(design: Design, fitted: bool = True) -> str:
 def from_snapshot(text: str) -> Parts:
     content = json.loads(text)
     document = DesignFile.model_validate(content.pop("design"))
+    structure = None
+    if traits := content.pop("traits", None):
+        structure = Traits(tuple(traits["names"]), np.array(traits["directions"]), np.array(traits["covariance"]))
     frames = {
         name: pl.DataFrame(columns).cast({pl.Null: pl.Float64 if name == "parameters" else pl.String})
         for name, columns in content.items()
     }
     bank = Bank(
-        frames["parameters"], attributes=frames["attributes"], passages=frames.get("passages"), name=document.bank.file
+        frames["parameters"],
+        attributes=frames["attributes"],
+        passages=frames.get("passages"),
+        name=document.bank.file,
+        structure=structure,
     )
     bank.wording = wording_of(bank, "text", document.bank.bars or EVERY_BAR)
     return parts_of(bank, document, document.test | {"name": document.name}, frames.get("constraints"), stored=True)

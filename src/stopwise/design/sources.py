@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stopwise.files.options import PATH_KEYS
+from stopwise.files.options import PATH_KEYS, files_in
 from stopwise.files.toml import read_toml_text
 from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
@@ -37,7 +37,8 @@ class LoadedFile:
 def _file_names(value: Any, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for name, each in value.items():
-            yield from _file_names(each, name)
+            # A battery's files stand under the names of its traits.
+            yield from _file_names(each, key if key == "file" else name)
     elif isinstance(value, list):
         for each in value:
             yield from _file_names(each, key)
@@ -45,5 +46,5 @@ def _file_names(value: Any, key: str = "") -> Iterator[str]:
         yield value
 
 
-def files_of_bank(bank: Bank) -> list[object]:
-    return [value for name, value in (bank.origin or {}).items() if name in PATH_KEYS]
+def files_of_bank(bank: Bank) -> list[Path]:
+    return [file for name, value in (bank.origin or {}).items() if name in PATH_KEYS for file in files_in(value)]

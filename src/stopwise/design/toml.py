@@ -16,7 +16,7 @@ from stopwise.design.delivery import Delivery
 from stopwise.design.settings import Settings
 from stopwise.errors import DesignError, FileError, StopwiseError, UnsettledError, listed
 from stopwise.files.advice import added
-from stopwise.files.options import PATH_KEYS, BankOptions
+from stopwise.files.options import BankOptions, with_paths
 from stopwise.files.reading import read_bank
 from stopwise.files.toml import load_toml
 from stopwise.files.writing import PathLike
@@ -53,13 +53,12 @@ def table_of(model: Any, **required: Any) -> Any:
     return create_model(model.__name__, __base__=Strict, **fields)
 
 
-BankTable: Any = table_of(BankOptions, file=str)
+BankTable: Any = table_of(BankOptions, file=str | dict[str, str])
 DeliveryTable: Any = table_of(Delivery)
 
 
 def bank_of(table: Any, folder: Path) -> Bank:
-    given = table.model_dump(exclude_none=True)
-    given |= {name: folder / Path(given[name]).expanduser() for name in PATH_KEYS if name in given}
+    given = with_paths(table.model_dump(exclude_none=True), lambda path: folder / Path(path).expanduser())
     file = given.pop("file")
     assumed: list[str] = []
     with spelling(_under_bank):

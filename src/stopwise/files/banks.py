@@ -1,5 +1,7 @@
 """Reading an item bank: its table, the items' rows, their parameters, their attributes and wording, and the account."""
 
+from itertools import compress
+
 import polars as pl
 
 from stopwise.files import headings, unused, wording
@@ -10,6 +12,7 @@ from stopwise.files.item_rows import ItemRows
 from stopwise.files.options import BankOptions
 from stopwise.files.parameters import parameters_of
 from stopwise.files.sheets import ROW, Source, open_sheet
+from stopwise.files.traits import traits_of, without_matrix
 from stopwise.irt.bank import Bank
 
 _ITEMS_COMPARED = 500
@@ -21,7 +24,8 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     found, account = find_table(sheet, options), sheet.account
     # Wording may be in the attributes' file, so its columns are looked for once that is joined.
     columns = {role: heading for role, heading in options.columns.items() if role not in wording.WORDING}
-    rows = ItemRows.of(found.table, columns, options.where, account)
+    table, matrix = without_matrix(found.table)
+    rows = ItemRows.of(table, columns, options.where, account)
     items, uncalibrated = rows.calibrated_and_not()
     account.add(SetAside(row, id, "no parameters") for row, id in uncalibrated.cells.select(ROW, "id").rows())
 
@@ -41,6 +45,7 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
         name=rows.name,
         layout="; ".join([found.layout or f"from the columns {used}", *parameters.notes]),
         file_order=rows.ids_in_order(),
+        structure=traits_of(items, parameters, attributes, options, matrix),
     )
     bank.wording = wording.wording_of(bank, options.keys, options.bars)
     bank.set_aside, bank.unused_columns = sorted(account.set_aside), account.unused_columns
@@ -53,9 +58,12 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
 def first_items(bank: Bank) -> list[str]:
     """The first items in words, to tell readings apart by."""
     described = []
-    for row in bank.parameters.drop("D").head(_ITEMS_COMPARED).iter_rows(named=True):
+    for index, row in enumerate(bank.parameters.drop("D").head(_ITEMS_COMPARED).iter_rows(named=True)):
         item, model = bank.item(row.pop("id")), row.pop("model")
         facts = [model, *(f"{name} = {value + 0:.4g}" for name, value in row.items() if value is not None)]
+        if bank.structure:
+            measured = compress(bank.traits, bank.structure.directions[index])
+            facts.append(f"measuring {' and '.join(measured)}")
         if item.options and item.key is not None:
             facts.append(f"{len(item.options)} options, of which {item.options[item.key]!r} is right")
         described.append(f"item {item.id}: {', '.join(facts)}")

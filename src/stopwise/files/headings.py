@@ -73,6 +73,8 @@ MODEL_NAMES = {word: model for model, words in _MODELS.items() for word in words
 TEXT_ROLES = ("id", "model", "text", "options", "key", "reverse", "position")
 ATTRIBUTE = "attribute:"
 """Before a heading, says that the column is an attribute whatever it is called."""
+TRAIT = "trait:"
+"""Before a trait's name, heads the items' weights on it."""
 
 # As in "Slope (aj)" and "Step 1 (dj1)", with a subscript for the item.
 _NAME_AND_SYMBOL = re.compile(r"(?P<name>[^()]+)\((?P<letter>[abcd])_?[ij]?[_,]?(?P<number>\d{0,2})\)")
@@ -98,6 +100,8 @@ def role_named(name: str) -> str | None:
 @lru_cache(maxsize=2**14)
 def meaning(heading: str) -> tuple[str | None, str | None]:
     """The role of a column, such as `a` or `b2`, and the model that its spelling implies."""
+    if heading.startswith(TRAIT):
+        return heading, None
     if parts := _NAME_AND_SYMBOL.fullmatch(heading):
         role, model = _meaning_of_words(parts["name"])
         symbol = parts["letter"] + parts["number"]

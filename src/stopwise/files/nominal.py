@@ -4,17 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
-from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.errors import Suggestion, UnsettledError
 from stopwise.files.parameter_columns import ParameterColumns
 
 _ROUNDING = 0.02
-_ONE_TRAIT = "Stopwise runs tests of one dimension: calibrate each trait on its own."
 
 
 def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], asked: str | None) -> dict[str, Floats]:
     """The plain columns a1, c1, a2, c2, ..., relative to the first category. The items' `models` are filled in."""
     if "ak1" in columns:
-        _refuse_several_slopes(columns)
         scores = columns.read_numbered("ak", 0)
         slopes, intercepts = columns.read("a1")[:, None] * scores, columns.read_numbered("d", 0)
         # mirt stores partial credit items as nominal ones whose slopes are evenly spaced.
@@ -23,7 +21,6 @@ def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], aske
         slopes, intercepts = _by_category(columns, models, asked)
         evenly_spaced = np.zeros(len(models), dtype=bool)
     else:
-        _refuse_several_slopes(columns)
         return {}
     has_slopes = np.isfinite(slopes[:, 1:]).any(axis=1)
     nominal = has_slopes & ~evenly_spaced
@@ -36,11 +33,6 @@ def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], aske
     }
 
 
-def _refuse_several_slopes(columns: ParameterColumns) -> None:
-    if "a2" in columns:
-        raise BankError(f"{columns.name} has the slopes a1 and a2, so the bank is multidimensional. {_ONE_TRAIT}")
-
-
 def _by_category(columns: ParameterColumns, models: NDArray[np.str_], asked: str | None) -> tuple[Floats, Floats]:
     """Slopes and intercepts with a column for every category, the first included."""
     first = 0 if "a0" in columns else 1
@@ -49,7 +41,7 @@ def _by_category(columns: ParameterColumns, models: NDArray[np.str_], asked: str
     begin_with_zero = not np.nan_to_num(np.abs(slopes[:, 0]) + np.abs(intercepts[:, 0])).any()
     if first == 1 and not sum_to_zero and not begin_with_zero:
         if asked != "nominal" and "nominal" not in models:
-            _ask_about_traits(columns, other_model_named=bool(asked) or bool((models != "").all()))
+            _ask_about_traits(columns)
         slopes, intercepts = (np.pad(values, ((0, 0), (1, 0))) for values in (slopes, intercepts))
     if slopes.shape == intercepts.shape:
         # Zeros pad a category only if both of its numbers are zero.
@@ -61,15 +53,14 @@ def _by_category(columns: ParameterColumns, models: NDArray[np.str_], asked: str
     return slopes, intercepts
 
 
-def _ask_about_traits(columns: ParameterColumns, other_model_named: bool) -> None:
-    in_pairs = columns.numbered_roles("[ac]")[:4] == ["a1", "c1", "a2", "c2"]
-    if "a2" not in columns or in_pairs:
+def _ask_about_traits(columns: ParameterColumns) -> None:
+    if "a2" not in columns or columns.are_in_pairs():
         return
-    if other_model_named:
-        _refuse_several_slopes(columns)
     raise UnsettledError(
-        f"{columns.name}: a1, a2, ... could be the slopes of nominal items' categories, or those of several traits. "
-        f"With several traits the bank is multidimensional. {_ONE_TRAIT}",
-        [Suggestion({"model": "nominal"}, "if the items are nominal")],
+        f"{columns.name}: a1, a2, ... could be the slopes of nominal items' categories, or those of several traits.",
+        [
+            Suggestion({"model": "nominal"}, "if the items are nominal"),
+            Suggestion({"model": "graded"}, "if they are graded items of several traits, with intercepts c1, c2, ..."),
+        ],
         in_design_files={"model": "nominal"},
     )

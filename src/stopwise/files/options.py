@@ -1,6 +1,6 @@
 """What a user can say about a file. Each field is an argument, an option and, for a bank, a key under `[bank]`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,13 +23,21 @@ def _texts(name: str, given: Any) -> list[str]:
     return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
+def _column_or_names(name: str, given: Any) -> str | list[str]:
+    return given if isinstance(given, str) else _texts(name, given)
+
+
+def _split_at_commas(text: str) -> str | list[str]:
+    return [name.strip() for name in text.split(",")] if "," in text else text
+
+
 def _last_of_each(texts: list[str]) -> dict[str, str]:
     return {name: values[-1] for name, values in pairs(texts).items()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class BankOptions(Checked):
-    """How to read a bank. `attributes`, `passages` and `steps` take a path or a frame."""
+    """How to read a bank. `attributes`, `passages`, `correlations` and `steps` take a path or a frame."""
 
     model: str | None = setting(None, "logistic, graded, gpcm or nominal, if the file does not say.", Option(BANK))
     D: float | None = setting(
@@ -37,6 +45,13 @@ class BankOptions(Checked):
     )
     attributes: Any = setting(None, "A table of item attributes or wording, matched by id or position.", _FILE)
     passages: Any = setting(None, "A table of passage attributes.", _FILE)
+    traits: str | Sequence[str] | None = setting(
+        None,
+        "The column that holds each item's trait, or names for the slopes a1, a2, ...",
+        Option(BANK, "COLUMN|NAME,NAME", parse=_split_at_commas),
+        _column_or_names,
+    )
+    correlations: Any = setting(None, "The traits' correlations or covariances; by default they have none.", _FILE)
     columns: Mapping[str, Any] = setting(
         dict,
         "Which column holds what, as in a=SLOPE.",
@@ -95,3 +110,17 @@ PATH_KEYS = (
     "file",
     *(name for name, field in BankOptions.__dataclass_fields__.items() if field.metadata["option"] is _FILE),
 )
+
+
+def files_in(value: Any) -> list[Any]:
+    """The files under one of `PATH_KEYS`. A battery has one for each trait."""
+    return list(value.values()) if isinstance(value, Mapping) else [value]
+
+
+def with_paths(arguments: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    """A bank's arguments, with each file's path changed."""
+
+    def changed(value: Any) -> Any:
+        return {trait: change(path) for trait, path in value.items()} if isinstance(value, Mapping) else change(value)
+
+    return {name: changed(value) if name in PATH_KEYS else value for name, value in arguments.items()}

@@ -47,6 +47,17 @@ class ParameterColumns:
         """In the file's order. `prefix` is a regular expression."""
         return [role for role in self._numbers if re.fullmatch(prefix + r"\d+", role)]
 
+    def roles_beginning(self, prefix: str) -> list[str]:
+        return [role for role in self._numbers if role.startswith(prefix)]
+
+    def are_in_pairs(self) -> bool:
+        """Whether each slope stands beside an intercept, as a nominal item's do."""
+        return self.numbered_roles("[ac]")[:4] == ["a1", "c1", "a2", "c2"]
+
+    def put(self, role: str, values: Floats) -> None:
+        """Add a column that was worked out from others."""
+        self._numbers[role] = values
+
     def remove(self, *roles: str) -> None:
         """Take away columns that have been dealt with, so that no later step gives them another meaning."""
         for role in roles:

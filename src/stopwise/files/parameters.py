@@ -14,6 +14,7 @@ from stopwise.files.forms import FORMS, Conversion
 from stopwise.files.item_rows import ItemRows
 from stopwise.files.options import BankOptions
 from stopwise.files.parameter_columns import ParameterColumns
+from stopwise.files.slopes import take_directions
 from stopwise.irt.models import MODELS
 from stopwise.irt.models.base import Problem
 from stopwise.spelling import spelled
@@ -33,6 +34,7 @@ class Parameters:
     table: pl.DataFrame
     used: set[int]
     notes: list[str]
+    directions: Floats | None
 
 
 def parameters_of(items: ItemRows, options: BankOptions, layouts_constant: float | None) -> Parameters:
@@ -41,10 +43,12 @@ def parameters_of(items: ItemRows, options: BankOptions, layouts_constant: float
     columns = ParameterColumns(items.name, numbers)
     stated_constants = scaling.take_column(columns)
     asked = _model(options.model)
+    models = _stated_models(items, options.model, problems)
+    directions = take_directions(columns, models, asked, options, problems)
     conversion = Conversion(
         columns=columns,
         header=items.header,
-        models=_stated_models(items, options.model, problems),
+        models=models,
         implied_model=asked or _model_of_headings(items),
         form=options.form and choice("form", options.form, FORMS),
         padding=options.padding and choice("padding", options.padding, ("zero", "blank")),
@@ -66,7 +70,7 @@ def parameters_of(items: ItemRows, options: BankOptions, layouts_constant: float
     table = plain.select(
         items.cells["id"], "model", pl.Series("D", np.broadcast_to(D, plain.height)), pl.exclude("model")
     )
-    return Parameters(table, set(items.numeric_roles.values()) - spare, conversion.notes)
+    return Parameters(table, set(items.numeric_roles.values()) - spare, conversion.notes, directions)
 
 
 def _numbers(items: ItemRows, index: int, problems: list[Problem]) -> Floats:

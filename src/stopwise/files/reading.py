@@ -1,7 +1,9 @@
 """Reading banks and recorded answers."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from stopwise.files.advice import advised
 from stopwise.files.answers.reading import answers_to
 from stopwise.files.answers.responses import Responses
 from stopwise.files.banks import first_items, load_bank
-from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions
+from stopwise.files.batteries import load_battery
+from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions, files_in, with_paths
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 
@@ -26,6 +29,7 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
 
     Args:
         source: A path (text, Excel, Parquet, or a calibration program's file) or a pandas or Polars frame.
+            For a battery, a dictionary with one of those, or a bank, under each trait's name.
         responses: Answers whose fit settles D, if nothing else does.
         **settings: How to read the bank, and those answers. The manual's page on file formats describes them.
     """
@@ -34,8 +38,10 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
     of_bank = {name: settings[name] for name in settings.keys() - (of_answers - set(names_of(BankOptions)))}
     options = made(BankOptions, "read_bank", of_bank, "argument")
 
+    load = load_battery if isinstance(source, Mapping) else load_bank
+
     def read(options: BankOptions) -> Bank:
-        return advised(lambda tried: load_bank(source, tried), options, first_items)
+        return advised(partial(load, source), options, first_items)
 
     try:
         bank = read(options)
@@ -58,10 +64,10 @@ def _origin(source: Source, options: BankOptions) -> dict[str, Any] | None:
     """The arguments that read the bank again, if all of it came from files."""
     given = {name: value for name, value in {"file": source, **vars(options)}.items() if value is not None}
     paths = {name: given.pop(name) for name in PATH_KEYS if name in given}
-    if not all(isinstance(path, str | os.PathLike) for path in paths.values()):
+    if not all(isinstance(path, str | os.PathLike) for each in paths.values() for path in files_in(each)):
         return None
     settings = {name: value for name, value in given.items() if value not in ({}, [])}
-    return {name: Path(path).expanduser().absolute() for name, path in paths.items()} | settings
+    return with_paths(paths, lambda path: Path(path).expanduser().absolute()) | settings
 
 
 def demo_bank() -> Bank:

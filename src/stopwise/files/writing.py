@@ -12,6 +12,7 @@ import polars as pl
 from stopwise.errors import FileError
 from stopwise.files.formulas import defused
 from stopwise.files.headings import ATTRIBUTE, is_parameter, meaning
+from stopwise.files.traits import with_traits
 from stopwise.files.unused import possible_parameters
 from stopwise.files.wording import WORDING, settled_attributes
 from stopwise.irt.bank import Bank
@@ -144,7 +145,8 @@ def plain_table(bank: Bank) -> pl.DataFrame:
         {name: ATTRIBUTE + name for name in attributes.columns[1:] if _could_be_mistaken(name, attributes)}
     )
     rows = attributes.join(parameters, on="id", how="left", maintain_order="left")
-    return rows.select(*parameters.columns, *attributes.columns[1:])
+    rows = rows.select(*parameters.columns, *attributes.columns[1:])
+    return with_traits(rows, bank.structure, after=parameters.width) if bank.structure else rows
 
 
 def _could_be_mistaken(name: str, attributes: pl.DataFrame) -> bool:

@@ -118,7 +118,11 @@ class Bank:
         counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
         described = f"{counts} items" if len(kinds) == 1 else f"{len(self):,} items ({counts})"
         scales = " and ".join(f"{scale:g}" for scale in self.parameters["D"].unique().sort())
-        return "; ".join([f"{self.name}: {described}, D = {scales}", self.layout, *self.notes])
+        traits = []
+        if self.structure:
+            related = "correlated" if np.triu(self.structure.covariance, 1).any() else "uncorrelated"
+            traits = [f"{len(self.traits)} {related} traits ({', '.join(self.traits)})"]
+        return "; ".join([f"{self.name}: {described}, D = {scales}", *traits, self.layout, *self.notes])
 
     @cached_property
     def direction(self) -> Ints:

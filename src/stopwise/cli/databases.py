@@ -139,7 +139,7 @@ def _verdict(found: "Audit", rescoring: bool) -> str:
     if found.outdated:
         parts.append(f"{len(found.outdated):,} would have another result today")
     if rescoring:
-        parts.append(f"{len(found.rescored):,} rescored")
+        parts.append(f"{len({row['id'] for row in found.rescored}):,} rescored")
     return "; ".join(parts)
 
 

@@ -8,8 +8,9 @@ from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
 from stopwise.server import first_release
-from stopwise.server.sittings import Reply, advance, events_of, finite, restart
+from stopwise.server.sittings import Reply, advance, as_stored, events_of, restart
 from stopwise.server.store import Record, Row, Store, UnloadableError, cause_of
+from stopwise.server.views import flattened
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
 _COMPARED = ("theta", "se", "score", "score_se", "decision")
@@ -23,7 +24,7 @@ class Audit:
         faults: Tests that differ from their replay.
         unchecked: Tests that could not be replayed.
         outdated: Confirmed results of the first release that today's rules would change.
-        rescored: Confirmed results that held a withdrawn item.
+        rescored: Confirmed results that held a withdrawn item. One of several traits has a row for each.
     """
 
     tests: int = 0
@@ -71,14 +72,17 @@ def _check(design: Design, record: Record, withdrawn: Collection[str], found: Au
     today, stored = _replay(design, record), record.row["result"]
     if today is None:
         return
-    if why := first_release.wrote(stored) and _why_outdated(stored, today):
+    if why := first_release.wrote(design, stored) and _why_outdated(stored, today):
         found.outdated.append(_label(record) | {"why": why} | _side_by_side(stored, today))
     if set(withdrawn) & set(stored["items"]):
         kept = [event for event in events_of(record) if event.item is not None and event.item not in withdrawn]
-        rescored = vars(restart(design, record.row).rescore(kept))
-        if not today["complete"]:
-            rescored = rescored | {"decision": None}
-        found.rescored.append(_label(record) | _side_by_side(stored, rescored))
+        rescored = as_stored(restart(design, record.row).rescore(kept))
+        undecided = {} if today["complete"] else {"decision": None}
+        for name, trait in rescored.get("traits", {}).items():
+            values = _side_by_side(stored["traits"][name], trait | undecided)
+            found.rescored.append(_label(record) | {"trait": name} | values)
+        if "traits" not in rescored:
+            found.rescored.append(_label(record) | _side_by_side(stored, rescored | undecided))
 
 
 def _replay(design: Design, record: Record) -> Row | None:
@@ -109,7 +113,7 @@ def _replay(design: Design, record: Record) -> Row | None:
     kept, expected = record.row["result"] or {}, today or {}
     if today is None and record.row["result"] is not None:
         raise _MismatchError("At the end, a result is stored, but the replay has not ended.")
-    if today and first_release.wrote(kept):
+    if today and first_release.wrote(design, kept):
         expected = first_release.result_of(design, live, today)
     progress = {name: replayed[name] for name in ("position", "pending")}
     if differing := _difference(record.row, progress) or _difference(kept, expected):
@@ -118,7 +122,11 @@ def _replay(design: Design, record: Record) -> Row | None:
 
 
 def _difference(stored: Row, replayed: Row) -> str | None:
-    for name, value in replayed.items():
+    traits = [list(row.get("traits") or ()) for row in (stored, replayed)]
+    if traits[0] != traits[1]:
+        return f"the stored traits are {traits[0]}, but the replay gives {traits[1]}."
+    stored = flattened(stored)
+    for name, value in flattened(replayed).items():
         kept = stored.get(name)
         close = (
             isinstance(value, float)
@@ -140,4 +148,4 @@ def _why_outdated(stored: Row, today: Row) -> str | None:
 
 
 def _side_by_side(stored: Row, new: Row) -> Row:
-    return {name: stored[name] for name in _COMPARED} | {f"new_{name}": finite(new[name]) for name in _COMPARED}
+    return {name: stored[name] for name in _COMPARED} | {f"new_{name}": new[name] for name in _COMPARED}

@@ -11,7 +11,7 @@ from stopwise.errors import FileError
 from stopwise.files.guard import Guard
 from stopwise.files.writing import replacing
 from stopwise.server import schema
-from stopwise.server.database import companions, one_view, open_database, read_only, writing
+from stopwise.server.database import companions, one_view, open_database, read_only, revision_of, select_stored, writing
 
 _ROWS_AT_ONCE = 5_000
 
@@ -53,11 +53,12 @@ def _copy_pages(source: sa.Connection, copy: Path) -> None:
 
 
 def _copy_rows(source: sa.Connection, copy: Path) -> None:
-    engine = open_database(str(copy))
+    # The copy keeps the source's schema, so the version that wrote the database can open its backup.
+    engine = open_database(str(copy), revision=revision_of(source))
     try:
         with writing(engine) as destination:
             for table in schema.metadata.sorted_tables:
-                rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
+                rows = source.execute(select_stored(source, table).execution_options(yield_per=_ROWS_AT_ONCE))
                 for some in rows.mappings().partitions():
                     destination.execute(table.insert(), [dict(row) for row in some])
     finally:

@@ -53,20 +53,26 @@ class ShownItem(BaseModel):
     choices: int
 
 
-class Score(BaseModel):
+class TraitScore(BaseModel):
     theta: float | None = Field(description="Null without answers, and for a token if the decision disagrees with it.")
     se: float | None
     score: float | None
     score_se: float | None
     score_lower: float | None
     score_upper: float | None
-    scale: str | None
     length: int
-    items: list[str] = Field([], description="For the operator only.")
     reason: str
     decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
-    complete: bool | None = Field(description="Null in a result that was stored without it.")
     score_disagrees: bool | None = Field(None, description="For the operator only.")
+
+
+class Score(TraitScore):
+    """Where several traits are measured, the whole test has no theta, score or decision: see `traits`."""
+
+    scale: str | None
+    items: list[str] = Field([], description="For the operator only.")
+    complete: bool | None = Field(description="Null in a result that was stored without it.")
+    traits: dict[str, TraitScore] = Field({}, description="Each measured trait by name, if the bank has several.")
 
 
 class State(BaseModel):

@@ -22,7 +22,7 @@ _SQLITE_LOCK_SECONDS = 20
 _COMMAND_PATIENCE = 10  # No examinee waits for a command, and its statements are larger.
 
 
-def open_database(address: str, for_requests: bool = False) -> sa.Engine:
+def open_database(address: str, for_requests: bool = False, revision: str = "head") -> sa.Engine:
     """An engine for a SQLite file's path, or a sqlite:// or postgresql:// URL. What is missing is created."""
     url, path = _url(address), sqlite_path(address)
     if path:
@@ -32,7 +32,7 @@ def open_database(address: str, for_requests: bool = False) -> sa.Engine:
     else:
         engine = postgresql.connect(url, patience=1 if for_requests else _COMMAND_PATIENCE)
     with explained(url):
-        _migrate(engine)
+        _migrate(engine, revision)
     return engine
 
 
@@ -52,10 +52,21 @@ def read_only(address: str) -> Iterator[sa.Engine]:
                 raise FileError(f"{path} is damaged. If it is a copy, make another with stopwise backup.")
             if not sa.inspect(connection).has_table("stopwise_version"):
                 raise FileError(f"{path or url} holds no Stopwise tests. Check {spelled('database')}.")
-            latest = ScriptDirectory.from_config(_migrations(connection)).get_current_head()
-            if connection.scalar(sa.text("SELECT version_num FROM stopwise_version")) != latest:
+            known = ScriptDirectory.from_config(_migrations(connection)).walk_revisions()
+            if revision_of(connection) not in {migration.revision for migration in known}:
                 raise _too_new(url)
         yield engine
+
+
+def revision_of(connection: sa.Connection) -> str:
+    return str(connection.scalar(sa.text("SELECT version_num FROM stopwise_version")))
+
+
+def select_stored(connection: sa.Connection, table: sa.Table) -> sa.Select[Any]:
+    """The columns that this database has. One that is only read is not migrated, so it may lack the newest."""
+    stored = connection.execute(sa.select(sa.text("*")).select_from(table).limit(0))
+    with stored:
+        return sa.select(*table.c[tuple(stored.keys())])
 
 
 def sqlite_path(address: str) -> Path | None:
@@ -141,13 +152,13 @@ def _too_new(url: sa.URL) -> FileError:
     return FileError(f"{url} was written by a newer Stopwise. Upgrade this one.")
 
 
-def _migrate(engine: sa.Engine) -> None:
+def _migrate(engine: sa.Engine, revision: str) -> None:
     # One process migrates at a time, in one transaction, so a crash leaves either the old schema or the new.
     with writing(engine) as connection:
         if engine.dialect.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         try:
-            command.upgrade(_migrations(connection), "head")
+            command.upgrade(_migrations(connection), revision)
         except CommandError:
             raise _too_new(engine.url) from None
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from stopwise.server import views
-from stopwise.server.store import Store
+from stopwise.server.store import Row, Store
 
 _TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
     **dict.fromkeys(("theta", "se", "score", "score_se", "score_lower", "score_upper", "seconds"), pl.Float64),
@@ -13,8 +13,10 @@ _TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
 }
 
 
-def _frame(rows: list[dict[str, object]]) -> pl.DataFrame:
-    return pl.DataFrame(rows, schema={name: _TYPES.get(name, pl.String) for name in (rows[0] if rows else ["id"])})
+def _frame(rows: list[Row]) -> pl.DataFrame:
+    flat = [views.flattened(row) for row in rows]
+    headings = dict.fromkeys(heading for row in flat for heading in row) or ["id"]
+    return pl.DataFrame(flat, schema={name: _TYPES.get(name.partition(".")[0], pl.String) for name in headings})
 
 
 def exported(store: Store, name: str | None = None) -> dict[str, pl.DataFrame]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, Literal
+from urllib.parse import quote
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -15,7 +16,7 @@ from stopwise.design.design import Design
 from stopwise.irt.item import Item
 from stopwise.server.marking import kind_of
 from stopwise.server.sittings import RefusalError, finite
-from stopwise.session import Result, Session
+from stopwise.session import Result, Session, TraitResult
 
 Resource = dict[str, Any]
 
@@ -167,9 +168,8 @@ class Exchange:
             for event, question in zip(session.events, questions, strict=False)
             if event.kind == "answer"
         ]
-        for linkId, value, shown_to_examinee in _scores(design, session.result):
+        for linkId, text, value, shown_to_examinee in _scores(design, session.result):
             hidden = {} if shown_to_examinee else {"extension": [{"url": _HIDDEN, "valueBoolean": True}]}
-            text = f"Score ({design.reporting_scale})" if linkId == "stopwise-score" else _SCORES[linkId]
             kind = _TYPES[type(value)]
             questions.append({**hidden, "linkId": linkId, "text": text, "type": kind, "readOnly": True})
             answers.append({"linkId": linkId, "answer": [{f"value{kind.title()}": value}]})
@@ -197,7 +197,7 @@ class Exchange:
             item.linkId: item.answer for outer in self._response.item for item in outer.with_nested() if item.answer
         }
         self._chosen: dict[str, int] = {}
-        for offered in (item.linkId for item in self._asked.item if item.linkId not in _SCORES):
+        for offered in (item.linkId for item in self._asked.item if item.linkId.partition(".")[0] not in _SCORES):
             item = session.next_item
             if item is None or item.id != offered:
                 raise RefusalError(
@@ -243,10 +243,18 @@ def _status(result: Result | None) -> str:
     return "completed" if result.complete else "stopped"
 
 
-def _scores(design: Design, result: Result | None) -> Iterator[tuple[str, float, bool]]:
-    """Each value that the client gets, and whether it may show that to the examinee."""
+def _scores(design: Design, result: Result | None) -> Iterator[tuple[str, str, float, bool]]:
+    """The linkId, text and value of each score that the client gets, and whether it may show that to the examinee."""
     if result is None:
         return
+    if not result.traits:
+        yield from _scores_of_trait(design, result)
+    for name, trait in result.traits.items():
+        for linkId, text, value, shown in _scores_of_trait(design, trait):
+            yield f"{linkId}.{quote(name, safe='')}", f"{name}: {text}", value, shown
+
+
+def _scores_of_trait(design: Design, result: Result | TraitResult) -> Iterator[tuple[str, str, float, bool]]:
     show = design.delivery.show_score
     numbers = (result.theta, result.se, result.score, result.score_se)
     values = [(finite(number), show and not result.score_disagrees) for number in numbers]
@@ -254,4 +262,5 @@ def _scores(design: Design, result: Result | None) -> Iterator[tuple[str, float,
     for linkId, (value, shown) in zip(_SCORES, values, strict=True):
         # A clinic's system needs a questionnaire's hidden score, but an exam's client may be the candidate's own.
         if value is not None and (shown or kind_of(design) != "exam"):
-            yield linkId, round(value, 6) if isinstance(value, float) else value, shown
+            text = f"Score ({design.reporting_scale})" if linkId == "stopwise-score" else _SCORES[linkId]
+            yield linkId, text, round(value, 6) if isinstance(value, float) else value, shown

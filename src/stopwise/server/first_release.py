@@ -8,8 +8,8 @@ from stopwise.server.store import Row
 from stopwise.session import Session
 
 
-def wrote(result: Row) -> bool:
-    return "complete" not in result
+def wrote(design: Design, result: Row) -> bool:
+    return "complete" not in result and design.bank.structure is None
 
 
 def result_of(design: Design, live: Session, today: Row) -> Row:

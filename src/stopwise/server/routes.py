@@ -14,12 +14,11 @@ from stopwise.server import bodies, marking, sittings, views
 from stopwise.server.access import Access
 from stopwise.server.config import Config
 from stopwise.server.middleware import Metrics
+from stopwise.server.overview import overview_of
 from stopwise.server.proctor import Proctor
 from stopwise.server.sittings import RefusalError, Reply
 from stopwise.server.store import Record, Row
 from stopwise.study.compare import Study, compare
-
-_OVERVIEW_TESTS = 2_000
 
 
 def base_url(config: Config, request: Request) -> str:
@@ -69,6 +68,8 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
         design = await proctor.design(row["design_id"])
         delivery = design.delivery
         available = not marking.self_marked_items(design) or await may_mark_itself(row, design)
+        # Even the traits' names are told only to somebody who will see their scores.
+        traits = sittings.measured_traits(design) if delivery.show_score else {}
         return {
             "title": delivery.title or row["name"],
             "instructions": delivery.instructions,
@@ -78,6 +79,7 @@ def add_session_routes(app: FastAPI, proctor: Proctor, access: Access, metrics: 
             "time_limit": row["time_limit"],
             "started": row["started_at"] is not None,
             "cuts": len(design.cuts_in_force),
+            "cuts_by_trait": {name: len(stopping.cuts) for name, stopping in traits.items()},
             "available": available or row["pending"] is None,
         }
 
@@ -126,15 +128,15 @@ def add_operator_routes(app: FastAPI, config: Config, proctor: Proctor, access: 
     @cache
     def predicted(design_id: str) -> Study:
         design = proctor.store.design(design_id)
-        return compare(
-            design, [design.own_arm.stopping.rule], examinees=100 if design.own_arm.plan.blueprint else 4_000, threads=1
-        )
+        arm = design.own_arm
+        examinees = 1_000 if arm.plan.measured else 4_000
+        return compare(design, [arm.stopping.rule], examinees=100 if arm.plan.blueprint else examinees, threads=1)
 
     @app.get("/v1/tests/{name}/overview", **guarded)
     def overview(name: str) -> dict[str, Any]:
         """Length, stop reasons and exposure in the latest 2,000 sessions, beside a simulation's prediction."""
         design_id = proctor.design_id(name)
-        return views.overview(proctor.store.latest(name, _OVERVIEW_TESTS), design_id, predicted(design_id))
+        return overview_of(proctor.store, name, design_id, predicted(design_id))
 
     @app.get("/v1/sessions/{id}/path", **guarded)
     async def path(request: Request, id: str) -> dict[str, Any]:

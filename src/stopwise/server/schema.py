@@ -46,7 +46,8 @@ events = sa.Table(
     sa.Column("item", sa.Text),
     sa.Column("response", sa.Integer),
     sa.Column("category", sa.Integer),
-    sa.Column("theta", sa.Double, nullable=False),
+    sa.Column("theta", sa.Double),
     sa.Column("se", sa.Double),
     sa.Column("at", sa.Double, nullable=False),
+    sa.Column("traits", sa.JSON(none_as_null=True)),
 )

@@ -12,8 +12,9 @@ from urllib.parse import quote, urlsplit
 from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
+from stopwise.rules.monitor import Stopping
 from stopwise.server.store import Change, Record, Row
-from stopwise.session import Event, Session
+from stopwise.session import Event, Result, Session, TraitResult
 
 
 class RefusalError(Exception):
@@ -162,9 +163,31 @@ def advance(
     }
     row = with_clock_running(record.row, now) | {"position": was + 1, "pending": live.next_item and live.next_item.id}
     if live.result:
-        row |= {
-            "finished_at": now,
-            "deadline": None,
-            "result": {name: finite(value) for name, value in vars(live.result).items()},
-        }
-    return Change(row, was, event | {"theta": live.theta, "se": finite(live.se), "at": now}), live
+        row |= {"finished_at": now, "deadline": None, "result": as_stored(live.result)}
+    return Change(row, was, event | _running_estimates(design, live) | {"at": now}), live
+
+
+def as_stored(result: Result) -> Row:
+    """It has `traits` only if the bank has several."""
+    whole = _finite_fields(result)
+    traits = {name: _finite_fields(trait) for name, trait in whole.pop("traits").items()}
+    return whole | {"traits": traits} if traits else whole
+
+
+def _finite_fields(result: Result | TraitResult) -> Row:
+    return {name: finite(value) for name, value in vars(result).items()}
+
+
+def measured_traits(design: Design) -> dict[str, Stopping]:
+    """The rule and cuts of each by its name, or nothing if the bank has one trait."""
+    arm = design.own_arm
+    return dict(zip(arm.plan.measured.names, arm.stopping.traits, strict=True)) if arm.plan.measured else {}
+
+
+def _running_estimates(design: Design, live: Session) -> Row:
+    """As in a result, the whole test has an estimate only if one trait is measured."""
+    trace, names = live.trace, measured_traits(design)
+    pairs = zip(trace.theta.ravel().tolist(), trace.se.ravel().tolist(), strict=True)
+    estimates = [{"theta": theta, "se": finite(se)} for theta, se in pairs]
+    whole = estimates[0] if len(estimates) == 1 else {"theta": None, "se": None}
+    return whole | {"traits": dict(zip(names, estimates, strict=True)) if names else None}

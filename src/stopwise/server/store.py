@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from stopwise.design.design import Design
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
-from stopwise.server.database import one_view, writing
+from stopwise.server.database import one_view, select_stored, writing
 from stopwise.server.schema import designs, events, sessions
 
 Row = dict[str, Any]
@@ -157,20 +157,24 @@ class Store:
         with self.engine.connect() as connection:
             return [dict(row) for row in connection.execute(query).mappings()]
 
+    def skipped(self, ids: Sequence[str]) -> list[str]:
+        """The items that those sessions were shown and left unscored by skipping, once for each time."""
+        query = sa.select(events.c.item).where(
+            events.c.session_id.in_(ids), events.c.kind == "skip", events.c.category.is_(None)
+        )
+        with self.engine.connect() as connection:
+            return list(connection.scalars(query))
+
     def records(self, name: str | None = None) -> Iterator[list[Record]]:
         """Every session, or those of one test, a page at a time and all as of one moment."""
         query = (
             sessions.select().where(sa.true() if name is None else sessions.c.name == name).order_by(sessions.c.number)
         )
         with one_view(self.engine) as connection:
-            after = 0
+            after, stored_events = 0, select_stored(connection, events).order_by(*events.primary_key)
             while rows := connection.execute(query.where(sessions.c.number > after).limit(_PAGE)).mappings().all():
                 found = {row["id"]: Record(dict(row)) for row in rows}
-                happened = (
-                    events.select()
-                    .where(events.c.session_id.in_(found))
-                    .order_by(events.c.session_id, events.c.position)
-                )
+                happened = stored_events.where(events.c.session_id.in_(found))
                 for event in connection.execute(happened).mappings():
                     found[event["session_id"]].events.append(dict(event))
                 yield list(found.values())

@@ -1,22 +1,18 @@
 """What each kind of reader is shown of a stored session."""
 
 import time
-from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from statistics import fmean
 from typing import Any
 
 from stopwise.design.design import Design
 from stopwise.server.sittings import return_address
 from stopwise.server.store import Record, Row
-from stopwise.study.compare import Study
 
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 _RESULT = ("theta", "se", "score", "score_se", "length", "items", "reason", "decision")
 _ABOUT_THE_RESULT = ("complete", "score_disagrees", "score_lower", "score_upper", "scale")
 _EVENT = ("position", "kind", "item", "response", "category", "theta", "se")
-_MOST_ITEMS_SHOWN, _MOST_TESTS_SHOWN = 15, 15
 
 
 def state(design: Design, row: Row, operator: bool) -> dict[str, Any]:
@@ -36,7 +32,20 @@ def state(design: Design, row: Row, operator: bool) -> dict[str, Any]:
 
 def _in_full(result: dict[str, Any]) -> dict[str, Any]:
     """Null for whatever was not stored with the result."""
-    return {name: result.get(name) for name in (*_RESULT, *_ABOUT_THE_RESULT)}
+    return {name: result.get(name) for name in (*_RESULT, *_ABOUT_THE_RESULT)} | _traits(result)
+
+
+def _traits(result_or_event: Mapping[str, Any]) -> dict[str, Any]:
+    """Nothing for a bank of one trait."""
+    traits = result_or_event.get("traits")
+    return {"traits": traits} if traits else {}
+
+
+def flattened(row: Row) -> Row:
+    """With a field such as `theta.anxiety` for each trait's. No field has a dot, so no trait's name can clash."""
+    whole = {field: value for field, value in row.items() if field != "traits"}
+    traits = row.get("traits") or {}
+    return whole | {f"{field}.{name}": value for name, trait in traits.items() for field, value in trait.items()}
 
 
 def _for_the_examinee(design: Design, result: dict[str, Any]) -> dict[str, Any] | None:
@@ -47,7 +56,14 @@ def _for_the_examinee(design: Design, result: dict[str, Any]) -> dict[str, Any] 
     decision = result["decision"]
     if decision is not None and decision != design.own_arm.stopping.level_of(result["theta"]):
         shown |= dict.fromkeys(_NUMBERS)
+    if "traits" in shown:
+        shown["traits"] = {name: _trait_for_the_examinee(trait) for name, trait in shown["traits"].items()}
     return shown
+
+
+def _trait_for_the_examinee(trait: dict[str, Any]) -> dict[str, Any]:
+    shown = {name: value for name, value in trait.items() if name != "score_disagrees"}
+    return shown | dict.fromkeys(_NUMBERS) if trait["score_disagrees"] else shown
 
 
 def status(row: Row) -> str:
@@ -65,7 +81,7 @@ def result_row(row: Row) -> dict[str, Any]:
     outcome = {"status": status(row)} | _only(result, _RESULT)
     times = {name: moment(row[name]) for name in ("created_at", "started_at", "finished_at")}
     origin = _only(row, ("seed", "examinee", "design_id"))
-    return _identity(row) | outcome | times | origin | _only(result, _ABOUT_THE_RESULT)
+    return _identity(row) | outcome | times | origin | _only(result, _ABOUT_THE_RESULT) | _traits(result)
 
 
 def _identity(row: Row) -> dict[str, Any]:
@@ -81,39 +97,7 @@ def answer_rows(record: Record) -> list[dict[str, Any]]:
     rows, before = [], record.row["started_at"]
     for event in record.events:
         timing = {"at": moment(event["at"]), "seconds": round(event["at"] - before, 3)}
-        rows.append(_identity(record.row) | _only(event, _EVENT) | timing | {"status": status(record.row)})
+        row = _identity(record.row) | _only(event, _EVENT) | timing | {"status": status(record.row)}
+        rows.append(row | _traits(event))
         before = event["at"]
     return rows
-
-
-def overview(rows: list[Row], design_id: str, predicted: Study) -> dict[str, Any]:
-    """The latest tests under the current design, beside what a simulation of it predicts."""
-    ended = [row for row in rows if row["result"] and row["design_id"] == design_id]
-    results, incomplete = [row["result"] for row in ended], sum(status(row) == "incomplete" for row in ended)
-
-    def beside(live: Counter[Any], expected: list[tuple[Any, float]]) -> list[dict[str, Any]]:
-        shares = dict(expected)
-        return [
-            {"name": name, "live": live[name] / max(len(results), 1), "predicted": shares.get(name, 0)}
-            for name in {**shares, **live}
-        ]
-
-    given = Counter(item for result in results for item in result["items"])
-    exposure = beside(given, predicted.exposure["item", "exposure"].rows())
-    lengths = beside(Counter(result["length"] for result in results), predicted.lengths["length", "share"].rows())
-    return {
-        "rule": predicted.rules[0],
-        "description": predicted.design.description,
-        "scale": str(predicted.design.reporting_scale),
-        "finished": len(results) - incomplete,
-        "incomplete": incomplete,
-        "in_progress": sum(row["started_at"] is not None and not row["result"] for row in rows),
-        "mean_length": {
-            "live": fmean(result["length"] for result in results) if results else None,
-            "predicted": predicted.summary["mean_length"][0],
-        },
-        "lengths": sorted(lengths, key=lambda entry: entry["name"]),
-        "reasons": beside(Counter(result["reason"] for result in results), predicted.reasons["reason", "share"].rows()),
-        "exposure": sorted(exposure, key=lambda entry: -max(entry["live"], entry["predicted"]))[:_MOST_ITEMS_SHOWN],
-        "latest": [result_row(row) for row in rows if row["started_at"] is not None][:_MOST_TESTS_SHOWN],
-    }

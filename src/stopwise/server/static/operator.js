@@ -17,23 +17,43 @@ function share(value, kind) {
 
 const beside = (heading, rows) => table([heading, "Live", "Predicted"], rows.map((row) => [row.name, share(row.live, "live"), share(row.predicted, "predicted")]));
 
-function decision(test) {
-  if (test.status === "incomplete") return "incomplete";
-  return test.score_disagrees ? `${test.decision} (the score disagrees)` : test.decision;
+const decision = (result) => (result.score_disagrees ? `${result.decision} (the score disagrees)` : result.decision);
+
+const mean = ({ live, predicted }, digits) => `${live?.toFixed(digits) ?? "–"}, predicted ${predicted?.toFixed(digits) ?? "–"}`;
+
+function traitOverview(trait) {
+  const means = `Mean length ${mean(trait.mean_length, 1)}. Mean SE ${mean(trait.mean_se, 3)}.`;
+  return element("section", {}, element("h2", {}, trait.name), element("p", {}, means), beside("Closed by", trait.reasons));
 }
 
+// A test that began under an earlier design may have other traits than the current one.
+function scores(test) {
+  if (!test.traits) return test.score?.toFixed(2);
+  return byTrait(test, (trait) => trait.score?.toFixed(2));
+}
+
+function decisions(test) {
+  if (test.status === "incomplete") return "incomplete";
+  const decided = Object.values(test.traits ?? {}).some((trait) => trait.decision !== null);
+  return decided ? byTrait(test, decision) : decision(test);
+}
+
+const byTrait = (test, value) => element("div", {}, ...Object.entries(test.traits).map(([name, trait]) => element("div", {}, `${name}: ${value(trait) ?? "–"}`)));
+
 async function refresh() {
-  const overview = await call(`tests/${byId("test").value}/overview`);
+  const name = byId("test").value;
+  const overview = await call(`tests/${name}/overview`);
+  if (name !== byId("test").value) return; // Another test was chosen while this one's prediction was made.
   // Redrawing what has not changed would take the keyboard's focus away.
   if (!overview || shown === (shown = JSON.stringify(overview))) return;
-  const { live, predicted } = overview.mean_length;
   byId("design").textContent = `${overview.rule}; ${overview.description}`;
-  byId("totals").textContent = `${overview.finished} finished, ${overview.incomplete} incomplete and ${overview.in_progress} in progress among the latest sessions. Mean length ${live?.toFixed(1) ?? "–"}, predicted ${predicted.toFixed(1)}.`;
+  byId("totals").textContent = `${overview.finished} finished, ${overview.incomplete} incomplete and ${overview.in_progress} in progress among the latest sessions. Mean length ${mean(overview.mean_length, 1)}.`;
   byId("lengths").replaceChildren(beside("Items", overview.lengths));
   byId("reasons").replaceChildren(beside("Reason", overview.reasons));
   byId("exposure").replaceChildren(beside("Item", overview.exposure));
+  byId("traits").replaceChildren(...overview.traits.map(traitOverview));
   const opener = (test) => element("button", { className: "link", onclick: () => showPath(test.id) }, test.reference ?? test.id.slice(0, 8));
-  const rows = overview.latest.map((test) => [opener(test), new Date(test.started_at).toLocaleString(), test.length, test.score?.toFixed(2), decision(test), test.reason ?? "in progress"]);
+  const rows = overview.latest.map((test) => [opener(test), new Date(test.started_at).toLocaleString(), test.length, scores(test), decisions(test), test.reason ?? "in progress"]);
   byId("latest").replaceChildren(table(["Session", "Started", "Items", `Score (${overview.scale})`, "Decision", "Stopped by"], rows));
 }
 
@@ -64,15 +84,30 @@ function chart(answers) {
   );
 }
 
+function traitPath(test, name) {
+  const answers = test.answers.map((answer) => ({ position: answer.position, ...answer.traits[name] }));
+  const result = test.traits?.[name];
+  const ending = result ? [element("p", {}, `Closed by ${result.reason} after ${result.length} of its own items.`)] : [];
+  return element("section", {}, element("h3", {}, name), ...ending, chart(answers));
+}
+
+function pathDetails(test) {
+  const names = Object.keys(test.answers[0].traits ?? {});
+  const headings = names.length ? names.flatMap((name) => [`${name}: theta`, `${name}: SE`]) : ["Theta", "SE"];
+  const estimates = (answer) => (names.length ? names.map((name) => answer.traits[name]) : [answer]).flatMap(({ theta, se }) => [theta.toFixed(2), se?.toFixed(3)]);
+  const rows = test.answers.map((answer) => [answer.position, answer.item, answer.kind === "answer" ? answer.category : answer.kind, ...estimates(answer), answer.seconds.toFixed(1)]);
+  const charts = names.length ? names.map((name) => traitPath(test, name)) : [chart(test.answers)];
+  return [...charts, element("div", { className: "scrolling", tabIndex: 0 }, table(["Position", "Item", "Category", ...headings, "Seconds"], rows))];
+}
+
 async function showPath(id) {
   const test = await call(`sessions/${encodeURIComponent(id)}/path`);
   if (!test) return;
   const heading = element("h2", { tabIndex: -1 }, `Session ${test.reference ?? test.id}`);
-  const rows = test.answers.map((answer) => [answer.position, answer.item, answer.kind === "answer" ? answer.category : answer.kind, answer.theta.toFixed(2), answer.se?.toFixed(3), answer.seconds.toFixed(1)]);
   byId("path").replaceChildren(
     heading,
     element("p", {}, test.reason ? `Stopped by ${test.reason} after ${test.length} items.${test.status === "incomplete" ? " The test is incomplete." : ""}` : "Not finished."),
-    ...(rows.length ? [chart(test.answers), table(["Position", "Item", "Category", "Theta", "SE", "Seconds"], rows)] : []),
+    ...(test.answers.length ? pathDetails(test) : []),
   );
   heading.focus();
 }

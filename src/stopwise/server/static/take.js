@@ -66,19 +66,32 @@ function showItem(item) {
   byId("heading").focus();
 }
 
+function scoreLines(result, cuts) {
+  const lines = [];
+  const level = result.decision;
+  if (level !== null) lines.push(label(cuts > 1 ? "level" : level ? "above" : "below", { level, cuts }));
+  // A trait may have a score from other traits' items, but a test without answers has none.
+  if (state.result.length && result.score !== null) {
+    const digits = Math.abs(result.score_se) >= 1 ? 1 : 2;
+    const shown = (number) => number?.toLocaleString(page.language, { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "–";
+    lines.push(label("score", { score: shown(result.score), se: shown(result.score_se) }));
+  }
+  return lines.map((line) => element("p", {}, line));
+}
+
+function traitSection([name, result]) {
+  const lines = scoreLines(result, page.cuts_by_trait[name]);
+  return lines.length ? [element("section", { className: "trait" }, element("h3", { dir: "auto" }, name), ...lines)] : [];
+}
+
 function showEnd() {
   const heading = element("h2", { tabIndex: -1 }, label("finished"));
   const parts = [heading];
   if (state.timed_out) parts.push(element("p", {}, label("time_up")));
   if (state.status === "incomplete") parts.push(element("p", {}, label("incomplete")));
   else if (!state.timed_out) parts.push(element("p", {}, label("finished_text")));
-  const level = state.result?.decision ?? null;
-  if (level !== null) parts.push(element("p", {}, label(page.cuts > 1 ? "level" : level ? "above" : "below", { level, cuts: page.cuts })));
-  if (state.result?.length && state.result.score !== null) {
-    const digits = Math.abs(state.result.score_se) >= 1 ? 1 : 2;
-    const shown = (number) => number?.toLocaleString(page.language, { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "–";
-    parts.push(element("p", {}, label("score", { score: shown(state.result.score), se: shown(state.result.score_se) })));
-  }
+  if (state.result?.traits) parts.push(...Object.entries(state.result.traits).flatMap(traitSection));
+  else if (state.result) parts.push(...scoreLines(state.result, page.cuts));
   if (state.return_url) parts.push(element("p", { className: "actions" }, element("a", { className: "button", href: state.return_url }, label("continue"))));
   byId("message").replaceChildren(...parts);
   heading.focus();

@@ -1,0 +1,70 @@
+"""The latest tests under the current design, beside what a simulation of it predicts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+import polars as pl
+
+from stopwise.server.sittings import measured_traits
+from stopwise.server.store import Row, Store
+from stopwise.server.views import result_row, status
+from stopwise.study.compare import Study
+
+_LATEST_TESTS, _MOST_ITEMS_SHOWN, _MOST_TESTS_SHOWN = 2_000, 15, 15
+
+
+def overview_of(store: Store, name: str, design_id: str, predicted: Study) -> Row:
+    design, rows = predicted.design, store.latest(name, _LATEST_TESTS)
+    ended = [row for row in rows if row["result"] and row["design_id"] == design_id]
+    results, incomplete = [row["result"] for row in ended], sum(status(row) == "incomplete" for row in ended)
+    # A skipped item has been seen as much as an answered one. Pretest items have no predicted exposure.
+    pretest = design.own_arm.plan.pretest
+    skipped = [item for item in store.skipped([row["id"] for row in ended]) if not (pretest and item in pretest.items)]
+    shown = [*(item for result in results for item in result["items"]), *skipped]
+    exposure = _beside(shown, len(results), predicted.exposure["item", "exposure"])
+    lengths = _beside((result["length"] for result in results), len(results), predicted.lengths["length", "share"])
+    return {
+        "rule": predicted.rules[0],
+        "description": design.description,
+        "scale": str(design.reporting_scale),
+        "finished": len(results) - incomplete,
+        "incomplete": incomplete,
+        "in_progress": sum(row["started_at"] is not None and not row["result"] for row in rows),
+        "mean_length": _mean("length", results, predicted.summary),
+        "lengths": sorted(lengths, key=lambda entry: entry["name"]),
+        "reasons": _reasons(results, predicted.reasons),
+        "exposure": sorted(exposure, key=lambda entry: -max(entry["live"], entry["predicted"]))[:_MOST_ITEMS_SHOWN],
+        "traits": [_of_trait(trait, results, predicted) for trait in measured_traits(design)],
+        "latest": [result_row(row) for row in rows if row["started_at"] is not None][:_MOST_TESTS_SHOWN],
+    }
+
+
+def _of_trait(name: str, results: list[Row], predicted: Study) -> Row:
+    own = [result["traits"][name] for result in results]
+    expected = predicted.by_trait.filter(trait=name)
+    return {
+        "name": name,
+        "mean_length": _mean("length", own, expected),
+        "mean_se": _mean("se", own, expected),
+        "reasons": _reasons(own, predicted.reasons_by_trait.filter(trait=name)),
+    }
+
+
+def _mean(field: str, results: list[Row], expected: pl.DataFrame) -> Row:
+    values = [result[field] for result in results if result[field] is not None]
+    return {"live": fmean(values) if values else None, "predicted": expected[f"mean_{field}"][0]}
+
+
+def _reasons(results: list[Row], expected: pl.DataFrame) -> list[Row]:
+    return _beside((result["reason"] for result in results), len(results), expected["reason", "share"])
+
+
+def _beside(seen: Iterable[Any], tests: int, expected: pl.DataFrame) -> list[Row]:
+    """The share of tests in which each value was seen, and its share in the two columns of `expected`."""
+    live, shares = Counter(seen), dict(expected.rows())
+    return [
+        {"name": name, "live": live[name] / max(tests, 1), "predicted": shares.get(name, 0)}
+        for name in {**shares, **live}
+    ]

@@ -85,6 +85,13 @@ class ResponseOptions(Checked):
     first_category: int | None = setting(
         None, "Whether the answers count from 0 or 1. An array counts from 0.", Option(ANSWERS, "N", int)
     )
+    numbers: str | None = setting(
+        None,
+        "What numbers are, if an item has a key or numbers as options: scores, texts, positions-from-0 or "
+        "positions-from-1.",
+        Option(ANSWERS),
+        one_of("scores", "texts", "positions-from-0", "positions-from-1"),
+    )
     missing: Sequence[object] = setting(
         list, "A further value that means no answer.", Option(ANSWERS, "VALUE", list[str]), _texts
     )

@@ -17,6 +17,7 @@ from stopwise.files.sheets import BLANKS, ROW, Table
 TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|mean|average|median|answer key)\s*(\(.*\))?:?$"
 # These are also names and initials, so they count only beside a total.
 _STATISTIC = r"(?i)^(n|count|sd|std\.?( ?dev\.?)?|min(imum)?|max(imum)?):?$"
+_KEY = r"(?i)^((scoring |item )?keys?|correct( answers?)?|gabarito):?$"
 _REMARK = r"(?i)^([(\[].*[)\]]$|(units?|labels?)$|\w+: |(\S+ ){5})"
 _QUALTRICS_HEADER = r'^(Response ?ID$|\{.?"?ImportId)'
 # Qualtrics' Status, as a number or as a label, and its DistributionChannel.
@@ -47,6 +48,7 @@ class Rows:
         reasons = {
             "repeated header": self._repeated_headers(),
             "labels": self._labels(),
+            "the key": self._keys(),
             "not a person": self._totals(),
             "preview or test": self._previews(),
             "no id and no answers": self._nobody(),
@@ -130,6 +132,19 @@ class Rows:
                     f"{self.table.name}, row {self.about[ROW][int(place)]}: the column {self.table.header[column]} "
                     f"has the text of item {self.instrument.ids[item]}. Head each column with its item's id."
                 )
+
+    def _keys(self) -> Mask:
+        """Key is also a surname, so further down it takes capitals or the bank's own keys."""
+        name = pl.coalesce("id", "first")
+        found = self._where(name.str.contains(_KEY))
+        if not found.any():
+            return found
+        first = np.argmax(~self._where(pl.col("empty")) & ~self._labels())
+        ids = [self.instrument.ids[item] for item in self.columns.items[self.columns.items != NO_ITEM]]
+        keys = [self.instrument.keys.get(id, "").casefold() for id in ids]
+        for place in np.flatnonzero(found & ~self._where(name == "KEY")):
+            found[place] = place == first or [self.words[word].casefold() for word in self.cells[place]] == keys
+        return found
 
     def _totals(self) -> Mask:
         name = pl.coalesce("id", "first")

@@ -136,13 +136,8 @@ def inspect(
             **given(running),
             **response_arguments(responses, reading, bank_options),
         )
-    first = ", ".join(
-        f"{name} {value:g}"
-        for name, value in design.bank.parameters.drop("id", "model", "D").row(0, named=True).items()
-        if value is not None
-    )
     reading_line, *rest = found.study.methods.heading()
-    heading = [reading_line, f"first item {design.bank.ids[0]}: {first}", *rest]
+    heading = [reading_line, f"first item {design.bank.ids[0]}: {found.first_item}", *rest]
     results.hand_over(found, heading, [found.suspects_digest()], unreachable=found.unreachable)
     if plain:
         plain.write()
@@ -227,7 +222,9 @@ def tune(
         )
     save = save or _new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
-    results.hand_over(tuning, heading, [tuning.frontier_digest()], design=tuning.design and save)
+    results.hand_over(
+        tuning, heading, [*tuning.trait_digests(), tuning.frontier_digest()], design=tuning.design and save
+    )
     if tuning.design is None:
         raise typer.Exit(1)
     DesignTarget(save, results.guard, loaded).write(tuning.design.parts())

@@ -8,6 +8,7 @@ from stopwise.report import display
 from stopwise.report.comparison import comparison_sections
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
+from stopwise.report.tuning_findings import of_traits
 from stopwise.report.tuning_plots import searched_frontier
 from stopwise.simulation.demands import Demand
 from stopwise.simulation.results import Results
@@ -29,7 +30,7 @@ def tuning_document(
         Section(
             "The demands",
             f"{subject}, checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
-            tables=[display.of(tables["checks"], errors=True)],
+            tables=[display.of(tables["checks"], errors=True), *of_traits(confirmation, demands)],
         ),
         Section(
             "The search",

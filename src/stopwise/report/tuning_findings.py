@@ -1,11 +1,14 @@
 """What a search found, in a few sentences that are true of its checks and its table of designs."""
 
+from dataclasses import replace
 from enum import StrEnum
 
 import polars as pl
 
+from stopwise.report import display
 from stopwise.report.findings import Row, length, side_effects
 from stopwise.simulation.demands import Demand
+from stopwise.simulation.results import Results
 
 
 class Outcome(StrEnum):
@@ -37,6 +40,28 @@ def of_tuning(
             f"Loosen a demand or {remedy}.",
         ]
     return " ".join(sentences + side_effects([summary], []))
+
+
+def of_traits(confirmation: Results, demands: tuple[Demand, ...]) -> list[display.DisplayTable]:
+    """A table of each trait's length and demanded metrics, if the bank has several."""
+    if not confirmation.several_traits:
+        return []
+    metrics = dict.fromkeys([*(demand.metric.removesuffix("_across") for demand in demands), "rmse"])
+    return [display.of(confirmation.by_trait, ["trait", "mean_length", *metrics], errors=True)]
+
+
+def about_traits(confirmation: Results, demands: tuple[Demand, ...]) -> list[str]:
+    """A mean can meet a demand that a trait misses, so each trait's own figure is told."""
+    if len(confirmation.arms[0].plan.trait_names) < 2:
+        return []
+    sentences = ["The demands are on the measured traits taken together, not on each one."]
+    for demand in demands:
+        overall = replace(demand, metric=demand.metric.removesuffix("_across"))
+        values = confirmation.by_trait.select("trait", overall.metric).drop_nulls().rows()
+        if values:
+            listed = ", ".join(f"{value:.3f} for {trait}" for trait, value in values)
+            sentences.append(f"By trait, over the whole population, {overall.name} is {listed}.")
+    return sentences
 
 
 def _about_winner(summary: Row, checks: list[tuple[Demand, Row]], searched: Row) -> list[str]:

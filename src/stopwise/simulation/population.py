@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +12,14 @@ from numpy.typing import ArrayLike
 from stopwise import _calls
 from stopwise._checks import number, whole
 from stopwise._kernels import Bits, Floats, Ints
-from stopwise.engine.randomness import Purpose, correlated, normal, uniform
+from stopwise.engine.randomness import Purpose, correlated, derived_keys, normal, uniform
 from stopwise.errors import DesignError
 
 FURTHEST_THETA = 50
 _MOST_BANDS = 61
 FEWEST_SUMMARISED, _FEWEST_IN_GROUP, _MOST_GROUPS = 20, 50, 10
+_MOST_GROUPS_IN_ALL = 90
+"""Over several traits, so that the population's text stays short enough to be read back."""
 
 
 class Population:
@@ -27,9 +30,12 @@ class Population:
 
     def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
         """A column per trait. The leading one has these values, and the others follow it by their covariance."""
-        deviations = correlated(keys, covariance)
+        deviations = self._deviations(keys, covariance)
         regression = covariance[leading] / covariance[leading, leading]
         return np.asarray(deviations + np.outer(self.thetas(keys, examinees) - deviations[:, leading], regression))
+
+    def _deviations(self, keys: Bits, covariance: Floats) -> Floats:
+        return correlated(keys, covariance)
 
     @property
     def bands(self) -> Floats:
@@ -115,28 +121,112 @@ class Mixture(Population):
         group = (uniform(keys, Purpose.TRUE_THETA, 2) * len(self.means)).astype(np.int64)
         return np.asarray(np.take(self.means, group) + np.take(self.sds, group) * normal(keys, Purpose.TRUE_THETA))
 
+    def _deviations(self, keys: Bits, covariance: Floats) -> Floats:
+        # The first of the usual ones shares a counter with the choice of group.
+        return correlated(derived_keys(keys, Purpose.TRUE_THETA), covariance)
+
     @cached_property
     def bands(self) -> Floats:
         mean, sd = float(np.mean(self.means)), float(np.sqrt(np.var(self.means) + np.square(self.sds).mean()))
         return bands_between(mean - 3 * sd, mean + 3 * sd)
+
+    @cached_property
+    def normal_scores(self) -> tuple[Floats, Floats]:
+        """Standard normal numbers, and the thetas that have the same shares of people below them."""
+        groups = [NormalDist(mean, sd) for mean, sd in zip(self.means, self.sds, strict=True)]
+        thetas = np.unique([group.mean + group.stdev * np.linspace(-5, 5, 101) for group in groups])
+        shares = [sum(group.cdf(theta) for group in groups) / len(groups) for theta in thetas.tolist()]
+        return _normal_quantiles(shares), thetas
+
+
+@dataclass(frozen=True, repr=False)
+class Profiles(Population):
+    """Several traits, each a mixture of its own, in the bank's order.
+
+    Attributes:
+        correlations: Those of the traits' normal scores (a Gaussian copula): the lower triangle, row by row.
+    """
+
+    means: tuple[tuple[float, ...], ...]
+    sds: tuple[tuple[float, ...], ...]
+    correlations: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        try:
+            for name in ("means", "sds"):
+                object.__setattr__(self, name, tuple(map(tuple, getattr(self, name))))
+            np.linalg.cholesky(self._matrix)
+        except (TypeError, ValueError, np.linalg.LinAlgError):
+            raise DesignError(
+                "profiles needs a list of means and of SDs for each trait, and a possible correlation for each pair, "
+                "such as profiles([[0], [0.5]], [[1], [1.2]], [0.6])."
+            ) from None
+
+    def __repr__(self) -> str:
+        return _calls.written("profiles", self)
+
+    @cached_property
+    def _traits(self) -> list[Mixture]:
+        return [Mixture(means, sds) for means, sds in zip(self.means, self.sds, strict=True)]
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        lower = np.zeros((len(self._traits),) * 2)
+        pairs = zip(*np.tril_indices(len(lower), -1), self.correlations, strict=True)
+        for row, column, correlation in pairs:
+            lower[row, column] = number("A correlation of profiles", correlation, above=-1, below=1)
+        return np.asarray(lower + lower.T + np.eye(len(lower)))
+
+    def thetas(self, keys: Bits, examinees: Ints) -> Floats:
+        raise DesignError("The population profiles(...) is for several traits, but the bank has one.")
+
+    def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
+        if len(covariance) != len(self._traits):
+            raise DesignError(f"The population has {len(self._traits)} traits, but the bank has {len(covariance)}.")
+        scores = zip(correlated(keys, self._matrix).T, self._traits, strict=True)
+        return np.column_stack([np.interp(own, *trait.normal_scores) for own, trait in scores])
+
+    @cached_property
+    def bands(self) -> Floats:
+        ends = [trait.bands[end] for trait in self._traits for end in (0, -1)]
+        return bands_between(min(ends, default=-3), max(ends, default=3) + 0.01)
+
+
+def _normal_quantiles(shares: list[float]) -> Floats:
+    return np.array([NormalDist().inv_cdf(share) for share in shares])
 
 
 def summarised(thetas: Floats) -> Population | None:
     """A population shaped like these people that holds nobody's value, or None if they are too few to hide in one.
 
     They are sorted into equal groups, and only each group's rounded mean and SD are kept. That keeps skew and humps,
-    which one normal would lose, and no extreme or quantile, which would be one person's value.
+    which one normal would lose, and no extreme or quantile, which would be one person's value. With a column
+    for each of several traits, that is done for each, and their correlations are kept too.
     """
     if len(thetas) < FEWEST_SUMMARISED:
         return None
-    groups = np.array_split(np.sort(thetas), min(max(len(thetas) // _FEWEST_IN_GROUP, 1), _MOST_GROUPS))
+    if thetas.ndim == 1:
+        means, sds = _groups(thetas, _MOST_GROUPS)
+        return Normal(means[0], sds[0]) if len(means) == 1 else Mixture(means, sds)
+    people, traits = thetas.shape
+    ranks = thetas.argsort(axis=0, kind="stable").argsort(axis=0)
+    scores = _normal_quantiles(((np.arange(people) + 0.5) / people).tolist())[ranks]
+    # Shrunk by more than rounding can add, so that they remain a possible set of correlations.
+    correlations = np.asarray(np.corrcoef(scores.T))[np.tril_indices(traits, -1)] * (1 - 0.0006 * traits)
+    most = min(_MOST_GROUPS, _MOST_GROUPS_IN_ALL // traits)
+    all_means, all_sds = zip(*(_groups(own, most) for own in thetas.T), strict=True)
+    return Profiles(all_means, all_sds, tuple((correlations.round(3) + 0.0).tolist()))
+
+
+def _groups(thetas: Floats, most: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    groups = np.array_split(np.sort(thetas), min(max(len(thetas) // _FEWEST_IN_GROUP, 1), most))
     means = tuple(round(float(group.mean()), 2) + 0.0 for group in groups)
     sds = tuple(max(round(float(group.std(ddof=1)), 2), 0.01) for group in groups)
-    return Normal(means[0], sds[0]) if len(groups) == 1 else Mixture(means, sds)
+    return means, sds
 
 
 class Values(Population):
-    """True values that are used in order, and repeated as needed. With several traits they may have a column for each."""
+    """True values that are used in order, and repeated as needed. Several traits may have a column each."""
 
     def __init__(self, values: ArrayLike, text: str = "") -> None:
         try:
@@ -194,6 +284,9 @@ def as_population(population: Population | str | ArrayLike) -> Population:
         return population
     if isinstance(population, str):
         return _calls.parse(
-            population, "population", {**DISTRIBUTIONS, "grid": _grid, "mixture": Mixture}, "normal(0,1)"
+            population,
+            "population",
+            {**DISTRIBUTIONS, "grid": _grid, "mixture": Mixture, "profiles": Profiles},
+            "normal(0,1)",
         )
     return Values(population)

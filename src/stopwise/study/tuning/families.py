@@ -42,12 +42,15 @@ PRECISION_FAMILIES = (
 CURTAILED_FAMILIES = tuple(map(_curtailed, (0.05, 0.25)))
 
 
-def decision_families(cuts: tuple[float, ...]) -> list[Family]:
+def decision_families(cuts: tuple[float, ...], curtailed: bool = True) -> list[Family]:
     def sequential(delta: float) -> list[Callable[[float], Rule]]:
-        return [
-            lambda rate: rules.sprt(cuts, delta, rate, rate),
-            lambda rate: rules.sprt(cuts, delta, rate, rate) | rules.curtail_decision(cuts, delta, rate, rate),
-        ]
+        def plain(rate: float) -> Rule:
+            return rules.sprt(cuts, delta, rate, rate)
+
+        def with_curtailment(rate: float) -> Rule:
+            return plain(rate) | rules.curtail_decision(cuts, delta, rate, rate)
+
+        return [plain, with_curtailment] if curtailed else [plain]
 
     makers: list[Callable[[float], Rule]] = [
         lambda rate: rules.interval(cuts, round(1 - 2 * rate, 6)),

@@ -80,18 +80,18 @@ class Search:
         return min(self.minimums)
 
     def _lengths(self) -> list[int]:
-        return _spaced(min(self._lowest_limit + 2, self.longest), self.longest, 3 if self.frugal else 7)
+        return spaced(min(self._lowest_limit + 2, self.longest), self.longest, 3 if self.frugal else 7)
 
     def _fixed(self, lengths: Iterable[int]) -> list[Candidate]:
         return [Candidate(None, 0, length, length) for length in lengths]
 
     def _coarse(self) -> list[Candidate]:
-        errors = [*(_rounded(self.anchor * np.exp(PLAIN.step * k)) for k in _COARSE_STEPS), self.target]
+        errors = [*(rounded(self.anchor * np.exp(PLAIN.step * k)) for k in _COARSE_STEPS), self.target]
         tried = [(family, t) for family in ((PLAIN,) if self.cuts else PRECISION_FAMILIES) for t in errors if t]
         for family in decision_families(self.cuts) if self.cuts else ():
-            tried += [(family, _rounded(_LOOSEST_DECISION * np.exp(-family.step * k))) for k in range(_DECISION_STEPS)]
+            tried += [(family, rounded(_LOOSEST_DECISION * np.exp(-family.step * k))) for k in range(_DECISION_STEPS)]
         limits = [(least, most) for most in self._lengths() for least in self.minimums if least <= most]
-        fixed = self._lengths() if self.frugal else _spaced(self._lowest_limit, self.longest, _MOST_FIXED_LENGTHS)
+        fixed = self._lengths() if self.frugal else spaced(self._lowest_limit, self.longest, _MOST_FIXED_LENGTHS)
         return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(fixed)
 
     def _curtailed(self, final: dict[Candidate, MetricValues], examinees: int) -> dict[Candidate, MetricValues]:
@@ -146,18 +146,18 @@ class Search:
             stride = max(1, round(limit * spacing / 2))
             lengths = [limit] if self.frugal else [limit - stride, limit, limit + stride]
             lengths = [most for most in lengths if max(self._lowest_limit, leader.min_items) <= most <= self.longest]
-            moved = {_rounded(leader.threshold * np.exp(family.step * spacing * k)) for k in range(-reach, reach + 1)}
+            moved = {rounded(leader.threshold * np.exp(family.step * spacing * k)) for k in range(-reach, reach + 1)}
             thresholds = sorted(t for t in moved | {leader.threshold} if family.step == PLAIN.step or t < 0.5)
             nearby += [replace(leader, threshold=t, max_items=most) for most in lengths for t in thresholds]
         return nearby
 
 
-def _spaced(shortest: int, longest: int, count: int) -> list[int]:
+def spaced(shortest: int, longest: int, count: int) -> list[int]:
     """At most so many lengths, in even ratios."""
     return sorted({round(length) for length in np.geomspace(shortest, longest, count).tolist()})
 
 
-def _rounded(threshold: float) -> float:
+def rounded(threshold: float) -> float:
     return float(f"{threshold:.3g}")
 
 

@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from stopwise._checks import number, pair
+from stopwise._kernels import Floats
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import display
-from stopwise.report.tuning_findings import Outcome, of_tuning
+from stopwise.report.tuning_findings import Outcome, about_traits, of_traits, of_tuning
+from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.demands import Demand, MetricValues, stated_demands
 from stopwise.simulation.population import FEWEST_SUMMARISED, Population, Values, as_population, summarised
 from stopwise.simulation.workers import Progress, workers
@@ -23,6 +25,7 @@ from stopwise.study.compare import Study, recorded_cohort, simulated_cohort
 from stopwise.study.reportable import Reportable
 from stopwise.study.tuning.judging import ALLOWED_ERRORS, Judge, Trial, winner
 from stopwise.study.tuning.search import Candidate, Search, frontier
+from stopwise.study.tuning.trait_search import TraitSearch
 
 if TYPE_CHECKING:
     from stopwise.report.document import Document
@@ -63,7 +66,8 @@ class Tuning(Reportable):
     def finding(self) -> str:
         checks = list(zip(self.demands, self.checks.to_dicts(), strict=True))
         summary = self.confirmation.summary.row(0, named=True)
-        return of_tuning(summary, checks, self.shortlist, self.candidates, len(self.confirmation.design.bank))
+        found = of_tuning(summary, checks, self.shortlist, self.candidates, len(self.confirmation.design.bank))
+        return " ".join([found, *about_traits(self.confirmation, self.demands)])
 
     def tables(self) -> dict[str, pl.DataFrame]:
         own = {name: getattr(self, name) for name in ("checks", "shortlist", "frontier", "candidates")}
@@ -74,6 +78,10 @@ class Tuning(Reportable):
 
     def frontier_digest(self) -> display.DisplayTable:
         return display.of_shortlist(self.shortlist, self.demands)
+
+    def trait_digests(self) -> list[display.DisplayTable]:
+        """Each trait's figures on the fresh examinees, if the bank has several."""
+        return of_traits(self.confirmation, self.demands)
 
     def document(self) -> "Document":
         from stopwise.report.tuning import tuning_document
@@ -104,6 +112,9 @@ def tune(
 ) -> Tuning:
     """Find the design of least mean length that meets every demand given, and confirm it on fresh examinees.
 
+    With several traits, the length is that of the whole test, and a demand is on the mean over the measured traits.
+    `confirmation.by_trait` has each trait's own figures. A stated `items_per_trait` holds.
+
     Args:
         design: Its settings are kept. Its `max_items` is the longest test allowed, and an explicit `min_items` holds.
         rmse: The most RMSE, always against true values.
@@ -114,17 +125,15 @@ def tune(
         accuracy: The least share classified correctly by the design's `cuts`.
         target: The SE for those two shares.
         max_items: The longest test allowed, in place of the design's.
-        examinees: How many the last round and the confirmation use: 100,000, or 1,000 under a blueprint.
-            A design with `curtail` is confirmed on a tenth as many.
+        examinees: How many the last round and the confirmation use: 100,000; 20,000 with several traits; 1,000
+            under a blueprint. A design with `curtail` is confirmed on a tenth as many.
         population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`. True values are
             used as given, but the design keeps only a summary of them, and none of fewer than 20.
         responses: At least 20 real people. A summary of their posteriors, which holds nobody's own value, becomes
             the design's population, and all examinees are simulated from it.
         **response_options: How to read `responses`; see `read_responses`.
     """
-    base = as_design(design)
-    longest = base.max_items if max_items is None else max_items
-    base = base.replace(stop=None, max_items=longest, cuts=base.cuts_in_force or None)
+    base = _without_rule(as_design(design), max_items)
     demands = stated_demands(rmse, reliability, across is not None, accuracy, reached_target, wrongly_stopped)
     target = None if target is None else number("target", target, above=0)
     base.slips.check_error("target", target)
@@ -139,21 +148,28 @@ def tune(
     base, people = _for_these_people(base, population, responses, seed, response_options)
 
     slow = base.planner.constraints is not None
-    cohort = simulated_cohort(base, (1_000 if slow else 100_000) if examinees is None else examinees, None, seed)
+    several = base.planner.traits is not None
+    if examinees is None:
+        examinees = 1_000 if slow else 20_000 if several else 100_000
+    cohort = simulated_cohort(base, examinees, None, seed)
     cohort = replace(cohort, population=people)
-    variance = float(cohort.group(0, 20_000).reference.var())
-    if reliability is not None and variance < 1e-3:
+    variances = _variances(base, cohort)
+    if reliability is not None and variances.min() < 1e-3:
         raise DesignError("Reliability means nothing in a population that does not vary. Demand an RMSE instead.")
     points = (
         None if across is None else as_population("grid({}, {}, {})".format(*pair("across", across), _POINTS_ACROSS))
     )
     with workers(threads, scheduler, progress) as pool:
-        judge = Judge(base, cohort, pool, target, points, variance)
-        search = Search(
+        # With several traits a baseline is a pass of its own.
+        needs_baseline = not several or reached_target is not None or wrongly_stopped is not None
+        judge = Judge(base, cohort, pool, target, points, variances, target if needs_baseline else None)
+        search = (partial(TraitSearch, base=base) if several else Search)(
             demands,
-            minimums=(base.min_items,) if base.settings.min_items else tuple({min(base.min_items, 4), base.min_items}),
+            minimums=(base.min_items,)
+            if several or base.settings.min_items
+            else tuple({min(base.min_items, 4), base.min_items}),
             longest=base.max_items,
-            anchor=rmse or (((1 - reliability) * variance) ** 0.5 if reliability else target or 0.35),
+            anchor=rmse or (((1 - reliability) * float(variances.mean())) ** 0.5 if reliability else target or 0.35),
             target=target,
             cuts=() if accuracy is None else base.cuts_in_force,
             evaluate=judge.evaluate,
@@ -181,6 +197,26 @@ def tune(
     )
 
 
+def _without_rule(design: Design, max_items: int | None) -> Design:
+    """What every candidate keeps: the settings, the cuts and the longest test allowed."""
+    cuts = design.cuts_in_force or None
+    if design.planner.traits:
+        if len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) > 1:
+            raise DesignError(f"tune gives all traits the same rule and cuts, but {design.stop} gives them other cuts.")
+        # The length of the whole test follows from the rule, so it is known only once that is gone.
+        design = design.replace(
+            stop=None, cuts=cuts, max_items=design.settings.max_items if max_items is None else max_items
+        )
+        max_items = None
+    return design.replace(stop=None, max_items=design.max_items if max_items is None else max_items, cuts=cuts)
+
+
+def _variances(design: Design, cohort: Simulated) -> Floats:
+    """Of the true values of each measured trait."""
+    values, traits = cohort.group(0, 20_000).reference, design.planner.traits
+    return np.atleast_1d(values[:, traits.traits].var(axis=0) if traits else values.var())
+
+
 def _for_these_people(
     design: Design, population: Any, responses: Source | None, seed: int, response_options: dict[str, Any]
 ) -> tuple[Design, Population]:
@@ -199,7 +235,7 @@ def _for_these_people(
         raise DesignError(f"tune has no argument {next(iter(response_options))}, unless responses are given.")
     people = design.population if population is None else as_population(population)
     if isinstance(people, Values) and not people.text:
-        summary = summarised(people.values)
+        summary = summarised(people.values if design.bank.structure else people.values.ravel())
         return design.replace(population=None if summary is None else str(summary)), people
     return (design if population is None else design.replace(population=str(people))), people
 

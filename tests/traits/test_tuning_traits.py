@@ -1,0 +1,177 @@
+"""Tuning, factorial studies and the cluster, with several traits."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+from polars.testing import assert_frame_equal
+
+import stopwise as sw
+from stopwise.errors import DesignError
+from stopwise.simulation.cohorts import Simulated
+from stopwise.simulation.population import as_population, summarised
+from stopwise.simulation.run import Pass
+from stopwise.study.tuning.trait_search import last_that_holds
+from tests.cli.test_commands import run
+from tests.helpers import made_up_items
+from tests.traits.banks import NAMES, battery, equal_correlations
+
+
+def drawn(population, leading=0):
+    return Simulated(battery(), as_population(population), 40_000, 1, leading_trait=leading).group(0, 40_000).reference
+
+
+@pytest.mark.parametrize("start", [0, 7, 19])
+def test_bisection_finds_the_last_place_that_holds_from_any_start(start):
+    found = [last_that_holds(lambda place, count=count: place < count, 20, start, 2) for count in range(21)]
+    assert found == [None, *range(20)]
+
+
+def test_the_winner_is_shorter_than_separate_tests_and_its_design_gives_its_figures_again():
+    separate = sw.compare(battery(), "separately(se(0.4))", examinees=2_000).summary.row(0, named=True)
+    tuning = sw.tune(battery(), rmse=separate["rmse"], examinees=600)
+    summary, by_trait = tuning.confirmation.summary, tuning.confirmation.by_trait
+    assert summary["mean_length"][0] < separate["mean_length"]
+    assert tuning.checks["found"][0] == pytest.approx(by_trait["rmse"].mean())
+    assert all(f"{rmse:.3f} for {trait}" in tuning.finding for trait, rmse in by_trait["trait", "rmse"].rows())
+    assert_frame_equal(
+        sw.compare(tuning.design, examinees=600, seed=2).by_trait["mean_length", "rmse"],
+        by_trait["mean_length", "rmse"],
+    )
+    assert tuning.candidates["rule"].str.contains(r"^(each|items)\(").all()
+    assert tuning.candidates["rule"].str.contains(r"\| items\(").any()
+
+
+def test_stated_limits_and_order_are_kept_and_no_baseline_is_run_for_an_rmse(monkeypatch):
+    baselines, baseline = [], Pass._baseline
+    monkeypatch.setattr(Pass, "_baseline", lambda job, *rest: baselines.append(job) or baseline(job, *rest))
+    design = sw.Design(battery(), items_per_trait=(2, 6), traits_together=True, measure=["x", "z"])
+    tuning = sw.tune(design, rmse=0.5, target=0.5, examinees=300)
+    assert tuning.design.own_arm.plan.measured.description == "2 to 6 each of x, z, one trait after another"
+    assert not tuning.candidates["rule"].str.contains(r"\| items\(").any()
+    assert {job.thorough for job in baselines} == {True}
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_an_impossible_demand_shows_the_longest_test(together):
+    tuning = sw.tune(sw.Design(battery(), traits_together=together), rmse=0.1, max_items=9, examinees=100)
+    assert tuning.design is None
+    assert "The longest test allowed, items(9), misses" in tuning.finding
+
+
+@pytest.mark.parametrize(
+    "demands", [{"accuracy": 0.85}, {"reached_target": 0.7, "wrongly_stopped": 0.1, "target": 0.5}]
+)
+def test_demands_on_decisions_and_targets_are_met(demands):
+    tuning = sw.tune(sw.Design(battery(), cuts=0, items_per_trait=(1, 8)), examinees=150, **demands)
+    assert tuning.checks["met"].all()
+    assert tuning.confirmation.summary["mean_length"][0] < 24
+
+
+def test_a_range_is_judged_with_each_trait_in_turn_at_its_points():
+    design = sw.Design(battery(), measure=["y", "z"], items_per_trait=(1, 8))
+    tuning = sw.tune(design, rmse=0.6, across=(-2, 2), examinees=400)
+    at_points = []
+    for trait in (1, 2):
+        points = Simulated(battery(), as_population("grid(-2, 2, 5)"), 200, 2, leading_trait=trait)
+        study = sw.compare(tuning.design, population=points.group(0, 200).reference, seed=2, keep_tests=True)
+        errors = study.tests.filter(trait=NAMES[trait])["theta"].to_numpy().reshape(-1, 5) - np.arange(-2, 3)
+        at_points.append(np.sqrt((errors**2).mean(axis=0)))
+    assert tuning.checks["found"][0] == pytest.approx(np.mean(at_points, axis=0).max(), abs=1e-4)
+
+
+def test_cuts_that_differ_by_trait_are_not_merged():
+    design = sw.Design(battery(), stop='each(interval(0), traits="x") & each(interval(1), traits=["y", "z"])')
+    with pytest.raises(DesignError, match="other cuts"):
+        sw.tune(design, accuracy=0.8)
+
+
+def test_a_summary_keeps_each_traits_mean_spread_and_skew_and_the_correlations():
+    people = np.random.default_rng(0).multivariate_normal([0, 1, -1], equal_correlations(3, 0.6), 4_000) * [1, 0.5, 1.4]
+    people[:, 0] = np.exp(people[:, 0] / 3)
+    again = drawn(str(summarised(people)))
+    assert again.mean(axis=0) == pytest.approx(people.mean(axis=0), abs=0.03)
+    assert again.std(axis=0) == pytest.approx(people.std(axis=0), abs=0.03)
+    assert np.median(again[:, 0]) == pytest.approx(np.median(people[:, 0]), abs=0.02)
+    assert np.corrcoef(again.T) == pytest.approx(np.corrcoef(people.T), abs=0.03)
+
+
+@pytest.mark.parametrize("people", [20, 600])
+def test_a_summary_of_the_most_traits_can_be_read_back(people):
+    summary = summarised(np.random.default_rng(0).normal(-1, 1, (people, 30)))
+    assert as_population(str(summary)) == summary
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "profiles([0, 1], [1, 1], [0.5])",
+        "profiles([[0], [0]], [[1], [1]], [])",
+        "profiles([[0], [0]], [[1], [1]], [0.5])",
+    ],
+)
+def test_faulty_profiles_are_refused(text):
+    with pytest.raises(DesignError, match="trait"):
+        drawn(text)
+
+
+def test_other_traits_follow_a_mixture_by_their_covariance_whichever_leads():
+    people = drawn("mixture([-2, 2], [0.5, 0.5])", leading=1)
+    assert np.polyfit(people[:, 1], people[:, 0], 1)[0] == pytest.approx(0.7, abs=0.01)
+    assert (people[people[:, 1] > 0] @ [1, -0.7, 0]).std() == pytest.approx(0.51**0.5, abs=0.015)
+
+
+def test_given_people_are_saved_only_as_a_summary():
+    people = np.random.default_rng(0).normal([0, 1, -1], 1, (60, 3))
+    tuning = sw.tune(sw.Design(battery(), items_per_trait=(1, 4)), rmse=0.9, population=people, examinees=100)
+    assert tuning.design.settings.population == str(summarised(people))
+
+
+def test_a_factorial_study_varies_the_traits_settings():
+    vary = {"items_per_trait": [(1, 2), (3, 4)], "measure": [["x"], ["x", "y"]]}
+    table = sw.factorial(battery(), ["se(0.1)"], vary=vary, examinees=50)
+    assert table["mean_length"].to_list() == [2, 4, 4, 8]
+
+
+def test_a_study_file_is_run_again_when_the_correlations_change(tmp_path):
+    made_up_items("graded").write_csv(tmp_path / "bank.csv")
+    (tmp_path / "study.toml").write_text(
+        'format = 1\nrules = ["se(0.4)"]\nexaminees = 50\n[vary]\nitems_per_trait = [[1, 3], [1, 4]]\n'
+        '[banks.one]\nfile = "bank.csv"\ntraits = "area"\ncorrelations = "correlations.csv"'
+    )
+    notes = []
+    for correlation in (0.7, 0.7, 0.2):
+        pl.DataFrame(equal_correlations(3, correlation), ["A", "B", "C"]).write_csv(tmp_path / "correlations.csv")
+        sw.run_study_file(tmp_path / "study.toml", notify=notes.append)
+    assert [note[:6] for note in notes] == ["0 of 2", "2 of 2", "0 of 2"]
+
+
+def test_the_command_saves_a_design_that_gives_its_figures_again(tmp_path):
+    made_up_items("graded").write_csv(tmp_path / "bank.csv")
+    settings = ["--traits", "area", "--measure", "A,C", "--items-per-trait", 2, 6, "--traits-together"]
+    common = ["--examinees", 200, "--json"]
+    tuned = run("tune", tmp_path / "bank.csv", *settings, "--rmse", 0.6, "--save", tmp_path / "d.toml", *common)
+    again = run("compare", tmp_path / "d.toml", "--seed", 2, *common)
+    first, second = (
+        pl.DataFrame(json.loads(each.stdout)["by_trait"])["trait", "mean_length", "rmse"] for each in (tuned, again)
+    )
+    assert first["trait"].to_list() == ["A", "C"]
+    assert_frame_equal(first, second)
+
+
+def test_a_cluster_gives_the_same_tables():
+    def tables(**where):
+        population = "profiles([[0], [1], [-1, 0]], [[1], [1], [1, 0.5]], [0.5, 0.4, 0.3])"
+        rules = ["separately(se(0.4))", "pser(0.4)", "ellipse(0.4)", "items(6)"]
+        return sw.compare(battery(), rules, examinees=600, population=population, keep_tests=True, **where).tables()
+
+    here = tables()
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        there = tables(scheduler=client)
+    for name, table in here.items():
+        assert_frame_equal(table, there[name], check_exact=True)

@@ -209,6 +209,7 @@ class Session:
         for event in events:
             self._record(event)
         self._monitor.end_as_given()
+        self._monitor.complete[:] = True  # Even if a trait is left short of its minimum.
         self.next_item, self.result = None, self._outcome()
         return self.result
 

@@ -12,8 +12,10 @@ from stopwise.server.store import Store
 from tests.helpers import made_up_items, unavailable
 from tests.server.postgres import programs, running_postgres
 from tests.server.processes import KEY
+from tests.traits.banks import equal_correlations
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+TRAITS = ("low mood", "se", "=<b>Ängste.2</b>")
 
 
 def exam(**delivery):
@@ -22,6 +24,15 @@ def exam(**delivery):
         text=pl.lit(HOSTILE), options=pl.lit(f"<b>one</b>|two|{HOSTILE}"), key=pl.lit("B")
     )
     return sw.Design(sw.read_bank(items), name="exam", stop="items(3)", cuts=0, delivery=sw.Delivery(**delivery))
+
+
+def profile(model="graded", **delivery):
+    """A made-up test of three traits. Its logistic items have a key, which is the second option."""
+    items = made_up_items(model, 18).with_columns(trait=pl.Series(TRAITS * 6))
+    if model == "logistic":
+        items = items.with_columns(options=pl.lit("one|two"), key=pl.lit("B"))
+    bank = sw.read_bank(items, traits="trait", correlations=pl.DataFrame(equal_correlations(3, 0.5), list(TRAITS)))
+    return sw.Design(bank, name="exam", stop="se(0.5)", cuts=0, delivery=sw.Delivery(**delivery))
 
 
 @pytest.fixture(scope="session")

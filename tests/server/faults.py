@@ -14,9 +14,11 @@ from pathlib import Path
 
 import aiohttp
 
+from stopwise.files.reading import DEMO_DESIGN
 from stopwise.server.auditing import audit
 from stopwise.server.database import open_database
 from stopwise.server.store import Store
+from tests.server.conftest import profile
 from tests.server.postgres import running_postgres
 from tests.server.processes import OPERATOR, Server
 
@@ -45,13 +47,13 @@ async def insist(http, ledger, method, url, headers, body=None):
     raise TimeoutError("the server never came back")
 
 
-async def examinee(http, ledger, base, luck):
+async def examinee(http, ledger, base, name, luck):
     while not ledger.over:
-        state, _ = await insist(http, ledger, "POST", f"{base}/v1/tests/demo/sessions", OPERATOR)
+        state, _ = await insist(http, ledger, "POST", f"{base}/v1/tests/{name}/sessions", OPERATOR)
         url, token = f"{base}/v1/sessions/{state['id']}", {"Authorization": f"Bearer {state['token']}"}
         answers = ledger.answers[state["id"]] = []
         while state["item"]:
-            body = {"item": state["item"]["id"], "response": luck.randrange(5)}
+            body = {"item": state["item"]["id"], "response": luck.randrange(state["item"]["choices"])}
             state, repeated = await insist(http, ledger, "PUT", f"{url}/answers/{state['position']}", token, body)
             answers.append((body["item"], body["response"]))
             assert state["position"] == len(answers) + 1
@@ -83,17 +85,25 @@ async def injure(server, postgres, ledger, kills):
 
 
 def run(database, kills, clients=50, postgres=None):
-    """Returns how many answers were acknowledged, all of which were found stored exactly once."""
+    """Returns how many answers were acknowledged, all of which were found stored exactly once.
+
+    Half of the clients take a test of one trait, and half a test of three.
+    """
     ledger = Ledger()
 
     async def under_load(server):
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as http, asyncio.TaskGroup() as tasks:
             tasks.create_task(injure(server, postgres, ledger, kills))
             for client in range(clients):
-                tasks.create_task(examinee(http, ledger, server.url, random.Random(client)))
+                tasks.create_task(
+                    examinee(http, ledger, server.url, ("demo", "exam")[client % 2], random.Random(client))
+                )
 
-    with Server("--database", database) as server:
-        asyncio.run(under_load(server))
+    with tempfile.TemporaryDirectory() as folder:
+        several_traits = Path(folder) / "traits.toml"
+        profile().save(several_traits)
+        with Server(DEMO_DESIGN, several_traits, "--database", database) as server:
+            asyncio.run(under_load(server))
     store = Store(open_database(database))
     stored = {
         record.row["id"]: [(event["item"], event["response"]) for event in record.events]

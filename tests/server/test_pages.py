@@ -5,7 +5,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.server.conftest import HOSTILE, exam
+from tests.server.conftest import HOSTILE, TRAITS, exam, profile
 from tests.server.processes import KEY, OPERATOR, Server
 
 
@@ -16,7 +16,9 @@ def server(browser, tmp_path_factory):
         folder / "exam.toml"
     )
     exam(time_limit=2, language="de", labels={"begin": "Anfangen"}).replace(name="timed").save(folder / "timed.toml")
-    with Server(folder / "exam.toml", folder / "timed.toml", "--database", folder / "tests.db") as running:
+    profile(show_score=True).replace(name="profile").save(folder / "profile.toml")
+    designs = [folder / f"{name}.toml" for name in ("exam", "timed", "profile")]
+    with Server(*designs, "--database", folder / "tests.db") as running:
         yield running
 
 
@@ -101,6 +103,29 @@ def test_a_timed_test_with_translated_labels(server, page):
 def test_a_wrong_link_says_so(server, page):
     page.goto(new_link(server)["url"] + "x")
     expect(page.get_by_role("alert")).to_have_text("This link is not valid.")
+
+
+def test_the_end_page_and_the_operator_page_show_each_trait(server, page):
+    created = state = new_link(server, "profile")
+    while state["item"]:
+        url = f"{server.url}/v1/sessions/{created['id']}/answers/{state['position']}"
+        state = httpx.put(url, headers=OPERATOR, json={"item": state["item"]["id"], "score": 1}, trust_env=False).json()
+    scores = {name: f"{trait['score']:.2f}" for name, trait in state["result"]["traits"].items()}
+    page.goto(created["url"])
+    expect(page.locator(".trait h3")).to_have_text(list(TRAITS))
+    expect(page.locator(".trait")).to_contain_text([f"Your score: {score}" for score in scores.values()])
+    assert_accessible(page)
+
+    page.goto(server.url)
+    page.get_by_label("key").fill(KEY)
+    press(page, "Enter")
+    page.get_by_label("Test", exact=True).select_option("profile")
+    expect(page.locator("#traits h2")).to_have_text(list(TRAITS), timeout=30_000)
+    for name, score in scores.items():
+        expect(page.locator("#latest")).to_contain_text(f"{name}: {score}")
+    page.get_by_role("button", name=HOSTILE).first.click()
+    expect(page.locator("#path svg")).to_have_count(3)
+    assert_accessible(page)
 
 
 def test_the_operator_page_and_the_api_page(server, page):

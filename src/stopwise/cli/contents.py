@@ -13,6 +13,16 @@ class Contents(NamedTuple):
 
 
 _MEASURES = ("mae", "bias", "ppv", "tpr", "fpr")
+_COMPARISON_FIGURES = (
+    "frontier",
+    "information",
+    "by_theta",
+    "reasons",
+    "curtailment",
+    "decisions",
+    "exposure",
+    "paths",
+)
 
 INSPECTION = Contents(("information", "items", "suspects"), ("information", "reach", "items"))
 FORECASTS = Contents(
@@ -30,15 +40,28 @@ REPLICATIONS = {
 
 
 def of_comparison(design: "Design", keep_tests: bool = False) -> Contents:
+    traits = design.planner.traits
+    several = traits is not None and len(traits.names) > 1
+    of_traits = [*(["reasons_by_trait"] if traits else []), *(["by_gap"] if several else [])]
     optional = {
+        "by_trait": traits is not None,
         "compliance": design.planner.constraints is not None,
         "content": design.settings.content,
         "pretest": len(design.settings.pretest),
         "tests": keep_tests,
     }
     return Contents(
-        ["summary", "by_theta", "reasons", "lengths", "exposure", "overlap", *filter(optional.get, optional)],
-        ["frontier", "information", "by_theta", "reasons", "curtailment", "decisions", "exposure", "paths"],
+        [
+            "summary",
+            "by_theta",
+            "reasons",
+            "lengths",
+            "exposure",
+            "overlap",
+            *filter(optional.get, optional),
+            *of_traits,
+        ],
+        [*_COMPARISON_FIGURES, *of_traits, *(["traits"] if several else [])],
     )
 
 

@@ -1,6 +1,10 @@
 """Figures of a bank on its own."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stopwise._kernels import Floats
@@ -14,19 +18,34 @@ def information_against_population(bank: Bank, length: int, target: float | None
     thetas = np.linspace(min(np.quantile(people, 0.001), -3) - 0.5, max(np.quantile(people, 0.999), 3) + 0.5, 141)
     figure, (left, right) = panels(1, 2, 3.3)
     whole, best = bank.information(thetas).sum(axis=1), bank.best_information(thetas, length)
-    for axes, transform in ((left, np.asarray), (right, lambda information: np.maximum(information, 1e-9) ** -0.5)):
-        axes.plot(thetas, transform(whole), color=COLOURS[5], linestyle="--", label="whole bank")
-        axes.plot(thetas, transform(best), color=COLOURS[0], label=f"best {min(length, len(bank))} items at that theta")
-        if target:
-            axes.axhline(float(transform(target**-2)), color=COLOURS[1], linestyle=":", label=f"target, SE {target:g}")
-        behind = axes.inset_axes((0, 0, 1, 0.3), sharex=axes, zorder=0.6)
-        behind.hist(people, bins=np.linspace(thetas[0], thetas[-1], 36).tolist(), color=GREY, alpha=0.3)
-        behind.set_axis_off()
-        axes.set(xlabel="theta", xlim=(thetas[0], thetas[-1]))
+    curves = {"whole bank": whole, f"best {min(length, len(bank))} items at that theta": best}
+    information_panel(left, thetas, curves, target, people)
+    information_panel(right, thetas, curves, target, people, lambda information: np.maximum(information, 1e-9) ** -0.5)
+    for axes in (left, right):
+        axes.set_xlabel("theta")
     left.fill_between([], [], color=GREY, alpha=0.3, label="examinees")
     left.set(title="Information", ylim=(0, 1.08 * max(min(whole.max(), 4 * best.max()), (target or 1) ** -2)))
     right.set(title="Standard error that it allows", ylim=(0, max(1.0, 1.5 * best.max() ** -0.5)))
     return legend_below(figure, left, 4)
+
+
+def information_panel(
+    axes: Axes,
+    thetas: Floats,
+    curves: Mapping[str, Floats],
+    target: float | None,
+    people: Floats,
+    transform: Callable[[Any], Any] = np.asarray,
+) -> None:
+    """`curves` are the information of all items and that of the best, by their labels."""
+    for (label, curve), colour, line in zip(curves.items(), (COLOURS[5], COLOURS[0]), ("--", "-"), strict=True):
+        axes.plot(thetas, transform(curve), color=colour, linestyle=line, label=label)
+    if target:
+        axes.axhline(float(transform(target**-2)), color=COLOURS[1], linestyle=":", label=f"target, SE {target:g}")
+    behind = axes.inset_axes((0, 0, 1, 0.3), sharex=axes, zorder=0.6)
+    behind.hist(people, bins=np.linspace(thetas[0], thetas[-1], 36).tolist(), color=GREY, alpha=0.3)
+    behind.set_axis_off()
+    axes.set_xlim(thetas[0], thetas[-1])
 
 
 def item_information(bank: Bank, peak_theta: Floats, peak: Floats) -> Figure:

@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from stopwise.report import comparison_plots as draw
-from stopwise.report import display, findings
+from stopwise.report import display, findings, trait_plots, trait_sections, trait_tables
 from stopwise.report.bank_plots import information_against_population
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
@@ -17,6 +17,7 @@ _DECISION_NOTES = {
     "decision, as can happen when a rule decides by a test of its own.",
     "incomplete": "Incomplete is the share whose test ended short of its minimum or blueprint. They have no decision.",
 }
+_ALL_CLOSED = " each(...) holds once all its traits are closed, also if their limits closed them."
 
 
 def comparison_document(results: Results, methods: Methods) -> Document:
@@ -25,7 +26,7 @@ def comparison_document(results: Results, methods: Methods) -> Document:
 
 
 def comparison_sections(results: Results) -> list[Section]:
-    summary, plan = results.summary, results.arms[0].plan
+    summary, several = results.summary, len(trait_tables.names(results)) > 1
     simulated = summary["rmse"].null_count() == 0
     overall = ["rule", "min_items", "max_items", *about("overall")]
     no_truth = (
@@ -36,6 +37,12 @@ def comparison_sections(results: Results) -> list[Section]:
     notes = [no_truth] if not simulated else []
     if any(rule.startswith("items(") for rule in results.rules):
         notes.append(adaptive)
+    if several:
+        notes.append(" The length is that of the whole test, and the other figures are means over the traits.")
+    if several and not simulated:
+        notes.append(
+            " The full-bank scores use the correlations, so they lie closer to joint tests than to separate ones."
+        )
     sections = [
         Section(
             "Length against error",
@@ -45,41 +52,20 @@ def comparison_sections(results: Results) -> list[Section]:
             partial(draw.frontier, results),
             [display.of(summary, overall, errors=True, most_rows=summary.height)],
         ),
-        Section(
-            "The bank against the population",
-            "Where information falls below the target's line, no stopping rule can make up for it. A Bayesian "
-            "estimator's prior adds a little to what is shown.",
-            "information",
-            lambda: information_against_population(
-                plan.bank,
-                plan.max_items,
-                results.target,
-                results.cohort.group(0, min(results.cohort.size, 20_000)).reference,
-            ),
-        ),
-        Section(
-            "Across the range of theta",
-            "Averages hide the ends of the scale, where rules differ most. Bands with few examinees are left out.",
-            "by_theta",
-            partial(
-                draw.by_theta,
-                results,
-                "bias",
-                "rmse",
-                "coverage",
-                "rmsd_full_bank",
-                "mean_length",
-                "mean_se",
-                "reached_target",
-            ),
-        ),
+        *([trait_sections.each_trait(results)] if several else []),
+        _information_section(results),
+        _theta_section(results),
+        *([trait_sections.uneven_profiles(results, simulated)] if several else []),
         Section(
             "How tests ended",
-            "When several parts of a rule hold at once, the first is credited. max_items means that no part held.",
+            "When several parts of a rule hold at once, the first is credited. max_items means that no part held."
+            + (_ALL_CLOSED if results.several_traits else ""),
             "reasons",
             partial(draw.reasons, results),
         ),
     ]
+    if results.several_traits:
+        sections.append(trait_sections.why_traits_closed(results))
     if results.target is not None:
         sections.append(
             Section(
@@ -88,7 +74,8 @@ def comparison_sections(results: Results) -> list[Section]:
                 "is the share of that limit that they were spared. Wrongly stopped is the share of those who would "
                 "have reached it but were stopped first, "
                 "and false alarms the share of those stopped short who would have reached it. "
-                "Curtailment shortens the tests of the people measured worst, so it raises the error.",
+                "Curtailment shortens the tests of the people measured worst, so it raises the error."
+                + _what_is_counted(results),
                 "curtailment",
                 partial(draw.savings_and_cost, results),
                 [display.of_rules(summary, about("target"), errors=True)],
@@ -97,6 +84,45 @@ def comparison_sections(results: Results) -> list[Section]:
     if "passed" in summary.columns:
         sections.append(_decisions_section(results, simulated))
     return sections + _operational_sections(results)
+
+
+def _information_section(results: Results) -> Section:
+    heading, plan = "The bank against the population", results.arms[0].plan
+    if results.several_traits:
+        text = trait_sections.about_information(results)
+        return Section(heading, text, "information", partial(trait_plots.information, results))
+    return Section(
+        heading,
+        "Where information falls below the target's line, no stopping rule can make up for it. A Bayesian "
+        "estimator's prior adds a little to what is shown.",
+        "information",
+        lambda: information_against_population(
+            plan.bank,
+            plan.max_items,
+            results.target,
+            results.cohort.group(0, min(results.cohort.size, 20_000)).reference,
+        ),
+    )
+
+
+def _theta_section(results: Results) -> Section:
+    text = "Averages hide the ends of the scale, where rules differ most. Bands with few examinees are left out."
+    drawn = ["bias", "rmse", "coverage", "rmsd_full_bank", "mean_length", "mean_se", "reached_target"]
+    if len(trait_tables.names(results)) > 1:
+        text += " Each trait is shown by its own theta, with its own items." + trait_sections.about_colours(results)
+    return Section("Across the range of theta", text, "by_theta", partial(trait_plots.by_theta, results, *drawn))
+
+
+def _what_is_counted(results: Results) -> str:
+    text = ""
+    if len(trait_tables.names(results)) > 1:
+        text += " These shares count scores, one for each person and trait, and the limit is the trait's own."
+    if by_ellipse := findings.judged_by_ellipse(results):
+        text += (
+            f" For {', '.join(by_ellipse)}, all but the share that reached the target are about whole tests and the "
+            "ellipse, which is far easier to reach than that SE on each trait."
+        )
+    return text
 
 
 def _decisions_section(results: Results, simulated: bool) -> Section:
@@ -112,19 +138,25 @@ def _decisions_section(results: Results, simulated: bool) -> Section:
             "answers. Those contain the test's own, so agreement tends to overstate accuracy."
         ]
     sentences += [text for name, text in _DECISION_NOTES.items() if name in summary.columns]
+    if len(trait_tables.names(results)) > 1:
+        sentences.append(
+            "Each trait with cuts has a decision of its own. The first table counts pairs of person and trait, so "
+            "fewer people than it shows have every decision right." + trait_sections.about_colours(results)
+        )
     drawn = ["passed", "accuracy", "false_pass", "false_fail", "agreement_full_bank"]
     return Section(
         "Decisions",
         " ".join(sentences),
         "decisions",
-        partial(draw.by_theta, results, *drawn),
+        partial(trait_plots.by_theta, results, *drawn),
         [
             display.of(
                 summary,
                 ["rule", "mean_length", *about("decisions"), "incomplete"],
                 errors=True,
                 most_rows=summary.height,
-            )
+            ),
+            *trait_sections.table_by_trait(results, ["mean_length", *about("decisions")]),
         ],
     )
 
@@ -156,6 +188,8 @@ def _operational_sections(results: Results) -> list[Section]:
         sections.append(
             Section("Content", "Each area's share of the items given.", tables=[display.of(results.content)])
         )
+    if results.several_traits:
+        return [*sections, trait_sections.example_tests(results)]
     text = (
         "The line is the running estimate with one standard error on each side, the dotted line the true or full-bank "
         "theta, and each marker the item at which a rule stopped."

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -11,8 +12,8 @@ from stopwise.simulation.results import Results
 from stopwise.simulation.run import administer
 
 _FEWEST_IN_BAND = 20
-_TITLES = {name: metric.label[0].upper() + metric.label[1:] for name, metric in METRICS.items()}
-_PLAIN_NUMBERS = [name for name, metric in METRICS.items() if not metric.share]
+TITLES = {name: metric.label[0].upper() + metric.label[1:] for name, metric in METRICS.items()}
+PLAIN_NUMBERS = [name for name, metric in METRICS.items() if not metric.share]
 
 
 def shown_rules(results: Results) -> list[str]:
@@ -20,13 +21,13 @@ def shown_rules(results: Results) -> list[str]:
     return [rule for rule in dict.fromkeys(results.rules) if rule not in results.twins.values()][: len(COLOURS)]
 
 
-def _filled(table: pl.DataFrame, *names: str) -> list[str]:
+def filled(table: pl.DataFrame, *names: str) -> list[str]:
     return [name for name in names if name in table.columns and table[name].null_count() < table.height]
 
 
 def frontier(results: Results) -> Figure:
     summary, rules = results.summary, shown_rules(results)
-    measures = _filled(summary, "rmse", "rmsd_full_bank", "accuracy", "agreement_full_bank", "reached_target")[:2]
+    measures = filled(summary, "rmse", "rmsd_full_bank", "accuracy", "agreement_full_bank", "reached_target")[:2]
     figure, axes = panels(1, len(measures), 3.9)
     others = summary.filter(~pl.col("rule").is_in(rules)).sort("mean_length")
     for panel, measure in zip(axes, measures, strict=True):
@@ -55,37 +56,42 @@ def frontier(results: Results) -> Figure:
                 label=label,
                 zorder=1,
             )
-        panel.set(title=_TITLES[measure], xlabel="mean length, items")
-        if measure not in _PLAIN_NUMBERS:
+        panel.set(title=TITLES[measure], xlabel="mean length, items")
+        if measure not in PLAIN_NUMBERS:
             percentages(panel.yaxis)
     return legend_below(figure, axes[0])
+
+
+def well_filled(results: Results, bands: pl.DataFrame) -> pl.DataFrame:
+    return bands.filter(pl.col("examinees") >= min(_FEWEST_IN_BAND, results.cohort.size // 20))
 
 
 def by_theta(results: Results, *wanted: str) -> Figure:
-    table = results.by_theta
-    table = table.filter(pl.col("examinees") >= min(_FEWEST_IN_BAND, results.cohort.size // 20))
-    measures = _filled(results.by_theta, *wanted)[:4]
+    table = well_filled(results, results.by_theta)
+    measures = filled(results.by_theta, *wanted)[:4]
     figure, axes = panels(*((2, 2, 6.0) if len(measures) == 4 else (1, len(measures), 3.4)))
     for panel, measure in zip(axes, measures, strict=True):
-        lines(panel, table, "theta", measure, "rule", shown_rules(results))
-        panel.set(title=_TITLES[measure], xlabel="true theta" if _filled(table, "rmse") else "full-bank theta")
-        if measure not in _PLAIN_NUMBERS:
-            percentages(panel.yaxis)
-        if measure in ("bias", "coverage"):
-            panel.axhline(0 if measure == "bias" else 0.95, color=GREY, linewidth=0.8, zorder=1)
+        measure_by_theta(panel, table, measure, shown_rules(results))
+        panel.set(title=TITLES[measure], xlabel="true theta" if filled(table, "rmse") else "full-bank theta")
     return legend_below(figure, axes[0])
 
 
-def reasons(results: Results) -> Figure:
-    rules = shown_rules(results)
-    table = results.reasons.filter(pl.col("rule").is_in(rules)).unique(["rule", "reason"], maintain_order=True)
-    figure, (left, right) = panels(1, 2, 1.6 + 0.33 * len(rules), sharey=True, width_ratios=(3, 2))
-    start = np.zeros(len(rules))
-    for index, reason in enumerate(table["reason"].unique(maintain_order=True)):
-        shares = np.array([table.filter(rule=rule, reason=reason)["share"].sum() for rule in rules], float)
+def measure_by_theta(panel: Axes, table: pl.DataFrame, measure: str, rules: list[str]) -> None:
+    lines(panel, table, "theta", measure, "rule", rules)
+    if measure not in PLAIN_NUMBERS:
+        percentages(panel.yaxis)
+    if measure in ("bias", "coverage"):
+        panel.axhline(0 if measure == "bias" else 0.95, color=GREY, linewidth=0.8, zorder=1)
+
+
+def stacked_shares(panel: Axes, table: pl.DataFrame, by: str, bars: list[str], reasons: list[str]) -> None:
+    """A bar for each of those values of `by`, divided among the reasons."""
+    start = np.zeros(len(bars))
+    for index, reason in enumerate(reasons):
+        shares = np.array([table.filter(pl.col(by) == bar, reason=reason)["share"].sum() for bar in bars], float)
         hatch = ("", "///", "...")[index // len(COLOURS) % 3]
-        left.barh(
-            range(len(rules)),
+        panel.barh(
+            range(len(bars)),
             shares,
             left=start,
             color=COLOURS[index % len(COLOURS)],
@@ -94,14 +100,23 @@ def reasons(results: Results) -> Figure:
             label=short(reason, 34),
         )
         start += shares
-    left.set(title="Why tests ended", xlim=(0, 1), ylim=(len(rules) - 0.5, -0.5))
+    panel.set_xlim(0, 1)
+    percentages(panel.xaxis)
+
+
+def reasons(results: Results) -> Figure:
+    rules = shown_rules(results)
+    table = results.reasons.filter(pl.col("rule").is_in(rules)).unique(["rule", "reason"], maintain_order=True)
+    figure, (left, right) = panels(1, 2, 1.6 + 0.33 * len(rules), sharey=True, width_ratios=(3, 2))
+    stacked_shares(left, table, "rule", rules, table["reason"].unique(maintain_order=True).to_list())
+    left.set(title="Why tests ended", ylim=(len(rules) - 0.5, -0.5))
     left.set_yticks(range(len(rules)), [short(rule, 38) for rule in rules])
-    percentages(left.xaxis)
     for place, rule in enumerate(rules):
         rows = results.lengths.filter(rule=rule)
         heights = 0.85 * rows["share"].to_numpy() / rows["share"].to_numpy().max()
         right.bar(rows["length"], -heights, bottom=place + 0.42, width=0.9, color=GREY)
-    right.set(title="Distribution of length", xlabel="items", xlim=(0, results.lengths["length"].to_numpy().max() + 1))
+    title = "Distribution of total length" if results.several_traits else "Distribution of length"
+    right.set(title=title, xlabel="items", xlim=(0, results.lengths["length"].to_numpy().max() + 1))
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     return legend_below(figure, left, 4)
 
@@ -109,14 +124,14 @@ def reasons(results: Results) -> Figure:
 def savings_and_cost(results: Results) -> Figure:
     rules = shown_rules(results)
     rows = results.summary.filter(pl.col("rule").is_in(rules)).unique("rule", maintain_order=True)
-    measures = _filled(rows, "saved_on_unreachable", "wrongly_stopped", "rmse", "rmsd_full_bank")
+    measures = filled(rows, "saved_on_unreachable", "wrongly_stopped", "rmse", "rmsd_full_bank")
     figure, axes = panels(1, len(measures), 0.9 + 0.33 * len(rules), sharey=True)
     for panel, measure in zip(axes, measures, strict=True):
         values = rows[measure].fill_null(0).to_numpy()
         bars = panel.barh(range(len(rules)), values, color=COLOURS[: len(rules)])
-        panel.bar_label(bars, fmt="{:.3f}" if measure in _PLAIN_NUMBERS else "{:.1%}", padding=3)
+        panel.bar_label(bars, fmt="{:.3f}" if measure in PLAIN_NUMBERS else "{:.1%}", padding=3)
         panel.set(
-            title=_TITLES[measure],
+            title=TITLES[measure],
             xticks=[],
             xlim=(0, 1.35 * max(values.max(), 0.01)),
             ylim=(len(rules) - 0.5, -0.5),

@@ -1,10 +1,12 @@
 """What a comparison shows, in a few sentences that are true of its summary table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import polars as pl
 
+from stopwise.report import trait_tables
+from stopwise.rules.traits import CurtailEllipse, Each, Separately
 from stopwise.simulation.results import Results
 from stopwise.spelling import spelled
 
@@ -16,25 +18,82 @@ _SIDE_EFFECTS = {
     "incomplete": "Some tests end short of their minimum or blueprint, and have no decision",
     "score_disagrees": "Some final scores lie on the other side of a cut from the decision",
 }
+_WEAKNESSES = {
+    "accuracy": "of its decisions are right",
+    "agreement_full_bank": "of its decisions agree with the full bank",
+    "reached_target": "of its scores reach the target",
+}
 
 Row = dict[str, Any]
 
 
 def of_comparison(results: Results) -> str:
-    finding = of_summary(results.summary, results.target, results.twins)
+    traits = len(trait_tables.names(results))
+    finding = of_summary(results.summary, results.target, results.twins, traits, judged_by_ellipse(results))
+    if traits > 1:
+        finding = " ".join([finding, *_against_separate_tests(results), *_weakest_trait(results)])
     if len({arm.stopping.cuts for arm in results.arms if arm.stopping.cuts}) > 1:
         return f"{finding} The rules decide at different cuts, so their results are not like for like."
     return finding
 
 
-def of_summary(summary: pl.DataFrame, target: float | None = None, twins: Mapping[str, str] | None = None) -> str:
+def judged_by_ellipse(results: Results) -> list[str]:
+    """The rules whose wrong stops say nothing about an SE on each trait."""
+    rules = (arm.stopping.rule for arm in results.arms)
+    return [str(rule) for rule in rules if any(isinstance(part, CurtailEllipse) for part in rule.walk())]
+
+
+def _against_separate_tests(results: Results) -> list[str]:
+    """For the first rule that was run both ways."""
+    rows = {row["rule"]: row for row in results.summary.to_dicts()}
+    rules = (arm.stopping.rule for arm in results.arms)
+    pairs = ((str(rule), str(Each(rule.rule, rule.traits))) for rule in rules if isinstance(rule, Separately))
+    apart, joint = next(((rows[one], rows[other]) for one, other in pairs if other in rows), (None, None))
+    if apart is None or joint is None:
+        return []
+    saved = round(apart["mean_length"], 1) - round(joint["mean_length"], 1)
+    change = f"saves {saved:.1f} of them" if saved > 0 else f"takes {-saved:.1f} more" if saved else "takes as many"
+    effects = []
+    if joint["rmse"] is not None:
+        effects.append(f"RMSE {joint['rmse']:.3f} against {apart['rmse']:.3f}")
+    elif joint["mean_se"] is not None and apart["mean_se"] is not None:
+        # The full-bank score is itself joint, so the distance from it would flatter the joint test.
+        effects.append(f"mean SE {joint['mean_se']:.3f} against {apart['mean_se']:.3f}")
+    if joint["reached_target"] is not None:
+        effects.append(
+            f"{share(joint['reached_target'])} of scores at the target against {share(apart['reached_target'])}"
+        )
+    outcome = f", with {' and '.join(effects)}" if effects else ""
+    return [f"Separate tests take {length(apart)}; the joint test, {joint['rule']}, {change}{outcome}."]
+
+
+def _weakest_trait(results: Results) -> list[str]:
+    """What the mean over the traits hides."""
+    rule = trait_tables.leading_rule(results)
+    rows = results.by_trait.filter(rule=rule).to_dicts()
+    for name, what in _WEAKNESSES.items():
+        if having := _having(rows, name):
+            worst = min(having, key=lambda row: row[name])
+            if any(row[name] > worst[name] for row in having):
+                return [f"With {rule}, {worst['trait']} fares worst: {share(worst[name])} {what}."]
+            return []
+    return [f"Errors are means over the {len(trait_tables.names(results))} traits."]
+
+
+def of_summary(
+    summary: pl.DataFrame,
+    target: float | None = None,
+    twins: Mapping[str, str] | None = None,
+    traits: int = 1,
+    by_ellipse: Collection[str] = (),
+) -> str:
     """About decisions if any rule makes them, else about the target SE if there is one, else about length and error."""
     rows = summary.to_dicts()
     measure = next((name for name in ("accuracy", "agreement_full_bank") if _having(rows, name)), None)
     if measure:
-        sentences, named = _about_decisions(rows, measure)
+        sentences, named = _about_decisions(rows, measure, " of pairs of person and trait" if traits > 1 else "")
     elif target is not None:
-        sentences, named = _about_target(rows, target, twins or {})
+        sentences, named = _about_target(rows, target, twins or {}, " of scores" if traits > 1 else "", by_ellipse)
     else:
         sentences, named = _about_error(rows)
     return " ".join(sentences + side_effects(rows, named))
@@ -84,42 +143,55 @@ def _about_error(rows: list[Row]) -> tuple[list[str], list[Row]]:
     return sentences, [shortest, closest]
 
 
-def _about_target(rows: list[Row], target: float, twins: Mapping[str, str]) -> tuple[list[str], list[Row]]:
+def _about_target(
+    rows: list[Row], target: float, twins: Mapping[str, str], counted: str, by_ellipse: Collection[str]
+) -> tuple[list[str], list[Row]]:
+    """`counted` follows a share that is not one of people."""
     by_rule = {row["rule"]: row for row in rows}
-    baseline = by_rule.get(f"se({target:g})", rows[0])
-    reached = f"brings {share(baseline['reached_target'])} to SE {target:g}"
+    baseline = by_rule.get(f"se({target:g})") or by_rule.get(f"each(se({target:g}))", rows[0])
+    reached = f"brings {share(baseline['reached_target'])}{counted} to SE {target:g}"
     sentences = [f"{baseline['rule']} takes {length(baseline)} and {reached}{_with_error(baseline)}."]
     if twin := by_rule.get(twins.get(baseline["rule"])):
         sentences.append(f"{twin['rule']}, an adaptive test of fixed length, brings {share(twin['reached_target'])}.")
+    if left_out := [row for row in rows if row["rule"] in by_ellipse]:
+        sentences.append(
+            f"Left out of the choice, as judged against the ellipse and not an SE on each trait: {_names(left_out)}."
+        )
+        rows = [row for row in rows if row not in left_out]
+        if not rows:
+            return sentences, [baseline]
 
     roomiest = min(rows, key=lambda row: (row["unreachable"], -row["max_items"]))
     if roomiest["unreachable"] > _MOSTLY_UNREACHABLE:
+        limit = "the limits on length" if counted else f"{roomiest['max_items']} items"
         sentences.append(
-            f"{share(roomiest['unreachable']).capitalize()} cannot reach the target within {roomiest['max_items']} "
-            f"items: raise {spelled('target')}, or allow more items if the bank has them."
+            f"{share(roomiest['unreachable']).capitalize()}{counted} cannot reach the target within {limit}: "
+            f"raise {spelled('target')}, or allow more items if the bank has them."
         )
         return sentences, [baseline]
 
+    kind = "remaining rule" if left_out else "rule"
     tolerable = f"{_TOLERABLE_WRONG_STOPS:.0%}"
     judged = _having(rows, "wrongly_stopped")
     # Rounded as the table shows it, so that a reader of the table picks the same rules.
     careful = [row for row in judged if round(row["wrongly_stopped"], 3) <= _TOLERABLE_WRONG_STOPS]
     if baseline in judged and baseline not in careful:
         wrong = share(baseline["wrongly_stopped"])
-        sentences.append(f"{baseline['rule']} wrongly stops {wrong} of those who would have reached the target.")
-    if len(rows) == 1:
+        whom = "the scores that" if counted else "those who"
+        sentences.append(f"{baseline['rule']} wrongly stops {wrong} of {whom} would have reached the target.")
+    if rows == [baseline]:
         return sentences, [baseline]
     if not careful:
-        return [*sentences, f"No rule here keeps wrong stops within {tolerable}.", *_limits(rows)], [baseline]
+        return [*sentences, f"No {kind} here keeps wrong stops within {tolerable}.", *_limits(rows)], [baseline]
 
     best = _shortest(careful)
     if baseline in careful and baseline["mean_length"] == best["mean_length"]:
         best = baseline
-        sentences.append(f"No rule that stops at most {tolerable} wrongly is shorter than {best['rule']}.")
+        sentences.append(f"No {kind} that stops at most {tolerable}{counted} wrongly is shorter than {best['rule']}.")
     else:
         sentences.append(
-            f"The shortest rule that stops at most {tolerable} wrongly is {best['rule']}: it takes {length(best)} "
-            f"and brings {share(best['reached_target'])}{_with_error(best)}."
+            f"The shortest {kind} that stops at most {tolerable}{counted} wrongly is {best['rule']}: "
+            f"it takes {length(best)} and brings {share(best['reached_target'])}{_with_error(best)}."
         )
     return [*sentences, *_as_short(best, careful), *_not_recommended(best, careful), *_limits(rows)], [baseline, best]
 
@@ -148,11 +220,11 @@ def _limits(rows: list[Row]) -> list[str]:
     ]
 
 
-def _about_decisions(rows: list[Row], measure: str) -> tuple[list[str], list[Row]]:
+def _about_decisions(rows: list[Row], measure: str, counted: str) -> tuple[list[str], list[Row]]:
     def metrics(row: Row) -> str:
         if measure == "accuracy":
-            return f"classifies {share(row[measure])} correctly, in {length(row)}"
-        return f"gives {share(row[measure])} the same decision as the full bank, in {length(row)}"
+            return f"classifies {share(row[measure])}{counted} correctly, in {length(row)}"
+        return f"gives {share(row[measure])}{counted} the same decision as the full bank, in {length(row)}"
 
     deciding = _having(rows, measure)
     surest = min(deciding, key=lambda row: (-row[measure], row["mean_length"]))

@@ -5,30 +5,51 @@ from functools import partial
 import polars as pl
 
 from stopwise.report import bank_plots as draw
-from stopwise.report import display
+from stopwise.report import display, trait_plots, trait_sections, trait_tables
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
 from stopwise.simulation.results import Results
 
+_GAPS = "Gaps between the peaks show where new items would help."
+
 
 def inspection_document(
-    finding: str, study: Results, methods: Methods, tables: dict[str, pl.DataFrame], problems: display.DisplayTable
+    finding: str,
+    study: Results,
+    methods: Methods,
+    tables: dict[str, pl.DataFrame],
+    digest: display.DisplayTable,
+    problems: display.DisplayTable,
 ) -> Document:
     bank, suspects = methods.bank, tables["suspects"]
-    people = study.cohort.group(0, min(study.cohort.size, 20_000)).reference
-    thetas, reached, lengths = (study.by_theta[name].to_numpy() for name in ("theta", "reached_target", "mean_length"))
-    peaks = [tables["items"][name].to_numpy() for name in ("peak_theta", "peak_information")]
+    first_items = tables["items"].head(5).drop("categories", "peak_theta", "peak_information")
     sections = [
         Section(
             "How the file was read",
             f"{bank.reading}. Check the first items against your own records.",
-            tables=[display.of(bank.parameters.head(5))],
+            tables=[display.of(first_items)],
         ),
+        *(_of_traits(study, tables, digest) if study.several_traits else _of_one_trait(study, tables)),
+        Section(
+            "Suspect items",
+            "These deserve a second look." if suspects.height else "There are none.",
+            tables=[problems, display.of(suspects)] if suspects.height else [],
+        ),
+    ]
+    return Document(f"The bank {bank.name}", finding, sections, methods.entries())
+
+
+def _of_one_trait(study: Results, tables: dict[str, pl.DataFrame]) -> list[Section]:
+    plan = study.arms[0].plan
+    people = study.cohort.group(0, min(study.cohort.size, 20_000)).reference
+    thetas, reached, lengths = (study.by_theta[name].to_numpy() for name in ("theta", "reached_target", "mean_length"))
+    peaks = [tables["items"][name].to_numpy() for name in ("peak_theta", "peak_information")]
+    return [
         Section(
             "Information",
             "The SE in the table includes the prior, if the estimator uses one.",
             "information",
-            partial(draw.information_against_population, bank, study.arms[0].plan.max_items, study.target, people),
+            partial(draw.information_against_population, plan.bank, plan.max_items, study.target, people),
             [display.of(tables["information"])],
         ),
         Section(
@@ -37,16 +58,33 @@ def inspection_document(
             "reach",
             partial(draw.reach_by_theta, thetas, reached, lengths, study.target or 0),
         ),
+        Section("Items", _GAPS, "items", partial(draw.item_information, plan.bank, *peaks)),
+    ]
+
+
+def _of_traits(study: Results, tables: dict[str, pl.DataFrame], digest: display.DisplayTable) -> list[Section]:
+    whole_thetas = tables["information"].filter(pl.col("theta") % 1 == 0)
+    return [
+        Section(
+            "Information",
+            trait_sections.about_information(study)
+            + " The table has the SE that a trait's best items and the prior allow, by theta.",
+            "information",
+            partial(trait_plots.information, study),
+            [trait_tables.side_by_side(whole_thetas, "trait", "theta", "reachable_se")],
+        ),
+        Section(
+            "Who reaches the target",
+            "Own reach is the range of theta in which a trait's own items allow the target, within its limit. The "
+            "figure and the last three columns come from joint tests, in which every answer counts.",
+            "reach",
+            partial(trait_plots.by_theta, study, "reached_target", "mean_length"),
+            [digest],
+        ),
         Section(
             "Items",
-            "Gaps between the peaks show where new items would help.",
+            f"Each dot is an item, where it tells the most about its trait. {_GAPS}",
             "items",
-            partial(draw.item_information, bank, *peaks),
-        ),
-        Section(
-            "Suspect items",
-            "These deserve a second look." if suspects.height else "There are none.",
-            tables=[problems, display.of(suspects)] if suspects.height else [],
+            partial(trait_plots.item_peaks, tables["items"], trait_tables.names(study)),
         ),
     ]
-    return Document(f"The bank {bank.name}", finding, sections, methods.entries())

@@ -1,11 +1,17 @@
 """What a reader needs in order to repeat a result."""
 
+import itertools
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
 
+import numpy as np
+
 from stopwise._version import VERSION
 from stopwise.irt.bank import Bank
+from stopwise.irt.traits import Traits
+
+_MOST_PAIRS = 45
 
 PAPERS = {
     "babcock-weiss-2012": "Babcock, B., & Weiss, D. J. (2012). Termination criteria in computerized adaptive tests: Do "
@@ -19,6 +25,24 @@ PAPERS = {
 
 def versions() -> str:
     return f"Stopwise {VERSION}, Python {platform.python_version()}, NumPy {version('numpy')}, Numba {version('numba')}"
+
+
+def correlations(traits: Traits) -> str:
+    """Each pair's or, where there are too many to read, their range; and the SDs unless all are 1."""
+    sds = np.sqrt(np.diag(traits.covariance))
+    values = (traits.covariance / np.outer(sds, sds))[np.triu_indices(len(sds), 1)]
+    if not values.any():
+        text = "none: the traits are taken to be uncorrelated"
+    elif len(values) > 1 and np.ptp(values) < 1e-9:
+        text = f"{values[0]:z.2f} between every two traits"
+    elif len(values) > _MOST_PAIRS:
+        text = f"from {values.min():z.2f} to {values.max():z.2f}, with median {np.median(values):z.2f}"
+    else:
+        pairs = zip(itertools.combinations(traits.names, 2), values, strict=True)
+        text = "; ".join(f"{first} with {second} {value:z.2f}" for (first, second), value in pairs)
+    if np.allclose(sds, 1):
+        return text
+    return f"{text}. SDs: " + ", ".join(f"{name} {sd:.2f}" for name, sd in zip(traits.names, sds, strict=True))
 
 
 @dataclass(frozen=True)
@@ -39,6 +63,7 @@ class Methods:
         return {
             "Bank": self.bank.reading,
             "Bank fingerprint": self.bank.fingerprint,
+            **({"Correlations": correlations(self.bank.structure)} if self.bank.structure else {}),
             "Design": "; ".join([self.design, *(f"{name}: {value}" for name, value in self.details.items())]),
             "Examinees": self.examinees,
             **({} if self.seed is None else {"Seed": str(self.seed)}),

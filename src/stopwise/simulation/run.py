@@ -28,7 +28,7 @@ class Arm:
 
     @property
     def max_items(self) -> int:
-        return self.stopping.ceiling or self.plan.max_items
+        return self.stopping.ceiling or (self.baseline_plan or self.plan).max_items
 
 
 def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[Monitor]:

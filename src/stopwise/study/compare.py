@@ -18,7 +18,7 @@ from stopwise.files.options import ResponseOptions
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
-from stopwise.report import display, findings
+from stopwise.report import display, findings, trait_tables
 from stopwise.report.display import DisplayTable
 from stopwise.report.methods import Methods
 from stopwise.rules import Rule, items
@@ -58,7 +58,7 @@ class Study(Results, Reportable):
         return display.of_summary(self.summary)
 
     def operational_digests(self) -> list[DisplayTable]:
-        """Exposure, broken constraints and content shares, as far as the design controls them."""
+        """Each of several traits; and exposure, broken constraints and content shares, if the design controls them."""
         plan, tables = self.arms[0].plan, []
         if plan.exposure.name != "none":
             forced = self.exposure.filter("forced").group_by("rule").agg(exempt=pl.col("item").str.join(", "))
@@ -71,7 +71,8 @@ class Study(Results, Reportable):
             )
         if plan.content:
             tables.append(self.content.filter(rule=self.rules[0]))
-        return [display.of(table) for table in tables]
+        by_trait = [trait_tables.digest(self)] if len(plan.trait_names) > 1 else []
+        return [*by_trait, *map(display.of, tables)]
 
     def document(self) -> "Document":
         from stopwise.report.comparison import comparison_document

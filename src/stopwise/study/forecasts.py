@@ -94,6 +94,11 @@ def evaluate_forecasts(
         examinees: As for `compare`, and so are the rest.
     """
     design = as_design(design)
+    if design.bank.structure:
+        raise DesignError(
+            f"Forecasts are judged for one trait, but {design.bank.name} has several: {', '.join(design.bank.traits)}. "
+            "To see what curtailment saves and costs there, use compare."
+        )
     target = number(
         "target",
         design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target,

@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from stopwise.design.design import Design, as_design
+from stopwise.engine.measured import Measured
+from stopwise.engine.plan import Plan
 from stopwise.files.guard import Guard
+from stopwise.files.options import files_in
 from stopwise.files.writing import PathLike, check_table_name, holds_table, plain_table, write_table
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, sum_over_items
@@ -28,6 +31,7 @@ class Inspection(Reportable):
 
     Attributes:
         information: By theta: the bank's information, that of its best `max_items` items, and the SE they allow.
+            With several traits, by `trait` too, from that trait's own items and within its own limit.
         items: Each item's parameters, and how much information it has where it has the most.
         suspects: Items that deserve a second look, and why.
         study: Simulated tests that run until they reach the target.
@@ -41,31 +45,66 @@ class Inspection(Reportable):
 
     @property
     def unreachable(self) -> float:
-        """The share of the population who cannot reach the target within `max_items`."""
+        """The share of the population (with several traits, of scores) that cannot reach the target in time."""
         return float(self.study.summary["unreachable"][0])
 
     @property
     def finding(self) -> str:
-        target, plan = self.study.target or 0, self.study.arms[0].plan
-        thetas = np.linspace(*plan.estimator.theta_range, 241)
-        enough = np.pad(self.bank.best_information(thetas, plan.max_items) + plan.estimator.precision >= target**-2, 1)
-        edges = np.flatnonzero(np.diff(enough)).reshape(-1, 2)
-        where = (
-            " and ".join(f"from theta {thetas[start]:z.1f} to {thetas[stop - 1]:z.1f}" for start, stop in edges)
-            or "nowhere"
-        )
         count = self.suspects["id"].n_unique()
         suspects = {0: "No item looks", 1: "1 item looks"}.get(count, f"{count:,} items look")
+        target, plan = self.study.target or 0, self.study.arms[0].plan
+        if plan.measured:
+            return f"{self._about_traits(target)} {suspects} suspect."
+        where = _within_reach(plan, plan.max_items, target, "theta ")
         return (
             f"Within {plan.max_items} items, the bank allows SE {target:g} {where}. "
             f"{self.unreachable:.0%} of the population cannot reach it. {suspects} suspect."
+        )
+
+    def _about_traits(self, target: float) -> str:
+        traits = self.study.by_trait.sort("unreachable", maintain_order=True).select("trait", "unreachable").rows()
+        (best, least), (worst, most) = traits[0], traits[-1]
+        missed = f"cannot reach SE {target:g} within the limits on length"
+        if len(traits) == 1:
+            return f"On {best}, {least:.0%} of the population {missed}."
+        spread = f"from {least:.0%} for {best} to {most:.0%} for {worst}" if most > least else "alike for every trait"
+        return f"In a joint test, {self.unreachable:.0%} of scores {missed}: {spread}."
+
+    def digest(self) -> display.DisplayTable:
+        """With several traits, a row for each: where its own items allow the target, and how joint tests fare."""
+        plan, target = self.study.arms[0].plan, self.study.target or 0
+        if plan.measured is None:
+            return super().digest()
+        own = _own_plans(plan)
+        ranges = {name: _within_reach(each, min(each.max_items, plan.max_items), target) for name, each in own.items()}
+        table = self.study.by_trait.head(len(plan.trait_names)).select(
+            "trait",
+            pl.Series("own_items", [len(own[name].bank) if name in own else 0 for name in plan.trait_names]),
+            pl.Series("limit", np.minimum(plan.measured.most, plan.max_items)),
+            pl.Series("own_reach", [ranges.get(name, "nowhere") for name in plan.trait_names]),
+            "mean_length",
+            "mean_se",
+            "unreachable",
+        )
+        return display.of(table)
+
+    @property
+    def first_item(self) -> str:
+        """Its parameters, to be checked against the user's records."""
+        values = _stated_parameters(self.bank).drop("id", "model", "D").row(0, named=True)
+        slopes = {f"a_{name}" for name in self.bank.traits}
+        return ", ".join(
+            f"{name} {value if isinstance(value, str) else format(value, 'g')}"
+            for name, value in values.items()
+            if value is not None and (value or name not in slopes)
         )
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"information": self.information, "items": self.items, "suspects": self.suspects}
 
     def suspects_digest(self) -> display.DisplayTable:
-        kinds = self.suspects.group_by("problem", maintain_order=True).agg(
+        groups = self.suspects.drop("id").columns
+        kinds = self.suspects.group_by(groups, maintain_order=True).agg(
             items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
         )
         return display.of(kinds)
@@ -77,7 +116,8 @@ class Inspection(Reportable):
     def document(self) -> "Document":
         from stopwise.report.inspection import inspection_document
 
-        return inspection_document(self.finding, self.study, self.study.methods, self.tables(), self.suspects_digest())
+        digests = self.digest(), self.suspects_digest()
+        return inspection_document(self.finding, self.study, self.study.methods, self.tables(), *digests)
 
 
 class BankTarget:
@@ -88,7 +128,9 @@ class BankTarget:
 
     def __init__(self, path: PathLike, bank: Bank, inputs: Iterable[object], force: bool) -> None:
         self.path, self.table = path, plain_table(bank)
-        source = bank.origin["file"].resolve() if bank.origin else bank.name
+        source = (
+            " and ".join(str(file.resolve()) for file in files_in(bank.origin["file"])) if bank.origin else bank.name
+        )
         check_table_name(path)
         self.guard = Guard(f"inspect for {source}", inputs, force or holds_table(path, self.table))
 
@@ -112,21 +154,78 @@ def inspect(design: Design | Bank | None = None, target: float | None = None, **
     target = design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target
     limits = design.replace(stop=None, min_items=design.min_items, max_items=design.max_items)
     study = compare(limits, None if design.planner.fixed_length else [se(target)], target=target, **study_options)
-    bank, estimator = design.bank, design.planner.estimator
+    bank, plan = design.bank, study.arms[0].plan
+    low, high = plan.estimator.theta_range
+    if plan.measured is None:
+        information, items = _information(plan, design.max_items), _with_peaks(bank, low, high)
+        return Inspection(bank, information, items, _suspects(bank, items, low, high), study)
+    information = pl.concat(
+        _information(own, min(own.max_items, plan.max_items)).select(pl.lit(name).alias("trait"), pl.all())
+        for name, own in _own_plans(plan).items()
+    )
+    peaks = _peaks_by_trait(plan.measured, low, high)
+    items = _stated_parameters(bank).with_columns(peaks).select("id", "trait", pl.exclude("id", "trait"))
+    suspects = _suspects(bank, bank.parameters.with_columns(peaks), low, high)
+    suspects = suspects.join(items.select("id", "trait"), on="id", maintain_order="left")
+    return Inspection(bank, information, items, suspects.select("id", "trait", "problem"), study)
+
+
+def _own_plans(plan: Plan) -> dict[str, Plan]:
+    """For each measured trait that has items of its own."""
+    measured = plan.measured
+    assert measured is not None
+    return {name: plan.for_trait(place) for place, name in enumerate(measured.names) if measured.most[place]}
+
+
+def _within_reach(plan: Plan, length: int, target: float, word: str = "") -> str:
+    thetas = np.linspace(*plan.estimator.theta_range, 241)
+    enough = np.pad(plan.bank.best_information(thetas, length) + plan.estimator.precision >= target**-2, 1)
+    edges = np.flatnonzero(np.diff(enough)).reshape(-1, 2)
+    ranges = (f"from {word}{thetas[start]:z.1f} to {thetas[stop - 1]:z.1f}" for start, stop in edges)
+    return " and ".join(ranges) or "nowhere"
+
+
+def _information(plan: Plan, length: int) -> pl.DataFrame:
+    bank, estimator = plan.bank, plan.estimator
     low, high = estimator.theta_range
     thetas = (
         np.arange(np.ceil(max(low, estimator.start - 4) * 2), np.floor(min(high, estimator.start + 4) * 2) + 1) / 2
         + 0.0
     )
-    best = bank.best_information(thetas, design.max_items)
-    information = pl.DataFrame({
+    best = bank.best_information(thetas, length)
+    return pl.DataFrame({
         "theta": thetas,
         "information": bank.information(thetas).sum(axis=1),
         "best_information": best,
         "reachable_se": np.maximum(best + estimator.precision, 1e-12) ** -0.5,
     })  # fmt: skip
-    items = _with_peaks(bank, low, high)
-    return Inspection(bank, information, items, _suspects(bank, items, low, high), study)
+
+
+def _stated_parameters(bank: Bank) -> pl.DataFrame:
+    """With several traits, each item's trait or, if some have more than one, a slope on each and then intercepts."""
+    if bank.structure is None:
+        return bank.parameters
+    directions, a = bank.structure.directions, pl.col("a")
+    if bank.structure.is_battery:
+        traits = pl.Series("trait", bank.traits).gather(directions.argmax(axis=1))
+        return bank.parameters.select("id", traits, pl.exclude("id"))
+    slopes = [(a * pl.Series(directions[:, place])).alias(f"a_{name}") for place, name in enumerate(bank.traits)]
+    thresholds = bank.parameters.select(r"^b\d*$").columns
+    intercepts = [(-a * pl.col(name)).alias(f"intercept{name[1:]}") for name in thresholds]
+    labels = ["id", "model", "D"]
+    return bank.parameters.select(*labels, *slopes, *intercepts, pl.exclude(*labels, "a", *thresholds))
+
+
+def _peaks_by_trait(measured: Measured, low: float, high: float) -> pl.DataFrame:
+    """Each item's peak on the trait toward which it counts or, if that is none, on which its slope is steepest."""
+    bank, parts = measured.bank, []
+    steepest = np.abs(bank.items.directions).argmax(axis=1)
+    traits = np.where(measured.owner >= 0, np.array(measured.traits)[measured.owner], steepest)
+    for trait in np.unique(traits):
+        rows = np.flatnonzero(traits == trait)
+        peaks = _with_peaks(bank.of_trait(trait, rows), low, high).select("categories", "^peak_.*$")
+        parts.append(peaks.with_columns(trait=pl.lit(bank.traits[trait]), row=rows))
+    return pl.concat(parts).sort("row").drop("row")
 
 
 def _with_peaks(bank: Bank, low: float, high: float) -> pl.DataFrame:
@@ -146,14 +245,16 @@ def _suspects(bank: Bank, items: pl.DataFrame, low: float, high: float) -> pl.Da
     def parameter(name: str) -> pl.Expr:
         return pl.col(name) if name in items.columns else pl.lit(None, pl.Float64)
 
+    steepest = parameter("a") * pl.Series(np.abs(bank.items.directions).max(axis=1))
+    direction = [pl.lit(pl.Series("direction", bank.structure.distinct_directions[1]))] if bank.structure else []
     checks = {
         "negative slope: is it keyed the wrong way?": parameter("a") < 0,
-        "slope above 6 on the logistic scale: is it overfitted?": (parameter("a") * pl.col("D")).abs() > 6,
+        "slope above 6 on the logistic scale: is it overfitted?": (steepest * pl.col("D")).abs() > 6,
         "almost no information anywhere": pl.col("peak_information") < 0.02,
         "located outside the theta range": ~pl.lit(pl.Series(bank.location)).is_between(low, high),
         "lower asymptote above .5": parameter("c") > 0.5,
         "upper asymptote below .8": parameter("d") < 0.8,
-        "same parameters as an earlier item": ~pl.struct(bank.parameters.columns[1:]).is_first_distinct()
+        "same parameters as an earlier item": ~pl.struct(*bank.parameters.columns[1:], *direction).is_first_distinct()
         & (parameter("a").n_unique() > len(bank) / 2),
     }
     return pl.concat(items.filter(found).select("id", problem=pl.lit(problem)) for problem, found in checks.items())

@@ -1,11 +1,13 @@
 """Checking a bank's reading against real answers.
 
 Each reading gets the marginal likelihood of a sample of people, under the normal population that suits it best, so
-that an unusual sample is not mistaken for a misread file.
+that an unusual sample is not mistaken for a misread file. With several traits, that is done for each group of
+items that measure much the same, and the groups' log-likelihoods are added.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.responses import Responses
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, tabulate
+from stopwise.irt.traits import Traits
 from stopwise.spelling import spelled
 
 BANK_SETTINGS = ("D", "form", "model")
@@ -41,6 +44,7 @@ class Sample:
     parameters: pl.DataFrame
     answers: NDArray[np.int8]
     sizes: Ints
+    structure: Traits | None = None
 
     @classmethod
     def of(cls, bank: Bank, responses: Responses) -> "Sample | None":
@@ -51,7 +55,22 @@ class Sample:
         answers = answers[:: max(1, int(taken[items].sum() // _MOST_ANSWERS)), items]
         if len({row.tobytes() for row in answers}) < _FEWEST_PATTERNS:
             return None
-        return cls(bank.parameters[items], answers, bank.categories[items])
+        return cls(
+            bank.parameters[items], answers, bank.categories[items], bank.structure and bank.structure.of_items(items)
+        )
+
+    @cached_property
+    def _groups(self) -> list[tuple[Ints, "Sample"]]:
+        """Each group's places among the items, and its own sample."""
+        if self.structure is None:
+            return [(np.arange(len(self.sizes)), self)]
+        return [
+            (
+                rows,
+                Sample(self.parameters[rows], self.answers[:, rows], self.sizes[rows], self.structure.of_items(rows)),
+            )
+            for rows in _alike(self.structure)
+        ]
 
     def _indicators(self, answers: NDArray[np.int8]) -> Floats:
         people, items = np.nonzero(answers >= 0)
@@ -60,6 +79,8 @@ class Sample:
         return chosen
 
     def _posterior(self, parameters: pl.DataFrame, answers: NDArray[np.int8]) -> tuple[Floats, Floats, Floats]:
+        if self.structure is not None:
+            parameters = _on_one_trait(parameters, self.structure)
         table = np.maximum(tabulate(Bank(parameters).items, Quantity.LOG_PROBABILITY, _NODES), -30)
         curves = self._indicators(answers) @ table.T
         top = curves.max(axis=1)
@@ -70,9 +91,10 @@ class Sample:
 
     def fit(self, parameters: pl.DataFrame | None = None, answers: NDArray[np.int8] | None = None) -> Floats:
         """Each person's log marginal likelihood under another reading of the bank or of the answers."""
-        return self._posterior(
-            self.parameters if parameters is None else parameters, self.answers if answers is None else answers
-        )[0]
+        parameters = self.parameters if parameters is None else parameters
+        answers = self.answers if answers is None else answers
+        fits = [group._posterior(parameters[rows], answers[:, rows])[0] for rows, group in self._groups]
+        return np.asarray(np.sum(fits, axis=0))
 
     def fit_of_chance(self) -> float:
         """The log-likelihood if each answer were drawn at random from its item's categories."""
@@ -81,7 +103,18 @@ class Sample:
     def reversed(self, which: Mask) -> NDArray[np.int8]:
         return np.where(which & (self.answers >= 0), self.sizes - 1 - self.answers, self.answers).astype(np.int8)
 
-    def items_to_reverse(self, which: Mask) -> Mask:
+    def reversals(self) -> list[Mask]:
+        """Sets of items that may run the other way."""
+        if self.structure is None:
+            return [self._items_to_reverse(np.full(len(self.sizes), start)) for start in (False, True)]
+        which = np.zeros(len(self.sizes), np.bool_)
+        for rows, group in self._groups:
+            from_none, from_all = (group._items_to_reverse(np.full(len(rows), start)) for start in (False, True))
+            gains = group.fit(answers=group.reversed(from_all)) - group.fit(answers=group.reversed(from_none))
+            which[rows] = from_all if overwhelming(gains) else from_none
+        return [which]
+
+    def _items_to_reverse(self, which: Mask) -> Mask:
         """Starting from those reversed, turn around every item that fits far better the other way."""
         starts = np.cumsum(self.sizes) - self.sizes
         mirror = np.repeat(2 * starts + self.sizes - 1, self.sizes) - np.arange(self.sizes.sum())
@@ -94,6 +127,28 @@ class Sample:
                 break
             which = which ^ turn
         return which
+
+
+def _alike(structure: Traits) -> list[Ints]:
+    """The items, grouped by their steepest slope. A general trait, which they all share, does not tell them apart."""
+    slopes = np.abs(structure.directions)
+    shared = (slopes != 0).all(axis=0)
+    if shared.sum() == 1:
+        slopes = slopes * ~shared
+    owners = np.where(slopes.any(axis=1), slopes.argmax(axis=1), -1)
+    return [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
+
+
+def _on_one_trait(parameters: pl.DataFrame, structure: Traits) -> pl.DataFrame:
+    """A group's parameters on the blend of traits that its items measure, which is scaled to an SD of 1."""
+    if structure.is_battery:
+        return parameters
+    blend = structure.directions.mean(axis=0)
+    blend /= np.sqrt(blend @ structure.covariance @ blend)
+    weights = np.vstack([np.eye(len(blend)), blend])
+    directions = np.pad(structure.directions, ((0, 0), (0, 1)))
+    with_blend = Traits((*structure.names, "blend"), directions, weights @ structure.covariance @ weights.T)
+    return with_blend.projected(parameters, len(blend))
 
 
 def overwhelming(gains: Floats) -> Mask:
@@ -145,7 +200,7 @@ def _other_banks(sample: Sample, bank: Bank) -> Iterator[_Rival]:
     parameters = sample.parameters
     other = 1.7 if parameters["D"][0] < 1.35 else 1
     yield _Rival(sample.fit(parameters.with_columns(D=pl.lit(float(other)))), f"with D = {other}", {"D": other})
-    if "b" in parameters.columns:
+    if "b" in parameters.columns and (sample.structure is None or sample.structure.is_battery):
         fit = sample.fit(parameters.with_columns(-pl.col("b") / pl.col("a")))
         yield _Rival(fit, "if the difficulties are intercepts (logit = a * theta + d)", {"form": "intercept"})
     if "b" in parameters.columns and "slope-intercept" in bank.layout:
@@ -163,8 +218,7 @@ def _other_answers(sample: Sample, responses: Responses) -> Iterator[_Rival]:
     if ((shifted < sample.sizes) & ((shifted >= 0) | (answers < 0))).all():
         first = 1 - responses.first_category
         yield _Rival(sample.fit(answers=shifted), f"with categories counted from {first}", {"first_category": first})
-    for start in (False, True):
-        which = sample.items_to_reverse(np.full(len(sample.sizes), start))
+    for which in sample.reversals():
         if not which.any():
             continue
         fit, ids = sample.fit(answers=sample.reversed(which)), sample.parameters["id"].filter(which).to_list()

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._checks import number, whole
+from stopwise._kernels import Floats, Ints
 from stopwise.design.design import Design
 from stopwise.design.planner import make_estimator, reporting_scale
 from stopwise.design.settings import Settings
 from stopwise.design.slips import Slips
 from stopwise.engine import itemsets
+from stopwise.engine.plan import Plan
+from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.person_fit import lz_star, person_fit_table
-from stopwise.rules.monitor import NO_DECISION
+from stopwise.rules.monitor import NO_DECISION, Stopping
 from stopwise.scale import T_SCORE, THETA
 from stopwise.simulation.cohorts import answer_codes
 from stopwise.simulation.given import GivenTests
@@ -60,7 +64,8 @@ def score(
         A row per person: `examinee` (from 0), `id` if the source has ids, any columns that tell one person's rows
         apart, such as REDCap's event, then `theta`, `se`, `lower`, `upper`, `score`, `score_se`, `score_lower`,
         `score_upper`, `answered`, `lz_star` and the name of the `scale`. A person without answers has no score. A
-        design with cuts adds `complete`, `decision` and `score_disagrees`, as in `Result`.
+        design with cuts adds `complete`, `decision` and `score_disagrees`, as in `Result`. With several traits
+        there is a row per person and trait, named in `trait`: each of a bank's traits, or those that a design measures.
     """
     design, settings = None, Settings(scale=(T_SCORE.mean, T_SCORE.sd))
     if isinstance(bank, Design):
@@ -81,52 +86,114 @@ def score(
     recorded = read_responses(responses, bank, **response_options)
     categories = recorded.categories if design is None else _without_pretest(design, recorded.categories)
 
-    theta, se, fit = np.full((3, len(recorded)), np.nan)
-    answered, levels = np.empty((2, len(recorded)), np.int64)
-    table = person_fit_table(scorer) if person_fit else None
-    size = max(1, _CELLS_AT_ONCE // len(bank))
-    sitting = None
+    sitting, traits = None, tuple(range(len(bank.traits)))
     if design is not None:
         scoring = {name: value for name, value in changes.items() if name != "scale"}
         if estimator is not None:
             scoring["final_estimator"] = None
-        sitting = _as_given(design.replace(**scoring), scorer.method == "ml" and estimator is None)
+        design = design.replace(**scoring)
+        arm = design.planner.arm(design.stop)
+        sitting = _as_given(arm.plan, arm.stopping, scorer.method == "ml" and estimator is None)
+        if arm.plan.measured is not None:
+            traits = arm.plan.measured.traits
+            scorer = replace(arm.plan.estimator, method=scorer.method, length=len(bank))
+
+    shape = (len(recorded), len(traits))
+    theta, se, fit = np.full((3, *shape), np.nan)
+    answered, levels = np.empty((2, *shape), np.int64)
+    owners = np.zeros(len(bank), np.int64) if bank.structure is None else bank.structure.owners(traits)
+    fits = _person_fits(scorer, traits) if person_fit else []
+    size = max(1, _CELLS_AT_ONCE // len(bank))
 
     def score_part(first: int) -> None:
         part = slice(first, first + size)
-        codes = answer_codes(bank, categories[part])
-        answered[part] = np.count_nonzero(categories[part] >= 0, axis=1)
-        theta[part], se[part] = scorer.score(codes)
+        codes, has_answer = answer_codes(bank, categories[part]), categories[part] >= 0
+        thetas, errors = scorer.score(codes)
         if sitting is not None:
-            levels[part] = sitting.conclude(codes, theta[part], se[part])[:, 0]
-        if table is not None:
-            fit[part] = lz_star(scorer, codes, theta[part], table)
+            levels[part] = sitting.conclude(codes, thetas, errors)
+        theta[part], se[part] = (each.reshape(len(each), -1)[:, traits] for each in (thetas, errors))
+        for place, own in enumerate(fits):
+            if own is not None and own.estimator is scorer:
+                fit[part, place] = lz_star(scorer, codes, thetas, own.table)
+            elif own is not None:
+                fit[part, place] = own.of(categories[part])
+        for place, trait in enumerate(traits):
+            answered[part, place] = np.count_nonzero(has_answer & (owners == place), axis=1)
+            unscored = first + np.flatnonzero(~(has_answer & (bank.items.directions[:, trait] != 0)).any(axis=1))
+            theta[unscored, place] = se[unscored, place] = fit[unscored, place] = np.nan
+            levels[unscored, place] = NO_DECISION
 
     scorer.grid  # noqa: B018
     with ThreadPoolExecutor(available_threads() if threads is None else whole("threads", threads, most=1024)) as pool:
         list(pool.map(score_part, range(0, len(recorded), size)))
-    theta[answered == 0] = se[answered == 0] = np.nan
 
-    interval = THETA.scores(theta, se, level)
+    interval = THETA.scores(theta.ravel(), se.ravel(), level)
     columns = {
-        "examinee": np.arange(len(recorded)),
-        **({} if recorded.ids is None else {"id": recorded.ids}),
-        **recorded.carried.to_dict(),
-        **{"theta": theta, "se": se, "lower": interval["score_lower"], "upper": interval["score_upper"]},
-        **reporting.scores(theta, se, level),
-        "answered": answered,
-        **({"lz_star": fit} if person_fit else {}),
+        **_who(recorded, bank, traits),
+        **{"theta": theta.ravel(), "se": se.ravel()},
+        **{"lower": interval["score_lower"], "upper": interval["score_upper"]},
+        **reporting.scores(theta.ravel(), se.ravel(), level),
+        "answered": answered.ravel(),
+        **({"lz_star": fit.ravel()} if person_fit else {}),
     }
     scores = pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting)))
     if sitting is None or not sitting.stopping.cuts:
         return scores
     if recorded.cut_short is not None:
         levels[recorded.cut_short] = NO_DECISION
-    return scores.with_columns(
-        complete=levels != NO_DECISION,
-        decision=pl.Series(levels).replace(NO_DECISION, None),
-        score_disagrees=sitting.stopping.disagrees(theta, levels),
-    )
+    return scores.with_columns(**_decisions(sitting.stopping, theta, levels))
+
+
+def _who(recorded: Responses, bank: Bank, traits: tuple[int, ...]) -> dict[str, Any]:
+    """The columns that say whose score each row is, and on which trait."""
+    people = np.repeat(np.arange(len(recorded)), len(traits))
+    about = {**({} if recorded.ids is None else {"id": recorded.ids}), **recorded.carried.to_dict()}
+    if bank.structure is None:
+        return {"examinee": people, **about}
+    names = pl.Series(bank.traits).gather(np.tile(traits, len(recorded)))
+    return {"examinee": people, **{name: column.gather(people) for name, column in about.items()}, "trait": names}
+
+
+def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any]:
+    """`complete` is null for a trait that has no cuts."""
+    by_trait = stopping.traits or (stopping,)
+    has_cuts = pl.Series(np.tile([bool(own.cuts) for own in by_trait], len(levels)))
+    disagrees = [own.disagrees(theta[:, place], levels[:, place]) for place, own in enumerate(by_trait)]
+    return {
+        "complete": pl.when(has_cuts).then(pl.Series(levels.ravel() != NO_DECISION)),
+        "decision": pl.Series(levels.ravel()).replace(NO_DECISION, None),
+        "score_disagrees": np.column_stack(disagrees).ravel(),
+    }
+
+
+class _PersonFit(NamedTuple):
+    """What judges the answers to one trait's items."""
+
+    estimator: Estimator
+    items: Ints
+    table: Floats
+
+    def of(self, categories: NDArray[np.int8]) -> Floats:
+        codes = answer_codes(self.estimator.bank, np.ascontiguousarray(categories[:, self.items]))
+        return lz_star(self.estimator, codes, self.estimator.score(codes)[0], self.table)
+
+
+def _person_fits(scorer: Estimator, traits: tuple[int, ...]) -> list[_PersonFit | None]:
+    """One for each trait, or none where an item measures several."""
+    bank, structure = scorer.bank, scorer.bank.structure
+    if structure is None:
+        return [_PersonFit(scorer, np.arange(len(bank)), person_fit_table(scorer))]
+
+    def of_trait(trait: int) -> _PersonFit | None:
+        items = np.flatnonzero(structure.directions[:, trait])
+        if not len(items):
+            return None
+        prior = (scorer.prior[0], scorer.prior[1] / structure.covariance[trait, trait])
+        own_bank = bank.of_trait(trait, items)
+        own = Estimator(own_bank, scorer.method, prior, scorer.theta_range, scorer.standard_error, length=len(items))
+        return _PersonFit(own, items, person_fit_table(own))
+
+    return [of_trait(trait) for trait in traits] if structure.is_battery else []
 
 
 def _without_pretest(design: Design, categories: NDArray[np.int8]) -> NDArray[np.int8]:
@@ -134,7 +201,6 @@ def _without_pretest(design: Design, categories: NDArray[np.int8]) -> NDArray[np
     return np.where(unscored, np.int8(-1), categories) if unscored.any() else categories
 
 
-def _as_given(design: Design, falls_back: bool) -> "GivenTests | None":
+def _as_given(plan: Plan, stopping: Stopping, falls_back: bool) -> GivenTests | None:
     """None where the design adds nothing to a plain estimate."""
-    arm = design.planner.arm(design.stop)
-    return GivenTests(arm.plan, arm.stopping, falls_back) if falls_back or arm.stopping.cuts else None
+    return GivenTests(plan, stopping, falls_back) if falls_back or stopping.cuts else None

@@ -59,7 +59,6 @@ def test_the_first_suggestion_gives_the_right_items(file, options, answer, first
 @pytest.mark.parametrize(
     ("file", "options", "message"),
     [
-        ("two_traits.csv", {"model": "graded"}, "multidimensional"),
         ("mirt_5pl.csv", {}, "logS .* not supported"),
         ("pyirt.json", {}, "JSON, which is not read"),
         ("none_codes.csv", {}, "people's answers"),

@@ -103,12 +103,6 @@ def test_each_bank_is_read_rightly_and_survives_the_plain_layout(file, options, 
             sw.read_bank(real(file), **{**options, "D": None})
 
 
-@pytest.mark.parametrize("file", ["m3pl/sample_ipar.csv", "spi/three_traits_mirt_slope_intercept.csv"])
-def test_multidimensional_banks_are_refused(file):
-    with pytest.raises(sw.BankError, match="multidimensional"):
-        sw.read_bank(real(file), D=1)
-
-
 def test_several_scales_in_one_file_are_not_mixed_silently():
     with pytest.raises(sw.BankError, match="where="):
         sw.read_bank(real(ENEM), D=1)

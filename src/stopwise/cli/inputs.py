@@ -1,5 +1,7 @@
 """From options to a design and recorded answers."""
 
+import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +12,8 @@ import typer
 import stopwise as sw
 from stopwise.cli.options import BankOptions, ResponseOptions, ScoringOptions, Sources, TestOptions
 from stopwise.cli.terminal import printable
+
+_DEMO = "demo:"
 
 
 def load_plugins(paths: Iterable[Path] | None) -> None:
@@ -42,22 +46,41 @@ def design_from(
     settings = scoring | (test or {})
     arguments = dict(bank_options)
     design = None if design_file is None else sw.Design.load(design_file)
-    if source is None:
-        bank = sw.demo_bank() if design is None else design.bank
+    files: Any = None
+    if source is None or source.startswith(_DEMO):
+        if source:
+            bank = sw.demo_bank(source.removeprefix(_DEMO))
+        elif design is None:
+            bank = sw.demo_bank()
+        else:
+            bank = design.bank
         if arguments:
             origin = bank.origin or {}
             arguments = origin | arguments | {"ignore": [*origin.get("ignore", ()), *arguments.get("ignore", ())]}
-            source = arguments.pop("file")
-    if source is not None:
+            files = arguments.pop("file")
+    else:
+        files = _file_or_battery(source)
+    if files is not None:
         evidence = {"responses": responses, **(reading or {})} if responses else {}
-        bank = _read_asking(source, arguments | evidence)
+        bank = _read_asking(files, arguments | evidence)
     if design is None:
         return sw.Design(bank, **settings)
     without_rule = {} if own_rule else {"stop": None, "cuts": design.cuts_in_force or None}
     return design.replace(bank=bank, **without_rule | settings)
 
 
-def _read_asking(source: str, arguments: dict[str, Any]) -> "sw.Bank":
+def _file_or_battery(source: str) -> str | dict[str, str]:
+    """A battery is written TRAIT=FILE,TRAIT=FILE."""
+    pairs = [part.partition("=") for part in re.split(r",(?=[^,=]*=)", source)]
+    if len(pairs) < 2 or not all(file for _, _, file in pairs) or os.path.lexists(source):
+        return source
+    files = {trait.strip(): file.strip() for trait, _, file in pairs}
+    if len(files) < len(pairs):
+        raise sw.BankError(f"{source} names a trait twice. Give one file for each.")
+    return files
+
+
+def _read_asking(source: str | dict[str, str], arguments: dict[str, Any]) -> "sw.Bank":
     """At a terminal, ask what the file leaves open."""
     while True:
         try:

@@ -18,7 +18,11 @@ def option(help: str, metavar: str | None = None, *names: str, heading: str | No
 
 
 BankArgument = Annotated[
-    str | None, typer.Argument(help="An item bank or a design file; by default a made-up bank.", show_default=False)
+    str | None,
+    typer.Argument(
+        help="An item bank, a design file, or TRAIT=FILE,TRAIT=FILE. By default a made-up bank; also demo:traits.",
+        show_default=False,
+    ),
 ]
 Target = Annotated[float | None, option("The standard error to be reached.", "SE")]
 ResponsesFile = Annotated[str | None, option("Recorded answers to use instead of simulated ones.", "FILE")]

@@ -9,6 +9,7 @@ import polars as pl
 from stopwise.errors import BankError, UnsettledError
 from stopwise.files.banks import load_bank
 from stopwise.files.correlations import check_count, read_matrix
+from stopwise.files.headings import meaning
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Source
 from stopwise.files.traits import structure
@@ -30,13 +31,14 @@ def load_battery(sources: Mapping[str, Source | Bank], options: BankOptions) -> 
     parts = list(banks.values())
     directions = np.repeat(np.eye(len(parts)), list(map(len, parts)), axis=0)
     matrix = None if options.correlations is None else read_matrix(options.correlations)
+    order = [id for part in parts for id in part.file_order]
     battery = Bank(
         pl.concat([part.parameters for part in parts], how="diagonal"),
-        attributes=_attributes(parts),
+        attributes=_attributes(parts, order),
         passages=_passages(parts),
         name=" + ".join(part.name for part in parts),
         layout="; ".join(dict.fromkeys(part.layout for part in parts)),
-        file_order=[id for part in parts for id in part.file_order],
+        file_order=order,
         structure=structure("The battery", list(banks), directions, matrix),
     )
     battery.wording = {id: item for part in parts for id, item in part.wording.items()}
@@ -93,7 +95,7 @@ def _check_ids(banks: Mapping[str, Bank]) -> None:
                 )
 
 
-def _attributes(parts: list[Bank]) -> pl.DataFrame:
+def _attributes(parts: list[Bank], order: list[str]) -> pl.DataFrame:
     """The calibrated items' rows first, with headings that differ only in letter case as one column."""
     spelling: dict[str, str] = {}
     tables = [
@@ -102,7 +104,17 @@ def _attributes(parts: list[Bank]) -> pl.DataFrame:
     ]
     calibrated = [table[: len(part)] for part, table in zip(parts, tables, strict=True)]
     others = [table[len(part) :] for part, table in zip(parts, tables, strict=True)]
-    return pl.concat([*calibrated, *others], how="diagonal")
+    table = pl.concat([*calibrated, *others], how="diagonal")
+    # Each file counts positions and marks reversed items in its own way, which must not be mixed in one column.
+    places = {id: str(place) for place, id in enumerate(order, start=1)}
+    positions = [name for name in table.columns if meaning(name)[0] == "position"]
+    table = table.with_columns(pl.col("id").replace_strict(places).alias(name) for name in positions)
+    if "reverse" not in table.columns:
+        return table
+    reversed_ids = [id for part in parts for id, item in part.wording.items() if item.reverse]
+    return table.with_columns(
+        reverse=pl.when(pl.col("id").is_in(reversed_ids)).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    )
 
 
 def _passages(parts: list[Bank]) -> pl.DataFrame | None:

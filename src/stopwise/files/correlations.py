@@ -57,10 +57,10 @@ def read_matrix(source: Any) -> Matrix:
         rows = [rows[0], *map(list, body.fill_null("").rows())]
     rows = [[cell.strip() for cell in row] for row in rows if any(row)]
     numbered = [cell for cell in rows[0] if cell] in (_counting(len(rows) - 1, 0), _counting(len(rows) - 1, 1))
-    has_header = sheet.labelled or numbered or not any(map(_is_number, rows[0]))
+    has_header = sheet.labelled or (numbered and len(rows) > 2) or not any(map(_is_number, rows[0]))
     header, rows = ([cell for cell in rows[0] if cell], rows[1:]) if has_header else ([], rows)
     row_names = [row[0] for row in rows]
-    has_words = any(name.lower() not in BLANKS and not _is_number(name) for name in row_names[:1])
+    has_words = any(name and not _is_number(name) for name in row_names[:1])
     is_counted = row_names in (_counting(len(rows), 0), _counting(len(rows), 1)) and any(
         row[len(rows) :] for row in rows
     )
@@ -93,6 +93,9 @@ def from_cells(source: str, names: tuple[str, ...] | None, rows: Sequence[Sequen
         for place in places:
             if np.isnan(values[row, place]):
                 raise BankError(f"{source}: {rows[row][place]!r}, in the row of {labels[row]}, must be a number.")
+    above = np.triu_indices(size, 1)
+    if (values.diagonal() == 1).all() and not values[above].any():
+        values[above] = values.T[above]  # A lower triangle, padded with zeros.
     return Matrix(source, names, _checked(np.where(np.isnan(values), values.T, values), labels, source))
 
 

@@ -17,6 +17,10 @@ def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], aske
         slopes, intercepts = columns.read("a1")[:, None] * scores, columns.read_numbered("d", 0)
         # mirt stores partial credit items as nominal ones whose slopes are evenly spaced.
         evenly_spaced = (np.nan_to_num(scores - np.arange(scores.shape[1])) == 0).all(axis=1)
+        # Its graded items, in the same table, have neither scores nor a d0.
+        without_scores = np.isnan(scores).all(axis=1) & np.isnan(intercepts[:, 0])
+        if asked is None:
+            models[without_scores & np.isfinite(columns.peek("d2")) & (models == "")] = "graded"
     elif columns.has_all("a1", "c1") and ("b" not in columns or columns.has_all("a2", "c2")):
         slopes, intercepts = _by_category(columns, models, asked)
         evenly_spaced = np.zeros(len(models), dtype=bool)

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from stopwise._checks import choice
 from stopwise._settings import listing, made, names_of
 from stopwise.errors import DesignError, UnsettledError
 from stopwise.files import fit
@@ -21,6 +22,7 @@ from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 
 DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
+DEMO_BANKS = ("tiredness", "traits")
 
 
 @listing(BankOptions, ResponseOptions)
@@ -38,10 +40,10 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
     of_bank = {name: settings[name] for name in settings.keys() - (of_answers - set(names_of(BankOptions)))}
     options = made(BankOptions, "read_bank", of_bank, "argument")
 
-    load = load_battery if isinstance(source, Mapping) else load_bank
+    load = partial(load_battery, source) if isinstance(source, Mapping) else partial(load_bank, source)
 
     def read(options: BankOptions) -> Bank:
-        return advised(partial(load, source), options, first_items)
+        return advised(load, options, first_items)
 
     try:
         bank = read(options)
@@ -70,9 +72,13 @@ def _origin(source: Source, options: BankOptions) -> dict[str, Any] | None:
     return with_paths(paths, lambda path: Path(path).expanduser().absolute()) | settings
 
 
-def demo_bank() -> Bank:
-    """The bundled bank: 40 questions about tiredness, whose parameters are made up."""
-    return read_bank(DEMO_DESIGN.with_name("made_up_tiredness.csv"))
+def demo_bank(name: str = "tiredness") -> Bank:
+    """A bundled bank, whose parameters are made up.
+
+    Args:
+        name: `tiredness` for 40 questions on one trait, or `traits` for 14 each on mood, worry and tension.
+    """
+    return read_bank(DEMO_DESIGN.with_name(f"made_up_{choice('The bundled bank', name, DEMO_BANKS)}.csv"))
 
 
 @listing(ResponseOptions)

@@ -69,13 +69,14 @@ def traits_of(
 def structure(source: str, names: Sequence[str], directions: Floats, matrix: Matrix | None) -> Traits | None:
     """The traits, checked. Without a matrix they are uncorrelated."""
     check_count(len(names), source)
+    names = [name.strip() for name in names]
     folded = [name.casefold() for name in names]
-    for name, has_items in zip(names, directions.any(axis=0), strict=True):
-        if not name.strip():
+    for name, weights in zip(names, directions.T, strict=True):
+        if not name:
             raise BankError(f"{source}: a trait's name is blank.")
         if folded.count(name.casefold()) > 1:
             raise BankError(f"{source}: two traits are called {name!r}, letter case aside. Spell each trait one way.")
-        if not has_items:
+        if not weights.any():
             raise BankError(f"{source}: no item has a slope on the trait {name}. Remove the trait, or add its items.")
     covariance = matrix.for_traits(names) if matrix else np.eye(len(names))
     if len(names) == 1:

@@ -31,6 +31,10 @@ Layout = Callable[[Sheet, BankOptions], Found | None]
 Record = dict[str, str | float | None]
 
 FREE_POPULATION = "the file does not give the population, which need not be N(0, 1) when all slopes are 1"
+SEVERAL_TRAITS = (
+    "the bank is multidimensional, and this layout is read for one trait only. Give it in mirt's layout: the slopes "
+    "a1, a2, ..., then the intercept d or the intercepts d1, d2, ..."
+)
 
 
 def from_records(sheet: Sheet, records: Sequence[tuple[int, Mapping[str, str | float | None]]]) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 from stopwise._kernels import Floats
 from stopwise.errors import BankError, Suggestion
 from stopwise.files.account import SetAside
-from stopwise.files.layouts.base import Found, Record, from_logits, from_records, with_steps
+from stopwise.files.layouts.base import SEVERAL_TRAITS, Found, Record, from_logits, from_records, with_steps
 from stopwise.files.layouts.lines import numbers, rows_without_header, stray_line
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import Sheet
@@ -56,7 +56,7 @@ def _item(row: list[str], name: str, number: int) -> Record:
     _, dimensions, model, categories = map(int, numbers(row[2:6], 4, name, number))
     place = f"{name}, row {number} (item {row[1]})"
     if dimensions != 1:
-        raise BankError(f"{place}: the bank is multidimensional. Stopwise runs tests of one dimension.")
+        raise BankError(f"{place}: {SEVERAL_TRAITS}")
     counts = {_THREE_PL: 3, _GRADED: categories, _NOMINAL: 2 * categories + 1}
     if model not in counts or not 2 <= categories <= (2 if model == _THREE_PL else 100):
         raise BankError(f"{place}: only flexMIRT's 3PL, graded, partial credit and nominal items can be read.")

@@ -1,7 +1,7 @@
 """TAM's table of items. Category k has the logit B.Catk.Dim1 * theta - AXsi_.Catk."""
 
 from stopwise.errors import BankError
-from stopwise.files.layouts.base import FREE_POPULATION, Found, Record, from_logits
+from stopwise.files.layouts.base import FREE_POPULATION, SEVERAL_TRAITS, Found, Record, from_logits
 from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet
@@ -13,7 +13,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         return None
     columns = Columns.under(sheet, header_row)
     if columns.matching(r"bcat\d+dim2"):
-        raise BankError(f"{sheet.name}: the bank is multidimensional. Stopwise runs tests of one dimension.")
+        raise BankError(f"{sheet.name}: {SEVERAL_TRAITS}")
     first = 0 if columns.matching("axsicat0") else 1
     slope_columns, xsi_columns = columns.series(r"bcat(\d+)dim1", first), columns.series(r"axsicat(\d+)", first)
     if not xsi_columns or len(slope_columns) != len(xsi_columns):

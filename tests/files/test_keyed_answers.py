@@ -88,9 +88,10 @@ def test_each_suggestion_gives_one_of_the_readings_when_passed_as_it_stands(read
     assert {read(bank, rows, **each.settings) for each in asked.value.suggestions} == readings
 
 
-def test_a_letter_beyond_the_options_is_not_marked_wrong(read):
+@pytest.mark.parametrize("options", [COLOURS, None])
+def test_a_letter_beyond_the_options_is_not_marked_wrong(read, options):
     with pytest.raises(sw.StopwiseError, match="not 'T'"):
-        read(bank_of(COLOURS, "A B C"), "T,F,T")
+        read(bank_of(options, "A B C"), "T,F,T")
 
 
 def test_the_first_category_settles_ratings_whose_options_count_upward(read):
@@ -101,3 +102,7 @@ def test_the_key_under_the_header_is_set_aside_but_a_person_named_key_is_not(tmp
     (tmp_path / "answers.csv").write_text("id,Q1,Q2,Q3\nKEY,A,B,C\nAnn,A,A,A\nKey,B,B,B\n")
     answers = sw.read_responses(tmp_path / "answers.csv", bank_of(COLOURS, "A B C"))
     assert (answers.ids.to_list(), answers.set_aside) == (["Ann", "Key"], [(2, "KEY", "the key")])
+
+
+def test_true_and_false_are_right_and_wrong_if_the_user_says_so(read):
+    assert read(bank_of("True|False", "A B A"), "TRUE,FALSE,TRUE", numbers="scores") == "101"

@@ -35,7 +35,7 @@ def categories_of(raw: RawAnswers, instrument: Instrument, options: ResponseOpti
     _note_words_used(raw.cells, used)
     blank = _blanks(raw, instrument, options, numbers)
     answered = used & ~blank
-    reading = Readings(raw, instrument, answered, numbers).only_one(options)
+    reading = Readings(raw, instrument, answered, numbers, options).only_one()
     table, first = reading.table, reading.first
 
     reverse = _reversed_columns(raw, instrument, options)

@@ -116,14 +116,18 @@ class Labels:
             return number.is_integer() and 0 <= number < 10 ** min(len(self.key), 15)
         if self.numbers:
             return bool(np.isfinite(number))
+        if self.key in ("a", "b") and word in ("t", "y", "n"):
+            return False  # True, yes or no, and the bank does not say which option that is.
         is_agreement = len(self.key) > 1 and bool(self.agreement)
         return word.isalpha() and word not in LOGICAL and len(word) <= len(self.key) and not is_agreement
 
 
-def worded_columns(labels: Mapping[int, Labels], held: Mapping[int, list[str]]) -> dict[int, list[int]]:
+def worded_columns(
+    labels: Mapping[int, Labels], held: Mapping[int, list[str]], scores_stated: bool
+) -> dict[int, list[int]]:
     """For the columns that hold letters or options' texts, what each of their words scores."""
     # Where items with other options have TRUE and FALSE too, these may be right and wrong throughout.
-    logical_scores = any(
+    logical_scores = scores_stated or any(
         each.keyed and not each.agreement and any(word in LOGICAL and word not in each.texts for word in held[column])
         for column, each in labels.items()
     )

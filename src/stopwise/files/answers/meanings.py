@@ -52,9 +52,10 @@ class Readings:
     instrument: Instrument
     answered: Mask
     numbers: Floats
+    options: ResponseOptions
 
-    def only_one(self, options: ResponseOptions) -> Reading:
-        way, first = options.numbers, options.first_category
+    def only_one(self) -> Reading:
+        way, first = self.options.numbers, self.options.first_category
         if first is not None:
             first = whole("first_category", first, least=0, most=1)
         if self.raw.scored and way not in (None, SCORES):
@@ -103,7 +104,7 @@ class Readings:
         # Among numbers, "None" is as likely to be a program's word for no answer as it is to be an option.
         if has_numbers and words and words <= set(BLANKS):
             return {}
-        return worded_columns(self._labels, self._held)
+        return worded_columns(self._labels, self._held, self.options.numbers == SCORES)
 
     def _columns(self, which: list[int]) -> Mask:
         return np.isin(np.arange(len(self.raw.items)), [column for column in which if column not in self._worded])

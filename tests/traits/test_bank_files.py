@@ -13,6 +13,7 @@ from stopwise.cli.inputs import design_from
 from stopwise.cli.options import Sources
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.design.sources import LoadedFile
+from stopwise.design.toml import BankTable, bank_of
 from stopwise.files.writing import plain_table, write_table
 from tests.helpers import ROOT, made_up_items, real
 
@@ -244,3 +245,9 @@ def test_the_command_line_takes_a_battery_and_the_bundled_bank(files):
 def test_real_banks_are_read_with_no_option(name, slopes, intercept, lower):
     lowest = sw.read_bank(real(name)).probabilities(THETA)[0, 0]
     assert lowest == pytest.approx((1 - lower) * expit(-THETA @ slopes - intercept), rel=1e-5)
+
+
+def test_a_bank_table_of_a_design_or_study_file_takes_a_battery(file, files):
+    file("1\n.5,1\n", "cov.csv")
+    table = BankTable(file={trait: path.name for trait, path in files.items()}, correlations="cov.csv")
+    assert bank_of(table, files["mood"].parent) == sw.read_bank(files, correlations=[[1], [0.5, 1]])

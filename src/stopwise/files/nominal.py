@@ -64,7 +64,7 @@ def _ask_about_traits(columns: ParameterColumns) -> None:
         f"{columns.name}: a1, a2, ... could be the slopes of nominal items' categories, or those of several traits.",
         [
             Suggestion({"model": "nominal"}, "if the items are nominal"),
-            Suggestion({"model": "graded"}, "if they are graded items of several traits, with intercepts c1, c2, ..."),
+            Suggestion({"model": "graded"}, "if they are graded items of several traits, with the intercepts under c"),
         ],
         in_design_files={"model": "nominal"},
     )

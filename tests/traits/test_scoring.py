@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.cli.inputs import design_from
+from stopwise.cli.options import Sources
 from tests.helpers import real
 from tests.traits.banks import NAMES, battery, dass, with_guessing
 
@@ -95,3 +97,8 @@ def test_shifted_categories_and_a_whole_trait_reversed_are_noticed():
         sw.read_responses(answers[answers.max(axis=1) < 3] + 1, bank)
     with pytest.raises(sw.StopwiseError, match="14 of the items reversed"):
         sw.read_responses(np.where(bank.items.directions[:, 0] != 0, 3 - answers, answers), bank)
+
+
+def test_the_command_line_scores_every_trait_of_a_bifactor_bank():
+    design = design_from(str(real("dass/dass_bifactor_mirt.csv")), Sources(), {}, {})
+    assert len(design.settings.measure) == 4

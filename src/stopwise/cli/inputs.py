@@ -64,6 +64,9 @@ def design_from(
         evidence = {"responses": responses, **(reading or {})} if responses else {}
         bank = _read_asking(files, arguments | evidence)
     if design is None:
+        if test is None and bank.structure:
+            # No test is given, only scores, and a bank's scores are for all its traits.
+            settings["measure"] = bank.traits
         return sw.Design(bank, **settings)
     without_rule = {} if own_rule else {"stop": None, "cuts": design.cuts_in_force or None}
     return design.replace(bank=bank, **without_rule | settings)

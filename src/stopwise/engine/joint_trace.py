@@ -72,8 +72,8 @@ class JointTrace(Trace):
     def of_trait(self, place: int) -> Iterator[tuple[Ints, "TraitTrace"]]:
         """The examinees who have answered equally many of the trait's items, as places in this trace, and theirs."""
         counts = self._block.counts[self.rows if self.measured.most[place] else self.rows[:0], place]
-        for length in np.flatnonzero(np.bincount(counts)).tolist():
-            which = np.flatnonzero(counts == length)
+        for length in np.bincount(counts).nonzero()[0].tolist():
+            (which,) = (counts == length).nonzero()
             yield which, TraitTrace(self, place, self.rows[which], length)
 
 

@@ -54,7 +54,7 @@ class Measured:
     @property
     def description(self) -> str:
         limits = [f"{fewest} to {most}" for fewest, most in zip(self.fewest, self.most, strict=True)]
-        if len(set(limits)) == 1:
+        if len(set(limits)) == 1 and len(limits) > 1:
             described = f"{limits[0]} each of {', '.join(self.names)}"
         else:
             described = ", ".join(f"{limit} of {name}" for limit, name in zip(limits, self.names, strict=True))

@@ -38,7 +38,8 @@ class JointMonitor(Monitor):
                     part.checked(own_trace)
                 if own_trace.length >= own.min_items:
                     verdict = first_to_hold(own.rule.reasons, own_trace)
-                    closed_by[which[verdict > 0], place] = verdict[verdict > 0] - 1
+                    (held,) = verdict.nonzero()
+                    closed_by[which[held], place] = verdict[held] - 1
         if self._measured.together:
             # A trait that has been left cannot open again, and keeps the reason for which it was.
             kept = (closed_by == EXHAUSTED) & (self.closed_by[rows] != _OPEN)

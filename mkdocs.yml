@@ -24,6 +24,7 @@ nav:
   - choosing-a-rule.md
   - rules.md
   - designs.md
+  - traits.md
   - studies.md
   - file-formats.md
   - layouts.md

@@ -57,3 +57,22 @@ def live_step(engine, bank, budget=1.0):
             done = engine.administer_item(answer).is_complete
             steps.append(time.perf_counter() - resumed + chosen - began)
     return float(np.mean(steps))
+
+
+def several_traits(bank, target, most, examinees):
+    """Tests per CPU second, mean length and RMSE, for a battery of graded items. It takes no prior correlations."""
+    table, covariance = bank.parameters, bank.structure.covariance
+    model = models.GradedResponseModel(len(bank), int(bank.categories.max()), n_factors=len(covariance))
+    model.set_parameters(
+        discrimination=table["a"].to_numpy()[:, None] * bank.structure.directions,
+        thresholds=table.select(r"^b\d$").to_numpy(),
+    )
+    model._is_fitted = True
+    stop = cat.MaxSEStop(target)
+    engine = cat.MCATEngine(model, "A-optimality", stop, initial_covariance=covariance, max_items=most, seed=1)
+    thetas = np.random.default_rng(1).multivariate_normal(np.zeros(len(covariance)), covariance, examinees)
+    began = time.process_time()
+    tests = engine.run_batch_simulation(thetas)
+    speed = examinees / (time.process_time() - began)
+    errors = np.array([test.theta for test in tests]) - thetas
+    return speed, float(np.mean([test.n_items_administered for test in tests])), float(np.sqrt(np.mean(errors**2)))

@@ -50,7 +50,11 @@ def live_steps(design, sessions=200, budget=2.0):
     """Seconds for each answer, including the choice of the next item."""
     random, steps = np.random.default_rng(0), []
     for examinee in range(-1, sessions):
-        cumulative = design.bank.probabilities(random.normal()).cumsum(axis=1)[:, :-1]
+        traits = design.bank.structure
+        theta = (
+            random.multivariate_normal(np.zeros(len(traits.names)), traits.covariance) if traits else random.normal()
+        )
+        cumulative = design.bank.probabilities(theta).cumsum(axis=1)[:, :-1]
         answers = dict(
             zip(design.bank.ids, (random.random((len(cumulative), 1)) > cumulative).sum(axis=1).tolist(), strict=True)
         )

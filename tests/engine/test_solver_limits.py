@@ -74,7 +74,15 @@ def test_with_no_test_to_fall_back_on_giving_up_is_an_error_and_not_the_end_of_t
         exam.start(exclude=[first])
 
 
-def test_ctrl_c_stops_the_integer_solver(monkeypatch):
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_ctrl_c_stops_the_integer_solver(monkeypatch, ctrl_c_interrupts):
     run, ended, statuses = highspy.Highs.run, threading.Event(), []
 
     def run_and_interrupt(model):
@@ -100,7 +108,7 @@ def test_ctrl_c_stops_the_integer_solver(monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-def test_ctrl_c_ends_a_study_and_its_threads_within_one_shadow_test(monkeypatch):
+def test_ctrl_c_ends_a_study_and_its_threads_within_one_shadow_test(monkeypatch, ctrl_c_interrupts):
     best, heard, calls = solver.Assembler.best, threading.Event(), []
 
     def interrupting(*arguments):

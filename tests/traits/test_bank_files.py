@@ -100,9 +100,7 @@ def test_a_matrix_is_matched_to_the_traits_by_name(file):
     by_column = sw.read_bank(file(BY_COLUMN), traits="Domain", correlations=matrix)
     assert [by_column.traits[place] for place in by_column.structure.directions.argmax(axis=1)] == ["z", "x", "y"]
     np.testing.assert_array_equal(by_column.structure.covariance, MATRIX)
-    reordered = sw.read_bank(file(SLOPES), traits=["Z", "X", "Y"], correlations=matrix)
-    assert reordered.structure.covariance[0].tolist() == [1, 0.3, 0.4]
-    renamed = sw.read_bank(file(SLOPES), traits=["p", "q", "r"], correlations=matrix)
+    renamed = sw.read_bank(file(SLOPES), traits=["Xenia", "youth", "zeal"], correlations=matrix)
     np.testing.assert_array_equal(renamed.structure.covariance, MATRIX)
 
 
@@ -187,7 +185,7 @@ def test_one_files_constant_does_not_overrule_anothers_layout(file, files):
 @pytest.fixture(params=["slopes", "column", "battery", "bundled"])
 def bank(request, file, files):
     readers = {
-        "slopes": lambda: sw.read_bank(file(SLOPES), traits=["q1", "=b", "c, d"], correlations=file(NAMED, "cov.csv")),
+        "slopes": lambda: sw.read_bank(file(SLOPES), traits=["q1", "=b", "c, d"], correlations=MATRIX),
         "column": lambda: sw.read_bank(
             made_up_items("mixed", 12, negative=0.3), traits="area", correlations=MATRIX / 3
         ),
@@ -251,3 +249,17 @@ def test_a_bank_table_of_a_design_or_study_file_takes_a_battery(file, files):
     file("1\n.5,1\n", "cov.csv")
     table = BankTable(file={trait: path.name for trait, path in files.items()}, correlations="cov.csv")
     assert bank_of(table, files["mood"].parent) == sw.read_bank(files, correlations=[[1], [0.5, 1]])
+
+
+@pytest.mark.parametrize("names", [["A", "D", "S"], ["stress", "anxiety", "depression"], ["Extra", "Neuro", "Consc"]])
+def test_names_for_the_slopes_must_agree_with_the_matrix(names):
+    slopes, matrix = real("dass/dass_3d_mirt.csv"), real("dass/dass_3d_mirt_cov.csv")
+    assert sw.read_bank(slopes, correlations=matrix, traits=["depression", "anx", "S"]).traits[0] == "depression"
+    with pytest.raises(sw.BankError, match="same order"):
+        sw.read_bank(slopes, correlations=matrix, traits=names)
+
+
+def test_a_replaced_rule_takes_its_traits_cuts_with_it(tmp_path):
+    stop = "each(interval(0), traits='mood') & each(interval(1), traits='worry')"
+    sw.Design(sw.demo_bank("traits"), stop=stop).save(tmp_path / "design.toml")
+    assert design_from(str(tmp_path / "design.toml"), Sources(), {}, {}, {}, own_rule=False).cuts_in_force == ()

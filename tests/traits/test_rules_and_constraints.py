@@ -174,3 +174,23 @@ def test_real_people_need_a_fifth_fewer_items_than_in_separate_tests():
     separate, joint = sw.compare(dass(), rules, responses=real("dass/dass_responses.csv")).summary.to_dicts()
     assert (separate["mean_length"], separate["reached_target"]) == pytest.approx((26.8, 0.74), abs=0.06)
     assert joint["mean_length"] <= 22 and joint["reached_target"] >= 0.86
+
+
+@pytest.mark.parametrize(
+    ("settings", "fewest", "most"),
+    [
+        ({"stop": "interval(0)"}, (4, 4, 4), (12, 12, 12)),
+        ({"stop": "each(interval(0), traits='y')"}, (1, 4, 1), (12, 12, 12)),
+        ({"stop": "se(0.4)", "cuts": 0, "max_items": 9}, (3, 3, 3), (12, 12, 12)),
+        ({"stop": "interval(0)", "items_per_trait": (1, 5)}, (1, 1, 1), (5, 5, 5)),
+        ({"stop": "se(0.3)", "max_items": 12, "traits_together": True}, (1, 1, 1), (4, 4, 4)),
+    ],
+)
+def test_no_trait_is_decided_on_or_left_with_hardly_an_answer_of_its_own(settings, fewest, most):
+    measured = sw.Design(BANK, **settings).own_arm.plan.measured
+    assert (measured.fewest, measured.most) == (fewest, most)
+
+
+def test_cuts_by_trait_are_pointed_to_the_rule():
+    with pytest.raises(sw.RuleError, match="name them in the rule"):
+        sw.Design(BANK, cuts={"x": 0, "y": 1})

@@ -161,6 +161,11 @@ def test_the_command_saves_a_design_that_gives_its_figures_again(tmp_path):
     assert_frame_equal(first, second)
 
 
+def test_saving_the_default_line_up_saves_the_joint_test(tmp_path):
+    run("compare", "demo:traits", "--items-per-trait", 1, 3, "--examinees", 20, "--save", tmp_path / "d.toml")
+    assert str(sw.Design.load(tmp_path / "d.toml").stop) == "each(se(0.3))"
+
+
 def test_a_cluster_gives_the_same_tables():
     def tables(**where):
         population = "profiles([[0], [1], [-1, 0]], [[1], [1], [1, 0.5]], [0.5, 0.4, 0.3])"

@@ -68,7 +68,10 @@ def design_from(
             # No test is given, only scores, and a bank's scores are for all its traits.
             settings["measure"] = bank.traits
         return sw.Design(bank, **settings)
-    without_rule = {} if own_rule else {"stop": None, "cuts": design.cuts_in_force or None}
+    # Cuts that belong to some traits only go with the rule that names them.
+    same_for_all = len({own.cuts for own in design.own_arm.stopping.traits}) < 2
+    cuts = design.cuts_in_force if same_for_all else design.settings.cuts
+    without_rule = {} if own_rule else {"stop": None, "cuts": None if cuts == () else cuts}
     return design.replace(bank=bank, **without_rule | settings)
 
 

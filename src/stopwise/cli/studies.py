@@ -98,7 +98,11 @@ def compare(
         study, study.methods.heading(), study.operational_digests(), target=study.target, seed=people.seed
     )
     if save:
-        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=study.arms[0].stopping.rule).parts())
+        rules = [arm.stopping.rule for arm in study.arms]
+        if not rule:
+            # In the default line-up, the separate tests are only there to be compared with.
+            rules = [each for each in rules if each.name != "separately" or each == design.stop]
+        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=rules[0]).parts())
         outputs.wrote(save)
 
 

@@ -12,7 +12,7 @@ from stopwise import _calls
 from stopwise._checks import number, pair
 from stopwise.design import item_settings
 from stopwise.design.settings import Settings
-from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
+from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings, usual_minimum
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.engine.measured import Measured
@@ -225,7 +225,7 @@ class Planner:
         """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
         named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
         self._check_lengths(rule, named, least, most)
-        shortest = least or min([10 if self.bank.categories.max() == 2 else 4, *named])
+        shortest = least or min([usual_minimum(self.bank), *named])
         longest = most or max([min(_DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
         if self.requirements:
             low, high = self.requirements.length

@@ -19,11 +19,17 @@ from stopwise.errors import DesignError, RuleError
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.joint import JointEstimator
 from stopwise.rules.base import Rule
+from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.traits import Each, EllipseRule, Never, Separately
 from stopwise.spelling import spelled
 
 _MOST_RATINGS, _MOST_RIGHT_OR_WRONG = 12, 30
+
+
+def usual_minimum(bank: Bank) -> int:
+    """The fewest items of a test of one trait, and of any trait that is decided on."""
+    return 10 if bank.categories.max() == 2 else 4
 
 
 def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:
@@ -54,6 +60,12 @@ def joint_rule(rule: Rule) -> Rule:
         if not (part.joint or part.parts or isinstance(part, Items)):
             raise RuleError(f"In {rule}, {part} is a rule for one trait. Put it inside each(...).")
     return rule
+
+
+def _shared_out(total: int, lowest: Ints, highest: Ints) -> Ints:
+    """The least equal share, kept within each trait's bounds, that adds up to the total. Failing that, the highest."""
+    shares = (np.clip(share, lowest, highest) for share in range(1, total + 1))
+    return next((each for each in shares if each.sum() >= total), highest)
 
 
 @dataclass(frozen=True)
@@ -133,11 +145,15 @@ class TraitPlanner:
         limits = [self._limits(place, rule, stated.get(place)) for place, rule in enumerate(own_rules)]
         fewest, most = (np.array(each) for each in zip(*limits, strict=True))
         free = np.array([place not in stated and not ceiling_of(rule) for place, rule in enumerate(own_rules)])
-        needed = longest or shortest or 0
-        for share in range(math.ceil(needed / len(most)), needed + 1):
-            if most.sum() >= needed:
-                break
-            most = np.where(free, np.maximum(most, np.minimum(share, self.available)), most)
+        if unstated := [place for place in range(len(most)) if place not in stated]:
+            room = min(self.settings.min_items or MOST_ITEMS, longest or MOST_ITEMS)
+            left = room - sum(low for low, _ in stated.values())
+            fewest[unstated] = np.minimum(fewest[unstated], max(left // len(unstated), 1))
+        if most.sum() < (needed := longest or shortest or 0):
+            most = _shared_out(needed, most, np.where(free, self.available, most))
+        elif longest and self.settings.traits_together:
+            # Or the first trait would use up the others' items.
+            most = _shared_out(longest, np.where(free, fewest, most), most)
         if longest and fewest.sum() > longest and not stated:
             fewest[:] = 0
         if fewest.sum() > (longest or math.inf) or most.sum() < max(shortest or 0, 1):
@@ -161,11 +177,18 @@ class TraitPlanner:
             stated[self._place(name, self.names, "items_per_trait")] = (fewest, most)
         return stated
 
+    def _fewest(self, rule: Rule) -> int:
+        """A decision on a trait must rest on answers about it, and not only on the traits that go with it."""
+        if self.settings.cuts is None and not any(isinstance(part, DecisionRule) for part in rule.walk()):
+            return 1
+        return usual_minimum(self.bank)
+
     def _limits(self, place: int, rule: Rule, stated: tuple[int, int] | None) -> tuple[int, int]:
         available, named = int(self.available[place]), [part.named_length for part in rule.walk() if part.named_length]
         if stated is None:
             usual = _MOST_RIGHT_OR_WRONG if self.bank.categories.max() == 2 else _MOST_RATINGS
-            return min(1, available), min(ceiling_of(rule) or max([usual, *named]), available)
+            most = min(ceiling_of(rule) or max([usual, *named]), available)
+            return min([self._fewest(rule), most, *named]), most
         if any(not stated[0] <= length <= stated[1] for length in named):
             raise DesignError(f"{rule} names a length outside {spelled('items_per_trait')}. Change one of them.")
         # A trait on which no item has its steepest slope is measured only along with the others.

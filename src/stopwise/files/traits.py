@@ -1,5 +1,6 @@
 """Which traits a bank has, what they are called, and how they are correlated."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -108,10 +109,21 @@ def _names_of_slopes(
         return (matrix and matrix.names) or tuple(f"F{place + 1}" for place in range(count)), matrix
     if len(given) != count:
         raise BankError(f"{source} has slopes for {count} traits, but {spelled('traits')} names {len(given)}.")
-    if matrix and not set(map(str.casefold, given)) & set(map(str.casefold, matrix.names or ())):
-        # The traits are being renamed, and the matrix is in the order of the slopes.
+    if matrix and matrix.names:
+        if not all(map(_could_rename, matrix.names, given)):
+            raise BankError(
+                f"{matrix.source} has the traits {', '.join(matrix.names)}, but {spelled('traits')} calls the slopes' "
+                f"traits {', '.join(given)}. The slopes and the matrix must be in the same order: drop "
+                f"{spelled('traits')} if they are, or else correct the matrix."
+            )
         matrix = replace(matrix, names=None)
     return tuple(given), matrix
+
+
+def _could_rename(old: str, new: str) -> bool:
+    """A number such as F1 takes any name, and D can become depression."""
+    old, new = old.strip().casefold(), new.strip().casefold()
+    return bool(re.fullmatch(r"[a-z_]*\d+", old)) or new.startswith(old) or old.startswith(new)
 
 
 def _by_column(items: ItemRows, attributes: pl.DataFrame, heading: str, matrix: Matrix | None) -> Traits | None:

@@ -17,6 +17,11 @@ from stopwise.rules.text import register
 
 def checked_cuts(cut: object) -> tuple[float, ...]:
     """One cut score or several, as a rising tuple."""
+    if isinstance(cut, dict):
+        raise RuleError(
+            "To give each trait a cut of its own, name them in the rule, as in "
+            "each(interval(0), traits='algebra') & each(interval(1), traits='geometry')."
+        )
     cuts = sorted(number("A cut", each) for each in (cut if isinstance(cut, list | tuple | np.ndarray) else [cut]))
     if not 1 <= len(set(cuts)) == len(cuts) <= 20:
         raise RuleError(f"Give from 1 to 20 different cuts, not {cuts}.")

@@ -197,7 +197,7 @@ class Readings:
         if any(key not in range(10) for key in keys):
             return np.inf
         # A key far down the alphabet, such as T or X, is no position.
-        letters = [labels.item.key + 1 for labels in bare if labels.item.key in range(8)]
+        letters = [key + 1 for labels in bare if (key := labels.item.key) is not None and key in range(8)]
         return max([_USUAL_OPTIONS, *keys, *letters])
 
     def _invalid(self, reading: Reading) -> Mask:

@@ -66,7 +66,7 @@ class Bank:
         self.structure = structure
         self.traits: tuple[str, ...] = structure.names if structure else ("theta",)
         directions = np.ascontiguousarray(structure.directions) if structure else np.ones((len(self.ids), 1))
-        self.items, self.steepness, self.location = _pack(parameters, directions)
+        self.items, self.steepness, self.location = packed(parameters, directions)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -202,20 +202,21 @@ class Bank:
         return sum_over_answers(items, quantity, every_code, positions.ravel()).reshape(positions.shape)
 
 
-def _pack(parameters: pl.DataFrame, directions: Floats) -> tuple[ItemArrays, Floats, Floats]:
+def packed(parameters: pl.DataFrame, directions: Floats) -> tuple[ItemArrays, Floats, Floats]:
+    """The items as kernels see them, with their steepness and location."""
     size = parameters.height
     groups = [
         (np.flatnonzero(parameters["model"] == name), model.curves, model.pack(parameters.filter(model=name)))
         for name, model in MODELS.items()
         if name in parameters["model"]
     ]
-    values = np.zeros((size, max(1 + packed.values.shape[1] for _, _, packed in groups)))
+    values = np.zeros((size, max(1 + each.values.shape[1] for _, _, each in groups)))
     curves, categories = np.zeros(size, np.int64), np.zeros(size, np.int64)
     steepness, location = np.zeros(size), np.zeros(size)
-    for rows, kind, packed in groups:
-        values[rows, : packed.values.shape[1]] = np.nan_to_num(packed.values) + 0.0
-        curves[rows], categories[rows] = kind, packed.categories
-        steepness[rows], location[rows] = packed.steepness, packed.location
+    for rows, kind, each in groups:
+        values[rows, : each.values.shape[1]] = np.nan_to_num(each.values) + 0.0
+        curves[rows], categories[rows] = kind, each.categories
+        steepness[rows], location[rows] = each.steepness, each.location
     values = np.ascontiguousarray(values[:, : max(4, 2 * categories.max())])
     first_code = np.cumsum(categories) - categories
     return (

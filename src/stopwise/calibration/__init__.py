@@ -1,0 +1,1 @@
+"""From raw answers to item parameters, and the checks on them."""

@@ -16,6 +16,9 @@ from stopwise.rules.monitor import Stopping
 from stopwise.server.store import Change, Record, Row
 from stopwise.session import Event, Result, Session, TraitResult
 
+TRIAL = "try"
+"""The reference of a session that is made for trying a design out."""
+
 
 class RefusalError(Exception):
     """A request that cannot be met, with its HTTP status."""

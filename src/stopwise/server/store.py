@@ -1,6 +1,7 @@
 """Stored designs, sessions and events. A session is its design, seed, settings and events; the rest is derived."""
 
 import hashlib
+import json
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -89,8 +90,7 @@ class Store:
     def design(self, id: str) -> Design:
         with self._loading:
             if id not in self._designs and id not in self._unloadable:
-                with self.engine.connect() as connection:
-                    text = connection.execute(sa.select(designs.c.snapshot).where(designs.c.id == id)).scalar_one()
+                text = self._snapshot(id)
                 try:
                     self._designs[id] = Design.assemble(*from_snapshot(text))
                 except Exception as error:  # A plugin can raise anything.
@@ -98,6 +98,14 @@ class Store:
             if id in self._unloadable:
                 raise UnloadableError(self._unloadable[id])
             return self._designs[id]
+
+    def pretest_items(self, design_id: str) -> frozenset[str]:
+        """Read without loading the design, which may need a plugin."""
+        return frozenset(map(str, json.loads(self._snapshot(design_id))["design"]["test"].get("pretest", ())))
+
+    def _snapshot(self, design_id: str) -> str:
+        with self.engine.connect() as connection:
+            return str(connection.execute(sa.select(designs.c.snapshot).where(designs.c.id == design_id)).scalar_one())
 
     def apply(self, changes: Sequence[Change]) -> list[bool | None]:
         """Commit the changes in one transaction.

@@ -74,7 +74,7 @@ def stored_answers(store: Store, name: str) -> StoredAnswers:
             if item in column_of:
                 place = places[column_of[item]]
                 categories[row, place], options[row, place] = category, option
-    used = (categories >= 0).any(axis=0)
+    used = np.asarray((categories >= 0).any(axis=0))
     ids, anchors = [id for id in ids if used[places[id]]], versions.anchors()
     return StoredAnswers(
         sessions=[test.id for test in tests],

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from stopwise import _calls
-from stopwise._checks import number
+from stopwise._checks import choice, number
 from stopwise._kernels import Bits, Floats, Ints
 from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, normal, uniform
 from stopwise.irt.bank import Bank
+from stopwise.simulation.parameter_errors import with_own_errors
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,20 @@ class Misfit:
 class CalibrationError(Misfit):
     """True slopes are the bank's times exp(N(0, a^2)), and true locations the bank's plus N(0, b^2).
 
+    With `se="bank"`, items that have standard errors in the bank are off by those instead.
     Errors are independent of the estimates, so selection does not capitalise on them; pass `truth` to study that.
     """
 
     name = "calibration_error"
     a: float = 0.15
     b: float = 0.15
+    se: str | None = None
 
     def __post_init__(self) -> None:
         number("a", self.a, least=0, most=1)
         number("b", self.b, least=0, most=5)
+        if self.se is not None:
+            choice("se", self.se, ["bank"])
 
     def true_bank(self, bank: Bank, seed: int) -> Bank:
         keys = examinee_keys(seed, np.arange(len(bank)))
@@ -52,7 +57,9 @@ class CalibrationError(Misfit):
         parameters = bank.parameters.with_columns(pl.col(r"^a\d*$") * factor, pl.col(r"^b\d*$") + shift)
         nominal = [name[1:] for name in parameters.columns if name[0] == "c" and name[1:]]
         parameters = parameters.with_columns(pl.col(f"c{k}") * factor - pl.col(f"a{k}") * shift for k in nominal)
-        return Bank(parameters, structure=bank.structure)
+        if self.se:
+            parameters = with_own_errors(bank, keys, otherwise=parameters)
+        return Bank(parameters, attributes=bank.attributes, name=bank.name, structure=bank.structure)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""The checks on a calibration. Each flags what is both significant, given the number of tests, and large enough to matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import polars as pl
+
+from stopwise.calibration.checks import dependence, dif, dimension, drift, item_fit
+from stopwise.calibration.checks.drift import drifted
+from stopwise.calibration.checks.evidence import Evidence
+from stopwise.calibration.checks.residuals import Residuals
+from stopwise.calibration.fitted import FittedTrait
+
+__all__ = ["Checks", "check", "drifted"]
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What the checks measured and found. A `p` is for one test alone; `flagged` allows for their number.
+
+    Attributes:
+        item_fit: A row per item: `id`, `answers`, `s_x2` and `s_x2_df` for complete data or else `curve_x2` and
+            `curve_x2_df`, `p`, `rmsd` and `flagged`.
+        curves: Up to ten rows per item: `id`, `theta`, `people`, and the mean category, `observed` and `expected`.
+        dependence: The flagged pairs and the next highest: `id`, `other`, `people`, `q3`, `adjusted_q3`, `p`, `flagged`.
+        dimension: A row per trait: `trait`, `eigenvalue`, `residual_correlation`, `beyond_chance` and `flagged`.
+        dif: A row per item and group: `id`, `group`, `against`, `answers`, `shift`, `slope_ratio`, `effect`, `x2`, `p`
+            and `flagged`. A positive shift means that the item is harder for the group.
+        drift: A row per anchor, like `dif` without `group` and `against`.
+        findings: `id`, `check` and `why`. The id is null for a finding about the whole test.
+    """
+
+    item_fit: pl.DataFrame
+    curves: pl.DataFrame
+    dependence: pl.DataFrame
+    dimension: pl.DataFrame
+    dif: pl.DataFrame
+    drift: pl.DataFrame
+    findings: pl.DataFrame
+
+    @classmethod
+    def joined(cls, parts: Sequence["Checks"]) -> "Checks":
+        """Those of several traits as one."""
+        return cls(*(pl.concat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def check(trait: FittedTrait, groups: pl.Series | None = None) -> Checks:
+    """Run every check. `groups` has a label or null for each person."""
+    evidence = Evidence.of(trait.bank, trait.estimates)
+    residuals = Residuals.of(evidence, trait.estimates)
+    fit, curves, misfits = item_fit.check(trait, evidence)
+    pairs, dependent = dependence.check(trait.bank.ids, residuals)
+    contrast, second_dimension = dimension.check(trait, residuals)
+    by_group, unfair = dif.check(trait, groups)
+    anchors, moved = drift.check(trait, evidence)
+    found = {"dimension": second_dimension, "drift": moved, "dif": unfair, "fit": misfits, "dependence": dependent}
+    findings = pl.DataFrame(
+        [(id, name, why) for name, each in found.items() for id, why in each],
+        schema=dict.fromkeys(("id", "check", "why"), pl.String),
+        orient="row",
+    )
+    return Checks(fit, curves, pairs, contrast, by_group, anchors, findings)

@@ -1,0 +1,72 @@
+"""Differential item functioning: items that people of the same theta answer differently in different groups."""
+
+import numpy as np
+import polars as pl
+
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings
+from stopwise.calibration.checks.invariance import Sample, compare, described
+from stopwise.calibration.estimation import Problem, estimate
+from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.forms import Forms
+from stopwise.calibration.marginal import Patterns
+
+_NO_ITEMS = Forms(np.array([], np.str_), np.array([], np.int64), np.array([]))
+_COLUMNS = (
+    dict.fromkeys(("id", "group", "against"), pl.String())
+    | {"answers": pl.Int64()}
+    | dict.fromkeys(("shift", "slope_ratio", "effect", "x2", "p"), pl.Float64())
+    | {"flagged": pl.Boolean()}
+)
+
+
+def check(trait: FittedTrait, groups: pl.Series | None) -> tuple[pl.DataFrame, Findings]:
+    """Of two groups the smaller is set against the larger; of more, each against the rest."""
+    if groups is None:
+        return pl.DataFrame(schema=_COLUMNS), []
+    groups = groups.cast(pl.String).rename("group")
+    answered = np.diff(trait.estimates.problem.patterns.starts) > 1
+    sizes = groups.filter(answered).drop_nulls().value_counts().sort("count", "group", descending=[True, False])
+    labels = sizes.filter(pl.col("count") >= FEWEST_ANSWERS)["group"].to_list()
+    if len(labels) < 2:
+        why = f"DIF was not checked, since it needs two groups of at least {FEWEST_ANSWERS} people. Merge small groups."
+        return pl.DataFrame(schema=_COLUMNS), [(None, why)]
+    result = compare(_samples(trait, groups, labels))
+    against = labels[0] if len(labels) == 2 else "the other groups"
+    tables = [
+        result.table(trait.bank.ids, index).with_columns(group=pl.lit(label), against=pl.lit(against))
+        for index, label in enumerate(labels)
+        if index or len(labels) > 2
+    ]
+    table = pl.concat(tables).select(*_COLUMNS)
+    findings: Findings = [
+        (id, _why(rows, against))
+        for (id,), rows in table.filter("flagged").sort("effect", descending=True).group_by("id", maintain_order=True)
+    ]
+    if small := sizes["group"][len(labels) :].to_list():
+        named = ", ".join(small) if len(small) <= 5 else f"{len(small):,} groups"
+        findings.append((None, f"DIF was not checked for {named}, with fewer than {FEWEST_ANSWERS} people in each."))
+    if table["p"].is_null().all():
+        why = f"DIF was not checked, since too few items have {FEWEST_ANSWERS} answers in each of two groups."
+        findings.append((None, why))
+    return table, findings
+
+
+def _samples(trait: FittedTrait, groups: pl.Series, labels: list[str]) -> list[Sample]:
+    """Each group's evidence, under its own mean and SD."""
+    index = groups.replace_strict(labels, range(len(labels)), default=-1, return_dtype=pl.Int64).to_numpy()
+    categories, index = trait.categories[index >= 0], index[index >= 0]
+    estimates = estimate(Problem(categories, _NO_ITEMS, trait.bank, index))
+    members = (index == group for group in range(len(labels)))
+    patterns = (Patterns.of(categories[rows], trait.bank.categories, index[rows]) for rows in members)
+    return [Sample.of(Evidence.of(trait.bank, estimates, each)) for each in patterns]
+
+
+def _why(rows: pl.DataFrame, against: str) -> str:
+    differences = ", and ".join(
+        f"{described(shift, ratio)} for group {group}"
+        for group, shift, ratio in rows.select("group", "shift", "slope_ratio").rows()
+    )
+    return (
+        f"At the same theta it is {differences}, compared with {against}. Review its wording, and leave it out unless "
+        "the difference belongs to the trait."
+    )

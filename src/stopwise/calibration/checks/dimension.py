@@ -1,0 +1,57 @@
+"""Whether one trait is enough: the first principal component of what it leaves unexplained."""
+
+import numpy as np
+import polars as pl
+from scipy import linalg
+
+from stopwise._kernels import Floats
+from stopwise.calibration.checks.evidence import Findings
+from stopwise.calibration.checks.residuals import Residuals
+from stopwise.calibration.fitted import FittedTrait
+
+LARGE_EIGENVALUE, LARGE_CORRELATION = 1.75, 0.03
+_ITEMS_NAMED = 5
+_COLUMNS = {
+    "trait": pl.String,
+    "eigenvalue": pl.Float64,
+    "residual_correlation": pl.Float64,
+    "beyond_chance": pl.Boolean,
+    "flagged": pl.Boolean,
+}
+
+
+def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findings]:
+    """One row, with nulls if too few pairs were answered together.
+
+    The component is that of the pairs' z values, so that a pair seldom seen counts for little. If they are noise, their
+    largest eigenvalue is near twice the root of the number in a row (Wigner's law), and seldom 1 above that.
+    """
+    tested = np.isfinite(residuals.z)
+    partners = tested.sum(axis=1).max()
+    if partners < 2:
+        return pl.DataFrame([(trait.name, None, None, None, False)], schema=_COLUMNS, orient="row"), []
+    last = len(tested) - 1
+    (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
+    loadings, beyond_chance = vectors[:, 0], bool(largest > 2 * np.sqrt(partners) + 1)
+    # Fitting the correlations that were seen gives the eigenvalue that the whole matrix would have.
+    pattern, people = np.outer(loadings, loadings)[tested], residuals.people[tested]
+    scale = (people * pattern) @ residuals.adjusted_q3[tested] / ((people * pattern) @ pattern)
+    concentration = (loadings**4).sum()
+    eigenvalue, correlation = float(1 + scale * (1 - concentration)), float(scale * concentration)
+    flagged = beyond_chance and eigenvalue >= LARGE_EIGENVALUE and correlation >= LARGE_CORRELATION
+    row = pl.DataFrame([(trait.name, eigenvalue, correlation, beyond_chance, flagged)], schema=_COLUMNS, orient="row")
+    return row, [(None, _why(trait, loadings, eigenvalue))] if flagged else []
+
+
+def _why(trait: FittedTrait, loadings: Floats, eigenvalue: float) -> str:
+    loadings = loadings / loadings[np.abs(loadings).argmax()]
+    first, second = (
+        ", ".join(trait.bank.ids[item] for item in np.argsort(-side)[:_ITEMS_NAMED] if side[item] > 0.4)
+        for side in (loadings, -loadings)
+    )
+    items = f"The items of {trait.name}" if trait.name else "The items"
+    return (
+        f"{items} seem to measure more than one trait: their residuals have an eigenvalue of {eigenvalue:.1f}, which "
+        f"sets {first} apart from {second or 'the rest'}. If those differ in content, calibrate them as separate "
+        "traits, or balance them with a blueprint."
+    )

@@ -1,0 +1,142 @@
+"""Does freeing this item, in this group, fit better? Drift and DIF both ask that.
+
+Freed, an item's curves are read at theta + move + stretch * theta, which suits any model. The E-step gives the gradient
+and information of those two numbers, so a score test needs no refit. A move or stretch that all of a group's items share
+is only the group's scale, and one that all of an item's groups share is only the item's parameters, so both are fitted
+and taken out. The worst items are then freed in turn, so that they neither hide each other nor cast blame on the rest.
+
+The information is what it would be if theta were known. Nearly all that is lost of it belongs to the group's scale, and
+the remainder makes the test err towards passing an item.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from stopwise._kernels import Floats, Mask
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, significant
+from stopwise.irt.quantities import Quantity, tabulate
+
+LARGE_EFFECT = 0.05
+"""The root mean squared change in the expected answer, as a share of the item's range."""
+_RIDGE = 1e-6 * np.eye(2)
+
+
+class Sample(NamedTuple):
+    """What one group's answers say about each item's move and stretch.
+
+    Attributes:
+        impact: The quadratic form that gives the square of their effect.
+    """
+
+    answers: Floats
+    gradient: Floats
+    information: Floats
+    impact: Floats
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Sample":
+        bank, basis = evidence.bank, np.vander(evidence.nodes, 2, increasing=True)
+        score = tabulate(bank.items, Quantity.SCORE, evidence.nodes).T
+        rise = evidence.by_item(evidence.category * evidence.probabilities * score) / (bank.categories[:, None] - 1)
+        shares = evidence.people / np.maximum(evidence.answers, 1)[:, None]
+        information, impact = np.tensordot(
+            [evidence.by_item(evidence.expected * score**2), shares * rise**2], basis[:, :, None] * basis[:, None], 1
+        )
+        return cls(evidence.answers, evidence.by_item(evidence.counts * score) @ basis, information, impact)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each array has a row per group and a column per item, with NaN where no test was made.
+
+    Attributes:
+        shift: How much harder the item is, in theta, for the people who answered it.
+        freed: Whether it was left out of the group's scale. Fewer than half of a group's items are.
+    """
+
+    answers: Floats
+    shift: Floats
+    slope_ratio: Floats
+    effect: Floats
+    x2: Floats
+    p: Floats
+    flagged: Mask
+    freed: Mask
+
+    def table(self, ids: Sequence[str], group: int) -> pl.DataFrame:
+        names = ("answers", "shift", "slope_ratio", "effect", "x2", "p", "flagged")
+        columns = {"id": pl.Series(ids, dtype=pl.String)} | {name: getattr(self, name)[group] for name in names}
+        return pl.DataFrame(columns, nan_to_null=True).cast({"answers": pl.Int64})
+
+
+def compare(samples: Sequence[Sample]) -> Comparison:
+    """Each group against the others together. Of two groups, only the second is tested."""
+    stacked = Sample(*(np.stack(each) for each in zip(*samples, strict=True)))
+    enough = stacked.answers >= FEWEST_ANSWERS
+    tested = enough & (enough.sum(axis=0) > 1)
+    tested &= tested.sum(axis=1, keepdims=True) > 1
+    usable, freed = tested.copy(), np.zeros_like(tested)
+    tested[0] &= len(samples) > 2
+    while True:
+        result = _tested(stacked, usable & ~freed, tested, freed)
+        # Items that are off together make each other look smaller, so half of a large effect is enough to be freed.
+        suspect = significant(result.p) & (result.effect >= LARGE_EFFECT / 2) & ~freed
+        room = (tested.sum(axis=1) - 1) // 2 - freed.sum(axis=1)
+        x2 = np.where(suspect & (room > 0)[:, None] & ((usable & ~freed).sum(axis=0) > 1), result.x2, 0)
+        if not x2.any():
+            return result
+        worst = np.argsort(-x2.max(axis=0))[: max(1, min(x2.any(axis=0).sum() // 10, room[room > 0].min()))]
+        freed[x2[:, worst].argmax(axis=0), worst] = True
+
+
+def _tested(sample: Sample, kept: Mask, tested: Mask, freed: Mask) -> Comparison:
+    information = sample.information + _RIDGE
+    fitted, covariance = _shared(sample.gradient * kept[..., None], information * kept[..., None, None])
+    gradient = sample.gradient - np.einsum("gist,git->gis", information, fitted)
+    # A kept item has drawn the fit towards itself, whereas a freed one meets the fit's error on top of its own.
+    variance = information + np.where(kept, -1, 1)[..., None, None] * (information @ covariance @ information)
+    weighed = np.einsum("gist,git->gis", np.linalg.pinv(variance, hermitian=True), gradient)
+    change = np.where(kept[..., None], weighed, np.linalg.solve(information, gradient[..., None])[..., 0])
+    change[~tested] = np.nan
+    x2 = np.where(tested, np.maximum((gradient * weighed).sum(axis=-1), 0), np.nan)
+    effect = np.sqrt(np.abs(np.einsum("gis,gist,git->gi", change, sample.impact, change)))
+    shift = -(information[..., 0] * change).sum(axis=-1) / information[..., 0, 0]
+    p = special.chdtrc(2, x2)
+    flagged = significant(p) & (effect >= LARGE_EFFECT)
+    return Comparison(sample.answers, shift, 1 + change[..., 1], effect, x2, p, flagged, freed)
+
+
+def _shared(gradient: Floats, information: Floats) -> tuple[Floats, Floats]:
+    """The weighted least-squares fit of an item's part plus a group's part, and its covariance, by group and item."""
+    groups, items = gradient.shape[:2]
+    item_covariance = np.linalg.inv(information.sum(axis=0) + _RIDGE)
+    item_part = np.einsum("ist,it->is", item_covariance, gradient.sum(axis=0))
+    # The first group's part is zero. The others' are solved for with the items' parts eliminated.
+    own = np.eye(2 * groups)[:, 2:].reshape(groups, 1, 2, -1)
+    taken_by_item = item_covariance @ information[1:].transpose(1, 2, 0, 3).reshape(items, 2, 2 * groups - 2)
+    fitted, covariance = np.empty_like(gradient), np.empty_like(information)
+    normal, target = np.zeros((2 * groups - 2,) * 2), np.zeros(2 * groups - 2)
+    for group in range(groups):
+        design = own[group] - taken_by_item
+        normal += np.tensordot(design, information[group] @ design, ((0, 1), (0, 1)))
+        target += np.tensordot(gradient[group], design)
+    group_covariance = np.linalg.inv(normal + _RIDGE[0, 0] * np.eye(len(normal)))
+    for group in range(groups):
+        design = own[group] - taken_by_item
+        fitted[group] = item_part + design @ (group_covariance @ target)
+        covariance[group] = item_covariance + design @ group_covariance @ design.transpose(0, 2, 1)
+    return fitted, covariance
+
+
+def described(shift: float, slope_ratio: float) -> str:
+    """Such as "0.52 harder"."""
+    moved = f"{abs(shift):.2f} {'harder' if shift > 0 else 'easier'}"
+    if abs(slope_ratio - 1) < 0.3:
+        return moved
+    sharpness = f"{'more' if slope_ratio > 1 else 'less'} discriminating"
+    return sharpness if abs(shift) < 0.15 else f"{moved} and {sharpness}"

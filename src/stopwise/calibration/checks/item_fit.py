@@ -1,0 +1,125 @@
+"""Whether each item's answers follow its curves: by summed score for complete data, and along theta for any other."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import special
+
+from stopwise._kernels import Floats
+from stopwise.calibration.checks import summed_scores
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings, significant
+from stopwise.calibration.checks.summed_scores import Table
+from stopwise.calibration.fitted import FittedTrait
+
+LARGE_RMSD = 0.03
+_COMPLETE_SHARE, _FEWEST_ITEMS, _HIGHEST_SCORE = 0.9, 5, 500
+_BANDS, _SMALLEST_BAND, _WAVES = 10, 10, 4
+
+
+def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, pl.DataFrame, Findings]:
+    """A row per item, the curves for the plots, and the findings."""
+    complete = _complete_rows(trait)
+    if complete is None:
+        name, test, tables = "curve_x2", _curve_x2, list(_along_theta(evidence))
+    else:
+        name, test, tables = "s_x2", summed_scores.s_x2, list(summed_scores.tables(evidence, complete))
+    x2, df = np.array([test(table) for table in tables], dtype=float).T
+    df -= _own_parameters(trait)
+    untested = (df < 1) | (evidence.answers < FEWEST_ANSWERS)
+    x2[untested] = df[untested] = np.nan
+    p = special.chdtrc(df, x2)
+    banded = [_in_bands(table) for table in tables]
+    rmsd = np.array([_rmsd(table) for table in banded])
+    statistics = dict.fromkeys(("s_x2", "s_x2_df", "curve_x2", "curve_x2_df"), np.full(len(p), np.nan))
+    statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": significant(p) & (rmsd >= LARGE_RMSD)}
+    fit = pl.DataFrame({"id": trait.bank.ids, "answers": evidence.answers, **statistics}, nan_to_null=True)
+    fit = fit.with_columns(pl.col("answers", "s_x2_df", "curve_x2_df").cast(pl.Int64))
+    findings: Findings = [
+        (
+            id,
+            f"Its answers do not follow the fitted curve: they are typically {100 * distance:.0f} percentage points "
+            "off. Look at its plot, check its key and wording, and then try another model or leave it out.",
+        )
+        for id, distance in fit.filter("flagged").select("id", "rmsd").rows()
+    ]
+    return fit, _curves(trait.bank.ids, banded), findings
+
+
+def _complete_rows(trait: FittedTrait) -> NDArray[np.int8] | None:
+    """The people who answered everything, if they are nearly all and their summed scores are of use."""
+    lengths = np.diff(trait.estimates.problem.patterns.starts) - 1
+    complete = lengths == len(trait.bank)
+    if complete.sum() < _COMPLETE_SHARE * np.count_nonzero(lengths):
+        return None
+    if len(trait.bank) < _FEWEST_ITEMS or (trait.bank.categories - 1).sum() > _HIGHEST_SCORE:
+        return None
+    return trait.categories[complete]
+
+
+def _own_parameters(trait: FittedTrait) -> Floats:
+    """How many were estimated for each item alone. An anchor has none, and a common slope is nobody's."""
+    problem = trait.estimates.problem
+    places = problem.places[: problem.free]
+    own = (places >= 0) & (np.bincount(places.ravel() + 1)[places + 1] == 1)
+    return np.append(own.sum(axis=1), np.zeros(len(trait.bank) - problem.free))
+
+
+def _along_theta(evidence: Evidence) -> Iterator[Table]:
+    starts = evidence.bank.items.first_code[1:]
+    for observed, expected in zip(np.split(evidence.counts, starts), np.split(evidence.expected, starts), strict=True):
+        yield Table(evidence.nodes, observed.T, expected.T)
+
+
+def _ranks(people: Floats) -> Floats:
+    """For each row, the share of people below its middle."""
+    return np.asarray((np.cumsum(people) - people / 2) / max(people.sum(), 1))
+
+
+def _curve_x2(table: Table) -> tuple[float, int]:
+    """A score test for adding slow waves to each category's log odds, and how many were added.
+
+    The waves are cosines of theta's rank, so no outlier has much leverage. The variance is what it would be if theta
+    were known, which is too large, so the test errs towards passing an item.
+    """
+    people = table.expected.sum(axis=1)
+    waves = np.cos(np.pi * np.outer(_ranks(people), np.arange(_WAVES)))
+    chances = table.expected / np.maximum(people, 1e-300)[:, None]
+    covariance = table.expected[:, :, None] * (np.eye(chances.shape[1]) - chances[:, None])
+    gradient = ((table.observed - table.expected).T @ waves).ravel()
+    information = np.tensordot(covariance, waves[:, :, None] * waves[:, None], (0, 0)).transpose(0, 2, 1, 3)
+    variances, directions = np.linalg.eigh(information.reshape(len(gradient), -1))
+    # As with a cell that expects less than one person, a direction with less variance is far from normal.
+    usable = variances >= 1
+    return float(((gradient @ directions[:, usable]) ** 2 / variances[usable]).sum()), int(usable.sum())
+
+
+def _in_bands(table: Table) -> Table:
+    """With rows pooled into bands of about equally many people."""
+    people = table.observed.sum(axis=1)
+    count = int(np.clip(people.sum() // _SMALLEST_BAND, 1, _BANDS))
+    member = np.minimum(_ranks(people) * count, count - 1).astype(int) == np.arange(count)[:, None]
+    member = member[member @ people > 0.5].astype(float)
+    return Table(member @ (people * table.theta) / (member @ people), member @ table.observed, member @ table.expected)
+
+
+def _rmsd(table: Table) -> float:
+    """The root mean squared difference in the share of people at or below a category."""
+    if not len(table.theta):
+        return np.nan
+    people = table.observed.sum(axis=1)
+    gaps = np.cumsum(table.observed - table.expected, axis=1)[:, :-1] / people[:, None]
+    return float(np.sqrt(people @ (gaps**2).mean(axis=1) / people.sum()))
+
+
+def _curves(ids: list[str], tables: list[Table]) -> pl.DataFrame:
+    def total(counts: Floats) -> Floats:
+        return np.asarray(counts @ np.arange(counts.shape[1]))
+
+    parts = [(each.theta, each.observed.sum(axis=1), total(each.observed), total(each.expected)) for each in tables]
+    theta, people, observed, expected = np.concatenate(parts, axis=1)
+    id = pl.Series(ids).gather(np.repeat(np.arange(len(ids)), [len(each.theta) for each in tables]))
+    return pl.DataFrame(
+        {"id": id, "theta": theta, "people": people, "observed": observed / people, "expected": expected / people}
+    )

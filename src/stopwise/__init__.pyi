@@ -23,6 +23,8 @@ from .session import Event as Event
 from .session import Result as Result
 from .session import Session as Session
 from .session import TraitResult as TraitResult
+from .study.calibration import Calibration as Calibration
+from .study.calibration import calibrate as calibrate
 from .study.compare import Study as Study
 from .study.compare import compare as compare
 from .study.factorial import factorial as factorial

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from stopwise._version import VERSION
-from stopwise.cli import delivery, studies
+from stopwise.cli import calibration, delivery, studies
 from stopwise.cli.flags import as_flags
 from stopwise.cli.groups import Command, with_option_groups
 from stopwise.cli.terminal import printable
@@ -26,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (*studies.COMMANDS, *delivery.COMMANDS):
+for command in (*calibration.COMMANDS, *studies.COMMANDS, *delivery.COMMANDS):
     app.command(cls=Command)(with_option_groups(command))
 
 

@@ -35,7 +35,7 @@ _AUDIT_TITLES = {
 
 
 @contextmanager
-def _reading(address: str) -> Iterator["Store"]:
+def reading_database(address: str) -> Iterator["Store"]:
     from stopwise.server.database import read_only
     from stopwise.server.store import Store
 
@@ -61,7 +61,7 @@ def export(*, database: Database = DATABASE, name: TestName = None, output: Tabl
     guard, folder = Guard("export", force=output.force), output.out or (None if output.json else Path("export"))
     if folder:
         guard.check(*table_paths(folder, ("results", "answers")))
-    with _reading(database) as store:
+    with reading_database(database) as store:
         tables = exported(store, name)
     if name is not None and not tables["results"].height:
         raise sw.DesignError(f"The database has no session of a test named {name}.")
@@ -94,7 +94,7 @@ def audit(
     if output.out:
         guard.check(*table_paths(output.out, wanted))
     load_plugins(plugin)
-    with _reading(database) as store:
+    with reading_database(database) as store:
         found = auditing.audit(store, name, withdraw or ())
     if not found.tests:
         raise sw.DesignError(

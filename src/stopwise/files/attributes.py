@@ -49,9 +49,14 @@ def _read(source: Source, kind: str, id_headings: tuple[str, ...], notes: list[s
     return table.name, cells
 
 
+def read_item_table(source: Source, notes: list[str], kind: str = "items") -> tuple[str, pl.DataFrame]:
+    """The file's name and a row per item."""
+    return _read(source, kind, ID_HEADINGS, notes)
+
+
 def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: list[str]) -> pl.DataFrame:
     """The bank's own attributes joined with a file's, by id, or by position if the file has no ids."""
-    name, more = _read(source, "attributes", ID_HEADINGS, notes)
+    name, more = read_item_table(source, notes, "attributes")
     if "id" not in more.columns:
         holding_ids = [column for column in more.columns if set(own["id"][:calibrated]) <= set(more[column])]
         if holding_ids:

@@ -1,7 +1,7 @@
 """Items' wording, from the columns `text`, `options`, `key` and `reverse`."""
 
 import string
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import polars as pl
@@ -45,7 +45,13 @@ def with_wording_named(attributes: pl.DataFrame, sources: Mapping[str, str]) -> 
 
 def wording_of(bank: Bank, keys: str | None, bars: str | None) -> dict[str, Item]:
     """Each item's wording. `keys` and `bars` are the user's answers, if any, as in `read_bank`."""
-    attributes, categories = bank.attributes, bank.categories.tolist()
+    return wording_in(bank.name, bank.attributes, bank.categories.tolist(), keys, bars)
+
+
+def wording_in(
+    name: str, attributes: pl.DataFrame, categories: Sequence[int], keys: str | None = None, bars: str | None = None
+) -> dict[str, Item]:
+    """The same for any table of items, of which the first have these numbers of `categories`."""
     present = [column for column in WORDING if column in attributes.columns]
     if not present:
         return {}
@@ -55,10 +61,10 @@ def wording_of(bank: Bank, keys: str | None, bars: str | None) -> dict[str, Item
         try:
             items[row["id"]] = _item(row, categories[index] if index < len(categories) else None, signed, keys, bars)
         except UnsettledError as question:
-            question.args = (f"{bank.name}, item {row['id']}: {question}",)
+            question.args = (f"{name}, item {row['id']}: {question}",)
             raise
         except BankError as error:
-            problems.append(f"{bank.name}, item {row['id']}: {error}")
+            problems.append(f"{name}, item {row['id']}: {error}")
     if problems:
         raise BankError(listed(problems))
     return items
@@ -66,20 +72,31 @@ def wording_of(bank: Bank, keys: str | None, bars: str | None) -> dict[str, Item
 
 def settled_attributes(bank: Bank, keys: str | None = None, bars: str | None = None) -> pl.DataFrame:
     """The attributes, with options and keys rewritten where `keys` and `bars` would not give the bank's wording."""
-    if "options" not in bank.attributes.columns or not bank.wording:
-        return bank.attributes
-    columns: list[str] = [name for name in ("options", "key") if name in bank.attributes.columns]
-    cells = bank.attributes.select(columns).to_dict(as_series=False)
-    for index, id in enumerate(bank.attributes["id"]):
-        item, row = bank.item(id), {name: cells[name][index] for name in columns}
-        expected = item.categories if index < len(bank) else None
+    return settled(bank.attributes, bank.wording, len(bank), keys, bars)
+
+
+def settled(
+    attributes: pl.DataFrame,
+    items: Mapping[str, Item],
+    calibrated: int,
+    keys: str | None = None,
+    bars: str | None = None,
+) -> pl.DataFrame:
+    """The same for any table of items, of which the first are `calibrated`."""
+    if "options" not in attributes.columns:
+        return attributes
+    columns: list[str] = [name for name in ("options", "key") if name in attributes.columns]
+    cells = attributes.select(columns).to_dict(as_series=False)
+    for index, id in enumerate(attributes["id"]):
+        item, row = items.get(id) or Item(id, 2), {name: cells[name][index] for name in columns}
+        expected = item.categories if index < calibrated else None
         with suppress(BankError):
             if not item.options or _options_and_key(row, expected, keys, bars) == (item.options, item.key):
                 continue
         cells["options"][index] = options_cell(item.options)
         if item.key is not None:
             cells["key"][index] = key_cell(item.key, item.options)
-    return bank.attributes.with_columns(pl.Series(name, cells[name], pl.String) for name in columns)
+    return attributes.with_columns(pl.Series(name, cells[name], pl.String) for name in columns)
 
 
 def _options_and_key(

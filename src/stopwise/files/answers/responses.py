@@ -18,7 +18,7 @@ from stopwise.files.answers.positional import by_position
 from stopwise.files.answers.raw import RawAnswers, from_array
 from stopwise.files.answers.wide import from_named_columns, wide_header
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import Source, open_sheet
+from stopwise.files.sheets import Sheet, Source, open_sheet
 
 _MOST_ANSWERS_SHOWN = 8
 
@@ -55,12 +55,28 @@ class Responses:
 
 def load_responses(source: Source, instrument: Instrument, options: ResponseOptions) -> Responses:
     """Read a path, a frame, or an array with a column per item and NaN where there is no answer."""
-    if isinstance(source, np.ndarray | list | tuple):
+    return responses_of(raw_answers(source, instrument, options.ignore), instrument, options)
+
+
+def is_array(source: Source) -> bool:
+    return isinstance(source, np.ndarray | list | tuple)
+
+
+def open_answers(source: Source) -> Sheet:
+    return open_sheet(source, "responses", most_megabytes=4_000)
+
+
+def raw_answers(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
+    if is_array(source):
         raw = from_array(source, len(instrument))
     else:
-        raw = _from_sheet(source, instrument, options.ignore)
+        raw = _from_sheet(source, instrument, ignore)
     if not len(raw.cells):
         raise ResponseError("; ".join([f"{raw.name} has no people", *raw.account.notes()]) + ".")
+    return raw
+
+
+def responses_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Responses:
     scored = categories_of(raw, instrument, options)
     share = f"{len(raw.items):,} of the" if len(raw.items) < len(instrument) else "all"
     size = f"{raw.name}: {len(raw.cells):,} people, {share} {len(instrument):,} items"
@@ -88,7 +104,7 @@ def first_person(responses: Responses, instrument: Instrument) -> str:
 
 
 def _from_sheet(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
-    sheet = open_sheet(source, "responses", most_megabytes=4_000).with_labels(instrument.options_under)
+    sheet = open_answers(source).with_labels(instrument.options_under)
     if (header := sheet.find_header(is_export)) is not None:
         return from_export(sheet.under(header), instrument, ignore)
     if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:

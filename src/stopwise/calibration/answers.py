@@ -1,0 +1,226 @@
+"""Reading answers to items that have no parameters, and whose numbers of categories may have to come from the answers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from stopwise._kernels import Floats, Ints
+from stopwise.calibration.columns import MOST_CATEGORIES, Found, groups_in, items_in
+from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
+from stopwise.errors import DesignError, ResponseError, Suggestion
+from stopwise.files.advice import advised
+from stopwise.files.answers.instrument import Instrument
+from stopwise.files.answers.raw import RawAnswers, number_in
+from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
+from stopwise.files.options import ResponseOptions
+from stopwise.files.sheets import Source
+from stopwise.irt.bank import Bank
+from stopwise.spelling import spelled
+
+MOST_ITEMS, MOST_PEOPLE, MOST_CELLS = 2_000, 1_000_000, 200_000_000
+_WIDEST_GAP = 3
+_PEOPLE_SAMPLED = 5_000
+_RAREST_ZERO = 0.002
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The answers, with a column for each row of `table`, whose anchors come first.
+
+    Attributes:
+        models: By id, the model of each item that is to be estimated.
+        inferred: The ids of the items whose numbers of categories are those that the answers show.
+    """
+
+    table: ItemTable
+    instrument: Instrument
+    raw: RawAnswers
+    responses: Responses
+    models: Mapping[str, str]
+    inferred: Sequence[str]
+    groups: pl.Series | None
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`by` is a column's heading, or each person's group."""
+
+    source: Source
+    items: ItemTable | None
+    anchors: Bank | None
+    model: str
+    by: str | Sequence[object] | None
+
+    def read(self, options: ResponseOptions) -> Answers:
+        return advised(self._read, options, lambda answers: first_person(answers.responses, answers.instrument))
+
+    def _read(self, options: ResponseOptions) -> Answers:
+        heading = [self.by] if isinstance(self.by, str) else []
+        found = Found([], []) if self.items else self._found([*options.ignore, *heading])
+        listed = self.items or ItemTable.of_ids(found.ids)
+        table = listed.beside(self.anchors) if self.anchors else listed
+        anchored = len(self.anchors or ())
+        if len(table.ids) - anchored > MOST_ITEMS:
+            raise DesignError(
+                f"There are {len(table.ids) - anchored:,} items to estimate; the limit is {MOST_ITEMS:,}. "
+                "Calibrate some, and then the rest with those as anchors."
+            )
+        if not table.ids or set(heading) & set(table.ids):
+            raise DesignError(f"{spelled('items')} must name some items, and not the column of {spelled('by')}.")
+        models = {id: table.models.get(id, self.model) for id in table.ids[anchored:]}
+        keys = dict(table.attributes.select("id", "key").drop_nulls().rows()) if "key" in table.attributes else {}
+        sizes = self._stated_sizes(table, models, keys)
+        provisional = np.where(sizes > 0, sizes, MOST_CATEGORIES)
+        instrument = Instrument(
+            "the items", table.ids, provisional, table.wording, keys, unscored=[*found.others, *heading]
+        )
+        raw = raw_answers(self.source, instrument, options.ignore)
+        if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
+            raise ResponseError(
+                f"{raw.name} has {len(raw.cells):,} people and {len(instrument):,} items. The limits are "
+                f"{MOST_PEOPLE:,} people, and {MOST_CELLS:,} for people times items. Take a random sample of people."
+            )
+        groups, inferred = self._groups(raw, options), [table.ids[item] for item in raw.items if not sizes[item]]
+        numbers = _numbers(raw, options)
+        instrument = _with_sizes(instrument, _sizes_shown(raw, numbers, sizes, options.first_category))
+        try:
+            responses = responses_of(raw, instrument, options)
+        except ResponseError as error:
+            _explain_limits(error, raw, numbers, instrument, models, inferred)
+            raise
+        if options.first_category is None and responses.first_category == 0 and raw.cut_short is None:
+            _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
+        return Answers(table, instrument, raw, responses, models, inferred, groups)
+
+    def _found(self, ignore: Sequence[str]) -> Found:
+        if is_array(self.source):
+            if self.anchors:
+                raise DesignError(f"An array does not say which columns are anchors. Name each in {spelled('items')}.")
+            width = len(self.source[0]) if len(self.source) and np.ndim(self.source[0]) else 0
+            return Found([str(number + 1) for number in range(width)], [])
+        ids = [*self.anchors.ids, *self.anchors.uncalibrated] if self.anchors else []
+        known = Instrument("the anchors", ids, np.full(len(ids), 2), self.anchors.wording if self.anchors else {})
+        return items_in(open_answers(self.source), known, ignore)
+
+    def _stated_sizes(self, table: ItemTable, models: Mapping[str, str], keys: Mapping[str, str]) -> Ints:
+        """Each item's number of categories, or 0 if only the answers can tell."""
+        sizes = self.anchors.categories.tolist() if self.anchors else []
+        for id, model in models.items():
+            options = len(table.wording[id].options) if id in table.wording and id not in keys else 0
+            if model in RIGHT_OR_WRONG and options > 2:
+                raise DesignError(
+                    f"Item {id} has {options} options and no key, so it cannot be {model}. Give it a key, or the "
+                    "model graded, gpcm or pcm."
+                )
+            if options == 1 or options > MOST_CATEGORIES:
+                raise DesignError(f"Item {id} needs 2 to {MOST_CATEGORIES} options, separated by |, not {options}.")
+            sizes.append(2 if id in keys or model in RIGHT_OR_WRONG else options)
+        return np.array(sizes, np.int64)
+
+    def _groups(self, raw: RawAnswers, options: ResponseOptions) -> pl.Series | None:
+        if self.by is None:
+            return None
+        if isinstance(self.by, str) and not is_array(self.source):
+            return groups_in(open_answers(self.source), self.by, raw, options.ignore)
+        if isinstance(self.by, str) or len(self.by) != len(raw.cells):
+            raise DesignError(f"{spelled('by')} needs a group for each of the {len(raw.cells):,} people.")
+        # NaN differs from itself.
+        return pl.Series("group", [None if each is None or each != each else str(each) for each in self.by], pl.String)
+
+
+def _numbers(raw: RawAnswers, options: ResponseOptions) -> Floats:
+    """Each word's value, or NaN if it is no whole number or stands for no answer."""
+    numbers = np.array([number_in(word) for word in raw.words])
+    codes = [number_in(str(code)) for code in options.missing]
+    return np.where((numbers == np.floor(numbers)) & np.isfinite(numbers) & ~np.isin(numbers, codes), numbers, np.nan)
+
+
+def _values_held(raw: RawAnswers, numbers: Floats, column: int) -> list[int]:
+    held = numbers[np.flatnonzero(np.bincount(raw.cells[:, column]))]
+    return sorted({int(value) for value in held[held >= 0]})
+
+
+def _sizes_shown(raw: RawAnswers, numbers: Floats, stated: Ints, first: int | None) -> Ints:
+    """A scale ends where the numbers break off, so that the reader asks about a 9 or a 99 beyond it."""
+    held = {item: _values_held(raw, numbers, column) for column, item in enumerate(raw.items) if not stated[item]}
+    everywhere = set().union(*held.values())
+    if first is None:
+        first = 0 if 0 in everywhere or raw.scored else 1
+    top = min(everywhere - {0}, default=first)
+    while top + 1 in everywhere and top + 1 < first + MOST_CATEGORIES:
+        top += 1
+    top = min(top, first + MOST_CATEGORIES - 1)
+    sizes = np.maximum(stated, 2)
+    for item, values in held.items():
+        on_scale = np.array([value for value in values if value <= top] or [first])
+        gaps = np.flatnonzero(np.diff(on_scale) > _WIDEST_GAP + 1)
+        sizes[item] = max(on_scale[gaps[0] if len(gaps) else -1] - first + 1, 2)
+    return sizes
+
+
+def _with_sizes(instrument: Instrument, sizes: Ints) -> Instrument:
+    wording = {
+        id: replace(item, categories=int(sizes[instrument.places[id]])) for id, item in instrument.wording.items()
+    }
+    return replace(instrument, categories=sizes, wording=wording)
+
+
+def _explain_limits(
+    error: ResponseError,
+    raw: RawAnswers,
+    numbers: Floats,
+    instrument: Instrument,
+    models: Mapping[str, str],
+    inferred: Sequence[str],
+) -> None:
+    """The reader says what an item takes, but not that this follows from the model or from the other answers."""
+    unkeyed = [
+        column
+        for column, item in enumerate(raw.items)
+        if models.get(instrument.ids[item]) in RIGHT_OR_WRONG and instrument.ids[item] not in instrument.keys
+    ]
+    runs = Counter({2, 3} <= set(_values_held(raw, numbers, column)) for column in unkeyed)
+    if runs[True] > runs[False]:
+        error.suggestions = ()
+        error.args = (
+            f"{raw.name} holds more than right and wrong. For ratings, pass {spelled(model='graded')}. For the "
+            f"options that people chose, give {spelled('items')} a table with each item's key.",
+        )
+    elif inferred:
+        error.args = (
+            f"{error}\nAn item's scale is taken from the answers, unless {spelled('items')} lists its options.",
+        )
+
+
+def _ask_about_zeros(raw: RawAnswers, numbers: Floats, instrument: Instrument, ids: set[str]) -> None:
+    """Whoever gives a real 0 answers the other items lower than whoever gives a 1. A skipped item shows nothing."""
+    columns = [
+        column
+        for column, item in enumerate(raw.items)
+        if instrument.ids[item] in ids and instrument.categories[item] > 2
+    ]
+    values = numbers[raw.cells[:: -(-len(raw.cells) // _PEOPLE_SAMPLED), columns]]
+    above = values > 0
+    if not (values == 0).any():
+        return
+    means = np.where(above, values, 0).sum(axis=0) / np.maximum(above.sum(axis=0), 1)
+    centred = np.where(above, values - means, 0)
+    others = above.sum(axis=1, keepdims=True) - above
+    rest = (centred.sum(axis=1, keepdims=True) - centred) / np.maximum(others, 1)
+    zeros, ones = rest[(values == 0) & (others > 0)], rest[(values == 1) & (others > 0)]
+    is_rare = (values == 0).sum() < _RAREST_ZERO * above.sum()
+    is_higher = (
+        len(zeros) and len(ones) and zeros.mean() - ones.mean() > 2 * ones.std() / min(len(zeros), len(ones)) ** 0.5
+    )
+    if is_rare or is_higher:
+        why = "is very rare" if is_rare else "comes from people whose other answers are not low"
+        raise ResponseError(
+            f"{raw.name}: the answer 0 {why}, so it may stand for no answer.",
+            [
+                Suggestion({"missing": [0], "first_category": 1}, "if it does"),
+                Suggestion({"first_category": 0}, "if it is the lowest answer"),
+            ],
+        )

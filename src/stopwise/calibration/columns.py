@@ -1,0 +1,147 @@
+"""Which columns of a file of answers are items, when nobody has said; and the column that holds people's groups."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from stopwise.errors import ResponseError, Suggestion, listed
+from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
+from stopwise.files.answers.export import is_export
+from stopwise.files.answers.instrument import NO_ITEM, Instrument
+from stopwise.files.answers.long import long_columns
+from stopwise.files.answers.raw import RawAnswers, number_in
+from stopwise.files.headings import find, squeezed
+from stopwise.files.sheets import BLANKS, ROW, Sheet, widest_row, without_blanks
+from stopwise.spelling import spelled
+
+MOST_CATEGORIES = 15
+_ROWS_SAMPLED = 2_000
+_ABOUT_PEOPLE = re.compile(
+    r"(age|agegroup|sex|gender|group|grp|arm|site|school|class|grade|cohort|country|language|race|ethnicity|education"
+    r"|wave|visit|form|booklet|year|month|day|date|time|duration|weight|total|sum|score|totalscore|theta"
+    r"|status|finished|progress|responsetype|redcap\w+|repeatinstance|x|unnamed0)\d*|"
+)
+_SMALLEST_SERIES = 2
+
+
+class Found(NamedTuple):
+    """The ids of the items that were not known before, and the headings of the columns that are no items."""
+
+    ids: list[str]
+    others: list[str]
+
+
+def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> Found:
+    """Items are a numbered series of columns that hold a few whole numbers. Any other such column is asked about."""
+    answers = _long_cells(sheet, ignore)
+    if answers is not None:
+        return _asked_or_found(sheet.name, answers, known, ignore)
+    table = sheet.under(widest_row(sheet))
+    names = [heading_of(table.header, column) for column in range(len(table.header))]
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated and all(name.lower() in BLANKS or len(name) == 1 for name in repeated):
+        raise ResponseError(f"{sheet.name} has no header. Head each column with its item's id.")
+    sample = next(table.batches(_ROWS_SAMPLED), None)
+    if sample is None:
+        raise ResponseError(f"{sheet.name} has no people.")
+    ignored = ignored_columns(table.header, ignore)
+    cells = {
+        name: sample[str(column)] for column, name in enumerate(names) if table.header[column] and column not in ignored
+    }
+    return _asked_or_found(sheet.name, cells, known, ignore)
+
+
+def _long_places(header: list[str], ignore: Sequence[str]) -> tuple[int, ...] | None:
+    """The columns of the person, the item and the answer, in a table with a row per answer."""
+    if is_export(header):
+        return tuple([squeezed(heading) for heading in header].index(name) for name in ("id", "item", "category"))
+    return long_columns(header, ignore)
+
+
+def _long_cells(sheet: Sheet, ignore: Sequence[str]) -> dict[str, pl.Series] | None:
+    header = sheet.find_header(lambda row: bool(_long_places(row, ignore)))
+    if header is None:
+        return None
+    table = sheet.under(header)
+    _, item, answer = map(str, _long_places(table.header, ignore) or ())
+    by_item = table.cells().drop_nulls(item).group_by(item, maintain_order=True).agg(pl.col(answer).head(_ROWS_SAMPLED))
+    return dict(zip(by_item[item], by_item[answer], strict=True))
+
+
+def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> Found:
+    ignored = {each.strip().casefold() for each in ignore}
+    unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
+    about_people = [each for each in unknown if _is_about_people(each)]
+    counts = {each: _different_numbers(cells[each]) for each in unknown if each not in about_people}
+    plausible = [each for each, count in counts.items() if count is not None and count <= MOST_CATEGORIES]
+    stems = Counter(_stem(each) for each in plausible if _stem(each) is not None)
+    series = {_stem(id) for id in known.ids} - {None}
+    series |= {stem for stem, count in stems.most_common(1) if count >= _SMALLEST_SERIES}
+    members = [each for each in counts if _stem(each) in series]
+    usual = np.median([count for each in members if (count := counts[each])] or [0])
+
+    doubts = {}
+    for each, count in counts.items():
+        if each not in members:
+            if each in plausible and count:
+                doubts[each] = "could hold answers, but is not one of a numbered series of items"
+        elif count is None or count > MOST_CATEGORIES or (count > 1 and abs(count - usual) > 1):
+            doubts[each] = "is named like the items, but holds other values than they do"
+    if not plausible and len(unknown) == len(cells):
+        raise ResponseError(
+            f"{name} has no columns of scores, such as 0 and 1 or 1 to 5. For answers in letters or words, give "
+            f"{spelled('items')} a table with each item's id, and its key or options."
+        )
+    if doubts:
+        problems = listed([f"{name}: {heading!r} {doubt}." for heading, doubt in doubts.items()])
+        every = [each for each in counts if each in members or each in doubts]
+        raise ResponseError(
+            f"{problems}\nName the items. If these are all items, pass {spelled(items=every)}.",
+            [Suggestion({"ignore": list(doubts)}, "if none of these is an item")] if members or known.ids else [],
+        )
+    return Found(members, [each for each in unknown if each not in members])
+
+
+def _is_about_people(heading: str) -> bool:
+    name = squeezed(heading)
+    # R calls unnamed columns X1, X2 and so on.
+    return bool(PERSON.fullmatch(name) or _ABOUT_PEOPLE.fullmatch(name)) and _stem(name) != "x"
+
+
+def _stem(heading: str) -> str | None:
+    """What comes before the number, in a heading that has one."""
+    numbered = re.match(r"(\D*)\d", squeezed(heading))
+    return numbered[1] if numbered else None
+
+
+def _different_numbers(cells: pl.Series) -> int | None:
+    """How many different whole numbers a column holds; None if it mostly holds something else."""
+    words = cells.drop_nulls().str.strip_chars().value_counts(name="\0count").rows()
+    filled = [(number_in(word), count) for word, count in words if word.lower() not in BLANKS]
+    whole = [(number, count) for number, count in filled if float(number).is_integer()]
+    if 2 * sum(count for _, count in whole) < sum(count for _, count in filled):
+        return None
+    return len({number for number, _ in whole})
+
+
+def groups_in(sheet: Sheet, heading: str, raw: RawAnswers, ignore: Sequence[str]) -> pl.Series:
+    """Each person's value in that column, or null."""
+    header = sheet.find_header(lambda row: squeezed(heading) in map(squeezed, row))
+    table = sheet.under(widest_row(sheet) if header is None else header)
+    column = find(table.header, heading, sheet.name)
+    raw.account.unused_columns = [each for each in raw.account.unused_columns if each != table.header[column]]
+    group = without_blanks(pl.col(str(column)).str.strip_chars()).replace("", None)
+    places = _long_places(table.header, ignore)
+    if places is None or raw.ids is None:
+        people = pl.DataFrame({"key": raw.rows}).cast(pl.Int64)
+        labels = table.body.select(key=pl.col(ROW).cast(pl.Int64), group=group).collect()
+    else:
+        people = raw.ids.to_frame("key")
+        labels = table.cells().select(key=str(places[0]), group=group).drop_nulls().unique(maintain_order=True)
+        if (torn := labels.filter(pl.col("key").is_duplicated())).height:
+            raise ResponseError(f"{sheet.name}: {torn['key'][0]} has more than one {heading}. Give each person one.")
+    return people.join(labels, on="key", how="left", maintain_order="left")["group"].alias(heading)

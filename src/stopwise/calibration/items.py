@@ -1,0 +1,124 @@
+"""What is known of the items before they have parameters: their ids, wording, models and traits."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from stopwise._checks import choice
+from stopwise.calibration.forms import MODELS
+from stopwise.errors import BankError, DesignError
+from stopwise.files import headings, wording
+from stopwise.files.attributes import read_item_table, without_marks
+from stopwise.files.sheets import Source
+from stopwise.files.traits import COVARIANCE
+from stopwise.irt.bank import Bank
+from stopwise.irt.item import Item
+from stopwise.spelling import spelled
+
+RIGHT_OR_WRONG = ("1pl", "2pl", "3pl")
+STANDARD_ERROR = re.compile(r"(a|b\d*|c)_se")
+_OTHER_NAMES = {"rasch": "1pl", "grm": "graded"}
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    """Items that are to be calibrated.
+
+    Attributes:
+        attributes: `id` and any other columns, as text.
+        models: By id, the models that the table states.
+    """
+
+    attributes: pl.DataFrame
+    wording: dict[str, Item] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[str]:
+        return self.attributes["id"].to_list()
+
+    @classmethod
+    def of_ids(cls, ids: Sequence[object]) -> "ItemTable":
+        names = [str(id).strip() for id in ids]
+        for name, count in Counter(names).items():
+            if count > 1 or not name:
+                raise DesignError(f"{spelled('items')} must name each item once, but has {name!r} {count} times.")
+        return cls(pl.DataFrame({"id": names}, {"id": pl.String}))
+
+    @classmethod
+    def read(cls, source: Source | Sequence[object], keys: str | None, bars: str | None) -> "ItemTable":
+        """From a list of ids or a table. A bank will do as the table, and its parameters are passed over."""
+        if isinstance(source, list | tuple | range | np.ndarray | pl.Series) or hasattr(source, "tolist"):
+            return cls.of_ids(list(source))
+        notes: list[str] = []
+        name, table = read_item_table(source, notes)
+        if "id" not in table.columns or table["id"].has_nulls():
+            raise BankError(f"{name} needs a column headed id, with each item's id as the answers have it.")
+        models = {}
+        if column := next((each for each in table.columns if headings.meaning(each)[0] == "model"), None):
+            table = table.filter(pl.col(column).ne_missing(COVARIANCE))
+            models = _models(name, table.select("id", column).drop_nulls())
+            table = table.drop(column)
+        if earlier := [each for each in table.columns[1:] if _is_of_a_calibration(each, table)]:
+            notes.append(f"{name}: columns not used: {', '.join(earlier)}")
+        table = table.drop(earlier)
+        table = without_marks(wording.with_wording_named(table, wording.sources(table.columns, {}, name)))
+        items = wording.wording_in(name, table, [], keys, bars)
+        return cls(_with_reverse_as_words(wording.settled(table, items, 0), items), items, models, notes)
+
+    def beside(self, anchors: Bank) -> "ItemTable":
+        """The anchors' rows and then the others. The anchors' bank also describes its items that have no parameters."""
+        theirs = wording.settled_attributes(anchors)
+        theirs = theirs.drop(name for name in theirs.columns if headings.meaning(name)[0] == "model")
+        own = self.attributes.filter(~pl.col("id").is_in(anchors.ids))
+        spelling = {name.casefold(): name for name in theirs.columns}
+        own = own.rename({name: spelling.get(name.casefold(), name) for name in own.columns})
+        rows = pl.concat([_with_reverse_as_words(theirs, anchors.wording), own], how="diagonal")
+        rows = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
+        return ItemTable(
+            rows, wording.wording_in(anchors.name, rows, anchors.categories.tolist()), self.models, self.notes
+        )
+
+    def traits(self, column: str) -> dict[str, str]:
+        """By id, the trait of each item that has one."""
+        found = self.attributes.columns[headings.find(self.attributes.columns, column, "The table of items")]
+        return dict(self.attributes.select("id", pl.col(found).alias("trait")).drop_nulls().iter_rows())
+
+
+def model_called(name: object) -> str:
+    word = str(name).strip().lower()
+    return choice("The model", _OTHER_NAMES.get(word, word), MODELS)
+
+
+def _models(name: str, stated: pl.DataFrame) -> dict[str, str]:
+    models = {}
+    for id, model in stated.iter_rows():
+        try:
+            # A bank's own word does not say how many parameters the item is to have.
+            if model.lower() != "logistic":
+                models[id] = model_called(model)
+        except DesignError as error:
+            raise BankError(f"{name}, item {id}: {error}") from None
+    return models
+
+
+def _is_of_a_calibration(heading: str, table: pl.DataFrame) -> bool:
+    """A column such as `difficulty` may as well hold words, and is then an attribute."""
+    if STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
+        return True
+    are_numbers = table[heading].cast(pl.Float64, strict=False).is_not_null().any() or table[heading].is_null().all()
+    return headings.is_parameter(headings.meaning(heading)[0]) and are_numbers
+
+
+def _with_reverse_as_words(attributes: pl.DataFrame, items: dict[str, Item]) -> pl.DataFrame:
+    """In one table 1 means reversed, and in another that has -1 it means the opposite."""
+    if "reverse" not in attributes.columns:
+        return attributes
+    return attributes.with_columns(
+        reverse=pl.Series(["yes" if items[id].reverse else "no" for id in attributes["id"]], dtype=pl.String)
+    )

@@ -1,0 +1,139 @@
+"""The command that makes a bank from answers."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import stopwise as sw
+from stopwise._settings import ids
+from stopwise.cli import contents, outputs, terminal
+from stopwise.cli.databases import reading_database
+from stopwise.cli.inputs import load_plugins
+from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, option
+from stopwise.files.options import ANSWERS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from stopwise.server.stored_answers import StoredAnswers
+
+_DATABASE = "From the server's database"
+_ITEMS = "Reading the table of items"
+_CONTENTS = contents.Contents(
+    (
+        "items",
+        "findings",
+        "counts",
+        "population",
+        "correlations",
+        "item_fit",
+        "curves",
+        "dependence",
+        "dimension",
+        "dif",
+        "drift",
+    )
+)
+
+
+def calibrate(
+    *,
+    answers: Annotated[str | None, typer.Argument(help="Recorded answers.", show_default=False)] = None,
+    model: Annotated[str, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: graded, or 2pl]", "NAME")] = "graded",
+    items: Annotated[
+        str | None, option("The items, or a table with their ids, wording, keys, traits and models.", "FILE|ID,ID")
+    ] = None,
+    traits: Annotated[str | None, option("The column of that table with each item's trait.", "COLUMN")] = None,
+    anchors: Annotated[str | None, option("A bank whose items set the scale.", "FILE")] = None,
+    by: Annotated[str | None, option("The column of people's groups, for a check of DIF.", "COLUMN")] = None,
+    write_bank: Annotated[Path | None, option("Write the bank.", "FILE")] = None,
+    output: OutputOptions,
+    database: Annotated[
+        str | None, option("A SQLite file or a postgresql:// URL, in place of ANSWERS.", "URL", heading=_DATABASE)
+    ] = None,
+    name: Annotated[str | None, option("The test whose answers are used.", "NAME", "--name", heading=_DATABASE)] = None,
+    plugin: Plugins = None,
+    reading: ResponseOptions,
+    ignore: Annotated[
+        list[str] | None, option("A column to leave unused. Repeatable.", "HEADING", heading=ANSWERS)
+    ] = None,
+    keys: Annotated[str | None, option("letter or text, if a key could be either.", "NAME", heading=_ITEMS)] = None,
+    bars: Annotated[str | None, option("text or separators, for bars within brackets.", "NAME", heading=_ITEMS)] = None,
+) -> None:
+    """Estimate item parameters from answers, check them, and write a bank."""
+    from stopwise.report import display
+    from stopwise.study.calibration import bank_guard
+
+    if (answers is None) == (database is None) or (database is None) != (name is None):
+        raise sw.DesignError("Give a file of answers, or else --database with the test's --name.")
+    if database and (by or reading or ignore):
+        raise sw.DesignError("Stored answers need no options for reading, and have no column for --by.")
+    load_plugins(plugin)
+    inputs = [answers or f"{database}#{name}", items, anchors, *(plugin or ())]
+    results = outputs.ResultOutput("calibrate", output, inputs, _CONTENTS, write_bank)
+    if write_bank:
+        bank_guard(write_bank, inputs, output.force)
+    given = {"items": items and _file_or_ids(items), "anchors": anchors}
+    settings: dict[str, Any] = {"traits": traits, "by": by, "keys": keys, "bars": bars, "ignore": ignore, **reading}
+    with terminal.progress_bar():
+        if database and name:
+            fit = _from_database(database, name, model, given, settings)
+        else:
+            fit = sw.calibrate(answers, model, **given, **settings)
+    more = [display.of(fit.population.hstack(fit.correlations) if fit.population.height > 1 else fit.population)]
+    results.hand_over(fit, [*fit.attention(), "", *fit.notes], more, log_likelihood=fit.log_likelihood)
+    if write_bank:
+        replace(fit, sources=inputs).save_bank(write_bank, force=output.force)
+        outputs.wrote(write_bank)
+    elif not output.json:
+        terminal.say("To save the bank, pass --write-bank bank.csv")
+
+
+def _file_or_ids(items: str) -> str | list[str]:
+    """A single word without an ending, such as Q7, is an id unless there is such a file."""
+    import os
+
+    is_list = "," in items or not ({".", "/", "\\"} & set(items))
+    return ids(items) if is_list and not os.path.exists(os.path.expanduser(items)) else items  # noqa: PTH110, PTH111
+
+
+def _from_database(
+    address: str, name: str, model: str, given: dict[str, Any], settings: dict[str, Any]
+) -> "sw.Calibration":
+    from stopwise.files.wording import settled_attributes
+    from stopwise.server.stored_answers import stored_answers
+
+    with reading_database(address) as store:
+        stored = stored_answers(store, name)
+    anchors = given["anchors"] or stored.anchors
+    items = given["items"]
+    if items is None:
+        scored = stored.anchors.ids if given["anchors"] is None else []
+        rows = settled_attributes(stored.bank)
+        items = (
+            rows.filter(~rows["id"].is_in(scored) & rows["id"].is_in(stored.ids))
+            if stored.pretest or not scored
+            else []
+        )
+    fit = sw.calibrate(_as_export(stored), model, items=items, anchors=anchors, **settings)
+    notes = [fit.notes[0].replace("the responses frame", name).replace("; a Stopwise export", ""), *stored.notes]
+    return replace(fit.without(stored.retired), notes=[*notes, *fit.notes[1:]])
+
+
+def _as_export(stored: "StoredAnswers") -> "pl.DataFrame":
+    import numpy as np
+    import polars as pl
+
+    people, items = np.nonzero(stored.categories >= 0)
+    return pl.DataFrame({
+        "id": pl.Series(stored.sessions).gather(people),
+        "kind": "answer",
+        "item": pl.Series(stored.ids).gather(items),
+        "response": stored.options[people, items],
+        "category": stored.categories[people, items],
+    })  # fmt: skip
+
+
+COMMANDS = (calibrate,)

@@ -1,0 +1,245 @@
+"""From raw answers to a bank."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from stopwise._settings import listing, made
+from stopwise.calibration import banks
+from stopwise.calibration.answers import Answers, Reader
+from stopwise.calibration.checks import Checks, check
+from stopwise.calibration.correlations import correlations
+from stopwise.calibration.counts import counts_of
+from stopwise.calibration.findings import findings_of
+from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.items import STANDARD_ERROR, ItemTable, model_called
+from stopwise.calibration.marginal import Patterns, expected_counts
+from stopwise.calibration.traits import Fits, fit_traits
+from stopwise.design.sources import files_of_bank
+from stopwise.errors import BankError, UnsettledError
+from stopwise.files.advice import advised
+from stopwise.files.guard import Guard
+from stopwise.files.options import BankOptions, ResponseOptions
+from stopwise.files.reading import read_bank
+from stopwise.files.sheets import Source
+from stopwise.files.writing import PathLike, check_table_name, plain_table, write_table
+from stopwise.irt.bank import Bank
+from stopwise.report import display
+from stopwise.study.reportable import Reportable
+
+if TYPE_CHECKING:
+    from stopwise.report.document import Document
+
+_MOST_FINDINGS_SHOWN = 30
+_AMPLE_PEOPLE = 500
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Reportable):
+    """The outcome of `calibrate`.
+
+    Attributes:
+        bank: Any anchors, and the items whose estimates can be trusted. Standard errors are attributes such as `a_se`.
+        log_likelihood: Of the answers to those items. With several traits, the sum of each trait's own.
+        items: A row per item that was answered or listed: its `status` (estimated, anchor, freed or left out),
+            parameters, standard errors and fit, and in `flags` the checks that it failed.
+        counts: A row per option: `id`, `option`, `category`, `count`, `share`, and its choosers' `mean_theta`.
+        population: A row per trait: `people`, `mean` and `sd`.
+        correlations: Of the traits among these people; a row and a column for each.
+        findings: What needs attention: `id`, `check` and `why`. The id is null for the test as a whole.
+        checks: The tables behind the findings.
+        notes: How the files were read.
+    """
+
+    bank: Bank
+    log_likelihood: float
+    items: pl.DataFrame
+    counts: pl.DataFrame
+    population: pl.DataFrame
+    correlations: pl.DataFrame
+    findings: pl.DataFrame
+    checks: Checks
+    notes: list[str]
+    sources: Sequence[object] = ()
+
+    @property
+    def finding(self) -> str:
+        status = self.items["status"].to_list()
+        wording = {"estimated": "estimated", "anchor": "held as anchors", "freed": "freed for drift"}
+        parts = [f"{status.count(kind):,} {said}" for kind, said in wording.items() if kind in status]
+        left_out = self.items.filter(status="left out")["id"]
+        more = ", ..." if len(left_out) > _MOST_FINDINGS_SHOWN else ""
+        rest = f" Left out: {', '.join(left_out[:_MOST_FINDINGS_SHOWN])}{more}." if len(left_out) else ""
+        return f"The bank has {len(self.bank):,} items: {', '.join(parts)}.{rest}"
+
+    def attention(self) -> list[str]:
+        """Which items need attention and why, a line each."""
+        count = self.findings["id"].drop_nulls().n_unique()
+        opening = {0: "No item needs attention.", 1: "1 item needs attention:"}.get(count)
+        shown = self.findings.head(_MOST_FINDINGS_SHOWN).select(pl.col("id").fill_null("The test"), "why")
+        lines = [opening or f"{count:,} items need attention:", *(f"  {id}: {why}" for id, why in shown.rows())]
+        if hidden := self.findings.height - shown.height:
+            lines.append(f"  ... and {hidden:,} more, in the report and the table of findings.")
+        return lines
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        own = {name: getattr(self, name) for name in ("items", "findings", "counts", "population", "correlations")}
+        return own | {name: table for name, table in vars(self.checks).items() if name not in own}
+
+    def digest(self) -> display.DisplayTable:
+        columns = [
+            name for name in self.items.columns if not STANDARD_ERROR.fullmatch(name) or name in ("a_se", "b_se")
+        ]
+        return display.of(self.items, [name for name in columns if name not in ("D", "s_x2", "s_x2_df", "p", "rmsd")])
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.attention(), "", super().__repr__()])
+
+    def _repr_html_(self) -> str:
+        return display.of(self.findings).html(self.attention()[0]) + super()._repr_html_()
+
+    def without(self, ids: Collection[str]) -> "Calibration":
+        """The same, but for those items in its bank."""
+        return replace(self, bank=banks.without(self.bank, ids))
+
+    def save_bank(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the bank in the plain layout, which needs no options to be read."""
+        guard = bank_guard(path, self.sources, force)
+        with guard.writing(path):
+            write_table(path, plain_table(self.bank))
+
+    def document(self) -> "Document":
+        from stopwise.report.calibration import calibration_document
+
+        return calibration_document(self)
+
+
+def bank_guard(path: PathLike, sources: Sequence[object], force: bool) -> Guard:
+    """What is there may be a bank's only copy, so unasked it gives way only to one from the same file of answers."""
+    check_table_name(path)
+    answers = os.path.realpath(sources[0]) if isinstance(sources[0], str | os.PathLike) else None
+    guard = Guard(f"calibrate for {answers or 'these answers'}", sources, force)
+    guard.check(path)
+    return guard
+
+
+@listing(ResponseOptions)
+def calibrate(
+    answers: Source,
+    model: str = "graded",
+    *,
+    items: Source | Sequence[str] | None = None,
+    traits: str | None = None,
+    anchors: Bank | Source | None = None,
+    by: str | Sequence[object] | None = None,
+    keys: str | None = None,
+    bars: str | None = None,
+    **reading: Any,
+) -> Calibration:
+    """Estimate item parameters from answers, and check them. An item without a trustworthy estimate is left out.
+
+    Args:
+        answers: A path, frame or array, in any form that `read_responses` takes.
+        model: 1pl, 2pl, 3pl, graded, gpcm or pcm. With two categories, graded and gpcm are the 2PL.
+        items: The items' ids, or a table with an `id` and any of `text`, `options`, `key`, `reverse`, `model` and
+            attributes. By default, the numbered series of columns that hold answers.
+        traits: The column of that table that holds each item's trait.
+        anchors: A bank or its file. Its items keep their parameters unless they have drifted, and set the scale.
+        by: The column of the answers that holds people's groups, or a group for each person, for a check of DIF.
+        keys: As in `read_bank`, for the table of items.
+        bars: The same.
+        **reading: How to read the answers. The manual's page on answers describes each.
+    """
+    options, model = made(ResponseOptions, "calibrate", reading, "argument"), model_called(model)
+    table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
+    known = None if anchors is None else anchor_bank(anchors)
+    read = Reader(answers, table, known, model, by).read(options)
+    fits = fit_traits(read, known, traits, model)
+
+    matrix, names = (
+        correlations([trait.estimates for trait in fits.traits]),
+        [each.name or "theta" for each in fits.traits],
+    )
+    bank, counts = banks.bank_of(read, fits, known, matrix, options.reverse), counts_of(read, fits)
+    added = len(fits.pool.categories) - fits.pool.people
+    groups = None if read.groups is None else read.groups.clone().extend_constant(None, added)
+    checks = Checks.joined([check(trait, groups) for trait in fits.traits])
+    findings = pl.concat([findings_of(read, fits, counts, known, bank), checks.findings])
+    return Calibration(
+        bank=bank,
+        log_likelihood=sum(_log_likelihood(trait, fits.pool.people) for trait in fits.traits),
+        items=_items(read, fits, bank, checks, findings),
+        counts=counts,
+        population=_population(fits, names),
+        correlations=pl.DataFrame(matrix, names, orient="row"),
+        findings=findings,
+        checks=checks,
+        notes=_notes(read, known, fits),
+        sources=[answers, items, *(files_of_bank(known) if known else ())],
+    )
+
+
+def _item_table(source: Source, options: BankOptions) -> ItemTable:
+    return advised(lambda tried: ItemTable.read(source, tried.keys, tried.bars), options, lambda _: [])
+
+
+def anchor_bank(anchors: Bank | Source) -> Bank:
+    if isinstance(anchors, Bank):
+        return anchors
+    try:
+        return read_bank(anchors)
+    except UnsettledError as question:
+        raise BankError(
+            f"{question}\nSettle that when the anchors are read: with read_bank, or with stopwise inspect and its "
+            "--write-bank, which writes a bank that needs no options."
+        ) from None
+
+
+def _log_likelihood(trait: FittedTrait, people: int) -> float:
+    """Without the answers that stand in for unused categories."""
+    added, estimates = trait.categories[people:], trait.estimates
+    if not len(added):
+        return estimates.log_likelihood
+    patterns = Patterns.of(added, estimates.problem.sizes, np.zeros(len(added), np.int64))
+    return estimates.log_likelihood - expected_counts(patterns, estimates.at.table)[0]
+
+
+def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.DataFrame) -> pl.DataFrame:
+    status = {id: "estimated" if id in read.models else "anchor" for trait in fits.traits for id in trait.bank.ids}
+    status |= dict.fromkeys(fits.freed, "freed") | dict.fromkeys(fits.left_out, "left out")
+    pool = fits.pool
+    rows = [
+        (id, fits.trait_of[id] or None, None if status[id] == "anchor" else str(model), status[id], int(counts.sum()))
+        for id, model, counts in zip(pool.ids, pool.models, pool.counts, strict=True)
+        if id in status
+    ]
+    schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
+    items = pl.DataFrame(rows, schema, orient="row")
+    errors = sorted(filter(STANDARD_ERROR.fullmatch, bank.attributes.columns), key=banks.column_order)
+    for table in (
+        bank.parameters.drop("model"),
+        bank.attributes.select("id", pl.col(errors).cast(pl.Float64, strict=False)),
+        checks.item_fit.select("id", "s_x2", "s_x2_df", "p", "rmsd"),
+        findings.group_by("id").agg(flags=pl.col("check").unique(maintain_order=True).str.join(", ")),
+    ):
+        items = items.join(table, on="id", how="left", maintain_order="left")
+    return items if bank.structure else items.drop("trait")
+
+
+def _population(fits: Fits, names: list[str]) -> pl.DataFrame:
+    people = [int((trait.categories[: fits.pool.people] >= 0).any(axis=1).sum()) for trait in fits.traits]
+    mean, sd = np.array([trait.estimates.populations[0] for trait in fits.traits]).T
+    return pl.DataFrame({"trait": names, "people": people, "mean": mean, "sd": sd})
+
+
+def _notes(read: Answers, anchors: Bank | None, fits: Fits) -> list[str]:
+    notes = [read.responses.reading, *read.table.notes]
+    if anchors:
+        notes.append(f"anchors from {anchors.reading}")
+    if fits.pool.people < _AMPLE_PEOPLE:
+        notes.append(f"with fewer than {_AMPLE_PEOPLE} people the estimates are rough, and the checks miss much")
+    return notes

@@ -1,0 +1,156 @@
+"""The report of a calibration."""
+
+from dataclasses import replace
+from typing import Any, Protocol
+
+import polars as pl
+
+from stopwise.calibration.checks import Checks
+from stopwise.irt.bank import Bank
+from stopwise.report import calibration_checks as checked
+from stopwise.report import calibration_methods as methods
+from stopwise.report.calibration_checks import MOST_ROWS, shown
+from stopwise.report.display import DisplayTable
+from stopwise.report.document import Document, Section
+from stopwise.report.style import short
+
+_MOST_NAMED = 8
+_TROUBLES = {
+    "fit": "Poor fit",
+    "dependence": "Too closely tied to another item",
+    "dif": "Answered differently between groups",
+    "drift": "Drifted from the bank",
+    "backwards": "Runs backwards",
+    "flat": "Hardly follows the trait",
+}
+
+
+class Calibrated(Protocol):
+    """What the report needs of a `Calibration`."""
+
+    @property
+    def bank(self) -> Bank: ...
+    @property
+    def checks(self) -> Checks: ...
+    @property
+    def log_likelihood(self) -> float: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def finding(self) -> str: ...
+    def tables(self) -> dict[str, pl.DataFrame]: ...
+
+
+def calibration_document(fit: Calibrated) -> Document:
+    tables, checks = fit.tables(), fit.checks
+    items, findings = tables["items"], tables["findings"]
+    sections = [
+        *_attention(findings),
+        _parameters(items, fit.finding),
+        checked.item_fit(checks, fit.bank),
+        checked.dependence(checks),
+        checked.dimension(checks),
+        _counts(tables["counts"], findings),
+        *checked.dif(checks),
+        *checked.drift(checks, items.filter(status="freed")["id"].to_list()),
+        _people(tables["population"], tables["correlations"], methods.is_anchored(items)),
+    ]
+    entries = methods.entries(fit.bank, items, checks, fit.log_likelihood, fit.notes)
+    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(checks))
+
+
+def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
+    """Which items need attention and why, and then whatever concerns the whole test."""
+    of_items, of_test = findings.drop_nulls("id"), findings.filter(pl.col("id").is_null())["why"]
+    count = of_items["id"].n_unique()
+    if not count:
+        return " ".join([*of_test, f"No single item needs attention, of {items.height:,}."])
+    sentences = [f"{count:,} of {items.height:,} items {'needs' if count == 1 else 'need'} attention."]
+    for check, ids in (
+        of_items.group_by("check", maintain_order=True).agg(pl.col("id").unique(maintain_order=True)).rows()
+    ):
+        more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
+        sentences.append(f"{_TROUBLES.get(check, check.capitalize())}: {', '.join(ids[:_MOST_NAMED])}{more}.")
+    if left_out := items.filter(status="left out").height:
+        sentences.append(f"The bank leaves out {left_out:,} of them.")
+    return " ".join([*sentences, *of_test])
+
+
+def _attention(findings: pl.DataFrame) -> list[Section]:
+    by_item = findings.drop_nulls("id").group_by("id", maintain_order=True).agg(pl.col("why").str.join(" "))
+    if not by_item.height:
+        return []
+    text = "A flagged item stays in the bank unless its row says otherwise, so decide on each before you use the bank."
+    return [Section("What needs attention", text, tables=[shown(by_item)])]
+
+
+def _parameters(items: pl.DataFrame, summary: str) -> Section:
+    """Anchors come last, since nothing about them is new."""
+    ordered = items.sort(pl.col("status") == "anchor", maintain_order=True)
+    estimates = {
+        name: [_with_error(row[name], row.get(f"{name}_se")) for row in ordered.iter_rows(named=True)]
+        for name in items.columns
+        if name.rstrip("0123456789") in ("a", "b", "c", "d")
+    }
+    labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
+    scalings = items["D"].drop_nulls().unique()
+    scaling = ["D"] if len(scalings) > 1 else []
+    table = shown(ordered.select("id", *labels, "answers", *scaling, **_as_series(estimates), flags="flags"))
+    numeric = [right or heading in estimates for heading, right in zip(table.headings, table.numeric, strict=True)]
+    text = f"{summary} Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
+    return Section("Parameters", text, tables=[replace(table, numeric=numeric)])
+
+
+def _as_series(columns: dict[str, list[str | None]]) -> dict[str, Any]:
+    return {name: pl.Series(cells, dtype=pl.String) for name, cells in columns.items()}
+
+
+def _with_error(value: float | None, error: float | None) -> str | None:
+    if value is None:
+        return None
+    return f"{value:z.2f}" if error is None else f"{value:z.2f} ({error:.2f})"
+
+
+def _counts(counts: pl.DataFrame, findings: pl.DataFrame) -> Section:
+    """A row per item and a column per option."""
+    flagged_first = counts.sort(~pl.col("id").is_in(findings["id"].drop_nulls().implode()), maintain_order=True)
+    items = flagged_first.partition_by("id", maintain_order=True)
+    rows = [[options["id"][0], *_option_cells(options)] for options in items[:MOST_ROWS]]
+    width = max(map(len, rows))
+    table = DisplayTable(
+        ["item", "options", *[""] * (width - 2)],
+        [row + [""] * (width - len(row)) for row in rows],
+        [False] * width,
+        len(items) - len(rows),
+    )
+    text = (
+        "Each option has the number of people who chose it, and their mean theta, which should rise with the option's "
+        "score. An arrow gives that score if the item is keyed or reversed. Flagged items come first."
+    )
+    return Section("Options and categories", text, tables=[table])
+
+
+def _option_cells(options: pl.DataFrame) -> list[str]:
+    in_order = options["category"].to_list() == list(range(options.height))
+    cells = []
+    for label, category, count, theta in options["option", "category", "count", "mean_theta"].rows():
+        score = "" if in_order else f" → {category}"
+        cells.append(f"{short(label, 30)}{score}: {count:,}" + ("" if theta is None else f" ({theta:+z.2f})"))
+    return cells
+
+
+def _people(population: pl.DataFrame, correlations: pl.DataFrame, anchored: bool) -> Section:
+    text = (
+        "The anchors set the scale, and these people's mean and SD are estimated on it."
+        if anchored
+        else "These people set the scale: their mean is 0 and their SD is 1. Scores compare others with them."
+    )
+    if population.height == 1:
+        return Section("The people", text, tables=[shown(population.drop("trait"))])
+    # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
+    names = population["trait"].to_list()
+    cells = [["-" if value != value else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
+    rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
+    matrix = DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)])
+    text += " The correlations are those of the traits themselves, so error of measurement does not weaken them."
+    return Section("The people, and the traits' correlations", text, tables=[shown(population), matrix])

@@ -1,0 +1,131 @@
+"""The sections of a calibration's report that give its checks. In each, what is flagged comes first."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from stopwise.calibration.checks import Checks
+from stopwise.calibration.checks.dependence import LARGE_Q3
+from stopwise.calibration.checks.dimension import LARGE_CORRELATION, LARGE_EIGENVALUE
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
+from stopwise.calibration.checks.invariance import LARGE_EFFECT
+from stopwise.calibration.checks.item_fit import LARGE_RMSD
+from stopwise.irt.bank import Bank
+from stopwise.report import calibration_plots as draw
+from stopwise.report import display
+from stopwise.report.document import Section
+
+MOST_ROWS = 1_000
+_MOST_PANELS, _OTHERS_LISTED = 24, 10
+_HEADINGS = {
+    "id": "item",
+    "other": "with",
+    "s x2": "S-X²",
+    "s x2 df": "df",
+    "curve x2": "curve X²",
+    "curve x2 df": "df",
+    "sd": "SD",
+    "x2": "X²",
+    "rmsd": "RMSD",
+    "q3": "Q3",
+    "adjusted q3": "adjusted Q3",
+}
+_EFFECT = (
+    "The effect is the typical change in the expected answer, as a share of the item's range. It is flagged if "
+    f"significant and at least {LARGE_EFFECT:g}."
+)
+
+
+def shown(table: pl.DataFrame, most_rows: int = MOST_ROWS) -> display.DisplayTable:
+    """With statistics under their usual symbols, and no p of zero."""
+    plain = display.of(table, table.columns, most_rows=most_rows)
+    rows = [
+        [
+            "<0.001" if (heading, cell) == ("p", "0.000") else cell
+            for heading, cell in zip(plain.headings, row, strict=True)
+        ]
+        for row in plain.rows
+    ]
+    return replace(plain, headings=[_HEADINGS.get(heading, heading) for heading in plain.headings], rows=rows)
+
+
+def _worst(table: pl.DataFrame, size: str) -> display.DisplayTable:
+    """The flagged rows, and the largest of the others."""
+    ordered = table.sort("flagged", size, descending=True, nulls_last=True, maintain_order=True)
+    return shown(ordered, min(int(table["flagged"].sum()) + _OTHERS_LISTED, MOST_ROWS))
+
+
+def _tally(table: pl.DataFrame, things: str) -> str:
+    tested, flagged = table.drop_nulls("p")["id"].n_unique(), table.filter("flagged")["id"].n_unique()
+    untested = table["id"].n_unique() - tested
+    rest = f" Another {untested:,} had too few answers for a test." if untested else ""
+    return f"Flagged: {flagged:,} of {tested:,} {things}.{rest}"
+
+
+def item_fit(checks: Checks, bank: Bank) -> Section:
+    fit = checks.item_fit
+    text = (
+        f"{_tally(fit, 'items')} RMSD is the typical gap between the observed and the expected share of people at or "
+        f"below a category. An item is flagged if its test is significant and its RMSD is at least {LARGE_RMSD:g}."
+    )
+    highest = pl.DataFrame({"id": bank.ids, "highest": bank.categories - 1})
+    # A small sample has a large RMSD by chance, so the rest are ranked by their tests.
+    ranked = (
+        fit.drop_nulls("rmsd")
+        .join(highest, on="id", maintain_order="left")
+        .with_columns(found=pl.col("id").is_in(checks.findings["id"].implode()))
+        .sort("flagged", "found", "p", descending=[True, True, False], nulls_last=True, maintain_order=True)
+    )
+    if not ranked.height:
+        return Section("Item fit", text)
+    if ranked.height > _MOST_PANELS:
+        text += f" The plots show {_MOST_PANELS} items: those that any check flagged, and then the least well fitted."
+    text += " Each point is a band of people, and should lie near the line."
+    figure = partial(draw.observed_against_expected, checks.curves, ranked.head(_MOST_PANELS))
+    return Section("Item fit", text, "item_fit", figure, [_worst(fit, "rmsd")])
+
+
+def dependence(checks: Checks) -> Section:
+    pairs = checks.dependence
+    if not pairs.height:
+        return Section("Local dependence", f"Not checked: no two items were both answered by {FEWEST_ANSWERS} people.")
+    text = (
+        f"Flagged pairs: {pairs['flagged'].sum():,}. Q3 is the correlation of two items' residuals, and adjusted Q3 is "
+        f"centred on 0 when the model holds. A pair is flagged if that is significant and at least {LARGE_Q3:g}."
+    )
+    return Section("Local dependence", text, tables=[_worst(pairs, "adjusted_q3")])
+
+
+def dimension(checks: Checks) -> Section:
+    table = checks.dimension.with_columns(pl.col("trait").replace("", None))
+    if table["eigenvalue"].is_null().all():
+        return Section("One dimension", "Not checked: too few pairs of items were answered together.")
+    verdict = "A second dimension shows" if table["flagged"].any() else "No second dimension of any size shows"
+    text = (
+        f"{verdict} in the residuals. Their first principal component is flagged if it is beyond chance, with an "
+        f"eigenvalue of at least {LARGE_EIGENVALUE:g} and a correlation of at least {LARGE_CORRELATION:g} among its items."
+    )
+    return Section("One dimension", text, tables=[shown(table)])
+
+
+def dif(checks: Checks) -> list[Section]:
+    text = "A positive shift means that the item is harder for the group, or less often endorsed, at the same theta."
+    return _invariance("Differences between groups (DIF)", "dif", checks.dif, "items", text, "harder for the group")
+
+
+def drift(checks: Checks, freed: list[str]) -> list[Section]:
+    text = "A positive shift means that the anchor is harder, or less often endorsed, than its bank says."
+    if freed:
+        text = f"Those are the ones left after {', '.join(freed)} had drifted and been estimated afresh. {text}"
+    return _invariance("Drift of the anchors", "drift", checks.drift, "anchors", text, "harder than in the bank")
+
+
+def _invariance(heading: str, name: str, table: pl.DataFrame, things: str, text: str, harder: str) -> list[Section]:
+    if not table.height:
+        return []
+    tested = table.drop_nulls(["shift", "effect"])
+    if not tested.height:
+        return [Section(heading, f"Not checked: too few {things} have {FEWEST_ANSWERS} answers to compare.")]
+    figure = partial(draw.shifts, tested, LARGE_EFFECT, f"shift in theta (to the right, {harder})")
+    return [Section(heading, f"{_tally(table, things)} {text} {_EFFECT}", name, figure, [_worst(tested, "effect")])]

@@ -32,16 +32,22 @@ def exam(table=None, pretest=("P", "Q"), skip="missing"):
     return sw.Design(bank, name="exam", stop=f"items({length})", **settings)
 
 
-def take(store, design, choose=lambda item: 1, most=99, **about):
-    change, live, _ = sittings.begin(store.keep_design(design), design, **{"seed": 1} | about)
-    changes, record = [change], Record(change.row)
+def sat(design_id, design, choose, most=99, **about):
+    """The changes that the server stores for one test."""
+    change, live, _ = sittings.begin(design_id, design, **{"seed": 1} | about)
+    changes = [change]
     while (item := live.next_item) and len(changes) <= most:
-        change, live = sittings.advance(design, record, live, sittings.Reply(item.id, choose(item.id)), time.time())
+        reply = sittings.Reply(item.id, choose(item.id))
+        change, live = sittings.advance(design, Record(change.row), live, reply, time.time())
         changes.append(change)
-        record = Record(change.row)
-    for each in changes:
-        store.apply([each])
-    return record.row["id"]
+    return changes
+
+
+def take(store, design, choose=lambda item: 1, **about):
+    first, *later = sat(store.keep_design(design), design, choose, **about)
+    store.create([first])
+    store.apply(later)
+    return first.row["id"]
 
 
 def rows(stored):

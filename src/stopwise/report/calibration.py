@@ -1,7 +1,8 @@
 """The report of a calibration."""
 
+import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import polars as pl
 
@@ -47,7 +48,7 @@ def calibration_document(fit: Calibrated) -> Document:
     sections = [
         *_attention(findings),
         _parameters(items, fit.finding),
-        checked.item_fit(checks, fit.bank),
+        checked.item_fit(checks, fit.bank, items.filter(status="anchor")["id"]),
         checked.dependence(checks),
         checked.dimension(checks),
         _counts(tables["counts"], findings),
@@ -56,15 +57,19 @@ def calibration_document(fit: Calibrated) -> Document:
         _people(tables["population"], tables["correlations"], methods.is_anchored(items)),
     ]
     entries = methods.entries(fit.bank, items, checks, fit.log_likelihood, fit.notes)
-    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(checks))
+    return Document("Calibration", _opening(findings, items, checks), sections, entries, methods.citations(checks))
 
 
-def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
+def _opening(findings: pl.DataFrame, items: pl.DataFrame, checks: Checks) -> str:
     """Which items need attention and why, and then whatever concerns the whole test."""
-    of_items, of_test = findings.drop_nulls("id"), findings.filter(pl.col("id").is_null())["why"]
+    of_items = findings.drop_nulls("id")
+    of_test = findings.filter(pl.col("id").is_null(), pl.col("check") != "dimension")["why"].to_list()
+    if split := checks.dimension.filter("flagged")["trait"].to_list():
+        among = f"the items of {', '.join(split)}" if split[0] else "the items"
+        of_test.insert(0, f"There are signs of a further trait among {among}.")
     count = of_items["id"].n_unique()
     if not count:
-        return " ".join([*of_test, f"No single item needs attention, of {items.height:,}."])
+        return " ".join([*of_test, f"None of the {items.height:,} items is flagged."])
     sentences = [f"{count:,} of {items.height:,} items {'needs' if count == 1 else 'need'} attention."]
     for check, ids in (
         of_items.group_by("check", maintain_order=True).agg(pl.col("id").unique(maintain_order=True)).rows()
@@ -78,31 +83,31 @@ def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
 
 def _attention(findings: pl.DataFrame) -> list[Section]:
     by_item = findings.drop_nulls("id").group_by("id", maintain_order=True).agg(pl.col("why").str.join(" "))
-    if not by_item.height:
+    rows = pl.concat([findings.filter(pl.col("id").is_null()).select("id", "why"), by_item])
+    if not rows.height:
         return []
     text = "A flagged item stays in the bank unless its row says otherwise, so decide on each before you use the bank."
-    return [Section("What needs attention", text, tables=[shown(by_item)])]
+    return [
+        Section("What needs attention", text, tables=[shown(rows.with_columns(pl.col("id").fill_null("The test")))])
+    ]
 
 
 def _parameters(items: pl.DataFrame, summary: str) -> Section:
     """Anchors come last, since nothing about them is new."""
     ordered = items.sort(pl.col("status") == "anchor", maintain_order=True)
+    rows = ordered.to_dicts()
     estimates = {
-        name: [_with_error(row[name], row.get(f"{name}_se")) for row in ordered.iter_rows(named=True)]
+        name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
         for name in items.columns
         if name.rstrip("0123456789") in ("a", "b", "c", "d")
     }
     labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
     scalings = items["D"].drop_nulls().unique()
     scaling = ["D"] if len(scalings) > 1 else []
-    table = shown(ordered.select("id", *labels, "answers", *scaling, **_as_series(estimates), flags="flags"))
+    table = shown(ordered.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
     numeric = [right or heading in estimates for heading, right in zip(table.headings, table.numeric, strict=True)]
     text = f"{summary} Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
     return Section("Parameters", text, tables=[replace(table, numeric=numeric)])
-
-
-def _as_series(columns: dict[str, list[str | None]]) -> dict[str, Any]:
-    return {name: pl.Series(cells, dtype=pl.String) for name, cells in columns.items()}
 
 
 def _with_error(value: float | None, error: float | None) -> str | None:
@@ -149,7 +154,7 @@ def _people(population: pl.DataFrame, correlations: pl.DataFrame, anchored: bool
         return Section("The people", text, tables=[shown(population.drop("trait"))])
     # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
     names = population["trait"].to_list()
-    cells = [["-" if value != value else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
+    cells = [["-" if math.isnan(value) else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
     rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
     matrix = DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)])
     text += " The correlations are those of the traits themselves, so error of measurement does not weaken them."

@@ -17,7 +17,7 @@ from stopwise.report import display
 from stopwise.report.document import Section
 
 MOST_ROWS = 1_000
-_MOST_PANELS, _OTHERS_LISTED = 24, 10
+_MOST_PANELS, _OTHERS_LISTED, _OTHER_FITS_LISTED = 24, 10, 50
 _HEADINGS = {
     "id": "item",
     "other": "with",
@@ -50,10 +50,10 @@ def shown(table: pl.DataFrame, most_rows: int = MOST_ROWS) -> display.DisplayTab
     return replace(plain, headings=[_HEADINGS.get(heading, heading) for heading in plain.headings], rows=rows)
 
 
-def _worst(table: pl.DataFrame, size: str) -> display.DisplayTable:
+def _worst(table: pl.DataFrame, size: str, others: int = _OTHERS_LISTED) -> display.DisplayTable:
     """The flagged rows, and the largest of the others."""
     ordered = table.sort("flagged", size, descending=True, nulls_last=True, maintain_order=True)
-    return shown(ordered, min(int(table["flagged"].sum()) + _OTHERS_LISTED, MOST_ROWS))
+    return shown(ordered, min(int(table["flagged"].sum()) + others, MOST_ROWS))
 
 
 def _tally(table: pl.DataFrame, things: str) -> str:
@@ -63,7 +63,7 @@ def _tally(table: pl.DataFrame, things: str) -> str:
     return f"Flagged: {flagged:,} of {tested:,} {things}.{rest}"
 
 
-def item_fit(checks: Checks, bank: Bank) -> Section:
+def item_fit(checks: Checks, bank: Bank, anchors: pl.Series) -> Section:
     fit = checks.item_fit
     text = (
         f"{_tally(fit, 'items')} RMSD is the typical gap between the observed and the expected share of people at or "
@@ -74,16 +74,17 @@ def item_fit(checks: Checks, bank: Bank) -> Section:
     ranked = (
         fit.drop_nulls("rmsd")
         .join(highest, on="id", maintain_order="left")
-        .with_columns(found=pl.col("id").is_in(checks.findings["id"].implode()))
-        .sort("flagged", "found", "p", descending=[True, True, False], nulls_last=True, maintain_order=True)
+        .with_columns(new=~pl.col("id").is_in(anchors.implode()))
+        .sort("flagged", "new", "p", descending=[True, True, False], nulls_last=True, maintain_order=True)
     )
     if not ranked.height:
         return Section("Item fit", text)
     if ranked.height > _MOST_PANELS:
-        text += f" The plots show {_MOST_PANELS} items: those that any check flagged, and then the least well fitted."
+        rest = "the new items and the anchors, each with the lowest p first" if len(anchors) else "those of lowest p"
+        text += f" The plots show {_MOST_PANELS} items: any that are flagged, and then {rest}."
     text += " Each point is a band of people, and should lie near the line."
     figure = partial(draw.observed_against_expected, checks.curves, ranked.head(_MOST_PANELS))
-    return Section("Item fit", text, "item_fit", figure, [_worst(fit, "rmsd")])
+    return Section("Item fit", text, "item_fit", figure, [_worst(fit, "rmsd", _OTHER_FITS_LISTED)])
 
 
 def dependence(checks: Checks) -> Section:
@@ -101,10 +102,11 @@ def dimension(checks: Checks) -> Section:
     table = checks.dimension.with_columns(pl.col("trait").replace("", None))
     if table["eigenvalue"].is_null().all():
         return Section("One dimension", "Not checked: too few pairs of items were answered together.")
-    verdict = "A second dimension shows" if table["flagged"].any() else "No second dimension of any size shows"
+    verdict = "A second dimension shows" if table["flagged"].any() else "No large second dimension shows"
     text = (
         f"{verdict} in the residuals. Their first principal component is flagged if it is beyond chance, with an "
-        f"eigenvalue of at least {LARGE_EIGENVALUE:g} and a correlation of at least {LARGE_CORRELATION:g} among its items."
+        f"eigenvalue of at least {LARGE_EIGENVALUE:g} and a correlation of at least {LARGE_CORRELATION:g} among "
+        "its items."
     )
     return Section("One dimension", text, tables=[shown(table)])
 
@@ -116,9 +118,10 @@ def dif(checks: Checks) -> list[Section]:
 
 def drift(checks: Checks, freed: list[str]) -> list[Section]:
     text = "A positive shift means that the anchor is harder, or less often endorsed, than its bank says."
-    if freed:
-        text = f"Those are the ones left after {', '.join(freed)} had drifted and been estimated afresh. {text}"
-    return _invariance("Drift of the anchors", "drift", checks.drift, "anchors", text, "harder than in the bank")
+    things = "other anchors" if freed else "anchors"
+    sections = _invariance("Drift of the anchors", "drift", checks.drift, things, text, "harder than in the bank")
+    opening = f"Estimated afresh because of drift: {', '.join(freed)}. " if freed else ""
+    return [replace(section, text=opening + section.text) for section in sections]
 
 
 def _invariance(heading: str, name: str, table: pl.DataFrame, things: str, text: str, harder: str) -> list[Section]:

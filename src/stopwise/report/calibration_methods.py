@@ -44,6 +44,7 @@ def entries(bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: flo
         "Log-likelihood": f"{log_likelihood:,.2f}{summed}",
         "Bank": bank.reading,
         "Bank fingerprint": bank.fingerprint,
+        "Whole tables": "Long tables are cut short here. --out, or save_tables in Python, writes them whole.",
         "Software": f"{versions()}, SciPy {version('scipy')}",
     }
 
@@ -65,9 +66,9 @@ def _estimation(bank: Bank, items: pl.DataFrame) -> list[str]:
         sentences.append("One-parameter and partial credit items of a trait shared one slope.")
     if "3pl" in models:
         sentences.append(
-            "Three-parameter items had normal priors, with D = 1: mean {:g} and SD {:g} for the slope, mean {:g} and SD "
-            "{:g} for the intercept, and SD {:g} for the logit of the asymptote, centred on the chance of a blind guess "
-            "or else on {:g}.".format(*SLOPE_PRIOR, *INTERCEPT_PRIOR, GUESSING_SD, DEFAULT_GUESSING)
+            "Three-parameter items had normal priors, with D = 1: mean {:g} and SD {:g} for the slope, mean {:g} and "
+            "SD {:g} for the intercept, and SD {:g} for the logit of the asymptote, centred on the chance of a blind "
+            "guess or else on {:g}.".format(*SLOPE_PRIOR, *INTERCEPT_PRIOR, GUESSING_SD, DEFAULT_GUESSING)
         )
     if is_anchored(items):
         sentences.append(

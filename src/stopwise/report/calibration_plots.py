@@ -24,7 +24,9 @@ def observed_against_expected(curves: pl.DataFrame, shown: pl.DataFrame) -> Figu
         panel.plot(bands["theta"], bands["observed"], linestyle="", **look)
         panel.set_title(short(item["id"], 16))
         note = f"RMSD {item['rmsd']:.3f}" + ("\nmisfits" if item["flagged"] else "")
-        panel.text(0.04, 0.96, note, transform=panel.transAxes, va="top", fontsize=7.5)
+        is_easy = bands["expected"][0] > 0.3 * item["highest"]
+        x, y, across, up = (0.97, 0.04, "right", "bottom") if is_easy else (0.04, 0.96, "left", "top")
+        panel.text(x, y, note, transform=panel.transAxes, ha=across, va=up, fontsize=7.5)
         panel.set_ylim(-0.05 * item["highest"], 1.05 * item["highest"])
         panel.xaxis.set_major_locator(MaxNLocator(4))
         panel.yaxis.set_major_locator(MaxNLocator(4, integer=item["highest"] > 1, steps=[1, 2, 5, 10]))

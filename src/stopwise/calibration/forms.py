@@ -4,15 +4,19 @@ A row holds the slope and then the intercepts. A graded item has the logs of the
 they stay in order, and a 3PL item ends with the logit of its asymptote. The curves come from the bank's own models.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.irt.bank import packed
+from stopwise.irt.models import MODELS as BANK_MODELS
+from stopwise.irt.models import ItemArrays
 from stopwise.irt.quantities import Quantity, tabulate
 
 MODELS = {"1pl": "logistic", "2pl": "logistic", "3pl": "logistic", "graded": "graded", "gpcm": "gpcm", "pcm": "gpcm"}
@@ -24,6 +28,16 @@ STEEPEST, FURTHEST_INTERCEPT = 10.0, 40.0
 SLOPE_PRIOR, INTERCEPT_PRIOR, GUESSING_SD = (1.3, 1.5), (0.0, 5.0), 0.5
 DEFAULT_GUESSING = 0.2
 _FLATTEST = 1e-5
+_LOG_RANGE = (-12, 6)
+"""Of a gap between intercepts, and of the odds of guessing."""
+
+
+class Penalty(NamedTuple):
+    """Minus the log prior, with its first and second derivatives by each slot."""
+
+    total: float
+    gradient: Floats
+    curvature: Floats
 
 
 @dataclass(frozen=True)
@@ -47,32 +61,32 @@ class Forms:
         return np.asarray(np.arange(counts.max(initial=2)) < counts[:, None])
 
     @cached_property
-    def _kinds(self) -> pl.Series:
-        """With two categories, every model is the logistic one."""
+    def _kinds(self) -> NDArray[np.str_]:
+        """Each item's model in a bank. With two categories, every model is the logistic one."""
         kinds = [MODELS[model] if size > 2 else "logistic" for model, size in zip(self.models, self.sizes, strict=True)]
-        return pl.Series(kinds, dtype=pl.String)
+        return np.array(kinds, dtype=np.str_)
 
     @cached_property
     def _is(self) -> dict[str, Mask]:
-        return {
-            "3pl": self.models == "3pl",
-            "logistic": self.sizes == 2,
-            "graded": (self._kinds == "graded").to_numpy(),
-        }
+        return {"3pl": self.models == "3pl"} | {kind: self._kinds == kind for kind in MODELS.values()}
 
     def start(self, counts: Floats) -> Floats:
         """From a row of counts of each category, padded with zeros."""
-        values, counts = np.zeros(self.used.shape), counts + 0.5 * (np.arange(counts.shape[1]) < self.sizes[:, None])
+        width, partial_credit, guessed = counts.shape[1], self._is["gpcm"], self._is["3pl"]
+        counts = counts + 0.5 * (np.arange(width) < self.sizes[:, None])
+        below = np.cumsum(counts, axis=1)[:, :-1]
+        above = counts.sum(axis=1, keepdims=True) - below
         with np.errstate(divide="ignore", invalid="ignore"):
-            below = np.cumsum(counts, axis=1)[:, :-1]
-            cumulative = 1.3 * np.log((counts.sum(axis=1, keepdims=True) - below) / below)
-            gaps = np.column_stack([cumulative[:, :1], np.log(-np.diff(cumulative, axis=1))])
+            # Averaging over people flattens a curve, so the intercepts lie beyond the observed log odds.
+            intercepts = 1.3 * np.log(above / below)
+            first_and_gaps = np.column_stack([intercepts[:, :1], np.log(-np.diff(intercepts, axis=1))])
             steps = np.log(counts[:, 1:] / counts[:, :-1])
-        values[:, 0] = np.where(self._is["graded"] | self._is["logistic"], 1.3, 0.8)
-        values[:, 1 : counts.shape[1]] = np.where((self._is["graded"] | self._is["logistic"])[:, None], gaps, steps)
-        if self._is["3pl"].any():
-            values[self._is["3pl"], 1] -= 0.5
-            values[self._is["3pl"], 2] = self._prior[0][self._is["3pl"], 2]
+        values = np.zeros(self.used.shape)
+        values[:, 0] = np.where(partial_credit, 0.8, 1.3)
+        values[:, 1:width] = np.where(partial_credit[:, None], steps, first_and_gaps)
+        if guessed.any():
+            values[guessed, 1] -= 0.5
+            values[guessed, 2] = logit(self.guessing[guessed])
         return np.where(self.used, values, 0)
 
     def natural(self, values: Floats) -> dict[str, Floats]:
@@ -80,42 +94,66 @@ class Forms:
         slope = np.where(np.abs(values[..., 0]) < _FLATTEST, _FLATTEST, values[..., 0])
         intercepts = values[..., 1:]
         if self._is["graded"].any():
-            gaps = np.exp(np.clip(values[..., 2:], -12, 6))
+            gaps = np.exp(np.clip(values[..., 2:], *_LOG_RANGE))
             in_order = np.cumsum(np.concatenate([values[..., 1:2], -gaps], axis=-1), axis=-1)
             intercepts = np.where(self._is["graded"][:, None], in_order, intercepts)
         locations, columns = -intercepts / slope[..., None], {"a": slope}
         if self._is["logistic"].any():
             columns["b"] = np.where(self._is["logistic"], locations[..., 0], np.nan)
         if self._is["3pl"].any():
-            columns["c"] = np.where(self._is["3pl"], 1 / (1 + np.exp(-np.clip(values[..., 2], -12, 6))), np.nan)
-        for k in range(1, 0 if self._is["logistic"].all() else self.sizes.max()):
-            columns[f"b{k}"] = np.where(~self._is["logistic"] & (k < self.sizes), locations[..., k - 1], np.nan)
+            columns["c"] = np.where(self._is["3pl"], expit(np.clip(values[..., 2], *_LOG_RANGE)), np.nan)
+        if not self._is["logistic"].all():
+            for k in range(1, self.sizes.max()):
+                columns[f"b{k}"] = np.where(~self._is["logistic"] & (k < self.sizes), locations[..., k - 1], np.nan)
         return columns
 
     def parameters(self, values: Floats) -> pl.DataFrame:
-        """In the plain layout, without ids. Further axes in front give further copies of the items."""
-        columns = {name: each.ravel() for name, each in self.natural(values).items()}
-        kinds = self._kinds.gather(np.tile(np.arange(len(self.sizes)), values[..., :1, 0].size))
-        return pl.DataFrame({"model": kinds, "D": np.ones(len(kinds)), **columns}, nan_to_null=True)
+        """In the plain layout, without ids."""
+        kinds = pl.Series(self._kinds.tolist(), dtype=pl.String)
+        return pl.DataFrame({"model": kinds, "D": np.ones(len(kinds)), **self.natural(values)}, nan_to_null=True)
+
+    def _packed(self, values: Floats) -> Iterator[tuple[Mask, ItemArrays]]:
+        """For each model of a bank, which items have it, and a copy of them for each of several sets of values."""
+        natural = self.natural(values)
+        for kind, model in BANK_MODELS.items():
+            if kind in self._is and (chosen := self._is[kind]).any():
+                columns = {name: each[:, chosen].ravel() for name, each in natural.items()}
+                ones = np.ones(len(columns["a"]))
+                packed = model.pack(pl.DataFrame({"D": ones, **columns}))
+                sizes = packed.categories
+                items = ItemArrays(
+                    curves=np.full(len(sizes), model.curves),
+                    values=np.ascontiguousarray(packed.values),
+                    categories=sizes,
+                    first_code=np.cumsum(sizes) - sizes,
+                    item_of_code=np.repeat(np.arange(len(sizes)), sizes),
+                    directions=ones.reshape(-1, 1),
+                )
+                yield chosen, items
 
     def tables(self, values: Floats, nodes: Floats) -> Floats:
         """For each of several sets of values, the log probabilities by code and node."""
-        if not len(self.sizes):
-            return np.empty((len(values), 0, len(nodes)))
-        parameters = self.parameters(values)
-        items = packed(parameters, np.ones((parameters.height, 1)))[0]
-        return tabulate(items, Quantity.LOG_PROBABILITY, nodes).T.reshape(len(values), -1, len(nodes))
+        tables = np.empty((len(values), self.sizes.sum(), len(nodes)))
+        for chosen, items in self._packed(values):
+            by_code = tabulate(items, Quantity.LOG_PROBABILITY, nodes).T
+            tables[:, np.repeat(chosen, self.sizes)] = by_code.reshape(len(values), -1, len(nodes))
+        return tables
+
+    def information(self, values: Floats, nodes: Floats) -> Floats:
+        """About theta, by node and item."""
+        information = np.empty((len(nodes), len(self.sizes)))
+        for chosen, items in self._packed(values[None]):
+            information[:, chosen] = tabulate(items, Quantity.INFORMATION, nodes)
+        return information
 
     @cached_property
     def _prior(self) -> tuple[Floats, Floats]:
         """Means and precisions."""
         mean, precision = np.zeros((2, *self.used.shape))
-        if (rows := self._is["3pl"]).any():
-            mean[rows, :2], mean[rows, 2] = (
-                (SLOPE_PRIOR[0], INTERCEPT_PRIOR[0]),
-                np.log(self.guessing / (1 - self.guessing))[rows],
-            )
-            precision[rows, :3] = np.array([SLOPE_PRIOR[1], INTERCEPT_PRIOR[1], GUESSING_SD]) ** -2.0
+        if (guessed := self._is["3pl"]).any():
+            mean[guessed, :2] = SLOPE_PRIOR[0], INTERCEPT_PRIOR[0]
+            mean[guessed, 2] = logit(self.guessing[guessed])
+            precision[guessed, :3] = np.array([SLOPE_PRIOR[1], INTERCEPT_PRIOR[1], GUESSING_SD]) ** -2.0
         return mean, precision
 
     @cached_property
@@ -124,9 +162,8 @@ class Forms:
         limits[:, 0] = STEEPEST
         return limits
 
-    def penalty(self, values: Floats) -> tuple[float, Floats, Floats]:
-        """Minus the log prior, with its gradient and its second derivatives."""
+    def penalty(self, values: Floats) -> Penalty:
         mean, precision = self._prior
         excess = values - np.clip(values, -self.limits, self.limits)
         total = float((precision * (values - mean) ** 2 + excess**2).sum() / 2)
-        return total, precision * (values - mean) + excess, precision + (excess != 0)
+        return Penalty(total, precision * (values - mean) + excess, precision + (excess != 0))

@@ -1,7 +1,7 @@
 """The marginal likelihood of many people's answers, and what its derivatives need from their posteriors.
 
-A *table* holds a log probability for each code at each node. A person's population is one more code, whose row is the log
-of its weights, so its mean and SD are estimated just as an item's parameters are.
+A *table* holds a log probability for each code at each node. A person's population is one more code, whose row is the
+log of its weights, so its mean and SD are estimated just as an item's parameters are.
 """
 
 import math
@@ -15,6 +15,8 @@ from stopwise.irt.estimators.base import add_row, add_rows
 from stopwise.irt.estimators.eap import relative_weight
 from stopwise.irt.estimators.peaks import highest
 
+LANES = 16
+"""The vectorised loops take this many nodes at a time."""
 _NEGLIGIBLE = 1e-10
 # A score function is smooth, so a few orthogonal polynomials carry all of its variance over one person's posterior.
 _DEGREES = 6
@@ -98,7 +100,7 @@ def _support(weights: Floats) -> tuple[int, int]:
         low += 4
     while weights[high - 4] < _NEGLIGIBLE and weights[high - 1] < _NEGLIGIBLE and low + 8 < high:
         high -= 4
-    width = min((high - low + 15) // 16 * 16, len(weights))
+    width = min((high - low + LANES - 1) // LANES * LANES, len(weights))
     low = min(low, len(weights) - width)
     return low, low + width
 

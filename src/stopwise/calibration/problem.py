@@ -1,0 +1,213 @@
+"""The marginal likelihood as a function of the parameters, with its first and second derivatives.
+
+*Values* have a row for each free item and then for each group, whose slots are its mean and the log of its SD.
+Derivatives are differences of the models' own curves. No two rows share a curve, so all rows are shifted at once.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stopwise._kernels import Floats, Ints, Mask
+from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms
+from stopwise.calibration.marginal import LANES, Patterns, expected_counts, missing_information
+from stopwise.irt.bank import Bank
+from stopwise.irt.models.base import column
+from stopwise.irt.quantities import Quantity, tabulate
+
+STEP, _WIDE_STEP = 1e-6, 1e-3
+"""For first and for second differences."""
+LARGEST_LOG_SD = 3.0
+_REACH, _LEAST_REACH = 6.0, 5.5
+"""In SDs either side of each population's mean: what new nodes cover, and what those in use must cover."""
+_FEWEST_NODES, _MOST_NODES = 2 * LANES, 32 * LANES
+_SPARE = 1.1
+"""New nodes are this much finer than they need be, so that they last while the slopes grow."""
+
+
+class Evaluation(NamedTuple):
+    """The E-step at some values.
+
+    Attributes:
+        objective: The log-likelihood plus the log prior, to which `gradient` belongs.
+        table: The log probability of every code at each node.
+        counts: The expected number of people at each node, for the codes that have parameters.
+        scores: For those codes, the table's derivative by each slot at each node.
+    """
+
+    log_likelihood: float
+    objective: float
+    gradient: Floats
+    table: Floats
+    counts: Floats
+    scores: Floats
+
+
+def nudged(values: Floats) -> Floats:
+    """The values as they are, and then a copy for each slot with that slot raised by `STEP`."""
+    slots = values.shape[1]
+    return np.asarray(values + STEP * np.eye(slots + 1, slots, -1)[:, None])
+
+
+def _shared_slope(anchors: Bank | None) -> float | None:
+    if anchors is None or len(anchors) < 2:
+        return None
+    slopes = column(anchors.parameters, "D") * column(anchors.parameters, "a")
+    return float(slopes[0]) if np.allclose(slopes, slopes[0]) else None
+
+
+class Problem:
+    """Answers, and what is to be estimated from them.
+
+    Args:
+        categories: A row per person, with a column for each of `forms` and then for each of the `anchors`; -1 for none.
+        anchors: Items whose parameters are known. They set the scale, and every group's mean and SD are estimated.
+            Without them, the first group is standard normal.
+        groups: Each person's population, counted from 0.
+
+    Attributes:
+        places: For each row and slot of the values, its place among the `size` parameters; -1 if it is fixed.
+        own: The slots that are estimated for their row alone.
+        sharing: The items whose one slope is estimated together.
+    """
+
+    def __init__(
+        self, categories: NDArray[np.int8], forms: Forms, anchors: Bank | None = None, groups: Ints | None = None
+    ) -> None:
+        self.forms, self.anchors, self.free = forms, anchors, len(forms.sizes)
+        groups = np.zeros(len(categories), np.int64) if groups is None else groups
+        self.group_count = int(groups.max()) + 1
+        self.sizes = np.append(forms.sizes, anchors.categories if anchors else []).astype(np.int64)
+        self.patterns = Patterns.of(categories, self.sizes, groups)
+        self.longest = int(np.diff(self.patterns.starts).max()) - 1
+        # The codes that have parameters: the free items', and then the groups'.
+        self._codes = np.append(np.arange(forms.sizes.sum()), self.sizes.sum() + np.arange(self.group_count))
+        self._row_sizes = np.append(forms.sizes, np.ones(self.group_count, np.int64))
+        self._first_codes = np.cumsum(self._row_sizes) - self._row_sizes
+        self._lay_out_parameters()
+        self.use_nodes(np.linspace(-_REACH, _REACH, _FEWEST_NODES))
+
+    def _lay_out_parameters(self) -> None:
+        self._rasch = np.flatnonzero(np.isin(self.forms.models, WITH_COMMON_SLOPE))
+        # New items of the Rasch family take their anchors' slope, if those have one.
+        self._known_slope = _shared_slope(self.anchors)
+        self.sharing = self._rasch if self._known_slope is None else self._rasch[:0]
+
+        first_estimated_group = self.free if self.anchors else self.free + 1
+        self.own: Mask = np.zeros((self.free + self.group_count, self.forms.used.shape[1]), np.bool_)
+        self.own[: self.free] = self.forms.used
+        self.own[self._rasch, 0] = False
+        self.own[first_estimated_group:, :2] = True
+
+        self.places = np.full(self.own.shape, -1)
+        self.places[self.own] = np.arange(self.own.sum())
+        self.places[self.sharing, 0] = self.own.sum()
+        self.size = int(self.places.max()) + 1
+
+    def start(self) -> Floats:
+        sizes = self.forms.sizes
+        by_code = np.bincount(self.patterns.codes)[: sizes.sum()]
+        counts = np.zeros((self.free, sizes.max(initial=2)))
+        counts[np.arange(counts.shape[1]) < sizes[:, None]] = by_code
+        values = np.zeros(self.places.shape)
+        values[: self.free] = self.forms.start(counts)
+        values[self._rasch, 0] = self._known_slope or 1.0
+        return values
+
+    def populations(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each group's mean and SD. `values` may have further axes in front."""
+        groups = values[..., self.free :, :]
+        return groups[..., 0], np.exp(np.clip(groups[..., 1], -LARGEST_LOG_SD, LARGEST_LOG_SD))
+
+    def use_nodes(self, nodes: Floats) -> None:
+        self.nodes = nodes
+        self._known_table = np.zeros((self.sizes.sum() + self.group_count, len(nodes)))
+        if self.anchors:
+            known = tabulate(self.anchors.items, Quantity.LOG_PROBABILITY, nodes).T
+            self._known_table[self.forms.sizes.sum() : self.sizes.sum()] = known
+
+    def adapt_nodes(self, values: Floats) -> bool:
+        """Replace the nodes if they cut a population off or are too coarse for these items. Returns whether it did."""
+        mean, sd = self.populations(values)
+        spacing = self._widest_spacing(values, float(sd.min()))
+        covered = self.nodes[0] <= min(mean - _LEAST_REACH * sd) and max(mean + _LEAST_REACH * sd) <= self.nodes[-1]
+        if covered and (self.nodes[1] - self.nodes[0] <= spacing or len(self.nodes) == _MOST_NODES):
+            return False
+        low, high = min(mean - _REACH * sd), max(mean + _REACH * sd)
+        wanted = LANES * math.ceil((_SPARE * (high - low) / spacing + 1) / LANES)
+        self.use_nodes(np.linspace(low, high, np.clip(wanted, _FEWEST_NODES, _MOST_NODES)))
+        return True
+
+    def _widest_spacing(self, values: Floats, population_sd: float) -> float:
+        """That which keeps the error of a person's likelihood to a few millionths of it.
+
+        The trapezoid rule's error is 2 exp(-2 pi^2 (sd / spacing)^2) for a normal posterior, and falls like
+        exp(-2 pi^2 / (slope spacing)) for one that a steep item cuts short.
+        """
+        information = self.forms.information(values[: self.free], self.nodes)
+        if self.anchors:
+            information = np.hstack([information, self.anchors.information(self.nodes)])
+        of_best_test = np.sort(information, axis=1)[:, -self.longest :].sum(axis=1).max()
+        narrowest_sd = (of_best_test + population_sd**-2) ** -0.5
+        steepest_slope = max(2 * math.sqrt(information.max()), 1e-3)
+        return float(min(1.25 * narrowest_sd, 1.4 / steepest_slope))
+
+    def _curves(self, values: Floats) -> Floats:
+        """For each of several sets of values, the rows of the table that depend on them."""
+        mean, sd = self.populations(values)
+        log_weights = -0.5 * ((self.nodes - mean[..., None]) / sd[..., None]) ** 2
+        log_weights -= np.logaddexp.reduce(log_weights, axis=2, keepdims=True)
+        return np.concatenate([self.forms.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
+
+    def _by_row(self, by_code: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(by_code, self._first_codes, axis=0))
+
+    def evaluate(self, values: Floats) -> Evaluation:
+        curves = self._curves(nudged(values))
+        table = self._known_table.copy()
+        table[self._codes] = curves[0]
+        log_likelihood, all_counts = expected_counts(self.patterns, table)
+        counts = all_counts[self._codes]
+        scores = np.ascontiguousarray((curves[1:] - curves[0]).transpose(1, 0, 2)) / STEP
+        gradient = self._by_row(np.einsum("cq,csq->cs", counts, scores))
+        penalty = self.forms.penalty(values[: self.free])
+        gradient[: self.free] -= penalty.gradient
+        return Evaluation(log_likelihood, log_likelihood - penalty.total, gradient, table, counts, scores)
+
+    def _with_priors(self, information: Floats, values: Floats) -> Floats:
+        slots = np.arange(values.shape[1])
+        information[: self.free, slots, slots] += self.forms.penalty(values[: self.free]).curvature
+        return information
+
+    def complete_information(self, values: Floats, at: Evaluation) -> Floats:
+        """For each row, the information about its slots if everybody's theta were known. It is never negative."""
+        weighted_scores = at.scores * at.counts[:, None]
+        return self._with_priors(self._by_row(weighted_scores @ at.scores.transpose(0, 2, 1)), values)
+
+    def _complete_curvature(self, values: Floats, at: Evaluation) -> Floats:
+        """For each row, minus the second derivatives of the expected complete-data log-likelihood."""
+        slots = values.shape[1]
+        units, here = np.eye(slots), at.table[self._codes]
+        # The second derivative along the sum of each two slots' directions. With itself, a slot's step is double.
+        along = np.empty((len(values), slots, slots))
+        for slot in range(slots):
+            shifts = _WIDE_STEP * (units[slot] + units[: slot + 1])[:, None]
+            bends = (self._curves(values + shifts) - 2 * here + self._curves(values - shifts)) / _WIDE_STEP**2
+            by_row = self._by_row(np.einsum("tcq,cq->ct", bends, at.counts))
+            along[:, slot, : slot + 1] = along[:, : slot + 1, slot] = by_row
+        alone = np.einsum("rss->rs", along) / 4
+        return self._with_priors((alone[:, :, None] + alone[:, None] - along) / 2, values)
+
+    def observed_information(self, values: Floats, at: Evaluation) -> Floats:
+        """Of the `size` parameters: that of the complete data, less what is lost with theta (Louis, 1982)."""
+        scores = np.zeros((len(at.table), *at.scores.shape[1:]))
+        places = np.full(scores.shape[:2], -1)
+        scores[self._codes], places[self._codes] = at.scores, np.repeat(self.places, self._row_sizes, axis=0)
+        information = -missing_information(self.patterns, at.table, self.nodes, scores, places, self.size)
+
+        rows, columns = np.broadcast_arrays(self.places[:, :, None], self.places[:, None])
+        estimated = (rows >= 0) & (columns >= 0)
+        np.add.at(information, (rows[estimated], columns[estimated]), self._complete_curvature(values, at)[estimated])
+        return information

@@ -1,0 +1,91 @@
+"""The search for the maximum of a `Problem`.
+
+A few EM steps come first. L-BFGS then finishes on the same E-step, in units in which its first step is EM's own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from stopwise._kernels import Floats, Mask
+from stopwise.calibration.problem import Evaluation, Problem
+
+_EM_STEPS, _LONGEST_EM_STEP = 3, 1.0
+_ROUNDS, _ITERATIONS_A_ROUND = 8, 60
+_AIM, _SETTLED = 1e-3, 1e-2
+"""In standard errors of the complete data, the largest EM step that is left: what is sought, and what will do."""
+_ROUNDING = 1e-6
+"""Of the objective. Between values that are this close, the later is taken for the better."""
+_RIDGE = 1e-3
+
+
+class Summit(NamedTuple):
+    """Where the search ended, and for each row whether its values were still moving."""
+
+    values: Floats
+    at: Evaluation
+    moving: Mask
+
+
+class _Units:
+    """Coordinates in which the complete-data information is the identity. A common slope is scaled on its own."""
+
+    def __init__(self, problem: Problem, values: Floats, at: Evaluation) -> None:
+        self._places, self._size = problem.places, problem.size
+        information, identity = problem.complete_information(values, at), np.eye(values.shape[1])
+        own = problem.own[:, :, None] & problem.own[:, None]
+        factors = np.linalg.cholesky(np.where(own, information + _RIDGE * identity, identity))
+        self._roots = np.linalg.inv(factors) * own
+        self._roots[problem.sharing, 0, 0] = (information[problem.sharing, 0, 0].sum() + _RIDGE) ** -0.5
+
+    def by_slot(self, vector: Floats) -> Floats:
+        """A vector in the shape of the values, with 0 for what is not estimated."""
+        return np.asarray(np.append(vector, 0)[self._places])
+
+    def change(self, vector: Floats) -> Floats:
+        """Of the values, for a step in these units."""
+        return np.asarray(np.einsum("rts,rt->rs", self._roots, self.by_slot(vector)))
+
+    def gradient(self, at: Evaluation) -> Floats:
+        by_slot, estimated = np.einsum("rts,rs->rt", self._roots, at.gradient), self._places >= 0
+        return np.asarray(np.bincount(self._places[estimated], by_slot[estimated], self._size), dtype=float)
+
+
+def search(problem: Problem) -> Summit:
+    """Leaves the problem with the nodes on which the summit was evaluated."""
+    values = problem.start()
+    for _ in range(_EM_STEPS):
+        values = _em_step(problem, values)
+    problem.adapt_nodes(values)
+    summit = _climb(problem, values)
+    for _ in range(_ROUNDS - 1):
+        if not problem.adapt_nodes(summit.values) and not summit.moving.any():
+            break
+        summit = _climb(problem, summit.values)
+    return summit
+
+
+def _em_step(problem: Problem, values: Floats) -> Floats:
+    at = problem.evaluate(values)
+    units = _Units(problem, values, at)
+    return values + np.clip(units.change(units.gradient(at)), -_LONGEST_EM_STEP, _LONGEST_EM_STEP)
+
+
+def _climb(problem: Problem, start: Floats) -> Summit:
+    at_start = problem.evaluate(start)
+    units, best, at_best = _Units(problem, start, at_start), start, at_start
+
+    def descent(vector: Floats) -> tuple[float, Floats]:
+        nonlocal best, at_best
+        values = start + units.change(vector)
+        at = problem.evaluate(values) if vector.any() else at_start
+        if at.objective > at_best.objective - _ROUNDING:
+            best, at_best = values, at
+        return -at.objective, -units.gradient(at)
+
+    options = {"gtol": _AIM, "ftol": 1e-14, "maxiter": _ITERATIONS_A_ROUND, "maxcor": 20}
+    optimize.minimize(descent, np.zeros(problem.size), jac=True, method="L-BFGS-B", options=options)
+    units = _Units(problem, best, at_best)
+    step_left = np.abs(units.by_slot(units.gradient(at_best)))
+    return Summit(best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))

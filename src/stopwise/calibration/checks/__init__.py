@@ -1,4 +1,4 @@
-"""The checks on a calibration. Each flags what is both significant, given the number of tests, and large enough to matter."""
+"""The checks on a calibration. Each flags what is significant, given the number of tests, and also large."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -22,7 +22,8 @@ class Checks:
         item_fit: A row per item: `id`, `answers`, `s_x2` and `s_x2_df` for complete data or else `curve_x2` and
             `curve_x2_df`, `p`, `rmsd` and `flagged`.
         curves: Up to ten rows per item: `id`, `theta`, `people`, and the mean category, `observed` and `expected`.
-        dependence: The flagged pairs and the next highest: `id`, `other`, `people`, `q3`, `adjusted_q3`, `p`, `flagged`.
+        dependence: The flagged pairs and the 20 next most significant: `id`, `other`, `people`, `q3`, `adjusted_q3`,
+            `p` and `flagged`.
         dimension: A row per trait: `trait`, `eigenvalue`, `residual_correlation`, `beyond_chance` and `flagged`.
         dif: A row per item and group: `id`, `group`, `against`, `answers`, `shift`, `slope_ratio`, `effect`, `x2`, `p`
             and `flagged`. A positive shift means that the item is harder for the group.

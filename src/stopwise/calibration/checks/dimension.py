@@ -9,7 +9,7 @@ from stopwise.calibration.checks.evidence import Findings
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.calibration.fitted import FittedTrait
 
-LARGE_EIGENVALUE, LARGE_CORRELATION = 1.75, 0.03
+LARGE_EIGENVALUE, LARGE_CORRELATION = 2.0, 0.03
 _ITEMS_NAMED = 5
 _COLUMNS = {
     "trait": pl.String,
@@ -24,7 +24,7 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
     """One row, with nulls if too few pairs were answered together.
 
     The component is that of the pairs' z values, so that a pair seldom seen counts for little. If they are noise, their
-    largest eigenvalue is near twice the root of the number in a row (Wigner's law), and seldom 1 above that.
+    largest eigenvalue is near the edge of Marchenko and Pastur's law, and seldom 1 above that.
     """
     tested = np.isfinite(residuals.z)
     partners = tested.sum(axis=1).max()
@@ -32,9 +32,11 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
         return pl.DataFrame([(trait.name, None, None, None, False)], schema=_COLUMNS, orient="row"), []
     last = len(tested) - 1
     (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
-    loadings, beyond_chance = vectors[:, 0], bool(largest > 2 * np.sqrt(partners) + 1)
+    loadings, people = vectors[:, 0], residuals.people[tested]
+    edge = 2 * np.sqrt(partners) + trait.estimates.problem.longest * np.mean(people**-0.5)
+    beyond_chance = bool(largest > edge + 1)
     # Fitting the correlations that were seen gives the eigenvalue that the whole matrix would have.
-    pattern, people = np.outer(loadings, loadings)[tested], residuals.people[tested]
+    pattern = np.outer(loadings, loadings)[tested]
     scale = (people * pattern) @ residuals.adjusted_q3[tested] / ((people * pattern) @ pattern)
     concentration = (loadings**4).sum()
     eigenvalue, correlation = float(1 + scale * (1 - concentration)), float(scale * concentration)

@@ -1,4 +1,4 @@
-"""Drift: anchors that these people answer otherwise than their parameters say. The bank is treated as a second group."""
+"""Drift: anchors that these people answer otherwise than their parameters say. The bank serves as the other group."""
 
 import numpy as np
 import polars as pl

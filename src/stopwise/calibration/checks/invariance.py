@@ -1,9 +1,9 @@
 """Does freeing this item, in this group, fit better? Drift and DIF both ask that.
 
 Freed, an item's curves are read at theta + move + stretch * theta, which suits any model. The E-step gives the gradient
-and information of those two numbers, so a score test needs no refit. A move or stretch that all of a group's items share
-is only the group's scale, and one that all of an item's groups share is only the item's parameters, so both are fitted
-and taken out. The worst items are then freed in turn, so that they neither hide each other nor cast blame on the rest.
+and information of those two numbers, so a score test needs no refit. A change that all of a group's items share is only
+the group's scale, and one that all of an item's groups share is only the item's parameters, so both are fitted and
+taken out. The worst items are then freed in turn, so that they neither hide each other nor cast blame on the rest.
 
 The information is what it would be if theta were known. Nearly all that is lost of it belongs to the group's scale, and
 the remainder makes the test err towards passing an item.
@@ -105,6 +105,9 @@ def _tested(sample: Sample, kept: Mask, tested: Mask, freed: Mask) -> Comparison
     change[~tested] = np.nan
     x2 = np.where(tested, np.maximum((gradient * weighed).sum(axis=-1), 0), np.nan)
     effect = np.sqrt(np.abs(np.einsum("gis,gist,git->gi", change, sample.impact, change)))
+    # DIF distorts the slope that was fitted to everybody, so the change is put in terms of the other groups' slope.
+    others_stretch = fitted[..., 1] - kept * (covariance @ information @ change[..., None])[..., 1, 0]
+    change /= np.clip(1 + others_stretch, 0.5, 2)[..., None]
     shift = -(information[..., 0] * change).sum(axis=-1) / information[..., 0, 0]
     p = special.chdtrc(2, x2)
     flagged = significant(p) & (effect >= LARGE_EFFECT)

@@ -55,7 +55,7 @@ def _complete_rows(trait: FittedTrait) -> NDArray[np.int8] | None:
         return None
     if len(trait.bank) < _FEWEST_ITEMS or (trait.bank.categories - 1).sum() > _HIGHEST_SCORE:
         return None
-    return trait.categories[complete]
+    return trait.categories.compress(complete, axis=0)
 
 
 def _own_parameters(trait: FittedTrait) -> Floats:

@@ -29,6 +29,7 @@ nav:
   - file-formats.md
   - layouts.md
   - answers.md
+  - calibration.md
   - operational-tests.md
   - deployment.md
   - coming-from.md

@@ -1,14 +1,16 @@
-"""Reading answers to items that have no parameters, and whose numbers of categories may have to come from the answers."""
+"""Reading answers to items that have no parameters, whose numbers of categories may have to come from the answers."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints
-from stopwise.calibration.columns import MOST_CATEGORIES, Found, groups_in, items_in
+from stopwise.calibration.columns import MOST_CATEGORIES, Found, groups_in, items_in, options_in
 from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
@@ -17,6 +19,7 @@ from stopwise.files.answers.raw import RawAnswers, number_in
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
 from stopwise.files.options import ResponseOptions
 from stopwise.files.sheets import Source
+from stopwise.files.wording import wording_in
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
 
@@ -33,6 +36,7 @@ class Answers:
     Attributes:
         models: By id, the model of each item that is to be estimated.
         inferred: The ids of the items whose numbers of categories are those that the answers show.
+        chosen: If the source is an export, the options that people chose; -1 for none.
     """
 
     table: ItemTable
@@ -42,6 +46,7 @@ class Answers:
     models: Mapping[str, str]
     inferred: Sequence[str]
     groups: pl.Series | None
+    chosen: NDArray[np.int8] | None
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ class Reader:
             raise DesignError(f"{spelled('items')} must name some items, and not the column of {spelled('by')}.")
         models = {id: table.models.get(id, self.model) for id in table.ids[anchored:]}
         keys = dict(table.attributes.select("id", "key").drop_nulls().rows()) if "key" in table.attributes else {}
+        if keyed := sorted(keys.keys() & set(options.reverse)):
+            raise DesignError(f"Item {keyed[0]} has a key, so it cannot be reversed. Correct its key.")
         sizes = self._stated_sizes(table, models, keys)
         provisional = np.where(sizes > 0, sizes, MOST_CATEGORIES)
         instrument = Instrument(
@@ -85,21 +92,27 @@ class Reader:
             )
         groups, inferred = self._groups(raw, options), [table.ids[item] for item in raw.items if not sizes[item]]
         numbers = _numbers(raw, options)
-        instrument = _with_sizes(instrument, _sizes_shown(raw, numbers, sizes, options.first_category))
+        sizes = _sizes_shown(raw, numbers, sizes, options.first_category)
+        wording = wording_in(instrument.name, table.attributes, sizes.tolist())
+        instrument = replace(instrument, categories=sizes, wording=wording)
         try:
             responses = responses_of(raw, instrument, options)
         except ResponseError as error:
             _explain_limits(error, raw, numbers, instrument, models, inferred)
             raise
-        if options.first_category is None and responses.first_category == 0 and raw.cut_short is None:
+        chosen = None
+        if raw.scored and not is_array(self.source):
+            chosen = options_in(open_answers(self.source), raw, instrument)
+            responses = _rescored(responses, chosen, instrument, models.keys() - set(options.reverse))
+        elif options.first_category is None and responses.first_category == 0:
             _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
-        return Answers(table, instrument, raw, responses, models, inferred, groups)
+        return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
 
     def _found(self, ignore: Sequence[str]) -> Found:
         if is_array(self.source):
             if self.anchors:
                 raise DesignError(f"An array does not say which columns are anchors. Name each in {spelled('items')}.")
-            width = len(self.source[0]) if len(self.source) and np.ndim(self.source[0]) else 0
+            width = np.size(np.array(cast(Any, self.source)[:1], object))
             return Found([str(number + 1) for number in range(width)], [])
         ids = [*self.anchors.ids, *self.anchors.uncalibrated] if self.anchors else []
         known = Instrument("the anchors", ids, np.full(len(ids), 2), self.anchors.wording if self.anchors else {})
@@ -161,11 +174,23 @@ def _sizes_shown(raw: RawAnswers, numbers: Floats, stated: Ints, first: int | No
     return sizes
 
 
-def _with_sizes(instrument: Instrument, sizes: Ints) -> Instrument:
-    wording = {
-        id: replace(item, categories=int(sizes[instrument.places[id]])) for id, item in instrument.wording.items()
-    }
-    return replace(instrument, categories=sizes, wording=wording)
+def _rescored(
+    responses: Responses, chosen: NDArray[np.int8] | None, instrument: Instrument, ids: set[str]
+) -> Responses:
+    """An export was scored by the keys of its day, but the bank will have those of the table."""
+    changed = []
+    for id in filter(ids.__contains__, instrument.wording):
+        item, place = instrument.wording[id], instrument.places[id]
+        if chosen is None or not (item.options or item.reverse or item.key is not None):
+            continue
+        if chosen[:, place].max() >= item.choices:
+            raise ResponseError(f"{responses.name} has answers to item {id} beyond its {item.choices} options.")
+        given = chosen[:, place] >= 0
+        scores = np.array([item.category(option) for option in range(item.choices)])[chosen[given, place]]
+        if (responses.categories[given, place] != scores).any():
+            responses.categories[given, place] = scores
+            changed.append(id)
+    return replace(responses, reading=f"{responses.reading}; rescored: {', '.join(changed)}") if changed else responses
 
 
 def _explain_limits(

@@ -1,7 +1,6 @@
 """The bank that a calibration gives: its estimates, beside any anchors, with the items' wording."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,8 +10,8 @@ from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.items import STANDARD_ERROR
 from stopwise.calibration.traits import Fits
+from stopwise.files.wording import wording_of
 from stopwise.irt.bank import Bank
-from stopwise.irt.item import Item
 from stopwise.irt.traits import Traits
 
 _DECIMALS = 6
@@ -54,10 +53,8 @@ def bank_of(answers: Answers, fits: Fits, anchors: Bank | None, correlations: Fl
     )
     attributes = attributes.update(estimated.select("id", pl.col(errors).cast(pl.String)), on="id")
 
-    wording = _wording(answers, ids["id"].to_list(), set(reverse) & set(answers.models))
-    if "reverse" in attributes.columns or any(item.reverse for item in wording.values()):
-        flags = ["yes" if id in wording and wording[id].reverse else "no" for id in ids["id"]]
-        attributes = attributes.with_columns(reverse=pl.Series(flags))
+    if turned := set(reverse) & set(answers.models):
+        attributes = attributes.with_columns(reverse=pl.Series([_reversal(answers, id, turned) for id in ids["id"]]))
     bank = Bank(
         parameters,
         attributes=attributes,
@@ -66,7 +63,7 @@ def bank_of(answers: Answers, fits: Fits, anchors: Bank | None, correlations: Fl
         layout=f"from {answers.raw.name}",
         structure=_structure(parameters["id"].to_list(), fits, anchors, correlations),
     )
-    bank.wording = wording
+    bank.wording = wording_of(bank, None, None)
     return bank
 
 
@@ -82,17 +79,12 @@ def column_order(name: str) -> tuple[bool, int, int]:
     )
 
 
-def _wording(answers: Answers, ids: list[str], turned: set[str]) -> dict[str, Item]:
+def _reversal(answers: Answers, id: str, turned: set[str]) -> str:
     """An item that was reversed for the calibration must be reversed when it is served."""
-    instrument, wording = answers.instrument, {}
-    for id in ids:
-        item = instrument.item(instrument.places[id])
-        if id in turned:
-            # Scores come with the table's own reversals already made.
-            wording[id] = replace(item, reverse=not (item.reverse and answers.raw.scored))
-        elif id in instrument.wording:
-            wording[id] = item
-    return wording
+    stated = answers.instrument.item(answers.instrument.places[id]).reverse
+    # Scores come with the table's own reversals already made, so turning them once more undoes those.
+    is_reversed = stated != (id in turned) if answers.raw.scored else stated or id in turned
+    return "yes" if is_reversed else "no"
 
 
 def _structure(ids: list[str], fits: Fits, anchors: Bank | None, correlations: Floats) -> Traits | None:

@@ -1,4 +1,4 @@
-"""Which columns of a file of answers are items, when nobody has said; and the column that holds people's groups."""
+"""Which columns of a file of answers are items, when nobody has said; and the further columns that are read."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from stopwise.errors import ResponseError, Suggestion, listed
 from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
@@ -38,6 +39,8 @@ class Found(NamedTuple):
 def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> Found:
     """Items are a numbered series of columns that hold a few whole numbers. Any other such column is asked about."""
     answers = _long_cells(sheet, ignore)
+    if answers is not None and sheet.find_header(is_export) is not None:
+        return Found([id for id in answers if known.find(id) == NO_ITEM and id not in ignore], [])
     if answers is not None:
         return _asked_or_found(sheet.name, answers, known, ignore)
     table = sheet.under(widest_row(sheet))
@@ -93,8 +96,9 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
             doubts[each] = "is named like the items, but holds other values than they do"
     if not plausible and len(unknown) == len(cells):
         raise ResponseError(
-            f"{name} has no columns of scores, such as 0 and 1 or 1 to 5. For answers in letters or words, give "
-            f"{spelled('items')} a table with each item's id, and its key or options."
+            f"{name} has no columns that are plainly items, with scores such as 0 and 1 or 1 to 5. Name them with "
+            f"{spelled('items')}. For answers in letters or words, give it a table with each item's id, and its key or "
+            "options."
         )
     if doubts:
         problems = listed([f"{name}: {heading!r} {doubt}." for heading, doubt in doubts.items()])
@@ -145,3 +149,21 @@ def groups_in(sheet: Sheet, heading: str, raw: RawAnswers, ignore: Sequence[str]
         if (torn := labels.filter(pl.col("key").is_duplicated())).height:
             raise ResponseError(f"{sheet.name}: {torn['key'][0]} has more than one {heading}. Give each person one.")
     return people.join(labels, on="key", how="left", maintain_order="left")["group"].alias(heading)
+
+
+def options_in(sheet: Sheet, raw: RawAnswers, instrument: Instrument) -> NDArray[np.int8] | None:
+    """From Stopwise's own export, the option that each person chose for each item, or -1."""
+    header = sheet.find_header(is_export)
+    if header is None or raw.ids is None:
+        return None
+    table = sheet.under(header)
+    person, item, response = (pl.col(str(find(table.header, name, sheet.name))) for name in ("id", "item", "response"))
+    answers = table.cells().select(
+        person=person.replace_strict(raw.ids, range(len(raw.ids)), default=None, return_dtype=pl.Int64),
+        item=item.replace_strict(instrument.places, default=None, return_dtype=pl.Int64),
+        option=response.cast(pl.Int8, strict=False),
+    )
+    people, items, options = answers.drop_nulls().to_numpy().T
+    chosen = np.full((len(raw.ids), len(instrument)), -1, np.int8)
+    chosen[people, items] = options
+    return chosen

@@ -26,11 +26,16 @@ def counts_of(answers: Answers, fits: Fits) -> pl.DataFrame:
         if not len(given):
             continue
         theta = thetas.get(fits.trait_of.get(item.id, ""), np.full(people, np.nan))[given]
-        if item.id in answers.instrument.keys and not answers.raw.scored:
-            words, cells = answers.raw.words, answers.raw.cells[given, column]
-            rows += _by_answer(item, words, cells.astype(np.int64), categories[given].astype(np.int64), theta)
+        scores, is_keyed = categories[given].astype(np.int64), item.id in answers.instrument.keys
+        if is_keyed and not answers.raw.scored:
+            rows += _by_answer(
+                item, answers.raw.words, answers.raw.cells[given, column].astype(np.int64), scores, theta
+            )
+        elif is_keyed and item.options and answers.chosen is not None:
+            options = answers.chosen[given, place].astype(np.int64)
+            rows += _by_answer(item, ["", *item.options], options + 1, scores, theta)
         else:
-            rows += _by_category(item, answers, categories[given].astype(np.int64), theta)
+            rows += _by_category(item, answers, scores, theta)
     counts = pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
     return counts.insert_column(4, (pl.col("count") / pl.col("count").sum().over("id")).alias("share"))
 

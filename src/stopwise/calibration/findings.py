@@ -77,9 +77,7 @@ def _unused_categories(fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:
     estimated = [id for trait in fits.traits for id in trait.bank.ids[: trait.estimates.problem.free]]
     unused = counts.filter(pl.col("id").is_in(estimated), pl.col("count").sum().over("id", "category") == 0)
     for id, options in unused.group_by("id", maintain_order=True).agg("option").iter_rows():
-        why = (
-            f"Nobody answered {' or '.join(options)}. Each such option keeps its place, as if one person had chosen it."
-        )
+        why = f"Nobody answered {' or '.join(options)}. Such an option keeps its place, as if one person had chosen it."
         yield id, "unused category", why
 
 
@@ -94,7 +92,7 @@ def _odd_sizes(answers: Answers, fits: Fits) -> Iterator[Finding]:
         usual = formats.most_common(1)[0][0]
         if size != usual and formats[size] < _RARE_FORMAT * len(sizes):
             why = (
-                f"Its highest answer is {size - 1 + first}, where most items' is {usual - 1 + first}, so the bank gives "
-                f"it {size} categories. If that is wrong, list its options in the table of items."
+                f"Its highest answer is {size - 1 + first}, where most items' is {usual - 1 + first}, so the bank "
+                f"gives it {size} categories. If that is wrong, list its options in the table of items."
             )
             yield id, "unused category" if size < usual else "extra category", why

@@ -90,8 +90,8 @@ class TraitFit:
             self._leave_out({item: why for item in self.free if (why := self._too_few_answers(item))})
             self._leave_out(self._unlinked())
             if len(self.free) < FEWEST_ITEMS and not self.held:
-                why = f"Fewer than {FEWEST_ITEMS} items of its trait are left, which is too few to define a scale."
-                self._leave_out(dict.fromkeys(self.free, ("too few items", why)))
+                few = f"Fewer than {FEWEST_ITEMS} items of its trait are left, which is too few to define a scale."
+                self._leave_out(dict.fromkeys(self.free, ("too few items", few)))
                 return None
             if doubts := self._backwards_under_a_common_slope():
                 self._leave_out(doubts)
@@ -149,7 +149,7 @@ class TraitFit:
         if self.anchors:
             linked, target = parts[len(self.free) :], "an anchor"
         else:
-            linked, target = np.bincount(parts).argmax(keepdims=True), "one of the other items"
+            linked, target = np.array([np.bincount(parts).argmax()]), "one of the other items"
         why = (
             f"Nobody who answered it also answered {target}, or an item that is linked to one, so its scale is unknown."
         )

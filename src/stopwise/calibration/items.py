@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from stopwise._checks import choice
@@ -13,7 +13,6 @@ from stopwise.calibration.forms import MODELS
 from stopwise.errors import BankError, DesignError
 from stopwise.files import headings, wording
 from stopwise.files.attributes import read_item_table, without_marks
-from stopwise.files.sheets import Source
 from stopwise.files.traits import COVARIANCE
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
@@ -51,9 +50,9 @@ class ItemTable:
         return cls(pl.DataFrame({"id": names}, {"id": pl.String}))
 
     @classmethod
-    def read(cls, source: Source | Sequence[object], keys: str | None, bars: str | None) -> "ItemTable":
+    def read(cls, source: Any, keys: str | None, bars: str | None) -> "ItemTable":
         """From a list of ids or a table. A bank will do as the table, and its parameters are passed over."""
-        if isinstance(source, list | tuple | range | np.ndarray | pl.Series) or hasattr(source, "tolist"):
+        if isinstance(source, list | tuple | range | pl.Series) or hasattr(source, "tolist"):
             return cls.of_ids(list(source))
         notes: list[str] = []
         name, table = read_item_table(source, notes)
@@ -72,17 +71,16 @@ class ItemTable:
         return cls(_with_reverse_as_words(wording.settled(table, items, 0), items), items, models, notes)
 
     def beside(self, anchors: Bank) -> "ItemTable":
-        """The anchors' rows and then the others. The anchors' bank also describes its items that have no parameters."""
-        theirs = wording.settled_attributes(anchors)
+        """The anchors' rows and then the others. What this table says of an item is added to what their bank says."""
+        theirs = _with_reverse_as_words(wording.settled_attributes(anchors), anchors.wording)
         theirs = theirs.drop(name for name in theirs.columns if headings.meaning(name)[0] == "model")
-        own = self.attributes.filter(~pl.col("id").is_in(anchors.ids))
         spelling = {name.casefold(): name for name in theirs.columns}
-        own = own.rename({name: spelling.get(name.casefold(), name) for name in own.columns})
-        rows = pl.concat([_with_reverse_as_words(theirs, anchors.wording), own], how="diagonal")
+        own = self.attributes.rename({name: spelling.get(name.casefold(), name) for name in self.attributes.columns})
+        rows = pl.concat([theirs, own], how="diagonal")
         rows = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
-        return ItemTable(
-            rows, wording.wording_in(anchors.name, rows, anchors.categories.tolist()), self.models, self.notes
-        )
+        items = wording.wording_in(anchors.name, rows, anchors.categories.tolist())
+        _check_scoring_of(anchors, items)
+        return ItemTable(rows, items, self.models, self.notes)
 
     def traits(self, column: str) -> dict[str, str]:
         """By id, the trait of each item that has one."""
@@ -93,6 +91,17 @@ class ItemTable:
 def model_called(name: object) -> str:
     word = str(name).strip().lower()
     return choice("The model", _OTHER_NAMES.get(word, word), MODELS)
+
+
+def _check_scoring_of(anchors: Bank, items: dict[str, Item]) -> None:
+    states_reversals = "reverse" in anchors.attributes.columns
+    for id in filter(items.__contains__, anchors.ids):
+        own, theirs = items[id], anchors.item(id)
+        if theirs.key not in (None, own.key) or (states_reversals and own.reverse != theirs.reverse):
+            raise BankError(
+                f"Item {id} is scored one way in {anchors.name} and another in the table of items. Its parameters "
+                "hold for one only, so correct the table, or take the item out of the anchors."
+            )
 
 
 def _models(name: str, stated: pl.DataFrame) -> dict[str, str]:

@@ -42,7 +42,8 @@ def fit_traits(answers: Answers, anchors: Bank | None, column: str | None, model
             f"{answers.raw.name} has answers from {people:,} people, and at least {needed} are needed. Collect more: "
             "500 or more give useful estimates."
         )
-    anchored, traits, left_out, freed = len(anchors or ()), [], {}, []
+    anchored, traits, freed = len(anchors or ()), [], []
+    left_out: dict[str, Reason] = {}
     for name in dict.fromkeys(trait_of.values()):
         items = [place for place, id in enumerate(pool.ids) if trait_of.get(id) == name]
         held = [place for place in items if place < anchored]
@@ -68,8 +69,8 @@ def _trait_of(answers: Answers, anchors: Bank | None, column: str | None) -> dic
         )
     stated = {} if column is None else answers.table.traits(column)
     if anchors and anchors.structure:
-        given = dict(zip(answers.table.ids, (answers.responses.categories >= 0).any(axis=0), strict=True))
-        return _on_the_anchors_traits(anchors, {id: stated.get(id) for id in new if given[id] or id in stated})
+        given = {answers.table.ids[item] for item in answers.raw.items}
+        return _on_the_anchors_traits(anchors, {id: stated.get(id) for id in new if id in given or id in stated})
     if column is not None and (blank := [id for id in new if id not in stated]):
         raise DesignError(f"Item {blank[0]} has no trait in the column {column}. Give it one, or remove its row.")
     names = set(stated.values())

@@ -1,5 +1,6 @@
 """The command that makes a bank from answers."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,21 +22,6 @@ if TYPE_CHECKING:
 
 _DATABASE = "From the server's database"
 _ITEMS = "Reading the table of items"
-_CONTENTS = contents.Contents(
-    (
-        "items",
-        "findings",
-        "counts",
-        "population",
-        "correlations",
-        "item_fit",
-        "curves",
-        "dependence",
-        "dimension",
-        "dif",
-        "drift",
-    )
-)
 
 
 def calibrate(
@@ -63,6 +49,7 @@ def calibrate(
     bars: Annotated[str | None, option("text or separators, for bars within brackets.", "NAME", heading=_ITEMS)] = None,
 ) -> None:
     """Estimate item parameters from answers, check them, and write a bank."""
+    from stopwise.files.writing import plain_table, real_path, write_table
     from stopwise.report import display
     from stopwise.study.calibration import bank_guard
 
@@ -71,21 +58,22 @@ def calibrate(
     if database and (by or reading or ignore):
         raise sw.DesignError("Stored answers need no options for reading, and have no column for --by.")
     load_plugins(plugin)
-    inputs = [answers or f"{database}#{name}", items, anchors, *(plugin or ())]
-    results = outputs.ResultOutput("calibrate", output, inputs, _CONTENTS, write_bank)
-    if write_bank:
-        bank_guard(write_bank, inputs, output.force)
-    given = {"items": items and _file_or_ids(items), "anchors": anchors}
+    inputs = [answers, items, anchors, *(plugin or ())]
+    results = outputs.ResultOutput("calibrate", output, inputs, contents.CALIBRATION, write_bank)
+    origin = str(real_path(answers)) if answers else f"the test {name}"
+    guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
+    given: dict[str, Any] = {"items": items and _file_or_ids(items), "anchors": anchors}
     settings: dict[str, Any] = {"traits": traits, "by": by, "keys": keys, "bars": bars, "ignore": ignore, **reading}
     with terminal.progress_bar():
         if database and name:
-            fit = _from_database(database, name, model, given, settings)
+            fit = _from_database(database, name, model, settings, **given)
         else:
             fit = sw.calibrate(answers, model, **given, **settings)
     more = [display.of(fit.population.hstack(fit.correlations) if fit.population.height > 1 else fit.population)]
     results.hand_over(fit, [*fit.attention(), "", *fit.notes], more, log_likelihood=fit.log_likelihood)
-    if write_bank:
-        replace(fit, sources=inputs).save_bank(write_bank, force=output.force)
+    if write_bank and guard:
+        with guard.writing(write_bank):
+            write_table(write_bank, plain_table(fit.bank))
         outputs.wrote(write_bank)
     elif not output.json:
         terminal.say("To save the bank, pass --write-bank bank.csv")
@@ -93,33 +81,43 @@ def calibrate(
 
 def _file_or_ids(items: str) -> str | list[str]:
     """A single word without an ending, such as Q7, is an id unless there is such a file."""
-    import os
-
     is_list = "," in items or not ({".", "/", "\\"} & set(items))
-    return ids(items) if is_list and not os.path.exists(os.path.expanduser(items)) else items  # noqa: PTH110, PTH111
+    return ids(items) if is_list and not os.access(items, os.F_OK) else items
 
 
 def _from_database(
-    address: str, name: str, model: str, given: dict[str, Any], settings: dict[str, Any]
+    address: str, name: str, model: str, settings: dict[str, Any], items: Any, anchors: str | None
 ) -> "sw.Calibration":
     from stopwise.files.wording import settled_attributes
     from stopwise.server.stored_answers import stored_answers
 
     with reading_database(address) as store:
         stored = stored_answers(store, name)
-    anchors = given["anchors"] or stored.anchors
-    items = given["items"]
     if items is None:
-        scored = stored.anchors.ids if given["anchors"] is None else []
         rows = settled_attributes(stored.bank)
-        items = (
-            rows.filter(~rows["id"].is_in(scored) & rows["id"].is_in(stored.ids))
-            if stored.pretest or not scored
-            else []
-        )
-    fit = sw.calibrate(_as_export(stored), model, items=items, anchors=anchors, **settings)
+        items = rows.filter(rows["id"].is_in(stored.ids)) if anchors else []
+    known = anchors or _with_unscored_items(stored)
+    fit = sw.calibrate(_as_export(stored), model, items=items, anchors=known, **settings)
     notes = [fit.notes[0].replace("the responses frame", name).replace("; a Stopwise export", ""), *stored.notes]
     return replace(fit.without(stored.retired), notes=[*notes, *fit.notes[1:]])
+
+
+def _with_unscored_items(stored: "StoredAnswers") -> "sw.Bank":
+    """The anchors, followed by the bank's other items as rows without parameters."""
+    import polars as pl
+
+    anchors = stored.anchors
+    others = stored.bank.attributes.filter(~pl.col("id").is_in(anchors.ids))
+    bank = sw.Bank(
+        anchors.parameters,
+        attributes=pl.concat([anchors.attributes, others], how="diagonal"),
+        passages=stored.bank.passages,
+        name=anchors.name,
+        layout="as it was served",
+        structure=anchors.structure,
+    )
+    bank.wording = {id: stored.bank.item(id) for id in others["id"]} | anchors.wording
+    return bank
 
 
 def _as_export(stored: "StoredAnswers") -> "pl.DataFrame":

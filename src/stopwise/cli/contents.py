@@ -24,6 +24,13 @@ _COMPARISON_FIGURES = (
     "paths",
 )
 
+CALIBRATION = Contents(
+    (
+        *("items", "findings", "counts", "population", "correlations"),
+        *("item_fit", "curves", "dependence", "dimension", "dif", "drift"),
+    ),
+    ("item_fit", "dif", "drift"),
+)
 INSPECTION = Contents(("information", "items", "suspects"), ("information", "reach", "items"))
 FORECASTS = Contents(
     ("overall", "by_position", "se_distribution", "calibration"), ("final_se", *_MEASURES, "npv", "calibration")

@@ -26,7 +26,7 @@ from stopwise.files.guard import Guard
 from stopwise.files.options import BankOptions, ResponseOptions
 from stopwise.files.reading import read_bank
 from stopwise.files.sheets import Source
-from stopwise.files.writing import PathLike, check_table_name, plain_table, write_table
+from stopwise.files.writing import PathLike, check_table_name, plain_table, real_path, write_table
 from stopwise.irt.bank import Bank
 from stopwise.report import display
 from stopwise.study.reportable import Reportable
@@ -64,7 +64,7 @@ class Calibration(Reportable):
     findings: pl.DataFrame
     checks: Checks
     notes: list[str]
-    sources: Sequence[object] = ()
+    sources: Sequence[object]
 
     @property
     def finding(self) -> str:
@@ -103,13 +103,16 @@ class Calibration(Reportable):
         return display.of(self.findings).html(self.attention()[0]) + super()._repr_html_()
 
     def without(self, ids: Collection[str]) -> "Calibration":
-        """The same, but for those items in its bank."""
-        return replace(self, bank=banks.without(self.bank, ids))
+        """With those items taken out of `bank` and `items`. Nothing is estimated again."""
+        return replace(
+            self, bank=banks.without(self.bank, ids), items=self.items.filter(~pl.col("id").is_in(list(ids)))
+        )
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
-        guard = bank_guard(path, self.sources, force)
-        with guard.writing(path):
+        answers = self.sources[0]
+        origin = real_path(answers) if isinstance(answers, str | os.PathLike) else self.bank.fingerprint
+        with bank_guard(path, str(origin), self.sources, force).writing(path):
             write_table(path, plain_table(self.bank))
 
     def document(self) -> "Document":
@@ -118,11 +121,10 @@ class Calibration(Reportable):
         return calibration_document(self)
 
 
-def bank_guard(path: PathLike, sources: Sequence[object], force: bool) -> Guard:
-    """What is there may be a bank's only copy, so unasked it gives way only to one from the same file of answers."""
+def bank_guard(path: PathLike, origin: str, sources: Sequence[object], force: bool) -> Guard:
+    """What is there may be a bank's only copy, so unasked it gives way only to one from the same answers."""
     check_table_name(path)
-    answers = os.path.realpath(sources[0]) if isinstance(sources[0], str | os.PathLike) else None
-    guard = Guard(f"calibrate for {answers or 'these answers'}", sources, force)
+    guard = Guard(f"calibrate for {origin}", sources, force)
     guard.check(path)
     return guard
 

@@ -67,10 +67,7 @@ def open_answers(source: Source) -> Sheet:
 
 
 def raw_answers(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
-    if is_array(source):
-        raw = from_array(source, len(instrument))
-    else:
-        raw = _from_sheet(source, instrument, ignore)
+    raw = from_array(source, len(instrument)) if is_array(source) else _from_sheet(source, instrument, ignore)
     if not len(raw.cells):
         raise ResponseError("; ".join([f"{raw.name} has no people", *raw.account.notes()]) + ".")
     return raw

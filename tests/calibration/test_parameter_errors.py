@@ -28,6 +28,7 @@ def drawn(table, misfit=OWN):
 def test_each_parameter_is_off_by_its_own_standard_error(columns, tmp_path):
     copies(**columns).write_csv(tmp_path / "bank.csv")
     true = drawn(tmp_path / "bank.csv")
+    assert sw.read_bank(tmp_path / "bank.csv").unused_columns == []
     for name in (name[:-3] for name in columns if name.endswith("_se")):
         assert true[name].std() == pytest.approx(columns[f"{name}_se"], rel=0.07)
         assert true[name].mean() == pytest.approx(columns[name], abs=0.1 * columns[f"{name}_se"])

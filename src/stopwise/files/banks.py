@@ -83,7 +83,7 @@ def _attributes(
     if options.attributes is not None:
         table = with_attributes(table, options.attributes, items.cells.height, notes)
     sources = wording.sources(table.columns, options.columns, items.name)
-    used |= set(sources.values())
+    used |= {*sources.values(), *filter(headings.STANDARD_ERROR.fullmatch, table.columns)}
     account.unused_columns += [
         name.removeprefix(headings.ATTRIBUTE)
         for name in table.columns

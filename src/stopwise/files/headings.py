@@ -75,6 +75,8 @@ ATTRIBUTE = "attribute:"
 """Before a heading, says that the column is an attribute whatever it is called."""
 TRAIT = "trait:"
 """Before a trait's name, heads the items' weights on it."""
+STANDARD_ERROR = re.compile(r"(a|b\d*|c)_se")
+"""The attributes that hold the parameters' standard errors."""
 
 # As in "Slope (aj)" and "Step 1 (dj1)", with a subscript for the item.
 _NAME_AND_SYMBOL = re.compile(r"(?P<name>[^()]+)\((?P<letter>[abcd])_?[ij]?[_,]?(?P<number>\d{0,2})\)")

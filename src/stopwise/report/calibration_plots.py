@@ -20,8 +20,8 @@ def observed_against_expected(curves: pl.DataFrame, shown: pl.DataFrame) -> Figu
     for place, (panel, item) in enumerate(zip(axes, shown.iter_rows(named=True), strict=False)):
         bands = curves.filter(id=item["id"]).sort("theta")
         panel.plot(bands["theta"], bands["expected"], color=GREY, marker="_", label="expected")
-        look = {"color": COLOURS[1], "marker": "D"} if item["flagged"] else {"color": COLOURS[0], "marker": "o"}
-        panel.plot(bands["theta"], bands["observed"], linestyle="", **look)
+        colour, marker = (COLOURS[1], "D") if item["flagged"] else (COLOURS[0], "o")
+        panel.plot(bands["theta"], bands["observed"], marker, color=colour)
         panel.set_title(short(item["id"], 16))
         note = f"RMSD {item['rmsd']:.3f}" + ("\nmisfits" if item["flagged"] else "")
         is_easy = bands["expected"][0] > 0.3 * item["highest"]

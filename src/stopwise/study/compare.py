@@ -113,6 +113,7 @@ def compare(
         hybrid: Draw such missing answers from the person's posterior instead.
         truth: A bank with the same items, whose parameters the simulated answers follow.
         misfit: Departures from the model: `calibration_error(a, b)`, `careless(share, rate)`, `guessing(share, rate)`.
+            `calibration_error(se="bank")` uses the bank's own standard errors.
         refit: Fit the exposure parameters afresh, to `population`. By default a study uses those that live tests do.
         keep_tests: Keep a row per examinee and rule in `tests`.
         threads: By default, one for each core.

@@ -69,6 +69,8 @@ def item_fit(checks: Checks, bank: Bank, anchors: pl.Series) -> Section:
         f"{_tally(fit, 'items')} RMSD is the typical gap between the observed and the expected share of people at or "
         f"below a category. An item is flagged if its test is significant and its RMSD is at least {LARGE_RMSD:g}."
     )
+    if len(anchors):
+        text += f" An anchor needs {LARGE_EFFECT:g}, or more if its own parameters are uncertain."
     highest = pl.DataFrame({"id": bank.ids, "highest": bank.categories - 1})
     # A small sample has a large RMSD by chance, so the rest are ranked by their tests.
     ranked = (

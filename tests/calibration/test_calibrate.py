@@ -139,6 +139,11 @@ def test_a_reversed_item_is_served_reversed(tmp_path):
     assert (bank.item("Q2").category(0), bank.item("Q1").category(0)) == (3, 0)
 
 
+def test_the_direction_is_in_doubt_when_half_of_the_items_run_backwards():
+    fit = sw.calibrate(answers().with_columns(-pl.col(IDS[::2]) + 5))
+    assert fit.findings.filter(pl.col("id").is_null())["check"].to_list() == ["direction"]
+
+
 def test_a_wrong_key_is_found_and_the_right_one_named(tmp_path):
     wrong = np.random.default_rng(2).choice(list("ACD"), (800, 10))
     letters = pl.DataFrame(np.where(scores().to_numpy(), "B", wrong), IDS, orient="row")
@@ -183,6 +188,8 @@ def test_models_can_be_mixed(tmp_path):
         (answers(), {"items": IDS[:2]}, "no item could be calibrated"),
         (answers(), {"items": [f"Q{number}" for number in range(2_001)]}, "the limit is 2,000"),
         (answers(), {"traits": "trait"}, "table of items"),
+        (answers().to_numpy(), {}, "first_category=1"),
+        (scores().rename(lambda id: f"N{id}"), {"anchors": true_bank()}, "NQ1: Nobody who answered it also"),
         (answers(), {"by": "sex"}, "no column 'sex'"),
         (answers().select(pl.all().replace_strict(range(1, 5), list("ABCD"))), {}, "its key or options"),
     ],

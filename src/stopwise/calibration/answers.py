@@ -1,7 +1,7 @@
 """Reading answers to items that have no parameters, whose numbers of categories may have to come from the answers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -73,8 +73,10 @@ class Reader:
                 f"There are {len(table.ids) - anchored:,} items to estimate; the limit is {MOST_ITEMS:,}. "
                 "Calibrate some, and then the rest with those as anchors."
             )
-        if not table.ids or set(heading) & set(table.ids):
-            raise DesignError(f"{spelled('items')} must name some items, and not the column of {spelled('by')}.")
+        if not table.ids:
+            raise DesignError("There are no items to calibrate.")
+        if set(heading) & set(table.ids):
+            raise DesignError(f"{self.by} is one of the items, so it cannot hold the groups of {spelled('by')}.")
         models = {id: table.models.get(id, self.model) for id in table.ids[anchored:]}
         keys = dict(table.attributes.select("id", "key").drop_nulls().rows()) if "key" in table.attributes else {}
         if keyed := sorted(keys.keys() & set(options.reverse)):
@@ -105,6 +107,9 @@ class Reader:
             chosen = options_in(open_answers(self.source), raw, instrument)
             responses = _rescored(responses, chosen, instrument, models.keys() - set(options.reverse))
         elif options.first_category is None and responses.first_category == 0:
+            if raw.scored and inferred and not (responses.categories == 0).any():
+                ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
+                raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
             _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
         return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
 
@@ -138,7 +143,7 @@ class Reader:
             return None
         if isinstance(self.by, str) and not is_array(self.source):
             return groups_in(open_answers(self.source), self.by, raw, options.ignore)
-        if isinstance(self.by, str) or len(self.by) != len(raw.cells):
+        if isinstance(self.by, str) or not isinstance(self.by, Sized) or len(self.by) != len(raw.cells):
             raise DesignError(f"{spelled('by')} needs a group for each of the {len(raw.cells):,} people.")
         # NaN differs from itself.
         return pl.Series("group", [None if each is None or each != each else str(each) for each in self.by], pl.String)

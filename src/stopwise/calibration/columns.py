@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise.errors import ResponseError, Suggestion, listed
+from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
 from stopwise.files.answers.export import is_export
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
@@ -91,9 +91,9 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
     for each, count in counts.items():
         if each not in members:
             if each in plausible and count:
-                doubts[each] = "could hold answers, but is not one of a numbered series of items"
+                doubts[each] = "could hold answers, though outside any numbered series of items"
         elif count is None or count > MOST_CATEGORIES or (count > 1 and abs(count - usual) > 1):
-            doubts[each] = "is named like the items, but holds other values than they do"
+            doubts[each] = "may hold something else than answers, since the other items have other values"
     if not plausible and len(unknown) == len(cells):
         raise ResponseError(
             f"{name} has no columns that are plainly items, with scores such as 0 and 1 or 1 to 5. Name them with "
@@ -101,7 +101,10 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
             "options."
         )
     if doubts:
-        problems = listed([f"{name}: {heading!r} {doubt}." for heading, doubt in doubts.items()])
+        problems = "\n".join(
+            f"{name}: {', '.join(each for each in doubts if doubts[each] == doubt)} {doubt}."
+            for doubt in dict.fromkeys(doubts.values())
+        )
         every = [each for each in counts if each in members or each in doubts]
         raise ResponseError(
             f"{problems}\nName the items. If these are all items, pass {spelled(items=every)}.",

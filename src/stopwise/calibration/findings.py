@@ -10,10 +10,12 @@ from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitting import BACKWARDS, DRIFT, FEWEST_ITEMS, FLAT
 from stopwise.calibration.traits import Fits
 from stopwise.irt.bank import Bank
+from stopwise.spelling import spelled
 
 Finding = tuple[str | None, str, str]
 _FEWEST_CHOOSERS = 10
 _RARE_FORMAT = 0.25
+_MANY_BACKWARDS = 0.3
 
 
 def findings_of(answers: Answers, fits: Fits, counts: pl.DataFrame, anchors: Bank | None, bank: Bank) -> pl.DataFrame:
@@ -21,6 +23,7 @@ def findings_of(answers: Answers, fits: Fits, counts: pl.DataFrame, anchors: Ban
     rows = [
         *_left_out(answers, fits, counts),
         *(_drifted(fits, anchors, bank) if anchors else ()),
+        *_about_the_traits(answers, fits),
         *_weak_links(fits),
         *_unused_categories(fits, counts),
         *_odd_sizes(answers, fits),
@@ -55,6 +58,23 @@ def _drifted(fits: Fits, anchors: Bank, bank: Bank) -> Iterator[Finding]:
 def _described(bank: Bank, id: str) -> str:
     (row,) = bank.indexes([id])
     return f"slope {bank.parameters['a'][int(row)]:.2f} and location {bank.location[row]:z.2f}"
+
+
+def _about_the_traits(answers: Answers, fits: Fits) -> Iterator[Finding]:
+    backwards = Counter(fits.trait_of[id] for id, (check, _) in fits.left_out.items() if check == BACKWARDS)
+    for trait in fits.traits:
+        count, kept = backwards[trait.name], trait.bank.ids
+        if not trait.estimates.problem.anchors and count > _MANY_BACKWARDS * (count + len(kept)):
+            why = (
+                f"So many items run against {kept[0]} and its like that either set may be the reversed one. Reverse "
+                "those on which a high answer means less of the trait."
+            )
+            yield None, "direction", why
+    attributes = answers.table.attributes
+    column = next((name for name in attributes.columns if name.casefold() == "trait"), None)
+    if column and not fits.traits[0].name and attributes[column].drop_nulls().n_unique() > 1:
+        why = f"The items were fitted as one trait. To fit those of the column {column}, pass {spelled(traits=column)}."
+        yield None, "traits", why
 
 
 def _weak_links(fits: Fits) -> Iterator[Finding]:

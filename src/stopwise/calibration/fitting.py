@@ -130,6 +130,8 @@ class TraitFit:
     def _too_few_answers(self, item: int) -> Reason | None:
         counts, model = self.pool.counts[item], self.pool.models[item]
         total, others = int(counts.sum()), int(counts.sum() - counts.max())
+        if not total:
+            return "too few answers", "Nobody answered it."
         if total < FEWEST_PEOPLE[model]:
             return "too few answers", f"It has {total:,} answers, and a {model} item needs {FEWEST_PEOPLE[model]}."
         if others >= FEWEST_OTHER_ANSWERS:
@@ -141,7 +143,7 @@ class TraitFit:
     def _unlinked(self) -> dict[int, Reason]:
         """Items are on one scale if a chain of people leads from each to the others, or to an anchor."""
         answered = self.pool.categories[:, self.free + self.held] >= 0
-        if not self.free or answered.all(axis=1).any():
+        if not self.free or (answered.all(axis=1).any() and (self.held or not self.anchors)):
             return {}
         graph = sparse.csr_array(answered)
         graph = sparse.block_array([[None, graph.T], [graph, None]])

@@ -63,7 +63,7 @@ def fit_traits(answers: Answers, anchors: Bank | None, column: str | None, model
 
 def _trait_of(answers: Answers, anchors: Bank | None, column: str | None) -> dict[str, str]:
     new = list(answers.models)
-    if column is not None and answers.table.attributes.width == 1:
+    if column is not None and (answers.table.attributes.width == 1 or not isinstance(column, str)):
         raise DesignError(
             f"{spelled('traits')} names a column of the table of items, so pass that as {spelled('items')}."
         )

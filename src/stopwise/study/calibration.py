@@ -69,7 +69,7 @@ class Calibration(Reportable):
     @property
     def finding(self) -> str:
         status = self.items["status"].to_list()
-        wording = {"estimated": "estimated", "anchor": "held as anchors", "freed": "freed for drift"}
+        wording = {"estimated": "estimated", "anchor": "from the anchors", "freed": "freed for drift"}
         parts = [f"{status.count(kind):,} {said}" for kind, said in wording.items() if kind in status]
         left_out = self.items.filter(status="left out")["id"]
         more = ", ..." if len(left_out) > _MOST_FINDINGS_SHOWN else ""
@@ -158,7 +158,7 @@ def calibrate(
     """
     options, model = made(ResponseOptions, "calibrate", reading, "argument"), model_called(model)
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
-    known = None if anchors is None else anchor_bank(anchors)
+    known = None if anchors is None else _anchor_bank(anchors)
     read = Reader(answers, table, known, model, by).read(options)
     fits = fit_traits(read, known, traits, model)
 
@@ -186,10 +186,12 @@ def calibrate(
 
 
 def _item_table(source: Source, options: BankOptions) -> ItemTable:
+    if isinstance(source, Bank):
+        source = plain_table(source)
     return advised(lambda tried: ItemTable.read(source, tried.keys, tried.bars), options, lambda _: [])
 
 
-def anchor_bank(anchors: Bank | Source) -> Bank:
+def _anchor_bank(anchors: Bank | Source) -> Bank:
     if isinstance(anchors, Bank):
         return anchors
     try:

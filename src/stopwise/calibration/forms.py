@@ -89,6 +89,12 @@ class Forms:
             values[guessed, 2] = logit(self.guessing[guessed])
         return np.where(self.used, values, 0)
 
+    def shift(self, values: Floats) -> Floats:
+        """The change of the values that makes every item easier by one unit of theta."""
+        slots = np.arange(values.shape[1])
+        intercepts = (slots == 1) | ((slots > 1) & self._is["gpcm"][:, None])
+        return np.asarray(values[:, :1] * (intercepts & self.used))
+
     def natural(self, values: Floats) -> dict[str, Floats]:
         """The columns of the plain layout, NaN where an item has none. `values` may have further axes in front."""
         slope = np.where(np.abs(values[..., 0]) < _FLATTEST, _FLATTEST, values[..., 0])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopwise._kernels import Codes, Floats, Ints, inline, inline_finite, kernel
-from stopwise.irt.estimators.base import add_row, add_rows
+from stopwise.irt.estimators.base import add_rows
 from stopwise.irt.estimators.eap import relative_weight
 from stopwise.irt.estimators.peaks import highest
 
@@ -59,9 +59,10 @@ def missing_information(
         scores: For each code, slot and node, the derivative of the table by the parameter in that slot.
         places: For each code and slot, that parameter's place among all `size` of them, or -1.
     """
-    longest, out = int(np.diff(patterns.starts).max()) * places.shape[1], np.zeros((size, size))
-    room = np.empty((_DEGREES + 2, len(nodes))), np.empty((_DEGREES, longest)), np.empty(longest, np.int64)
-    _add_covariances(patterns, table, nodes, scores, places, *room, np.empty(longest), out)
+    most = int(np.diff(patterns.starts).max()) * places.shape[1]
+    rows, parts = np.empty((_DEGREES + 2, len(nodes))), np.empty((_DEGREES, most))
+    own_places, products, out = np.empty(most, np.int64), np.empty(most), np.zeros((size, size))
+    _add_covariances(patterns, table, nodes, scores, places, rows, parts, own_places, products, out)
     return out + out.T
 
 
@@ -106,11 +107,17 @@ def _support(weights: Floats) -> tuple[int, int]:
 
 
 @inline_finite
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for node in range(len(first)):
-        total += first[node] * second[node]
-    return total
+def _project(score: Floats, rows: Floats, low: int, high: int, out: Floats) -> None:
+    """The score's product with each of the `_DEGREES` polynomials. One pass for all six is twice as fast."""
+    a = b = c = d = e = f = 0.0
+    for node in range(np.uint32(low), np.uint32(high)):
+        a += score[node] * rows[1, node]
+        b += score[node] * rows[2, node]
+        c += score[node] * rows[3, node]
+        d += score[node] * rows[4, node]
+        e += score[node] * rows[5, node]
+        f += score[node] * rows[6, node]
+    out[0], out[1], out[2], out[3], out[4], out[5] = a, b, c, d, e, f
 
 
 @kernel
@@ -121,7 +128,9 @@ def _expect(patterns: Patterns, table: Floats, weights: Floats, counts: Floats) 
         total += _posterior(table, codes, weights)
         low, high = _support(weights)
         for code in codes:
-            add_row(counts[code, low:high], weights[low:high])
+            # Unsigned indexes spare the checks for negative ones, which cost more than these few additions.
+            for node in range(np.uint32(low), np.uint32(high)):
+                counts[np.uint32(code), node] += weights[node]
     return total
 
 
@@ -159,7 +168,10 @@ def _add_covariances(
     patterns: Patterns, table: Floats, nodes: Floats, scores: Floats, places: Ints,
     rows: Floats, parts: Floats, own_places: Ints, products: Floats, out: Floats,
 ) -> None:  # fmt: skip
-    """Add half of each person's covariance, such that the sum and its transpose make the whole."""
+    """Add half of each person's covariance, such that the sum and its transpose make the whole.
+
+    It is the sum of products of `parts`: the projections of the person's scores on the polynomials of their posterior.
+    """
     weights = rows[-1]
     for person in range(len(patterns.starts) - 1):
         codes = patterns.codes[patterns.starts[person] : patterns.starts[person + 1]]
@@ -170,8 +182,7 @@ def _add_covariances(
         for code in codes:
             for slot in range(places.shape[1]):
                 if places[code, slot] >= 0:
-                    for degree in range(_DEGREES):
-                        parts[degree, count] = _dot(scores[code, slot, low:high], rows[degree + 1, low:high])
+                    _project(scores[code, slot], rows, low, high, parts[:, count])
                     own_places[count] = places[code, slot]
                     count += 1
         for i in range(count):

@@ -87,7 +87,11 @@ class Problem:
         self._row_sizes = np.append(forms.sizes, np.ones(self.group_count, np.int64))
         self._first_codes = np.cumsum(self._row_sizes) - self._row_sizes
         self._lay_out_parameters()
-        self.use_nodes(np.linspace(-_REACH, _REACH, _FEWEST_NODES))
+        self._in_first_group = max(int((groups == 0).sum()), 1)
+        # The search starts from a population that the anchors would suit.
+        self._first_mean = float(np.median(anchors.location)) if anchors else 0.0
+        self._first_sd = max(1 / float(np.median(anchors.steepness)), 1.0) if anchors else 1.0
+        self.use_nodes(self._first_mean + self._first_sd * np.linspace(-_REACH, _REACH, _FEWEST_NODES))
 
     def _lay_out_parameters(self) -> None:
         self._rasch = np.flatnonzero(np.isin(self.forms.models, WITH_COMMON_SLOPE))
@@ -113,8 +117,24 @@ class Problem:
         counts[np.arange(counts.shape[1]) < sizes[:, None]] = by_code
         values = np.zeros(self.places.shape)
         values[: self.free] = self.forms.start(counts)
-        values[self._rasch, 0] = self._known_slope or 1.0
+        values[: self.free, 0] /= self._first_sd
+        values[self._rasch, 0] = self._known_slope or 1 / self._first_sd
+        values[: self.free] -= self._first_mean * self.forms.shift(values[: self.free])
+        values[self.free :, :2] = self._first_mean, math.log(self._first_sd)
         return values
+
+    def changes_of_scale(self, values: Floats) -> Floats:
+        """Two changes of the values: for a new origin and for a new unit of theta, each one standard error away.
+
+        Only the first group's distribution resists these, so EM crawls along them. With anchors there are none.
+        """
+        if self.anchors:
+            return np.empty((0, *values.shape))
+        origin, unit = np.zeros((2, *values.shape))
+        origin[: self.free], origin[self.free + 1 :, 0] = self.forms.shift(values[: self.free]), -1
+        unit[: self.free, 0] = values[: self.free, 0]
+        unit[self.free + 1 :, 0], unit[self.free + 1 :, 1] = -values[self.free + 1 :, 0], -1
+        return np.array([origin / math.sqrt(self._in_first_group), unit / math.sqrt(2 * self._in_first_group)])
 
     def populations(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean and SD. `values` may have further axes in front."""
@@ -158,7 +178,9 @@ class Problem:
         """For each of several sets of values, the rows of the table that depend on them."""
         mean, sd = self.populations(values)
         log_weights = -0.5 * ((self.nodes - mean[..., None]) / sd[..., None]) ** 2
-        log_weights -= np.logaddexp.reduce(log_weights, axis=2, keepdims=True)
+        # What lies beyond the nodes stays lost. If it were shared out, a population could run away from them.
+        whole_area = np.log(sd * math.sqrt(2 * math.pi) / (self.nodes[1] - self.nodes[0]))
+        log_weights -= np.maximum(np.logaddexp.reduce(log_weights, axis=2), whole_area)[..., None]
         return np.concatenate([self.forms.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
 
     def _by_row(self, by_code: Floats) -> Floats:

@@ -29,10 +29,14 @@ class Summit(NamedTuple):
 
 
 class _Units:
-    """Coordinates in which the complete-data information is the identity. A common slope is scaled on its own."""
+    """Coordinates in which the complete-data information is the identity. A common slope is scaled on its own.
+
+    The changes of scale follow as further coordinates, which is parameter expansion (Liu, Rubin & Wu, 1998).
+    """
 
     def __init__(self, problem: Problem, values: Floats, at: Evaluation) -> None:
         self._places, self._size = problem.places, problem.size
+        self._of_scale = problem.changes_of_scale(values)
         information, identity = problem.complete_information(values, at), np.eye(values.shape[1])
         own = problem.own[:, :, None] & problem.own[:, None]
         factors = np.linalg.cholesky(np.where(own, information + _RIDGE * identity, identity))
@@ -45,11 +49,13 @@ class _Units:
 
     def change(self, vector: Floats) -> Floats:
         """Of the values, for a step in these units."""
-        return np.asarray(np.einsum("rts,rt->rs", self._roots, self.by_slot(vector)))
+        of_rows = np.einsum("rts,rt->rs", self._roots, self.by_slot(vector))
+        return np.asarray(of_rows + np.einsum("k,krs->rs", vector[self._size :], self._of_scale))
 
     def gradient(self, at: Evaluation) -> Floats:
         by_slot, estimated = np.einsum("rts,rs->rt", self._roots, at.gradient), self._places >= 0
-        return np.asarray(np.bincount(self._places[estimated], by_slot[estimated], self._size), dtype=float)
+        by_place = np.bincount(self._places[estimated], by_slot[estimated], self._size)
+        return np.append(by_place, np.einsum("krs,rs->k", self._of_scale, at.gradient))
 
 
 def search(problem: Problem) -> Summit:
@@ -85,7 +91,7 @@ def _climb(problem: Problem, start: Floats) -> Summit:
         return -at.objective, -units.gradient(at)
 
     options = {"gtol": _AIM, "ftol": 1e-14, "maxiter": _ITERATIONS_A_ROUND, "maxcor": 20}
-    optimize.minimize(descent, np.zeros(problem.size), jac=True, method="L-BFGS-B", options=options)
+    optimize.minimize(descent, np.zeros_like(units.gradient(at_start)), jac=True, method="L-BFGS-B", options=options)
     units = _Units(problem, best, at_best)
     step_left = np.abs(units.by_slot(units.gradient(at_best)))
     return Summit(best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))

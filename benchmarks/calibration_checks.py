@@ -1,6 +1,6 @@
 """How often the checks on a calibration flag sound items, how often they find planted faults, and what they cost.
 
-All parameters are made up. Run `python -m benchmarks.calibration_checks [false_alarms] [power] [cost]`.
+All parameters are made up. Run `python -m benchmarks.calibration_checks [false_alarms anchor_errors power cost]`.
 """
 
 import sys
@@ -91,6 +91,16 @@ def sound(seed, model, design, people, size=30):
     return shares | {"dimension": float(free.dimension["flagged"][0]), "drift": drift}
 
 
+def imprecise_anchors(seed, model, people, errors):
+    """The shares flagged for drift and for fit, when 5,000 people answer anchors that were estimated from fewer."""
+    random = np.random.default_rng(seed)
+    bank = items(random, model)
+    earlier = fitted(answer(random, bank, random.normal(size=people)), model, bank)
+    later = answer(random, bank, random.normal(0.5, 1, 5000))
+    checks = check(fitted(later, model, bank, with_errors(earlier) if errors else earlier.bank))
+    return checks.drift["flagged"].mean(), checks.item_fit["flagged"].mean()
+
+
 def shifted(random, bank, thetas, count, shift=0.5):
     """Answers for which the first items are harder."""
     full = answer(random, bank, thetas)
@@ -151,13 +161,21 @@ def percent(share):
     return "" if np.isnan(share) else f"{share:.1%}"
 
 
-def false_alarms(runs=20):
+def false_alarms():
     """Each cell is the highest of the four models' rates."""
-    heading("Answers", "Items", "People", "Fit", "Dependence", "Dimension", "DIF", "Drift")
+    heading("Answers", "Items", "People", "Runs", "Fit", "Dependence", "Dimension", "DIF", "Drift")
     usual = [(design, 30 if design == "complete" else 45, people) for design in DESIGNS for people in (300, 5000)]
     for design, size, people in [("complete", 6, 1000), ("complete", 100, 200), *usual]:
+        runs = 20 if design == "complete" else 5
         shares = [pl.DataFrame([sound(seed, each, design, people, size) for seed in range(runs)]) for each in MODELS]
-        row(design, size, people, *map(percent, pl.concat(each.mean() for each in shares).max().row(0)))
+        row(design, size, people, runs, *map(percent, pl.concat(each.mean() for each in shares).max().row(0)))
+
+
+def anchor_errors(runs=10):
+    heading("People behind the anchors", "Standard errors", "Drift", "Fit")
+    for people, errors in ((250, True), (250, False), (1000, True), (1000, False)):
+        shares = [[imprecise_anchors(seed, model, people, errors) for seed in range(runs)] for model in MODELS]
+        row(people, "given" if errors else "none", *map(percent, np.mean(shares, axis=1).max(axis=0)))
 
 
 def power():
@@ -194,6 +212,6 @@ def cost():
 
 
 if __name__ == "__main__":
-    for part in (false_alarms, power, cost):
+    for part in (false_alarms, anchor_errors, power, cost):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

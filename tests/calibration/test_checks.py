@@ -176,12 +176,14 @@ def test_a_significant_but_small_shift_is_not_flagged():
     assert not drift["flagged"].any()
 
 
-def test_error_in_the_anchors_is_not_drift():
+def test_error_in_the_anchors_is_neither_drift_nor_misfit():
     random = np.random.default_rng(0)
     bank = items(random, "2pl")
     anchors = with_errors(fitted(answer(random, bank, random.normal(size=200)), "2pl", bank))
     later = answer(random, bank, random.normal(size=5000))
-    assert len(drifted(fitted(later, "2pl", bank, anchors))) <= 1
+    checks = check(fitted(later, "2pl", bank, anchors))
+    assert checks.drift["flagged"].mean() <= 0.05
+    assert checks.item_fit["flagged"].mean() <= 0.05
     assert len(drifted(fitted(later, "2pl", bank, Bank(anchors.parameters)))) > 3
 
 

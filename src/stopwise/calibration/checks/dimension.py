@@ -24,7 +24,7 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
     """One row, with nulls if too few pairs were answered together.
 
     The component is that of the pairs' z values, so that a pair seldom seen counts for little. If they are noise, their
-    largest eigenvalue is near the edge of Marchenko and Pastur's law, and seldom 1 above that.
+    largest eigenvalue is near the edge of Marchenko and Pastur's law. The limit leaves a margin above that.
     """
     tested = np.isfinite(residuals.z)
     partners = tested.sum(axis=1).max()
@@ -34,7 +34,7 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
     (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
     loadings, people = vectors[:, 0], residuals.people[tested]
     edge = 2 * np.sqrt(partners) + trait.estimates.problem.longest * np.mean(people**-0.5)
-    beyond_chance = bool(largest > edge + 1)
+    beyond_chance = bool(largest > 1.1 * edge + 1)
     # Fitting the correlations that were seen gives the eigenvalue that the whole matrix would have.
     pattern = np.outer(loadings, loadings)[tested]
     scale = (people * pattern) @ residuals.adjusted_q3[tested] / ((people * pattern) @ pattern)

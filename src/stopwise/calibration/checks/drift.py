@@ -1,5 +1,7 @@
 """Drift: anchors that these people answer otherwise than their parameters say. The bank serves as the other group."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -48,16 +50,21 @@ def _compared(trait: FittedTrait, evidence: Evidence) -> Comparison:
     now = Sample(*(each[problem.free :] for each in Sample.of(evidence)))
     if not problem.anchors:
         return compare([now, now])
-    # The bank's own sample is taken to be standard normal, and as large as its standard errors imply.
+    people, information = original_samples(problem.anchors, evidence)
+    before = Sample(np.full(len(people), np.inf), 0 * now.gradient, information, now.impact)
+    return compare([before, now])
+
+
+def original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats]:
+    """How many standard normal people would give each anchor its standard errors, and their information."""
     weights = np.exp(-0.5 * evidence.nodes**2)
     weights /= weights.sum()
-    one_person = Evidence(trait.bank, evidence.nodes, evidence.probabilities, evidence.probabilities * weights, weights)
-    information = Sample.of(one_person).information[problem.free :]
-    at_location = np.vander(problem.anchors.location, 2, increasing=True)
+    one_person = replace(evidence, counts=evidence.probabilities * weights)
+    information = Sample.of(one_person).information[-len(anchors) :]
+    at_location = np.vander(anchors.location, 2, increasing=True)
     variance = np.einsum("is,ist,it->i", at_location, np.linalg.pinv(information), at_location)
-    people = np.fmin(variance / _location_errors(problem.anchors) ** 2, _AS_IF_EXACT)
-    before = Sample(np.full(len(people), np.inf), 0 * now.gradient, people[:, None, None] * information, now.impact)
-    return compare([before, now])
+    people = np.fmin(variance / _location_errors(anchors) ** 2, _AS_IF_EXACT)
+    return people, people[:, None, None] * information
 
 
 def _location_errors(anchors: Bank) -> Floats:

@@ -9,7 +9,9 @@ from scipy import special
 
 from stopwise._kernels import Floats
 from stopwise.calibration.checks import summed_scores
+from stopwise.calibration.checks.drift import original_samples
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings, significant
+from stopwise.calibration.checks.invariance import LARGE_EFFECT
 from stopwise.calibration.checks.summed_scores import Table
 from stopwise.calibration.fitted import FittedTrait
 
@@ -33,7 +35,8 @@ def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, pl.Data
     banded = [_in_bands(table) for table in tables]
     rmsd = np.array([_rmsd(table) for table in banded])
     statistics = dict.fromkeys(("s_x2", "s_x2_df", "curve_x2", "curve_x2_df"), np.full(len(p), np.nan))
-    statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": significant(p) & (rmsd >= LARGE_RMSD)}
+    flagged = significant(p) & (rmsd >= _tolerances(trait, evidence))
+    statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": flagged}
     fit = pl.DataFrame({"id": trait.bank.ids, "answers": evidence.answers, **statistics}, nan_to_null=True)
     fit = fit.with_columns(pl.col("answers", "s_x2_df", "curve_x2_df").cast(pl.Int64))
     findings: Findings = [
@@ -64,6 +67,18 @@ def _own_parameters(trait: FittedTrait) -> Floats:
     places = problem.places[: problem.free]
     own = (places >= 0) & (np.bincount(places.ravel() + 1)[places + 1] == 1)
     return np.append(own.sum(axis=1), np.zeros(len(trait.bank) - problem.free))
+
+
+def _tolerances(trait: FittedTrait, evidence: Evidence) -> Floats:
+    """An anchor was fitted to other people, so it is allowed as much as drift is, or else its own error.
+
+    A curve fitted to n people is off by the root of about .2 X² / n, and an X² of two parameters seldom reaches 10.
+    """
+    tolerances, problem = np.full(len(trait.bank), LARGE_RMSD), trait.estimates.problem
+    if problem.anchors:
+        people, _ = original_samples(problem.anchors, evidence)
+        tolerances[problem.free :] = np.maximum(LARGE_EFFECT, np.sqrt(2 / people))
+    return tolerances
 
 
 def _along_theta(evidence: Evidence) -> Iterator[Table]:

@@ -131,7 +131,7 @@ def drift(seed, count=1, estimated=True):
 
 
 def misfit(seed, design, people=3000):
-    """The first item's curve falls by about .3 in the middle, as when a distractor attracts able people."""
+    """The first item's curve dips in the middle, as when a distractor attracts able people."""
     random = np.random.default_rng(seed)
     bank, thetas = items(random, "2pl"), random.normal(size=people)
     full = answer(random, bank, thetas)

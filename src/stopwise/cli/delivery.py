@@ -133,7 +133,7 @@ def serve(
             if not config.trying and (why := marking.why_tokens_cannot_answer(design)):
                 terminal.say(f"  {why}")
             if config.trying:
-                change, _, token = sittings.begin(id, design, reference="try")
+                change, _, token = sittings.begin(id, design, reference=sittings.TRIAL)
                 store.create([change])
                 terminal.say(f"  Try it: {sittings.link(address, change.row['id'], token)}")
         _say_which_sessions_cannot_go_on(store)

@@ -54,7 +54,7 @@ def compare(
     bank_options: BankOptions,
     misfit: Annotated[
         list[str] | None,
-        option("calibration_error(a, b), careless(share) or guessing(share).", "TEXT", heading=EXAMINEES),
+        option("calibration_error(a, b) or (se=bank), careless(share) or guessing(share).", "TEXT", heading=EXAMINEES),
     ] = None,
     truth: Annotated[
         str | None, option("A bank, in the plain layout, that the simulated answers follow.", "FILE", heading=EXAMINEES)

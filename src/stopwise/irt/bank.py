@@ -98,14 +98,15 @@ class Bank:
         return Bank(self.parameters) if self.structure else self
 
     def of_items(self, rows: Ints) -> "Bank":
-        return Bank(self.parameters[rows], structure=self.structure and self.structure.of_items(rows))
+        structure = self.structure and self.structure.of_items(rows)
+        return Bank(self.parameters[rows], attributes=self.attributes[rows], structure=structure)
 
     def of_trait(self, trait: int, rows: Ints) -> "Bank":
         """Those items as a bank of that trait alone."""
         if self.structure is None:
             return self.of_items(rows)
         parameters = self.structure.of_items(rows).projected(self.parameters[rows], trait)
-        return Bank(parameters, name=f"{self.name} ({self.traits[trait]})")
+        return Bank(parameters, attributes=self.attributes[rows], name=f"{self.name} ({self.traits[trait]})")
 
     @property
     def categories(self) -> Ints:

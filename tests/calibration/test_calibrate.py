@@ -10,7 +10,7 @@ from stopwise.cli import app
 from stopwise.server.database import open_database
 from stopwise.server.store import Store
 from tests.calibration.test_stored_answers import take
-from tests.helpers import real
+from tests.helpers import made_up_bank, real, simulated_responses
 
 IDS = [f"Q{number}" for number in range(1, 11)]
 SLOPES, LOCATIONS = np.linspace(1.2, 2.1, 10), np.linspace(-1, 1, 10)
@@ -189,7 +189,7 @@ def test_models_can_be_mixed(tmp_path):
         (answers(), {"items": [f"Q{number}" for number in range(2_001)]}, "the limit is 2,000"),
         (answers(), {"traits": "trait"}, "table of items"),
         (answers().to_numpy(), {}, "first_category=1"),
-        (scores().rename(lambda id: f"N{id}"), {"anchors": true_bank()}, "NQ1: Nobody who answered it also"),
+        (scores().rename(lambda id: f"N{id}"), {"anchors": true_bank()}, "NQ1: 0 people answered both"),
         (answers(), {"by": "sex"}, "no column 'sex'"),
         (answers().select(pl.all().replace_strict(range(1, 5), list("ABCD"))), {}, "its key or options"),
     ],
@@ -217,6 +217,31 @@ def test_new_items_land_on_the_anchors_scale_and_a_drifted_anchor_is_freed(tmp_p
     assert bank["b"].to_numpy() == pytest.approx(LOCATIONS + 0.8 * (np.arange(10) == 3), abs=0.15)
     assert bank["a"].to_numpy() == pytest.approx(SLOPES / 1.7, rel=0.2)
     assert bank["a"][:3].equals(anchors.parameters["a"][:3])
+
+
+def test_a_few_people_do_not_link_new_items_to_the_anchors():
+    rows = pl.int_range(pl.len())
+    table = scores().select(pl.when(rows < 403).then(pl.col(IDS[:6])), pl.when(rows >= 400).then(pl.col(IDS[6:])))
+    assert sw.calibrate(table, anchors=true_bank(6)).bank.ids == IDS[:6]
+
+
+def test_an_item_that_is_hardly_ever_answered_with_others_gets_no_estimate():
+    rows = pl.int_range(pl.len())
+    table = scores().select(pl.when(rows <= 400).then(pl.col(IDS[:9])), pl.when(rows >= 400).then("Q10"))
+    assert sw.calibrate(table).bank.ids == IDS[:9]
+
+
+def test_anchors_of_every_model_are_written_back_unchanged(tmp_path):
+    whole = made_up_bank("mixed", size=16, slopes=(1.0, 2.0))
+    anchors = whole.of_items(np.arange(1, 16))
+    fit = sw.calibrate(simulated_responses(whole, 600), items=whole.ids, anchors=anchors)
+    assert saved(fit, tmp_path).of_items(np.arange(15)) == anchors
+
+
+def test_too_many_parameters_are_refused_before_any_fit():
+    ratings = np.random.default_rng(0).integers(0, 11, (100, 500))
+    with pytest.raises(sw.DesignError, match="the limit is 5,000"):
+        sw.calibrate(ratings, first_category=0)
 
 
 def test_anchors_alone_are_checked_for_drift():

@@ -83,10 +83,9 @@ class Reader:
             raise DesignError(f"Item {keyed[0]} has a key, so it cannot be reversed. Correct its key.")
         sizes = self._stated_sizes(table, models, keys)
         provisional = np.where(sizes > 0, sizes, MOST_CATEGORIES)
-        instrument = Instrument(
-            "the items", table.ids, provisional, table.wording, keys, unscored=[*found.others, *heading]
-        )
-        raw = raw_answers(self.source, instrument, options.ignore)
+        order = listed.ids or (self.anchors.file_order if self.anchors else [])
+        instrument = Instrument("the items", table.ids, provisional, table.wording, keys, order, found.others + heading)
+        raw = self._raw(instrument, options)
         if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
             raise ResponseError(
                 f"{raw.name} has {len(raw.cells):,} people and {len(instrument):,} items. The limits are "
@@ -112,6 +111,14 @@ class Reader:
                 raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
             _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
         return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
+
+    def _raw(self, instrument: Instrument, options: ResponseOptions) -> RawAnswers:
+        """An array's columns are in the order in which the items were listed, wherever the anchors stand in it."""
+        if not is_array(self.source):
+            return raw_answers(self.source, instrument, options.ignore)
+        places = np.array([instrument.places[id] for id in instrument.file_order])
+        listed = Instrument(instrument.name, instrument.file_order, instrument.categories[places])
+        return replace(raw_answers(self.source, listed, options.ignore), items=places)
 
     def _found(self, ignore: Sequence[str]) -> Found:
         if is_array(self.source):

@@ -18,6 +18,7 @@ from stopwise.irt.bank import Bank
 FEWEST_PEOPLE = {"1pl": 50, "pcm": 50, "2pl": 100, "graded": 100, "gpcm": 100, "3pl": 200}
 FEWEST_ITEMS, FEWEST_OTHER_ANSWERS, MOST_PARAMETERS = 3, 5, 5_000
 WIDEST_SLOPE_ERROR, WIDEST_LOCATION_ERROR = 1.5, 2.0
+FEWEST_LINKING = 50
 _MOST_FITS = 20
 _WITH_OWN_SLOPE = {"1pl": "2pl", "pcm": "gpcm"}
 
@@ -143,13 +144,18 @@ class TraitFit:
     def _unlinked(self) -> dict[int, Reason]:
         """Items are on one scale if a chain of people leads from each to the others, or to an anchor."""
         answered = self.pool.categories[:, self.free + self.held] >= 0
-        if not self.free or (answered.all(axis=1).any() and (self.held or not self.anchors)):
+        count = len(self.free)
+        both = np.count_nonzero(answered[:, :count].any(axis=1) & answered[:, count:].any(axis=1))
+        if self.anchors and both < FEWEST_LINKING:
+            why = f"{both} people answered both new items and anchors, and it takes {FEWEST_LINKING} to link them."
+            return dict.fromkeys(self.free, ("not linked", why))
+        if not self.free or answered.all(axis=1).any():
             return {}
         graph = sparse.csr_array(answered)
         graph = sparse.block_array([[None, graph.T], [graph, None]])
         parts = sparse.csgraph.connected_components(graph, directed=False)[1][: answered.shape[1]]
         if self.anchors:
-            linked, target = parts[len(self.free) :], "an anchor"
+            linked, target = parts[count:], "an anchor"
         else:
             linked, target = np.array([np.bincount(parts).argmax()]), "one of the other items"
         why = (

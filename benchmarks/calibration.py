@@ -27,7 +27,7 @@ EQUAL = 0.1
 POINTS = (21, 31, 41, 61, 81, 121)
 
 
-def coverage(samples=200):
+def coverage(samples=100):
     heading("Items", "Slopes", "Locations", "Asymptotes")
     studies = {model: partial(covered, model, people=2000) for model in MODELS}
     studies |= {f"{model}, pretested": partial(covered_in_pretests, model) for model in ("2pl", "3pl", "graded")}

@@ -1,5 +1,6 @@
 """Reading answers to items that have no parameters, whose numbers of categories may have to come from the answers."""
 
+import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from stopwise.files.advice import advised
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.raw import RawAnswers, number_in
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
+from stopwise.files.fit import check_fit
 from stopwise.files.options import ResponseOptions
 from stopwise.files.sheets import Source
 from stopwise.files.wording import wording_in
@@ -110,6 +112,8 @@ class Reader:
                 ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
                 raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
             _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
+        if self.anchors and options.check_fit:
+            _check_anchors(self.anchors, responses)
         return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
 
     def _raw(self, instrument: Instrument, options: ResponseOptions) -> RawAnswers:
@@ -154,6 +158,13 @@ class Reader:
             raise DesignError(f"{spelled('by')} needs a group for each of the {len(raw.cells):,} people.")
         # NaN differs from itself.
         return pl.Series("group", [None if each is None or each != each else str(each) for each in self.by], pl.String)
+
+
+def _check_anchors(anchors: Bank, responses: Responses) -> None:
+    """A wrong D, or answers that run the other way, would pass for drift or move the whole scale."""
+    as_given = copy.copy(anchors)
+    as_given.origin = None  # No option here reads the anchors in another way, so none is suggested.
+    check_fit(as_given, replace(responses, categories=responses.categories[:, : len(anchors)]))
 
 
 def _numbers(raw: RawAnswers, options: ResponseOptions) -> Floats:

@@ -107,7 +107,8 @@ def _odd_sizes(answers: Answers, fits: Fits) -> Iterator[Finding]:
     sizes = {
         id: int(instrument.categories[instrument.places[id]]) for id in answers.inferred if id not in fits.left_out
     }
-    formats = Counter(sizes.values())
+    anchors = (place for id, place in instrument.places.items() if id not in answers.models)
+    formats = Counter([*sizes.values(), *(int(instrument.categories[place]) for place in anchors)])
     for id, size in sizes.items():
         usual = formats.most_common(1)[0][0]
         if size != usual and formats[size] < _RARE_FORMAT * len(sizes):

@@ -198,8 +198,8 @@ def _anchor_bank(anchors: Bank | Source) -> Bank:
         return read_bank(anchors)
     except UnsettledError as question:
         raise BankError(
-            f"{question}\nSettle that when the anchors are read: with read_bank, or with stopwise inspect and its "
-            "--write-bank, which writes a bank that needs no options."
+            "The anchors' file leaves something open. Settle it with read_bank, or run stopwise inspect on that file "
+            f"with --write-bank and the options below, and take the result as the anchors.\n{question}"
         ) from None
 
 

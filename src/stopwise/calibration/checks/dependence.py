@@ -41,7 +41,7 @@ def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, Findings]
 def _why(others: list[str]) -> str:
     named = ", ".join(others[:_PARTNERS_NAMED])
     if len(others) > _PARTNERS_NAMED:
-        named += f" and {len(others) - _PARTNERS_NAMED} more"
+        named += f" and {len(others) - _PARTNERS_NAMED} others"
     return (
         f"Its answers agree with those to {named} more than the trait explains, so a test that gives them together "
         "overstates its precision. Keep one of them, or make them enemies."

@@ -27,10 +27,12 @@ def unlimited(bank, **settings):
 @pytest.mark.parametrize("name", REFERENCES)
 def test_scores_match_mirts(name):
     bank, table = reference(name), pl.read_csv(REFERENCE / f"{name}_scores.csv")
+    answers = np.full((len(table), len(bank)), np.nan)
+    for person, (items, responses) in enumerate(table["items", "responses"].rows()):
+        answers[person, bank.indexes(items.split())] = np.array(responses.split(), int)
     for method, within, se_within in (("eap", {"atol": 0.01}, {"rtol": 0.04}), ("map", {"atol": 1e-4}, {"atol": 1e-3})):
-        design = unlimited(bank, estimator=method, standard_error="observed")
-        results = [design.start(seed=0).rescore(events_of(row)).traits.values() for row in table.to_dicts()]
-        theta, se = np.array([[(each.theta, each.se) for each in result] for result in results]).transpose(2, 0, 1)
+        scores = sw.score(bank, answers, estimator=method, standard_error="observed")
+        theta, se = (scores[column].to_numpy().reshape(len(table), -1) for column in ("theta", "se"))
         np.testing.assert_allclose(theta, table.select(pl.col(rf"^{method}\d$")).to_numpy(), **within)
         np.testing.assert_allclose(se, table.select(pl.col(rf"^{method}_se\d$")).to_numpy(), **se_within)
 

@@ -18,7 +18,7 @@ def answers_to(bank, people, seed=0):
     return below.sum(axis=-1).astype(float)
 
 
-def test_a_bank_gives_a_row_for_each_person_and_trait_and_no_score_without_an_answer():
+def test_a_bank_gives_a_row_for_each_person_and_trait_and_only_a_design_withholds_one_without_answers():
     bank = battery()
     answers = answers_to(bank, 2)
     answers[1, 1::3] = np.nan
@@ -26,7 +26,9 @@ def test_a_bank_gives_a_row_for_each_person_and_trait_and_no_score_without_an_an
     scores = sw.score(bank, frame, first_category=0)
     assert scores.select("id", "trait").rows() == [(id, name) for id in ("ann", "bob") for name in NAMES]
     assert scores["answered"].to_list() == [12, 12, 12, 12, 0, 12]
-    assert scores["score"].is_null().arg_true().to_list() == scores["lz_star"].is_null().arg_true().to_list() == [4]
+    assert scores["lz_star"].is_null().arg_true().to_list() == [4] and scores["se"][4] > 1.5 * scores["se"][1]
+    for source in (sw.Design(bank), battery(correlation=0)):
+        assert sw.score(source, frame, first_category=0)["score"].is_null().arg_true().to_list() == [4]
     assert scores["score"][0] == pytest.approx(50 + 10 * scores["theta"][0])
 
 

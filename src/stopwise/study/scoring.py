@@ -102,6 +102,10 @@ def score(
     theta, se, fit = np.full((3, *shape), np.nan)
     answered, levels = np.empty((2, *shape), np.int64)
     owners = np.zeros(len(bank), np.int64) if bank.structure is None else bank.structure.owners(traits)
+    bears_on = bank.items.directions != 0
+    if design is None and bank.structure:
+        # A test reports only the traits that it asked about. A bank's scores are the estimates, as in mirt.
+        bears_on = bears_on @ (bank.structure.covariance != 0)
     fits = _person_fits(scorer, traits) if person_fit else []
     size = max(1, _CELLS_AT_ONCE // len(bank))
 
@@ -119,7 +123,7 @@ def score(
                 fit[part, place] = own.of(categories[part])
         for place, trait in enumerate(traits):
             answered[part, place] = np.count_nonzero(has_answer & (owners == place), axis=1)
-            unscored = first + np.flatnonzero(~(has_answer & (bank.items.directions[:, trait] != 0)).any(axis=1))
+            unscored = first + np.flatnonzero(~(has_answer & bears_on[:, trait]).any(axis=1))
             theta[unscored, place] = se[unscored, place] = fit[unscored, place] = np.nan
             levels[unscored, place] = NO_DECISION
 

@@ -80,7 +80,8 @@ class Calibration(Reportable):
         """Which items need attention and why, a line each."""
         count = self.findings["id"].drop_nulls().n_unique()
         opening = {0: "No item needs attention.", 1: "1 item needs attention:"}.get(count)
-        shown = self.findings.head(_MOST_FINDINGS_SHOWN).select(pl.col("id").fill_null("The test"), "why")
+        whole_test_first = self.findings.sort(pl.col("id").is_not_null(), maintain_order=True)
+        shown = whole_test_first.head(_MOST_FINDINGS_SHOWN).select(pl.col("id").fill_null("The test"), "why")
         lines = [opening or f"{count:,} items need attention:", *(f"  {id}: {why}" for id, why in shown.rows())]
         if hidden := self.findings.height - shown.height:
             lines.append(f"  ... and {hidden:,} more, in the report and the table of findings.")

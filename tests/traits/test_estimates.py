@@ -55,7 +55,8 @@ def test_next_items_match_mirtcats(name, selector, criterion):
 )
 def test_uncorrelated_traits_give_the_tests_of_one_trait(estimator, rule):
     bank = battery("mixed", correlation=0)
-    tests = sw.compare(sw.Design(bank, estimator=estimator), rule, examinees=25, keep_tests=True).tests
+    joint = sw.Design(bank, estimator=estimator, items_per_trait=(1, 12))
+    tests = sw.compare(joint, rule, examinees=25, keep_tests=True).tests
     for place, name in enumerate(NAMES):
         alone = sw.Design(bank.of_trait(place, np.arange(place, 36, 3)), stop=rule, estimator=estimator, min_items=1)
         for test in tests.filter(trait=name).to_dicts():

@@ -1,6 +1,5 @@
 """What is known of the items before they have parameters: their ids, wording, models and traits."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +18,6 @@ from stopwise.irt.item import Item
 from stopwise.spelling import spelled
 
 RIGHT_OR_WRONG = ("1pl", "2pl", "3pl")
-STANDARD_ERROR = re.compile(r"(a|b\d*|c)_se")
 _OTHER_NAMES = {"rasch": "1pl", "grm": "graded"}
 
 
@@ -118,7 +116,7 @@ def _models(name: str, stated: pl.DataFrame) -> dict[str, str]:
 
 def _is_of_a_calibration(heading: str, table: pl.DataFrame) -> bool:
     """A column such as `difficulty` may as well hold words, and is then an attribute."""
-    if STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
+    if headings.STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
         return True
     are_numbers = table[heading].cast(pl.Float64, strict=False).is_not_null().any() or table[heading].is_null().all()
     return headings.is_parameter(headings.meaning(heading)[0]) and are_numbers

@@ -47,31 +47,24 @@ def _by_code(bank: Bank, quantity: Quantity, nodes: Floats) -> Floats:
     return np.ascontiguousarray(tabulate(bank.items, quantity, nodes).T)
 
 
-def integration_nodes(
-    bank: Bank, low: float, high: float, mean: float, precision: float, length: int
-) -> tuple[Floats, bool]:
-    """Nodes for integrals over the posterior after up to `length` answers, and whether they are coarser than wanted.
-
-    The trapezoid rule's error falls like exp(-2 pi^2 (sd / spacing)^2), so one node per standard deviation of the
-    narrowest posterior that the bank can produce is ample.
-    """
-    narrowest = (bank.best_information(np.linspace(low, high, 97), length).max() + precision + 16) ** -0.5
-    cut_off = min(high - mean, mean - low) ** 2 * precision < 30
-    spacing = min(narrowest / 2 if cut_off else narrowest, 0.8 / bank.steepness.max())
-    points, coarse = _node_count(bank, high - low, spacing, 0)
-    return np.linspace(low, high, points), coarse
-
-
 @lru_cache(maxsize=8)
 def integration_grid(
     bank: Bank, low: float, high: float, mean: float, precision: float, length: int, points: int | None = None
 ) -> Grid:
-    """A grid on the `integration_nodes`, or the plain trapezoid rule on `points`."""
+    """A grid for integrals over the posterior after up to `length` answers, or the plain trapezoid rule on `points`.
+
+    The trapezoid rule's error falls like exp(-2 pi^2 (sd / spacing)^2), so one node per standard deviation of the
+    narrowest posterior that the bank can produce is ample.
+    """
+    coarse = False
+    ends = np.array([0.5])
     if points is None:
-        (nodes, coarse), ends = integration_nodes(bank, low, high, mean, precision, length), END_WEIGHTS
-        points = len(nodes)
-    else:
-        nodes, coarse, ends = np.linspace(low, high, points), False, np.array([0.5])
+        narrowest = (bank.best_information(np.linspace(low, high, 97), length).max() + precision + 16) ** -0.5
+        cut_off = min(high - mean, mean - low) ** 2 * precision < 30
+        spacing = min(narrowest / 2 if cut_off else narrowest, 0.8 / bank.steepness.max())
+        points, coarse = _node_count(bank, high - low, spacing, 0)
+        ends = END_WEIGHTS
+    nodes = np.linspace(low, high, points)
     weights = np.ones(points)
     weights[: len(ends)], weights[-len(ends) :] = ends, ends[::-1]
     log_probability = _by_code(bank, Quantity.LOG_PROBABILITY, nodes)

@@ -11,6 +11,7 @@ from stopwise.engine.joint_trace import JointTrace
 from stopwise.engine.trace import Trace
 from stopwise.errors import RuleError
 from stopwise.rules.base import Rule
+from stopwise.rules.precision import TargetRule
 from stopwise.rules.text import as_rule, register
 
 
@@ -51,18 +52,10 @@ class Separately(Each):
 
 
 @dataclass(frozen=True)
-class EllipseRule(Rule):
+class EllipseRule(TargetRule):
     """A rule that aims at an error ellipsoid of size `t`: det(V) ** (1 / 2k) over the k measured traits."""
 
     joint = True
-    t: float
-
-    def __post_init__(self) -> None:
-        number(f"The target of {self.name}", self.t, above=0)
-
-    @property
-    def named_target(self) -> float:
-        return self.t
 
 
 @register("ellipse")

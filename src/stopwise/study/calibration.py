@@ -16,13 +16,14 @@ from stopwise.calibration.correlations import correlations
 from stopwise.calibration.counts import counts_of
 from stopwise.calibration.findings import findings_of
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.items import STANDARD_ERROR, ItemTable, model_called
+from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.marginal import Patterns, expected_counts
 from stopwise.calibration.traits import Fits, fit_traits
 from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, UnsettledError
 from stopwise.files.advice import advised
 from stopwise.files.guard import Guard
+from stopwise.files.headings import STANDARD_ERROR
 from stopwise.files.options import BankOptions, ResponseOptions
 from stopwise.files.reading import read_bank
 from stopwise.files.sheets import Source

@@ -7,6 +7,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.simulation import fitting
+from tests.cli.test_commands import run
 from tests.helpers import ROOT
 
 SAMPLES = ROOT / "tests" / "data" / "format_1"
@@ -95,3 +96,13 @@ def test_an_edited_probability_stops_the_design_until_it_is_fitted_again(edit, t
         sw.Design.load(path).start()
     sw.Design.load(path).refit().save(path)
     assert sw.Design.load(path).start().next_item
+
+
+def test_the_command_line_refits_after_a_bank_edit_as_its_message_advises(file):
+    bank = file.with_name("made_up_exam.csv")
+    bank.write_text(bank.read_text().replace("Q3,", "Q33,"))
+    assert "compare on it with --refit" in run("compare", file, status=1).stderr
+    run("compare", file, "--refit", "--save", file, "--examinees", 200)
+    design = sw.Design.load(file)
+    assert design.has_saved_fit(design.own_arm) and design.stop == sw.rules.se(0.5)
+    assert sw.compare(design, examinees=2_000).exposure["exposure"].max() < 0.45

@@ -69,7 +69,7 @@ def design_from(
             settings["measure"] = bank.traits
         return sw.Design(bank, **settings)
     # Cuts that belong to some traits only go with the rule that names them.
-    same_for_all = len({own.cuts for own in design.own_arm.stopping.traits}) < 2
+    same_for_all = len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) < 2
     cuts = design.cuts_in_force if same_for_all else design.settings.cuts
     without_rule = {} if own_rule else {"stop": None, "cuts": None if cuts == () else cuts}
     return design.replace(bank=bank, **without_rule | settings)

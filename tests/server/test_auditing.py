@@ -8,6 +8,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
+import stopwise as sw
 from stopwise.rules import register
 from stopwise.rules.text import RULES
 from stopwise.server import sittings
@@ -140,3 +141,28 @@ def test_serve_and_audit_say_which_sessions_lack_their_plugin(tmp_path, plugged_
         assert "2 unfinished sessions of plugged cannot go on" in (tmp_path / "log").read_text()
     said = run("audit", "--database", database, status=1).stdout
     assert "2 could not be checked; 1 confirmed" in said and "house_rule" in said
+
+
+def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
+    design, store = (
+        exam().replace(stop="items(2)", min_items=1, cuts=0.0),
+        Store(open_database(str(tmp_path / "stopwise.db"))),
+    )
+    design_id, expected = store.keep_design(design), []
+    for answers in [(0, 0), (0, 1), (1, 0), (1, 1)]:
+        change, live, _ = sittings.begin(design_id, design, reference=str(answers))
+        store.apply([change])
+        for answer in answers:
+            reply = sittings.Reply(change.row["pending"], answer)
+            change, live = sittings.advance(design, store.record(change.row["id"]), live, reply, 1.0)
+            store.apply([change])
+        first, second = change.row["result"]["items"]
+        alone = sw.score(design.bank, pl.DataFrame({second: [answers[1]]}), numbers="scores", first_category=0)[
+            "theta"
+        ][0]
+        if (alone >= 0) != change.row["result"]["decision"]:
+            expected.append(str(answers))
+    store.engine.dispose()
+    said = run("audit", "--withdraw", first, "--out", "audit", cwd=tmp_path).stdout
+    assert expected and f"4 rescored, with {len(expected)} of their decisions changed" in said
+    assert pl.read_csv(tmp_path / "audit" / "changed_decisions.csv")["reference"].to_list() == expected

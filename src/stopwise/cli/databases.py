@@ -35,6 +35,7 @@ _AUDIT_TITLES = {
     "unchecked": "These could not be checked. If a design needs a plugin, pass it with --plugin:",
     "outdated": "These are stored as the first release gave them. Today's rules give the new values:",
     "rescored": "Without the withdrawn items:",
+    "changed_decisions": "Of those, these have another decision:",
 }
 
 
@@ -141,7 +142,7 @@ def audit(
     from stopwise.server import auditing
 
     guard = Guard("audit", inputs=plugin or (), force=output.force)
-    wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind != "rescored"]
+    wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind not in ("rescored", "changed_decisions")]
     if output.out:
         guard.check(*table_paths(output.out, wanted))
     load_plugins(plugin)
@@ -191,6 +192,8 @@ def _verdict(found: "Audit", rescoring: bool) -> str:
         parts.append(f"{len(found.outdated):,} would have another result today")
     if rescoring:
         parts.append(f"{len({row['id'] for row in found.rescored}):,} rescored")
+        if any(row["decision"] is not None for row in found.rescored):
+            parts[-1] += f", with {len(found.changed_decisions):,} of their decisions changed"
     return "; ".join(parts)
 
 

@@ -35,6 +35,11 @@ class Audit:
     outdated: list[Row] = field(default_factory=list)
     rescored: list[Row] = field(default_factory=list)
 
+    @property
+    def changed_decisions(self) -> list[Row]:
+        """The rescored rows whose decision is no longer the stored one."""
+        return [row for row in self.rescored if row["new_decision"] != row["decision"]]
+
 
 class _MismatchError(Exception):
     """The first way in which a stored test differs from what its design, seed and answers give."""

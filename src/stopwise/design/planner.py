@@ -12,8 +12,9 @@ from stopwise import _calls
 from stopwise._checks import number, pair
 from stopwise.design import item_settings, sides
 from stopwise.design.left_out import left_out_of, requirements_within, whole_of
+from stopwise.design.lengths import default_lengths
 from stopwise.design.settings import Settings
-from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings, usual_minimum
+from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.engine.measured import Measured
@@ -236,7 +237,7 @@ class Planner:
         """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
         named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
         self._check_lengths(rule, named, least, most)
-        shortest = least or min([usual_minimum(self.bank), *named])
+        shortest = least or min([default_lengths(self.bank, self.settings.mixed_bank).fewest, *named])
         longest = most or max([min(DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
         if self.requirements:
             low, high = self.requirements.length

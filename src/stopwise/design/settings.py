@@ -82,9 +82,17 @@ class Settings(Checked):
 
     stop: "RuleLike | None" = setting(None, "The stopping rule, or its text. Without one, a test runs to max_items.")
     min_items: int | None = setting(
-        None, "By default 10 for right/wrong banks, and otherwise 4.", Option(TEST, "N", int), _length
+        None,
+        "By default 10 if at least half of the items are right/wrong, and otherwise 4.",
+        Option(TEST, "N", int),
+        _length,
     )
     max_items: int | None = setting(None, "By default 30.", Option(TEST, "N", int), _length)
+    mixed_bank: str | None = setting(
+        None,
+        "Whose default lengths a bank of right/wrong items and others gets: exam or questionnaire.",
+        check=one_of("exam", "questionnaire"),
+    )
     cuts: float | Sequence[float] | None = setting(
         None, "Cut scores on the theta scale, if the rule names none.", Option(TEST, "THETA", list[float], flag="--cut")
     )
@@ -106,7 +114,7 @@ class Settings(Checked):
     )
     items_per_trait: Sequence[int] | Mapping[str, Sequence[int]] | None = setting(
         None,
-        "The fewest and most items of each trait; by default 1 to 12, or 30 if right/wrong.",
+        "The fewest and most items of each trait; by default 1 to 12, or 30 for an exam.",
         Option(TRAITS, "FEWEST MOST", tuple[int, int]),
     )
     traits_together: bool = setting(

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, cast
 
@@ -15,6 +16,7 @@ from stopwise._checks import suggestion
 from stopwise._settings import made
 from stopwise.design.delivery import Delivery
 from stopwise.design.left_out import bank_in_use
+from stopwise.design.lengths import counts_as, is_mixed
 from stopwise.design.settings import Settings
 from stopwise.errors import DesignError, FileError, StopwiseError, UnsettledError, listed
 from stopwise.files.advice import added
@@ -31,6 +33,10 @@ from stopwise.spelling import spelled, spelling
 
 FORMAT = 1
 _OWN_TABLES = ("name", "scale", "delivery")
+_MIXED_EXAM = (
+    "CHECK: This design file gives a bank with some partial-credit items the short default lengths of a questionnaire. "
+    'For those of an exam, set mixed_bank = "exam" under [test]'
+)
 
 
 class Parts(NamedTuple):
@@ -159,6 +165,11 @@ def parts_of(
         "scale": document.report and (document.report.mean, document.report.sd),
         "delivery": Delivery(**document.delivery.model_dump(exclude_none=True)),
     }
+    if "mixed_bank" not in settings and _needs_a_kind(bank, settings):
+        # Files and databases that do not say were studied, fitted and served so.
+        settings["mixed_bank"] = "questionnaire"
+        if not stored and counts_as(bank) == "exam":
+            bank.notes = [_MIXED_EXAM, *bank.notes]
     if (fit := document.exposure_fit) is None:
         return Parts(bank, settings, constraints, None, stored)
     admission = None
@@ -167,6 +178,12 @@ def parts_of(
     if set(fit.admission) <= set(bank.ids) and fit.checksum in (None, checksum_of(fit.admission)):
         admission = tuple(zip(bank.indexes(fit.admission).tolist(), fit.admission.values(), strict=True))
     return Parts(bank, settings, constraints, (fit.fingerprint, admission), stored)
+
+
+def _needs_a_kind(bank: Bank, settings: dict[str, Any]) -> bool:
+    """Whether any length of the test depends on `mixed_bank`."""
+    stated = settings.get("items_per_trait" if bank.structure else "min_items")
+    return is_mixed(bank) and (stated is None or isinstance(stated, Mapping))  # Limits by name may omit a trait.
 
 
 def checksum_of(admission: dict[str, float]) -> str:
@@ -196,8 +213,10 @@ def document_of(parts: Parts) -> dict[str, Any]:
     """Everything but where the bank and the blueprint are."""
     settings = made(Settings, "Design", parts.settings)
     population = as_population(settings.population)
+    is_mixed_exam = _needs_a_kind(parts.bank, parts.settings) and counts_as(parts.bank, settings.mixed_bank) == "exam"
     as_text = dataclasses.replace(
         settings,
+        mixed_bank="exam" if is_mixed_exam else None,
         stop=None if settings.stop is None else _as_text(as_rule(settings.stop)),
         population=population.values if isinstance(population, Values) and not population.text else str(population),
     )

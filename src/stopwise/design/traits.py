@@ -10,6 +10,7 @@ import numpy as np
 
 from stopwise._checks import MOST_ITEMS, pair, suggestion, whole
 from stopwise._kernels import Ints, Mask
+from stopwise.design.lengths import default_lengths
 from stopwise.design.settings import Settings
 from stopwise.engine.measured import Measured
 from stopwise.engine.selectors.base import Selector
@@ -24,13 +25,6 @@ from stopwise.rules.follow_up import ReliableChange
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.traits import Each, EllipseRule, Never, Separately
 from stopwise.spelling import spelled
-
-_MOST_RATINGS, _MOST_RIGHT_OR_WRONG = 12, 30
-
-
-def usual_minimum(bank: Bank) -> int:
-    """The fewest items of a test of one trait, and of any trait that is decided on."""
-    return 10 if bank.categories.max() == 2 else 4
 
 
 def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:
@@ -183,12 +177,12 @@ class TraitPlanner:
         decides = any(isinstance(part, DecisionRule | ReliableChange) for part in rule.walk())
         if self.settings.cuts is None and not decides:
             return 1
-        return usual_minimum(self.bank)
+        return default_lengths(self.bank, self.settings.mixed_bank).fewest
 
     def _limits(self, place: int, rule: Rule, stated: tuple[int, int] | None) -> tuple[int, int]:
         available, named = int(self.available[place]), [part.named_length for part in rule.walk() if part.named_length]
         if stated is None:
-            usual = _MOST_RIGHT_OR_WRONG if self.bank.categories.max() == 2 else _MOST_RATINGS
+            usual = default_lengths(self.bank, self.settings.mixed_bank).most_per_trait
             most = min(ceiling_of(rule) or max([usual, *named]), available)
             return min([self._fewest(rule), most, *named]), most
         if any(not stated[0] <= length <= stated[1] for length in named):

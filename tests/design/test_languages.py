@@ -2,7 +2,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.design.labels import LABELS
-from stopwise.design.languages import direction_of
+from stopwise.design.languages import direction_of, is_english
 from stopwise.design.snapshot import from_snapshot, snapshot
 from tests.design.wording import design_in, items
 
@@ -113,6 +113,13 @@ def test_columns_of_a_language_that_is_not_offered_are_named(tmp_path):
 def test_direction_follows_the_language_and_its_script():
     assert set(map(direction_of, ["ar", "he", "fa-IR", "UR", "ckb", "dv", "yi", "az-Arab", "pa-PK"])) == {"rtl"}
     assert set(map(direction_of, ["en", "ar-Latn", "az", "pa", "zh-Hant-TW", "de-1996", "es-419", "qqq"])) == {"ltr"}
+
+
+def test_every_code_of_a_language_means_the_same():
+    codes = ["prs", "pes", "PES-IR", "fas", "per", "arb", "heb", "urd", "pnb", "pbu", "ydd", "pan-PK", "uzn-AF"]
+    assert {direction_of(code) for code in [*codes, "ar-u-nu-latn", "he-x-test", "fa-1990"]} == {"rtl"}
+    assert set(map(direction_of, ["prs-Latn", "pan", "sh", "eng", "en-u-nu-arab", "pa-x-pk"])) == {"ltr"}
+    assert is_english("eng-GB")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What follows from a language's tag."""
 
+from itertools import takewhile
+
 # Codes of ISO 15924.
 _RIGHT_TO_LEFT = {
     "Adlm",
@@ -18,16 +20,25 @@ _RIGHT_TO_LEFT = {
 }
 
 
+def _canonical(tag: str) -> list[str]:
+    """The language's usual code and then the subtags, without extensions: prs is fa-AF, and urd is ur."""
+    from babel.core import get_global
+
+    language, *subtags = takewhile(lambda subtag: len(subtag) > 1, tag.lower().split("-"))
+    language, *implied = get_global("language_aliases").get(language, language).split("_")
+    return [language, *subtags, *implied]
+
+
 def is_english(tag: str) -> bool:
-    return tag.lower().split("-")[0] == "en"
+    return _canonical(tag)[0] == "en"
 
 
 def direction_of(tag: str) -> str:
     """`ltr` or `rtl`, by the script that the tag names or else by the one usual for its language and region."""
     from babel.core import get_global
 
-    language, *subtags = tag.lower().split("-")
-    scripts = [subtag.title() for subtag in subtags if len(subtag) == 4]
+    language, *subtags = _canonical(tag)
+    scripts = [subtag.title() for subtag in subtags if len(subtag) == 4 and subtag.isalpha()]
     if not scripts:
         # Unicode's table gives, say, pa_Arab_PK for pa_PK, and covers languages that Babel has no locale for.
         likely = get_global("likely_subtags")

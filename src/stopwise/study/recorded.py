@@ -1,6 +1,6 @@
 """The real people of a study: their answers, their subgroups, and who among them is a case."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,14 @@ from stopwise.design.design import Design
 from stopwise.design.sides import cases_below
 from stopwise.errors import DesignError, ResponseError
 from stopwise.files.answers.about_people import given_for_each
+from stopwise.files.answers.groups import Groups, check_order, divisions_of
+from stopwise.files.answers.groups import PerPerson as PerPerson
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import read_responses
-from stopwise.files.sheets import Source, as_number
+from stopwise.files.sheets import Source
 from stopwise.simulation.cohorts import Recorded, Subgroups, answer_codes
 from stopwise.simulation.sample import Sample
 from stopwise.spelling import spelled
-
-PerPerson = str | Iterable[Any]
-"""The heading of a column of the answers, or a value for each person."""
 
 MOST_SUBGROUPS = 100
 _CASES = {"1", "1.0", "yes", "y", "true", "positive", "pos", "case", "present"}
@@ -38,8 +37,8 @@ def recorded_cohort(
     criterion: PerPerson | Mapping[str, PerPerson] | None = None,
 ) -> tuple[Recorded, Sample, str]:
     """The people, what else is known of them, and a line that describes them."""
-    divisions, criteria = _divisions(by), _by_trait(criterion, design)
-    _check_order(source, *divisions.values(), *criteria.values())
+    divisions, criteria = divisions_of(by), _by_trait(criterion, design)
+    check_order(source, *divisions.values(), *criteria.values())
     headings = [each for each in (*divisions.values(), *criteria.values()) if isinstance(each, str)]
     responses = read_responses(source, design.bank, about=headings, **options)
     estimator = replace(design.planner.estimator, length=len(design.bank), fallback="map")
@@ -68,20 +67,6 @@ def recorded_cohort(
     return cohort, sample, "; ".join(notes)
 
 
-def _divisions(by: PerPerson | Mapping[str, PerPerson] | None) -> Mapping[str, PerPerson]:
-    """Each way of dividing the people, by its name. A list of different words is one of headings."""
-    if by is None or isinstance(by, Mapping):
-        return by or {}
-    if isinstance(by, str):
-        return {by: by}
-    if hasattr(by, "columns"):
-        frame: Any = by
-        return {str(heading): frame[heading] for heading in frame.columns}
-    if isinstance(by, list | tuple) and all(isinstance(each, str) for each in by) and len(set(by)) == len(by):
-        return {heading: heading for heading in by}
-    return {str(getattr(by, "name", None) or "group"): by}
-
-
 def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Design) -> Mapping[str, PerPerson]:
     names = design.planner.traits.names if design.planner.traits else design.bank.traits
     if criterion is None:
@@ -96,16 +81,6 @@ def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Des
     return criterion
 
 
-def _check_order(source: object, *columns: object) -> None:
-    """Values are matched to people by position, where pandas would match them by its index."""
-    rows = getattr(source, "index", None)
-    if rows is None or not hasattr(rows, "equals"):
-        return
-    for index in (getattr(column, "index", None) for column in columns):
-        if index is not None and hasattr(index, "equals") and not rows.equals(index) and set(rows) == set(index):
-            raise DesignError("A series about the people is in another order than the responses. Reindex it to match.")
-
-
 def _column(setting: str, given: PerPerson, responses: Responses) -> pl.Series:
     if not isinstance(given, str):
         return given_for_each(setting, given, len(responses))
@@ -115,18 +90,13 @@ def _column(setting: str, given: PerPerson, responses: Responses) -> pl.Series:
 
 
 def _subgroups(column: pl.Series) -> tuple[list[str | None], Subgroups]:
-    """Values that differ only in letter case, spacing, or how an accent or a number is written, are one subgroup."""
-    text = pl.col("name").str.normalize("NFKC").str.replace_all(r"\s+", " ")
-    people = column.to_frame("name").with_columns(number=as_number(text))
-    people = people.with_columns(key=pl.coalesce(pl.col("number").cast(pl.String), text.str.to_lowercase()))
-    groups = people.unique("key", keep="first").sort("number", "key", nulls_last=True).with_row_index("place")
-    if groups.height > MOST_SUBGROUPS:
+    names, places = Groups.of(column)
+    if len(names) > MOST_SUBGROUPS:
         raise DesignError(
-            f"{column.name} has {groups.height:,} different values, and {spelled('by')} takes up to {MOST_SUBGROUPS}. "
+            f"{column.name} has {len(names):,} different values, and {spelled('by')} takes up to {MOST_SUBGROUPS}. "
             "Put them into bands first."
         )
-    places = people.join(groups, on="key", how="left", nulls_equal=True, maintain_order="left")["place"]
-    return groups["name"].to_list(), Subgroups(groups.height, places.to_numpy().astype(np.int64))
+    return names, Subgroups(len(names), places)
 
 
 def _cases(column: pl.Series, design: Design) -> Ints:

@@ -13,7 +13,7 @@ from stopwise._version import VERSION
 from stopwise.server import bodies, openapi
 from stopwise.server.access import Access
 from stopwise.server.config import Config
-from stopwise.server.database import open_database
+from stopwise.server.database import checkpoint, open_database
 from stopwise.server.fhir_routes import add_fhir_routes
 from stopwise.server.handout_routes import add_handout_routes
 from stopwise.server.middleware import CrossOrigin, Envelope, Metrics
@@ -41,7 +41,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         chores: dict[str, _Chore] = {
             "sweep": proctor.end_overdue,
-            "checkpoint": lambda: asyncio.to_thread(store.checkpoint),
+            "checkpoint": lambda: asyncio.to_thread(checkpoint, store.engine),
         }
         repeating = [asyncio.create_task(_repeat(name, chore)) for name, chore in chores.items()]
         yield

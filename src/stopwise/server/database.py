@@ -1,11 +1,13 @@
 """Opening the database: to write, with durable settings and the schema up to date, or only to read."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sa
 from alembic import command
@@ -19,6 +21,7 @@ from stopwise.spelling import spelled
 
 _MIGRATION_LOCK = 0x53544F50
 _SQLITE_LOCK_SECONDS = 20
+_LONGEST_LOG = 4 * 2**20  # In bytes, and about what SQLite's own checkpoints keep to.
 _COMMAND_PATIENCE = 10  # No examinee waits for a command, and its statements are larger.
 
 
@@ -42,7 +45,7 @@ def read_only(address: str) -> Iterator[sa.Engine]:
     url, path = _url(address), sqlite_path(address)
     with ExitStack() as stack, explained(url):
         if path:
-            readable = _readable(path, stack).as_uri()
+            readable = file_uri(_readable(path, stack))
             engine = _sqlite(sa.URL.create("sqlite", database=readable, query={"mode": "ro", "uri": "true"}))
         else:
             engine = postgresql.connect(url, _COMMAND_PATIENCE).execution_options(postgresql_readonly=True)
@@ -72,6 +75,11 @@ def select_stored(connection: sa.Connection, table: sa.Table) -> sa.Select[Any]:
 def sqlite_path(address: str) -> Path | None:
     url = _url(address)
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
+def file_uri(path: PurePath) -> str:
+    """The path, escaped whole. `as_uri` would make a network share's server the URI's host, which SQLite refuses."""
+    return f"file:{quote(os.fsencode(path), safe='')}"
 
 
 def companions(path: Path) -> list[Path]:
@@ -138,8 +146,30 @@ def _readable(path: Path, stack: ExitStack) -> Path:
 
 
 def _make_durable(connection: Any, _: Any) -> None:
-    for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
+    durable = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON")
+    # `checkpoint` replaces SQLite's own. The log's file shrinks when it is reused, so its size shows when one is due.
+    for setting in (*durable, "wal_autocheckpoint = 0", f"journal_size_limit = {_LONGEST_LOG}"):
         connection.execute(f"PRAGMA {setting}")
+
+
+def checkpoint(engine: sa.Engine) -> None:
+    """Move recent commits from SQLite's log into its main file, which is all that a plain copy takes.
+
+    Before 3.51.3, SQLite can lose a commit that is made while a checkpoint starts (sqlite.org/wal.html#walresetbug), so
+    a second connection holds the write lock throughout. FULL would not do: it goes on without the lock if it is busy.
+    The checkpoint at close is safe, since SQLite runs it only once it has locked out every other connection.
+    """
+    if engine.dialect.name == "sqlite":
+        with engine.connect() as copying, engine.connect() as locking:
+            locking.exec_driver_sql("BEGIN IMMEDIATE")
+            copying.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+
+def _log_is_long(engine: sa.Engine) -> bool:
+    try:
+        return companions(Path(engine.url.database or ""))[0].stat().st_size > _LONGEST_LOG
+    except FileNotFoundError:
+        return False
 
 
 def _migrations(connection: sa.Connection) -> Config:
@@ -166,6 +196,9 @@ def _migrate(engine: sa.Engine, revision: str) -> None:
 @contextmanager
 def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A transaction that will write. SQLite has no row locks, so it takes its one lock before anything is read."""
+    # Beforehand, so that a checkpoint that fails is never taken for a commit that did.
+    if engine.dialect.name == "sqlite" and _log_is_long(engine):
+        checkpoint(engine)
     with engine.begin() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -201,12 +201,6 @@ class Store:
                 version = connection.scalar(sa.text("PRAGMA user_version"))
                 connection.exec_driver_sql(f"PRAGMA user_version = {version}")
 
-    def checkpoint(self) -> None:
-        """Move recent commits from SQLite's log into its main file, which is all that a plain copy takes."""
-        if self.engine.dialect.name == "sqlite":
-            with self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
-
 
 def _new_row(change: Change) -> Row:
     row = change.row

@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import shutil
 
 import pytest
@@ -21,6 +22,10 @@ def rendered(text):
 
 def marked_up(folder, **columns):
     return design_in(folder, items(**columns), markup="markdown")
+
+
+def shown_words(design):
+    return BeautifulSoup(design.presentation().item("q1")["html"]["text"], "html.parser").text.split()
 
 
 def shown_picture(design):
@@ -55,6 +60,61 @@ def test_what_an_item_writer_means_literally_stays(text):
         page = BeautifulSoup(html, "html.parser")
         assert page.text == text
         assert {tag.name for tag in page.find_all()} <= {"p"}
+
+
+AMBIGUOUS = [
+    *("α*β*γ", "2*π*r", "2 *π*r", "x²*y²*z", "[a]*[b]*[c]", "س*ص*ع", "长*宽*高", "x**n + y**n"),  # noqa: RUF001
+    *("US$5 or US$ 6", "R$5/R$ 6", "$5 y US$ 6", "$5 or 6$", "$5-$x", "Cost ($) and tax ($)", "=SUM($A1:$B2)"),
+    *("Simplify\n- x + 2", "Add 5 to\n- 3", "Add\n- 3 eggs", "23\n+ 45\n- 7", "Which?\n- 3\n- 4", "Add\n- 2ab"),
+    *("Take\n- x + 2 from it", "بسط\n- س + 2", "Is y\n> x", "5\n>\n3", "Count the\n# of eggs"),
+]
+
+
+@pytest.mark.parametrize("text", AMBIGUOUS)
+def test_a_sign_that_may_be_a_mark_is_refused_with_what_to_write(tmp_path, text):
+    with pytest.raises(sw.DesignError, match=r"Item q1: .* would lose its") as error:
+        snapshot(marked_up(tmp_path, text=text))
+    corrected = text
+    for typed, advised in re.findall(r"q1: (?:the line )?(.*) would lose .* Write (.*) to keep", str(error.value)):
+        corrected = corrected.replace(typed, advised)
+    design = marked_up(tmp_path, text=corrected)
+    assert design.untranslated() == []
+    assert shown_words(design) == text.split()
+
+
+@pytest.mark.parametrize("text", AMBIGUOUS)
+def test_a_design_that_was_stored_with_such_a_sign_opens_and_shows_it(tmp_path, text):
+    stored = sw.Design.assemble(*from_snapshot(snapshot(marked_up(tmp_path, text=text), fitted=False)))
+    assert shown_words(stored) == text.split()
+
+
+def test_such_signs_are_found_in_every_part_of_the_wording(tmp_path):
+    table = items(options="2*π*r|US$5 or US$ 6", text_fr=[None, "$a$*$b$*$c$"], options_fr=[None, "x|y"], passage="p")
+    passages = {"id": ["p"], "text": ["a|b\n-|-\n2*π*r|At $5 each ($n$ in all)\n\n1. - 3"]}
+    design = design_in(tmp_path, table, passages, markup="markdown", instructions="a\n- x", languages={"fr": {}})
+    with pytest.raises(sw.DesignError) as error:
+        design.untranslated()
+    subjects = [line.split(":")[0] for line in str(error.value).splitlines()[1:]]
+    assert subjects == ["The instructions", *["Item q1"] * 2, *["Passage p"] * 3, "Item q2 in fr"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tag"),
+    [
+        *((text, "em") for text in ("(*x*), *y*.", "l'*eau*", "***both***", "*重点*内容", "هذا *ليس* هو", "*x*² + 1")),
+        *((text, "strong") for text in ("这是**重点**内容", "共**3**个", "و**ليس هذا** هو", "**a *b* c**")),
+        *((text, "math") for text in ("H$_2$O", "the $n$th", "设$x$为", "$2 + ab + c$", "$5 cm$", "$2A$ or $x-$axis")),
+        *((text, "math") for text in (r"$5 \text{ or } 6$", "$2x$, $3 y$.", "$]0, 1[$", "$(1, 2)$", "**$2x + 1$**")),
+        *((f"List:\n{text}", "ul") for text in ("- point", "- no\n- a cat", "- 猫", "- पानी", "* 3\n* x + 2")),
+        *((f"List:\n{text}", "ul") for text in ("- 10-15 minutes\n- 1/2 cup", "- $x$ is even", "- Paris - a city")),
+        ("He said:\n> I am here.\n\n> - one point", "blockquote"),
+        ("# pH scale\ntext", "h3"),
+    ],
+)
+def test_marks_that_are_plainly_marks_are_not_questioned(text, tag):
+    ambiguities = []
+    assert BeautifulSoup(MARKDOWN.blocks(text, 3, ambiguities), "html.parser").find(tag)
+    assert ambiguities == []
 
 
 def test_paragraphs_keep_their_lines_and_lists_their_numbers():
@@ -98,7 +158,6 @@ def test_text_in_a_formula_stays_text():
         (r"$\fraq{1}{2}$", "Unknown command"),
         (r"${x$", "Expected closing"),
         (r"$\href{https://example.org}{x}$", "Unknown command"),
-        ("At $5 each ($n$ in all)", "begins with a price"),
         ("$50% + x$", "% hides"),
         (r"$a \\ b$", "new line"),
         (r"$\cancel{x}$", "boxes and strokes"),
@@ -108,7 +167,6 @@ def test_text_in_a_formula_stays_text():
         (r"\(x + 1\)", r"Write \$x \+ 1\$"),
         ("[help](https://example.org)", "out of the test"),
         ("a|b\n-|-\n$|x|$|2", "more cells"),
-        ("Add 5 to\n- 3", "would lose its -"),
         ("![a](missing.png)", "missing.png is not in"),
         ("![a](my map.png)", "not read as a picture"),
         ("![a](https://example.org/a.png)", "loads nothing from elsewhere"),

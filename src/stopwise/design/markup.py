@@ -13,6 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from stopwise.design.ambiguous_signs import restore_signs
 from stopwise.design.formulas import MATHML_ATTRIBUTES, MATHML_TAGS, mathml
 from stopwise.design.pictures import Pictures
 from stopwise.errors import DesignError
@@ -22,7 +23,7 @@ _TAGS = {
     *("p", "br", "em", "strong", "b", "i", "code", "pre", "blockquote", "ul", "ol", "li", "img"),
     *("h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
-_ATTRIBUTES = {"img": {"src", "alt"}, "ol": {"start"}, "li": {"value"}, "th": {"align"}, "td": {"align"}}
+_ATTRIBUTES = {"img": {"src", "alt"}, "ol": {"start"}, "li": {"value", "type"}, "th": {"align"}, "td": {"align"}}
 _CLEANER = nh3.Cleaner(
     tags=_TAGS | MATHML_TAGS,
     attributes=_ATTRIBUTES | dict.fromkeys(MATHML_TAGS, MATHML_ATTRIBUTES) | {"*": set()},
@@ -84,28 +85,32 @@ _PARSER = _parser()
 
 
 class Markdown:
-    """Renders a design's wording as HTML that is safe to put in the page."""
+    """Renders a design's wording as HTML that is safe to put in the page.
+
+    What can be read in two ways is shown as typed, and described in the list `ambiguities` if one is given.
+    """
 
     def __init__(self, bank: Bank) -> None:
         self.pictures = Pictures(bank)
 
-    def option(self, text: str) -> str:
+    def option(self, text: str, ambiguities: list[str] | None = None) -> str:
         """With no blocks, so that "1.", "- 3" and "> 5" stay as they are."""
-        return self._html(text, _PARSER.parseInline(text), is_option=True)
+        return self._html(text, _PARSER.parseInline(text), ambiguities, is_option=True)
 
-    def blocks(self, text: str, top_heading: int) -> str:
+    def blocks(self, text: str, top_heading: int, ambiguities: list[str] | None = None) -> str:
         """With paragraphs, lists and tables, and headings from that level down. A single line is just a line."""
         if "\n" not in text.strip():
-            return f"<p>{self._html(text, _PARSER.parseInline(text.strip()))}</p>"
+            return f"<p>{self._html(text, _PARSER.parseInline(text.strip()), ambiguities)}</p>"
         tokens = _PARSER.parse(text)
         _check_tables(tokens, re.split(r"\r\n?|\n", text))
-        _check_lists(tokens)
         _restyle(tokens, top_heading)
-        return self._html(text, tokens)
+        return self._html(text, tokens, ambiguities)
 
-    def _html(self, text: str, tokens: list[Token], is_option: bool = False) -> str:
+    def _html(self, text: str, tokens: list[Token], ambiguities: list[str] | None, is_option: bool = False) -> str:
         _check_text(text, tokens)
-        _check_prices(text, tokens)
+        restored = restore_signs(tokens)
+        if ambiguities is not None:
+            ambiguities += restored
         _drop_breaks_beside_displays(tokens)
         html = _PARSER.renderer.render(tokens, _PARSER.options, {"pictures": self.pictures, "is_option": is_option})
         return _CLEANER.clean(html).strip()
@@ -140,13 +145,6 @@ def _check_text(source: str, tokens: list[Token]) -> None:
                 raise DesignError(f"{found[0][:80]} {cause}.")
 
 
-def _check_prices(source: str, tokens: list[Token]) -> None:
-    """In "$5 each ($n$ in all)", the sign that opens the formula would close one that the price opened."""
-    for latex in (token.content for token in _inline(tokens) if token.type == "math_inline"):
-        if re.match(r"\d.* ", latex) and re.search(rf"\${re.escape(latex)}\$[A-Za-z\\]", source):
-            raise DesignError(f"${latex}$ reads as a formula, but begins with a price. Write \\$ for a dollar sign.")
-
-
 def _check_tables(tokens: list[Token], lines: list[str]) -> None:
     """Markdown drops the cells for which a table has no heading."""
     for start, end in (token.map for token in tokens if token.type == "table_open" and token.map):
@@ -157,21 +155,6 @@ def _check_tables(tokens: list[Token], lines: list[str]) -> None:
             row = lines[start + widths.index(max(widths))].strip()
             raise DesignError(
                 f"the row {row} has more cells than its table has headings. Write \\| for a bar in a cell."
-            )
-
-
-def _check_lists(tokens: list[Token]) -> None:
-    """A lone "- 3" is a negative number, and "> 5" a comparison, whose signs Markdown would take for marks."""
-    for index, token in enumerate(tokens):
-        if token.type not in ("bullet_list_open", "blockquote_open") or token.markup == "*":
-            continue
-        end = next(at for at in range(index + 1, len(tokens)) if tokens[at].level == token.level)
-        lines = [each.content for each in tokens[index:end] if each.type == "inline"]
-        if len(lines) == 1 and re.match(r"[\d=]", lines[0]):
-            sign = token.markup
-            raise DesignError(
-                f"the line {sign} {lines[0][:40]} would lose its {sign}. Write \\{sign} to keep the sign, or put the "
-                "text in a paragraph of its own without it."
             )
 
 

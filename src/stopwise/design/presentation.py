@@ -28,6 +28,7 @@ class Presentation:
         direction: `ltr` or `rtl`.
         title: The page's heading.
         labels: Every one of the page's own words.
+        ambiguities: What can be read in two ways, in the wording that has been rendered so far.
     """
 
     def __init__(self, bank: Bank, delivery: Delivery, name: str, language: str, markdown: "Markdown | None") -> None:
@@ -42,6 +43,7 @@ class Presentation:
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
         given = (*borrowed.items(), *words.get("labels", {}).items())
         self.labels: dict[str, str] = LABELS | {label.strip().lower(): text for label, text in given}
+        self.ambiguities: list[str] = []
         self._items: dict[str, dict[str, Any]] = {}
         self._passages: dict[str, dict[str, Any]] = {}
 
@@ -51,8 +53,8 @@ class Presentation:
 
     @cached_property
     def instructions_html(self) -> str | None:
-        with self._naming("The instructions", self._instructions_language):
-            return self._as_html(self._instructions, top_heading=2)
+        with self._naming("The instructions", self._instructions_language) as ambiguities:
+            return self._as_html(self._instructions, ambiguities, top_heading=2)
 
     def item(self, id: str) -> dict[str, Any]:
         """An item's `id`, `text`, `options`, `choices`, `html`, `passage`, `language` and `direction`, ready for JSON.
@@ -70,10 +72,10 @@ class Presentation:
         item, language = (translated, self.language) if translated else (original, self._own_language)
         html = None
         if self._markdown:
-            with self._naming(f"Item {item.id}", language):
+            with self._naming(f"Item {item.id}", language) as ambiguities:
                 self._markdown.check_options(self._options_cell(item.id, language), item.options)
-                options = list(map(self._markdown.option, item.options))
-                html = {"text": self._as_html(item.text, top_heading=3), "options": options}
+                options = [self._markdown.option(option, ambiguities) for option in item.options]
+                html = {"text": self._as_html(item.text, ambiguities, top_heading=3), "options": options}
         return {
             "id": item.id,
             "text": item.text and self._as_text(item.text),
@@ -87,8 +89,8 @@ class Presentation:
         if passage.id not in self._passages:
             translated = self.translation.passages.get(passage.id) if self.translation else None
             text, language = (translated, self.language) if translated else (passage.text, self._own_language)
-            with self._naming(f"Passage {passage.id}", language):
-                html = self._as_html(text, top_heading=2)
+            with self._naming(f"Passage {passage.id}", language) as ambiguities:
+                html = self._as_html(text, ambiguities, top_heading=2)
             shown = {"id": passage.id, "text": self._as_text(text), "html": html}
             self._passages[passage.id] = shown | marks_of(language)
         return self._passages[passage.id]
@@ -106,13 +108,15 @@ class Presentation:
     def _as_text(self, source: str) -> str:
         return self._markdown.without_files(source) if self._markdown else source
 
-    def _as_html(self, source: str | None, top_heading: int) -> str | None:
-        return self._markdown.blocks(source, top_heading) if self._markdown and source else None
+    def _as_html(self, source: str | None, ambiguities: list[str], top_heading: int) -> str | None:
+        return self._markdown.blocks(source, top_heading, ambiguities) if self._markdown and source else None
 
     @contextmanager
-    def _naming(self, subject: str, language: str) -> Iterator[None]:
+    def _naming(self, subject: str, language: str) -> Iterator[list[str]]:
+        where = subject if language == self._own_language else f"{subject} in {language}"
+        ambiguities: list[str] = []
         try:
-            yield
+            yield ambiguities
         except DesignError as error:
-            where = subject if language == self._own_language else f"{subject} in {language}"
             raise DesignError(f"{where}: {error}") from None
+        self.ambiguities += [f"{where}: {each}" for each in ambiguities]

@@ -58,6 +58,7 @@ class Wording:
                 step()
             except DesignError as error:
                 problems.append(str(error))
+        problems += [each for shown in self._presentations.values() for each in shown.ambiguities]
         if problems:
             raise DesignError(f"{self.name} cannot be served.\n{listed(list(dict.fromkeys(problems)))}")
 

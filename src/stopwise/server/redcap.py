@@ -174,12 +174,12 @@ def records(
             f"{spelled('record_field')} must be the variable name of the project's first field, such as "
             f"{RECORD_FIELD}, not {record_field!r}."
         )
-    pages = [_as_fields(page, instrument) for page in exporting.result_pages(store, instrument.test)]
-    kept, notes = _importable(pl.concat(pages))
+    tests = pl.concat(_as_fields(page, instrument) for page in exporting.result_pages(store, instrument.test))
+    kept, notes = _importable(tests)
     keys = {record_field: pl.col("reference")}
     place = ["reference"]
     if events and any(field.column == "visit" for field in instrument.fields):
-        kept, about_events = with_events(kept)
+        kept, about_events = with_events(kept, tests["visit"])
         notes += about_events
         keys["redcap_event_name"] = pl.col("event")
         place.append("event")

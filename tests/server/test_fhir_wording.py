@@ -171,3 +171,14 @@ def test_only_the_newest_question_and_its_passage_carry_pictures(illustrated):
 def test_wording_passes_the_r4_schema(serve, tmp_path):
     client = serve(reading(tmp_path, "**Is** $x$ ![a circle](circle.svg)", markup="markdown"))
     assert_r4([client.get("/fhir/Questionnaire", headers=HEADERS).json(), *whole_test(client)])
+
+
+def test_a_question_asks_for_radio_buttons_in_which_formulas_keep_their_shape(serve, tmp_path):
+    reply = post(serve(reading(tmp_path, options="$x^2$|$x_2$", markup="markdown")), opening(id="exam"))
+    assert_r4([reply])
+    control, orientation = newest(reply)["extension"]
+    assert orientation["valueCode"] == "vertical"
+    assert control["url"] == "http://hl7.org/fhir/StructureDefinition/questionnaire-itemControl"
+    assert control["valueCodeableConcept"]["coding"] == [
+        {"system": "http://hl7.org/fhir/questionnaire-item-control", "code": "radio-button"}
+    ]

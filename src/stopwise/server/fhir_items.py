@@ -17,6 +17,14 @@ _AS_INSTRUCTIONS = {
         "coding": [{"system": "http://hl7.org/fhir/questionnaire-display-category", "code": "instructions"}]
     },
 }
+# A drop-down shows the chosen option as plain text, in which the formulas x^2 and x_2 both read x2.
+_AS_RADIO_BUTTONS = {
+    "url": f"{CORE}/questionnaire-itemControl",
+    "valueCodeableConcept": {
+        "coding": [{"system": "http://hl7.org/fhir/questionnaire-item-control", "code": "radio-button"}]
+    },
+}
+_ONE_ON_EACH_LINE = {"url": f"{CORE}/questionnaire-choiceOrientation", "valueCode": "vertical"}
 
 
 def option_system(design: Design, base: str) -> str:
@@ -75,6 +83,7 @@ class Form:
             for index, label in enumerate(labels)
         ]
         return {
+            "extension": [_AS_RADIO_BUTTONS, _ONE_ON_EACH_LINE],
             "linkId": item["id"],
             **_words("text", item["text"] or item["id"], html.get("text"), item, pictures),
             "type": "choice",

@@ -3,6 +3,7 @@
 A few bytes of a binary file can ask for any amount of memory, and a parser in C or Rust then aborts its process.
 """
 
+import faulthandler
 import importlib
 import json
 import math
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 from stopwise.errors import FileError
 
 _BASE_SECONDS = 5
+_CLOCK_ALLOWANCE = 4  # On a busy machine, a second of work takes several.
 
 
 class Budget(NamedTuple):
@@ -64,6 +66,8 @@ def _reply(arguments: tuple[str, ...], *version: int) -> bytes:
 
 
 def _limit(memory: int, seconds: int) -> None:
+    # Windows has no other limit. This timer is a thread in C, so it fires even while a parser holds Python's lock.
+    faulthandler.dump_traceback_later(_CLOCK_ALLOWANCE * seconds, exit=True)
     if sys.platform == "win32":
         return
     import resource

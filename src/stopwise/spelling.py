@@ -1,5 +1,8 @@
 """Messages name a setting, and the front end spells it: `max_items=20` in Python, `--max-items 20` in a shell."""
 
+import re
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -28,3 +31,17 @@ def spelling(speller: Speller) -> Iterator[None]:
         yield
     finally:
         _speller.reset(token)
+
+
+def for_shell(*words: object) -> str:
+    """A command, or part of one, quoted so that it can be pasted into this system's shell."""
+    quote = _quoted_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """For both cmd and PowerShell. `subprocess.list2cmdline` is for no shell, and leaves | and brackets bare."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes are doubled only before a quotation mark. A doubled mark, unlike \", keeps cmd inside the quotation.
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'

@@ -26,6 +26,7 @@ def test_the_help_of_compare_groups_its_options_with_the_common_ones_first():
         ({"max_items": ...}, "--max-items"),
         ({"cuts": [0, 1]}, "--cut 0 --cut 1"),
         ({"columns": {"a": "slope"}}, "--column a=slope"),
+        ({"measure": ["a", "b"], "leave_out": ["Q1", "Q2"]}, "--measure a,b --leave-out Q1,Q2"),
         ({"check_fit": False}, "--no-check-fit"),
         ({"stop": "se(0.3)"}, "--rule 'se(0.3)'"),
         ({"across": (-1, 2), "theta_range": (-4, 4)}, "--across -1 2 --theta-range -4 4"),

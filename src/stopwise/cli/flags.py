@@ -1,22 +1,23 @@
 """How the command line spells a setting, quoted so that it can be pasted into a shell."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from stopwise._settings import ids
 from stopwise.cli.groups import From
 from stopwise.design.settings import Settings
 from stopwise.files.options import BankOptions, ResponseOptions
+from stopwise.spelling import for_shell
 
 _MODELS = (Settings, BankOptions, ResponseOptions)
 _OPTIONS = {field.name: field.metadata["option"] for model in _MODELS for field in From(model).fields()}
 _FLAGS = {name: option.flag for name, option in _OPTIONS.items()} | {"stop": "--rule", "short_forms": "--short-form"}
 _PAIRS = ("across", *(name for name, option in _OPTIONS.items() if option.kind == tuple[float, float]))
-_JOINED_BY_COMMAS = ("reverse", "first_items", "pretest", "items", "sides")
+_JOINED_BY_COMMAS = ("items", *(name for name, option in _OPTIONS.items() if option.parse is ids))
 
 
 def as_flags(settings: dict[str, Any]) -> str:
-    return " ".join(word for name, value in settings.items() for word in _words(name, value))
+    return for_shell(*(word for name, value in settings.items() for word in _words(name, value)))
 
 
 def _words(name: str, value: Any) -> list[str]:
@@ -31,7 +32,7 @@ def _words(name: str, value: Any) -> list[str]:
         texts = [",".join(map(str, _listed(value)))]
     else:
         texts = list(map(str, _listed(value)))
-    return [word for text in texts for word in (flag, shlex.quote(text))]
+    return [word for text in texts for word in (flag, text)]
 
 
 def _listed(value: Any) -> list[Any]:

@@ -1,8 +1,6 @@
 """The command that makes links."""
 
 import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +11,7 @@ from stopwise.cli.databases import DATABASE, Database
 from stopwise.cli.inputs import load_plugins
 from stopwise.cli.opening import load_to_serve, writing_database
 from stopwise.cli.options import Plugins, option
+from stopwise.spelling import for_shell
 
 AllowReturn = Annotated[list[str] | None, option("A site that a session may return to. Repeatable.", "ORIGIN")]
 
@@ -78,4 +77,4 @@ def links_command(design: Path, url: str, database: str, plugins: list[Path]) ->
     if database != os.environ.get("STOPWISE_DATABASE", DATABASE):
         words += ["--database", database if sqlite_path(database) else "THE_SAME_URL"]  # It may hold a password.
     words += [word for plugin in plugins for word in ("--plugin", str(plugin))]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return for_shell(*words)

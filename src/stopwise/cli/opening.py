@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import stopwise as sw
+from stopwise.spelling import for_shell
 
 if TYPE_CHECKING:
     from stopwise.server.store import Store
@@ -29,10 +30,8 @@ def load_to_serve(path: Path) -> "sw.Design":
     from stopwise.server.sittings import origin_of
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
-        raise sw.DesignError(
-            f"{path.name} is not a design file. Make one with: "
-            f'stopwise compare {path} --rule "se(0.3)" --save design.toml'
-        )
+        command = for_shell("stopwise", "compare", path, "--rule", "se(0.3)", "--save", "design.toml")
+        raise sw.DesignError(f"{path.name} is not a design file. Make one with: {command}")
     design = sw.Design.load(path)
     check_servable(design)
     if design.delivery.return_url:

@@ -50,7 +50,7 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
     """An empty temporary file beside `path` that takes its place only once it is complete.
 
     A private file, and any folder made for it, is its owner's alone from the start. Any other file keeps the
-    permissions of the one that it replaces.
+    permissions of the one that it replaces. On Windows, both get those of their folder.
     """
     target = real_path(path)
     temporary = target.with_name(f".{target.stem[:80]}.{secrets.token_hex(4)}{target.suffix}")

@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 5_000
 
 
 def back_up(address: str, target: Path) -> tuple[int, int]:
-    """Write a new, checked copy that only its owner can read. Returns how many sessions and answers it holds."""
+    """Write a new, checked and private copy. Returns how many sessions and answers it holds."""
     for taken in (target, *companions(target)):  # SQLite would apply a stray log to the copy.
         if os.path.lexists(taken):
             raise FileError(f"{taken} exists, and a backup replaces nothing. Choose another name.")

@@ -190,3 +190,18 @@ def test_a_design_file_keeps_its_meaning_and_says_what_to_check(tmp_path):
 def test_a_design_files_advice_is_spelled_as_toml(tmp_path):
     with pytest.raises(sw.UnsettledError, match=r"D = 1\.7 under \[bank\]"):
         sw.Design.load(design_file(tmp_path, "headerless_mixed.par"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        CASES / "mirt_nested_logit.csv",
+        CASES / "mirt_5pl_irtpars.csv",
+        pl.DataFrame({"a": 1.2, "b": 0.4, "g": 0, "u": 1, "a1": -0.5, "a2": 0.5, "c1": 0.3, "c2": -0.3}),
+        pl.DataFrame({"a1": [1.2, 1], "a2": [0.8, 1.1], "d1": [1.5, 1], "d2": [0.5, 0.2], "g": 0, "u": 1}),
+    ],
+)
+def test_mirts_other_models_are_refused_with_no_advice(source):
+    with pytest.raises(sw.BankError, match="not supported") as refusal:
+        sw.read_bank(source)
+    assert not refusal.value.suggestions

@@ -22,7 +22,7 @@ _STATISTIC = re.compile(
 )
 _PARAMETER = re.compile(
     r"\b(alpha|beta|gamma|delta|tau|kappa|lambda|zeta|xs?i|log s|logs|par|para?ms?|diff|disc|[abcdgu])[ij]?\d*\b"
-    r"|slope|discr|difficult|thresh|\bstep|guess|asym|intercept|location|parameter|^[a-z] ?\d\d?$"
+    r"|slope|discr|difficult|thresh|\bstep|guess|asym|intercept|location|parameter|^([a-z] ?\d\d?|[a-ln-qs-z])$"
 )
 _NAMELESS = re.compile(r"(column|unnamed|[vx])? ?\d*")
 _ORDINARY = re.compile(
@@ -30,7 +30,7 @@ _ORDINARY = re.compile(
     r"|version|weight|point|score|mean|average|median|prop|percent|pct|rate\b|expos|info|facil|omit|val\b|displ|drift"
     r"|theta|skew|kurt|resid|\b(m|r|rt|rit|rir|pt|dif|secs?|mins?|max|avg|age|key|rp\d*)\b"
 )
-_ASYMMETRY = re.compile(r"\blog ?s\b|asymm")
+_ASYMMETRY = re.compile(r"^s$|\blog ?s\b|asymm")
 _LOWER_ASYMPTOTE = re.compile(r"guess|asympt|\b[cg]\b")
 _LARGEST_USUAL_VALUE = 10
 _LARGEST_USUAL_GUESSING = 0.35
@@ -153,18 +153,20 @@ def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions)
 def _question(items: ItemRows, series: list[int], in_layout: bool, even_in_design_files: bool) -> UnsettledError:
     labels = [items.label(index) for index in series]
     ignoring = Suggestion({"ignore": labels}, "if that is no parameter of these items")
-    readings: list[Suggestion] = []
+    readings = [ignoring]
     if _ASYMMETRY.search(_words(labels[0])):
         cause = "the asymmetry of a five-parameter model, which is not supported"
+        if {"g", "u"} <= set(items.header):  # In mirt's own table it is nothing else.
+            readings = []
     elif in_layout:
         # The layout has converted its own columns, so a raw one cannot be put among them.
         cause = "a parameter, but is not part of this program's layout"
     else:
-        cause, readings = "a parameter, but would not be used", list(_readings(items, series))
+        cause, readings = "a parameter, but would not be used", [*_readings(items, series), ignoring]
     subject = f"the column {labels[0]} looks" if len(labels) == 1 else f"each of the columns {', '.join(labels)} looks"
     return UnsettledError(
         f"{items.name}: {subject} like {cause}.",
-        [*readings, ignoring],
+        readings,
         in_design_files=None if even_in_design_files else ignoring.settings,
     )
 

@@ -67,3 +67,27 @@ def test_contacts_reach_the_links_but_not_the_database(file, tmp_path):
     assert links.drop("id", "url").rows() == [("A1", "'=Ann Quill", "ann@example.org", "0123")]
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("tests.db*"))
     assert b"A1" in stored and b"Quill" not in stored and b"ann@" not in stored
+
+
+@pytest.mark.parametrize("text", ["reference\nSum\nMean\nA1", "reference,name\nA1,Al\nSum,Su\nMean,Mo"])
+def test_people_called_sum_and_mean_get_links(file, text):
+    assert {person["reference"] for person in read_roster(file(text)).people} == {"A1", "Sum", "Mean"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (CASES / "people_ditto.csv").read_text(),
+        'reference,address,name\n1,5 High St,Al\n2,",Bo\n3,9 Low St,Cy\n4,",Di',
+        'reference;name\n1;Al\n2;"\n3;"\n4;Di',
+        'reference,name,address\n1,Al,here\n2,Bo,"The Elms\n3,Cy,The Oaks"\n4,Di,there',
+    ],
+)
+def test_nobody_vanishes_between_two_stray_quotes(file, text):
+    with pytest.raises(FileError, match="row 3: a quotation mark"):
+        read_roster(file(text))
+
+
+def test_an_address_may_have_several_lines(file):
+    roster = read_roster(file('reference,name,address\n1,Al,"5 High St\nLeeds, LS1, UK"\n2,Bo,9 Low St'))
+    assert roster.contacts["address"].to_list() == ["5 High St\nLeeds, LS1, UK", "9 Low St"]

@@ -52,8 +52,7 @@ def from_text(name: str, text: str) -> Cells:
 
     def rows_from(first: int, width: int) -> pl.LazyFrame:
         with explained(name):
-            if row := _first_row_wider_than(width + _SPARE_COLUMNS, data, separator, first):
-                raise beyond_header(name, row, width)
+            _check_rows(name, data, separator, first, width)
         return pl.scan_csv(
             data,
             skip_lines=lines_before[first],
@@ -102,14 +101,26 @@ def _gives_even_table(lines: list[str], separator: str) -> bool:
     return len(table) > max(header, 1) and len(set(map(len, table))) == 1 and all(map(_HEADING.fullmatch, table[0]))
 
 
-def _first_row_wider_than(width: int, data: bytes, separator: str, first: int) -> int | None:
-    """Polars cuts such a row short in silence. Counting separators is quick, and nearly always rules one out."""
+def _check_rows(name: str, data: bytes, separator: str, first: int, width: int) -> None:
+    """Polars cuts a wide row short, and lets a stray quote swallow rows. A look at the punctuation rules most out."""
     other_bytes = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-    skeleton = data.translate(None, other_bytes).replace(b'""', b"")
-    if separator.encode() * width not in re.sub(rb'"[^"]*"', b"", skeleton):
-        return None
+    skeleton = re.sub(rb'"[^"\n]*"', b"", data.translate(None, other_bytes).replace(b'""', b""))
+    if b'"' not in skeleton and separator.encode() * (width + _SPARE_COLUMNS) not in skeleton:
+        return
     rows = csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), delimiter=separator)
     for number, row in islice(enumerate(rows, start=1), first, None):
-        if "".join(row[width:]).strip() and not row[0].startswith("# "):
-            return number
-    return None
+        if "".join(row[width + _SPARE_COLUMNS :]).strip() and not row[0].startswith("# "):
+            raise beyond_header(name, number, width)
+        if any(_holds_rows(cell, separator, width) for cell in row if "\n" in cell):
+            raise FileError(
+                f'{name}, row {number}: a quotation mark (") makes the next rows part of one cell. If it is a ditto '
+                "mark, write out what it stands for. Otherwise remove it, or save the file as .xlsx."
+            )
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether it lies between lone quotes, or has a row's separators on each line. In prose, spaces follow them."""
+    is_between_dittos = cell.strip(" ")[0] in (separator, "\n") and cell.strip(" ")[-1] == separator
+    return is_between_dittos or (
+        width > 2 and len(re.findall(f"[{separator}](?! )", cell)) == cell.count("\n") * (width - 1)
+    )

@@ -11,7 +11,7 @@ from stopwise.errors import FileError, Suggestion, listed
 from stopwise.files.account import SetAside
 from stopwise.files.advice import advised
 from stopwise.files.answers.columns import heading_of, ignored_columns
-from stopwise.files.answers.rows import TOTAL
+from stopwise.files.answers.rows import SUMMARY
 from stopwise.files.headings import squeezed
 from stopwise.files.sheets import ROW, Source, Table, as_number, open_sheet, without_blanks
 
@@ -136,9 +136,12 @@ def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[
 
 def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int) -> pl.DataFrame:
     reference = pl.col(str(reference_column))
+    # A total is at the foot, and has no name or address.
+    has_words = pl.any_horizontal(False, pl.exclude(ROW, str(reference_column)).str.contains(r"\p{L}").fill_null(False))
+    could_be_total = (reference.str.contains(SUMMARY) & ~has_words).fill_null(False)
     reasons = {
         "repeated header": reference.str.to_lowercase() == table.header[reference_column].lower(),
-        "not a person": reference.str.contains(TOTAL),
+        "not a person": could_be_total.cum_min(reverse=True),
     }
     for why, applies in reasons.items():
         rows = cells.filter(applies).select(ROW, reference)

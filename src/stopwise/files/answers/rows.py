@@ -1,12 +1,13 @@
 """Which rows of a wide table are not people: labels, units, totals, repeated headers and previews."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Mask
+from stopwise._kernels import Floats, Mask
 from stopwise.errors import ResponseError
 from stopwise.files.account import SetAside, opening_of
 from stopwise.files.answers.columns import Columns
@@ -14,15 +15,15 @@ from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import number_in
 from stopwise.files.sheets import BLANKS, ROW, Table
 
-TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|mean|average|median|answer key)\s*(\(.*\))?:?$"
-# These are also names and initials, so they count only beside a total.
-_STATISTIC = r"(?i)^(n|count|sd|std\.?( ?dev\.?)?|min(imum)?|max(imum)?):?$"
-_KEY = r"(?i)^((scoring |item )?keys?|correct( answers?)?|gabarito):?$"
+TOTAL = r"(?i)^((grand |sub-?)?totals?|(overall |group )?average|median)\s*(\(.*\))?:?$"
+SUMMARY = TOTAL + r"|^(sum|mean|n|count|sd|std\.?( ?dev\.?)?|min(imum)?|max(imum)?)\s*(\(.*\))?:?$"
+"""What a row of statistics may be called. Some of these are people's names too, so a name alone decides nothing."""
+_KEY = r"(?i)^((scoring |item |answer )?keys?|correct( answers?)?|gabarito):?$"
 _REMARK = r"(?i)^([(\[].*[)\]]$|(units?|labels?)$|\w+: |(\S+ ){5})"
 _QUALTRICS_HEADER = r'^(Response ?ID$|\{.?"?ImportId)'
 # Qualtrics' Status, as a number or as a label, and its DistributionChannel.
 _NOT_IN_EARNEST = r"(?i)^(1|2|9|17|(offline )?survey (preview|test)( spam)?|preview|test)$"
-_MOST_LABEL_ROWS = 3
+_MOST_LABEL_ROWS, _MOST_FOOTER_ROWS, _PEOPLE_SAMPLED = 3, 10, 1_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Rows:
             "repeated header": self._repeated_headers(),
             "labels": self._labels(),
             "the key": self._keys(),
-            "not a person": self._totals(),
+            "not a person": self._summaries(),
             "preview or test": self._previews(),
             "no id and no answers": self._nobody(),
             "no answers at this event": self._other_events(),
@@ -68,10 +69,15 @@ class Rows:
     def _where(self, condition: pl.Expr) -> Mask:
         return self.about.with_columns(found=condition.fill_null(False))["found"].to_numpy(writable=True)
 
+    @cached_property
+    def _is_filled(self) -> Mask:
+        return np.array(
+            [word.lower() not in BLANKS or word.casefold() in self.instrument.labels for word in self.words]
+        )
+
     def _without_answers(self, among: Mask) -> Mask:
-        is_answer = [word.lower() not in BLANKS or word.casefold() in self.instrument.labels for word in self.words]
         found = among.copy()
-        found[among] = ~np.array(is_answer)[self.cells[among]].any(axis=1)
+        found[among] = ~self._is_filled[self.cells[among]].any(axis=1)
         return found
 
     def _spacing(self) -> Mask:
@@ -116,7 +122,7 @@ class Rows:
             return True
         is_numbered_person = any(map(str.isdigit, id or "")) and not id.startswith("{")
         all_differ = len(set(words)) == len(words)
-        recur = np.isin(self.cells[place], self.cells[place + 1 : place + 1_000]).any()
+        recur = np.isin(self.cells[place], self.cells[place + 1 : place + _PEOPLE_SAMPLED]).any()
         return all_differ and not is_numbered_person and not recur
 
     def _is_no_answer(self, word: str) -> bool:
@@ -134,7 +140,7 @@ class Rows:
                 )
 
     def _keys(self) -> Mask:
-        """Key is also a surname, so further down it takes capitals or the bank's own keys."""
+        """Key is also a surname, so further down it takes capitals, a second word or the bank's own keys."""
         name = pl.coalesce("id", "first")
         found = self._where(name.str.contains(_KEY))
         if not found.any():
@@ -142,22 +148,28 @@ class Rows:
         first = np.argmax(~self._where(pl.col("empty")) & ~self._labels())
         ids = [self.instrument.ids[item] for item in self.columns.items[self.columns.items != NO_ITEM]]
         keys = [self.instrument.keys.get(id, "").casefold() for id in ids]
-        for place in np.flatnonzero(found & ~self._where(name == "KEY")):
+        for place in np.flatnonzero(found & ~self._where(name.str.contains("^KEY$| "))):
             found[place] = place == first or [self.words[word].casefold() for word in self.cells[place]] == keys
         return found
 
-    def _totals(self) -> Mask:
-        name = pl.coalesce("id", "first")
-        totals = self._where(name.str.contains(TOTAL))
-        if not totals.any():
-            return totals
-        if self.columns.guessed or self.columns.person is None:
-            totals &= self._where(name.is_unique())  # "Average" could be a group.
-        totals &= ~self._where(name.str.to_lowercase().is_in(self.instrument.labels))
-        footer = _run_at_end(totals | self._where(name.str.contains(_STATISTIC) | pl.col("empty")))
-        if (footer & totals).any():
-            totals |= footer & self._where(name.str.contains(_STATISTIC))
-        return totals
+    def _summaries(self) -> Mask:
+        """Rows with two of three marks: a summary's name, numbers that are no answers, and the others' statistics."""
+        name, empty = pl.coalesce("id", "first"), self._where(pl.col("empty"))
+        named = self._where(name.str.contains(SUMMARY))
+        numbers = np.array([number_in(word) for word in self.words])
+        is_odd = np.isfinite(numbers) & ~np.isin(numbers, range(self.instrument.categories.max() + 1))
+        others = np.flatnonzero(~named & ~empty)
+        # A number that other people have too, such as a code for no answer, is not odd.
+        is_odd[self.cells[others[:-1][-_PEOPLE_SAMPLED:]]] = False
+        oddness, odd = np.where(self._is_filled, 2 * is_odd - 1, 0), named.copy()
+        odd[others[-1:]] = True
+        odd[odd] = oddness[self.cells[odd]].sum(axis=1) > 0
+        found = (named & odd) | (empty & self._where(name.str.contains(TOTAL)))
+        footer = _run_at_end(named | odd | empty)
+        for row in np.flatnonzero(footer & (named ^ odd) & ~empty)[:_MOST_FOOTER_ROWS]:
+            found[row] = _sums_up(numbers[self.cells[row]], numbers[self.cells[~(footer | found)]])
+        # A minimum or a maximum holds ordinary answers, and is known by the rows beside it.
+        return found | (named & footer & (footer & found).any())
 
     def _previews(self) -> Mask:
         told = [name for name in ("status", "channel") if name in self.columns.about_response]
@@ -177,6 +189,14 @@ class Rows:
             return np.zeros(len(self.cells), np.bool_)
         silent = self._without_answers(np.ones(len(self.cells), np.bool_))
         return silent & self._where(pl.col("id").is_in(self.about["id"].filter(~silent).implode()))
+
+
+def _sums_up(row: Floats, people: Floats) -> bool:
+    """Whether it holds their sums, medians or means, but for rounding. A mean may have taken blanks for 0."""
+    columns, row = pl.DataFrame(people[:, row == row], nan_to_null=True, orient="row"), row[row == row]
+    statistics = columns.sum(), columns.median(), columns.mean(), columns.fill_null(0).mean()
+    rounding = 0.051 if (row % 1).any() else 0.5
+    return columns.height > 1 and any(np.allclose(each.to_numpy(), row, atol=rounding) for each in statistics)
 
 
 def _run_at_end(rows: Mask) -> Mask:

@@ -170,7 +170,7 @@ def disturbed_file(draw, shape, truth):
             header, rows = [*header, heading], [[*row, value] for row in rows]
     draw.shuffle(rows)
     width = len(header)
-    for odd in draw.sample([header, ["Total", *["2"] * (width - 1)], [""] * width, ["# checked by hand"]], 2):
+    for odd in draw.sample([header, ["Total", *["12"] * (width - 1)], [""] * width, ["# checked by hand"]], 2):
         rows.insert(draw.randint(0, len(rows)), odd + [""] * (width - len(odd)))
     if shape == "qualtrics":
         rows.insert(0, ["Response ID", *(f"Question {name}" for name in header[1:])])
@@ -214,3 +214,71 @@ def test_no_answer_changes_and_nobody_is_lost_without_a_word(file, shape):
             expected = {id: np.where(told, -1, answers).tolist() for id, answers in truth.items()}
             assert dict(zip(read.ids, read.categories.tolist(), strict=True)) == expected, text
             assert len(read) == len(truth), text
+
+
+def test_the_top_of_a_scale_is_not_offered_as_missing():
+    bank = sw.read_bank(CASES / "zero_bank.csv")
+    (settings,) = advice(CASES / "zero_missing.csv", bank)
+    read = sw.read_responses(CASES / "zero_missing.csv", bank, **settings)
+    assert np.array_equal(read.categories, pl.read_csv(CASES / "zero_missing.csv").to_numpy() - 1)
+
+
+def test_a_real_zero_is_not_offered_as_missing():
+    bank = sw.read_bank(CASES / "zero_bank.csv")
+    answers = simulated_responses(bank, 300)
+    answers[np.random.default_rng(0).random(answers.shape) < 0.05] = 5
+    assert advice(pl.DataFrame(answers.astype(int), bank.ids, orient="row"), bank) == [{"missing": ["5"]}]
+
+
+@pytest.mark.parametrize(
+    ("written", "instead_of", "share", "offered"),
+    [
+        ("Slight", "Mild", 1, False),
+        ("Nothing", "None", 0.5, False),
+        ("Moderat", "Moderate", 0.1, False),
+        ("Do not know", "", 0.1, True),
+    ],
+)
+def test_a_word_is_offered_as_missing_only_if_it_is_no_options_other_name(written, instead_of, share, offered):
+    words = np.take(LABELS, simulated_responses(PAIN, 400).astype(int)).astype("U20")
+    changed = np.random.default_rng(0).random(400) < share
+    words[changed & np.isin(words[:, 0], [instead_of] if instead_of else LABELS), 0] = written
+    assert advice(pl.DataFrame(words, PAIN.ids, orient="row")) == [{"missing": [written]}] * offered
+
+
+PEOPLE = "id,Q1,Q2,Q3\nAnn,0,1,3\nSum,1,2,0\nMean,3,1,1\nTotal,0,0,1\nMax,3,3,3\nBob,1,,2\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "",
+        "Sum,8,7,10",
+        ",8,7,10",
+        "Whole class,1.33,1.4,1.67",
+        "Mean,1,1,2",
+        "Median,1,1,1.5",
+        "Total (%),44,47,56",
+        "Total,,,",
+        "Min,0,0,0\nMax,3,3,3\nSD,1.4,1.1,1.2",
+    ],
+)
+def test_what_a_row_holds_decides_whether_it_is_a_person(file, footer):
+    read = sw.read_responses(file(PEOPLE + footer), PAIN)
+    assert read.ids.to_list() == ["Ann", "Sum", "Mean", "Total", "Max", "Bob"]
+    assert len(read.set_aside) == len(footer.splitlines())
+
+
+@pytest.mark.parametrize("last", ["Sum,3,0,0", "Cy,99,99,99"])
+def test_the_last_row_is_a_person_unless_it_sums_up_the_others(file, last):
+    assert len(sw.read_responses(file(PEOPLE + last), PAIN, missing=[99])) == 7
+
+
+def test_codes_for_no_answer_do_not_make_a_person_a_summary(file):
+    rows = "\n".join(f"{id},1,99,99" for id in ("Ann", "Sum", "Bob", "Cy", "Di"))
+    assert len(sw.read_responses(file(f"id,Q1,Q2,Q3\n{rows}"), PAIN, missing=[99], first_category=0)) == 5
+
+
+def test_people_called_sum_and_mean_stay_in_a_long_file(file):
+    read = sw.read_responses(file("person,item,response\nSum,Q1,0\nMean,Q1,3\nAnn,Q2,1"), PAIN)
+    assert read.categories.tolist() == [[0, -1, -1], [3, -1, -1], [-1, 1, -1]]

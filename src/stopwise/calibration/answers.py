@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints
+from stopwise.calibration.codes import ask_about_codes
 from stopwise.calibration.columns import MOST_CATEGORIES, Found, items_in, options_in
 from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
@@ -28,8 +29,6 @@ from stopwise.spelling import spelled
 
 MOST_ITEMS, MOST_PEOPLE, MOST_CELLS = 2_000, 1_000_000, 200_000_000
 _WIDEST_GAP = 3
-_PEOPLE_SAMPLED = 5_000
-_RAREST_ZERO = 0.002
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,11 @@ class Reader:
         if raw.scored and not is_array(self.source):
             chosen = options_in(open_answers(self.source), raw, instrument)
             responses = _rescored(responses, chosen, instrument, models.keys() - set(options.reverse))
-        elif options.first_category is None and responses.first_category == 0:
-            if raw.scored and inferred and not (responses.categories == 0).any():
-                ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
-                raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
-            _ask_about_zeros(raw, numbers, instrument, set(inferred) - set(responses.reversed))
+        elif raw.scored and inferred and options.first_category is None and not (responses.categories == 0).any():
+            ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
+            raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
+        elif options.check_fit:
+            ask_about_codes(raw, responses, instrument, models, options)
         if self.anchors and options.check_fit:
             _check_anchors(self.anchors, responses)
         return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
@@ -238,35 +237,4 @@ def _explain_limits(
     elif inferred:
         error.args = (
             f"{error}\nAn item's scale is taken from the answers, unless {spelled('items')} lists its options.",
-        )
-
-
-def _ask_about_zeros(raw: RawAnswers, numbers: Floats, instrument: Instrument, ids: set[str]) -> None:
-    """Whoever gives a real 0 answers the other items lower than whoever gives a 1. A skipped item shows nothing."""
-    columns = [
-        column
-        for column, item in enumerate(raw.items)
-        if instrument.ids[item] in ids and instrument.categories[item] > 2
-    ]
-    values = numbers[raw.cells[:: -(-len(raw.cells) // _PEOPLE_SAMPLED), columns]]
-    above = values > 0
-    if not (values == 0).any():
-        return
-    means = np.where(above, values, 0).sum(axis=0) / np.maximum(above.sum(axis=0), 1)
-    centred = np.where(above, values - means, 0)
-    others = above.sum(axis=1, keepdims=True) - above
-    rest = (centred.sum(axis=1, keepdims=True) - centred) / np.maximum(others, 1)
-    zeros, ones = rest[(values == 0) & (others > 0)], rest[(values == 1) & (others > 0)]
-    is_rare = (values == 0).sum() < _RAREST_ZERO * above.sum()
-    is_higher = (
-        len(zeros) and len(ones) and zeros.mean() - ones.mean() > 2 * ones.std() / min(len(zeros), len(ones)) ** 0.5
-    )
-    if is_rare or is_higher:
-        why = "is very rare" if is_rare else "comes from people whose other answers are not low"
-        raise ResponseError(
-            f"{raw.name}: the answer 0 {why}, so it may stand for no answer.",
-            [
-                Suggestion({"missing": [0], "first_category": 1}, "if it does"),
-                Suggestion({"first_category": 0}, "if it is the lowest answer"),
-            ],
         )

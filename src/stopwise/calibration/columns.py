@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from stopwise.calibration.fitting import FEWEST_ITEMS
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.about_people import long_places
 from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
@@ -72,13 +73,26 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
     ignored = {each.strip().casefold() for each in ignore}
     unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
     about_people = [each for each in unknown if _is_about_people(each)]
-    counts = {each: _different_numbers(cells[each]) for each in unknown if each not in about_people}
+    values = {each: _values(cells[each]) for each in unknown if each not in about_people}
+    counts = {each: _different_numbers(held) for each, held in values.items()}
     plausible = [each for each, count in counts.items() if count is not None and count <= MOST_CATEGORIES]
     stems = Counter(_stem(each) for each in plausible if _stem(each) is not None)
     series = {_stem(id) for id in known.ids} - {None}
     series |= {stem for stem, count in stems.most_common(1) if count >= _SMALLEST_SERIES}
     members = [each for each in counts if _stem(each) in series]
     usual = np.median([count for each in members if (count := counts[each])] or [0])
+
+    worded = [each for each, held in values.items() if counts[each] is None and _are_choices(held)]
+    stems = Counter(map(_stem, worded))
+    if members or known.ids or len(plausible) > len(worded):
+        # Beside items in numbers, columns without a series of their own are more likely to be about the people.
+        worded = [each for each in worded if _stem(each) is not None and stems[_stem(each)] >= FEWEST_ITEMS]
+    if len(worded) >= FEWEST_ITEMS:
+        raise ResponseError(
+            f"{name}: {', '.join(worded)} hold letters or words. To score them, give {spelled('items')} a table with "
+            "each item's id, and its key or options.",
+            [Suggestion({"ignore": worded}, "if none of these is an item")] if members or known.ids else [],
+        )
 
     doubts = {}
     for each, count in counts.items():
@@ -87,7 +101,7 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
                 doubts[each] = "could hold answers, though outside any numbered series of items"
         elif count is None or count > MOST_CATEGORIES or (count > 1 and abs(count - usual) > 1):
             doubts[each] = "may hold something else than answers, since the other items have other values"
-    if not plausible and len(unknown) == len(cells):
+    if not members and len(plausible) < FEWEST_ITEMS and len(unknown) == len(cells):
         raise ResponseError(
             f"{name} has no columns that are plainly items, with scores such as 0 and 1 or 1 to 5. Name them with "
             f"{spelled('items')}. For answers in letters or words, give it a table with each item's id, and its key or "
@@ -118,10 +132,20 @@ def _stem(heading: str) -> str | None:
     return numbered[1] if numbered else None
 
 
-def _different_numbers(cells: pl.Series) -> int | None:
-    """How many different whole numbers a column holds; None if it mostly holds something else."""
+def _values(cells: pl.Series) -> dict[str, int]:
+    """How often each is written."""
     words = cells.drop_nulls().str.strip_chars().value_counts(name="\0count").rows()
-    filled = [(number_in(word), count) for word, count in words if word.lower() not in BLANKS]
+    return {word: count for word, count in words if word.lower() not in BLANKS}
+
+
+def _are_choices(values: dict[str, int]) -> bool:
+    are_words = np.isnan([number_in(word) for word in values]).mean() > 0.5
+    return bool(are_words) and 1 < len(values) <= min(MOST_CATEGORIES, sum(values.values()) / 2)
+
+
+def _different_numbers(values: dict[str, int]) -> int | None:
+    """How many different whole numbers a column holds; None if it mostly holds something else."""
+    filled = [(number_in(word), count) for word, count in values.items()]
     whole = [(number, count) for number, count in filled if float(number).is_integer()]
     if 2 * sum(count for _, count in whole) < sum(count for _, count in filled):
         return None

@@ -11,7 +11,7 @@ from stopwise._checks import whole
 from stopwise._kernels import Floats, Mask
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.invalid import refusal
+from stopwise.files.answers.invalid import InvalidAnswers
 from stopwise.files.answers.labels import INVALID, LOGICAL, Labels, worded_columns
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.options import ResponseOptions
@@ -241,8 +241,8 @@ class Readings:
     def _refusal(self, tried: list[Reading], stated: bool) -> ResponseError:
         """Under the reading that leaves the fewest words unexplained, so that no advice throws real answers away."""
         nearest = min(tried, key=lambda reading: (self._invalid(reading).any(axis=0).sum(), reading.way != SCORES))
-        invalid = self._invalid(nearest)
-        error = refusal(self.raw, self.instrument, self.answered, invalid, nearest.counted, nearest.first)
+        read = nearest.table, nearest.counted, nearest.first
+        error = InvalidAnswers(self.raw, self.instrument, self.answered, self.numbers, *read).error()
         if not stated:
             chosen = [each for each in tried if each.way in (TEXTS, FROM_1)][:1]
             error.suggestions += tuple(

@@ -106,3 +106,12 @@ def test_the_command_line_refits_after_a_bank_edit_as_its_message_advises(file):
     design = sw.Design.load(file)
     assert design.has_saved_fit(design.own_arm) and design.stop == sw.rules.se(0.5)
     assert sw.compare(design, examinees=2_000).exposure["exposure"].max() < 0.45
+
+
+def test_refitting_a_design_without_a_rule_gives_it_none(tmp_path):
+    path = tmp_path / "fixed.toml"
+    sw.Design(sw.demo_bank(), max_items=5, exposure="eligibility(0.4)").save(path)
+    path.write_text(path.read_text().replace("max_items = 5", "max_items = 6"))
+    run("compare", path, "--refit", "--save", path, "--examinees", 50)
+    design = sw.Design.load(path)
+    assert (design.stop, design.max_items) == (None, 6) and design.has_saved_fit(design.own_arm)

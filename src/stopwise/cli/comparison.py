@@ -112,5 +112,7 @@ def compare(
         if not rule:
             # In the default line-up, the separate tests are only there to be compared with.
             rules = [each for each in rules if each.name != "separately" or each == design.stop]
-        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=rules[0]).parts())
+        # Refitting a design file must not give a rule to one that has none.
+        stop = design.stop if refit and loaded and not rule else rules[0]
+        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=stop).parts())
         outputs.wrote(save)

@@ -16,6 +16,7 @@ from stopwise.calibration.checks import check, drifted
 from stopwise.calibration.estimation import Problem, estimate
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.forms import Forms
+from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 
 MODELS, DESIGNS = ("2pl", "3pl", "graded", "gpcm"), ("complete", "sparse", "adaptive")
@@ -73,6 +74,10 @@ def with_errors(trait):
     return Bank(trait.bank.parameters, attributes=errors.with_columns(id=pl.Series(trait.bank.ids)))
 
 
+def by(labels):
+    return {"group": Groups.of(pl.Series(labels).cast(pl.String))}
+
+
 def flagged(checks, name):
     return checks.findings.filter(check=name)["id"].drop_nulls().to_list()
 
@@ -83,7 +88,7 @@ def sound(seed, model, design, people, size=30):
     bank, groups = items(random, model, size), np.arange(people) % 3
     thetas = random.normal(np.array([-0.5, 0, 0.5])[groups], np.array([0.8, 0.9, 1.1])[groups])
     categories = given(random, bank, answer(random, bank, thetas), design)
-    free = check(fitted(categories, model, bank), pl.Series(groups))
+    free = check(fitted(categories, model, bank), by(groups))
     anchors = bank.of_items(np.arange(len(bank) // 3, len(bank)))
     later = given(random, bank, answer(random, bank, random.normal(0.5, 1.1, people)), design)
     shares = {name: len(flagged(free, name)) / len(bank) for name in CHECKS}
@@ -118,7 +123,7 @@ def dif(seed, count=1, mean=-0.5):
     random = np.random.default_rng(seed)
     bank = items(random, "2pl")
     groups = answer(random, bank, random.normal(size=1000)), shifted(random, bank, random.normal(mean, 1, 1000), count)
-    checks = check(fitted(np.vstack(groups), "2pl", bank), pl.Series(["a"] * 1000 + ["b"] * 1000))
+    checks = check(fitted(np.vstack(groups), "2pl", bank), by(["a"] * 1000 + ["b"] * 1000))
     return outcome(flagged(checks, "dif"), bank, count)
 
 
@@ -201,7 +206,7 @@ def cost():
         blocks = [answer(random, bank, random.normal(size=1000)) for _ in range(people // 1000)]
         seen = [np.where(random.random(each.shape).argsort(axis=1) < length, each, np.int8(-1)) for each in blocks]
         trait = fitted(np.vstack(seen), model, bank)
-        for groups in (None, pl.Series(np.arange(people) % 2)):
+        for groups in (None, by(np.arange(people) % 2)):
             tracemalloc.start()
             check(trait, groups)
             peak = tracemalloc.get_traced_memory()[1]

@@ -1,9 +1,12 @@
 """Anchors that were themselves estimated, or are misread. The parameters are made up."""
 
+import numpy as np
 import polars as pl
 import pytest
 
 import stopwise as sw
+from benchmarks.calibration_checks import answer, fitted, items
+from stopwise.calibration.checks import drifted
 from tests.calibration.test_calibrate import answers, scores
 
 
@@ -25,3 +28,19 @@ def test_answers_that_run_against_the_anchors_stop_the_calibration():
     anchors = sw.read_bank(sw.calibrate(answers()).bank.parameters.head(6))
     with pytest.raises(sw.ResponseError, match="categories reversed"):
         sw.calibrate(answers(seed=1).select((5 - pl.all()).name.keep()), anchors=anchors)
+
+
+@pytest.mark.parametrize("size", [5, 30])
+def test_anchors_without_standard_errors_are_seldom_freed_but_a_real_drift_is(size):
+    false, found = [], []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        bank, last = items(random, "2pl", size + 5), np.arange(5, size + 5)
+        estimated = fitted(answer(random, bank, random.normal(size=250)), "2pl", bank).bank
+        thetas = random.normal(0.5, 1, 3_000)
+        later = answer(random, bank, thetas)
+        false.append(len(drifted(fitted(later, "2pl", bank, estimated.of_items(last)))) / size)
+        later[:, -1] = answer(random, bank, thetas - 0.7)[:, -1]
+        found.append(drifted(fitted(later, "2pl", bank, bank.of_items(last))) == bank.ids[-1:])
+    assert np.mean(false) <= 0.02
+    assert np.mean(found) >= 0.8

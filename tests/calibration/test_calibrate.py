@@ -9,6 +9,7 @@ import stopwise as sw
 from stopwise.cli import app
 from stopwise.server.database import open_database
 from stopwise.server.store import Store
+from tests.calibration import simulated
 from tests.calibration.test_stored_answers import take
 from tests.helpers import made_up_bank, real, simulated_responses
 
@@ -125,10 +126,16 @@ def test_hopeless_items_are_left_out_by_name(model):
     assert fit.finding.endswith("Left out: Q1, Q3, Q6.")
 
 
-def test_a_copied_column_gets_no_estimate():
-    fit = sw.calibrate(answers().with_columns(Q11="Q5"))
-    assert set(fit.items.filter(status="left out")["id"]) == {"Q5", "Q11"}
-    assert fit.items["a"].max() < 3
+@pytest.mark.parametrize("table", [answers(), scores() + 1], ids=["ratings", "scores"])
+@pytest.mark.parametrize(
+    "copy",
+    [pl.col("Q5"), pl.max("Q5") + 1 - pl.col("Q5"), pl.when(pl.int_range(pl.len()) > 9).then("Q5")],
+    ids=["exact", "reversed", "with blanks"],
+)
+def test_a_copied_column_is_left_out_and_changes_nothing(table, copy):
+    fit = sw.calibrate(table.with_columns(Q11=copy))
+    assert checks_of(fit, "Q11") == ["copy"]
+    assert fit.bank == sw.calibrate(table).bank
 
 
 def test_a_reversed_item_is_served_reversed(tmp_path):
@@ -211,7 +218,7 @@ def test_items_that_nothing_links_are_left_out(anchors):
 def test_new_items_land_on_the_anchors_scale_and_a_drifted_anchor_is_freed(tmp_path):
     anchors = true_bank(7, D=1.7)
     fit = sw.calibrate(scores(people=2_000, mean=0.5, shift=0.8 * (np.arange(10) == 3)), anchors=anchors)
-    assert fit.items["status"].to_list() == [*["anchor"] * 3, "freed", *["anchor"] * 3, *["estimated"] * 3]
+    assert fit.items["status"].to_list() == [*["estimated"] * 3, "freed", *["anchor"] * 6]
     assert fit.population.row(0)[2:] == pytest.approx((0.5, 1), abs=0.1)
     bank = saved(fit, tmp_path).parameters
     assert bank["b"].to_numpy() == pytest.approx(LOCATIONS + 0.8 * (np.arange(10) == 3), abs=0.15)
@@ -307,3 +314,32 @@ def test_real_answers_give_the_correlations_of_a_joint_fit():
     fit = sw.calibrate(real("dass/dass_responses.csv"), items=real("dass/dass_items.csv"), traits="trait")
     assert fit.bank.traits == ("S", "A", "D")
     assert fit.bank.structure.covariance[np.triu_indices(3, 1)] == pytest.approx([0.867, 0.788, 0.708], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("known", "new"),
+    [
+        ("3pl", "3pl"),
+        ("2pl", "2pl"),
+        ("1pl", "1pl"),
+        ("gpcm", "gpcm"),
+        ("pcm", "pcm"),
+        ("1pl", "pcm"),
+        ("3pl", "graded"),
+    ],
+)
+def test_new_items_follow_the_anchors_model_and_come_first(known, new):
+    random = np.random.default_rng(0)
+    truth = simulated.true_bank(random, [known] * 15 + [new] * 3)
+    table = pl.DataFrame(simulated.answers_to(random, truth, random.normal(size=4_000)), truth.ids, orient="row")
+    found = sw.calibrate(table, anchors=truth.of_items(np.arange(15))).items[:3]
+    assert found["id", "model"].rows() == [(id, new) for id in truth.ids[15:]]
+    b = "b1" if "b1" in found else "b"
+    assert ((found[b] - truth.parameters[b][15:]).abs() < 3 * found[f"{b}_se"]).all()
+
+
+def test_a_model_that_is_named_goes_before_the_anchors():
+    anchors = sw.read_bank(true_bank(7).parameters.with_columns(c=0.01))
+    items = pl.DataFrame({"id": IDS[7:], "model": ["2pl", None, None]})
+    assert sw.calibrate(scores(), items=items, anchors=anchors).items["model"][:3].to_list() == ["2pl", "3pl", "3pl"]
+    assert sw.calibrate(scores(), "2pl", anchors=anchors).items["model"][:3].to_list() == ["2pl"] * 3

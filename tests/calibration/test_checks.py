@@ -7,7 +7,18 @@ import polars as pl
 import pytest
 
 from benchmarks import calibration_checks as simulated
-from benchmarks.calibration_checks import DESIGNS, MODELS, answer, fitted, flagged, given, items, shifted, with_errors
+from benchmarks.calibration_checks import (
+    DESIGNS,
+    MODELS,
+    answer,
+    by,
+    fitted,
+    flagged,
+    given,
+    items,
+    shifted,
+    with_errors,
+)
 from stopwise.calibration.checks import Checks, check, drifted, summed_scores
 from stopwise.calibration.checks.evidence import Evidence
 from stopwise.calibration.checks.residuals import Residuals
@@ -176,15 +187,16 @@ def test_a_significant_but_small_shift_is_not_flagged():
     assert not drift["flagged"].any()
 
 
-def test_error_in_the_anchors_is_neither_drift_nor_misfit():
+@pytest.mark.parametrize("errors_are_stated", [True, False])
+def test_error_in_the_anchors_is_neither_drift_nor_misfit(errors_are_stated):
     random = np.random.default_rng(0)
     bank = items(random, "2pl")
     anchors = with_errors(fitted(answer(random, bank, random.normal(size=200)), "2pl", bank))
     later = answer(random, bank, random.normal(size=5000))
-    checks = check(fitted(later, "2pl", bank, anchors))
+    checks = check(fitted(later, "2pl", bank, anchors if errors_are_stated else Bank(anchors.parameters)))
     assert checks.drift["flagged"].mean() <= 0.05
     assert checks.item_fit["flagged"].mean() <= 0.05
-    assert len(drifted(fitted(later, "2pl", bank, Bank(anchors.parameters)))) > 3
+    assert ("without standard errors" in " ".join(checks.findings["why"])) != errors_are_stated
 
 
 def test_drift_is_found_in_anchors_of_any_model():
@@ -196,7 +208,7 @@ def test_dif_names_the_one_group_of_several_that_differs():
     random = np.random.default_rng(0)
     bank = items(random, "graded", 12)
     parts = [shifted(random, bank, random.normal(mean, 1, 800), int(mean == 1), -0.7) for mean in (-1, 0, 0.5, 1)]
-    labels = pl.Series([*["rare"] * 10, *[None] * 90, *["a"] * 700, *np.repeat(["b", "c", "d"], 800)])
+    labels = by([*["rare"] * 10, *[None] * 90, *["a"] * 700, *np.repeat(["b", "c", "d"], 800)])
     checks = check(fitted(np.vstack(parts), "graded", bank), labels)
     assert checks.dif.filter("flagged").select("id", "group").rows() == [("Q1", "d")]
     sd_of_all = np.sqrt(1 + np.var([-1, 0, 0.5, 1]))
@@ -211,21 +223,21 @@ def test_a_different_slope_is_dif():
     bank, thetas = items(random, "2pl", 20), random.normal(size=3000)
     answers = answer(random, bank, thetas)
     answers[:1400, 0] = answer(random, bank, 0.4 * thetas[:1400])[:, 0]
-    findings = check(fitted(answers, "2pl", bank), pl.Series(np.arange(3000) < 1400)).findings.filter(check="dif")
+    findings = check(fitted(answers, "2pl", bank), by(np.arange(3000) < 1400)).findings.filter(check="dif")
     assert findings["id"].to_list() == ["Q1"]
-    assert "less discriminating for group true, compared with false" in findings["why"][0]
+    assert "less discriminating for group true, compared with group false" in findings["why"][0]
 
 
 @pytest.mark.parametrize("labels", [["one"] * 300, [None] * 300, list(range(300))])
 def test_dif_says_when_it_has_no_groups_to_compare(labels):
-    checks = check(sample("2pl", 8, 300), pl.Series(labels))
+    checks = check(sample("2pl", 8, 300), by(labels))
     assert checks.dif.is_empty()
-    assert "DIF was not checked" in checks.findings.filter(check="dif")["why"].item()
+    assert "DIF by group was not checked" in checks.findings.filter(check="dif")["why"].item()
 
 
 def test_the_checks_of_unlike_traits_join():
     parts = [
-        check(sample("2pl", 3, 300), pl.Series(["a", "b"] * 150)),
+        check(sample("2pl", 3, 300), by(["a", "b"] * 150)),
         check(sample("graded", 20, 100, "sparse")),
         check(anchored(3, 0, 0, people=25)),
     ]

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.optimize import approx_fprime
 from scipy.special import logit, logsumexp
 from scipy.stats import norm
 
@@ -66,7 +67,7 @@ class PlainLikelihood:
     def __init__(self, estimates, models, categories, anchors, groups):
         self.models, self.categories, self.groups = models, categories, groups
         self.items = estimates.parameters.to_dicts() + (anchors.parameters.to_dicts() if anchors else [])
-        self.fixed_populations = [] if anchors else [(0, 1)]
+        self.fixed_populations = [] if anchors else [estimates.populations[0]]
         rasch = [item for item, model in enumerate(models) if model in ("1pl", "pcm")]
         # Each parameter's name, and the items that have it.
         self.parameters = [("a", rasch)] + [
@@ -100,6 +101,16 @@ class PlainLikelihood:
         )
         return logsumexp(joint, axis=1).sum(), prior
 
+    def on_the_banks_scale(self, vector):
+        """The items' parameters. Without anchors, all the people together have mean 0 and SD 1."""
+        found, populations = np.split(vector, [len(self.parameters)])
+        if not self.fixed_populations:
+            return found
+        means, sds = np.array([*self.fixed_populations, *populations.reshape(-1, 2)])[self.groups].T
+        mean, sd = means.mean(), np.sqrt(means.var() + (sds**2).mean())
+        kinds = np.array([name[0] for name, _ in self.parameters])
+        return np.select([kinds == "a", kinds == "b"], [found * sd, (found - mean) / sd], found)
+
     def derivatives(self, step=1e-3):
         """The gradient and the Hessian at the estimate."""
         steps, size = step * np.eye(len(self.estimate)), len(self.estimate)
@@ -121,7 +132,7 @@ class PlainLikelihood:
 def test_mixed_models_with_gaps_and_groups_are_at_the_oracles_maximum_with_its_errors(anchored):
     random, models, people = np.random.default_rng(2), list(MODELS), 400
     anchors = true_bank(random, ["3pl", "graded", "gpcm"], prefix="Anchor") if anchored else None
-    groups = np.arange(people) % 2
+    groups = np.arange(people) % 3 // 2
     thetas = random.normal(0.6 * groups, 1 + 0.2 * groups)
     categories = np.hstack([answers_to(random, bank, thetas) for bank in (true_bank(random, models), anchors) if bank])
     categories[random.random(categories.shape) < 0.15] = -1
@@ -133,7 +144,9 @@ def test_mixed_models_with_gaps_and_groups_are_at_the_oracles_maximum_with_its_e
     assert estimates.log_likelihood == pytest.approx(plain.logs(plain.estimate)[0], abs=0.001)
     assert np.abs(covariance @ gradient).max() < 0.002
     errors = [estimates.standard_errors[f"{name}_se"][items[0]] for name, items in plain.parameters]
-    np.testing.assert_allclose(errors, np.sqrt(np.diag(covariance))[: len(errors)], rtol=0.005)
+    jacobian = approx_fprime(plain.estimate, plain.on_the_banks_scale)
+    np.testing.assert_allclose(errors, np.sqrt(np.diag(jacobian @ covariance @ jacobian.T)), rtol=0.005)
+    np.testing.assert_allclose(plain.on_the_banks_scale(plain.estimate), plain.estimate[: len(errors)], atol=0.002)
 
 
 @pytest.mark.parametrize(("mean", "sd"), [(4.5, 1), (-7, 1.5), (0, 3.5), (1, 0.25)])

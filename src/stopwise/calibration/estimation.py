@@ -37,6 +37,11 @@ class Estimates:
         """A row per group: its mean and SD."""
         return np.column_stack(self.problem.populations(self.values))
 
+    @property
+    def everybody(self) -> tuple[float, float]:
+        """The mean and SD of all the groups together."""
+        return self.problem.everybody(self.values) if self.problem.anchors else (0.0, 1.0)
+
     @cached_property
     def parameters(self) -> pl.DataFrame:
         """Of the free items, in the plain layout without ids."""
@@ -52,12 +57,26 @@ class Estimates:
         upper_half, _ = lapack.dpotri(factor, overwrite_c=True)
         return np.asarray(upper_half + np.triu(upper_half, 1).T)
 
-    def _item_covariances(self) -> Floats:
-        """For each free item, that of its slots. One that is not estimated has none."""
-        places = self.problem.places[: self.problem.free]
-        rows, columns = places[:, :, None], places[:, None]
+    def covariances_by_row(self) -> Floats:
+        """For each row of the values, that of its slots while the largest group is fixed. A fixed slot has none."""
+        rows, columns = self.problem.places[:, :, None], self.problem.places[:, None]
         blocks = np.nan if self.covariance is None else self.covariance[rows, columns]
         return np.where((rows >= 0) & (columns >= 0), blocks, 0)
+
+    def _item_covariances(self) -> Floats:
+        """On the bank's scale. Without anchors its origin and unit are everybody's, and so have errors of their own."""
+        problem, blocks = self.problem, self.covariances_by_row()
+        if problem.anchors or self.covariance is None:
+            return blocks[: problem.free]
+        (means, sds), shares = self.populations.T, problem.people / problem.people.sum()
+        # The derivatives of the origin and of the log of the unit. A last column takes those by the fixed slots.
+        scale, (of_means, of_sds) = np.zeros((2, problem.size + 1)), problem.places[problem.free :, :2].T
+        scale[0, of_means], scale[1, of_means], scale[1, of_sds] = shares, shares * means, shares * sds**2
+        with_scale = np.pad(scale[:, :-1] @ self.covariance, ((0, 0), (0, 1)))
+        moves = problem.origin_and_unit(self.values)
+        mixed = np.einsum("krs,krt->rst", moves, with_scale[:, problem.places])
+        blocks += mixed + mixed.transpose(0, 2, 1) + np.einsum("krs,kl,lrt->rst", moves, with_scale @ scale.T, moves)
+        return blocks[: problem.free]
 
     @cached_property
     def standard_errors(self) -> pl.DataFrame:

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from stopwise.calibration.answers import Answers
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
+from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.fitting import BACKWARDS, DRIFT, FEWEST_ITEMS, FLAT
 from stopwise.calibration.traits import Fits
 from stopwise.irt.bank import Bank
@@ -16,6 +18,7 @@ Finding = tuple[str | None, str, str]
 _FEWEST_CHOOSERS = 10
 _RARE_FORMAT = 0.25
 _MANY_BACKWARDS = 0.3
+_LEAST_SHARE_WITHIN = 0.25
 
 
 def findings_of(answers: Answers, fits: Fits, counts: pl.DataFrame, anchors: Bank | None, bank: Bank) -> pl.DataFrame:
@@ -25,6 +28,7 @@ def findings_of(answers: Answers, fits: Fits, counts: pl.DataFrame, anchors: Ban
         *(_drifted(fits, anchors, bank) if anchors else ()),
         *_about_the_traits(answers, fits),
         *_weak_links(fits),
+        *(finding for trait in fits.traits for finding in _about_the_groups(trait)),
         *_unused_categories(fits, counts),
         *_odd_sizes(answers, fits),
     ]
@@ -91,6 +95,32 @@ def _weak_links(fits: Fits) -> Iterator[Finding]:
         if not (answered[first] & answered[second]).any():
             pair = f"{fits.traits[first].name} and {fits.traits[second].name}"
             yield None, "not linked", f"Nobody answered items of both {pair}, so their correlation is unknown."
+
+
+def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
+    estimates, problem, on = trait.estimates, trait.estimates.problem, f" on {trait.name}" if trait.name else ""
+    if problem.group_count == 1:
+        return
+    within = np.average(estimates.populations[:, 1] ** 2, weights=problem.people)
+    if within < _LEAST_SHARE_WITHIN * estimates.everybody[1] ** 2:
+        why = (
+            f"The groups hardly overlap{on}. If answers in this file decided them, as a total score or a routing test "
+            f"does, the estimates are biased. Then calibrate without those groups, and with {spelled(forms='routed')}."
+        )
+        yield None, "groups", why
+    counts = np.array(
+        [(trait.categories[problem.groups == each] >= 0).sum(axis=0) for each in range(problem.group_count)]
+    )
+    is_anchor = np.arange(len(trait.bank)) >= problem.free
+    for name, own in zip(trait.groups, counts, strict=True):
+        common = np.flatnonzero((own > 0) & (is_anchor | (counts.sum(axis=0) - own >= FEWEST_ANSWERS)))
+        if len(common) < FEWEST_ITEMS:
+            ids = " and ".join(trait.bank.ids[item] for item in common) or "a few answers"
+            yield (
+                None,
+                "few common items",
+                f"The place of the group {name}{on} rests on {ids} alone, so DIF cannot show.",
+            )
 
 
 def _unused_categories(fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:

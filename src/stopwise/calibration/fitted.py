@@ -1,5 +1,6 @@
 """One trait's calibration, in the form that the checks take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,11 @@ class FittedTrait:
         name: Empty when there is only one trait.
         bank: The estimated items and then the anchors.
         categories: A row per person and a column per item of `bank`; -1 for no answer.
+        groups: The name of each of the problem's groups.
     """
 
     name: str
     bank: Bank
     categories: NDArray[np.int8]
     estimates: Estimates
+    groups: Sequence[str | None] = ("",)

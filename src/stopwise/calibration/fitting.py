@@ -5,20 +5,21 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from stopwise._kernels import Floats, Ints
 from stopwise.calibration.checks import drifted
 from stopwise.calibration.estimation import Estimates, Problem, estimate
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms
+from stopwise.calibration.groups import crossed
+from stopwise.calibration.links import FEWEST_LINKING, copies, linked
 from stopwise.errors import DesignError, ResponseError
+from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 
 FEWEST_PEOPLE = {"1pl": 50, "pcm": 50, "2pl": 100, "graded": 100, "gpcm": 100, "3pl": 200}
 FEWEST_ITEMS, FEWEST_OTHER_ANSWERS, MOST_PARAMETERS = 3, 5, 5_000
-WIDEST_SLOPE_ERROR, WIDEST_LOCATION_ERROR = 1.5, 2.0
-FEWEST_LINKING = 50
+WIDEST_SLOPE_ERROR, WIDEST_LOCATION_ERROR, WIDEST_MEAN_ERROR = 1.5, 2.0, 1.0
 _MOST_FITS = 20
 _WITH_OWN_SLOPE = {"1pl": "2pl", "pcm": "gpcm"}
 
@@ -65,6 +66,12 @@ class Pool:
         categories = np.vstack([answers, added]) if unused else answers
         return cls(ids, categories, len(answers), np.array(models, "U6"), sizes, guessing, counts)
 
+    def for_every_row(self, groups: Groups) -> Groups:
+        """An added row joins the group that gave most answers to its item."""
+        answers, added = np.split(self.categories, [self.people])
+        places = [np.bincount(groups.places[answers[:, item] >= 0]).argmax() for item in added.argmax(axis=1)]
+        return Groups(groups.names, np.append(groups.places, places).astype(np.int64))
+
 
 @dataclass
 class TraitFit:
@@ -72,6 +79,7 @@ class TraitFit:
 
     Attributes:
         anchors: The bank of this trait's anchors, whose places are at first `held`.
+        divisions: Of the pool's rows. Each combination of their groups has its own mean and SD.
         left_out: Why each item has no estimate.
         freed: The anchors that drifted.
     """
@@ -81,12 +89,14 @@ class TraitFit:
     free: list[int]
     held: list[int]
     anchors: Bank | None
+    divisions: list[Groups]
     left_out: dict[int, Reason] = field(default_factory=dict)
     freed: list[int] = field(default_factory=list)
 
     def run(self) -> FittedTrait | None:
         """None if no item is left."""
         self.held = [item for item in self.held if self.pool.counts[item].any()]
+        self._leave_out(self._copies())
         for _ in range(_MOST_FITS):
             self._leave_out({item: why for item in self.free if (why := self._too_few_answers(item))})
             self._leave_out(self._unlinked())
@@ -98,6 +108,7 @@ class TraitFit:
                 self._leave_out(doubts)
                 continue
             estimates = self._estimate(self.pool.models[self.free])
+            self._check_groups(estimates)
             if doubts := self._unsettled(estimates) or self._undetermined(estimates) or self._imprecise(estimates):
                 self._leave_out(doubts)
                 continue
@@ -141,27 +152,32 @@ class TraitFit:
         did = "gave the same answer" if len(counts) > 2 else f"scored {counts.argmax()} on it"
         return "no variation", f"{who} {did}, so it cannot be placed on the scale."
 
+    def _copies(self) -> dict[int, Reason]:
+        """Two such columns would pass for one very sharp item, and pull the trait towards it."""
+        items = self.held + [item for item in self.free if not self._too_few_answers(item)]
+        why = "Its answers repeat those to {}. Check that its column holds the right item."
+        return {
+            items[copy]: ("copy", why.format(self.pool.ids[items[original]]))
+            for copy, original in copies(self.pool.categories[:, items]).items()
+            if copy >= len(self.held)
+        }
+
     def _unlinked(self) -> dict[int, Reason]:
-        """Items are on one scale if a chain of people leads from each to the others, or to an anchor."""
         answered = self.pool.categories[:, self.free + self.held] >= 0
-        count = len(self.free)
-        both = np.count_nonzero(answered[:, :count].any(axis=1) & answered[:, count:].any(axis=1))
-        if self.anchors and both < FEWEST_LINKING:
-            why = f"{both} people answered both new items and anchors, and it takes {FEWEST_LINKING} to link them."
-            return dict.fromkeys(self.free, ("not linked", why))
-        if not self.free or answered.all(axis=1).any():
-            return {}
-        graph = sparse.csr_array(answered)
-        graph = sparse.block_array([[None, graph.T], [graph, None]])
-        parts = sparse.csgraph.connected_components(graph, directed=False)[1][: answered.shape[1]]
-        if self.anchors:
-            linked, target = parts[count:], "an anchor"
-        else:
-            linked, target = np.array([np.bincount(parts).argmax()]), "one of the other items"
+        is_held = np.arange(answered.shape[1]) >= len(self.free)
+        on_scale = is_held if self.anchors and not self.held else linked(answered, is_held)
+        both = np.count_nonzero(answered[:, on_scale].any(axis=1) & answered[:, ~on_scale].any(axis=1))
         why = (
-            f"Nobody who answered it also answered {target}, or an item that is linked to one, so its scale is unknown."
+            f"{both} {'person' if both == 1 else 'people'} answered both its set of items and "
+            f"{'those on the scale of the anchors' if self.anchors else 'the other items'}, and it takes "
+            f"{FEWEST_LINKING} to link them."
         )
-        return {item: ("not linked", why) for item, part in zip(self.free, parts, strict=False) if part not in linked}
+        return {
+            item: ("not linked", why) for item, is_linked in zip(self.free, on_scale, strict=False) if not is_linked
+        }
+
+    def _groups(self) -> Groups:
+        return crossed(self.divisions, np.asarray((self.pool.categories[:, self.free + self.held] >= 0).any(axis=1)))
 
     def _held_bank(self) -> Bank | None:
         return self.anchors and self.anchors.of_items(self.anchors.indexes(self.pool.ids[item] for item in self.held))
@@ -169,12 +185,32 @@ class TraitFit:
     def _estimate(self, models: NDArray[np.str_]) -> Estimates:
         pool = self.pool
         forms = Forms(models, pool.sizes[self.free], pool.guessing[self.free])
-        if forms.used.sum() > MOST_PARAMETERS:
+        groups = self._groups()
+        if (count := forms.used.sum() + 2 * (len(groups.names) - 1)) > MOST_PARAMETERS:
             raise DesignError(
-                f"There are {forms.used.sum():,} parameters to estimate on one trait; the limit is "
+                f"There are {count:,} parameters to estimate on one trait; the limit is "
                 f"{MOST_PARAMETERS:,}. Calibrate some items, and then the rest with those as anchors."
             )
-        return estimate(Problem(pool.categories.take(self.free + self.held, axis=1), forms, self._held_bank()))
+        categories = pool.categories.take(self.free + self.held, axis=1)
+        return estimate(Problem(categories, forms, self._held_bank(), groups.places))
+
+    def _check_groups(self, estimates: Estimates) -> None:
+        """A group that has no place on the scale would take the origin, the unit and its own items with it."""
+        problem = estimates.problem
+        if problem.group_count == 1:
+            return
+        if estimates.covariance is None:
+            looseness, limit = _flattest(estimates)[problem.free :], 0.25
+        else:
+            looseness = np.sqrt(estimates.covariances_by_row()[problem.free :, 0, 0])
+            limit = WIDEST_MEAN_ERROR * estimates.populations[problem.largest, 1]
+        if looseness.max() > limit:
+            names, of = self._groups().names, f" on {self.name}" if self.name else ""
+            raise ResponseError(
+                f"The answers do not show where the group {names[looseness.argmax()]} lies{of}. "
+                "Its people may nearly all give the lowest or the highest answers, or share too few items with the "
+                "others. Merge it with another group, or leave its people out."
+            )
 
     def _backwards_under_a_common_slope(self) -> dict[int, Reason]:
         """A common slope would hide them, so each item is first given its own."""
@@ -186,7 +222,7 @@ class TraitFit:
         return {item: _backwards(a) for item, a, se in zip(self.free, slopes, errors, strict=True) if a < -2 * se}
 
     def _unsettled(self, estimates: Estimates) -> dict[int, Reason]:
-        why = "Its estimates do not converge. That happens when an item repeats another, or is a sum of others."
+        why = "Its estimates do not converge. That happens when an item is worked out from others, as a sum is."
         items = np.flatnonzero(estimates.unsettled)
         # One runaway item keeps others moving, so the steepest go first.
         steepness = np.abs(estimates.values[items, 0])
@@ -196,10 +232,7 @@ class TraitFit:
         """The items that weigh most in the direction in which the likelihood is flat."""
         if not self.free or estimates.covariance is not None:
             return {}
-        problem = estimates.problem
-        information = np.nan_to_num(problem.observed_information(estimates.values, estimates.at))
-        flattest = np.append(np.linalg.eigh(information)[1][:, 0] ** 2, 0)
-        weights = flattest[problem.places[: problem.free]].sum(axis=1)
+        weights = _flattest(estimates)[: len(self.free)]
         why = "The answers do not determine its parameters, so they have no standard errors."
         return {self.free[item]: ("undetermined", why) for item in np.flatnonzero(weights >= weights.max() / 2)}
 
@@ -229,7 +262,15 @@ class TraitFit:
         tables = [estimates.parameters.select(ids, pl.all())] if self.free else []
         tables += [held.parameters] if (held := self._held_bank()) else []
         bank = Bank(pl.concat(tables, how="diagonal"))
-        return FittedTrait(self.name, bank, self.pool.categories.take(self.free + self.held, axis=1), estimates)
+        categories = self.pool.categories.take(self.free + self.held, axis=1)
+        return FittedTrait(self.name, bank, categories, estimates, self._groups().names)
+
+
+def _flattest(estimates: Estimates) -> Floats:
+    """Each row's share of the direction in which the likelihood is flattest."""
+    information = np.nan_to_num(estimates.problem.observed_information(estimates.values, estimates.at))
+    shares = np.append(np.linalg.eigh(information)[1][:, 0] ** 2, 0)
+    return np.asarray(shares[estimates.problem.places].sum(axis=1))
 
 
 def _backwards(slope: float) -> Reason:

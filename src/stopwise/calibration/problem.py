@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms
+from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms, Penalty
 from stopwise.calibration.marginal import LANES, Patterns, expected_counts, missing_information
 from stopwise.irt.bank import Bank
 from stopwise.irt.models.base import column
@@ -23,6 +23,8 @@ LARGEST_LOG_SD = 3.0
 _REACH, _LEAST_REACH = 6.0, 5.5
 """In SDs either side of each population's mean: what new nodes cover, and what those in use must cover."""
 _FEWEST_NODES, _MOST_NODES = 2 * LANES, 32 * LANES
+_NARROWEST, _WALL = 0.2, 10.0
+"""A small group's SD can have its maximum at 0. So below that SD, its log meets a penalty of that precision."""
 _SPARE = 1.1
 """New nodes are this much finer than they need be, so that they last while the slopes grow."""
 
@@ -64,33 +66,39 @@ class Problem:
     Args:
         categories: A row per person, with a column for each of `forms` and then for each of the `anchors`; -1 for none.
         anchors: Items whose parameters are known. They set the scale, and every group's mean and SD are estimated.
-            Without them, the first group is standard normal.
+            Without them, all the people together have mean 0 and SD 1.
         groups: Each person's population, counted from 0.
 
     Attributes:
         places: For each row and slot of the values, its place among the `size` parameters; -1 if it is fixed.
         own: The slots that are estimated for their row alone.
         sharing: The items whose one slope is estimated together.
+        people: How many in each group answered anything.
+        largest: That group. Without anchors its row is fixed, and only `standardized` moves it.
     """
 
     def __init__(
         self, categories: NDArray[np.int8], forms: Forms, anchors: Bank | None = None, groups: Ints | None = None
     ) -> None:
         self.forms, self.anchors, self.free = forms, anchors, len(forms.sizes)
-        groups = np.zeros(len(categories), np.int64) if groups is None else groups
+        self.groups = groups = np.zeros(len(categories), np.int64) if groups is None else groups
         self.group_count = int(groups.max()) + 1
         self.sizes = np.append(forms.sizes, anchors.categories if anchors else []).astype(np.int64)
         self.patterns = Patterns.of(categories, self.sizes, groups)
         self.longest = int(np.diff(self.patterns.starts).max()) - 1
+        self.answered: Mask = np.diff(self.patterns.starts) > 1
+        self.people = np.bincount(groups[self.answered], minlength=self.group_count)
+        self.largest = int(self.people.argmax())
         # The codes that have parameters: the free items', and then the groups'.
         self._codes = np.append(np.arange(forms.sizes.sum()), self.sizes.sum() + np.arange(self.group_count))
         self._row_sizes = np.append(forms.sizes, np.ones(self.group_count, np.int64))
         self._first_codes = np.cumsum(self._row_sizes) - self._row_sizes
         self._lay_out_parameters()
-        self._in_first_group = max(int((groups == 0).sum()), 1)
         # The search starts from a population that the anchors would suit.
         self._first_mean = float(np.median(anchors.location)) if anchors else 0.0
         self._first_sd = max(1 / float(np.median(anchors.steepness)), 1.0) if anchors else 1.0
+        unit = 1 / float(np.median(anchors.steepness)) if anchors else 1.0
+        self.narrowest = _NARROWEST * unit if self.group_count > 1 else math.exp(-LARGEST_LOG_SD)
         self.use_nodes(self._first_mean + self._first_sd * np.linspace(-_REACH, _REACH, _FEWEST_NODES))
 
     def _lay_out_parameters(self) -> None:
@@ -99,11 +107,11 @@ class Problem:
         self._known_slope = _shared_slope(self.anchors)
         self.sharing = self._rasch if self._known_slope is None else self._rasch[:0]
 
-        first_estimated_group = self.free if self.anchors else self.free + 1
         self.own: Mask = np.zeros((self.free + self.group_count, self.forms.used.shape[1]), np.bool_)
         self.own[: self.free] = self.forms.used
         self.own[self._rasch, 0] = False
-        self.own[first_estimated_group:, :2] = True
+        self.own[self.free :, :2] = True
+        self.own[self.free + self.largest, :2] = bool(self.anchors)
 
         self.places = np.full(self.own.shape, -1)
         self.places[self.own] = np.arange(self.own.sum())
@@ -126,15 +134,38 @@ class Problem:
     def changes_of_scale(self, values: Floats) -> Floats:
         """Two changes of the values: for a new origin and for a new unit of theta, each one standard error away.
 
-        Only the first group's distribution resists these, so EM crawls along them. With anchors there are none.
+        Only the fixed group's distribution resists these, so EM crawls along them. With anchors there are none.
         """
         if self.anchors:
             return np.empty((0, *values.shape))
-        origin, unit = np.zeros((2, *values.shape))
-        origin[: self.free], origin[self.free + 1 :, 0] = self.forms.shift(values[: self.free]), -1
+        changes = self.origin_and_unit(values)
+        changes[:, self.free + self.largest] = 0
+        return np.asarray(changes / np.sqrt(max(self.people[self.largest], 1) * np.array([1, 2]))[:, None, None])
+
+    def origin_and_unit(self, values: Floats) -> Floats:
+        """The derivatives of the values by theta's origin and by the log of its unit."""
+        origin, unit = changes = np.zeros((2, *values.shape))
+        origin[: self.free], origin[self.free :, 0] = self.forms.shift(values[: self.free]), -1
         unit[: self.free, 0] = values[: self.free, 0]
-        unit[self.free + 1 :, 0], unit[self.free + 1 :, 1] = -values[self.free + 1 :, 0], -1
-        return np.array([origin / math.sqrt(self._in_first_group), unit / math.sqrt(2 * self._in_first_group)])
+        unit[self.free :, 0], unit[self.free :, 1] = -values[self.free :, 0], -1
+        return changes
+
+    def everybody(self, values: Floats) -> tuple[float, float]:
+        """The mean and SD of all the groups together."""
+        means, sds = self.populations(values)
+        mean = float(np.average(means, weights=self.people))
+        return mean, math.sqrt(np.average(sds**2 + (means - mean) ** 2, weights=self.people))
+
+    def standardized(self, values: Floats) -> Floats:
+        """The same fit on the scale on which everybody has mean 0 and SD 1, unless anchors set the scale."""
+        if self.anchors:
+            return values
+        mean, sd = self.everybody(values)
+        values = values + mean * self.origin_and_unit(values)[0]
+        values[: self.free, 0] *= sd
+        values[self.free :, 0] /= sd
+        values[self.free :, 1] -= math.log(sd)
+        return np.asarray(values)
 
     def populations(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean and SD. `values` may have further axes in front."""
@@ -194,13 +225,22 @@ class Problem:
         counts = all_counts[self._codes]
         scores = np.ascontiguousarray((curves[1:] - curves[0]).transpose(1, 0, 2)) / STEP
         gradient = self._by_row(np.einsum("cq,csq->cs", counts, scores))
-        penalty = self.forms.penalty(values[: self.free])
-        gradient[: self.free] -= penalty.gradient
-        return Evaluation(log_likelihood, log_likelihood - penalty.total, gradient, table, counts, scores)
+        penalty = self._penalty(values)
+        objective = log_likelihood - penalty.total
+        return Evaluation(log_likelihood, objective, gradient - penalty.gradient, table, counts, scores)
+
+    def _penalty(self, values: Floats) -> Penalty:
+        items, excess = self.forms.penalty(values[: self.free]), np.zeros_like(values[self.free :])
+        excess[:, 1] = np.minimum(values[self.free :, 1] - math.log(self.narrowest), 0)
+        return Penalty(
+            items.total + _WALL * float((excess**2).sum()) / 2,
+            np.vstack([items.gradient, _WALL * excess]),
+            np.vstack([items.curvature, _WALL * (excess != 0)]),
+        )
 
     def _with_priors(self, information: Floats, values: Floats) -> Floats:
         slots = np.arange(values.shape[1])
-        information[: self.free, slots, slots] += self.forms.penalty(values[: self.free]).curvature
+        information[:, slots, slots] += self._penalty(values).curvature
         return information
 
     def complete_information(self, values: Floats, at: Evaluation) -> Floats:

@@ -67,9 +67,11 @@ def search(problem: Problem) -> Summit:
     problem.adapt_nodes(values)
     summit = _climb(problem, values)
     for _ in range(_ROUNDS - 1):
-        if not problem.adapt_nodes(summit.values) and not summit.moving.any():
+        values = problem.standardized(summit.values)
+        is_on_scale = np.allclose(values, summit.values, rtol=0, atol=1e-9)
+        if not problem.adapt_nodes(values) and not summit.moving.any() and is_on_scale:
             break
-        summit = _climb(problem, summit.values)
+        summit = _climb(problem, values)
     return summit
 
 

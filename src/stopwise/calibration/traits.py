@@ -1,14 +1,17 @@
 """Sharing the items out among their traits, and fitting each trait."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.fitting import FEWEST_PEOPLE, Pool, Reason, TraitFit
 from stopwise.calibration.forms import DEFAULT_GUESSING, WITH_COMMON_SLOPE
 from stopwise.errors import DesignError, ResponseError, listed
+from stopwise.files.answers.groups import Groups
 from stopwise.files.correlations import check_count
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
@@ -33,22 +36,27 @@ class Fits:
     freed: list[str]
 
 
-def fit_traits(answers: Answers, anchors: Bank | None, column: str | None, model: str) -> Fits:
-    trait_of, pool = _trait_of(answers, anchors, column), _pool(answers, anchors, model)
+def fit_traits(
+    answers: Answers, anchors: Bank | None, column: str | None, model: str | None, divisions: list[Groups]
+) -> Fits:
+    """Without a `model`, new items follow the anchors."""
+    trait_of = _trait_of(answers, anchors, column)
+    pool = _pool(answers, anchors, trait_of, model)
+    divisions = [pool.for_every_row(groups) for groups in divisions]
+    anchored, traits, freed = len(anchors or ()), [], []
     people = int((answers.responses.categories >= 0).any(axis=1).sum())
-    needed = min((FEWEST_PEOPLE[each] for each in answers.models.values()), default=min(FEWEST_PEOPLE.values()))
+    needed = min((FEWEST_PEOPLE[each] for each in pool.models[anchored:]), default=min(FEWEST_PEOPLE.values()))
     if people < needed:
         raise ResponseError(
             f"{answers.raw.name} has answers from {people:,} people, and at least {needed} are needed. Collect more: "
             "500 or more give useful estimates."
         )
-    anchored, traits, freed = len(anchors or ()), [], []
     left_out: dict[str, Reason] = {}
     for name in dict.fromkeys(trait_of.values()):
         items = [place for place, id in enumerate(pool.ids) if trait_of.get(id) == name]
         held = [place for place in items if place < anchored]
         own = anchors and anchors.of_trait(anchors.traits.index(name) if name else 0, np.array(held))
-        fit = TraitFit(name, pool, items[len(held) :], held, own)
+        fit = TraitFit(name, pool, items[len(held) :], held, own, divisions)
         if fitted := fit.run():
             traits.append(fitted)
         left_out |= {pool.ids[item]: why for item, why in fit.left_out.items()}
@@ -103,9 +111,12 @@ def _on_the_anchors_traits(anchors: Bank, stated: dict[str, str | None]) -> dict
     return trait_of
 
 
-def _pool(answers: Answers, anchors: Bank | None, model: str) -> Pool:
-    instrument = answers.instrument
-    models = [*(_models_if_freed(anchors, model) if anchors else []), *answers.models.values()]
+def _pool(answers: Answers, anchors: Bank | None, trait_of: dict[str, str], model: str | None) -> Pool:
+    instrument, new = answers.instrument, dict(answers.models)
+    known = _models_of(anchors, trait_of, model) if anchors else []
+    if anchors and model is None:
+        new |= _following(answers, known, trait_of)
+    models = [*known, *new.values()]
     # With two categories, the models for ratings are those for right and wrong.
     simpler = {"graded": "2pl", "gpcm": "2pl", "pcm": "1pl"}
     models = [
@@ -117,14 +128,40 @@ def _pool(answers: Answers, anchors: Bank | None, model: str) -> Pool:
     return Pool.of(answers.table.ids, categories, models, sizes, np.minimum(guessing, _HIGHEST_GUESSING))
 
 
-def _models_if_freed(anchors: Bank, model: str) -> list[str]:
-    """An anchor keeps its own model, and a common slope only if that is what was asked for."""
+def _models_of(anchors: Bank, trait_of: dict[str, str], asked: str | None) -> list[str]:
+    """The model that each anchor gets if it is freed, or "" if none. Unless one is asked for, the slopes show it."""
+    slope, trait = (pl.col("a") * pl.col("D")).round(4), pl.Series([trait_of[id] for id in anchors.ids])
+    rows = anchors.parameters.with_columns(trait=trait)
+    shared = (slope.n_unique().over("trait") == 1) & (pl.len().over("trait") > 1)
     models = []
-    for row in anchors.parameters.iter_rows(named=True):
+    for row in rows.with_columns(shared=asked in WITH_COMMON_SLOPE if asked else shared).iter_rows(named=True):
         if row["model"] == "logistic" and row.get("d") in (None, 1):
-            models.append("3pl" if row.get("c") else "1pl" if model in WITH_COMMON_SLOPE else "2pl")
-        elif row["model"] == "gpcm" and model in WITH_COMMON_SLOPE:
+            models.append("3pl" if row.get("c") else "1pl" if row["shared"] else "2pl")
+        elif row["model"] == "gpcm" and row["shared"]:
             models.append("pcm")
         else:
             models.append(row["model"] if row["model"] in ("graded", "gpcm") else "")
+    return models
+
+
+def _following(answers: Answers, known: list[str], trait_of: dict[str, str]) -> dict[str, str]:
+    """For each new item whose row names no model, the commonest among the anchors that are most like it."""
+    instrument = answers.instrument
+
+    def kinds(place: int) -> list[tuple[object, ...]]:
+        """From the narrowest to the widest. Choosing among options allows a guess, where writing an answer does not."""
+        item = instrument.item(place)
+        kind = (item.categories > 2, trait_of.get(item.id), bool(item.options))
+        return [kind, kind[:2], kind[:1], ()]
+
+    votes: dict[tuple[object, ...], Counter[str]] = {}
+    for place, model in enumerate(known):
+        for kind in kinds(place) if model else ():
+            votes.setdefault(kind, Counter())[model] += 1
+    models = {}
+    for id in answers.models.keys() - answers.table.models.keys():
+        place = instrument.places[id]
+        model = next((votes[kind].most_common(1)[0][0] for kind in kinds(place) if kind in votes), "graded")
+        is_rating = instrument.categories[place] > 2
+        models[id] = {"1pl": "pcm", "2pl": "graded", "3pl": "graded"}.get(model, model) if is_rating else model
     return models

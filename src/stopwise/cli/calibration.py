@@ -27,13 +27,18 @@ _ITEMS = "Reading the table of items"
 def calibrate(
     *,
     answers: Annotated[str | None, typer.Argument(help="Recorded answers.", show_default=False)] = None,
-    model: Annotated[str, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: graded, or 2pl]", "NAME")] = "graded",
+    model: Annotated[
+        str | None, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: the anchors', or graded or 2pl]", "NAME")
+    ] = None,
     items: Annotated[
         str | None, option("The items, or a table with their ids, wording, keys, traits and models.", "FILE|ID,ID")
     ] = None,
     traits: Annotated[str | None, option("The column of that table with each item's trait.", "COLUMN")] = None,
     anchors: Annotated[str | None, option("A bank whose items set the scale.", "FILE")] = None,
-    by: Annotated[str | None, option("The column of people's groups, for a check of DIF.", "COLUMN")] = None,
+    by: Annotated[
+        list[str] | None, option("A column of groups, for their own means and SDs and for DIF. Repeatable.", "COLUMN")
+    ] = None,
+    forms: Annotated[str | None, option("groups or routed: how different forms were assigned.", "NAME")] = None,
     write_bank: Annotated[Path | None, option("Write the bank.", "FILE")] = None,
     output: OutputOptions,
     database: Annotated[
@@ -63,13 +68,15 @@ def calibrate(
     origin = str(real_path(answers)) if answers else f"the test {name}"
     guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
     given: dict[str, Any] = {"items": items and _file_or_ids(items), "anchors": anchors}
-    settings: dict[str, Any] = {"traits": traits, "by": by, "keys": keys, "bars": bars, "ignore": ignore, **reading}
+    settings: dict[str, Any] = {"traits": traits, "by": {heading: heading for heading in by or ()}, "forms": forms}
+    settings |= {"keys": keys, "bars": bars, "ignore": ignore, **reading}
     with terminal.progress_bar():
         if database and name:
             fit = _from_database(database, name, model, settings, **given)
         else:
             fit = sw.calibrate(answers, model, **given, **settings)
     more = [display.of(fit.population.hstack(fit.correlations) if fit.population.height > 1 else fit.population)]
+    more.append(display.of(fit.groups))
     results.hand_over(fit, [*fit.attention(), "", *fit.notes], more, log_likelihood=fit.log_likelihood)
     if write_bank and guard:
         with guard.writing(write_bank):
@@ -86,7 +93,7 @@ def _file_or_ids(items: str) -> str | list[str]:
 
 
 def _from_database(
-    address: str, name: str, model: str, settings: dict[str, Any], items: Any, anchors: str | None
+    address: str, name: str, model: str | None, settings: dict[str, Any], items: Any, anchors: str | None
 ) -> "sw.Calibration":
     from stopwise.files.wording import settled_attributes
     from stopwise.server.stored_answers import stored_answers

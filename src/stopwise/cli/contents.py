@@ -30,7 +30,7 @@ _COMPARISON_FIGURES = (
 
 CALIBRATION = Contents(
     (
-        *("items", "findings", "counts", "population", "correlations"),
+        *("items", "findings", "counts", "population", "groups", "correlations"),
         *("item_fit", "curves", "dependence", "dimension", "dif", "drift"),
     ),
     ("item_fit", "dif", "drift"),

@@ -21,6 +21,7 @@ _TROUBLES = {
     "dif": "Answered differently between groups",
     "drift": "Drifted from the bank",
     "backwards": "Runs backwards",
+    "copy": "Repeats another item",
     "flat": "Hardly follows the trait",
 }
 
@@ -53,10 +54,13 @@ def calibration_document(fit: Calibrated) -> Document:
         _counts(tables["counts"], findings),
         *checked.dif(checks),
         *checked.drift(checks, items.filter(status="freed")["id"].to_list()),
-        _people(tables["population"], tables["correlations"], methods.is_anchored(items)),
+        _people(tables["population"], tables["groups"], tables["correlations"], methods.is_anchored(items)),
     ]
-    entries = methods.entries(fit.bank, items, checks, fit.log_likelihood, fit.notes)
-    return Document("Calibration", _opening(findings, items, checks), sections, entries, methods.citations(checks))
+    grouped = tables["groups"]["group"].n_unique() > 1
+    entries = methods.entries(fit.bank, items, checks, fit.log_likelihood, fit.notes, grouped)
+    return Document(
+        "Calibration", _opening(findings, items, checks), sections, entries, methods.citations(checks, grouped)
+    )
 
 
 def _opening(findings: pl.DataFrame, items: pl.DataFrame, checks: Checks) -> str:
@@ -92,9 +96,7 @@ def _attention(findings: pl.DataFrame) -> list[Section]:
 
 
 def _parameters(items: pl.DataFrame, summary: str) -> Section:
-    """Anchors come last, since nothing about them is new."""
-    ordered = items.sort(pl.col("status") == "anchor", maintain_order=True)
-    rows = ordered.to_dicts()
+    rows = items.to_dicts()
     estimates = {
         name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
         for name in items.columns
@@ -103,7 +105,7 @@ def _parameters(items: pl.DataFrame, summary: str) -> Section:
     labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
     scalings = items["D"].drop_nulls().unique()
     scaling = ["D"] if len(scalings) > 1 else []
-    table = shown(ordered.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
+    table = shown(items.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
     numeric = [right or heading in estimates for heading, right in zip(table.headings, table.numeric, strict=True)]
     text = f"{summary} Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
     return Section("Parameters", text, tables=[replace(table, numeric=numeric)])
@@ -143,18 +145,20 @@ def _option_cells(options: pl.DataFrame) -> list[str]:
     return cells
 
 
-def _people(population: pl.DataFrame, correlations: pl.DataFrame, anchored: bool) -> Section:
+def _people(population: pl.DataFrame, groups: pl.DataFrame, correlations: pl.DataFrame, anchored: bool) -> Section:
     text = (
         "The anchors set the scale, and these people's mean and SD are estimated on it."
         if anchored
         else "These people set the scale: their mean is 0 and their SD is 1. Scores compare others with them."
     )
+    of_groups = [shown(groups)] if groups.height else []
+    text += " Each group has its own mean and SD on that scale." * len(of_groups)
     if population.height == 1:
-        return Section("The people", text, tables=[shown(population.drop("trait"))])
+        return Section("The people", text, tables=[shown(population.drop("trait")), *of_groups])
     # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
     names = population["trait"].to_list()
     cells = [["-" if math.isnan(value) else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
     rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
     matrix = DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)])
     text += " The correlations are those of the traits themselves, so error of measurement does not weaken them."
-    return Section("The people, and the traits' correlations", text, tables=[shown(population), matrix])
+    return Section("The people, and the traits' correlations", text, tables=[shown(population), *of_groups, matrix])

@@ -22,6 +22,10 @@ _BOCK_AITKIN = (
     "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item parameters: Application of an EM "
     "algorithm. Psychometrika, 46(4), 443-459."
 )
+_BOCK_ZIMOWSKI = (
+    "Bock, R. D., & Zimowski, M. F. (1997). Multiple group IRT. In W. J. van der Linden & R. K. Hambleton (Eds.), "
+    "Handbook of modern item response theory (pp. 433-448). Springer."
+)
 _ORLANDO_THISSEN = (
     "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for dichotomous item response theory models. "
     "Applied Psychological Measurement, 24(1), 50-64."
@@ -36,10 +40,12 @@ def is_anchored(items: pl.DataFrame) -> bool:
     return "anchor" in items["status"]
 
 
-def entries(bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: float, notes: list[str]) -> dict[str, str]:
+def entries(
+    bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: float, notes: list[str], grouped: bool
+) -> dict[str, str]:
     summed = ", summed over the traits" if bank.structure else ""
     return {
-        "Summary": " ".join([*_estimation(bank, items), *_checks(checks)]),
+        "Summary": " ".join([*_estimation(bank, items, grouped), *_checks(checks)]),
         "Answers": "; ".join(notes),
         "Log-likelihood": f"{log_likelihood:,.2f}{summed}",
         "Bank": bank.reading,
@@ -49,12 +55,13 @@ def entries(bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: flo
     }
 
 
-def citations(checks: Checks) -> list[str]:
-    used = {_BOCK_AITKIN: True, _ORLANDO_THISSEN: checks.item_fit["s_x2"].count(), _YEN: checks.dependence.height}
+def citations(checks: Checks, grouped: bool) -> list[str]:
+    used = {_BOCK_AITKIN: True, _BOCK_ZIMOWSKI: grouped}
+    used |= {_ORLANDO_THISSEN: bool(checks.item_fit["s_x2"].count()), _YEN: bool(checks.dependence.height)}
     return [paper for paper, is_used in used.items() if is_used]
 
 
-def _estimation(bank: Bank, items: pl.DataFrame) -> list[str]:
+def _estimation(bank: Bank, items: pl.DataFrame, grouped: bool) -> list[str]:
     models = items.filter(pl.col("status").is_in(["estimated", "freed"]))["model"].unique(maintain_order=True).to_list()
     sentences = []
     if models:
@@ -70,13 +77,17 @@ def _estimation(bank: Bank, items: pl.DataFrame) -> list[str]:
             "SD {:g} for the intercept, and SD {:g} for the logit of the asymptote, centred on the chance of a blind "
             "guess or else on {:g}.".format(*SLOPE_PRIOR, *INTERCEPT_PRIOR, GUESSING_SD, DEFAULT_GUESSING)
         )
+    if grouped:
+        sentences.append("Theta was normal in each group, with its own mean and SD (Bock & Zimowski, 1997).")
+    else:
+        sentences.append("Theta was taken to be normal.")
     if is_anchored(items):
         sentences.append(
-            f"The scale was set by holding {items.filter(status='anchor').height:,} anchors at their parameters, with "
-            "theta normal and its mean and SD estimated. The standard errors take the anchors as exact."
+            f"The scale was set by holding {items.filter(status='anchor').height:,} anchors at their parameters, and "
+            "the standard errors take them as exact."
         )
     else:
-        sentences.append("Theta was taken to be standard normal.")
+        sentences.append("The scale was set by giving the whole sample a mean of 0 and an SD of 1.")
     if bank.structure:
         sentences.append(
             "Each trait was calibrated alone, and each pair's correlation was then fitted with the items fixed."

@@ -1,27 +1,34 @@
 """From raw answers to a bank."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from stopwise._checks import choice
 from stopwise._settings import listing, made
 from stopwise.calibration import banks
 from stopwise.calibration.answers import Answers, Reader
+from stopwise.calibration.booklets import forms_in
 from stopwise.calibration.checks import Checks, check
 from stopwise.calibration.correlations import correlations
 from stopwise.calibration.counts import counts_of
 from stopwise.calibration.findings import findings_of
 from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.groups import check_forms, labelled
 from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.marginal import Patterns, expected_counts
 from stopwise.calibration.traits import Fits, fit_traits
 from stopwise.design.sources import files_of_bank
-from stopwise.errors import BankError, UnsettledError
+from stopwise.errors import BankError, ResponseError, UnsettledError
 from stopwise.files.advice import advised
+from stopwise.files.answers.about_people import column_about_people, given_for_each
+from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of
+from stopwise.files.answers.long import is_sitting
+from stopwise.files.answers.responses import is_array, open_answers
 from stopwise.files.guard import Guard
 from stopwise.files.headings import STANDARD_ERROR
 from stopwise.files.options import BankOptions, ResponseOptions
@@ -30,6 +37,7 @@ from stopwise.files.sheets import Source
 from stopwise.files.writing import PathLike, check_table_name, plain_table, real_path, write_table
 from stopwise.irt.bank import Bank
 from stopwise.report import display
+from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
 
 if TYPE_CHECKING:
@@ -47,9 +55,10 @@ class Calibration(Reportable):
         bank: Any anchors, and the items whose estimates can be trusted. Standard errors are attributes such as `a_se`.
         log_likelihood: Of the answers to those items. With several traits, the sum of each trait's own.
         items: A row per item that was answered or listed: its `status` (estimated, anchor, freed or left out),
-            parameters, standard errors and fit, and in `flags` the checks that it failed.
+            parameters, standard errors and fit, and in `flags` the checks that it failed. New items come first.
         counts: A row per option: `id`, `option`, `category`, `count`, `share`, and its choosers' `mean_theta`.
         population: A row per trait: `people`, `mean` and `sd`.
+        groups: A row per group of `by` or `forms`: `group`, `people`, `mean` and `sd`, and first any `trait`.
         correlations: Of the traits among these people; a row and a column for each.
         findings: What needs attention: `id`, `check` and `why`. The id is null for the test as a whole.
         checks: The tables behind the findings.
@@ -61,6 +70,7 @@ class Calibration(Reportable):
     items: pl.DataFrame
     counts: pl.DataFrame
     population: pl.DataFrame
+    groups: pl.DataFrame
     correlations: pl.DataFrame
     findings: pl.DataFrame
     checks: Checks
@@ -89,7 +99,8 @@ class Calibration(Reportable):
         return lines
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        own = {name: getattr(self, name) for name in ("items", "findings", "counts", "population", "correlations")}
+        names = ("items", "findings", "counts", "population", "groups", "correlations")
+        own = {name: getattr(self, name) for name in names}
         return own | {name: table for name, table in vars(self.checks).items() if name not in own}
 
     def digest(self) -> display.DisplayTable:
@@ -134,12 +145,13 @@ def bank_guard(path: PathLike, origin: str, sources: Sequence[object], force: bo
 @listing(ResponseOptions)
 def calibrate(
     answers: Source,
-    model: str = "graded",
+    model: str | None = None,
     *,
     items: Source | Sequence[str] | None = None,
     traits: str | None = None,
     anchors: Bank | Source | None = None,
-    by: str | Sequence[object] | None = None,
+    by: PerPerson | Mapping[str, PerPerson] | None = None,
+    forms: str | None = None,
     keys: str | None = None,
     bars: str | None = None,
     **reading: Any,
@@ -148,30 +160,47 @@ def calibrate(
 
     Args:
         answers: A path, frame or array, in any form that `read_responses` takes.
-        model: 1pl, 2pl, 3pl, graded, gpcm or pcm. With two categories, graded and gpcm are the 2PL.
+        model: 1pl, 2pl, 3pl, graded, gpcm or pcm. With two categories, graded and gpcm are the 2PL. By default the
+            anchors' model, or else graded.
         items: The items' ids, or a table with an `id` and any of `text`, `options`, `key`, `reverse`, `model` and
             attributes. By default, the numbered series of columns that hold answers.
         traits: The column of that table that holds each item's trait.
         anchors: A bank or its file. Its items keep their parameters unless they have drifted, and set the scale.
-        by: The column of the answers that holds people's groups, or a group for each person, for a check of DIF.
+        by: The column of the answers that holds people's groups, a list of such columns, or a group for each person.
+            Each group gets its own mean and SD, and each column a check of DIF.
+        forms: "groups" if different forms went to different groups, or "routed" if answers in the file decided them.
+            It is asked for only if the forms' people differ.
         keys: As in `read_bank`, for the table of items.
         bars: The same.
         **reading: How to read the answers. The manual's page on answers describes each.
     """
-    options, model = made(ResponseOptions, "calibrate", reading, "argument"), model_called(model)
+    options = made(ResponseOptions, "calibrate", reading, "argument")
+    model = None if model is None else model_called(model)
+    forms = None if forms is None else choice(spelled("forms"), forms, ("groups", "routed"))
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
     known = None if anchors is None else _anchor_bank(anchors)
-    read = Reader(answers, table, known, model, by).read(options)
-    fits = fit_traits(read, known, traits, model)
+    given = divisions_of(by)
+    check_order(answers, *given.values())
+    headings = [each for each in given.values() if isinstance(each, str) and not is_sitting(each)]
+    options = replace(options, ignore=[*options.ignore, *headings])
+    read = Reader(answers, table, known, model or "graded", None).read(options)
+    divisions = {}
+    for name, each in given.items():
+        if not isinstance(each, str) or is_array(answers):
+            column = given_for_each("by", each, len(read.raw.cells))
+        elif each in read.raw.carried:
+            column = read.raw.carried[each]
+        else:
+            column = column_about_people(open_answers(answers), each, read.raw, options.ignore)
+        divisions[name] = Groups.of(column)
+    fits, divisions = _fitted(read, divisions, known, traits, model, forms)
 
     matrix, names = (
         correlations([trait.estimates for trait in fits.traits]),
         [each.name or "theta" for each in fits.traits],
     )
     bank, counts = banks.bank_of(read, fits, known, matrix, options.reverse), counts_of(read, fits)
-    added = len(fits.pool.categories) - fits.pool.people
-    groups = None if read.groups is None else read.groups.clone().extend_constant(None, added)
-    checks = Checks.joined([check(trait, groups) for trait in fits.traits])
+    checks = Checks.joined([check(trait, divisions) for trait in fits.traits])
     findings = pl.concat([findings_of(read, fits, counts, known, bank), checks.findings])
     return Calibration(
         bank=bank,
@@ -179,12 +208,41 @@ def calibrate(
         items=_items(read, fits, bank, checks, findings),
         counts=counts,
         population=_population(fits, names),
+        groups=_groups(fits, bool(divisions)),
         correlations=pl.DataFrame(matrix, names, orient="row"),
         findings=findings,
         checks=checks,
         notes=_notes(read, known, fits),
         sources=[answers, items, *(files_of_bank(known) if known else ())],
     )
+
+
+def _fitted(
+    read: Answers,
+    divisions: dict[str, Groups],
+    anchors: Bank | None,
+    traits: str | None,
+    model: str | None,
+    forms: str | None,
+) -> tuple[Fits, dict[str, Groups]]:
+    """With the divisions of the pool's rows, among which are the forms if those went to groups."""
+    # Our own export's items were chosen by the answers in it, so its forms need no question.
+    asks = forms != "groups" and read.chosen is None
+    answered, ids = read.responses.categories[:, read.raw.items] >= 0, [read.table.ids[item] for item in read.raw.items]
+    booklets = forms_in(answered, ids) if asks or forms == "groups" else None
+    # Where groups are too small to be crossed, the last division gives way.
+    order = sorted(divisions, key=lambda name: len(divisions[name].names))
+    if booklets and forms == "groups" and len(booklets.names) > 1:
+        order.insert(0, "booklet" if "form" in divisions else "form")
+        divisions = divisions | {order[0]: booklets}
+    elif forms == "groups" and not divisions:
+        raise ResponseError(
+            f"The blanks of {read.raw.name} show no forms. Name the groups' column with {spelled('by')}."
+        )
+    fits = fit_traits(read, anchors, traits, model, labelled({name: divisions[name] for name in order}))
+    if booklets and asks:
+        check_forms(read.raw.name, fits.pool.for_every_row(booklets), fits.traits, forms == "routed")
+    return fits, {name: fits.pool.for_every_row(groups) for name, groups in divisions.items()}
 
 
 def _item_table(source: Source, options: BankOptions) -> ItemTable:
@@ -210,7 +268,7 @@ def _log_likelihood(trait: FittedTrait, people: int) -> float:
     added, estimates = trait.categories[people:], trait.estimates
     if not len(added):
         return estimates.log_likelihood
-    patterns = Patterns.of(added, estimates.problem.sizes, np.zeros(len(added), np.int64))
+    patterns = Patterns.of(added, estimates.problem.sizes, estimates.problem.groups[people:])
     return estimates.log_likelihood - expected_counts(patterns, estimates.at.table)[0]
 
 
@@ -224,6 +282,7 @@ def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.D
         if id in status
     ]
     schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
+    rows.sort(key=lambda row: (row[0] not in read.models, row[3] == "anchor"))
     items = pl.DataFrame(rows, schema, orient="row")
     errors = sorted(filter(STANDARD_ERROR.fullmatch, bank.attributes.columns), key=banks.column_order)
     for table in (
@@ -238,8 +297,19 @@ def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.D
 
 def _population(fits: Fits, names: list[str]) -> pl.DataFrame:
     people = [int((trait.categories[: fits.pool.people] >= 0).any(axis=1).sum()) for trait in fits.traits]
-    mean, sd = np.array([trait.estimates.populations[0] for trait in fits.traits]).T
+    mean, sd = np.array([trait.estimates.everybody for trait in fits.traits]).T
     return pl.DataFrame({"trait": names, "people": people, "mean": mean, "sd": sd})
+
+
+def _groups(fits: Fits, divided: bool) -> pl.DataFrame:
+    rows = []
+    for trait in fits.traits if divided else ():
+        problem, real = trait.estimates.problem, slice(fits.pool.people)
+        people = np.bincount(problem.groups[real][problem.answered[real]], minlength=problem.group_count)
+        rows += [(trait.name, *row) for row in zip(trait.groups, people, *trait.estimates.populations.T, strict=True)]
+    schema = {"trait": pl.String, "group": pl.String, "people": pl.Int64, "mean": pl.Float64, "sd": pl.Float64}
+    groups = pl.DataFrame(rows, schema, orient="row")
+    return groups if fits.traits[0].name else groups.drop("trait")
 
 
 def _notes(read: Answers, anchors: Bank | None, fits: Fits) -> list[str]:

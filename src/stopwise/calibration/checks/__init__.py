@@ -1,6 +1,6 @@
 """The checks on a calibration. Each flags what is significant, given the number of tests, and also large."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import polars as pl
@@ -10,6 +10,7 @@ from stopwise.calibration.checks.drift import drifted
 from stopwise.calibration.checks.evidence import Evidence
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.calibration.fitted import FittedTrait
+from stopwise.files.answers.groups import Groups
 
 __all__ = ["Checks", "check", "drifted"]
 
@@ -25,9 +26,9 @@ class Checks:
         dependence: The flagged pairs and the 20 next most significant: `id`, `other`, `people`, `q3`, `adjusted_q3`,
             `p` and `flagged`.
         dimension: A row per trait: `trait`, `eigenvalue`, `residual_correlation`, `beyond_chance` and `flagged`.
-        dif: A row per item and group: `id`, `group`, `against`, `answers`, `shift`, `slope_ratio`, `effect`, `x2`, `p`
-            and `flagged`. A positive shift means that the item is harder for the group.
-        drift: A row per anchor, like `dif` without `group` and `against`.
+        dif: A row per item and group: `id`, the column `by`, `group`, `against`, `answers`, `shift`, `slope_ratio`,
+            `effect`, `x2`, `p` and `flagged`. A positive shift means that the item is harder for the group.
+        drift: A row per anchor, like `dif` without `by`, `group` and `against`.
         findings: `id`, `check` and `why`. The id is null for a finding about the whole test.
     """
 
@@ -45,15 +46,16 @@ class Checks:
         return cls(*(pl.concat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-def check(trait: FittedTrait, groups: pl.Series | None = None) -> Checks:
-    """Run every check. `groups` has a label or null for each person."""
+def check(trait: FittedTrait, divisions: Mapping[str, Groups] | None = None) -> Checks:
+    """Run every check, that of DIF for each of the named `divisions` of the people."""
     evidence = Evidence.of(trait.bank, trait.estimates)
     residuals = Residuals.of(evidence, trait.estimates)
-    fit, curves, misfits = item_fit.check(trait, evidence)
+    compared = drift.compared(trait, evidence)
+    fit, curves, misfits = item_fit.check(trait, evidence, compared.people)
     pairs, dependent = dependence.check(trait.bank.ids, residuals)
     contrast, second_dimension = dimension.check(trait, residuals)
-    by_group, unfair = dif.check(trait, groups)
-    anchors, moved = drift.check(trait, evidence)
+    by_group, unfair = dif.check(trait, divisions or {})
+    anchors, moved = drift.check(trait, compared)
     found = {"dimension": second_dimension, "drift": moved, "dif": unfair, "fit": misfits, "dependence": dependent}
     findings = pl.DataFrame(
         [(id, name, why) for name, each in found.items() for id, why in each],

@@ -1,6 +1,7 @@
 """Drift: anchors that these people answer otherwise than their parameters say. The bank serves as the other group."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,22 +12,36 @@ from stopwise.calibration.checks.invariance import Comparison, Sample, compare, 
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.irt.bank import Bank
 
-_AS_IF_EXACT = 1e8
-"""The number of people behind an anchor that has no standard errors."""
+_SAMPLES = (1e8, *np.geomspace(12_800, 100, 15))
+"""How many people may be behind anchors that have no standard errors. The first is as good as exact."""
+_MEDIAN_X2, _FEWEST_TO_JUDGE = 2 * np.log(2), 3
+
+
+class Drift(NamedTuple):
+    """The anchors set against these people.
+
+    Attributes:
+        people: How many standard normal people would give each anchor its error.
+        excused: How many anchors would be flagged too if those without standard errors were exact.
+    """
+
+    result: Comparison
+    people: Floats
+    excused: int
 
 
 def drifted(trait: FittedTrait) -> list[str]:
     """The anchors to estimate afresh. They are always fewer than half, since it is the majority that sets the scale."""
     if not trait.estimates.problem.anchors:
         return []
-    result = _compared(trait, Evidence.of(trait.bank, trait.estimates))
+    result = compared(trait, Evidence.of(trait.bank, trait.estimates)).result
     ids = trait.bank.ids[trait.estimates.problem.free :]
     return [ids[anchor] for anchor in np.flatnonzero(result.flagged[1] & result.freed[1])]
 
 
-def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, Findings]:
+def check(trait: FittedTrait, drift: Drift) -> tuple[pl.DataFrame, Findings]:
     """A row per anchor."""
-    result = _compared(trait, evidence)
+    result = drift.result
     table = result.table(trait.bank.ids[trait.estimates.problem.free :], 1)
     findings: Findings = [
         (
@@ -42,29 +57,46 @@ def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, Finding
             "and their bank's D, or add anchors."
         )
         findings.insert(0, (None, why))
+    if drift.excused:
+        why = (
+            "Anchors without standard errors differ from these answers as much as estimates from a small sample would, "
+            "so only drift beyond that can show. If their sample was large, many have drifted: give their bank b_se."
+        )
+        findings.append((None, why))
     return table, findings
 
 
-def _compared(trait: FittedTrait, evidence: Evidence) -> Comparison:
+def compared(trait: FittedTrait, evidence: Evidence) -> Drift:
+    """Anchors without standard errors get the least error under which the middle one fits as a sound one would."""
     problem = trait.estimates.problem
     now = Sample(*(each[problem.free :] for each in Sample.of(evidence)))
     if not problem.anchors:
-        return compare([now, now])
-    people, information = original_samples(problem.anchors, evidence)
-    before = Sample(np.full(len(people), np.inf), 0 * now.gradient, information, now.impact)
-    return compare([before, now])
+        return Drift(compare([now, now]), np.empty(0), 0)
+    stated, information = _original_samples(problem.anchors, evidence)
+    flagged = []
+    for sample in _SAMPLES:
+        people = np.where(np.isnan(stated), sample, stated)
+        before = Sample(np.full(len(people), np.inf), 0 * now.gradient, people[:, None, None] * information, now.impact)
+        result = compare([before, now])
+        flagged.append(int(result.flagged.sum()))
+        x2 = result.x2[1, ~np.isnan(result.x2[1])]
+        if not np.isnan(stated).any() or len(x2) < _FEWEST_TO_JUDGE:
+            break
+        # The middle one of a few may fit well by luck, so it must fit that much better.
+        if np.median(x2) <= _MEDIAN_X2 * (1 - 0.8 / np.sqrt(len(x2))):
+            break
+    return Drift(result, people, max(flagged[0] - flagged[-1], 0))
 
 
-def original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats]:
-    """How many standard normal people would give each anchor its standard errors, and their information."""
+def _original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats]:
+    """How many standard normal people would give each anchor its standard errors, or NaN, and one's information."""
     weights = np.exp(-0.5 * evidence.nodes**2)
     weights /= weights.sum()
     one_person = replace(evidence, counts=evidence.probabilities * weights)
     information = Sample.of(one_person).information[-len(anchors) :]
     at_location = np.vander(anchors.location, 2, increasing=True)
     variance = np.einsum("is,ist,it->i", at_location, np.linalg.pinv(information), at_location)
-    people = np.fmin(variance / _location_errors(anchors) ** 2, _AS_IF_EXACT)
-    return people, people[:, None, None] * information
+    return np.minimum(variance / _location_errors(anchors) ** 2, _SAMPLES[0]), information
 
 
 def _location_errors(anchors: Bank) -> Floats:

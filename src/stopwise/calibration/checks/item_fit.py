@@ -9,7 +9,6 @@ from scipy import special
 
 from stopwise._kernels import Floats
 from stopwise.calibration.checks import summed_scores
-from stopwise.calibration.checks.drift import original_samples
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings, significant
 from stopwise.calibration.checks.invariance import LARGE_EFFECT
 from stopwise.calibration.checks.summed_scores import Table
@@ -20,8 +19,10 @@ _COMPLETE_SHARE, _FEWEST_ITEMS, _HIGHEST_SCORE = 0.9, 5, 500
 _BANDS, _SMALLEST_BAND, _WAVES = 10, 10, 4
 
 
-def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, pl.DataFrame, Findings]:
-    """A row per item, the curves for the plots, and the findings."""
+def check(
+    trait: FittedTrait, evidence: Evidence, behind_anchors: Floats
+) -> tuple[pl.DataFrame, pl.DataFrame, Findings]:
+    """A row per item, the curves for the plots, and the findings. The last argument is `Drift.people`."""
     complete = _complete_rows(trait)
     if complete is None:
         name, test, tables = "curve_x2", _curve_x2, list(_along_theta(evidence))
@@ -35,7 +36,7 @@ def check(trait: FittedTrait, evidence: Evidence) -> tuple[pl.DataFrame, pl.Data
     banded = [_in_bands(table) for table in tables]
     rmsd = np.array([_rmsd(table) for table in banded])
     statistics = dict.fromkeys(("s_x2", "s_x2_df", "curve_x2", "curve_x2_df"), np.full(len(p), np.nan))
-    flagged = significant(p) & (rmsd >= _tolerances(trait, evidence))
+    flagged = significant(p) & (rmsd >= _tolerances(trait, behind_anchors))
     statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": flagged}
     fit = pl.DataFrame({"id": trait.bank.ids, "answers": evidence.answers, **statistics}, nan_to_null=True)
     fit = fit.with_columns(pl.col("answers", "s_x2_df", "curve_x2_df").cast(pl.Int64))
@@ -69,16 +70,13 @@ def _own_parameters(trait: FittedTrait) -> Floats:
     return np.append(own.sum(axis=1), np.zeros(len(trait.bank) - problem.free))
 
 
-def _tolerances(trait: FittedTrait, evidence: Evidence) -> Floats:
+def _tolerances(trait: FittedTrait, behind_anchors: Floats) -> Floats:
     """An anchor was fitted to other people, so it is allowed as much as drift is, or else its own error.
 
     A curve fitted to n people is off by the root of about .2 X² / n, and an X² of two parameters seldom reaches 10.
     """
-    tolerances, problem = np.full(len(trait.bank), LARGE_RMSD), trait.estimates.problem
-    if problem.anchors:
-        people, _ = original_samples(problem.anchors, evidence)
-        tolerances[problem.free :] = np.maximum(LARGE_EFFECT, np.sqrt(2 / people))
-    return tolerances
+    of_anchors = np.maximum(LARGE_EFFECT, np.sqrt(2 / behind_anchors))
+    return np.append(np.full(trait.estimates.problem.free, LARGE_RMSD), of_anchors)
 
 
 def _along_theta(evidence: Evidence) -> Iterator[Table]:

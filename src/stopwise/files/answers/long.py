@@ -7,7 +7,7 @@ import polars as pl
 
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.account import SetAside
-from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
+from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns, tells_sittings_apart
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import TOTAL
@@ -17,6 +17,7 @@ from stopwise.files.sheets import ROW, Table
 
 _ITEM = ("item", "itemid", "itemname", "question", "questionid", "variable")
 _ANSWER = ("response", "resp", "answer", "category", "score", "value", "correct")
+_SITTING = ("wave", "visit", "occasion", "timepoint", "sitting", "attempt")
 _MOST_CELLS = 2_000_000_000
 
 
@@ -28,28 +29,36 @@ def long_columns(header: list[str], ignore: Sequence[str]) -> tuple[int, int, in
     item = next((places[name] for name in _ITEM if name in places), None)
     answer = next((places[name] for name in _ANSWER if name in places), None)
     others = [column for column, heading in headings.items() if column != item and heading not in _ANSWER]
+    others.sort(key=lambda column: is_sitting(headings[column]))
     if item is None or answer is None or not others:
         return None
     return next((column for column in others if PERSON.fullmatch(headings[column])), others[0]), item, answer
+
+
+def is_sitting(heading: str) -> bool:
+    return squeezed(heading) in _SITTING or tells_sittings_apart(heading)
 
 
 def from_long(table: Table, instrument: Instrument, ignore: Sequence[str] = ()) -> RawAnswers:
     person, item, answer = used = long_columns(table.header, ignore) or (0, 1, 2)
     cells = table.cells()
     _refuse_rival_columns(table, cells, ignore)
+    sittings = _sitting_columns(table, cells, used, ignore)
     table.account.unused_columns += [
-        heading_of(table.header, column) for column in range(len(table.header)) if column not in used
+        heading_of(table.header, column) for column in range(len(table.header)) if column not in (*used, *sittings)
     ]
-    rows = cells.select(ROW, person=str(person), name=str(item), answer=str(answer))
+    sitting = pl.struct(pl.lit(0), *(pl.col(str(column)).str.strip_chars() for column in sittings))
+    rows = cells.select(ROW, person=str(person), name=str(item), answer=str(answer), sitting=sitting)
     places = {name: instrument.find(name) for name in rows["name"].drop_nulls().unique()}
     rows = rows.with_columns(item=pl.col("name").replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64))
     if (rows["item"] == NO_ITEM).all():
         raise ResponseError(f"{table.name}: no value in the column {table.header[item]} is an id of the bank.")
     known = _answers_to_items(table, rows, instrument, ignore)
-    people = known.unique("person", keep="first", maintain_order=True)
-    _refuse_respelled_people(table, people)
+    people = known.unique(["person", "sitting"], keep="first", maintain_order=True)
+    _refuse_respelled_people(table, people.unique("person", keep="first", maintain_order=True))
 
-    who = known["person"].replace_strict(people["person"], range(people.height)).to_numpy()
+    places_of_people = people.select("person", "sitting").with_row_index("who")
+    who = known.join(places_of_people, on=["person", "sitting"], maintain_order="left")["who"].to_numpy()
     items, which = np.unique(known["item"].to_numpy(), return_inverse=True)
     if people.height * len(items) > _MOST_CELLS:
         raise ResponseError(f"{table.name}: people times items exceeds the limit of {_MOST_CELLS:,}. Split the file.")
@@ -63,7 +72,18 @@ def from_long(table: Table, instrument: Instrument, ignore: Sequence[str] = ()) 
     if not PERSON.fullmatch(squeezed(table.header[person])):
         notes.append(f"ids from {heading_of(table.header, person)}")
     ids = people["person"].alias("id")
-    return RawAnswers(table.name, grid, list(vocabulary.words), items, row_of, ids, notes, table.account)
+    carried = pl.DataFrame({table.header[column]: people["sitting"].struct[str(column)] for column in sittings})
+    notes += [f"each person counted once for each {' and '.join(carried.columns)}"] if sittings else []
+    words = list(vocabulary.words)
+    return RawAnswers(table.name, grid, words, items, row_of, ids, notes, table.account, carried=carried)
+
+
+def _sitting_columns(table: Table, cells: pl.DataFrame, used: tuple[int, int, int], ignore: Sequence[str]) -> list[int]:
+    """Those that say on which occasion an answer was given, if somebody answered an item on more than one."""
+    passed = {*used, *ignored_columns(table.header, ignore)}
+    found = [column for column, heading in enumerate(table.header) if is_sitting(heading) and column not in passed]
+    pair = [str(column) for column in used[:2]]
+    return found if found and cells.n_unique([*pair, *map(str, found)]) > cells.n_unique(pair) else []
 
 
 def _refuse_rival_columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> None:
@@ -110,15 +130,19 @@ def _answers_to_items(table: Table, rows: pl.DataFrame, instrument: Instrument, 
         left_out = others.drop_nulls("person").unique("person", keep="first").join(answers, on="person", how="anti")
         set_aside(left_out.sort(ROW), "person", "no answer to an item of the bank")
 
-    is_first = answers.select(pl.struct("person", "item").is_first_distinct()).to_series()
+    is_first = answers.select(pl.struct("person", "sitting", "item").is_first_distinct()).to_series()
     repeats = answers.filter(~is_first)
-    differing = repeats.join(answers.filter(is_first), on=["person", "item", "answer"], how="anti", nulls_equal=True)
+    same = ["person", "sitting", "item", "answer"]
+    differing = repeats.join(answers.filter(is_first), on=same, how="anti", nulls_equal=True)
     faulty = pl.concat([answers.filter(pl.col("person").is_null()), differing]).sort(ROW)
     if faulty.height:
         row = faulty.row(0, named=True)
         cause = f"{row['person']} has already answered {row['name']} differently"
         cause = "the person is blank" if row["person"] is None else cause
-        raise ResponseError(f"{table.name}, row {row[ROW]}: {cause}. Give one row for each person and item.")
+        raise ResponseError(
+            f"{table.name}, row {row[ROW]}: {cause}. Give one row for each person and item, or tell their occasions "
+            "apart in a column headed wave."
+        )
     set_aside(repeats, "person", "repeats an earlier row")
     return answers.filter(is_first)
 

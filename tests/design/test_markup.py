@@ -66,7 +66,7 @@ AMBIGUOUS = [
     *("α*β*γ", "2*π*r", "2 *π*r", "x²*y²*z", "[a]*[b]*[c]", "س*ص*ع", "长*宽*高", "x**n + y**n"),  # noqa: RUF001
     *("US$5 or US$ 6", "R$5/R$ 6", "$5 y US$ 6", "$5 or 6$", "$5-$x", "Cost ($) and tax ($)", "=SUM($A1:$B2)"),
     *("Simplify\n- x + 2", "Add 5 to\n- 3", "Add\n- 3 eggs", "23\n+ 45\n- 7", "Which?\n- 3\n- 4", "Add\n- 2ab"),
-    *("Take\n- x + 2 from it", "بسط\n- س + 2", "Is y\n> x", "5\n>\n3", "Count the\n# of eggs"),
+    *("Take\n- x + 2 from it", "بسط\n- س + 2", "Is y\n> x", "Add\n- sin x + 2", "5\n>\n3", "Count the\n# of eggs"),
 ]
 
 
@@ -86,6 +86,12 @@ def test_a_sign_that_may_be_a_mark_is_refused_with_what_to_write(tmp_path, text)
 def test_a_design_that_was_stored_with_such_a_sign_opens_and_shows_it(tmp_path, text):
     stored = sw.Design.assemble(*from_snapshot(snapshot(marked_up(tmp_path, text=text), fitted=False)))
     assert shown_words(stored) == text.split()
+
+
+def test_the_advice_for_a_price_keeps_the_formula_after_it(tmp_path):
+    with pytest.raises(sw.DesignError, match=re.escape(r"Write \$5 each ($n$ to")):
+        snapshot(marked_up(tmp_path, text="At $5 each ($n$ in all)"))
+    assert rendered(r"At \$5 each ($n$ in all)").math.text == "n"
 
 
 def test_such_signs_are_found_in_every_part_of_the_wording(tmp_path):

@@ -38,6 +38,7 @@ _SUM = re.compile(
     """,
     re.VERBOSE,
 )
+_FUNCTIONS = re.compile(r"\\[A-Za-z]+|\b(sin|cos|tan|log|exp|sqrt)(?= ?\S)\b")
 _FOR_THE_MARK = {
     "math_inline": r"Within a formula, put words in \text{...}",
     "em_open": "For emphasis within a word, use ** on each side",
@@ -67,8 +68,10 @@ def _within_a_line(tokens: list[Token]) -> Iterator[str]:
         else:
             ambiguous = _PRODUCTS.match(_shape(re.sub(r"\$[^$]+\$", "x", before)[-1] + span + after[0]))
         if ambiguous:
-            words = re.split(r"\s", before[-20:])[-1] + span + re.split(r"\s(?!\d)", after[:20])[0]
-            kept = words.replace(sign, f"\\{sign}")
+            head, tail = re.split(r"\s", before[-20:])[-1], re.split(r"\s(?!\d)", after[:20])[0]
+            # The second dollar sign may open a true formula.
+            escaped = f"\\{span}" if sign == "$" else span.replace("*", r"\*")
+            words, kept = head + span + tail, head + escaped + tail
             yield f"{words} would lose its {sign} signs. Write {kept} to keep them. {_FOR_THE_MARK[token.type]}."
             for at in (start, end):
                 tokens[at].type, tokens[at].content = "text", typed[at]
@@ -87,7 +90,9 @@ def _at_line_starts(tokens: list[Token]) -> Iterator[str]:
         if sign == "#":
             ambiguous = re.match(r"of\b|=|$", line)
         else:
-            ambiguous = _SUM.match(_shape(re.sub(r"\\[A-Za-z]+", "", line))) or (alone and re.match(r"[\d=]", line))
+            ambiguous = _SUM.match(_shape(_FUNCTIONS.sub("", line).strip())) or (
+                re.match(r"[\d=]", line) if alone else None
+            )
         if ambiguous:
             words = f"{sign} {line[:40]}".strip()
             yield f"the line {words} would lose its {sign}. Write \\{words} to keep it. {_FOR_THE_MARK[token.type]}."

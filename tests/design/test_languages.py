@@ -76,7 +76,8 @@ def test_what_falls_back_keeps_its_language_and_is_named(tmp_path):
     ("settings", "further"),
     [
         ({}, set()),
-        ({"skip": "wrong"}, {"skip", "skip_wrong"}),
+        ({"skip": "wrong"}, {"skip", "confirm_skip", "skip_wrong"}),
+        ({"markup": "markdown"}, {"more"}),
         ({"time_limit": 60}, {"timed", "begin", "time_left", "late", "time_up"}),
         ({"stop": "sprt(0, 0.3)"}, set()),
         ({"show_score": True}, {"score"}),

@@ -19,6 +19,31 @@ GERMAN = {
 _TABLE = "\n".join("|" + f" {cell} |" * 9 for cell in ("Rainfall", "--:", "1,234.5"))
 _FORMULA = " + ".join(rf"\frac{{x^{power}}}{{{power}!}}" for power in range(1, 10))
 
+# Each text, and its signs as they must lie from left to right. A # stands for the letters of one right-to-left word.
+SUMS = {
+    "10 - 3": "10-3",
+    "ما ناتج 10 - 3؟": "؟10-3##",
+    "السؤال 2: (8 - 5) ÷ 3 = ؟": "(8-5)÷3=؟:2#",
+    "الحرارة -3 درجات": "#-3#",
+    "النقطة (2, -5) أو 1 1/2.": ".11/2#(2,-5)#",
+    "اقسم 12 : 4 (ثم 9 - 2)": ")9-2#(12:4#",
+    "حاصل ۱۰ - ۳ است": "#۱۰-۳#",  # noqa: RUF001
+    "ב-1990, 15 - 4 ילדים": "#15-4,1990-#",
+    "قال 5 men, 2 boys ثم": "#5men,2boys#",
+    "حل س - 3 = 5": "5=3-##",
+    "حل 7 - 2 = س": "#=2-7#",
+    "ناتج ٩ - ٣": "٣-٩#",
+}
+_POLYNOMIAL = " + ".join(f"{power + 1}x^{power}" for power in range(9, 1, -1))
+_FRACTION = r"\frac{(x+1)(x+2)(x+3)(x+4)(x %s 5)}{2}"
+WIDE_OPTIONS = [
+    f"{_POLYNOMIAL} + 1",
+    f"{_POLYNOMIAL} - 1",
+    _FRACTION % "+",
+    _FRACTION % "-",
+    rf"\sqrt{{{_POLYNOMIAL} + {_POLYNOMIAL}}}",
+]
+
 
 def _in_order(name, items, delivery, **reading):
     """Gives its items in the bank's order."""
@@ -50,6 +75,33 @@ def _worded():
     return _in_order("worded", items, sw.Delivery(languages={"ar-EG": {"labels": {"question": "السؤال {position}"}}}))
 
 
+def _sums(markup):
+    text = "\n".join(SUMS)
+    cells = "\n\n| أ | ب |\n|-|-|\n| 10 - 3 | ناتج **10** - $3$ هو |" * (markup == "markdown")
+    passages = pl.DataFrame({"passage": ["P1"], "text": [text + cells]})
+    items = {"text": [text] * 2, "options": "|".join(SUMS), "passage": "P1"}
+    delivery = sw.Delivery(language="ar", markup=markup, instructions=text)
+    return _in_order(f"sums-{markup}", items, delivery, passages=passages)
+
+
+def _wide():
+    items = {"text": ["Which is it?"] * 2, "options": "|".join(f"${latex}$" for latex in WIDE_OPTIONS)}
+    return _in_order("wide", items | {"text_ar": "أيها؟"}, sw.Delivery(markup="markdown", languages={"ar": {}}))
+
+
+def _short():
+    """Its questions are alike, so that Skip is in the same place in each."""
+    items = {
+        "text": ["How often?"] * 9,
+        "options": "never|sometimes|often",
+        "text_ar": "كم مرة؟",
+        "options_ar": "لا|ربما|نعم",
+    }
+    labels = {"time_left": "You still have this long: {time}"}
+    delivery = sw.Delivery(skip="missing", time_limit=3630, labels=labels, languages={"ar": {}})
+    return _in_order("short", items, delivery)
+
+
 def save_designs(folder):
     designs = [
         exam(title=HOSTILE, skip="missing", show_score=True, return_url="https://survey.example/back"),
@@ -64,6 +116,10 @@ def save_designs(folder):
         _reading(),
         _marked_up(folder),
         _worded(),
+        _sums("plain"),
+        _sums("markdown"),
+        _wide(),
+        _short(),
     ]
     for design in designs:
         design.save(folder / f"{design.name}.toml")
@@ -88,6 +144,10 @@ class Candidate:
     def answer(self, option=1):
         self.choose(option)
         self.page.locator("#next").click()
+
+    def tap(self, box):
+        """As a finger does, on whatever is there now."""
+        self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
     def press(self, *keys):
         for key in keys:

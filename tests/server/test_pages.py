@@ -1,13 +1,15 @@
 """The test page in a real browser, against a real server."""
 
 import re
+from itertools import groupby
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.firefox import running_firefox
 from tests.pages import assert_accessible
-from tests.server.candidates import GERMAN, PARAGRAPHS, Candidate, save_designs
+from tests.server.candidates import GERMAN, PARAGRAPHS, SUMS, Candidate, save_designs
 from tests.server.conftest import HOSTILE, TRAITS
 from tests.server.processes import Server
 from tests.server.test_api import Sitting
@@ -85,6 +87,8 @@ def test_an_answer_on_its_way_cannot_be_changed(candidate, page, button, ticked,
     held = taker.hold_answers()
     taker.choose(0)
     taker.button(button).click()
+    if button == "Skip":
+        page.get_by_role("alert").get_by_role("button").click()
     page.get_by_text("two").click(force=True)
     taker.press("ArrowDown", "Enter")
     expect(page.get_by_label("two")).not_to_be_checked()
@@ -108,12 +112,129 @@ def test_a_second_tap_does_not_land_on_the_next_question(candidate, page, name, 
     taker.button(button).click()
     taker.sees_question(position)
     for target in (page.locator(".option").last, taker.button("Skip")):
-        page.clock.run_for(300)
+        page.clock.run_for(200)
         target.click(force=True)
     expect(page.locator(":checked, :disabled")).to_have_count(0)
     assert taker.stored()["position"] == position
     page.clock.run_for(500)
     taker.choose()
+
+
+def begin_with_the_clock_held(taker):
+    taker.page.clock.install()
+    taker.begin().page.locator("#next").hover()
+    taker.page.clock.pause_at(taker.page.evaluate("Date.now()") / 1000 + 2)
+    return taker
+
+
+def places(page):
+    return [control.bounding_box() for control in page.locator(".option, form button").all()]
+
+
+@pytest.mark.parametrize("language", ["en", "ar"])
+@pytest.mark.parametrize("screen", [PHONE, {"width": 667, "height": 320}, WIDE], ids=["phone", "sideways", "wide"])
+def test_no_notice_moves_what_is_being_tapped(candidate, page, screen, language):
+    page.set_viewport_size(screen)
+    taker, alert = candidate("short", language=language).begin(), page.get_by_role("alert")
+    page.locator("#next").hover()
+    before = places(page)
+    for _ in range(3):
+        taker.tap(before[3])
+    expect(alert).to_have_text("Choose an answer first.")
+    expect(alert).to_be_in_viewport(ratio=1)
+    assert (places(page), page.locator(":checked").count()) == (before, 0)
+    taker.tap(before[2])
+    expect(alert).to_be_empty()
+    assert places(page) == before
+    for _ in range(3):
+        taker.tap(before[4])
+    expect(alert).to_contain_text("Skip this question?")
+    assert places(page) == before
+    page.context.set_offline(True)
+    expect(alert).to_contain_text("connection was lost")
+    assert places(page) == before
+    assert taker.stored_responses() == []
+
+
+def test_a_notice_that_comes_with_a_question_hides_none_of_it_and_leaves_its_room(candidate, page):
+    page.set_viewport_size(PHONE)
+    taker, alert = candidate("short").begin(), page.get_by_role("alert")
+    taker.answer_elsewhere(1)
+    taker.answer(0)
+    expect(alert).to_contain_text("already answered")
+    before, notice = places(page), alert.bounding_box()
+    assert notice["y"] + notice["height"] <= page.locator("#heading").bounding_box()["y"]
+    taker.choose()
+    expect(alert).to_be_empty()
+    assert places(page) == before
+
+
+def test_the_clock_moves_nothing_as_its_words_grow(candidate, page):
+    page.set_viewport_size({"width": 375, "height": 640})
+    begin_with_the_clock_held(candidate("short"))
+    before = places(page)
+    page.clock.fast_forward(40_000)
+    expect(page.get_by_role("timer")).to_contain_text("59 min")
+    assert places(page) == before
+
+
+def test_skip_asks_before_it_discards_a_ticked_answer(candidate, page):
+    page.set_viewport_size(PHONE)
+    taker = candidate()
+    taker.choose(2)
+    page.locator("#skip").dblclick()
+    expect(page.get_by_role("alert")).to_contain_text("Skip this question?")
+    assert_accessible(page)
+    taker.button("Next").click()
+    taker.sees_question(2)
+    taker.press("Tab", "Space", "Tab", "Tab", "Enter", "Enter", "Enter")
+    expect(page.locator(":checked")).to_have_count(1)
+    taker.press("Tab", "Enter")
+    taker.sees_question(3)
+    assert taker.stored_responses() == [2, None]
+
+
+@pytest.mark.parametrize("milliseconds", [150, 400, 900])
+def test_repeated_taps_neither_skip_an_unread_question_nor_keep_it_locked(candidate, page, milliseconds):
+    taker = begin_with_the_clock_held(candidate("short"))
+    option, *_, skip = places(page)
+    taker.tap(skip)
+    taker.sees_question(2)
+    for target in [skip] * 8 + [option]:
+        page.clock.run_for(milliseconds)
+        taker.tap(target)
+    expect(page.get_by_label("never")).to_be_checked()
+    assert taker.stored_responses() == [None]
+    page.locator("#next").click()
+    taker.sees_question(3)
+    page.clock.run_for(1100)
+    taker.tap(skip)
+    taker.sees_question(4)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [{"status": 404, "body": "<h1>Gone</h1>"}, {"status": 404, "json": {"detail": "Not Found"}}, {"status": 403}],
+    ids=["404", "404 as JSON", "403"],
+)
+def test_a_proxys_passing_refusal_does_not_end_the_test(candidate, page, reply):
+    def refuse_twice():
+        page.route("**/v1/**", lambda route: route.fulfill(**reply), times=2)
+
+    refuse_twice()
+    taker = candidate()
+    taker.choose(2)
+    refuse_twice()
+    taker.button("Next").click()
+    taker.sees_question(2)
+    taker.choose(0)
+    refuse_twice()
+    taker.comes_back()
+    expect(page.get_by_role("alert")).to_contain_text("connection was lost")
+    expect(page.get_by_role("alert")).to_be_empty()
+    taker.button("Next").click()
+    taker.sees_question(3)
+    assert taker.stored_responses() == [2, 0]
 
 
 def test_a_key_that_is_held_down_skips_one_question(candidate, page):
@@ -263,6 +384,74 @@ def test_tables_formulas_and_pictures_fit_a_phone(candidate, page):
     assert page.locator("#passage img").evaluate("picture => picture.naturalWidth > 320 && picture.width < 320")
     assert page.evaluate("passage.scrollWidth <= passage.clientWidth")
     assert page.locator("main script").count() == 0 and complaints == []
+    assert_accessible(page)
+
+
+def test_a_passage_that_is_cut_off_says_so_until_its_end_is_reached(candidate, page):
+    def cue():
+        return page.evaluate("getComputedStyle(passage, '::after').content")
+
+    page.set_viewport_size(PHONE)
+    taker = candidate("long").begin()
+    assert "Scroll for more" in cue()
+    taker.press("End")
+    taker.wait_until(lambda: cue() == "none")
+    page.evaluate("passage.scrollBy(0, -40)")
+    taker.wait_until(lambda: cue() != "none")
+    page.set_viewport_size({"width": 1280, "height": 3000})
+    taker.wait_until(lambda: cue() == "none")
+
+
+@pytest.mark.parametrize("language", ["en", "ar"])
+def test_wide_formulas_are_seen_whole_or_say_that_they_are_not(candidate, page, language):
+    page.set_viewport_size({"width": 375, "height": 900})
+    candidate("wide", language=language)
+    options = page.locator(".option")
+    expect(options).to_have_count(5)
+    cut_off = "formulas => formulas.map(formula => formula.scrollWidth > formula.clientWidth + 1)"
+    assert options.locator("math").evaluate_all(cut_off) == [False] * 4 + [True]
+    assert ["Scroll for more" in text for text in options.all_inner_texts()] == [False] * 4 + [True]
+    assert len({option.screenshot() for option in options.all()}) == 5
+    assert_accessible(page)
+    page.set_viewport_size(WIDE)
+    expect(page.get_by_text("Scroll for more")).to_have_count(0)
+
+
+def test_a_wide_formula_stays_within_the_page_in_firefox(candidate, tmp_path):
+    with running_firefox(tmp_path) as firefox:
+        firefox.driver.set_window_rect(width=500, height=900)
+        firefox.driver.navigate(candidate("wide").link)
+        firefox.sees("Scroll for more")
+        firefox.assert_accessible()
+
+
+def drawn(node):
+    """Each line's characters in the order in which they lie on the screen, as in `SUMS`."""
+    characters = node.evaluate(
+        """node => {
+            const found = [], walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT), range = new Range();
+            while (walker.nextNode()) walker.currentNode.data.split("").forEach((character, at) => {
+                range.setStart(walker.currentNode, at);
+                range.setEnd(walker.currentNode, at + 1);
+                found.push([range.getBoundingClientRect().x, character]);
+            });
+            return found;
+        }"""
+    )
+    lines = (sorted(line) for is_break, line in groupby(characters, lambda each: each[1] == "\n") if not is_break)
+    texts = ("".join(character for _, character in line) for line in lines)
+    return [re.sub("[\u05d0-\u05ea\u0621-\u064a]+", "#", text).replace(" ", "") for text in texts]
+
+
+@pytest.mark.parametrize("markup", ["plain", "markdown"])
+def test_sums_keep_their_order_in_text_that_runs_from_right_to_left(candidate, page, markup):
+    candidate(f"sums-{markup}", language="ar")
+    expect(page.locator(".option")).to_have_count(len(SUMS))
+    assert [drawn(option)[0] for option in page.locator(".option").all()] == list(SUMS.values())
+    for part in ("legend", "#instructions", "#passage"):
+        assert drawn(page.locator(part))[: len(SUMS)] == list(SUMS.values())
+    if markup == "markdown":
+        assert [drawn(cell) for cell in page.locator("td").all()] == [["10-3"], ["#10-3#"]]
     assert_accessible(page)
 
 

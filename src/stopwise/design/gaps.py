@@ -54,10 +54,11 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
     cuts = cut_counts if delivery.show_score else []
     only_if = {
         **dict.fromkeys(("timed", "begin", "time_left", "late", "time_up"), delivery.time_limit is not None),
-        "skip": delivery.skip != "no",
+        **dict.fromkeys(("skip", "confirm_skip"), delivery.skip != "no"),
         "skip_missing": delivery.skip == "missing",
         "skip_wrong": delivery.skip == "wrong",
         "passage": bool(passage_texts(wording.bank.passages)),
+        "more": bool(passage_texts(wording.bank.passages)) or delivery.markup == "markdown",
         "score": delivery.show_score,
         **dict.fromkeys(("above", "below"), 1 in cuts),
         "level": any(count > 1 for count in cuts),

@@ -10,9 +10,11 @@ LABELS = {
     # With each question.
     "question": "Question {position}",
     "passage": "Passage",
+    "more": "Scroll for more",
     "time_left": "Time left: {time}",
     "next": "Next",
     "skip": "Skip",
+    "confirm_skip": "Skip this question? No answer will be saved.",
     # When something goes wrong.
     "choose": "Choose an answer first.",
     "offline": "The connection was lost. Trying again…",

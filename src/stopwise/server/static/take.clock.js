@@ -12,6 +12,7 @@ let reading, lastSure;
 export function setClock(state, sent) {
   reading = state?.item && state.seconds_left !== null ? { seconds: state.seconds_left, ...sent } : null;
   byId("clock").hidden = !reading && !state?.timed_out;
+  if (reading) makeRoom(reading.seconds);
   if (state?.timed_out) draw(0);
   if (!reading) byId("warning").replaceChildren();
   tick();
@@ -32,6 +33,13 @@ export function tick() {
   }
   lastSure = left;
   return left === 0;
+}
+
+// On a narrow screen "59 min 59 sec" may take a line more than "1 hr 0 sec", and would move the question.
+function makeRoom(seconds) {
+  const unit = seconds < 3600 ? 600 : 3600;
+  draw(seconds - (seconds % unit) + unit - 1);
+  byId("clock").style.minHeight = `${byId("clock").getBoundingClientRect().height}px`;
 }
 
 function draw(left) {

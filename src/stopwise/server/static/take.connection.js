@@ -1,7 +1,8 @@
 // Requests about the session that the link names.
 const session = new URL(`../v1/sessions/${location.pathname.split("/").pop()}`, location.href);
 const token = location.hash.slice(1);
-const worthRepeating = (status) => status >= 500 || status === 408 || status === 429;
+// How Stopwise refuses a token. Any other failure, or one in another form, may be a proxy's and pass.
+const REFUSALS = [401, 403, 409, 422];
 
 export const hasToken = /^[\w-]+$/.test(token);
 
@@ -20,10 +21,10 @@ export async function request(path, body, onConnection) {
         body: JSON.stringify(body),
         signal: attempt.signal,
       });
-      if (!worthRepeating(reply.status)) {
-        const content = reply.ok ? await reply.json() : null;
+      const content = await reply.json();
+      if (reply.ok || (REFUSALS.includes(reply.status) && typeof content.detail === "string")) {
         onConnection(true);
-        return { content, sent };
+        return { content: reply.ok ? content : null, sent };
       }
     } catch {
       // An item with pictures may need longer on a slow line.

@@ -1,15 +1,20 @@
 // Taking a test. What is on screen is what the server has stored, or else the page says so.
-import { byId } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { setClock, tick } from "./take.clock.js";
 import { hasToken, request } from "./take.connection.js";
-import { letKeysScroll, showEnd, showFrame, showItem, showNothing, showStart } from "./take.screens.js";
+import { fitToScreen, markRestOfPassage } from "./take.fitting.js";
+import { showEnd, showFrame, showItem, showNothing, showStart } from "./take.screens.js";
 import { label, useLanguage } from "./take.words.js";
 
 const SETTLING_MS = 500;
+const PAUSE_MS = 1000;
 
 const form = byId("question");
 let page, state, settling;
 let problem = null;
+// Taps with no pause between them are one run. One that began before the question could be read was not meant for it.
+let lastTap = -Infinity;
+let runIsStray = false;
 let connected = true;
 let sending = false;
 let refreshing = false;
@@ -41,6 +46,7 @@ function lock(locked) {
 
 // The second half of a double tap would land on a question that nobody has read.
 function ignoreTapsBriefly() {
+  runIsStray = true;
   byId("main").classList.add("settling");
   clearTimeout(settling);
   settling = setTimeout(() => byId("main").classList.remove("settling"), SETTLING_MS);
@@ -66,6 +72,8 @@ function show({ content: next, sent }, unstored = false) {
   }
   if (isOnScreen(next)) return;
   report(unstored ? loss(next) : null);
+  // A notice lies over the page. One that comes with a question gets room, which stays until the next question.
+  byId("main").style.setProperty("--notice", `${byId("notice").offsetHeight}px`);
   const instructionsSeen = Boolean((state && next.position > 1) || page.time_limit);
   state = next;
   if (state.item) showItem(page, state, instructionsSeen);
@@ -94,6 +102,25 @@ async function send(answer) {
   if (isOnScreen({ position, item })) report(label("unavailable"));
 }
 
+function skip() {
+  form.reset();
+  send({ skip: true });
+}
+
+// The button is in the notice, where more taps on Skip do not reach it.
+function askBeforeSkipping() {
+  const button = element("button", { onclick: skip }, label("skip"));
+  report(element("span", { className: "asking" }, label("confirm_skip"), " ", button));
+  byId("notice").focus({ preventScroll: true });
+}
+
+function noteTap() {
+  const now = performance.now();
+  if (byId("main").classList.contains("settling")) runIsStray = true;
+  else if (now - lastTap > PAUSE_MS) runIsStray = false;
+  lastTap = now;
+}
+
 // Never before the test has begun, since a look at the session starts its clock.
 async function refresh() {
   if (!state?.item || sending || refreshing) return;
@@ -120,21 +147,23 @@ form.addEventListener("submit", (event) => {
   if (chosen()) send({ response: Number(chosen().value) });
   else report(label("choose"));
 });
-byId("skip").addEventListener("click", () => {
-  form.reset();
-  send({ skip: true });
+byId("skip").addEventListener("click", (event) => {
+  const byStrayTap = runIsStray && event.detail > 0; // A key's click has no count.
+  if (chosen() || byStrayTap) askBeforeSkipping();
+  else skip();
 });
 form.addEventListener("change", () => report(null));
+document.addEventListener("pointerdown", noteTap);
 document.addEventListener("mousedown", (event) => {
-  if (!byId("main").classList.contains("settling")) return;
-  event.preventDefault(); // The focus stays on the new question.
-  ignoreTapsBriefly();
+  if (byId("main").classList.contains("settling")) event.preventDefault(); // The focus stays on the new question.
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("pageshow", refresh);
 addEventListener("online", refresh);
 addEventListener("offline", refresh);
-addEventListener("resize", letKeysScroll);
+addEventListener("resize", fitToScreen);
+byId("main").addEventListener("load", fitToScreen, { capture: true }); // Of a picture.
+byId("passage").addEventListener("scroll", markRestOfPassage);
 addEventListener("hashchange", () => location.reload());
 setInterval(() => tick() && refresh(), 250);
 open();

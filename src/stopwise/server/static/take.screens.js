@@ -1,8 +1,8 @@
 // What the page shows: the start, an item, and the end.
 import { byId, element } from "./dom.js";
+import { fitToScreen } from "./take.fitting.js";
+import { keepSumsInOrder } from "./take.sums.js";
 import { label, number, timeLabel } from "./take.words.js";
-
-const RIGHT_TO_LEFT_SCRIPT = /[\u0590-\u08ff\ufb1d-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
 let passageId;
 
@@ -14,35 +14,21 @@ function fill(node, text, html) {
   node.className = rendered ? "rendered" : "plain";
   if (rendered) node.innerHTML = html;
   else node.textContent = text;
-  return node;
+  keepSumsInOrder(node);
 }
 
-// Read from the right, "-3" and "3 - x" would come out as "3-" and "x - 3".
-function keepSumsInOrder(node) {
-  if (document.documentElement.dir === "ltr" || RIGHT_TO_LEFT_SCRIPT.test(node.textContent)) return;
-  if (/\d/.test(node.textContent)) node.append(element("span", { dir: "ltr" }, ...node.childNodes));
-}
-
-function option(value, text, html) {
+function addOption(value, text, html) {
   const input = element("input", { type: "radio", name: "option", value });
-  const wording = fill(element("span"), text, html);
-  keepSumsInOrder(wording);
+  const wording = element("span");
+  byId("options").append(element("label", { className: "option" }, input, wording));
+  fill(wording, text, html);
   // MathML gives a control no name, so its LaTeX does.
   if (wording.querySelector("math")) input.setAttribute("aria-label", text.replace(/(^|[^\\])\$+/g, "$1"));
-  return element("label", { className: "option" }, input, wording);
 }
 
 function markLanguage(node, wording) {
   node.lang = wording.language ?? document.documentElement.lang;
   node.dir = wording.direction ?? document.documentElement.dir;
-}
-
-// A keyboard can scroll only what it can reach.
-export function letKeysScroll() {
-  for (const node of document.querySelectorAll(".rendered :is(table, pre, math)")) {
-    if (node.scrollWidth > node.clientWidth + 1) node.setAttribute("tabindex", 0);
-    else node.removeAttribute("tabindex");
-  }
 }
 
 function terms(page) {
@@ -51,9 +37,11 @@ function terms(page) {
 }
 
 export function showFrame(page) {
-  document.title = byId("title").textContent = page.title;
-  fill(byId("instructions"), page.instructions, page.instructions_html);
+  document.title = page.title;
+  fill(byId("title"), page.title);
   markLanguage(byId("instructions"), page.borrowed_instructions ?? {});
+  fill(byId("instructions"), page.instructions, page.instructions_html);
+  byId("passage").dataset.more = page.labels.more;
   byId("passage-name").append(label("passage"));
   byId("next").append(label("next"));
   byId("skip").append(label("skip"));
@@ -65,7 +53,7 @@ export function showStart(page, begin) {
   byId("instructions").hidden = !page.instructions;
   const button = element("button", { onclick: begin }, label("begin"));
   byId("message").append(paragraph(timeLabel("timed", page.time_limit, "long")), ...terms(page), button);
-  letKeysScroll();
+  fitToScreen();
 }
 
 export function showNothing() {
@@ -79,12 +67,13 @@ export function showItem(page, { item, position }, instructionsSeen) {
   byId("item").hidden = false;
   byId("instructions").hidden = !page.instructions;
   byId("heading").replaceChildren(label("question", { position }));
-  keepSumsInOrder(fill(byId("text"), item.text ?? item.id, item.html?.text));
   markLanguage(byId("text").parentNode, item);
+  fill(byId("text"), item.text ?? item.id, item.html?.text);
   const options = item.options.length ? item.options : Array.from({ length: item.choices }, (_, index) => number(index));
-  byId("options").replaceChildren(...options.map((text, value) => option(value, text, item.html?.options[value])));
+  byId("options").replaceChildren();
+  options.forEach((text, value) => addOption(value, text, item.html?.options[value]));
   const isNewPassage = showPassage(item.passage);
-  letKeysScroll();
+  fitToScreen();
   // Neither takes a key press as an answer, so a key that is held down stops here.
   byId(isNewPassage ? "passage" : "heading").focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -98,7 +87,8 @@ function showPassage(passage) {
   byId("passage").hidden = !passage;
   byId("main").classList.toggle("reading", Boolean(passage));
   if (isNew) {
-    markLanguage(fill(byId("passage"), passage.text, passage.html), passage);
+    markLanguage(byId("passage"), passage);
+    fill(byId("passage"), passage.text, passage.html);
     byId("passage").scrollTo(0, 0);
   }
   return isNew;

@@ -246,6 +246,12 @@ def test_a_word_is_offered_as_missing_only_if_it_is_no_options_other_name(writte
     assert advice(pl.DataFrame(words, PAIN.ids, orient="row")) == [{"missing": [written]}] * offered
 
 
+def test_an_item_whose_options_are_all_reworded_is_not_offered_as_missing():
+    answers = simulated_responses(PAIN, 400).astype(int)
+    frame = pl.DataFrame(np.take(LABELS, answers), PAIN.ids, orient="row")
+    assert advice(frame.with_columns(Q1=np.take(["Aucune", "Faible", "Moyenne", "Forte"], answers[:, 0]))) == []
+
+
 PEOPLE = "id,Q1,Q2,Q3\nAnn,0,1,3\nSum,1,2,0\nMean,3,1,1\nTotal,0,0,1\nMax,3,3,3\nBob,1,,2\n"
 
 

@@ -1,6 +1,6 @@
 """What became of a source's rows and columns. Whatever is not read is named here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,9 +37,9 @@ class Account:
         by_reason: dict[str, list[str]] = {}
         for row, what, why in sorted(set(self.set_aside)):
             by_reason.setdefault(why, []).append(f"row {row} ({what})")
-        notes = [f"set aside, {why}: {_some(rows)}" for why, rows in by_reason.items()]
+        notes = [f"set aside, {why}: {some(rows)}" for why, rows in by_reason.items()]
         if self.unused_columns:
-            notes.append(f"{unused}: {_some(self.unused_columns)}")
+            notes.append(f"{unused}: {some(self.unused_columns)}")
         return notes
 
 
@@ -49,6 +49,6 @@ def opening_of(cells: Iterable[str | None]) -> str:
     return text if len(text) <= _LONGEST_OPENING else f"{text[:_LONGEST_OPENING].rstrip()}..."
 
 
-def _some(names: list[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

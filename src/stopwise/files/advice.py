@@ -1,25 +1,36 @@
 """Advice is tried before it is given: a setting is suggested only if the file then reads."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
-from stopwise.errors import FileError, StopwiseError, Suggestion, UnsettledError
+from stopwise.errors import BankError, FileError, StopwiseError, Suggestion, UnsettledError
 from stopwise.spelling import spelled
 
 Options = TypeVar("Options")
 Result = TypeVar("Result")
 
-_MOST_READS = 12  # For one suggestion, with the questions that follow from it.
+_MOST_TRIALS = 12  # For one suggestion, with the questions that follow from it.
 
 
-def advised(read: Callable[[Options], Result], options: Options, first: Callable[[Result], str | list[str]]) -> Result:
+class _Reading(NamedTuple):
+    """Suggestions that work, each for the question that the last one left, and the first items or person under them."""
+
+    steps: list[Suggestion]
+    first: list[str]
+
+
+def advised(
+    read: Callable[[Options], Result], options: Options, first: Callable[[Result], list[str]], in_full: bool = False
+) -> Result:
     """`read(options)`. If that fails, its error keeps only the suggestions that work, and its message words them.
 
     Args:
         read: Reads the whole source afresh.
         options: A dataclass with a field for each setting that can be suggested.
-        first: Describes the first item or person of a result, or the first few, so that readings can be told apart.
+        first: Describes the first items or the first person of a result, so that readings can be told apart.
+        in_full: Whether a suggestion is made once with each set of answers to the questions that follow from it.
     """
     try:
         return read(options)
@@ -27,24 +38,44 @@ def advised(read: Callable[[Options], Result], options: Options, first: Callable
         if not error.suggestions:
             raise
         question = error
-    trials = [_Trial(read, first).of(options, suggestion) for suggestion in question.suggestions]
-    working = [trial for trial in trials if isinstance(trial, _Reading)]
-    faults = [trial for trial in trials if isinstance(trial, StopwiseError)]
-    if not working and isinstance(question, UnsettledError) and len(faults) > 1 and len(set(map(str, faults))) == 1:
-        # The fault is there whatever the answer, so it comes first.
-        raise faults[0] from None
+    faults: list[StopwiseError] = []
+
+    def trials(steps: list[Suggestion]) -> Iterator[_Reading | None]:
+        settings = _joined(steps).settings
+        changes = {name: added(getattr(options, name), value) for name, value in settings.items()}
+        try:
+            yield _Reading(steps, first(read(replace(options, **changes))))  # type: ignore[type-var]
+        except StopwiseError as fault:
+            faults.append(fault)
+            yield None
+            # An answer that takes back an earlier one does not show that the earlier one works.
+            for answer in getattr(fault, "suggestions", ()):
+                if all(isinstance(settings.get(name, []), list | dict) for name in answer.settings):
+                    yield from trials([*steps, answer])
+
+    working: list[_Reading] = []
+    last_faults = []
+    for suggestion in question.suggestions:
+        working += islice(filter(None, islice(trials([suggestion]), _MOST_TRIALS)), None if in_full else 1)
+        last_faults += faults[-1:]
+    if in_full:
+        working = [_Reading([_joined(steps)], example) for steps, example in working]
     lines = _worded(working)
     if not working and isinstance(question, UnsettledError):
-        lines = [f"There is a further fault: {faults[0]}"]
-    question.suggestions = tuple(reading.suggestion for reading in working)
+        if len(last_faults) > 1 and len(set(map(str, last_faults))) == 1:
+            # The fault is there whatever the answer, so it comes first.
+            raise BankError(str(last_faults[0])) from None
+        lines = [f"There is a further fault: {last_faults[0]}"]
+    question.suggestions = tuple(steps[0] for steps, _ in working)
     question.args = ("\n".join([str(question), *lines]),)
     raise question from None
 
 
-def with_settings(options: Options, settings: Mapping[str, Any]) -> Options:
-    """The options with those settings added, as repeating an option on the command line would add them."""
-    changes = {name: added(getattr(options, name), value) for name, value in settings.items()}
-    return replace(options, **changes)  # type: ignore[type-var]
+def _joined(steps: list[Suggestion]) -> Suggestion:
+    settings: dict[str, Any] = {}
+    for step in steps:
+        settings |= {name: added(settings.get(name), value) for name, value in step.settings.items()}
+    return Suggestion(settings, ", and ".join(step.when for step in steps))
 
 
 def added(given: Any, value: Any) -> Any:
@@ -56,55 +87,14 @@ def added(given: Any, value: Any) -> Any:
     return value
 
 
-class _Reading(NamedTuple):
-    """A suggestion that works, with the first item or person under it and what was assumed to get that far."""
-
-    suggestion: Suggestion
-    first: list[str]
-    assumed: dict[str, Any]
-
-
-@dataclass
-class _Trial(Generic[Options, Result]):
-    read: Callable[[Options], Result]
-    first: Callable[[Result], str | list[str]]
-    reads: int = 0
-
-    def of(self, options: Options, suggestion: Suggestion, settled: Sequence[str] = ()) -> _Reading | StopwiseError:
-        """The reading under a suggestion and the first answers that work to any further questions, or the fault."""
-        self.reads += 1
-        changed = with_settings(options, suggestion.settings)
-        try:
-            first = self.first(self.read(changed))
-            return _Reading(suggestion, [first] if isinstance(first, str) else first, {})
-        except StopwiseError as error:
-            fault = error
-        further = fault.suggestions if isinstance(fault, FileError) else ()
-        # An answer that takes back an earlier one does not show that the earlier one works.
-        settled = [
-            *settled,
-            *(name for name, value in suggestion.settings.items() if isinstance(value, str | float | int)),
-        ]
-        for answer in further:
-            if self.reads >= _MOST_READS or any(name in settled for name in answer.settings):
-                continue
-            outcome = self.of(changed, answer, settled)
-            if isinstance(outcome, _Reading):
-                return _Reading(suggestion, outcome.first, {**answer.settings, **outcome.assumed})
-            fault = outcome
-        if isinstance(fault, FileError):
-            fault.suggestions = ()
-        return fault
-
-
 def _worded(readings: list[_Reading]) -> list[str]:
     """A line for each suggestion, and under it the first item or person on which the readings differ."""
     side_by_side = zip(*(reading.first for reading in readings), strict=False)
     examples = next((each for each in side_by_side if len(set(each)) > 1), None)
     lines = []
-    for index, ((settings, when), _, assumed) in enumerate(readings):
+    for index, ([(settings, when), *further], _) in enumerate(readings):
         lines.append(f"  Pass {spelled(**settings)} {when}".rstrip() + ".")
         if examples:
-            assuming = f" (with {spelled(**assumed)})" if assumed else ""
+            assuming = f" (with {spelled(**_joined(further).settings)})" if further else ""
             lines.append(f"    This gives{assuming} {examples[index]}")
     return lines

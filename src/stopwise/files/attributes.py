@@ -40,9 +40,8 @@ def _read(source: Source, kind: str, id_headings: tuple[str, ...], notes: list[s
         ["id" if index == id_column else heading for index, heading in enumerate(table.header)]
     )
     if id_column is not None:
-        cells = cells.select(cells.columns[id_column], pl.exclude(cells.columns[id_column])).rename(
-            {cells.columns[id_column]: "id"}
-        )
+        ids = cells.columns[id_column]
+        cells = cells.select(pl.col(ids).alias("id"), pl.exclude(ids))
         repeated = cells.filter(pl.col("id").is_duplicated())
         if repeated.height:
             raise BankError(f"{table.name} has several rows for {repeated['id'][0]!r}. Keep one.")

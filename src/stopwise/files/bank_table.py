@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import polars as pl
 
@@ -11,12 +12,12 @@ from stopwise.files import headings
 from stopwise.files.cells import explained
 from stopwise.files.layouts import LAYOUTS
 from stopwise.files.layouts.base import Found, from_records, in_turn
-from stopwise.files.layouts.lines import rows_without_header
+from stopwise.files.layouts.lines import rows_without_header, without_last_blanks
+from stopwise.files.likeness import NUMBER
 from stopwise.files.options import BankOptions
 from stopwise.files.sheets import ROW, Sheet, Table
 from stopwise.files.unused import possible_parameters
 
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 _ANSWER = re.compile(r"\d|[a-e]|true|false", re.IGNORECASE)
 _LONG_ANSWERS = {"response", "resp", "answer", "answers", "responses"}
@@ -41,7 +42,11 @@ def find_table(sheet: Sheet, options: BankOptions) -> Found:
         return found
     table = _by_position(sheet, options)
     if not any(headings.is_parameter(headings.role_named(role)) for role in options.columns):
-        raise _no_parameters(table, sheet.head)
+        _refuse_answers(table.name, _first_cells(table), sheet.head[0])
+        raise UnsettledError(
+            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. Add one.",
+            list(_usual_orders(table)),
+        )
     return Found(table)
 
 
@@ -70,24 +75,14 @@ def _by_model_names(sheet: Sheet) -> Found | None:
         return None
     column, records = model_column(sheet.head[first]), []
     for number, row in rows_without_header(sheet, first):
-        if len(row) <= column:
-            return None
-        values = row[column + 1 :]
-        while values and values[-1] in _BLANKS:
-            values.pop()
-        model, categories = headings.model_named(row[column]), row[1] if column == 2 else ""
-        count = _parameter_count(row[column], categories)
-        if model is None or len(values) != count:
+        name, categories = "".join(row[column : column + 1]), "".join(row[1:column])
+        model = headings.model_named(name)
+        values = without_last_blanks(["" if cell in _BLANKS else cell for cell in row[column + 1 :]])
+        # The model or the categories must say how many numbers there are, the slope included.
+        if not model or len(values) < 2 or str(len(values)) != (name[0] if model == "logistic" else categories):
             return None
         records.append((number, {"id": row[0], "categories": categories or None, **in_turn(model, values)}))
     return Found(from_records(sheet, records), "no header; after each model, a and then b and c or the steps")
-
-
-def _parameter_count(model_name: str, categories: str) -> int | None:
-    """How many numbers an item has, its slope included, if its model and categories say."""
-    if headings.model_named(model_name) == "logistic":
-        return int(model_name[0]) if model_name[0] in "234" else None
-    return int(categories) if categories.isdecimal() and len(categories) < 3 else None
 
 
 def _by_position(sheet: Sheet, options: BankOptions) -> Table:
@@ -104,22 +99,17 @@ def _by_position(sheet: Sheet, options: BankOptions) -> Table:
         return [row[position] for position in positions if position < len(row)] if positions else row
 
     width = max(map(len, sheet.head))
+    numbered = [f"column {position}" for position in range(1, width + 1)]
     if width > 1 and sheet.head[0] == list(map(str, range(width))):
         sheet.claim([0])  # pandas numbers the columns of a frame that has no headings.
-        return sheet.without_header(1, _numbered_headings(width))
-    first = sheet.find_header(
-        lambda row: sum(map(bool, row)) > width / 2 and any(map(_NUMBER.fullmatch, cells_of(row)))
-    )
+        return sheet.without_header(1, numbered)
+    first = sheet.find_header(lambda row: sum(map(bool, row)) > width / 2 and any(map(NUMBER.fullmatch, cells_of(row))))
     if first is None:
-        first = sheet.find_header(lambda row: any(map(_NUMBER.fullmatch, cells_of(row)))) or 0
+        first = sheet.find_header(lambda row: any(map(NUMBER.fullmatch, cells_of(row)))) or 0
     above = sheet.head[first - 1] if first else []
     if len(above) == width and not any(cell in _BLANKS for cell in above[1:]):
         return sheet.under(first - 1)
-    return sheet.without_header(first, _numbered_headings(width))
-
-
-def _numbered_headings(width: int) -> list[str]:
-    return [f"column {position}" for position in range(1, width + 1)]
+    return sheet.without_header(first, numbered)
 
 
 def _first_cells(table: Table) -> pl.DataFrame:
@@ -127,46 +117,30 @@ def _first_cells(table: Table) -> pl.DataFrame:
         return table.body.head(_ROWS_LOOKED_AT).drop(ROW).collect()
 
 
-def _first_rows(table: Table) -> list[Sequence[str | None]]:
-    return list(_first_cells(table).rows())
-
-
-def _are_answers(rows: Sequence[Sequence[str | None]]) -> bool:
-    cells = [cell.strip() for row in rows for cell in row if cell and cell.strip() not in _BLANKS]
-    # Labels such as "Often" recur from one question to the next.
-    columns_with = Counter(cell for column in zip(*rows, strict=True) for cell in set(column))
-    answers = sum(bool(_ANSWER.fullmatch(cell)) or columns_with[cell] > 1 for cell in cells)
-    decimals = sum(bool(_DECIMAL.fullmatch(cell)) for cell in cells)
-    return answers > len(cells) / 3 and decimals <= len(cells) / 20
-
-
-def _answers_as_bank(name: str) -> BankError:
-    return BankError(
-        f"{name} looks like people's answers, not an item bank. A bank has a row of parameters for each item, from a "
-        "calibration program such as mirt or TAM. Give that as the bank, and this file as the responses."
-    )
+def _refuse_answers(name: str, cells: pl.DataFrame, header: Sequence[str] = ()) -> None:
+    """Answers are small whole numbers, letters, or labels such as "Often" that recur from one question to the next."""
+    columns = [[cell.strip() for cell in column if cell and cell.strip() not in _BLANKS] for column in cells]
+    filled, columns_with = list(chain(*columns)), Counter(chain(*map(set, columns)))
+    answers = sum(bool(_ANSWER.fullmatch(cell)) or columns_with[cell] > 1 for cell in filled)
+    decimals = sum(bool(_DECIMAL.fullmatch(cell)) for cell in filled)
+    if (answers > len(filled) / 3 and decimals <= len(filled) / 20) or _LONG_ANSWERS & set(
+        map(headings.squeezed, header)
+    ):
+        raise BankError(
+            f"{name} looks like people's answers, not an item bank. A bank has a row of parameters for each item, from "
+            "a calibration program such as mirt or TAM. Give that as the bank, and this file as the responses."
+        )
 
 
 def _refuse_answers_under_parameter_headings(table: Table) -> None:
     roles = [headings.meaning(heading)[0] for heading in table.header]
-    parameters = [index for index, role in enumerate(roles) if headings.is_parameter(role)]
+    parameters = [str(index) for index, role in enumerate(roles) if headings.is_parameter(role)]
     if {"a", "D", "model"} & set(roles) or len(parameters) < 3:
         return
-    rows = [[row[index] for index in parameters] for row in _first_rows(table)]
-    all_vary = all(len(set(column)) > 1 for column in zip(*rows, strict=True))
-    are_whole = not any(re.search(r"[-.,]\d", cell or "") for row in rows for cell in row)
-    if len(rows) >= _FEWEST_PEOPLE and all_vary and are_whole and _are_answers(rows):
-        raise _answers_as_bank(table.name)
-
-
-def _no_parameters(table: Table, head: list[list[str]]) -> BankError:
-    rows = _first_rows(table)
-    if _are_answers(rows) or _LONG_ANSWERS & set(map(headings.squeezed, head[0])):
-        return _answers_as_bank(table.name)
-    return UnsettledError(
-        f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. Add one.",
-        list(_usual_orders(table)),
-    )
+    cells = _first_cells(table).select(parameters)
+    vary_and_are_whole = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d").any() for each in cells)
+    if cells.height >= _FEWEST_PEOPLE and vary_and_are_whole:
+        _refuse_answers(table.name, cells)
 
 
 def _usual_orders(table: Table) -> Iterator[Suggestion]:

@@ -53,15 +53,10 @@ class Conversion:
         stepped = ~right_wrong & (self.models != "nominal")
         has_lower, has_several = np.nan_to_num(lower) != 0, np.isfinite(steps[:, 1:]).any(axis=1)
         has_upper = np.isfinite(upper) & ~np.isin(upper, (0, 1))
-        # mirt gives asymptotes only to an item that has a right answer.
-        has_curve = np.where(stepped, self.headed_like_mirt & (lower < upper), np.nan_to_num(difficulty) != 0)
         self.problems += [
             (
-                ~right_wrong & has_curve,
-                lambda _: (
-                    "it has the parameters of a right answer and of several categories, as in a nested logit "
-                    "or partially compensatory model. That model is not supported."
-                ),
+                (self.models == "nominal") & (np.nan_to_num(difficulty) != 0),
+                lambda _: "a difficulty beside nominal parameters makes a nested logit model, which is not supported.",
             ),
             (~right_wrong & has_lower, lambda _: "only a right/wrong item can have a lower asymptote c."),
             (

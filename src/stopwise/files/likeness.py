@@ -5,14 +5,16 @@ from collections.abc import Sequence
 
 from stopwise.files.cells import BLANKS
 
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _COLUMNS_COMPARED = 50
 _ENOUGH_IN_COMMON = 3
 
 
 def is_like_any(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether it has its numbers where one of those rows has, or the same words."""
-    return sum(map(bool, row)) > 1 and any(_is_like(row, other) for other in below if not _is_remark(other))
+    return sum(map(bool, row)) > 1 and any(
+        _is_like(row, other) for other in below if other and not other[0].startswith("# ")
+    )
 
 
 def is_data_as_header(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -39,12 +41,8 @@ def _is_like(row: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell))
 
 
 def _is_fraction(cell: str) -> bool:
     return _is_number(cell) and bool(re.search(r"[.,]\d*[1-9]", cell))
-
-
-def _is_remark(row: Sequence[str]) -> bool:
-    return not row or row[0].startswith("# ")

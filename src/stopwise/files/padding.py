@@ -24,14 +24,18 @@ def without_padding(
     if padding is None and zeros.any():
         padding = _evidence(values, zeros)
         if padding is None:
-            raise UnsettledError(
-                f"{name}: the last threshold of some items is 0.",
-                [
-                    Suggestion({"padding": "zero"}, "if such zeros only fill the row"),
-                    Suggestion({"padding": "blank"}, "if they are real"),
-                ],
-            )
+            raise padding_question(name)
     return np.where(zeros, np.nan, values) if padding == "zero" else values
+
+
+def padding_question(name: str) -> UnsettledError:
+    return UnsettledError(
+        f"{name}: the last threshold or step of some items is 0.",
+        [
+            Suggestion({"padding": "zero"}, "if such zeros only fill the row"),
+            Suggestion({"padding": "blank"}, "if they are real"),
+        ],
+    )
 
 
 def _evidence(values: Floats, zeros: Mask) -> str | None:

@@ -61,7 +61,7 @@ class _Options:
 
 
 def read_roster(source: Source, ignore: Sequence[str] = ()) -> Roster:
-    return advised(lambda options: _read(source, options.ignore), _Options(ignore), lambda _: "")
+    return advised(lambda options: _read(source, options.ignore), _Options(ignore), lambda _: [])
 
 
 def _read(source: Source, ignore: Sequence[str]) -> Roster:
@@ -138,10 +138,9 @@ def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int
     reference = pl.col(str(reference_column))
     # A total is at the foot, and has no name or address.
     has_words = pl.any_horizontal(False, pl.exclude(ROW, str(reference_column)).str.contains(r"\p{L}").fill_null(False))
-    could_be_total = (reference.str.contains(SUMMARY) & ~has_words).fill_null(False)
     reasons = {
         "repeated header": reference.str.to_lowercase() == table.header[reference_column].lower(),
-        "not a person": could_be_total.cum_min(reverse=True),
+        "not a person": (reference.str.contains(SUMMARY) & ~has_words).fill_null(False).cum_min(reverse=True),
     }
     for why, applies in reasons.items():
         rows = cells.filter(applies).select(ROW, reference)

@@ -44,6 +44,10 @@ class Columns:
     platform: str = ""
     about_response: dict[str, int] = field(default_factory=dict)
 
+    def unused(self, with_person: bool) -> list[int]:
+        used = {*self.carried, *self.about_response.values(), None if with_person else self.person}
+        return [column for column in np.flatnonzero(self.items == NO_ITEM).tolist() if column not in used]
+
 
 def heading_of(header: Sequence[str], column: int) -> str:
     return header[column] or f"column {column + 1}"

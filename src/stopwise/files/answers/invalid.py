@@ -1,8 +1,7 @@
 """The error for answers that their items do not take, with the settings that might read them."""
 
-from dataclasses import dataclass
 from difflib import get_close_matches
-from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,102 +12,89 @@ from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.labels import INVALID
 from stopwise.files.answers.order import MOST_PEOPLE, order_of
 from stopwise.files.answers.raw import RawAnswers
+from stopwise.files.cells import BLANKS
 
 _MOST_MISSING_CODES = 4
 _MOST_PROBLEMS = 25
 _MANY_CHOOSERS, _NEARLY_THE_SAME = 10, 0.85
 
 
-@dataclass(frozen=True)
-class InvalidAnswers:
-    """`answered` and `table` are as in `Readings` and `Reading`, and so are `numbers`, `counted` and `first`."""
+class Reading(NamedTuple):
+    """A table of columns by words, with the category of each word that a column holds.
 
-    raw: RawAnswers
-    instrument: Instrument
-    answered: Mask
-    numbers: Floats
+    Attributes:
+        way: A value of the setting `numbers`.
+        counted: The columns whose numbers are categories, counted from `first`.
+    """
+
+    way: str
+    first: int
     table: NDArray[np.int8]
     counted: Mask
-    first: int
+    notes: list[str]
 
-    def error(self) -> ResponseError:
-        raw, first, numbers = self.raw, self.first, self.numbers
-        invalid = self.answered & (self.table == INVALID)
-        problems = sorted(self._problem(column, word) for column, word in np.argwhere(invalid)[:_MOST_PROBLEMS])
-        lines = [listed([f"{raw.name}, row {row}{problem}" for row, problem in problems], invalid.sum())]
-        strange = np.flatnonzero(invalid.any(axis=0))
-        codes = [raw.words[word] for word in strange]
-        if any(word.isalpha() and word.casefold() not in self.instrument.labels for word in codes):
-            lines.append("Letters are scored by the bank's key column, and words by its options column.")
 
-        ways = []
-        has_top = (invalid & (numbers == self._sizes))[self.counted].any()
-        zeros = self.answered & self.counted[:, None] & (numbers == 0)
-        if first == 1 and zeros.any():
-            ways.append(Suggestion({"first_category": 0}, "if the answers are counted from 0"))
-        elif has_top and not zeros.any():
-            ways.append(Suggestion({"first_category": 1}, "if the answers are counted from 1"))
-        elif has_top and not self._continues_scale(zeros, -1):
-            settings = {"missing": [0], "first_category": 1}
-            ways.append(Suggestion(settings, "if 0 stands for no answer and the rest are counted from 1"))
+def refusal(
+    raw: RawAnswers, instrument: Instrument, answered: Mask, numbers: Floats, reading: Reading
+) -> ResponseError:
+    """Only a word that may be a code for no answer is offered as one, so that no advice drops real answers."""
+    _, first, table, counted, _ = reading
+    invalid, sizes = answered & (table == INVALID), instrument.categories[raw.items, None]
+    values = np.where(answered & ~invalid, table, np.nan)
+    sample = np.arange(len(table)), raw.cells[:: len(raw.cells) // MOST_PEOPLE + 1]
 
-        # A code for no answer applies to every item, so nothing that may be a real answer is offered as one.
-        is_valid = (self.answered & ~invalid).any(axis=0)
-        if len(codes) <= _MOST_MISSING_CODES and is_valid.any() and not (is_valid | (numbers % 1 > 0))[strange].any():
-            signs = [sign for word in strange if (sign := self._sign_of_being_real(word, invalid[:, word]))]
-            lines += signs
-            if not signs:
-                stand = "stands" if len(codes) == 1 else "stand"
-                ways.append(Suggestion({"missing": codes}, f"if {' and '.join(codes)} {stand} for no answer"))
-        return ResponseError("\n".join(lines), ways)
+    def continues_scale(doubted: Mask, side: int) -> bool:
+        return bool(doubted.any()) and order_of(side * values[sample], doubted[sample]).is_real
 
-    @property
-    def _sizes(self) -> NDArray[np.int64]:
-        return self.instrument.categories[self.raw.items, None]
-
-    def _problem(self, column: int, word: int) -> tuple[int, str]:
-        people, item = np.flatnonzero(self.raw.cells[:, column] == word), self.instrument.item(self.raw.items[column])
-        more = f" (and {len(people) - 1:,} more)" if len(people) > 1 else ""
-        takes = f"{self.first} to {item.categories - 1 + self.first}"
-        if not self.counted[column]:
-            takes = f"one of its options ({' | '.join(item.options)})" if item.options else "an answer like its key"
-            takes += ", written in one way throughout"
-        elif item.options and np.isnan(self.numbers[word]):
-            takes += f" throughout, or its options ({' | '.join(item.options)}) throughout"
-        return self.raw.row_of(
-            people[0], column
-        ), f"{more}: item {item.id} takes {takes}, not {self.raw.words[word]!r}."
-
-    def _sign_of_being_real(self, word: int, columns: Mask) -> str:
-        """Why a word that those columns do not take is no code for no answer; empty if it could be one."""
-        text, number = self.raw.words[word], self.numbers[word]
-        item = self.instrument.item(self.raw.items[columns.argmax()])
-        correct = f"Correct the options of {item.id}, or those answers."
-        cells = np.outer(columns, np.arange(len(self.numbers)) == word)
-        ends = {-1: number == self.first - 1, 1: number == self._sizes + self.first}
-        if np.isnan(number) and text.casefold() not in self.instrument.labels:
-            if near := get_close_matches(text, item.options, 1, _NEARLY_THE_SAME):
-                return f"{text!r} is nearly the option {near[0]!r}. {correct}"
-            unchosen = [self._unchosen(column) for column in np.flatnonzero(columns)]
-            if all(unchosen) and (self.raw.cells[:, columns] == word).sum() >= _MANY_CHOOSERS:
-                return f"Nobody chose {unchosen[0][0]!r}, so {text!r} may be another wording of an option. {correct}"
-            ends = dict.fromkeys(ends, bool(item.options) and item.key is None)
-        for side, could_be in ends.items():
-            if self._continues_scale(cells & could_be, side):
-                advice = f" {correct}" if np.isnan(number) else ""
-                end = "high" if side > 0 else "low"
-                return f"{text!r} looks like a real answer: those who gave it answered the other items {end}.{advice}"
+    def sign_of_being_real(word: int) -> str:
+        text, columns = raw.words[word], invalid[:, word]
+        item, doubted = instrument.item(raw.items[columns.argmax()]), invalid & (np.arange(len(numbers)) == word)
+        if not np.isnan(numbers[word]):
+            below, above = (doubted & counted[:, None] & (numbers == end) for end in (first - 1, sizes + first))
+            is_real = continues_scale(below, -1) or continues_scale(above, 1)
+            return f"The other answers of those who gave {text!r} show that it is a real answer." if is_real else ""
+        choices = [len(each.options) or each.categories for each in map(instrument.item, raw.items[columns])]
+        some_unchosen = (np.isfinite(values[columns]).sum(axis=1) < choices).all()
+        if text.lower() not in BLANKS and (
+            get_close_matches(text, item.options, 1, _NEARLY_THE_SAME)
+            or (some_unchosen and (raw.cells[:, columns] == word).sum() >= _MANY_CHOOSERS)
+            or (item.options and item.key is None and (continues_scale(doubted, 1) or continues_scale(doubted, -1)))
+        ):
+            return f"{text!r} looks like a real answer. Correct the options of {item.id}, or those answers."
         return ""
 
-    def _unchosen(self, column: int) -> list[str]:
-        """The options that a column of words names neither by their text nor by their letter."""
-        held = {self.raw.words[word].casefold() for word in np.flatnonzero(self.answered[column])}
-        options = () if any(map(str.isdecimal, held)) else self.instrument.item(self.raw.items[column]).options
-        return [
-            text for letter, text in zip(ascii_lowercase, options, strict=False) if not held & {letter, text.casefold()}
-        ]
+    problems = []
+    for column, word in np.argwhere(invalid)[:_MOST_PROBLEMS].tolist():
+        people = np.flatnonzero(raw.cells[:, column] == word)
+        row, item = raw.row_of(people[0], column), instrument.item(raw.items[column])
+        more = f" (and {len(people) - 1:,} more)" if len(people) > 1 else ""
+        takes = f"{first} to {item.categories - 1 + first}"
+        if not counted[column]:
+            takes = f"one of its options ({' | '.join(item.options)})" if item.options else "an answer like its key"
+            takes += ", written in one way throughout"
+        elif item.options and np.isnan(numbers[word]):
+            takes += f" throughout, or its options ({' | '.join(item.options)}) throughout"
+        problems.append((row, f"{raw.name}, row {row}{more}: item {item.id} takes {takes}, not {raw.words[word]!r}."))
+    lines, ways = [listed([line for _, line in sorted(problems)], invalid.sum())], []
+    strange = np.flatnonzero(invalid.any(axis=0)).tolist()
+    codes = [raw.words[word] for word in strange]
+    if any(word.isalpha() and word.casefold() not in instrument.labels for word in codes):
+        lines.append("Letters are scored by the bank's key column, and words by its options column.")
 
-    def _continues_scale(self, doubted: Mask, side: int) -> bool:
-        cells = np.arange(len(self.table)), self.raw.cells[:: len(self.raw.cells) // MOST_PEOPLE + 1]
-        values = np.where(self.answered & (self.table != INVALID), side * self.table, np.nan)
-        return bool(doubted.any()) and order_of(values[cells], doubted[cells]).is_real
+    has_top, zeros = (invalid & (numbers == sizes))[counted].any(), answered & counted[:, None] & (numbers == 0)
+    if zeros.any() if first else has_top and not zeros.any():
+        ways.append(Suggestion({"first_category": 1 - first}, f"if the answers are counted from {1 - first}"))
+    elif has_top and zeros.any() and not continues_scale(zeros, -1):
+        settings = {"missing": [0], "first_category": 1}
+        ways.append(Suggestion(settings, "if 0 stands for no answer and the rest are counted from 1"))
+    is_valid = np.isfinite(values).any(axis=0)
+    if (
+        len(codes) <= _MOST_MISSING_CODES
+        and is_valid.any()
+        and not (is_valid | (np.floor(numbers) < numbers))[strange].any()
+    ):
+        signs = list(filter(None, map(sign_of_being_real, strange)))
+        lines += signs
+        if not signs:
+            ways.append(Suggestion({"missing": codes}, f"if {' or '.join(codes)} stands for no answer"))
+    return ResponseError("\n".join(lines), ways)

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._checks import whole
 from stopwise._kernels import Floats, Mask
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.invalid import InvalidAnswers
+from stopwise.files.answers.invalid import Reading, refusal
 from stopwise.files.answers.labels import INVALID, LOGICAL, Labels, worded_columns
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.options import ResponseOptions
@@ -27,21 +26,6 @@ _MEANING = {
     FROM_0: "the options chosen, with 0 for the first",
 }
 _USUAL_OPTIONS = 5
-
-
-class Reading(NamedTuple):
-    """A table of columns by words, with the category of each word that a column holds.
-
-    Attributes:
-        way: A value of the setting `numbers`.
-        counted: The columns whose numbers are categories, counted from `first`.
-    """
-
-    way: str
-    first: int
-    table: NDArray[np.int8]
-    counted: Mask
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -241,8 +225,7 @@ class Readings:
     def _refusal(self, tried: list[Reading], stated: bool) -> ResponseError:
         """Under the reading that leaves the fewest words unexplained, so that no advice throws real answers away."""
         nearest = min(tried, key=lambda reading: (self._invalid(reading).any(axis=0).sum(), reading.way != SCORES))
-        read = nearest.table, nearest.counted, nearest.first
-        error = InvalidAnswers(self.raw, self.instrument, self.answered, self.numbers, *read).error()
+        error = refusal(self.raw, self.instrument, self.answered, self.numbers, nearest)
         if not stated:
             chosen = [each for each in tried if each.way in (TEXTS, FROM_1)][:1]
             error.suggestions += tuple(

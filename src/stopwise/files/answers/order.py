@@ -29,15 +29,17 @@ def order_of(values: Floats, doubted: Mask) -> Order:
     ability = _standardized(_rest_scores(values))
     known = np.isfinite(ability)
     highest, doubted = known & (values == np.fmax.reduce(values)), known & doubted
-    weights = 1 / (1 / (highest.sum(axis=0) + 1e-9) + 1 / (doubted.sum(axis=0) + 1e-9))
-    neighbours, choosers = (_mean(ability, each) for each in (highest, doubted))
-    level, gap = (np.average(each, weights=weights) for each in (choosers, neighbours - choosers))
+    # Each item counts by the effective size of its two groups.
+    counts = 1 / (1 / (highest.sum(axis=0) + 1e-9) + 1 / (doubted.sum(axis=0) + 1e-9))
+    weights, levels = counts / counts.sum(), _mean(ability, doubted)
+    gaps = _mean(ability, highest) - levels
+    level, gap = weights @ levels, weights @ gaps
     # One person's answers all tell of the same ability.
-    precision = np.sqrt(weights.sum() * doubted.any(axis=1).sum() / max(doubted.sum(), 1))
+    precision = np.sqrt(counts.sum() * doubted.any(axis=1).sum() / max(doubted.sum(), 1))
     # People who favour the ends of scales make a frequent answer look a little out of order.
     least_gap = _LEAST_GAP + doubted.sum() / max(known[:, doubted.any(axis=0)].sum(), 1)
     # The options of a nominal item are out of order too, but each item's in its own way.
-    is_general = np.average(neighbours - choosers > gap / 3, weights=weights) > _MOST_OF_THE_ITEMS
+    is_general = weights @ (gaps > gap / 3) > _MOST_OF_THE_ITEMS
     is_beyond = level > max(gap, 0)
     is_code = not is_beyond and is_general and gap > least_gap and gap * precision > _LEAST_Z
     return Order(is_beyond, is_beyond and level * precision > _LEAST_Z / 2, is_code)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from stopwise.errors import ResponseError
+from stopwise.files.account import some
 from stopwise.files.answers.columns import PERSON, Columns, heading_of, ignored_columns
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers
@@ -73,20 +74,16 @@ def _check_headings(name: str, headings: list[str], instrument: Instrument) -> N
     bank_has_names = list(instrument.ids) != [str(number) for number in range(1, len(instrument) + 1)]
     if (bank_has_names and not all(numbered)) or numbers != sorted(set(numbers)):
         raise ResponseError(
-            f"{name}: its headings ({', '.join(headings[:3])}, ...) match no id of the bank "
-            f"({_first_ids(instrument)}). Rename them, or remove the header if the columns are in the bank's order."
+            f"{name}: its headings ({some(headings)}) match no id of the bank "
+            f"({some(instrument.ids)}). Rename them, or remove the header if the columns are in the bank's order."
         )
-
-
-def _first_ids(instrument: Instrument) -> str:
-    return f"{', '.join(instrument.ids[:3])}, ..."
 
 
 def _from_strings(sheet: Sheet, first: int, width: int, instrument: Instrument, order: list[int]) -> RawAnswers:
     """Spread a column of strings such as ABDCA, a character per item, behind the first column, which may hold ids."""
     count = len(order)
     no_match = ResponseError(
-        f"{sheet.name}: no heading matches an id of the bank ({_first_ids(instrument)}), and its {width} columns "
+        f"{sheet.name}: no heading matches an id of the bank ({some(instrument.ids)}), and its {width} columns "
         f"cannot be the {count:,} items in order. Head each column with its item's id."
     )
     if count < _SHORTEST_STRING:

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-from stopwise.errors import FileError, StopwiseError, Suggestion
 from stopwise.files import fit
-from stopwise.files.advice import added, advised, with_settings
+from stopwise.files.advice import advised
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.responses import Responses, first_person, load_responses
 from stopwise.files.options import ResponseOptions
 from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
-
-_MOST_FURTHER_QUESTIONS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,33 +39,4 @@ def answers_to(
         arguments = (bank.origin or {}) | changes
         return read_bank(arguments.pop("file"), **arguments)
 
-    given = _BothOptions(**vars(options))
-
-    def read_or_advise_in_full(tried: _BothOptions) -> Responses:
-        try:
-            return read(tried)
-        except FileError as error:
-            if tried is given:
-                in_full = [_completed(read, given, each) or [each] for each in error.suggestions]
-                error.suggestions = tuple(chain.from_iterable(in_full))
-            raise
-
-    return advised(read_or_advise_in_full, given, lambda responses: first_person(responses, instrument))
-
-
-def _completed(
-    read: Callable[[_BothOptions], Responses], given: _BothOptions, suggestion: Suggestion, depth: int = 0
-) -> list[Suggestion]:
-    """The suggestion with each set of further settings under which the answers read."""
-    settings = suggestion.settings
-    try:
-        read(with_settings(given, settings))
-        return [suggestion]
-    except StopwiseError as error:
-        further = error.suggestions if isinstance(error, FileError) and depth < _MOST_FURTHER_QUESTIONS else ()
-    found = []
-    for answer in further:
-        if all(isinstance(value, list) or name not in settings for name, value in answer.settings.items()):
-            both = {**settings, **{name: added(settings.get(name), value) for name, value in answer.settings.items()}}
-            found += _completed(read, given, Suggestion(both, f"{suggestion.when}, and {answer.when}"), depth + 1)
-    return found
+    return advised(read, _BothOptions(**vars(options)), lambda each: first_person(each, instrument), in_full=True)

@@ -111,13 +111,13 @@ def responses_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptio
     )
 
 
-def first_person(responses: Responses, instrument: Instrument) -> str:
+def first_person(responses: Responses, instrument: Instrument) -> list[str]:
     """The first answers, as categories, by which two readings can be told apart."""
     person = int((responses.categories != NO_ANSWER).any(axis=1).argmax())
     answers = responses.categories[person]
     shown = [f"{instrument.ids[item]} {answers[item]}" for item in np.flatnonzero(answers >= 0)[:_MOST_ANSWERS_SHOWN]]
     name = None if responses.ids is None else responses.ids[person]
-    return f"{name or f'person {person + 1}'} the categories {', '.join(shown)}, where 0 is the lowest."
+    return [f"{name or f'person {person + 1}'} the categories {', '.join(shown)}, where 0 is the lowest."]
 
 
 def _from_sheet(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:

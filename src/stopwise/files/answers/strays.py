@@ -1,13 +1,15 @@
 """Unused columns that may hold an item's answers. Leaving one out would change scores, so each is asked about."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import ResponseError, Suggestion, listed
+from stopwise.files.account import some
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import number_in
 from stopwise.files.sheets import BLANKS
@@ -29,24 +31,17 @@ class Strays:
 
     def __init__(self, instrument: Instrument, found: Ints) -> None:
         self.instrument = instrument
-        self.absent = np.setdiff1d(np.arange(len(instrument)), found).tolist()
+        self.absent: list[str] = [instrument.ids[item] for item in np.setdiff1d(np.arange(len(instrument)), found)]
         self._by_parts = {_parts(id): id for id in instrument.ids}
-        absent_ids: list[str] = [instrument.ids[item] for item in self.absent]
-        self._absent_by_parts = {_parts(id): id for id in absent_ids}
-        self._highest = int(instrument.categories.max())
+        self._absent_by_parts = {_parts(id): id for id in self.absent}
+        self._highest = instrument.categories.max()
+        self._answers = instrument.labels | set(ascii_lowercase if instrument.keys else "")
 
     def holds_answers(self, cells: pl.Series) -> bool:
         """Whether most of the filled cells could be answers."""
-        words = cells.drop_nulls().str.strip_chars().str.to_lowercase().value_counts(name="\0count")
-        fitting = filled = 0
-        for word, count in words.iter_rows():
-            is_letter = len(word) == 1 and word.isalpha() and bool(self.instrument.keys)
-            if word in self.instrument.labels or is_letter or number_in(word) in range(self._highest + 1):
-                fitting += count
-            elif word in BLANKS:
-                continue
-            filled += count
-        return fitting > filled / 2
+        words = cells.drop_nulls().str.strip_chars().str.to_lowercase()
+        fits = [word in self._answers or number_in(word) in range(self._highest + 1) for word in words]
+        return sum(fits) > sum(fit or word not in BLANKS for fit, word in zip(fits, words, strict=True)) / 2
 
     def respelled(self, heading: str) -> str | None:
         """The id that differs from the heading only in its punctuation or leading zeros."""
@@ -68,23 +63,19 @@ class Strays:
 def check_unused_columns(name: str, unused: Mapping[int, pl.Series], items: Ints, instrument: Instrument) -> None:
     """Ask about each stray among the `unused` columns, given by place, with their headings and first cells."""
     unused = {column: cells for column, cells in unused.items() if cells.name not in instrument.unscored}
-    if not unused:
-        return
     strays, item_columns = Strays(instrument, items), np.flatnonzero(items != NO_ITEM)
     doubts, answer_like = {}, []
     for column, cells in unused.items():
         respelled, resembled = strays.respelled(cells.name), strays.resembled(cells.name)
-        holds_answers = bool(resembled or strays.absent) and strays.holds_answers(cells)
-        if respelled or (resembled and holds_answers):
+        if respelled or (resembled and strays.holds_answers(cells)):
             doubts[cells.name] = f"is nearly the id of item {respelled or resembled}"
-        elif holds_answers and strays.absent:
+        elif strays.absent and strays.holds_answers(cells):
             answer_like.append(column)
     # Beside a short form of a large bank, a few such columns are more likely to be sex or site.
     could_fill_the_gap = len(answer_like) + len(doubts) >= len(strays.absent)
-    absent = _some(instrument.ids[item] for item in strays.absent)
     for column in answer_like:
         if could_fill_the_gap or item_columns[0] < column < item_columns[-1]:
-            doubts[unused[column].name] = f"looks like answers, and there is no column for {absent}"
+            doubts[unused[column].name] = f"looks like answers, and there is no column for {some(strays.absent)}"
     if doubts:
         problems = [f"{name}: the column {heading!r} {doubt}." for heading, doubt in doubts.items()]
         raise question(problems, list(doubts))
@@ -95,8 +86,3 @@ def question(problems: Sequence[str], names: list[str]) -> ResponseError:
         f"{listed(problems)}\nAnswers to an item of the bank must go by its id, so rename any that are.",
         [Suggestion({"ignore": names}, "if they are not")],
     )
-
-
-def _some(ids: Iterable[str]) -> str:
-    names = list(ids)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -1,17 +1,19 @@
 """A table with a row per person and a column per item."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from stopwise._kernels import Ints
 from stopwise.errors import ResponseError
 from stopwise.files.answers.columns import Columns, heading_of, ignored_columns, named_columns
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import Rows
 from stopwise.files.answers.strays import check_unused_columns
+from stopwise.files.cells import explained
 from stopwise.files.formulas import restored
 from stopwise.files.headings import squeezed
 from stopwise.files.sheets import BLANKS, ROW, Sheet, Table
@@ -48,34 +50,29 @@ def wide_header(sheet: Sheet, instrument: Instrument) -> int | None:
 def from_named_columns(table: Table, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
     ignored = ignored_columns(table.header, ignore)
     columns = named_columns(table.name, table.header, instrument, ignored)
-    rows, sample = _gather(table, columns, instrument)
-    if columns.person is not None and not columns.guessed and _says_yes_or_no(rows.about["id"]):
+    if columns.person is not None and not columns.guessed and _says_yes_or_no(table, columns.person):
         # A column headed "case" or "patient" may say who is one.
         ignored |= {columns.person}
         columns = named_columns(table.name, table.header, instrument, ignored)
-        rows, sample = _gather(table, columns, instrument)
-    people = rows.people()
-    sample = sample.filter(people[: sample.height])
-    in_use = {*columns.carried, *columns.about_response.values(), None if columns.guessed else columns.person}
+    raw = from_columns(table, columns, instrument, [f"a {columns.platform} export"] if columns.platform else [])
     # A first column without a heading holds R's or pandas' row names.
     row_names = {0} if table.header[0] in ("", "X", "Unnamed: 0") else set()
-    unused = {
-        int(column): sample[column].alias(heading_of(table.header, int(column)))
-        for column in sample.drop(ROW).columns
-        if int(column) not in in_use | ignored | row_names
-    }
-    check_unused_columns(table.name, unused, columns.items, instrument)
-    return _answers_of(rows, people, [f"a {columns.platform} export"] if columns.platform else [])
+    unused = sorted(set(columns.unused(with_person=columns.guessed)) - ignored - row_names)
+    sample = (
+        table.body.head(_ROWS_SAMPLED)
+        .filter(pl.col(ROW).is_in(cast(Ints, raw.rows)[:_ROWS_SAMPLED].tolist()))
+        .select(map(str, unused))
+        .collect()
+    )
+    cells = {column: sample[str(column)].alias(heading_of(table.header, column)) for column in unused}
+    check_unused_columns(table.name, cells, columns.items, instrument)
+    return raw
 
 
-def _says_yes_or_no(cells: pl.Series) -> bool:
-    filled = cells.drop_nulls()
+def _says_yes_or_no(table: Table, column: int) -> bool:
+    with explained(table.name):
+        filled = table.body.select(_text(column)).drop_nulls().head(_ROWS_SAMPLED).collect().to_series()
     return len(filled) > 2 and filled.str.to_lowercase().is_in(_YES_OR_NO).all()
-
-
-def from_columns(table: Table, columns: Columns, instrument: Instrument, notes: list[str]) -> RawAnswers:
-    rows, _ = _gather(table, columns, instrument)
-    return _answers_of(rows, rows.people(), notes)
 
 
 def _text(column: int | None) -> pl.Expr:
@@ -84,8 +81,7 @@ def _text(column: int | None) -> pl.Expr:
     return pl.col(str(column)).str.strip_chars().replace("", None)
 
 
-def _gather(table: Table, columns: Columns, instrument: Instrument) -> tuple[Rows, pl.DataFrame]:
-    """The rows, and the first cells of the columns that are no item's."""
+def _gather(table: Table, columns: Columns, instrument: Instrument) -> Rows:
     answering = [str(column) for column in np.flatnonzero(columns.items != NO_ITEM)]
     others = np.flatnonzero(columns.items == NO_ITEM).tolist()
     wanted = {
@@ -96,31 +92,27 @@ def _gather(table: Table, columns: Columns, instrument: Instrument) -> tuple[Row
     }
     if columns.platform == "Qualtrics":
         wanted["response_id"] = _text(columns.carried[0] if columns.carried else columns.person)
-    vocabulary, cells, about, sample = Vocabulary(table.name), [], [], None
+    vocabulary, cells, about = Vocabulary(table.name), [], []
     for batch in table.batches(max(200, _CELLS_AT_ONCE // len(columns.items))):
         cells.append(vocabulary.numbered(batch.select(answering)))
-        empty = np.asarray(~cells[-1].any(axis=1))
-        other = pl.coalesce(_text(None), *map(_text, others)) if empty.any() else _text(None)
-        about.append(batch.select(ROW, **wanted, empty=pl.Series(empty), other=other))
-        if sample is None:
-            sample = batch.head(_ROWS_SAMPLED).select(ROW, *map(str, others))
-    if sample is None:
+        other = _text(None) if cells[-1].any(axis=1).all() else pl.coalesce(_text(None), *map(_text, others))
+        about.append(batch.select(ROW, **wanted, other=other))
+    if not cells:
         raise ResponseError(f"{table.name} has no people.")
-    rows = Rows(table, columns, instrument, pl.concat(about), np.concatenate(cells), list(vocabulary.words))
-    return rows, sample
+    words = np.concatenate(cells)
+    return Rows(
+        table, columns, instrument, pl.concat(about), words, list(vocabulary.words), ~np.asarray(words.any(axis=1))
+    )
 
 
-def _answers_of(rows: Rows, people: NDArray[np.bool_], notes: list[str]) -> RawAnswers:
-    table, columns, about = rows.table, rows.columns, rows.about.filter(people)
+def from_columns(table: Table, columns: Columns, instrument: Instrument, notes: list[str]) -> RawAnswers:
+    rows = _gather(table, columns, instrument)
+    people = rows.people()
+    about = rows.about.filter(people)
     has_ids = columns.person is not None and (not columns.guessed or about["id"].is_unique().all())
     if has_ids and columns.person is not None and squeezed(table.header[columns.person]) not in ("", "id"):
         notes = [*notes, f"ids from {table.header[columns.person]}"]
-    in_use = {*columns.carried, *columns.about_response.values(), columns.person if has_ids else None}
-    table.account.unused_columns += [
-        heading_of(table.header, column)
-        for column in np.flatnonzero(columns.items == NO_ITEM).tolist()
-        if column not in in_use
-    ]
+    table.account.unused_columns += [heading_of(table.header, column) for column in columns.unused(not has_ids)]
     cut_short = None
     if "finished" in columns.about_response:
         cut_short = about["finished"].str.to_lowercase().is_in(["0", "false"]).fill_null(False).to_numpy()

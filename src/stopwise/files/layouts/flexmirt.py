@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stopwise._kernels import Floats
-from stopwise.errors import BankError, Suggestion
+from stopwise.errors import BankError
 from stopwise.files.account import SetAside
 from stopwise.files.layouts.base import SEVERAL_TRAITS, Found, Record, from_logits, from_records, with_steps
 from stopwise.files.layouts.lines import numbers, rows_without_header, stray_line
@@ -37,11 +37,6 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
             sheet.account.set_aside.append(SetAside(number, _population(row, sheet.name, number), "population"))
         else:
             raise stray_line(sheet, number, "flexMIRT")
-    groups = list(dict.fromkeys(record["group"] for _, record in records))
-    recurs = len({record["id"] for _, record in records}) < len(records)
-    if len(groups) > 1 and recurs and not options.where:
-        choices = [Suggestion({"where": {"group": group}}, "for that group") for group in groups[:6]]
-        raise BankError(f"{sheet.name} gives its items' parameters for each of {len(groups)} groups.", choices)
     return Found(from_records(sheet, records), "flexMIRT parameters", D=1.0)
 
 

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.errors import BankError
 from stopwise.files.account import SetAside, opening_of
 from stopwise.files.layouts.base import Found, Record, with_steps
 from stopwise.files.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
+from stopwise.files.padding import padding_question
 from stopwise.files.sheets import ROW, Sheet, without_blanks
 
 _SCALING_CONSTANT = 1.7
@@ -49,11 +50,7 @@ def _without_padding(rows: list[list[float]], padding: str | None, name: str) ->
     """The studies leave unused steps blank, but a copy may have filled them with zeros."""
     has_blanks = len(set(map(len, rows))) > 1
     if padding is None and not has_blanks and any(steps[-1:] == [0] for steps in rows):
-        choices = [
-            Suggestion({"padding": "zero"}, "if such zeros only fill the row"),
-            Suggestion({"padding": "blank"}, "if they are real"),
-        ]
-        raise UnsettledError(f"{name}: the last step of some items is 0.", choices)
+        raise padding_question(name)
     return [list(np.trim_zeros(steps, "b")) for steps in rows] if padding == "zero" else rows
 
 

@@ -192,6 +192,24 @@ def test_the_traits_correlation_is_that_among_all_the_people():
     assert fit.groups["mean"].to_list() == pytest.approx([-0.6, 0.6, 0.45, -0.45], abs=0.05)
 
 
+def test_among_several_traits_only_anchors_may_have_been_routed():
+    random = np.random.default_rng(0)
+    thetas = random.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 3_000)
+    banks = [true_bank(random, "2pl", 12, prefix) for prefix in "AB"]
+    truth = pl.concat(bank.parameters for bank in banks).with_columns(trait=pl.col("id").str.head(1))
+    cells = np.hstack([answers_to(random, bank, theta) for bank, theta in zip(banks, thetas.T, strict=True)]).astype(
+        float
+    )
+    high = cells[:, [0, 1, 2, 12, 13, 14]].sum(axis=1) > 3
+    cells[high, 15:19] = cells[~high, 19:23] = np.nan
+    settings = {"items": truth["id", "trait"], "traits": "trait", "forms": "routed"}
+    with pytest.raises(sw.ResponseError, match="one at a time"):
+        sw.calibrate(cells, **settings)
+    anchors = sw.read_bank(truth[:-1], traits="trait", correlations=np.eye(2))
+    new = sw.calibrate(cells, anchors=anchors, **settings).items.row(0, named=True)
+    assert all(abs(new[name] - truth[name][-1]) < 3 * new[f"{name}_se"] for name in "ab")
+
+
 def test_each_person_and_wave_of_a_long_file_is_a_row():
     long = pl.read_csv(DATA / "cases/waves.csv")
     fit = sw.calibrate(long, by="wave")

@@ -23,7 +23,7 @@ FEATURES = {
     "data": ["complete", "booklets", "groups in a column", "groups unnamed", "multistage"],
     "anchors": [False, True],
 }
-SAMPLES = max(round(5 * float(os.environ.get("STOPWISE_SWEEP_SIZE", 1))), 2)
+SAMPLES = max(round(7 * float(os.environ.get("STOPWISE_SWEEP_SIZE", 1))), 2)
 PEOPLE, MISSES = 1_600, 0.05
 # Of a trait's items, in order of difficulty within each form: those of both forms, of the easier and of the harder.
 SIZE, COMMON, EASY, HARD = 16, [2, 6, 9, 13], [0, 1, 3, 4, 5, 7], [8, 10, 11, 12, 14, 15]

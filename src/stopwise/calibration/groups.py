@@ -44,30 +44,38 @@ def crossed(divisions: Sequence[Groups], answered: Mask) -> Groups:
     return Groups(names or ["the rest"], np.where(places < 0, largest, places))
 
 
-def check_forms(name: str, forms: Groups, traits: Sequence[FittedTrait], routed: bool) -> None:
-    """Stop if the forms' people differ, unless answers that are in the likelihood decided the forms."""
-    if len(forms.names) == 1 or (routed and len(traits) == 1):
+def check_forms(name: str, forms: Groups, of_new_items: Groups, traits: Sequence[FittedTrait], routed: bool) -> None:
+    """Stop if the forms' people differ, unless answers that are in the likelihood decided the forms.
+
+    A trait's likelihood lacks the other traits' answers, so among several traits only anchors may have been routed.
+    """
+    of_several = _first_difference(of_new_items, traits) if len(traits) > 1 else None
+    difference = of_several or (None if routed else _first_difference(forms, traits))
+    if difference is None:
         return
+    ways = [Suggestion({"forms": "groups"}, "if they went to different groups, such as grades or clinics")]
+    if not of_several:
+        when = "if answers in this file decided them, as in a multistage or adaptive test"
+        ways.append(Suggestion({"forms": "routed"}, when))
+    lines = [
+        f"{name} has {difference}. How were the forms assigned?",
+        *(f"  Pass {spelled(**way.settings)} {way.when}." for way in ways),
+        f"If a column holds such groups, {spelled('by')} can name it instead.",
+    ]
+    if of_several:
+        lines.append(
+            "If answers decided the forms, several traits cannot be calibrated here. Where each trait's own answers "
+            "chose its items, calibrate one at a time."
+        )
+    raise ResponseError("\n".join(lines), ways)
+
+
+def _first_difference(forms: Groups, traits: Sequence[FittedTrait]) -> str | None:
     for trait in traits:
         if difference := _difference(forms, trait):
             on = f" on {trait.name}" if trait.name else ""
-            found = f"{name} has {len(forms.names)} forms, whose people differ{on}: {difference}."
-            alone = (
-                "Each trait is calibrated alone, which is biased if answers on one trait decided the items of another. "
-                f"If every trait had its own routing, calibrate one at a time with {spelled('items')}."
-            )
-            if routed:
-                raise ResponseError(f"{found} {alone}")
-            ways = [Suggestion({"forms": "groups"}, "if they went to different groups, such as grades or clinics")]
-            if len(traits) == 1:
-                when = "if answers in this file decided them, as in a multistage or adaptive test"
-                ways.append(Suggestion({"forms": "routed"}, when))
-            lines = [
-                f"{found} How were the forms assigned?",
-                *(f"  Pass {spelled(**way.settings)} {way.when}." for way in ways),
-                f"If a column holds such groups, {spelled('by')} can name it instead.",
-            ]
-            raise ResponseError("\n".join([*lines, alone] if len(traits) > 1 else lines), ways)
+            return f"{len(forms.names)} forms, whose people differ{on}: {difference}"
+    return None
 
 
 def _difference(forms: Groups, trait: FittedTrait) -> str | None:

@@ -241,7 +241,9 @@ def _fitted(
         )
     fits = fit_traits(read, anchors, traits, model, labelled({name: divisions[name] for name in order}))
     if booklets and asks:
-        check_forms(read.raw.name, fits.pool.for_every_row(booklets), fits.traits, forms == "routed")
+        of_new = forms_in(answered | (read.raw.items < len(anchors)), ids) if anchors else booklets
+        booklets, of_new = map(fits.pool.for_every_row, (booklets, of_new))
+        check_forms(read.raw.name, booklets, of_new, fits.traits, forms == "routed")
     return fits, {name: fits.pool.for_every_row(groups) for name, groups in divisions.items()}
 
 

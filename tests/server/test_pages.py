@@ -164,7 +164,9 @@ def test_a_notice_that_comes_with_a_question_hides_none_of_it_and_leaves_its_roo
     expect(alert).to_contain_text("already answered")
     before, notice = places(page), alert.bounding_box()
     assert notice["y"] + notice["height"] <= page.locator("#heading").bounding_box()["y"]
-    taker.choose()
+    # Playwright's own click would scroll the page while it waits.
+    expect(page.locator("main")).not_to_have_class("settling")
+    taker.tap(before[0])
     expect(alert).to_be_empty()
     assert places(page) == before
 

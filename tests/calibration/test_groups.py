@@ -102,6 +102,11 @@ def test_forms_show_through_skipped_items(forms, skipped):
     assert (found.places == truth).mean() > 0.99
 
 
+def test_many_overlapping_booklets_are_told_apart():
+    given = (np.arange(150) // 5 - np.arange(3_000)[:, None]) % 30 < 3
+    assert (forms_in(given, list(map(str, range(150)))).places == np.arange(3_000) % 30).all()
+
+
 @pytest.mark.parametrize(("linking", "kept"), [(1, 6), (49, 6), (50, 10)])
 def test_it_takes_fifty_people_to_link_two_forms(linking, kept):
     table = scores().select(

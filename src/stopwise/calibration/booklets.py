@@ -41,10 +41,6 @@ def _given_a_block(answered: Mask, people: Ints) -> Mask | None:
     counts = answered.sum(axis=0)
     answered = answered[:, (counts >= FEWEST_ANSWERS) & (counts <= len(people) - FEWEST_ANSWERS)]
     for block in _likely_blocks(answered):
-        given = answered[:, block].any(axis=1)
-        if given.all():
-            continue
-        block = answered[~given].mean(axis=0) < _STRAY * answered[given].mean(axis=0)
         answers = answered[:, block].sum(axis=1)
         usual = np.median(answers[answers > 0])
         given = answers > usual / 4
@@ -74,7 +70,8 @@ def _likely_blocks(answered: Mask) -> Iterator[Mask]:
         block = together[item] >= _ALIKE * closest[item]
         block[item] = True
         closest[block] = 0
-        yield block
+        # Any other item belongs to it if next to nobody answered that without answering some of these.
+        yield answered[~answered[:, block].any(axis=1)].sum(axis=0) < _STRAY * answered.sum(axis=0)
 
 
 def _in_runs(shares: Floats, ids: Sequence[str]) -> str:

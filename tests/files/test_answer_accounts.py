@@ -280,6 +280,10 @@ def test_the_last_row_is_a_person_unless_it_sums_up_the_others(file, last):
     assert len(sw.read_responses(file(PEOPLE + last), PAIN, missing=[99])) == 7
 
 
+def test_a_last_person_called_mean_may_answer_in_words(file):
+    assert len(sw.read_responses(file("id,Q1\nAnn,Mild\nBob,None\nMean,Severe"), PAIN)) == 3
+
+
 def test_codes_for_no_answer_do_not_make_a_person_a_summary(file):
     rows = "\n".join(f"{id},1,99,99" for id in ("Ann", "Sum", "Bob", "Cy", "Di"))
     assert len(sw.read_responses(file(f"id,Q1,Q2,Q3\n{rows}"), PAIN, missing=[99], first_category=0)) == 5

@@ -183,7 +183,11 @@ def _sums_up(row: Floats, people: Floats) -> bool:
     columns, row = pl.DataFrame(people[:, row == row], nan_to_null=True, orient="row"), row[row == row]
     statistics = columns.sum(), columns.median(), columns.mean(), columns.fill_null(0).mean()
     rounding = 0.051 if (row % 1).any() else 0.5
-    return columns.height > 1 and any(np.allclose(each.to_numpy(), row, atol=rounding) for each in statistics)
+    return (
+        columns.height > 1
+        and row.size > 0
+        and any(np.allclose(each.to_numpy(), row, atol=rounding) for each in statistics)
+    )
 
 
 def _run_at_end(rows: Mask) -> Mask:

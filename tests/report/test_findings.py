@@ -5,8 +5,6 @@ import pytest
 
 import stopwise as sw
 from stopwise.report import display, findings
-from stopwise.report.tuning_findings import of_tuning
-from stopwise.simulation.demands import Demand
 from tests.helpers import simulated_responses
 
 
@@ -138,27 +136,3 @@ def test_scores_have_two_decimals_on_the_theta_scale_and_one_on_another(mean, sd
         score=score, score_se=0.3 * sd, score_lower=score - 0.6 * sd, score_upper=score + 0.6 * sd
     )
     assert display.of(table).rows[0] == ["1.23", *shown]
-
-
-def tuning_finding(found, met, *designs):
-    summary = row("se(0.3)" if met else "items(30)", 7, examinees=5000)
-    check = {"found": found, "found_error": 0.004, "met": met}
-    table = pl.DataFrame(designs, ["mean_length", "rmse", "outcome"], orient="row")
-    return of_tuning(summary, [(Demand("rmse", 0.3, at_most=True), check)], table, table, bank_size=30)
-
-
-def test_a_winner_that_needs_its_allowance_is_said_to():
-    assert tuning_finding(0.303, True, (6.9, 0.299, "failed afresh"), (7.0, 0.298, "chosen")) == (
-        "The shortest design found that meets the demands is se(0.3) with 4 to 30 items. "
-        "On 5,000 fresh simulated examinees it takes 7.0 items on average, with RMSE 0.303. "
-        "That misses RMSE at most 0.3, but by no more than its Monte Carlo error of 0.004. "
-        "In the search, which ranked the designs, it gave 0.298. "
-        "1 shorter design met the demands in the search but failed on fresh examinees."
-    )
-    assert tuning_finding(0.3, True, (7.0, 0.298, "chosen")).endswith("with RMSE 0.300.")
-
-
-def test_a_narrow_miss_is_not_rounded_to_the_bound_nor_more_items_advised_than_the_bank_has():
-    assert tuning_finding(0.3002, False, (30.0, 0.3002, "missed")).endswith(
-        "items(30), misses RMSE at most 0.3 with 0.30020. Loosen a demand or add items to the bank."
-    )

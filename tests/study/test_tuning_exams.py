@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,8 @@ from stopwise.report.tuning_tables import with_rules_broken
 from stopwise.rules.decisions import CurtailDecision, Interval, Sprt
 from stopwise.rules.text import as_rule
 from stopwise.simulation import fitting
-from stopwise.study.tuning import attempts, exposure, judging, measuring
+from stopwise.simulation.demands import Demand
+from stopwise.study.tuning import attempts, measuring
 from stopwise.study.tuning.families import Decisions, first_tried
 from tests.cli.test_commands import run
 from tests.helpers import workload
@@ -33,7 +35,7 @@ def test_unequal_demands_on_the_two_errors_get_unequal_alpha_and_beta():
     tuning = tune(EXAM, false_pass=0.025, false_fail=0.12, consistency=0.82, examinees=2_000)
     row, test = afresh(tuning.design).summary.row(0, named=True), tuning.design.own_arm.stopping.decider
     assert test.alpha < test.beta <= 0.1
-    assert row["false_pass"] < 0.035 and row["false_fail"] < 0.14 and row["consistency"] > 0.8
+    assert row["false_pass"] < 0.028 and row["false_fail"] < 0.126 and row["consistency"] > 0.812
     assert tuning.checks["found"].to_list() == list(
         tuning.confirmation.summary["false_pass", "false_fail", "consistency"].row(0)
     )
@@ -59,30 +61,30 @@ def test_failing_everybody_is_no_way_to_avoid_false_passes():
     design = sw.Design(BANK, cuts=2, min_items=1, max_items=8)
     assert afresh(design.replace(stop="items(1)")).summary["passed"][0] == 0
     tuning = tune(design, false_pass=0.02, examinees=2_000)
-    assert afresh(tuning.design).summary["sensitivity"][0] > 0.35
+    assert tuning.design and afresh(tuning.design, 100_000).summary["sensitivity"][0] > 0.5
     assert tuning.checks["demand"].to_list() == ["false passes at most 0.02"]
-    assert "No demand bounds the false fails" in tuning.finding and "false fail" in tuning.frontier_digest().headings
+    assert "No demand bounds the false fails" in tuning.finding and "false fail" in tuning.design_digests()[0].headings
 
 
 def test_a_cap_is_added_and_the_saved_design_is_the_one_that_was_confirmed(tmp_path):
     tuning = tune(EXAM.replace(max_items=8), rmse=0.6, max_exposure=0.25)
     cap = tuning.design.own_arm.plan.exposure.cap
-    assert 0.23 < cap <= 0.25 and f"needs a cap, so eligibility({cap}) was added" in tuning.finding
+    assert 0.22 < cap <= 0.24 and f"needs a cap, so eligibility({cap}) was added" in tuning.finding
     tuning.design.save(tmp_path / "design.toml")
     saved = sw.Design.load(tmp_path / "design.toml")
     assert (
         saved.own_arm.plan.exposure == tuning.confirmation.arms[0].plan.exposure == saved.refit().own_arm.plan.exposure
     )
-    assert afresh(saved, 40_000).overlap["max_exposure"][0] < 0.256
+    assert afresh(saved, 40_000).overlap["max_exposure"][0] < 0.25
 
 
 @pytest.mark.parametrize(
     ("own", "bound", "written", "said"),
     [
-        ("sympson_hetter(0.5)", 0.25, "sympson_hetter(0.25)", "tightened from sympson_hetter(0.5)"),
-        ("sympson_hetter(0.25)", 0.25, "sympson_hetter(0.25)", "Nothing was demanded of its scores"),
+        ("sympson_hetter(0.5)", 0.25, "sympson_hetter(0.24)", "tightened from sympson_hetter(0.5)"),
+        ("sympson_hetter(0.23)", 0.25, "sympson_hetter(0.23)", "Nothing was demanded of its scores"),
         ("randomesque(30)", 0.25, "randomesque(30)", "Nothing was demanded of its scores"),
-        ("randomesque(2)", 0.25, "eligibility(0.25)", "in place of randomesque(2)"),
+        ("randomesque(2)", 0.25, "eligibility(0.24)", "in place of randomesque(2)"),
     ],
 )
 def test_exposure_control_changes_only_where_it_must(own, bound, written, said):
@@ -98,37 +100,33 @@ def test_a_cap_is_added_when_only_tests_that_are_too_short_could_do_without():
 
 
 def test_a_cap_that_proves_too_loose_is_tightened_further(monkeypatch):
-    monkeypatch.setattr(attempts, "capped_at", lambda design, _: design.replace(exposure="eligibility(0.4)"))
+    monkeypatch.setattr(attempts, "capped_below", lambda design, _: design.replace(exposure="eligibility(0.4)"))
     tuning = tune(sw.Design(BANK, min_items=2, max_items=3), max_exposure=0.25)
-    assert tuning.design.own_arm.plan.exposure.cap < 0.28 and tuning.checks["met"].all()
+    assert tuning.design.own_arm.plan.exposure.cap < 0.25 and tuning.checks["met"].all()
 
 
 def test_a_fit_that_is_a_little_too_loose_is_caught_however_few_examinees_are_asked_for(monkeypatch):
     fit = fitting.fit_admission
 
     def loosely(*arguments):
-        return tuple((item, min(1.06 * chance, 1)) for item, chance in fit(*arguments))
+        return tuple((item, min(1.1 * chance, 1)) for item, chance in fit(*arguments))
 
     monkeypatch.setattr(fitting, "fit_admission", loosely)
     tuning = tune(sw.Design(BANK, min_items=3, max_items=3), max_exposure=0.25, examinees=100)
-    found, error = tuning.checks["found", "found_error"].row(0)
-    assert tuning.design.own_arm.plan.exposure.cap < 0.25 and found <= 0.25 and error < 0.005
-    assert afresh(tuning.design, 200_000).overlap["max_exposure"][0] == pytest.approx(found, abs=0.005)
+    assert tuning.design.own_arm.plan.exposure.cap < 0.24
+    assert afresh(tuning.design, 200_000).overlap["max_exposure"][0] < 0.25
 
 
-@pytest.mark.parametrize("lower_cap", ["is refused", "misses another demand"])
-def test_a_cap_that_holds_within_chance_stays_if_a_lower_one_will_not_do(monkeypatch, lower_cap):
-    def just_over(arm, *_):
-        if arm.plan.exposure.cap == 0.25:
-            return {"max_exposure": 0.251, "max_exposure_error": 0.002}
-        if lower_cap == "is refused":
+def test_a_demand_on_exposure_is_not_met_if_no_cap_that_the_bank_bears_shows_it(monkeypatch):
+    def loosely(plan, *arguments):
+        if plan.exposure.cap < 0.24:
             raise sw.DesignError("Too few items.")
-        return {"max_exposure": 0.24, "max_exposure_error": 0.002, "rmse": 2}
+        return fit(replace(plan, exposure=replace(plan.exposure, cap=0.256)), *arguments)
 
-    monkeypatch.setattr(judging, "confirmed_exposure", just_over)
-    tuning = tune(sw.Design(BANK, min_items=2, max_items=2), rmse=0.9, max_exposure=0.25, examinees=100)
-    assert tuning.design.exposure == "eligibility(0.25)"
-    assert [row[-1] for row in tuning.digest().rows] == ["yes", "within error"]
+    fit = fitting.fit_admission
+    monkeypatch.setattr(fitting, "fit_admission", loosely)
+    tuning = tune(sw.Design(BANK, min_items=2, max_items=2), rmse=0.9, max_exposure=0.25)
+    assert tuning.design is None and tuning.checks["met"].to_list() == [True, False]
 
 
 def test_a_long_rule_takes_a_line_for_each_part_in_a_terminal():
@@ -157,28 +155,17 @@ def test_a_cap_may_be_too_tight_for_the_longest_test_but_not_for_all():
 
 
 def test_a_cap_that_no_test_can_meet_is_refused_with_its_reason():
-    with pytest.raises(sw.DesignError, match=r"^This bank cannot meet eligibility\(0.01\)"):
+    with pytest.raises(sw.DesignError, match=r"^This bank cannot meet eligibility\(0.0096\)"):
         tune(sw.demo_bank(), rmse=0.5, max_exposure=0.01, examinees=100)
 
 
 def test_with_bands_the_demand_holds_in_each():
     design = sw.Design(BANK, exposure="eligibility(0.6, bands=[-1, 1])", min_items=3, max_items=4)
     tuning = tune(design, max_exposure=0.3)
-    assert re.fullmatch(r"eligibility\(0\.(3|29\d?), bands=\[-1, 1\]\)", tuning.design.exposure)
+    assert re.fullmatch(r"eligibility\(0\.2[78]\d?, bands=\[-1, 1\]\)", tuning.design.exposure)
     assert [table.headings[0] for table in tuning.exposure_digests()] == ["highest exposure", "true theta"]
-    assert tuning.checks["found"][0] <= 0.3 and "20,000 further examinees in each band" in tuning.finding
-    assert afresh(tuning.design, 40_000).exposure_by_theta["max_exposure"].max() < 0.32
-
-
-def test_the_highest_of_many_equal_exposures_is_not_held_against_a_cap_that_holds():
-    random = np.random.default_rng(0)
-
-    def passes(exposure_of_one):
-        samples = random.binomial(2_000, [exposure_of_one, *[0.25] * 60, *[0.05] * 400], (300, 461)) / 2_000
-        found = [exposure.highest_share(shares, np.sqrt(shares * (1 - shares) / 2_000)) for shares in samples]
-        return np.mean([each["max_exposure"] - each["max_exposure_error"] <= 0.25 for each in found])
-
-    assert 0.7 < passes(0.25) < 0.95 and passes(0.3) < 0.03
+    assert tuning.checks["found"][0] < 0.3
+    assert afresh(tuning.design, 200_000).exposure_by_theta["max_exposure"].max() < 0.305
 
 
 def test_a_blueprint_is_tuned_within_its_lengths_on_a_few_fits(monkeypatch):
@@ -196,7 +183,8 @@ def test_standard_errors_stand_in_for_true_errors_only_where_they_are_right():
     study = afresh(sw.Design(BANK, stop="se(0.5)", prior=(1, 0.7), population="normal(1, 0.7)"), 40_000)
     row, people = study.summary.row(0, named=True), study.design.population
     assert measuring.knows_its_error(study.arms[0], people)
-    found = measuring.from_standard_errors(row, people)
+    measurer, sums = measuring.Measurer((Demand("rmse", 1, True),), (0,), np.array([0.49])), {"overall": study.sums[0]}
+    found = measuring.from_standard_errors(measurer.read(study.arms[0], sums, False), sums, measurer.variances).worst
     for name in ("rmse", "reliability"):
         assert found[name] == pytest.approx(row[name], abs=3 * row[f"{name}_error"])
     for other in ({"prior": (0, 1)}, {"estimator": "map"}, {"final_estimator": "wle"}, {"theta_range": (-3, 3)}):
@@ -232,9 +220,11 @@ def test_a_reader_gets_the_reporting_scale_and_the_names_of_the_sides():
     design = sw.Design(BANK, cuts=0, sides=["novice", "master"], scale=(50, 10), min_items=3, max_items=4)
     tuning = tune(design, rmse=0.9, across=(-1, 1), false_pass=0.3, target=0.6, examinees=100)
     worst = 10 * tuning.checks["found"][0]
-    assert f"range {worst:.2f} T-score points and share wrongly master 0." in tuning.finding
-    assert tuning.digest().rows[0][0] == "worst RMSE across the range at most 0.9 in theta (9 T-score points)"
-    table = tuning.frontier_digest()
+    assert f"at worst {worst:.2f} T-score points at T-score" in tuning.finding and "wrongly master" in tuning.finding
+    assert tuning.digest().rows[0][0] == (
+        "RMSE at most 0.9 in theta (9 T-score points) from theta -1 to 1 (T-score 40 to 60)"
+    )
+    table = tuning.design_digests()[0]
     chosen = dict(zip(table.headings, next(row for row in table.rows if row[-1] == "chosen"), strict=True))
     assert float(chosen["worst RMSE (T)"]) == pytest.approx(worst, abs=0.01) and "wrongly novice" in chosen
     assert tuning.confirmation.methods.entries()["Target SE"].startswith("0.6")

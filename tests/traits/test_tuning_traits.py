@@ -1,6 +1,7 @@
 """Tuning, factorial studies and the cluster, with several traits."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -30,18 +31,33 @@ def test_bisection_finds_the_last_place_that_holds_from_any_start(start):
 
 
 def test_the_winner_is_shorter_than_separate_tests_and_its_design_gives_its_figures_again():
-    separate = sw.compare(battery(), "separately(se(0.4))", examinees=2_000).summary.row(0, named=True)
-    tuning = sw.tune(battery(), rmse=separate["rmse"], examinees=600)
+    separate = sw.compare(battery(), "separately(se(0.4))", examinees=2_000)
+    worst = separate.by_trait["rmse"].max()
+    tuning = sw.tune(battery(), rmse=worst, examinees=600)
     summary, by_trait = tuning.confirmation.summary, tuning.confirmation.by_trait
-    assert summary["mean_length"][0] < separate["mean_length"]
-    assert tuning.checks["found"][0] == pytest.approx(by_trait["rmse"].mean())
-    assert all(f"{rmse:.3f} for {trait}" in tuning.finding for trait, rmse in by_trait["trait", "rmse"].rows())
+    assert summary["mean_length"][0] < separate.summary["mean_length"][0]
+    assert tuning.checks["trait", "found"].rows() == by_trait["trait", "rmse"].rows()
+    assert by_trait["rmse"].max() < worst
+    fresh = tuning.confirmation.cohort
     assert_frame_equal(
-        sw.compare(tuning.design, examinees=600, seed=2).by_trait["mean_length", "rmse"],
+        sw.compare(tuning.design, examinees=fresh.size, seed=fresh.seed).by_trait["mean_length", "rmse"],
         by_trait["mean_length", "rmse"],
     )
     assert tuning.candidates["rule"].str.contains(r"^(each|items)\(").all()
     assert tuning.candidates["rule"].str.contains(r"\| items\(").any()
+
+
+def test_a_trait_with_weak_items_meets_the_demand_and_the_others_are_not_held_to_its_threshold():
+    items = made_up_items("graded", 48, slopes=(1.8, 2.6)).filter(pl.col("area") != "C")
+    items = items.with_columns(a=pl.when(pl.col("area") == "B").then(0.6).otherwise(1) * pl.col("a"))
+    bank = sw.read_bank(items, traits="area", correlations=pl.DataFrame(equal_correlations(2, 0.3), ["A", "B"]))
+    tuning = sw.tune(bank, rmse=0.42, examinees=2_000)
+    rmse = sw.compare(tuning.design, examinees=40_000, seed=99).by_trait["rmse"]
+    assert rmse.max() < 0.42 and rmse.min() > 0.39
+    assert tuning.shortlist.filter(outcome="chosen")["rmse"][0] == tuning.checks["found"].max()
+    unmet = sw.tune(bank, rmse=0.35, examinees=200)
+    assert unmet.confirmation.summary["rmse"][0] < 0.35, "The mean would do."
+    assert unmet.design is None and unmet.checks["trait", "met"].rows() == [("A", True), ("B", False)]
 
 
 def test_stated_limits_and_order_are_kept_and_no_baseline_is_run_for_an_rmse(monkeypatch):
@@ -58,7 +74,7 @@ def test_stated_limits_and_order_are_kept_and_no_baseline_is_run_for_an_rmse(mon
 def test_an_impossible_demand_shows_the_longest_test(together):
     tuning = sw.tune(sw.Design(battery(), traits_together=together), rmse=0.1, max_items=9, examinees=100)
     assert tuning.design is None
-    assert "The longest test allowed, items(9), misses" in tuning.finding
+    assert "The nearest is items(9)" in tuning.finding
 
 
 @pytest.mark.parametrize(
@@ -73,13 +89,14 @@ def test_demands_on_decisions_and_targets_are_met(demands):
 def test_a_range_is_judged_with_each_trait_in_turn_at_its_points():
     design = sw.Design(battery(), measure=["y", "z"], items_per_trait=(1, 8))
     tuning = sw.tune(design, rmse=0.6, across=(-2, 2), examinees=400)
-    at_points = []
-    for trait in (1, 2):
-        points = Simulated(battery(), as_population("grid(-2, 2, 5)"), 200, 2, leading_trait=trait)
-        study = sw.compare(tuning.design, population=points.group(0, 200).reference, seed=2, keep_tests=True)
-        errors = study.tests.filter(trait=NAMES[trait])["theta"].to_numpy().reshape(-1, 5) - np.arange(-2, 3)
-        at_points.append(np.sqrt((errors**2).mean(axis=0)))
-    assert tuning.checks["found"][0] == pytest.approx(np.mean(at_points, axis=0).max(), abs=1e-4)
+    fresh = tuning.confirmation.cohort
+    for trait, check in zip((1, 2), tuning.checks.to_dicts(), strict=True):
+        points = Simulated(battery(), as_population("grid(-2, 2, 9)"), fresh.size, fresh.seed, leading_trait=trait)
+        people = points.group(0, fresh.size).reference
+        tests = sw.compare(tuning.design, population=people, seed=fresh.seed, keep_tests=True).tests
+        there = tests.filter((pl.col("true_theta") - check["theta"]).abs() < 1e-9, trait=NAMES[trait])
+        assert check["trait"] == NAMES[trait] and check["found"] < 0.6
+        assert check["found"] == pytest.approx(((there["theta"] - check["theta"]) ** 2).mean() ** 0.5, abs=1e-4)
 
 
 def test_cuts_that_differ_by_trait_are_not_merged():
@@ -153,7 +170,14 @@ def test_the_command_saves_a_design_that_gives_its_figures_again(tmp_path):
     settings = ["--traits", "area", "--measure", "A,C", "--items-per-trait", 2, 6, "--traits-together"]
     common = ["--examinees", 200, "--json"]
     tuned = run("tune", tmp_path / "bank.csv", *settings, "--rmse", 0.6, "--save", tmp_path / "d.toml", *common)
-    again = run("compare", tmp_path / "d.toml", "--seed", 2, *common)
+    printed = json.loads(tuned.stdout)
+    fresh = [
+        "--examinees",
+        printed["summary"][0]["examinees"],
+        "--seed",
+        re.search(r"[Ss]eed (\d+)", str(printed["heading"]))[1],
+    ]
+    again = run("compare", tmp_path / "d.toml", *fresh, "--json")
     first, second = (
         pl.DataFrame(json.loads(each.stdout)["by_trait"])["trait", "mean_length", "rmse"] for each in (tuned, again)
     )

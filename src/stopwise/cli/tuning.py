@@ -42,7 +42,7 @@ def tune(
     rmse: Annotated[float | None, option("The most RMSE.", "NUMBER")] = None,
     reliability: Annotated[float | None, option("The least reliability.", "NUMBER")] = None,
     across: Annotated[
-        tuple[float, float] | None, option("Demand those two at every theta in this range.", "LO HI")
+        tuple[float, float] | None, option("Demand those two throughout this range of theta.", "LO HI")
     ] = None,
     reached_target: Annotated[float | None, option("The least share who reach --target.", "SHARE")] = None,
     wrongly_stopped: Annotated[float | None, option("The most wrong stops, against --target.", "SHARE")] = None,
@@ -103,7 +103,7 @@ def tune(
         )
     save = save or _new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
-    digests = [*tuning.trait_digests(), *tuning.exposure_digests(), with_rules_broken(tuning.frontier_digest())]
+    digests = [*tuning.trait_digests(), *tuning.exposure_digests(), *map(with_rules_broken, tuning.design_digests())]
     results.hand_over(tuning, heading, digests, design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)

@@ -8,10 +8,9 @@ from stopwise.report.comparison import comparison_sections
 from stopwise.report.document import Document, Section
 from stopwise.report.methods import Methods
 from stopwise.report.terms import terms_of
-from stopwise.report.tuning_findings import Outcome
 from stopwise.report.tuning_plots import searched_frontier
-from stopwise.report.tuning_tables import of_checks, of_designs, of_traits
-from stopwise.simulation.demands import Demand
+from stopwise.report.tuning_tables import of_checks, of_designs, of_traits, worded
+from stopwise.simulation.demands import CLEAR, Demand
 from stopwise.simulation.results import Results
 
 
@@ -25,24 +24,32 @@ def tuning_document(
     chosen: bool,
 ) -> Document:
     candidates, terms = tables["candidates"], terms_of(confirmation)
-    point = tables["shortlist"].filter(outcome=Outcome.CHOSEN).select("mean_length", measure.metric).drop_nulls()
-    subject = "The chosen design" if chosen else "The longest test allowed"
+    subject, several = "The chosen design" if chosen else "The nearest design", confirmation.several_traits
+    own = tables["shortlist"].filter(fresh=True, mean_length=confirmation.summary["mean_length"][0])
+    point = next(own.select("mean_length", measure.metric).drop_nulls().iter_rows(), None)
+    rule = f"A demand is met only if it holds by {CLEAR} Monte Carlo errors (±){', for each trait' * several}."
+    if points := max(demand.points for demand in demands):
+        rule += (
+            f" The range is checked at {len(points)} evenly spaced points, from theta {points[0]:g} to {points[-1]:g}."
+        )
+    designs = of_designs(tables["shortlist"], demands, confirmation)
     overall, *details = comparison_sections(confirmation)
     sections = [
         Section(
             "The demands",
-            f"{subject}, checked on examinees that the search never saw, allowing one Monte Carlo error (±).",
-            tables=[of_checks(tables["checks"], demands, terms), *of_traits(confirmation, demands)],
+            f"{subject}, on examinees that the search never saw. {rule}",
+            tables=[of_checks(tables["checks"], demands, terms), *of_traits(confirmation, demands), designs[0]],
         ),
         Section(
             "The search",
-            f"{candidates.height:,} designs were surveyed or refined. The table has some of the frontier, and "
-            f"every design that was tried on fresh examinees, with its metrics from them. {terms.note}".rstrip(),
+            f"{candidates.height:,} designs were surveyed or refined, all on the same examinees. The best of so many "
+            f"look better there than they are, so do not quote these values. {terms.note}".rstrip(),
             "search",
-            partial(searched_frontier, candidates, tables["frontier"], measure, next(point.iter_rows(), None), terms),
-            [of_designs(tables["shortlist"], demands, terms)],
+            partial(searched_frontier, tables, measure, point, subject, several, terms),
+            designs[1:],
         ),
         Section(subject, "Its metrics on the fresh examinees.", tables=overall.tables),
         *details,
     ]
-    return Document(f"Tuning a design for {methods.bank.name}", finding, sections, methods.entries())
+    entries = {"Demands": "; ".join(worded(demand, terms) for demand in demands), **methods.entries()}
+    return Document(f"Tuning a design for {methods.bank.name}", finding, sections, entries)

@@ -13,24 +13,30 @@ from stopwise.simulation.demands import Demand
 
 
 def searched_frontier(
-    candidates: pl.DataFrame, frontier: pl.DataFrame, demand: Demand, chosen: tuple[float, float] | None, terms: Terms
+    tables: dict[str, pl.DataFrame],
+    demand: Demand,
+    confirmed: tuple[float, float] | None,
+    subject: str,
+    several_traits: bool,
+    terms: Terms,
 ) -> Figure:
     figure, (axes,) = panels(height=3.9)
-    measure = demand.metric
+    measure, candidates, frontier = demand.metric, tables["candidates"], tables["frontier"]
     fixed = candidates.filter(pl.col("rule").str.contains(r"^items\(")).sort("mean_length")
     axes.scatter(
-        candidates["mean_length"], candidates[measure], s=7, color=GREY, alpha=0.35, linewidths=0, label="designs tried"
+        candidates["mean_length"], candidates[measure], s=7, color=GREY, alpha=0.35, linewidths=0, label="in the search"
     )
     axes.plot(fixed["mean_length"], fixed[measure], color=GREY, linestyle="--", label="adaptive, fixed length")
     axes.plot(frontier["mean_length"], frontier[measure], color=INK, marker=".", label="frontier")
     if math.isfinite(demand.bound):
         axes.axhline(demand.bound, color=INK, linestyle=":", label="demand")
-    if chosen is not None:
+    if confirmed is not None:
         # As in the figures that follow, where it is the only rule.
-        axes.plot(*chosen, markersize=11, markeredgecolor="white", ls="", label="chosen, on fresh examinees", **look(0))
-    label = name_of(demand, terms)
+        label = f"{subject.lower()}, on fresh examinees"
+        axes.plot(*confirmed, markersize=11, markeredgecolor="white", ls="", label=label, **look(0))
+    label = f"{'worst ' * bool(demand.points or several_traits)}{name_of(demand, terms)}{demand.range}"
     if is_distance(demand):
         on_scale(axes.yaxis, terms, "distance")
         label = terms.marked(label)
     axes.set(xlabel="mean length, items", ylabel=label)
-    return legend_below(figure, axes, 4)
+    return legend_below(figure, axes, 3)

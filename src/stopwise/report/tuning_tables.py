@@ -1,21 +1,35 @@
 """A search's demands and tables for a reader, on the design's reporting scale and with its names for the sides."""
 
+import re
 from dataclasses import replace
+from enum import StrEnum
 
 import polars as pl
 
 from stopwise.report import display
 from stopwise.report.display import DisplayTable
+from stopwise.report.findings import Row
 from stopwise.report.terms import Terms, terms_of
-from stopwise.simulation.demands import BOTH_SIDES, Demand
+from stopwise.simulation.demands import BOTH_SIDES, CLEAR, Demand
 from stopwise.simulation.results import Results
 
 _ERRORS = ("false_pass", "false_fail")
 _LONGEST_RULE = 45
 
 
+class Outcome(StrEnum):
+    """How a design fared against all the demands."""
+
+    CHOSEN = "chosen"
+    CONFIRMED = "confirmed"
+    UNCLEAR = "unclear"
+    FAILED = "failed afresh"
+    MET = "met in search"
+    MISSED = "missed"
+
+
 def is_distance(demand: Demand) -> bool:
-    return demand.metric.removesuffix("_across") == "rmse"
+    return demand.overall_metric == "rmse"
 
 
 def name_of(demand: Demand, terms: Terms) -> str:
@@ -24,66 +38,89 @@ def name_of(demand: Demand, terms: Terms) -> str:
 
 def worded(demand: Demand, terms: Terms) -> str:
     bound = terms.setting(demand.bound) if is_distance(demand) else f"{demand.bound:g}"
-    return f"{name_of(demand, terms)} at {'most' if demand.at_most else 'least'} {bound}"
+    span = demand.range
+    if span and terms.scaled:
+        span += f" ({terms.place(demand.points[0])} to {terms.scale.of(demand.points[-1], 'place'):g})"
+    return f"{name_of(demand, terms)} at {'most' if demand.at_most else 'least'} {bound}{span}"
 
 
-def value_of(demand: Demand, value: float, terms: Terms, more_decimals: int = 0, unit: bool = True) -> str:
-    if not (terms.scaled and is_distance(demand)):
-        return f"{value:.{3 + more_decimals}f}"
-    return f"{terms.scale.sd * value:.{terms.decimals(3) + more_decimals}f}" + (
-        f" {terms.score} points" if unit else ""
-    )
+def value_of(demand: Demand, check: Row, terms: Terms, with_error: bool = False) -> str:
+    """With as many decimals as it takes to show the error, and so on which side of the bound the value lies."""
+    if check["found"] is None:
+        return "no value"
+    scaled, error = terms.scaled and is_distance(demand), check["found_error"] or 0
+    sd, decimals = (terms.scale.sd, terms.decimals(3)) if scaled else (1, 3)
+    decimals += 0 < sd * error < 10**-decimals
+    text = f"{sd * check['found']:.{decimals}f}" + (f" ±{sd * error:.{decimals}f}" if with_error else "")
+    return text + (f" {terms.score} points" if scaled else "")
+
+
+def rows_of(checks: pl.DataFrame, demand: Demand) -> list[Row]:
+    return checks.filter(demand=str(demand)).to_dicts()
 
 
 def of_checks(checks: pl.DataFrame, demands: tuple[Demand, ...], terms: Terms) -> DisplayTable:
-    rows = []
-    for demand, check in zip(demands, checks.to_dicts(), strict=True):
-        found = "-"
-        if check["found"] is not None:
-            value = value_of(demand, check["found"], terms, unit=False)
-            found = f"{value} ±{value_of(demand, check['found_error'] or 0, terms)}"
-        rows.append([worded(demand, terms), found, _verdict(demand, check["found"], check["met"])])
-    return DisplayTable(["demand", "found", "met"], rows, [False, True, False])
+    rows = [
+        {
+            "demand": worded(demand, terms) if place == 0 else "",
+            "trait": check["trait"] or "",
+            "worst at": "" if check["theta"] is None else terms.place(round(check["theta"], 2)),
+            "on fresh examinees": value_of(demand, check, terms, with_error=True),
+            "met": "yes" if check["met"] else "unclear" if check["margin"] > -CLEAR else "no",
+        }
+        for demand in demands
+        for place, check in enumerate(rows_of(checks, demand))
+    ]
+    headings = [name for name in rows[0] if any(row[name] for row in rows)]
+    cells = [[row[name] for name in headings] for row in rows]
+    return DisplayTable(headings, cells, [name == "on fresh examinees" for name in headings])
 
 
-def misses(demand: Demand, found: float | None) -> bool:
-    """Whether the value, as it is printed, is on the wrong side of the bound."""
-    return found is not None and not demand.holds(round(found, 3))
-
-
-def _verdict(demand: Demand, found: float | None, met: bool) -> str:
-    if not met:
-        return "no"
-    return "within error" if misses(demand, found) else "yes"
-
-
-def of_designs(designs: pl.DataFrame, demands: tuple[Demand, ...], terms: Terms) -> DisplayTable:
-    """Where only one kind of wrong decision is bounded, or neither, both are shown."""
-    metrics = [demand.metric for demand in demands]
-    if BOTH_SIDES.metric in designs.columns:
+def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], confirmation: Results) -> list[DisplayTable]:
+    """Those tried on fresh examinees, then the others. Unless both kinds of wrong decision are bounded, both show."""
+    metrics, terms = [demand.metric for demand in demands], terms_of(confirmation)
+    if BOTH_SIDES.metric in shortlist.columns:
         metrics += _ERRORS
-        if not all(map(BOTH_SIDES.holds, designs[BOTH_SIDES.metric].drop_nulls())):
+        if not all(map(BOTH_SIDES.holds, shortlist[BOTH_SIDES.metric].drop_nulls())):
             metrics.append(BOTH_SIDES.metric)
-    designs = designs.with_columns(pl.col("^rmse_across$") * terms.scale.sd)
-    shown = display.of_rules(designs, list(dict.fromkeys(["mean_length", *metrics, "rmse", "outcome"])), terms=terms)
-    return replace(shown, headings=[terms.marked(each) if each == "worst RMSE" else each for each in shown.headings])
+    columns = list(dict.fromkeys(["limits", "mean_length", *metrics, "rmse"]))
+    limits = pl.format("{}-{}", "min_items", "max_items")
+    designs = shortlist.with_columns(pl.col("^rmse_across$") * terms.scale.sd, limits=limits)
+    whose = ", by the worst trait" if confirmation.several_traits else ""
+    others = "Other" if Outcome.CHOSEN in shortlist["outcome"] else "The nearest other"
+    titles = {
+        True: f"Designs tried on fresh examinees{whose}",
+        False: f"{others} designs: search values, not confirmed",
+    }
+    tables = []
+    for fresh, title in titles.items():
+        own = designs.filter(fresh=fresh)
+        shown = display.of(own, ["rule", *columns, *(["examinees", "outcome"] if fresh else [])], terms=terms)
+        headings = [terms.marked(each) if each == "worst RMSE" else each for each in shown.headings]
+        tables += [replace(shown, headings=headings, title=title)] if own.height else []
+    return tables
 
 
 def of_traits(confirmation: Results, demands: tuple[Demand, ...]) -> list[DisplayTable]:
     """A table of each trait's length and demanded metrics, if the bank has several."""
     if not confirmation.several_traits:
         return []
-    metrics = dict.fromkeys([*(demand.metric.removesuffix("_across") for demand in demands), "rmse"])
+    metrics = dict.fromkeys([*(demand.overall_metric for demand in demands), "rmse"])
     columns = ["trait", "mean_length", *metrics]
-    return [display.of(confirmation.by_trait, columns, errors=True, terms=terms_of(confirmation))]
+    table = display.of(confirmation.by_trait, columns, errors=True, terms=terms_of(confirmation))
+    return [replace(table, title="Each trait on the fresh examinees, over the whole population")]
 
 
 def with_rules_broken(table: DisplayTable) -> DisplayTable:
     """For a terminal: each further part of a long rule goes on a line of its own."""
     rows = []
     for rule, *cells in table.rows:
-        first, *rest = rule.split(" | ") if len(rule) > _LONGEST_RULE else [rule]
-        rows += [[first, *cells], *([f"  | {part}", *[""] * len(cells)] for part in rest)]
+        first, *rest = (
+            re.split(r" (?=& |traits=)" if " & " in rule else r" (?=\| )", rule)
+            if len(rule) > _LONGEST_RULE
+            else [rule]
+        )
+        rows += [[first, *cells], *([f"  {part}", *[""] * len(cells)] for part in rest)]
     return replace(table, rows=rows)
 
 

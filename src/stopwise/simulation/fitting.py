@@ -21,19 +21,18 @@ Admission = tuple[tuple[int, float], ...]
 
 @dataclass(frozen=True)
 class _Effort:
-    """Examinees in each band: in a round while the chances are settling, in all once they have, and in a check."""
+    """Examinees in each band: in a round while the chances are settling, and in all once they have."""
 
     settling: int
     measured: int
-    checked: int
 
 
 # By whether there is a blueprint, which makes a test hundreds of times as costly, and whether there are bands.
 _EFFORTS = {
-    (False, False): _Effort(500, 12_000, 50_000),
-    (False, True): _Effort(200, 4_000, 20_000),
-    (True, False): _Effort(128, 1_500, 4_000),
-    (True, True): _Effort(64, 1_000, 2_000),
+    (False, False): _Effort(500, 12_000),
+    (False, True): _Effort(200, 4_000),
+    (True, False): _Effort(128, 1_500),
+    (True, True): _Effort(64, 1_000),
 }
 _MOST_ROUNDS, _MOST_FAILURES = 60, 4
 _OVERRULED_SHARE_OF_CAP = 0.02
@@ -87,22 +86,6 @@ def fit_admission(
         if supply.is_hopeless(plan, stopping, forced, last):
             break
     raise supply.explained(plan, stopping, forced, last)
-
-
-def checked_exposure(
-    plan: Plan, stopping: Stopping, population: Population, workers: Workers, fewest: int
-) -> tuple[Floats, Floats, int]:
-    """Each item's exposure in each band of the cap, its standard error, and the number of examinees in a band.
-
-    They are examinees whom no fit has seen: at least `fewest` in all, and enough to show the error of a fit.
-    """
-    cap = plan.exposure if isinstance(plan.exposure, ExposureCap) else ExposureCap(1)
-    effort = _EFFORTS[plan.blueprint is not None, bool(cap.bands)]
-    size, chances = max(effort.checked, fewest // (len(cap.bands) + 1)), _chances(plan, cap.admission)
-    simulees = Simulees(plan, population, cap.bands)
-    exposure = run_trial(plan, stopping, simulees, chances, size, _MOST_ROUNDS, workers, "Checking exposure").exposure
-    # The luck of the lots is taken out, which leaves that of being chosen among those to whom the item is open.
-    return exposure, np.sqrt(exposure * abs(chances - exposure) / size), size
 
 
 def _chances(plan: Plan, admission: Admission) -> Floats:

@@ -25,16 +25,18 @@ _WIDTH_OF_EMPTY_TAIL = 0.5
 class Simulees:
     """Draws as many people from each band, however few of the population lie there, spread evenly through it."""
 
-    def __init__(self, plan: Plan, population: Population, cuts: tuple[float, ...]) -> None:
-        self.people = Simulated(plan.bank, population, _POOL, _FIRST_SEED, leading_trait=plan.leading_trait)
-        keys = examinee_keys(_FIRST_SEED, np.arange(_POOL))
+    def __init__(
+        self, plan: Plan, population: Population, cuts: tuple[float, ...], size: int = _POOL, seed: int = _FIRST_SEED
+    ) -> None:
+        self.people = Simulated(plan.bank, population, size, seed, leading_trait=plan.leading_trait)
+        keys = examinee_keys(seed, np.arange(size))
         # Random numbers in place of 0, 1, 2 and so on, because given values may be sorted.
         thetas = self.people.thetas(keys, (keys >> np.uint64(1)).astype(np.int64))
         leading = thetas if thetas.ndim == 1 else thetas[:, plan.leading_trait]
         order = np.argsort(leading)
         band = band_between(cuts, leading[order])
         self.pools = [thetas[order[band == each]] for each in range(len(cuts) + 1)]
-        self.shares = np.array([len(pool) / _POOL for pool in self.pools])
+        self.shares = np.array([len(pool) / size for pool in self.pools])
         for each, pool in enumerate(self.pools):
             if not len(pool):
                 # The cap is to hold for whoever turns up there all the same.
@@ -94,13 +96,12 @@ def run_trial(
     size: int,
     number: int,
     workers: Workers,
-    task: str = "Fitting the exposure cap",
 ) -> Trial:
     """Test `size` fresh people in each band, under a plan that admits items by those `chances`."""
     bands = len(simulees.pools)
     keys = examinee_keys(_FIRST_SEED + 1 + number, np.arange(bands * size))
     job = _Sitting(plan, (stopping,), target=None, cohort=simulees.people, keys=keys, thetas=simulees.thetas(keys))
-    tests = np.concatenate(workers.run(job, task)["tests"])
+    tests = np.concatenate(workers.run(job, "Fitting the exposure cap")["tests"])
     strata = max(size // stratum_size(chances.min()), 1)
     uses, scratch = np.zeros((bands, len(chances))), np.zeros(len(chances))
     overruled = np.zeros(bands)

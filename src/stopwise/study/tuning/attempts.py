@@ -1,56 +1,37 @@
 """Searching and confirming: under the design's own exposure control and then, if a demand needs it, under a cap."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
+from dataclasses import replace
 
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.rules import items
 from stopwise.simulation.demands import Demand, bound_on
-from stopwise.study.tuning.exposure import capped_at
-from stopwise.study.tuning.families import Decisions, Family
-from stopwise.study.tuning.judging import ALLOWED_ERRORS, Judge, Trial, winner
-from stopwise.study.tuning.search import Candidate, Search, Tried, frontier
+from stopwise.study.tuning.confirming import Trial, confirmed, winner
+from stopwise.study.tuning.exposure import capped_below
+from stopwise.study.tuning.families import Candidate, Decisions, Family
+from stopwise.study.tuning.judging import Judge, Tried
+from stopwise.study.tuning.search import Search
 from stopwise.study.tuning.trait_search import TraitSearch, last_that_holds
 
-_FRONTIER_SHOWN, _FOR_A_GLANCE, _LOW_MINIMUM = 10, 500, 4
+_FOR_A_GLANCE, _LOW_MINIMUM = 500, 4
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """One search and its confirmation.
+def searched(judge: Judge, measure: Demand, anchor: float, decisions: Decisions | None) -> tuple[Tried, list[Trial]]:
+    def attempt(base: Design) -> tuple[Tried, list[Trial]]:
+        kind = TraitSearch if base.planner.traits else Search
+        shortest = _shortest(base, judge.demands)
+        return confirmed(kind(replace(judge, base=base), measure, _minimums(base), shortest, anchor, decisions))
 
-    Attributes:
-        shown: The part of the frontier that the user sees.
-    """
-
-    tried: Tried
-    frontier: list[Candidate]
-    shown: Tried
-    trials: dict[Candidate, Trial]
-
-    @property
-    def reported(self) -> Trial:
-        """The winner's trial, or else the longest test's."""
-        return self.trials[winner(self.trials) or next(reversed(self.trials))]
-
-
-def searched(judge: Judge, measure: Demand, anchor: float, decisions: Decisions | None) -> Attempt:
-    attempt = partial(_attempt, measure=measure, anchor=anchor, decisions=decisions)
     exposure = next((demand for demand in judge.demands if demand.metric == "max_exposure"), None)
     if exposure is None:
-        return attempt(judge)
+        return attempt(judge.base)
     if not judge.capped and _may_need_no_cap(judge, exposure):
-        uncapped = attempt(judge)
+        tried, trials = attempt(judge.base)
         others = [demand for demand in judge.demands if demand is not exposure]
-        found = [uncapped.reported.metrics, *uncapped.tried.values()]
-        within_reach = any(all(demand.met(metrics, ALLOWED_ERRORS) for demand in others) for metrics in found)
         # A cap only takes good items away, so it is no help if the other demands are out of reach.
-        if uncapped.reported.passed or not within_reach:
-            return uncapped
-    return attempt(replace(judge, base=capped_at(judge.base, exposure.bound)))
+        if winner(trials) or all(each.margin(others) < 0 for each in (trials[-1].found, *tried.values())):
+            return tried, trials
+    return attempt(capped_below(judge.base, exposure.bound))
 
 
 def _may_need_no_cap(judge: Judge, exposure: Demand) -> bool:
@@ -60,27 +41,7 @@ def _may_need_no_cap(judge: Judge, exposure: Demand) -> bool:
     soonest = Candidate(Family(lambda length: items(int(length))), _shortest(base, ()), fewest, base.max_items)
     judge.begin("Checking exposure without a cap")
     found = judge.evaluate([soonest], min(judge.cohort.size, _FOR_A_GLANCE))
-    return all(exposure.met(metrics, errors=2) for metrics in found.values())
-
-
-def _attempt(judge: Judge, measure: Demand, anchor: float, decisions: Decisions | None) -> Attempt:
-    base = judge.base
-    search = (partial(TraitSearch, base=base) if base.planner.traits else Search)(
-        judge.demands,
-        minimums=_minimums(base),
-        shortest=_shortest(base, judge.demands),
-        longest=base.max_items,
-        anchor=anchor,
-        target=judge.target,
-        decisions=decisions,
-        judge=judge,
-        frugal=base.planner.constraints is not None,
-    )
-    ranked, tried = search.run(judge.cohort.size, measure)
-    best = frontier(tried, measure)
-    places = np.linspace(0, len(best) - 1, min(len(best), _FRONTIER_SHOWN))
-    shown = {best[round(place)]: tried[best[round(place)]] for place in places}
-    return Attempt(tried, best, shown, judge.confirm(ranked, tried, shown))
+    return all(each.margin([exposure]) > -2 for each in found.values())
 
 
 def _minimums(base: Design) -> tuple[int, ...]:

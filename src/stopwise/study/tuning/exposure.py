@@ -1,18 +1,24 @@
-"""Meeting a demand on exposure: which cap to set, and how to judge the highest of many shares."""
+"""Meeting a demand on exposure: which cap to set, and on whom to count the items' use."""
 
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
-from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.engine.constraints.exposure import Eligibility, ExposureCap
+from stopwise.engine.plan import Plan
+from stopwise.engine.randomness import examinee_keys
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.demands import MetricValues
-from stopwise.simulation.fitting import checked_exposure, forced_items
-from stopwise.simulation.run import Arm
-from stopwise.simulation.workers import Sums, Workers
+from stopwise.simulation.demands import Estimates
+from stopwise.simulation.exposure import BandCounts
+from stopwise.simulation.fitting import forced_items
+from stopwise.simulation.population import Values
+from stopwise.simulation.trials import Simulees
+from stopwise.study.tuning.families import rounded
+
+_ROOM = 0.96
+"""A cap holds dozens of items at its own level, so only one a little below a demand can be shown to meet it."""
+_MOST_ITEMS, _POOL, _IN_EACH_BAND = 200, 1_000_000, 10_000
 
 
 def cap_of(design: Design) -> ExposureCap | None:
@@ -21,39 +27,26 @@ def cap_of(design: Design) -> ExposureCap | None:
     return exposure if isinstance(exposure, ExposureCap) else None
 
 
-def capped_at(design: Design, cap: float) -> Design:
-    """The design with a cap no higher than that. A cap of its own keeps its method and bands."""
-    own = cap_of(design)
+def capped_below(design: Design, bound: float) -> Design:
+    """The design with a cap that leaves some room under the bound. A cap of its own keeps its method and bands."""
+    own, cap = cap_of(design), rounded(_ROOM * bound)
     if own is not None and own.cap <= cap:
         return design
     return design.replace(exposure=str(Eligibility(cap) if own is None else replace(own, cap=cap)))
 
 
-def highest_exposure(arm: Arm, sums: Sums) -> MetricValues:
-    """Over the items that are not forced, among a study's own examinees."""
-    counted = sums["exposure_by_band"][0].pooled()
-    size = counted.examinees[0]
-    shares = counted.counts[:, ~forced_items(arm.plan)[counted.items]] / size
-    return highest_share(shares, np.sqrt(shares * (1 - shares) / size))
+def even_over_bands(plan: Plan, cohort: Simulated) -> Values | None:
+    """People who come from the cap's bands in turn, if it has any. The population has too few in the outer ones."""
+    if not (isinstance(plan.exposure, ExposureCap) and plan.exposure.bands):
+        return None
+    simulees = Simulees(plan, cohort.population, plan.exposure.bands, _POOL, cohort.seed)
+    keys = examinee_keys(cohort.seed, np.arange(len(simulees.pools) * _IN_EACH_BAND))
+    rising = simulees.thetas(keys).reshape(-1, _IN_EACH_BAND)
+    return Values(rising[:, np.argsort(keys[:_IN_EACH_BAND])].T.ravel())
 
 
-def confirmed_exposure(arm: Arm, cohort: Simulated, pool: Workers) -> MetricValues:
-    """The same, also over any bands of the cap, on examinees of its own.
-
-    A cohort that is large enough for the other demands has too few people in an outer band to tell 25% from 35%.
-    """
-    shares, errors, size = checked_exposure(arm.plan, arm.stopping, cohort.population, pool, cohort.size)
-    capped = ~forced_items(arm.plan)
-    return highest_share(shares[:, capped], errors[:, capped]) | {"exposure_examinees": size}
-
-
-def highest_share(shares: Floats, errors: Floats) -> MetricValues:
-    """The highest of some shares with those standard errors, and what chance may have added to it.
-
-    A cap holds dozens of items at the same exposure, so the highest in a sample is always some errors above it. Chance
-    exceeds this allowance in any of the shares as seldom as it exceeds one error of a single share.
-    """
-    highest = float(shares.max(initial=0))
-    rivals = int(np.count_nonzero(shares + 3 * errors >= highest))
-    allowed = errors * NormalDist().inv_cdf(NormalDist().cdf(1) ** (1 / max(rivals, 1)))
-    return {"max_exposure": highest, "max_exposure_error": highest - float((shares - allowed).max(initial=0))}
+def highest_exposures(plan: Plan, counted: BandCounts) -> Estimates:
+    """Of the items that are not forced, in whichever band."""
+    shares = counted.counts[:, ~forced_items(plan)[counted.items]] / np.maximum(counted.examinees, 1)[:, None]
+    highest, people = np.sort(np.append(shares, 0))[None, -_MOST_ITEMS:], max(counted.examinees.min(), 1)
+    return Estimates(highest, np.sqrt(highest * (1 - highest) / people), np.full(highest.shape, people))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from stopwise import rules
 from stopwise._checks import number
-from stopwise.rules import Rule, se
+from stopwise.rules import Rule, items, se
 
 MAX_ERROR_RATE, MAX_DELTA = 0.1, 0.3
 _ERROR_STEPS, _GAIN_STEPS, _RATE_STEPS = range(-5, 5), range(-12, 5), range(-7, 1)
@@ -34,6 +34,20 @@ class Family:
         return sorted({min(rounded(start * np.exp(self.step * k)), self.loosest) for k in steps})
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """An adaptive test of fixed length if it has no family."""
+
+    family: Family | None
+    threshold: float
+    min_items: int
+    max_items: int
+
+    @property
+    def rule(self) -> Rule:
+        return items(self.max_items) if self.family is None else self.family.rule(self.threshold)
+
+
 def rounded(threshold: float) -> float:
     return float(f"{threshold:.3g}")
 
@@ -52,14 +66,15 @@ def _curtailed(risk: float) -> Family:
 
 PLAIN = Family(se)
 _AIMING_AT_AN_ERROR = (
-    *(_or_giving_up(rules.min_info(x)) for x in (0.1, 0.3)),
+    _or_giving_up(rules.min_info(0.2)),
     _or_giving_up(rules.theta_change(0.02, times=2)),
-    *(_or_giving_up(rules.se_change(x, times=2)) for x in (0.004, 0.01)),
+    _or_giving_up(rules.se_change(0.006, times=2)),
     *map(_predicted, (0.002, 0.005, 0.01)),
 )
 CURTAILED_FAMILIES = tuple(map(_curtailed, (0.05, 0.25)))
 
 
+@cache
 def equal_gain(target: float) -> Family:
     """With hypo equal to hyper, items go wherever they lower a standard error most, which suits a mean error."""
     return Family(lambda gain: rules.pser(target, gain, gain), step=0.3)
@@ -84,7 +99,11 @@ class Decisions:
         number("max_error_rate", self.max_error_rate, least=1e-4, below=0.5)
         number("max_delta", self.max_delta, least=0.01, most=10)
 
-    def families(self, few: bool = False) -> list[Family]:
+    @cached_property
+    def families(self) -> list[Family]:
+        return self.made(few=False)
+
+    def made(self, few: bool) -> list[Family]:
         wide, middle, narrow = self.max_delta, rounded(self.max_delta / 2), rounded(self.max_delta / 3)
         makers: list[Callable[[float], Rule]] = [self._interval, partial(self._test, rules.glr, narrow, 1)]
         for sequential in (rules.sprt,) if few else (rules.sprt, _curtailed_sprt):
@@ -137,6 +156,6 @@ def first_tried(
         # An item with information i lowers a standard error s by about i * s^3 / 2.
         gains = equal_gain(target or rounded(anchor))
         tried += [(gains, gain) for gain in gains.thresholds(anchor**3, _GAIN_STEPS)]
-    for family in decisions.families() if decisions else ():
+    for family in decisions.families if decisions else ():
         tried += [(family, rate) for rate in family.thresholds(family.loosest, _RATE_STEPS)]
     return tried

@@ -1,102 +1,173 @@
-"""The metrics by which a search ranks a design, some of which no study has."""
+"""Running designs, and reading off each trait's metrics, by which they are ranked and confirmed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from stopwise._kernels import Floats
 from stopwise.simulation import screening
-from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.demands import MetricValues
-from stopwise.simulation.metrics import metrics_of, of_each_trait
-from stopwise.simulation.population import Normal, Population
+from stopwise.simulation.cohorts import Group, Simulated
+from stopwise.simulation.demands import FLOORS, Demand, Estimates, bound_on
+from stopwise.simulation.metrics import METRICS, of_each_trait
+from stopwise.simulation.population import Normal, Population, Values
 from stopwise.simulation.run import Arm, run_arms
 from stopwise.simulation.workers import Sums, Workers
+from stopwise.study.tuning.exposure import even_over_bands, highest_exposures
 
-_SDS_IN_RANGE = 5
-
-
-def overall(sums: Sums) -> MetricValues:
-    found = {name: float(values[-1]) for name, values in metrics_of(sums).items()}
-    return found | _worse_side(sums)
+ALWAYS_MEASURED = ("rmse", "reliability", "reached_target", "wrongly_stopped", "accuracy", "false_pass", "false_fail")
+_SDS_IN_RANGE, _FEWEST_AT_A_POINT = 5, 300
 
 
-def _worse_side(sums: Sums) -> MetricValues:
-    """The lowest share, among the people on one side of a cut, who are put on that side."""
-    counts = [own["confusion"].sum(axis=0) for own in of_each_trait(sums) if "confusion" in own]
-    if not counts:
-        return {}
-    rates = screening.rates(np.vstack(counts))
-    shares, errors = (
-        np.concatenate([rates[name + ending] for name in ("sensitivity", "specificity")]) for ending in ("", "_error")
-    )
-    if np.isnan(shares).all():
-        return {"worse_side": np.nan, "worse_side_error": np.nan}
-    worst = np.nanargmin(shares)
-    return {"worse_side": float(shares[worst]), "worse_side_error": float(errors[worst])}
+@dataclass(frozen=True)
+class Measured:
+    """What some examinees show of one design."""
+
+    examinees: int
+    mean_length: float
+    mean_length_error: float
+    metrics: dict[str, Estimates]
+    costly: bool
+
+    def margins(self, demands: Iterable[Demand]) -> dict[Demand, Floats]:
+        return {each: each.margins(self.metrics[each.metric]) for each in demands if each.metric in self.metrics}
+
+    def margin(self, demands: Iterable[Demand]) -> float:
+        """The fewest Monte Carlo errors by which any demand holds, for any trait."""
+        return min((float(each.min()) for each in self.margins(demands).values()), default=np.inf)
+
+    def nearness(self, demands: Iterable[Demand]) -> float:
+        """The margin for one examinee, less what luck may have added, so that samples of any size can be compared."""
+        return (self.margin(demands) - 2) / float(np.sqrt(self.examinees))
+
+    @cached_property
+    def worst(self) -> dict[str, float]:
+        """The mean length and each metric's worst value, with their errors under names that end in `_error`."""
+        found = {"mean_length": self.mean_length, "mean_length_error": self.mean_length_error}
+        for name, each in self.metrics.items():
+            place = np.fmax(-each.values if name in FLOORS else each.values, -np.inf).argmax()
+            found |= {name: each.values.flat[place], f"{name}_error": each.errors.flat[place]}
+        return found
+
+
+@dataclass(frozen=True)
+class Batch(Simulated):
+    """Some of a cohort's examinees, so that more can be drawn later.
+
+    Attributes:
+        retested: Whether they sit a second time, which doubles the work.
+    """
+
+    first: int = 0
+    retested: bool = True
+
+    def group(self, first: int, count: int) -> Group:
+        group = super().group(self.first + first, count)
+        return group if self.retested else replace(group, retest=None)
+
+
+@dataclass(frozen=True)
+class Measurer:
+    """
+    Attributes:
+        traits: The measured traits' places in the bank.
+        variances: Those of the population's true values, for each.
+    """
+
+    demands: tuple[Demand, ...]
+    traits: tuple[int, ...]
+    variances: Floats
+
+    @property
+    def points(self) -> tuple[float, ...]:
+        return max(demand.points for demand in self.demands)
+
+    def run(self, arms: list[Arm], people: Batch, target: float | None, pool: Workers, thorough: bool) -> list[Sums]:
+        """Each arm's sums under `overall`. With a range, each trait in turn is also set to its points."""
+        found: list[Sums] = [{"overall": each} for each in run_arms(arms, people, target, pool, thorough=thorough)]
+        for place, trait in enumerate(self.traits if self.points else ()):
+            size = max(people.size, _FEWEST_AT_A_POINT // min(len(self.traits), 3) * len(self.points))
+            at_points = replace(people, population=Values(self.points), size=size, leading_trait=trait)
+            for own, sums in zip(found, run_arms(arms, at_points, None, pool, thorough=False), strict=True):
+                own[place] = {"rmse": of_each_trait(sums)[place]["rmse"]}
+        return found
+
+    def run_in_bands(self, arm: Arm, people: Batch, pool: Workers) -> Sums:
+        """The further sums that a demand on exposure needs if the cap has bands."""
+        if bound_on("max_exposure", self.demands) is None or not (even := even_over_bands(arm.plan, people)):
+            return {}
+        (sums,) = run_arms([arm], replace(people, population=even, retested=False), None, pool)
+        return {"in_bands": sums["exposure_by_band"][0]}
+
+    def read(self, arm: Arm, sums: Sums, exposure: bool) -> Measured:
+        overall, metrics = sums["overall"], {}
+        traits = of_each_trait(overall)
+        for name in (*ALWAYS_MEASURED, "consistency"):
+            if (estimates := _of_whole_population(name, traits)) is not None:
+                metrics[name] = estimates
+        if "confusion" in traits[0]:
+            metrics["worse_side"] = _of_each_side(traits)
+        if self.points:
+            metrics |= self._across([sums[place] for place in range(len(traits))])
+        if exposure and bound_on("max_exposure", self.demands) is not None:
+            counted = sums.get("in_bands") or overall["exposure_by_band"][0].pooled()
+            metrics["max_exposure"] = highest_exposures(arm.plan, counted)
+        length, error = _finished("mean_length", [overall])[:, 0, -1]
+        return Measured(int(overall["lengths"].sum()), length, error, metrics, is_costly(arm))
+
+    def _across(self, traits: list[Sums]) -> dict[str, Estimates]:
+        rmse, errors = _finished("rmse", traits)[:, :, :-1]
+        variances = np.maximum(self.variances, 1e-9)[:, None]
+        return {
+            "rmse_across": Estimates(rmse, errors),
+            "reliability_across": Estimates(1 - rmse**2 / variances, 2 * rmse * errors / variances),
+        }
+
+
+def is_costly(arm: Arm) -> bool:
+    return any(part.costly for part in arm.stopping.rule.walk())
+
+
+def _finished(name: str, traits: list[Sums]) -> Floats:
+    """The values and then the errors, each with a row for each trait, and a column for each band and then for all."""
+    found = [METRICS[name].finish(sums, name) for sums in traits]
+    return np.empty(0) if any(each is None for each in found) else np.array(found).transpose(1, 0, 2)
+
+
+def _of_whole_population(name: str, traits: list[Sums]) -> Estimates | None:
+    if name not in traits[0] or not (found := _finished(name, traits)).size:
+        return None
+    people = np.array([[sums[name][:, 0].sum()] for sums in traits], float) if METRICS[name].share else None
+    return Estimates(found[0, :, -1:], found[1, :, -1:], people)
+
+
+def _of_each_side(traits: list[Sums]) -> Estimates:
+    """The share, among the people on one side of a cut, who are put on that side."""
+    counts = np.array([sums["confusion"].sum(axis=0) for sums in traits], float)
+    cells = np.array([screening.RATES["sensitivity"], screening.RATES["specificity"]])
+    right, wrong = (counts[:, :, each].reshape(len(traits), -1) for each in cells.T)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = right / (right + wrong)
+        return Estimates(shares, np.sqrt(shares * (1 - shares) / (right + wrong)), right + wrong)
 
 
 def knows_its_error(arm: Arm, population: Population) -> bool:
     """Whether scores are posterior means under the population itself, so that SE^2 is the expected squared error."""
     estimator = arm.plan.final_estimator or arm.plan.estimator
-    if arm.plan.measured or estimator.method != "eap" or not isinstance(population, Normal):
+    if estimator.method != "eap" or not isinstance(population, Normal):
         return False
     (low, high), reach = estimator.theta_range, _SDS_IN_RANGE * population.sd
     in_range = low <= population.mean - reach and population.mean + reach <= high
     return in_range and np.allclose(estimator.prior, (population.mean, population.sd**-2.0))
 
 
-def from_standard_errors(found: MetricValues, population: Population) -> MetricValues:
+def from_standard_errors(found: Measured, sums: Sums, variances: Floats) -> Measured:
     """RMSE and reliability by the root mean squared SE, which is as precise as ten times the examinees' true errors."""
-    assert isinstance(population, Normal)
-    mean, error, variance = found["mean_se"], found["mean_se_error"], population.sd**2
-    rmse = float(np.sqrt(mean**2 + error**2 * (found["examinees"] - 1)))
-    return {
-        "rmse": rmse,
-        "rmse_error": error,
-        "reliability": 1 - rmse**2 / variance,
-        "reliability_error": 2 * rmse * error / variance,
-    }
-
-
-@dataclass(frozen=True)
-class Across:
-    """The points of a range over which the worst RMSE counts.
-
-    Attributes:
-        traits: The measured traits' places in the bank.
-        variances: Those of the population's true values, for each.
-    """
-
-    points: Population
-    traits: tuple[int, ...]
-    variances: Floats
-
-    def worst(self, arms: list[Arm], cohort: Simulated, pool: Workers) -> list[MetricValues]:
-        """Each trait is judged on people who have that trait at the points, and others to go with it."""
-        size = max(cohort.size // len(self.traits), len(self.points.bands))
-        found: list[list[Sums]] = [[] for _ in arms]
-        for place, trait in enumerate(self.traits):
-            people = replace(cohort, population=self.points, size=size, leading_trait=trait)
-            for own, sums in zip(found, run_arms(arms, people, None, pool, thorough=False), strict=True):
-                own.append(of_each_trait(sums)[place])
-        return [self._at_worst_point(by_trait) for by_trait in found]
-
-    def _at_worst_point(self, by_trait: list[Sums]) -> MetricValues:
-        """At each point the traits are averaged, as they are in a summary."""
-        metrics, variances = [metrics_of(sums) for sums in by_trait], np.maximum(self.variances, 1e-9)[:, None]
-        rmse, error = (np.array([each[name][:-1] for each in metrics]) for name in ("rmse", "rmse_error"))
-        worst_rmse, rmse_error = _highest_mean(rmse, error)
-        unexplained, unexplained_error = _highest_mean(rmse**2 / variances, 2 * rmse * error / variances)
-        return {
-            "rmse_across": worst_rmse,
-            "rmse_across_error": rmse_error,
-            "reliability_across": 1 - unexplained,
-            "reliability_across_error": unexplained_error,
-        }
-
-
-def _highest_mean(values: Floats, errors: Floats) -> tuple[float, float]:
-    """The highest of the columns' means, and its error."""
-    worst = values.mean(axis=0).argmax()
-    return float(values[:, worst].mean()), float(np.linalg.norm(errors[:, worst]) / len(values))
+    mean, error = _finished("mean_se", of_each_trait(sums["overall"]))[:, :, -1:]
+    rmse, metrics = np.sqrt(mean**2 + error**2 * (found.examinees - 1)), dict(found.metrics)
+    noise = max(error.sum() / max(metrics["rmse"].errors.sum(), 1e-12), 0.01)
+    for name, values in {"rmse": rmse, "reliability": 1 - rmse**2 / variances[:, None]}.items():
+        if name in metrics:
+            metrics[name] = replace(metrics[name], values=values, noise=noise)
+    return replace(found, metrics=metrics)

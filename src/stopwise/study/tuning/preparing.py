@@ -9,7 +9,7 @@ from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.files.sheets import Source
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.population import FEWEST_SUMMARISED, Population, Values, as_population, summarised
+from stopwise.simulation.population import FEWEST_SUMMARISED, Normal, Population, Values, as_population, summarised
 from stopwise.spelling import spelled
 from stopwise.study.recorded import recorded_cohort
 
@@ -28,10 +28,14 @@ def without_rule(design: Design, max_items: int | None) -> Design:
     return design.replace(stop=None, max_items=design.max_items if max_items is None else max_items, cuts=cuts)
 
 
-def true_variances(design: Design, cohort: Simulated) -> Floats:
+def true_variances(design: Design, cohort: Simulated, precise: bool) -> Floats:
     """Of the true values of each measured trait."""
-    values, traits = cohort.group(0, 20_000).reference, design.planner.traits
-    return np.atleast_1d(values[:, traits.traits].var(axis=0) if traits else values.var())
+    traits, structure = design.planner.traits, design.bank.structure
+    if isinstance(cohort.population, Normal):
+        variances = cohort.population.sd**2 * (np.diag(structure.covariance) if structure else np.ones(1))
+    else:
+        variances = np.atleast_1d(cohort.group(0, 1_000_000 if precise else 20_000).reference.var(axis=0))
+    return variances[list(traits.traits)] if traits else variances
 
 
 def for_these_people(

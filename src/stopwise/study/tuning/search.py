@@ -6,42 +6,14 @@ maximum length share their paths, and all share their examinees, so small differ
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
-from stopwise.rules import Rule, items
-from stopwise.simulation.demands import Demand, MetricValues
-from stopwise.study.tuning.families import CURTAILED_FAMILIES, PLAIN, Decisions, Family, first_tried
+from stopwise.simulation.demands import Demand
+from stopwise.study.tuning.families import CURTAILED_FAMILIES, PLAIN, Candidate, Decisions, first_tried
+from stopwise.study.tuning.judging import Judge, Tried
 
 _MOST_FIXED_LENGTHS, _MOST_FROM_FRONTIER = 60, 40
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """An adaptive test of fixed length if it has no family."""
-
-    family: Family | None
-    threshold: float
-    min_items: int
-    max_items: int
-
-    @property
-    def rule(self) -> Rule:
-        return items(self.max_items) if self.family is None else self.family.rule(self.threshold)
-
-
-Tried = dict[Candidate, MetricValues]
-
-
-class Judging(Protocol):
-    """What a search needs of its judge."""
-
-    @property
-    def capped(self) -> bool: ...
-    def begin(self, stage: str) -> None: ...
-    def evaluate(self, candidates: list[Candidate], examinees: int) -> Tried: ...
-    def fit_cap_to(self, candidate: Candidate, shortest: Candidate) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -49,28 +21,49 @@ class Search:
     """Where to look, and how to judge.
 
     Attributes:
+        measure: The demand against which the frontier is drawn.
         shortest: The lowest `max_items` to try.
         anchor: The standard error around which thresholds are first tried.
-        target: A threshold that is always tried as it is, because a demand is about reaching it.
         decisions: The pass/fail rules, if a demand is on decisions.
-        frugal: Whether each candidate is slow to run, so that few lengths should be tried.
     """
 
-    demands: tuple[Demand, ...]
+    judge: Judge
+    measure: Demand
     minimums: tuple[int, ...]
     shortest: int
-    longest: int
     anchor: float
-    target: float | None
     decisions: Decisions | None
-    judge: Judging
-    frugal: bool
 
-    def run(self, examinees: int, measure: Demand) -> tuple[list[Candidate], Tried]:
-        """The candidates that meet the demands, shortest first, and the best metrics known of each one surveyed.
+    @property
+    def longest(self) -> int:
+        return self.judge.base.max_items
 
-        The finalists are followed by the surveyed candidates that met the demands safely, in case none holds up.
-        """
+    @property
+    def frugal(self) -> bool:
+        """Whether each candidate is slow to run, so that few lengths should be tried."""
+        return self.judge.base.planner.constraints is not None
+
+    @property
+    def on_target(self) -> bool:
+        return any(demand.metric in ("reached_target", "wrongly_stopped") for demand in self.judge.demands)
+
+    @property
+    def examinees(self) -> int:
+        """For the last round. Fresh examinees correct its luck, and standard errors have little of that."""
+        size, metrics = self.judge.cohort.size, {demand.metric for demand in self.judge.demands}
+        steady = self.judge.knows_errors and metrics <= {"rmse", "reliability", "max_exposure"}
+        return max(size // 5, min(size, 1_000)) if steady else max(size // 2, min(size, 10_000))
+
+    def finalists(self, tried: Tried) -> list[Candidate]:
+        """Those that fresh examinees should confirm, shortest first. One that was only surveyed needs room to spare."""
+        last_round = {each: found for each, found in tried.items() if found.examinees == self.examinees or found.costly}
+        surveyed = {each: found for each, found in tried.items() if each not in last_round}
+        found = [*self._meeting(last_round, 0), *self._meeting(surveyed, -1)]
+        return sorted(found, key=lambda each: round(tried[each].mean_length, 2))
+
+    def run(self) -> Tried:
+        """The best metrics known of each candidate that was surveyed."""
+        examinees = self.examinees
         shares = (10, 4) if self.frugal else (25, 5)
         first, second = (max(examinees // share, min(examinees, 100)) for share in shares)
         evaluate, candidates = self.judge.evaluate, self._coarse()
@@ -84,7 +77,7 @@ class Search:
         self.judge.begin("Round 2 of 3")
         self._fit_cap(coarse)
         nearby = self._around(self._leaders(coarse, count=8, errors=2), coarse, spacing=0.15, reach=6)
-        on_frontier = frontier(coarse, measure)
+        on_frontier = frontier(coarse, self.measure)
         thinned = on_frontier[:: 1 + len(on_frontier) // (_MOST_FROM_FRONTIER // (3 if self.frugal else 1))]
         survey = evaluate([*nearby, *thinned, *self._fixed(self._lengths())], second)
 
@@ -92,9 +85,16 @@ class Search:
         self._fit_cap(survey)
         leaders = self._leaders(survey, count=3, errors=1.5)
         final = evaluate(self._around(leaders, survey, spacing=0.03, reach=3 if self.decisions else 5), examinees)
-        curtailed = self._curtailed(final, first)
-        surveyed_only = {each: metrics for each, metrics in survey.items() if each not in final}
-        return self._meeting(final | curtailed, 0) + self._meeting(surveyed_only, -2), survey | final | curtailed
+        return survey | final | self._curtailed(final, second)
+
+    def last_resorts(self, tried: Tried) -> list[Candidate]:
+        """The longest test allowed, and then any that came clearly nearer to the demands."""
+        (longest,), demands = self._fixed([self.longest]), self.judge.demands
+        if longest not in tried:
+            return [replace(longest, min_items=self.judge.base.min_items)]
+        best = max(tried, key=lambda each: tried[each].nearness(demands))
+        unbeaten = tried[longest].margin(demands) / tried[longest].examinees ** 0.5 >= tried[best].nearness(demands)
+        return [longest] if unbeaten else [longest, best]
 
     def _fit_cap(self, tried: Tried) -> None:
         """To the best candidate so far or, if none meets the demands, to the longest."""
@@ -103,56 +103,42 @@ class Search:
             self.judge.fit_cap_to(next(iter(self._meeting(tried, 0)), longest), shortest)
 
     def _lengths(self) -> list[int]:
-        return spaced(min(self.shortest + 2, self.longest), self.longest, 3 if self.frugal else 7)
+        return spaced(min(self.shortest + 2, self.longest), self.longest, 3 if self.frugal else 6)
 
     def _fixed(self, lengths: Iterable[int]) -> list[Candidate]:
         return [Candidate(None, 0, length, length) for length in lengths]
 
     def _coarse(self) -> list[Candidate]:
-        for_precision = any(demand.on_precision for demand in self.demands)
-        tried = first_tried(self.anchor, self.target, for_precision, self.decisions)
+        for_precision = any(demand.on_precision for demand in self.judge.demands)
+        tried = first_tried(self.anchor, self.judge.target, for_precision, self.decisions)
         limits = [(least, most) for most in self._lengths() for least in self.minimums if least <= most]
         many = spaced(self.shortest, self.longest, _MOST_FIXED_LENGTHS)
         fixed = [self.shortest, *self._lengths()] if self.frugal else many
         return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(fixed)
 
     def _curtailed(self, final: Tried, examinees: int) -> Tried:
-        """Curtailment is slow to simulate, so it is tried on few examinees, and only on top of the best plain rule.
-
-        It counts only if it meets the demands with a margin.
-        """
+        """Curtailment is slow to simulate, so it is tried only where it pays: on a demand about reaching a target."""
         plain = next((each for each in self._meeting(final, 0) if each.family is PLAIN), None)
-        if plain is None or self.decisions:
+        if plain is None or self.decisions or not self.on_target:
             return {}
-        longest = replace(plain, max_items=self.longest)
-        tried = self.judge.evaluate(
-            [plain, *(replace(longest, family=family) for family in CURTAILED_FAMILIES)], examinees
-        )
-        # The plain rule's luck on these few examinees is known from the many, and is taken out of the others' metrics.
-        luck = {
-            name: 0 if name.endswith("_error") or name == "examinees" else np.nan_to_num(value - final[plain][name])
-            for name, value in tried.pop(plain).items()
-        }
-        corrected = {
-            each: {name: value - luck[name] for name, value in metrics.items()} for each, metrics in tried.items()
-        }
-        return {each: corrected[each] for each in self._meeting(corrected, -0.5)}
+        candidates = [replace(plain, family=family, max_items=self.longest) for family in CURTAILED_FAMILIES]
+        return self.judge.evaluate(candidates, examinees)
 
     def _meeting(self, tried: Tried, errors: float) -> list[Candidate]:
-        """Among equals the simpler comes first, then the one with the lower limit, then the higher error rate."""
+        """Those that are within so many errors of the room that they need, shortest first.
+
+        Among equals the simpler comes first, then the one with the lower limit, then the higher error rate.
+        """
 
         def rank(each: Candidate) -> tuple[float, ...]:
             rate = each.threshold if each.family and np.isfinite(each.family.loosest) else 0
-            return round(tried[each]["mean_length"], 2), each.family not in (None, PLAIN), each.max_items, -rate
+            return round(tried[each].mean_length, 2), each.family not in (None, PLAIN), each.max_items, -rate
 
-        meeting = [
-            each for each, metrics in tried.items() if all(demand.met(metrics, errors) for demand in self.demands)
-        ]
-        return sorted(meeting, key=rank)
+        return sorted((each for each, found in tried.items() if self.judge.margin(found) >= -errors), key=rank)
 
     def _safest(self, tried: Tried) -> list[Candidate]:
         """The one that is the most errors clear of its nearest demand, or the fewest beyond."""
-        return sorted(tried, key=lambda each: -min(demand.margin(tried[each]) for demand in self.demands))[:1]
+        return sorted(tried, key=lambda each: -self.judge.margin(tried[each]))[:1]
 
     def _leaders(self, tried: Tried, count: int, errors: float) -> list[Candidate]:
         """The best of each family and limits. The best plain and fixed designs go on too, lest noise drop them."""
@@ -164,7 +150,7 @@ class Search:
             return list(best.values())
 
         ranked = best_of_each(errors)
-        sure = best_of_each(-errors)[:1] or (self._safest(tried) if ranked else [])
+        sure = best_of_each(-errors)[:1] or self._safest(tried)
         leaders = [*ranked[: 2 if self.frugal else count], *sure]
         if self.decisions:
             # Shares of wrong decisions are so noisy that the shortest that might do are often far too short.
@@ -173,8 +159,8 @@ class Search:
         fixed = [each for each in ranked if each.family is None]
         simple = [*plain[:2], *(each for each in plain if each.max_items == self.longest), *fixed[:1]]
         if self.frugal:
-            longest = max((tried[each]["mean_length"] for each in leaders), default=0)
-            simple = [each for each in simple if tried[each]["mean_length"] <= longest]
+            longest = max((tried[each].mean_length for each in leaders), default=0)
+            simple = [each for each in simple if tried[each].mean_length <= longest]
         return list(dict.fromkeys([*leaders, *simple]))
 
     def _around(self, leaders: list[Candidate], tried: Tried, spacing: float, reach: int) -> list[Candidate]:
@@ -205,8 +191,8 @@ def spaced(shortest: int, longest: int, count: int) -> list[int]:
 def frontier(tried: Tried, measure: Demand) -> list[Candidate]:
     """The candidates that no shorter one beats on the measure."""
     sign, best, kept = 1 if measure.at_most else -1, np.inf, []
-    for each in sorted(tried, key=lambda each: (tried[each]["mean_length"], sign * tried[each][measure.metric])):
-        if sign * tried[each][measure.metric] < best:
-            best = sign * tried[each][measure.metric]
+    for each in sorted(tried, key=lambda each: (tried[each].mean_length, sign * tried[each].worst[measure.metric])):
+        if sign * tried[each].worst[measure.metric] < best:
+            best = sign * tried[each].worst[measure.metric]
             kept.append(each)
     return kept

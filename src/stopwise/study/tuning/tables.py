@@ -1,56 +1,80 @@
 """The tables of a search: its checks, and how each design fared."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
-from stopwise.report.tuning_findings import Outcome
-from stopwise.simulation.demands import Demand, MetricValues
-from stopwise.study.tuning.judging import ALLOWED_ERRORS, Trial, winner
-from stopwise.study.tuning.search import Candidate
+from stopwise.report.tuning_tables import Outcome
+from stopwise.simulation.demands import CLEAR, Demand
+from stopwise.study.tuning.confirming import Trial, winner
+from stopwise.study.tuning.families import Candidate
+from stopwise.study.tuning.judging import Tried
+from stopwise.study.tuning.measuring import ALWAYS_MEASURED, Measured
+from stopwise.study.tuning.search import frontier
 
-_SHOWN = (
-    *("mean_length", "rmse", "reliability", "reached_target", "wrongly_stopped"),
-    *("accuracy", "false_pass", "false_fail"),
-)
+_FRONTIER_SHOWN, _NEAREST_SHOWN = 8, 5
+_CHECKS = {"demand": str, "trait": str, "theta": float, "found": float, "found_error": float, "margin": float}
 
 
-def checks_of(demands: tuple[Demand, ...], found: MetricValues) -> pl.DataFrame:
-    rows = [
-        (str(each), found[each.metric], found[f"{each.metric}_error"], each.met(found, ALLOWED_ERRORS))
-        for each in demands
+def checks_of(demands: tuple[Demand, ...], trial: Trial) -> pl.DataFrame:
+    """A row for each demand and trait, with the point of a range at which it has the least room."""
+    rows, names = [], trial.study.arms[0].plan.trait_names
+    for demand, margins in trial.found.margins(demands).items():
+        found, by_trait = trial.found.metrics[demand.metric], trial.study.several_traits
+        for row, column in enumerate(margins.argmin(axis=1)):
+            trait = names[row] if by_trait and demand.metric != "max_exposure" else None
+            figures = (float(each[row, column]) for each in (found.values, found.errors, margins))
+            rows.append((str(demand), trait, demand.points[column] if demand.points else None, *figures))
+    return pl.DataFrame(rows, _CHECKS, orient="row").fill_nan(None).with_columns(met=pl.col("margin") >= CLEAR)
+
+
+def tables_of(
+    tried: Tried, trials: list[Trial], demands: tuple[Demand, ...], measure: Demand
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The frontier, the candidates and the shortlist."""
+    chosen, best = winner(trials), frontier(tried, measure)
+    outcomes = {each: Outcome.MET if found.margin(demands) >= 0 else Outcome.MISSED for each, found in tried.items()}
+    fresh = [(each.candidate, each.found, _outcome(each, chosen, outcomes, demands)) for each in trials]
+    outcomes |= {candidate: outcome for candidate, _, outcome in fresh}
+    wanted = dict.fromkeys(["mean_length", *ALWAYS_MEASURED, *(each.metric for each in demands)])
+    known = trials[0].found.worst
+    # As in a study's summary, the first four are there even if they are empty.
+    names = [name for name in wanted if name in known or name in ALWAYS_MEASURED[:4]]
+
+    def searched(candidates: Iterable[Candidate]) -> pl.DataFrame:
+        return _table([(each, tried[each], outcomes[each]) for each in candidates], names)
+
+    places = np.linspace(0, len(best) - 1, min(len(best), _FRONTIER_SHOWN))
+    shown = [best[round(place)] for place in places] if chosen else _nearest(tried, demands)
+    others = searched(each for each in shown if each not in (trial.candidate for trial in trials))
+    shortlist = pl.concat([_table(fresh, names).with_columns(fresh=True), others.with_columns(fresh=False)])
+    return searched(best), searched(tried), shortlist.sort("mean_length", maintain_order=True)
+
+
+def _outcome(
+    trial: Trial, chosen: Trial | None, in_search: dict[Candidate, Outcome], demands: tuple[Demand, ...]
+) -> Outcome:
+    if not trial.failed:
+        return Outcome.CHOSEN if trial is chosen else Outcome.CONFIRMED
+    if trial.found.margin(demands) > -CLEAR:
+        return Outcome.UNCLEAR
+    return Outcome.FAILED if in_search.get(trial.candidate) is Outcome.MET else Outcome.MISSED
+
+
+def _nearest(tried: Tried, demands: tuple[Demand, ...]) -> list[Candidate]:
+    """The nearest of each family and limit, so that they are not all one rule."""
+    kept: dict[tuple[object, int], Candidate] = {}
+    for each in sorted(tried, key=lambda each: -tried[each].nearness(demands)):
+        kept.setdefault((each.family, each.max_items), each)
+    return list(kept.values())[:_NEAREST_SHOWN]
+
+
+def _table(rows: list[tuple[Candidate, Measured, Outcome]], names: list[str]) -> pl.DataFrame:
+    schema = {"rule": str, "min_items": int, "max_items": int, "examinees": int}
+    figures = [name + ending for name in names for ending in ("", "_error")]
+    cells = [
+        (str(each.rule), each.min_items, each.max_items, found.examinees, *map(found.worst.get, figures), outcome.value)
+        for each, found, outcome in rows
     ]
-    return pl.DataFrame(rows, ["demand", "found", "found_error", "met"], orient="row").fill_nan(None)
-
-
-def outcomes_of(
-    tried: dict[Candidate, MetricValues], trials: dict[Candidate, Trial], demands: tuple[Demand, ...]
-) -> dict[Candidate, Outcome]:
-    outcomes = {
-        each: Outcome.MET if all(demand.met(found) for demand in demands) else Outcome.MISSED
-        for each, found in tried.items()
-    }
-    for each, trial in trials.items():
-        failure = Outcome.FAILED if outcomes.get(each) is Outcome.MET else Outcome.MISSED
-        outcomes[each] = Outcome.CONFIRMED if trial.passed else failure
-    if chosen := winner(trials):
-        outcomes[chosen] = Outcome.CHOSEN
-    return outcomes
-
-
-def columns_of(found: MetricValues, demands: tuple[Demand, ...]) -> list[str]:
-    wanted = dict.fromkeys([*_SHOWN, *(each.metric for each in demands)])
-    return [name + ending for name in wanted if name in found for ending in ("", "_error")]
-
-
-def table_of(
-    found: dict[Candidate, MetricValues], outcomes: dict[Candidate, Outcome], names: list[str]
-) -> pl.DataFrame:
-    columns = {
-        "rule": pl.Series([str(each.rule) for each in found], dtype=pl.String),
-        "min_items": [each.min_items for each in found],
-        "max_items": [each.max_items for each in found],
-        "examinees": [int(metrics["examinees"]) for metrics in found.values()],
-        **{name: np.array([metrics.get(name, np.nan) for metrics in found.values()]) for name in names},
-        "outcome": pl.Series([outcomes[each].value for each in found], dtype=pl.String),
-    }
-    return pl.DataFrame(columns, nan_to_null=True)
+    return pl.DataFrame(cells, schema | dict.fromkeys(figures, float) | {"outcome": str}, orient="row").fill_nan(None)

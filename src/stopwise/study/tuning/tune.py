@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,26 +14,28 @@ from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import display, exposure
 from stopwise.report.terms import terms_of
-from stopwise.report.tuning_findings import about_exposure, about_settings, about_traits, of_tuning
+from stopwise.report.tuning_findings import about_settings, of_tuning
 from stopwise.report.tuning_tables import of_checks, of_designs, of_traits, without_rule_column
-from stopwise.simulation.demands import Demand, false_fails_per_false_pass, stated_demands
-from stopwise.simulation.population import as_population
+from stopwise.simulation.demands import CLEAR, Demand, false_fails_per_false_pass, stated_demands
+from stopwise.simulation.population import Uniform
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study import suspects
 from stopwise.study.compare import Study, simulated_cohort
 from stopwise.study.reportable import Reportable
-from stopwise.study.tuning.attempts import Attempt, searched
+from stopwise.study.tuning.attempts import searched
+from stopwise.study.tuning.confirming import Trial, winner
 from stopwise.study.tuning.families import MAX_DELTA, MAX_ERROR_RATE, Decisions
-from stopwise.study.tuning.judging import ALLOWED_ERRORS, Judge, winner
-from stopwise.study.tuning.measuring import Across
+from stopwise.study.tuning.judging import Judge, Tried
+from stopwise.study.tuning.measuring import Batch, Measurer
 from stopwise.study.tuning.preparing import for_these_people, true_variances, without_rule
-from stopwise.study.tuning.tables import checks_of, columns_of, outcomes_of, table_of
+from stopwise.study.tuning.tables import checks_of, tables_of
 
 if TYPE_CHECKING:
     from stopwise.report.document import Document
 
-_POINTS_ACROSS = 5
+_FEWEST_POINTS, _MOST_POINTS, _WIDEST_GAP = 5, 25, 0.5
+_MOST_FRESH_PER_EXAMINEE = 8
 _USUAL_ERROR = 0.35
 
 
@@ -43,15 +44,17 @@ class Tuning(Reportable):
     """The outcome of `tune`.
 
     Attributes:
-        design: The shortest design found that meets the demands, or None.
-        confirmation: That design on fresh examinees or, if there is none, the longest test allowed.
-        checks: Each demand beside what those fresh examinees gave.
+        design: The shortest design found that clearly meets the demands, or None.
+        confirmation: That design on fresh examinees or, if there is none, the one that came nearest.
+        checks: What those examinees gave, in a row for each demand and trait. `theta` is the worst point of a range,
+            and `margin` is by how many Monte Carlo errors the demand holds. It is `met` from 3 on.
         frontier: The designs that no shorter one beat in the search, on the first demand.
-        candidates: The designs of the broad survey, and those refined from them.
-        shortlist: Some of the frontier, and every design tried on fresh examinees, with its metrics from them.
-            In all three, `outcome` is `chosen`, `confirmed`, `failed afresh`, `met in search` or `missed`.
+        candidates: The designs of the broad survey, and those refined from them, with their values in the search.
+        shortlist: Every design tried on `fresh` examinees, with its metrics from them, and some others of the search.
+            In all three, a metric is that of the worst trait, and `outcome` is `chosen`, `confirmed`, `unclear`,
+            `failed afresh`, `met in search` or `missed`.
         measure: The demand that the frontier is drawn against.
-        notes: Sentences on how exposure was checked, and on settings that the search changed or was held back by.
+        notes: Sentences on settings that the search changed or was held back by.
     """
 
     design: Design | None
@@ -67,10 +70,10 @@ class Tuning(Reportable):
 
     @property
     def finding(self) -> str:
-        study, checks = self.confirmation, list(zip(self.demands, self.checks.to_dicts(), strict=True))
+        study = self.confirmation
         summary, size = study.summary.row(0, named=True), len(study.design.bank)
-        found = of_tuning(summary, checks, self.shortlist, self.candidates, size, terms_of(study))
-        return " ".join([found, *self.notes, *about_traits(study, self.demands), suspects.remark(study)]).rstrip()
+        found = of_tuning(summary, self.checks, self.demands, self.shortlist, size, terms_of(study))
+        return " ".join([found, *self.notes, suspects.remark(study)]).rstrip()
 
     def tables(self) -> dict[str, pl.DataFrame]:
         own = {name: getattr(self, name) for name in ("checks", "shortlist", "frontier", "candidates")}
@@ -79,8 +82,9 @@ class Tuning(Reportable):
     def digest(self) -> display.DisplayTable:
         return of_checks(self.checks, self.demands, terms_of(self.confirmation))
 
-    def frontier_digest(self) -> display.DisplayTable:
-        return of_designs(self.shortlist, self.demands, terms_of(self.confirmation))
+    def design_digests(self) -> list[display.DisplayTable]:
+        """The designs that were tried on fresh examinees, and apart from them some others of the search."""
+        return of_designs(self.shortlist, self.demands, self.confirmation)
 
     def trait_digests(self) -> list[display.DisplayTable]:
         """Each trait's figures on the fresh examinees, if the bank has several."""
@@ -125,14 +129,15 @@ def tune(
 ) -> Tuning:
     """Find the design of least mean length that meets every demand given, and confirm it on fresh examinees.
 
-    With several traits, the length is that of the whole test, and a demand is on the mean over the measured traits.
-    `confirmation.by_trait` has each trait's own figures. A stated `items_per_trait` holds.
+    A demand is met only if it holds there by three Monte Carlo errors. With several traits it must hold for each, the
+    length is that of the whole test, and a stated `items_per_trait` holds.
 
     Args:
         design: Its settings are kept. Its `max_items` is the longest test allowed, and an explicit `min_items` holds.
         rmse: The most RMSE, always against true values.
         reliability: The least reliability, 1 - RMSE^2 / the population's variance.
-        across: A range of theta at every point of which `rmse` and `reliability` must hold, instead of overall.
+        across: A range of theta over which `rmse` and `reliability` must hold, instead of overall. They are checked
+            at five or more evenly spaced points, half a unit apart or less in a range of up to 12.
         reached_target: The least share who reach `target`.
         wrongly_stopped: The most wrong stops, judged against `target`.
         accuracy: The least share classified correctly by the design's `cuts`.
@@ -145,8 +150,8 @@ def tune(
         max_error_rate: The most that a pass/fail rule may have as `alpha` and `beta`, or in each tail of `interval`.
         max_delta: The most that it may have as `delta`.
         max_items: The longest test allowed, in place of the design's.
-        examinees: How many the last round and the confirmation use: 100,000; 20,000 with several traits; 5,000
-            under a blueprint. A design with `curtail` is confirmed on a tenth as many.
+        examinees: How many the search uses at most, and a confirmation at first: 100,000; 20,000 with several
+            traits; 3,000 under a blueprint. A confirmation may grow to eight times as many, or to that default.
         population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`. True values are
             used as given, but the design keeps only a summary of them, and none of fewer than 20.
         responses: At least 20 real people. A summary of their posteriors, which holds nobody's own value, becomes
@@ -156,11 +161,12 @@ def tune(
     base = without_rule(as_design(design), max_items)
     bounds = {"rmse": rmse, "reliability": reliability, "accuracy": accuracy, "reached_target": reached_target}
     bounds |= {"wrongly_stopped": wrongly_stopped, "false_pass": false_pass, "false_fail": false_fail}
-    demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, across is not None)
+    base.slips.check_thetas("across", () if across is None else pair("across", across))
+    points = () if across is None else _points(Uniform(*pair("across", across)))
+    demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, points)
     target = None if target is None else number("target", target, above=0)
     base.slips.check_error("target", target)
     base.slips.check_error("rmse", rmse)
-    base.slips.check_thetas("across", () if across is None else pair("across", across))
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     decisions = Decisions(base.cuts_in_force, max_error_rate, max_delta, false_fails_per_false_pass(demands))
@@ -171,44 +177,44 @@ def tune(
         raise DesignError(f"Say which standard error is to be reached: pass {spelled('target')}.")
     base, people = for_these_people(base, population, responses, seed, response_options)
 
-    if examinees is None:
-        examinees = 5_000 if base.planner.constraints is not None else 20_000 if base.planner.traits else 100_000
-    cohort = replace(simulated_cohort(base, examinees, None, seed), population=people)
-    variances = true_variances(base, cohort)
+    usual = 3_000 if base.planner.constraints is not None else 20_000 if base.planner.traits else 100_000
+    cohort = simulated_cohort(base, usual if examinees is None else examinees, None, seed)
+    cohort = Batch(**vars(replace(cohort, population=people)))
+    # Reliability across a range is judged against these variances, so their own error must not matter.
+    variances = true_variances(base, cohort, precise=bool(points and reliability))
     if reliability is not None and variances.min() < 1e-3:
         raise DesignError("Reliability means nothing in a population that does not vary. Demand an RMSE instead.")
-    points = None
-    if across is not None:
-        grid = as_population("grid({}, {}, {})".format(*pair("across", across), _POINTS_ACROSS))
-        points = Across(grid, base.planner.traits.traits if base.planner.traits else (0,), variances)
     anchor = rmse or (((1 - reliability) * float(variances.mean())) ** 0.5 if reliability else target or _USUAL_ERROR)
     # Exposure is no measure of a rule's merit, and under a cap it is the same for all.
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
-        judge = Judge(base, demands, cohort, pool, target, points)
-        attempt = searched(judge, measure, anchor, decisions if deciding else None)
-    return replace(_result(attempt, base, demands, measure), sources=(responses,))
+        measurer = Measurer(demands, base.planner.traits.traits if base.planner.traits else (0,), variances)
+        judge = Judge(base, measurer, cohort, max(_MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
+        tried, trials = searched(judge, measure, anchor, decisions if deciding else None)
+    return replace(_result(tried, trials, base, demands, measure), sources=(responses,))
 
 
-def _result(attempt: Attempt, base: Design, demands: tuple[Demand, ...], measure: Demand) -> Tuning:
-    tried, trials, chosen = attempt.tried, attempt.trials, winner(attempt.trials)
-    reported = attempt.reported
-    listed = attempt.shown | {each: trial.metrics for each, trial in trials.items()}
-    table = partial(table_of, outcomes=outcomes_of(tried, trials, demands), names=columns_of(reported.metrics, demands))
-    checked = tuple(each for each in demands if not (each.implied and each.met(reported.metrics, ALLOWED_ERRORS)))
-    at_limit = chosen is not None and chosen.family is not None and chosen.threshold >= chosen.family.loosest
+def _points(span: Uniform) -> tuple[float, ...]:
+    count = np.clip(np.ceil((span.high - span.low) / _WIDEST_GAP) + 1, _FEWEST_POINTS, _MOST_POINTS)
+    return tuple(np.linspace(span.low, span.high, int(count)).round(12).tolist())
+
+
+def _result(tried: Tried, trials: list[Trial], base: Design, demands: tuple[Demand, ...], measure: Demand) -> Tuning:
+    chosen = winner(trials)
+    reported = chosen or max(trials, key=lambda each: each.found.margin(demands) / each.found.examinees**0.5)
+    checked = tuple(each for each in demands if not (each.implied and reported.found.margin([each]) >= CLEAR))
+    family, threshold = reported.candidate.family, reported.candidate.threshold
+    at_limit = chosen is not None and family is not None and threshold >= family.loosest
     before, after = (design.planner.arm(design.stop).plan.exposure for design in (base, reported.study.design))
+    frontier, candidates, shortlist = tables_of(tried, trials, demands, measure)
     return Tuning(
         design=reported.study.design if chosen else None,
         confirmation=reported.study,
-        checks=checks_of(checked, reported.metrics),
-        frontier=table({each: tried[each] for each in attempt.frontier}),
-        candidates=table(tried),
-        shortlist=table(listed).sort("mean_length", maintain_order=True),
+        checks=checks_of(checked, reported),
+        frontier=frontier,
+        candidates=candidates,
+        shortlist=shortlist,
         demands=checked,
         measure=measure,
-        notes=(
-            *about_exposure(after, reported.metrics.get("exposure_examinees")),
-            *about_settings(before, after, error_rate=chosen.threshold if chosen and at_limit else None),
-        ),
+        notes=about_settings(before, after, error_rate=threshold if at_limit else None),
     )

@@ -1,0 +1,119 @@
+"""Trying a search's finalists on fresh examinees, until these show clearly that one meets the demands.
+
+Each finalist gets examinees of its own, and is judged at most three times as they grow in number. There are at most six
+finalists in each of two searches. So a design that misses has 36 chances of 1 in 740 to be chosen, under 5% in all.
+Many demands, traits, points and items need no further allowance, because every one of them must be clear.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stopwise._kernels import Floats
+from stopwise.engine.randomness import LARGEST_SEED
+from stopwise.errors import DesignError
+from stopwise.simulation.cohorts import Simulated
+from stopwise.simulation.demands import CLEAR, Demand, bound_on
+from stopwise.simulation.workers import Sums, merge
+from stopwise.study.compare import Study, describe, methods_of
+from stopwise.study.tuning.exposure import cap_of, capped_below
+from stopwise.study.tuning.families import Candidate
+from stopwise.study.tuning.judging import Judge, Tried
+from stopwise.study.tuning.measuring import Measured, is_costly
+from stopwise.study.tuning.search import Search
+
+_MOST_TRIALS, _MORE_ROOM = 6, 0.5
+_WORTH_A_SEARCH, _WORTH_A_COSTLY_SEARCH = 0.01, 0.03
+"""The share of a test's length for which it pays to search again."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One design on fresh examinees.
+
+    Attributes:
+        failed: The demands for which it was given up.
+    """
+
+    candidate: Candidate
+    study: Study
+    found: Measured
+    failed: tuple[Demand, ...]
+
+
+def winner(trials: list[Trial]) -> Trial | None:
+    """The shortest of those that held up."""
+    return min((each for each in trials if not each.failed), key=lambda each: each.found.mean_length, default=None)
+
+
+def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
+    """What the search found, and the trials. Each of these shows how lucky the search was, and so guides the next."""
+    judge, tried, trials, spent = search.judge, search.run(), list[Trial](), set[Candidate]()
+
+    def shortest(below: float) -> Candidate | None:
+        left = (each for each in search.finalists(tried) if each not in spent and tried[each].mean_length < below)
+        return next(left, None)
+
+    limit, refusal, worth = np.inf, None, _WORTH_A_COSTLY_SEARCH if search.frugal else _WORTH_A_SEARCH
+    for number in range(1, _MOST_TRIALS + 1):
+        best = winner(trials)
+        finalist = shortest(limit) if best or number < _MOST_TRIALS else None
+        resorts = () if best else (each for each in search.last_resorts(tried) if each not in spent)
+        if (candidate := finalist or next(iter(resorts), None)) is None:
+            break
+        spent.add(candidate)
+        try:
+            trials.append(trial := _trial(judge, candidate, number, last_resort=finalist is None))
+        except DesignError as error:
+            refusal = error
+            continue
+        if (best and trial.failed) or candidate not in tried:
+            break
+        judge.learn(candidate, trial.found)
+        length = tried[candidate].mean_length
+        if not trial.failed:
+            limit = (1 - worth) * length
+        elif (cap := cap_of(judge.base)) and [each.metric for each in trial.failed] == ["max_exposure"]:
+            excess = max(trial.found.worst["max_exposure"] / trial.failed[0].bound, 1)
+            judge.base = capped_below(judge.base, cap.cap / excess)
+            spent.remove(candidate)
+        else:
+            judge.aim += _MORE_ROOM
+        # The search looked in the wrong place if a success had room to spare, or a failure has no near successor.
+        hopeful = finalist or trial.found.margin(judge.demands) > -CLEAR
+        if (hopeful and not shortest((1 + 2 * worth) * length)) if trial.failed else shortest(limit):
+            tried |= search.run()
+    if not trials:
+        raise DesignError(f"No test that is short enough for the exposure cap meets the demands. {refusal}")
+    return tried, trials
+
+
+def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -> Trial:
+    """Draw examinees until all demands are clearly met, or one is out of reach."""
+    judge.begin("Trying the nearest design" if last_resort else f"Confirming design {number}")
+    (design, arm), measurer = judge.fitted(candidate), judge.measurer
+    people = replace(judge.cohort, seed=(judge.cohort.seed + number + _MOST_TRIALS * judge.capped) % LARGEST_SEED)
+    looks, drawn, sums = judge.looks(is_costly(arm)), 0, Sums()
+    for size in looks:
+        retested = not drawn or bound_on("consistency", judge.demands) is not None
+        batch = replace(people, first=drawn, size=size - drawn, retested=retested)
+        merge(sums, measurer.run([arm], batch, judge.target, judge.pool, thorough=True)[0])
+        merge(sums, measurer.run_in_bands(arm, batch, judge.pool))
+        found, drawn = measurer.read(arm, sums, exposure=True), size
+        margins = found.margins(judge.demands)
+        failed = tuple(each for each, own in margins.items() if _out_of_reach(own, size / looks[-1], last_resort))
+        if failed or found.margin(judge.demands) >= CLEAR:
+            break
+    fresh = Simulated(people.truth, people.population, drawn, people.seed, leading_trait=people.leading_trait)
+    methods = methods_of(design, describe(fresh), fresh.seed, target=judge.target)
+    sides = design.settings.sides
+    study = Study([arm], [sums["overall"]], fresh, judge.target, sides=sides, design=design, methods=methods)
+    return Trial(candidate, study, found, failed)
+
+
+def _out_of_reach(margins: Floats, share_drawn: float, last_resort: bool) -> bool:
+    """Whether the remaining examinees can hardly make a demand clear. The last resort is given up less readily."""
+    least = margins.min()
+    # The worst of many like values is expected to look this many errors worse than it is.
+    bad_luck = np.sqrt(2 * np.log(1 + np.count_nonzero(margins <= least + CLEAR))) + (CLEAR if last_resort else 0.3)
+    return bool(least + bad_luck * (1 - share_drawn) ** 0.5 < CLEAR * share_drawn**0.5)

@@ -31,7 +31,7 @@ def searched(judge: Judge, measure: Demand, anchor: float, decisions: Decisions 
         # A cap only takes good items away, so it is no help if the other demands are out of reach.
         if winner(trials) or all(each.margin(others) < 0 for each in (trials[-1].found, *tried.values())):
             return tried, trials
-    return attempt(capped_below(judge.base, exposure.bound))
+    return attempt(capped_below(judge.base, exposure.bound, judge.most))
 
 
 def _may_need_no_cap(judge: Judge, exposure: Demand) -> bool:

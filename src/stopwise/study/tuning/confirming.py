@@ -58,6 +58,8 @@ def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
     for number in range(1, _MOST_TRIALS + 1):
         best = winner(trials)
         finalist = shortest(limit) if best or number < _MOST_TRIALS else None
+        if not spent:
+            finalist = finalist or search.long_shot(tried)
         resorts = () if best else (each for each in search.last_resorts(tried) if each not in spent)
         if (candidate := finalist or next(iter(resorts), None)) is None:
             break
@@ -75,7 +77,7 @@ def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
             limit = (1 - worth) * length
         elif (cap := cap_of(judge.base)) and [each.metric for each in trial.failed] == ["max_exposure"]:
             excess = max(trial.found.worst["max_exposure"] / trial.failed[0].bound, 1)
-            judge.base = capped_below(judge.base, cap.cap / excess)
+            judge.base = capped_below(judge.base, cap.cap / excess, judge.most)
             spent.remove(candidate)
         else:
             judge.aim += _MORE_ROOM

@@ -16,7 +16,7 @@ from stopwise.simulation.population import Values
 from stopwise.simulation.trials import Simulees
 from stopwise.study.tuning.families import rounded
 
-_ROOM = 0.96
+_LEAST_ROOM, _ROOM_IN_ERRORS = 0.02, 6
 """A cap holds dozens of items at its own level, so only one a little below a demand can be shown to meet it."""
 _MOST_ITEMS, _POOL, _IN_EACH_BAND = 200, 1_000_000, 10_000
 
@@ -27,9 +27,12 @@ def cap_of(design: Design) -> ExposureCap | None:
     return exposure if isinstance(exposure, ExposureCap) else None
 
 
-def capped_below(design: Design, bound: float) -> Design:
-    """The design with a cap that leaves some room under the bound. A cap of its own keeps its method and bands."""
-    own, cap = cap_of(design), rounded(_ROOM * bound)
+def capped_below(design: Design, bound: float, examinees: int) -> Design:
+    """The design with a cap that so many examinees can show to be under the bound. Its own keeps method and bands."""
+    own = cap_of(design)
+    in_a_band = examinees / (1 + len(own.bands if own else ()))
+    room = _ROOM_IN_ERRORS * ((1 - bound) / bound / in_a_band) ** 0.5
+    cap = rounded(bound * (1 - min(max(room, _LEAST_ROOM), 0.5)))
     if own is not None and own.cap <= cap:
         return design
     return design.replace(exposure=str(Eligibility(cap) if own is None else replace(own, cap=cap)))

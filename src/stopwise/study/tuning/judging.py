@@ -18,7 +18,7 @@ from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.measuring import Batch, Measured, Measurer, from_standard_errors, knows_its_error
 
 Tried = dict[Candidate, Measured]
-_FEWEST_FRESH = 1_000
+_FEWEST_FRESH, _FEWEST_AT_A_POINT, _FEWEST_IF_SLOW = 1_000, 300, 50
 
 
 @dataclass
@@ -116,11 +116,12 @@ class Judge:
         # Under a borrowed cap, exposure says nothing about what the candidate's own would give.
         counts_items, retested = "max_exposure" in demanded and not self.capped, "consistency" in demanded
         # A baseline is costly where it is a pass of its own, or keeps a blueprint's tests going.
-        spare_baseline = self.base.planner.traits or self.base.planner.constraints is not None
-        target = None if spare_baseline and not demanded & {"reached_target", "wrongly_stopped"} else self.target
+        slow = self.base.planner.traits or self.base.planner.constraints is not None
+        target = None if slow and not demanded & {"reached_target", "wrongly_stopped"} else self.target
         people, knows_errors = replace(self.cohort, size=examinees, retested=retested), self.knows_errors
+        at_a_point = _FEWEST_IF_SLOW if slow else _FEWEST_AT_A_POINT
+        found = self.measurer.run(list(arms.values()), people, target, self.pool, counts_items or retested, at_a_point)
         variances = self.measurer.variances
-        found = self.measurer.run(list(arms.values()), people, target, self.pool, counts_items or retested)
         for (candidate, arm), sums in zip(arms.items(), found, strict=True):
             measured = self.measurer.read(arm, sums, counts_items)
             known[candidate] = from_standard_errors(measured, sums, variances) if knows_errors else measured

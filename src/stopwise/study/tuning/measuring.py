@@ -17,7 +17,7 @@ from stopwise.simulation.workers import Sums, Workers
 from stopwise.study.tuning.exposure import even_over_bands, highest_exposures
 
 ALWAYS_MEASURED = ("rmse", "reliability", "reached_target", "wrongly_stopped", "accuracy", "false_pass", "false_fail")
-_SDS_IN_RANGE, _FEWEST_AT_A_POINT = 5, 300
+_SDS_IN_RANGE = 5
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,17 @@ class Measurer:
     def points(self) -> tuple[float, ...]:
         return max(demand.points for demand in self.demands)
 
-    def run(self, arms: list[Arm], people: Batch, target: float | None, pool: Workers, thorough: bool) -> list[Sums]:
-        """Each arm's sums under `overall`. With a range, each trait in turn is also set to its points."""
+    def run(
+        self, arms: list[Arm], people: Batch, target: float | None, pool: Workers, thorough: bool, at_a_point: int = 0
+    ) -> list[Sums]:
+        """Each arm's sums under `overall`. With a range, each trait in turn is also set to its points.
+
+        Args:
+            at_a_point: The fewest examinees for each of these.
+        """
         found: list[Sums] = [{"overall": each} for each in run_arms(arms, people, target, pool, thorough=thorough)]
         for place, trait in enumerate(self.traits if self.points else ()):
-            size = max(people.size, _FEWEST_AT_A_POINT // min(len(self.traits), 3) * len(self.points))
+            size = max(people.size, at_a_point * len(self.points))
             at_points = replace(people, population=Values(self.points), size=size, leading_trait=trait)
             for own, sums in zip(found, run_arms(arms, at_points, None, pool, thorough=False), strict=True):
                 own[place] = {"rmse": of_each_trait(sums)[place]["rmse"]}

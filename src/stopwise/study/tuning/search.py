@@ -64,8 +64,8 @@ class Search:
     def run(self) -> Tried:
         """The best metrics known of each candidate that was surveyed."""
         examinees = self.examinees
-        shares = (10, 4) if self.frugal else (25, 5)
-        first, second = (max(examinees // share, min(examinees, 100)) for share in shares)
+        shares, fewest = ((10, 4), 100) if self.frugal else ((25, 5), 1_000)
+        first, second = (max(examinees // share, min(examinees, fewest)) for share in shares)
         evaluate, candidates = self.judge.evaluate, self._coarse()
 
         self.judge.begin("Round 1 of 3")
@@ -86,6 +86,11 @@ class Search:
         leaders = self._leaders(survey, count=3, errors=1.5)
         final = evaluate(self._around(leaders, survey, spacing=0.03, reach=3 if self.decisions else 5), examinees)
         return survey | final | self._curtailed(final, second)
+
+    def long_shot(self, tried: Tried) -> Candidate | None:
+        """Where nothing has the room that it needs, one that may lack it only by the luck of the search."""
+        last_round = {each: found for each, found in tried.items() if found.examinees == self.examinees}
+        return next((each for each in self._safest(last_round) if self.judge.margin(tried[each]) >= -2), None)
 
     def last_resorts(self, tried: Tried) -> list[Candidate]:
         """The longest test allowed, and then any that came clearly nearer to the demands."""

@@ -18,13 +18,14 @@ _CHECKS = {"demand": str, "trait": str, "theta": float, "found": float, "found_e
 
 
 def checks_of(demands: tuple[Demand, ...], trial: Trial) -> pl.DataFrame:
-    """A row for each demand and trait, with the point of a range at which it has the least room."""
+    """A row for each demand and trait, at the worst point of any range."""
     rows, names = [], trial.study.arms[0].plan.trait_names
     for demand, margins in trial.found.margins(demands).items():
         found, by_trait = trial.found.metrics[demand.metric], trial.study.several_traits
-        for row, column in enumerate(margins.argmin(axis=1)):
+        room = (-found.values if demand.at_most else found.values) if demand.points else margins
+        for row, column in enumerate(room.argmin(axis=1)):
             trait = names[row] if by_trait and demand.metric != "max_exposure" else None
-            figures = (float(each[row, column]) for each in (found.values, found.errors, margins))
+            figures = map(float, (found.values[row, column], found.errors[row, column], margins[row].min()))
             rows.append((str(demand), trait, demand.points[column] if demand.points else None, *figures))
     return pl.DataFrame(rows, _CHECKS, orient="row").fill_nan(None).with_columns(met=pl.col("margin") >= CLEAR)
 

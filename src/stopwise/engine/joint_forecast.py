@@ -14,6 +14,7 @@ from stopwise.engine.answers import simulated_answers
 from stopwise.engine.block import Block
 from stopwise.engine.constraints.traits import spent
 from stopwise.engine.randomness import Purpose, correlated, derived_keys
+from stopwise.irt.estimators.joint import JointEstimator
 
 # After these multiples of 1 / risk plays, the cases that are clear drop out.
 _LOOKS = (0.05, 0.15, 0.4, 1, 2, 5)
@@ -32,22 +33,26 @@ class _Goals:
     """Watches plays for each trait's standard error to reach `target`, or for the ellipse to.
 
     Args:
-        closing: The standard errors at which the traits close, as they would without curtailment. None for the ellipse.
+        targets: The standard errors that the traits' own rules aim at, or 0. None for the ellipse.
+        helped: For each play and trait, whether its own target would be a success for the traits coupled with it.
     """
 
-    def __init__(self, block: Block, rows: Ints, target: float, closing: Floats | None) -> None:
-        self.block, self.running, self.target, self.closing = block, rows, target, closing
-        self.reached = np.zeros((len(block.keys), 1 if closing is None else len(closing)), np.bool_)
+    def __init__(self, block: Block, rows: Ints, target: float, targets: Floats | None, helped: Mask) -> None:
+        self.block, self.running, self.target, self.targets, self.helped = block, rows, target, targets, helped
+        self.reached = np.zeros((len(block.keys), 1 if targets is None else len(targets)), np.bool_)
 
     def look(self) -> tuple[Mask, Mask]:
-        """Which goals are met now, and which traits are closed."""
+        """Which goals are met now, and which traits are closed, as they would be without curtailment."""
         block, rows, measured = self.block, self.running, self.block.plan.measured
-        assert measured is not None
+        assert measured is not None and isinstance(block.plan.estimator, JointEstimator)
         done = spent(block, rows)
-        if self.closing is None:
+        if self.targets is None:
             return (ellipse_sizes(block, rows) <= self.target)[:, None], done
         se = block.se[block.length][rows][:, measured.traits]
-        return se <= self.target, done | ((se <= self.closing) & (block.counts[rows] >= measured.limits[0]))
+        coupled = block.plan.estimator.coupled[np.ix_(measured.traits, measured.traits)]
+        met = (se <= self.target) | (self.helped[rows] & (se <= self.targets)) @ coupled
+        precise = se <= np.minimum(self.targets, self.target)
+        return met, done | (precise & (block.counts[rows] >= measured.limits[0]))
 
     def check(self) -> None:
         block, rows = self.block, self.running
@@ -62,12 +67,18 @@ class _Goals:
         self.running = np.setdiff1d(self.running, rows, assume_unique=True)
 
 
-def chances(block: Block, rows: Ints, target: float, closing: Floats | None, draws: int, risk: float | None) -> Floats:
+def chances(block: Block, rows: Ints, target: float, targets: Floats | None, draws: int, risk: float | None) -> Floats:
     """The share of plays that meet each goal. With a `risk`, they end once it is clear on which side of it that lies.
 
     A case goes on as soon as twice the risk's share of its plays so far have succeeded, which errs toward going on.
+    Giving up on a trait also takes its answers from the traits coupled with it. So with a `risk`, a play succeeds for
+    it too if one of those reaches a target that it is still short of.
     """
-    met, _ = _Goals(block, rows, target, closing).look()
+    assert block.plan.measured is not None
+    helped = np.zeros(block.counts.shape, np.bool_)
+    if targets is not None and risk is not None:
+        helped[rows] = block.se[block.length][rows][:, block.plan.measured.traits] > targets
+    met, _ = _Goals(block, rows, target, targets, helped).look()
     chance, unclear, successes = met.astype(float), ~met, np.zeros(met.shape)
     means, covariances = block.estimates(rows), block.covariances(rows)
     played = 0
@@ -77,8 +88,9 @@ def chances(block: Block, rows: Ints, target: float, closing: Floats | None, dra
         for some in (cases[first : first + at_once] for first in range(0, len(cases), at_once)):
             each, play = np.repeat(some, total - played), np.tile(np.arange(played, total), len(some))
             keys = derived_keys(block.keys[rows[each]], Purpose.FORECAST, block.length * draws + play)
-            thetas = means[each] + correlated(keys, covariances[each])
-            reached = _play(block.fork(rows[each], keys), thetas, target, closing, ~unclear[each])
+            fork = block.fork(rows[each], keys)
+            goals = _Goals(fork, fork.active, target, targets, helped[rows[each]])
+            reached = _play(goals, means[each] + correlated(keys, covariances[each]), ~unclear[each])
             successes[some] += reached.reshape(len(some), total - played, -1).sum(axis=1)
         played = total
         chance[unclear] = successes[unclear] / played
@@ -87,8 +99,8 @@ def chances(block: Block, rows: Ints, target: float, closing: Floats | None, dra
     return chance
 
 
-def _play(fork: Block, thetas: Floats, target: float, closing: Floats | None, settled: Mask) -> Mask:
-    goals = _Goals(fork, fork.active, target, closing)
+def _play(goals: _Goals, thetas: Floats, settled: Mask) -> Mask:
+    fork = goals.block
     goals.reached |= settled
     goals.check()
     fork.active = goals.running

@@ -77,10 +77,10 @@ class JointTrace(Trace):
         return self._chances(target, draws_for(risk), risk, of_ellipse=True)[:, 0] < risk
 
     def _chances(self, target: float, draws: int, risk: float | None, of_ellipse: bool = False) -> Floats:
-        closing = None if of_ellipse else np.minimum(self.targets, target)
+        targets = None if of_ellipse else np.array(self.targets)
         return self._kept(
             (joint_forecast.chances, target, draws, risk, of_ellipse),
-            lambda rows: joint_forecast.chances(self._block, rows, target, closing, draws, risk),
+            lambda rows: joint_forecast.chances(self._block, rows, target, targets, draws, risk),
         )
 
     def of_trait(self, place: int) -> Iterator[tuple[Ints, "TraitTrace"]]:

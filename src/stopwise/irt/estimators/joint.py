@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stopwise._kernels import Codes, Floats, Ints, kernel
+from stopwise._kernels import Codes, Floats, Ints, Mask, kernel
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.joint_mode import Prior, climb, start_at_peaks
 from stopwise.irt.estimators.propagation import SITE_FIELDS, Directions, State, add_answers, settle
@@ -65,11 +65,18 @@ class JointEstimator(Estimator):
         return Directions(vectors, of_item[self.bank.items.item_of_code], np.bincount(of_item) > 1)
 
     @cached_property
+    def coupled(self) -> Mask:
+        """For each two different traits, whether an answer about one can move the estimate of the other."""
+        loads = self._traits.directions != 0
+        directly = (self.prior_covariance != 0) | (loads.T @ loads)
+        return np.asarray(np.linalg.matrix_power(directly, len(directly)) & ~np.eye(len(directly), dtype=np.bool_))
+
+    @cached_property
     def _has_long_tails(self) -> bool:
         """Whether items have asymptotes, and traits are coupled. Uncoupled ones are exact as they are."""
-        parameters, covariance = self.bank.parameters, self.prior_covariance
+        parameters = self.bank.parameters
         asymptotes = (column(parameters, "c", 0) > 0).any() or (column(parameters, "d", 1) < 1).any()
-        return bool(asymptotes and not (self._traits.is_battery and np.count_nonzero(covariance) == len(covariance)))
+        return bool(asymptotes and self.coupled.any())
 
     @cached_property
     def _layout(self) -> list[tuple[slice, tuple[int, ...]]]:

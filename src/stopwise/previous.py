@@ -1,38 +1,45 @@
-"""The earlier result that a follow-up is compared with."""
+"""The earlier result that a follow-up is compared with.
+
+Its answers are scored again under the follow-up's own design, so no edit of the design can look like a change.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stopwise._checks import number, pair
+from stopwise._kernels import Ints
+from stopwise.engine import itemsets
+from stopwise.engine.block import Block, Examinees
 from stopwise.engine.histories import Scores
 from stopwise.engine.plan import Plan
+from stopwise.engine.trace import scores_if_ended
 from stopwise.errors import DesignError
-from stopwise.result import Result, TraitResult
+from stopwise.irt.item import Item
+from stopwise.result import Answer, Result, TraitResult
 
 Previous = Result | TraitResult | Sequence[float] | Mapping[str, TraitResult | Sequence[float]]
 Estimates = dict[str, tuple[float, float]]
 """Theta and its standard error, by the name of the trait."""
 
 _SMALLEST_SE, _MOST_PRIOR_SDS = 1e-3, 1.5
-_SAME_THETA = 0.02  # Well above what another grid changes, and well below any change that matters.
 
 
-def estimates_in(previous: Previous, plan: Plan) -> Estimates:
-    """Those of the measured traits. A trait that the earlier test did not score is left out."""
+def estimates_in(previous: Previous, plan: Plan, skips: str) -> Estimates:
+    """Those of the measured traits. A trait that the earlier test did not ask about is left out."""
     names = plan.trait_names
-    if isinstance(previous, Result) and not previous.complete:
-        raise DesignError("previous is an incomplete test, so no change can be measured from it. Use a complete one.")
-    if isinstance(previous, Result) and (doubt := _why_on_another_scale(previous, plan)):
-        raise DesignError(
-            f"previous is from another bank or another way of scoring: {doubt}. A difference of scales would look "
-            "like a change. If the two are linked to one scale, give its theta and SE in place of the result."
-        )
-    if isinstance(previous, Result) and previous.traits:
-        previous = {name: each for name, each in previous.traits.items() if name in names and each.theta is not None}
-        if not previous:
-            raise DesignError(f"previous has no score on {' or '.join(names)}.")
+    if isinstance(previous, Result):
+        if not previous.complete:
+            raise DesignError(
+                "previous is an incomplete test, so no change can be measured from it. Use a complete one."
+            )
+        answers = [Answer(*each) for each in previous.answers or zip(previous.items, previous.responses, strict=True)]
+        try:
+            return scored_again(answers, plan, skips)
+        except DesignError as error:
+            raise DesignError(f"{error} If both are on one scale, give its theta and SE as previous.") from None
     if not isinstance(previous, Mapping):
         if len(names) > 1:
             raise DesignError(f"previous needs a theta and SE for each trait, as in {{{names[0]!r}: (0.8, 0.3)}}.")
@@ -42,23 +49,54 @@ def estimates_in(previous: Previous, plan: Plan) -> Estimates:
     return {name: _estimate(each, name, plan) for name, each in previous.items()}
 
 
-def _why_on_another_scale(previous: Result, plan: Plan) -> str | None:
-    """A few items may have been retired since. Banks can share ids such as Q1, so the answers are scored again."""
-    bank, known = plan.bank, set(plan.bank.ids)
-    unknown = [id for id in previous.items if id not in known]
-    if 2 * len(unknown) > len(previous.items):
-        return f"{len(unknown)} of its {len(previous.items)} items, such as {unknown[0]}, are not in this bank"
-    # With several traits, the earlier rule may have scored each apart, so the thetas need not be the same.
-    if unknown or not previous.items or previous.theta is None or bank.structure:
-        return None
-    items, categories = bank.indexes(previous.items), np.array(previous.responses)
-    if (categories >= bank.categories[items]).any():
-        return "its items had more categories than they have here"
-    codes = (bank.items.first_code[items] + categories).astype(np.int32)[:, None]
-    (theta,), _ = plan.final_scores(codes, np.array([len(codes)]), *plan.estimator.score(codes))
-    if abs(theta - previous.theta) > _SAME_THETA:
-        return f"its theta is {previous.theta:.2f}, but here its answers give {theta:.2f}"
-    return None
+def scored_again(answers: Sequence[Answer], plan: Plan, skips: str) -> Estimates:
+    """What the plan makes of an earlier test's answers. A `DesignError` says why too few can be carried over."""
+    bank = plan.bank
+    withheld, unscored = (itemsets.unpacked(each, len(bank))[0] for each in (plan.withheld, plan.unscored))
+    scored, of_other_traits = (set(np.compress(which, bank.ids)) for which in (~withheld, withheld & ~unscored))
+    categories = {each.item: _category(each, bank.item(each.item), skips) for each in answers if each.item in scored}
+    carried = {id: category for id, category in categories.items() if category is not None}
+    given = [each.item for each in answers if not each.skipped and each.item not in of_other_traits]
+    lost = [id for id in given if id not in carried]
+    if 2 * len(lost) > len(given):
+        raise DesignError(
+            f"The earlier test cannot be compared: {len(lost)} of its {len(given)} answers, such as that to {lost[0]}, "
+            "are to items or options that this design does not score."
+        )
+    items = bank.indexes(carried)
+    theta, se = (each.ravel() for each in _scores(plan, items, np.array(list(carried.values()), np.int64)))
+    known = bank.items.directions[items].any(axis=0) & np.isfinite(se)
+    traits = [trait for trait in map(bank.traits.index, plan.trait_names) if known[trait]]
+    if not traits:
+        raise DesignError("The earlier test has no score on what this one measures.")
+    return {bank.traits[trait]: (float(theta[trait]), float(se[trait])) for trait in traits}
+
+
+def _category(answer: Answer, item: Item, skips: str) -> int | None:
+    """What the answer counts as on the item as it is now."""
+    if answer.skipped:
+        return {"wrong": 0, "missing": None}.get(skips, answer.category)
+    if answer.chosen is None:
+        return answer.category if answer.category in range(item.categories) else None
+    before, now = ([" ".join(label.casefold().split()) for label in labels] for labels in (answer.options, item.labels))
+    label = before[answer.chosen]
+    if before.count(label) == now.count(label) == 1:
+        return item.category(now.index(label))
+    # It was reworded, unless options were added or dropped, or another has moved to its place.
+    kept_its_place = len(now) == len(before) and now[answer.chosen] not in set(before) - {label}
+    return item.category(answer.chosen) if kept_its_place else None
+
+
+def _scores(plan: Plan, items: Ints, categories: Ints) -> Scores:
+    """One answer at a time, as a test takes them, and with room for more than the plan's own tests have."""
+    estimator, final = plan.estimator, plan.final_estimator
+    if len(items) > estimator.length:
+        estimator, final = replace(estimator, length=len(items)), final and replace(final, length=len(items))
+    free = Plan(estimator=estimator, final_estimator=final, selector=plan.selector, max_items=estimator.length)
+    block = Block.start(free, Examinees(np.zeros(1, np.uint64)))
+    for item, category in zip(items[:, None], categories[:, None], strict=True):
+        block.take(item, category)
+    return scores_if_ended(block, block.active) if len(items) else Scores(block.theta[0], block.se[0])
 
 
 def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:

@@ -1,8 +1,25 @@
 """What a live test ends with."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stopwise.scale import THETA
+
+
+class Answer(NamedTuple):
+    """An answer or a skip, with enough about its item to score it again after the bank has been edited.
+
+    Attributes:
+        category: None for a skip that counted as missing.
+        chosen: The place of the option, if it is known.
+        options: The labels of all, which are blank if the bank has none.
+    """
+
+    item: str
+    category: int | None
+    skipped: bool = False
+    chosen: int | None = None
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,7 @@ class Result:
         side: The decision's name, if the design names the `sides` of its cuts.
         change: At a follow-up, theta less the earlier theta. `score_change` is the same on the reporting scale.
         changed: 1 for a reliable rise, -1 for a reliable fall, and otherwise 0. An incomplete test has None.
+        answers: What a follow-up needs to score this test again.
     """
 
     theta: float | None
@@ -73,3 +91,4 @@ class Result:
     changed: int | None = None
     score_change: float | None = None
     score_change_se: float | None = None
+    answers: list[Answer] = field(default_factory=list, repr=False, compare=False)

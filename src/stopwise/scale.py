@@ -31,10 +31,15 @@ class Scale:
     def theta_of(self, score: float) -> float:
         return (score - self.mean) / self.sd
 
-    def scores(self, theta: Number, se: Number, level: float = 0.95) -> dict[str, Number]:
-        """The score, its standard error and its interval, under the names that every result gives them."""
+    def scores(
+        self, theta: Number, se: Number, level: float = 0.95, for_interval: Number | None = None
+    ) -> dict[str, Number]:
+        """The score, its standard error and its interval, under the names that every result gives them.
+
+        The interval rests on the standard error, unless another is given `for_interval`.
+        """
         score, score_se = self.mean + self.sd * theta, self.sd * se
-        margin = NormalDist().inv_cdf((1 + level) / 2) * score_se
+        margin = NormalDist().inv_cdf((1 + level) / 2) * self.sd * (se if for_interval is None else for_interval)
         return {"score": score, "score_se": score_se, "score_lower": score - margin, "score_upper": score + margin}
 
 

@@ -17,7 +17,7 @@ from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError, SessionError, StopwiseError
 from stopwise.irt.item import Item
 from stopwise.previous import Previous, as_scores, estimates_in
-from stopwise.result import Result, TraitResult
+from stopwise.result import Answer, Result, TraitResult
 from stopwise.rules.joint_monitor import JointMonitor, monitor_for
 from stopwise.rules.monitor import EXHAUSTED, NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Outcome, Stopping
 from stopwise.scale import THETA, Scale
@@ -60,7 +60,7 @@ class Session:
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
         scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
         excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
-        self._sides, self.previous = sides, None if previous is None else estimates_in(previous, plan) or None
+        self._sides, self.previous = sides, None if previous is None else estimates_in(previous, plan, skips) or None
         earlier = as_scores(self.previous, plan) if self.previous else None
         self._examinee = Examinees(examinee_keys(seed, np.array([examinee])), excluded, earlier)
         self._begin(stopping)
@@ -255,6 +255,7 @@ class Session:
             complete=bool(monitor.complete[0]),
             scale=str(self._scale),
             traits=parts if self._plan.measured else {},
+            answers=answers_in(self._plan, [(event, None) for event in self.events]),
         )
         if len(parts) > 1:
             return whole
@@ -266,7 +267,8 @@ class Session:
         if not self._bank.items.directions[self.trace.items[0], outcome.trait].any():
             return unscored
         theta, se = float(outcome.theta[0]), float(outcome.se[0])
-        scores: dict[str, Any] = self._scale.scores(theta, se)
+        for_interval = float(self._monitor.error_for_interval(outcome, _ONLY_ROW)[0])
+        scores: dict[str, Any] = self._scale.scores(theta, se, for_interval=for_interval)
         if outcome.level[0] != NO_DECISION:
             disagrees = bool(outcome.stopping.disagrees(outcome.theta, outcome.level)[0])
             scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
@@ -284,6 +286,18 @@ class Session:
             "score_change": self._scale.sd * change,
             "score_change_se": self._scale.sd * se,
         }
+
+
+def answers_in(plan: Plan, events: Iterable[tuple[Event, int | None]]) -> list[Answer]:
+    """Those to scored items. Each event comes with the option that was chosen, if that is known."""
+    answers = []
+    for event, chosen in events:
+        if event.item is not None and not (plan.pretest and event.item in plan.pretest.items):
+            item, skipped = plan.bank.item(event.item), event.kind == "skip"
+            if chosen is None and event.category is not None and not skipped:
+                chosen = item.option(event.category)
+            answers.append(Answer(item.id, event.category, skipped, chosen, item.labels))
+    return answers
 
 
 def _plain(values: Floats) -> Any:

@@ -11,14 +11,16 @@ import pytest
 import stopwise as sw
 from stopwise.rules import register
 from stopwise.rules.text import RULES
-from stopwise.server import sittings
+from stopwise.server import schema, sittings
 from stopwise.server.auditing import audit
 from stopwise.server.database import open_database, read_only
 from stopwise.server.store import Change, Store
+from stopwise.simulation.agreement import Z_95
 from tests.cli.test_commands import run
 from tests.helpers import ROOT
 from tests.server.conftest import exam
 from tests.server.processes import Server
+from tests.server.stored import Stored
 from tests.server.test_api import Sitting
 from tests.server.test_waiting import eventually
 
@@ -166,3 +168,15 @@ def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
     said = run("audit", "--withdraw", first, "--out", "audit", cwd=tmp_path).stdout
     assert expected and f"4 rescored, with {len(expected)} of their decisions changed" in said
     assert pl.read_csv(tmp_path / "audit" / "changed_decisions.csv")["reference"].to_list() == expected
+
+
+@pytest.mark.parametrize(("engine", "faults"), [(3, 0), (4, 1)])
+def test_an_interval_from_the_standard_error_alone_is_confirmed_for_earlier_engines(tmp_path, engine, faults):
+    store = Store(open_database(str(tmp_path / "tests.db")))
+    result = Stored(store, exam().replace(estimator="map")).finish(1).record.row["result"]
+    plain = {"score_lower": result["theta"] - Z_95 * result["se"], "score_upper": result["theta"] + Z_95 * result["se"]}
+    assert result["score_lower"] < plain["score_lower"] - 0.01
+    with store.engine.begin() as connection:
+        connection.execute(schema.sessions.update().values(result=result | plain, engine_version=engine))
+    assert len(audit(store).faults) == faults
+    store.engine.dispose()

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 import stopwise as sw
 from stopwise.server import finding, schema
 from stopwise.server.auditing import audit
-from stopwise.server.comparability import why_not_comparable
 from stopwise.server.database import open_database
 from stopwise.server.store import Change, Store
 from tests.helpers import ROOT, made_up_items
@@ -22,6 +21,7 @@ from tests.server.stored import Stored
 from tests.server.test_api import CHANGE, FOLLOW_UP, Sitting
 
 ITEMS = made_up_items("graded", 20)
+RENAMED = ITEMS.with_columns(id="new" + pl.col("id"))
 HIGHEST = 9  # Whichever option is last.
 
 
@@ -128,7 +128,7 @@ def test_an_early_look_leaves_no_aim_behind_if_the_latest_result_cannot_be_compa
     client = serve(mood())
     visit(client, "1").finish(HIGHEST)
     late = begun(visit(client, "3"))
-    visit(serve(mood(prior="normal(1, 1)")), "2").finish()
+    visit(serve(mood(RENAMED)), "2").finish()
     result = begun(late).finish(0)
     assert (result["previous_visit"], result["change"], result["items"]) == ("2", None, in_python(mood(), 0).items)
     assert_confirmed(client)
@@ -188,36 +188,51 @@ def test_a_visit_needs_a_person_and_a_label(serve, body):
 
 
 @pytest.mark.parametrize(
-    ("edit", "why"),
+    "edit",
     [
-        ({"delivery": sw.Delivery(title="New", skip="missing")}, None),
-        ({"stop": "reliable_change() | se(0.3)", "scale": None, "cuts": 1, "prior": "normal(0,1)"}, None),
-        ({"items": ITEMS[3:].reverse()}, None),
-        ({"items": made_up_items("graded", 20).with_columns(text=pl.lit("Reworded"))}, None),
-        ({"items": ITEMS.with_columns(pl.col("a") + (pl.int_range(20) == 7) / 100)}, "parameters"),
-        ({"items": ITEMS.with_columns(id="new" + pl.col("id"))}, "replaced"),
-        ({"items": ITEMS.with_columns(reverse=pl.int_range(20) == 7)}, "reversed"),
-        ({"prior": "normal(1, 1)"}, "prior"),
-        ({"final_estimator": "wle"}, "final_estimator"),
-        ({"delivery": sw.Delivery(skip="wrong")}, "skip"),
+        {"delivery": sw.Delivery(title="New", skip="wrong"), "scale": None, "cuts": 1},
+        {"items": ITEMS.with_columns(pl.col("a") + 0.001)},
+        {"items": ITEMS.with_columns(pl.col("^b\\d$") + 1)},
+        {"items": ITEMS.with_columns(reverse=pl.int_range(20) < 3)},
+        {"prior": "normal(1, 1)", "final_estimator": "wle"},
     ],
+    ids=range(5),
 )
-def test_which_edits_keep_the_scale(edit, why):
-    found = why_not_comparable(mood(), mood(**edit))
-    assert found is None if why is None else why in found
-
-
-def test_an_edit_of_the_scale_is_named_in_place_of_a_change_and_the_chain_then_goes_on(serve):
-    visit(serve(mood()), "1").finish(HIGHEST)
-    assert visit(serve(mood(delivery=sw.Delivery(title="New"))), "2").finish(0)["changed"] == -1
-    edited = mood(prior="normal(1, 1)")
-    client = serve(edited)
-    result = visit(client, "3").finish(0)
-    assert (result["previous_visit"], result["change"], result["items"]) == ("2", None, in_python(edited, 0).items)
-    assert "prior" in result["not_compared"]
-    assert visit(client, "4").finish(HIGHEST)["changed"] == 1
-    assert "traits" in visit(serve(profile()), "5").finish()["not_compared"]
+def test_no_edit_makes_a_change_of_the_same_answers(serve, edit):
+    same_items = {"first_items": ITEMS["id"][:5].to_list()}
+    visit(serve(mood(**same_items)), "1").finish(0)
+    client = serve(mood(**same_items | edit))
+    result = visit(client, "2").finish(0)
+    assert (result["change"], result["changed"], result["not_compared"]) == (pytest.approx(0), 0, None)
     assert_confirmed(client)
+
+
+def test_a_corrected_key_is_applied_to_the_wrong_options_that_were_chosen(serve):
+    def keyed(key):
+        items = made_up_items("logistic", 4).with_columns(options=pl.lit("one|two|three"), key=pl.lit(key))
+        return mood(items, stop="items(4)")
+
+    assert visit(serve(keyed("one")), "1").finish(2)["theta"] < 0
+    result = visit(serve(keyed("three")), "2").finish(2)
+    assert result["theta"] > 0 and result["change"] == pytest.approx(0)
+
+
+def test_too_few_answers_to_carry_over_are_named_in_place_of_a_change_and_the_chain_then_goes_on(serve):
+    visit(serve(mood()), "1").finish(HIGHEST)
+    client = serve(mood(RENAMED))
+    result = visit(client, "2").finish(0)
+    assert (result["previous_visit"], result["change"]) == ("1", None)
+    assert result["items"] == in_python(mood(RENAMED), 0).items and "5 of its 5 answers" in result["not_compared"]
+    assert visit(client, "3").finish(HIGHEST)["changed"] == 1
+    assert_confirmed(client)
+
+
+def test_a_token_cannot_tell_a_change_by_the_reason(serve):
+    client = serve(mood(stop="reliable_change()", max_items=6))
+    sittings = [visit(client, label) for label in "123"]
+    reasons = [begun(each).finish(option)["reason"] for each, option in zip(sittings, (HIGHEST, 0, 0), strict=True)]
+    assert reasons == ["max_items", "reliable_change()", "max_items"]
+    assert [each.state["result"]["reason"] for each in sittings[1:]] == ["finished"] * 2
 
 
 def test_each_trait_has_its_change_and_a_token_sees_none_of_it(serve):

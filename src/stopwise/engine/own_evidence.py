@@ -7,6 +7,7 @@ import numpy as np
 
 from stopwise.engine.histories import Scores
 from stopwise.engine.plan import Plan
+from stopwise.irt.estimators.joint import JointEstimator
 
 
 def on_own_evidence(plan: Plan, trait: int, earlier: Scores, present: Scores) -> tuple[Scores, Scores]:
@@ -21,12 +22,12 @@ def on_own_evidence(plan: Plan, trait: int, earlier: Scores, present: Scores) ->
 
 def _alone(plan: Plan, trait: int, scores: Scores) -> Scores:
     """Swap the prior that the other measured traits imply for the trait's own, taking the posterior as normal."""
-    assert plan.measured is not None and plan.bank.structure is not None
+    assert plan.measured is not None and isinstance(plan.estimator, JointEstimator)
     theta, se = scores.theta[:, trait], scores.se[:, trait]
     others, (mean, precision) = [each for each in plan.measured.traits if each != trait], plan.shrinkage(trait)
-    if not others or not precision:
+    if not others:
         return Scores(theta, se)
-    covariance = plan.bank.structure.covariance / plan.bank.structure.covariance[trait, trait] / precision
+    covariance = plan.estimator.prior_covariance
     slopes = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, trait])
     residual = covariance[trait, trait] - slopes @ covariance[others, trait]
     predicted = mean + ((scores.theta[:, others] - mean) * slopes).sum(axis=1)

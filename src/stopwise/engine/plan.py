@@ -112,6 +112,12 @@ class Plan(Setup):
         estimator, structure = self.final_estimator or self.estimator, self.bank.structure
         return estimator.prior[0], estimator.precision / (structure.covariance[trait, trait] if structure else 1)
 
+    @cached_property
+    def for_intervals(self) -> Estimator | None:
+        """The EAP that the reported scores' intervals must allow for, unless they are EAP's own."""
+        reporting = self.final_estimator or self.estimator
+        return None if reporting.method == "eap" else replace(reporting, method="eap")
+
     def final_scores(self, codes: Codes, lengths: Ints, theta: Floats, se: Floats) -> tuple[Floats, Floats]:
         """The scores to report for columns of answers, given their lengths and last running estimates."""
         estimator = self.final_estimator or self.estimator

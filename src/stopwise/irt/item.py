@@ -39,6 +39,17 @@ class Item:
         """How many different responses an examinee can give. A key without options allows every letter."""
         return len(self.options) or (self.categories if self.key is None else len(string.ascii_lowercase))
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The options, or as many blanks."""
+        return self.options or ("",) * self.choices
+
+    def option(self, category: int) -> int | None:
+        """The index of the option that has that category. A wrong answer could be any of several."""
+        if self.key is not None:
+            return self.key if category else None
+        return self.category(category)
+
     def category(self, option: int) -> int:
         """The score category of the option shown at that index."""
         if self.key is not None:

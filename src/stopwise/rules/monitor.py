@@ -11,6 +11,7 @@ from stopwise.engine.histories import Scores
 from stopwise.engine.own_evidence import on_own_evidence
 from stopwise.engine.trace import Trace
 from stopwise.irt.estimators.base import truncated
+from stopwise.irt.intervals import error_for_interval
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.follow_up import Change, verdict_on_change
@@ -193,6 +194,14 @@ class Monitor:
         block, cells = self.block, self.length * len(self.length) + np.arange(len(self.length))
         theta, se = (each.reshape(-1, *each.shape[2:]).take(cells, axis=0) for each in (block.theta, block.se))
         return block.plan.final_scores(block.codes, self.length, theta, se)
+
+    def error_for_interval(self, outcome: Outcome, rows: Ints) -> Floats:
+        """That on which those examinees' intervals rest."""
+        eap, theta, se = self.block.plan.for_intervals, outcome.theta[rows], outcome.se[rows]
+        if eap is None or not rows.size:
+            return se
+        posterior = eap.score(truncated(self.block.codes[:, rows], self.length[rows]))
+        return error_for_interval(theta, se, *(each.reshape(len(rows), -1)[:, outcome.trait] for each in posterior))
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

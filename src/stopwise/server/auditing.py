@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
+from stopwise.scale import Scale
 from stopwise.server import first_release
 from stopwise.server.sittings import Reply, advance, as_stored, events_of, restart
 from stopwise.server.store import Record, Row, Store, UnloadableError, cause_of
@@ -14,6 +15,7 @@ from stopwise.server.views import flattened
 from stopwise.session import Session
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
+_WIDER_INTERVALS_FROM = 4
 _COMPARED = ("theta", "se", "score", "score_se", "decision")
 
 
@@ -131,10 +133,19 @@ def _replay(design: Design, record: Record) -> Row | None:
         raise _MismatchError("At the end, a result is stored, but the replay has not ended.")
     if today and first_release.wrote(design, kept):
         expected = first_release.result_of(design, live, today)
+    elif today and record.row["engine_version"] < _WIDER_INTERVALS_FROM and _difference(kept, today):
+        expected = _with_plain_intervals(today, design.reporting_scale)
     progress = {name: replayed[name] for name in ("position", "pending")}
     if differing := _difference(record.row, progress) or _difference(kept, expected):
         raise _MismatchError(f"At the end, {differing}")
     return today
+
+
+def _with_plain_intervals(result: Row, scale: Scale) -> Row:
+    """As earlier engines gave them, from the standard error alone."""
+    traits = {name: _with_plain_intervals(each, scale) for name, each in result.get("traits", {}).items()}
+    scores = {} if result["se"] is None else scale.scores(result["theta"], result["se"])
+    return result | scores | {"traits": traits}
 
 
 def _difference(stored: Row, replayed: Row) -> str | None:

@@ -110,7 +110,7 @@ class TraitScore(Change):
     score_lower: float | None
     score_upper: float | None
     length: int
-    reason: str
+    reason: str = Field(description="For a token, a complete follow-up has only `finished`.")
     decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
     side: str | None = Field(description="The decision's name, if the design names the `sides` of its cuts.")
     score_disagrees: bool | None = Field(None, description="For the operator only.")

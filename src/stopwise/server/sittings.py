@@ -224,7 +224,7 @@ def as_stored(result: Result) -> Row:
 
 
 def _finite_fields(result: Result | TraitResult) -> Row:
-    return {name: finite(value) for name, value in vars(result).items()}
+    return {name: finite(value) for name, value in vars(result).items() if name != "answers"}
 
 
 def measured_traits(design: Design) -> dict[str, Stopping]:

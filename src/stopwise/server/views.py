@@ -27,7 +27,7 @@ def state(design: Design, row: Row, operator: bool) -> dict[str, Any]:
         "status": status(row),
         "position": row["position"],
         "item": pending and design.presentation(row["language"]).item(pending),
-        "result": result and (_in_full(result) | _visit(row) if operator else _for_the_examinee(design, result)),
+        "result": result and (_in_full(result) | _visit(row) if operator else _for_the_examinee(design, row)),
         "seconds_left": row["deadline"] and max(row["deadline"] - time.time(), 0),
         "timed_out": bool(result) and result["reason"] == "time_limit",
         "return_url": return_address(row) if result else None,
@@ -68,17 +68,20 @@ def flattened(row: Row) -> Row:
     return whole | {f"{field}.{name}": value for name, trait in traits.items() for field, value in trait.items()}
 
 
-def _for_the_examinee(design: Design, result: dict[str, Any]) -> dict[str, Any] | None:
+def _for_the_examinee(design: Design, row: Row) -> dict[str, Any] | None:
     if not design.delivery.show_score:
         return None
+    result = row["result"]
+    # Any reason would tell of a change, if only by not being the rule that looks for one.
+    reason = {"reason": "finished"} if row["previous"] and result["complete"] else {}
     # The list of scored items would give the pretest items away.
     shown = {name: value for name, value in _in_full(result).items() if name not in _FOR_THE_OPERATOR}
     decision = result["decision"]
     if decision is not None and decision != design.own_arm.stopping.level_of(result["theta"]):
         shown |= dict.fromkeys(_NUMBERS)
     if "traits" in shown:
-        shown["traits"] = {name: _trait_for_the_examinee(trait) for name, trait in shown["traits"].items()}
-    return shown
+        shown["traits"] = {name: _trait_for_the_examinee(trait) | reason for name, trait in shown["traits"].items()}
+    return shown | reason
 
 
 def _trait_for_the_examinee(trait: dict[str, Any]) -> dict[str, Any]:

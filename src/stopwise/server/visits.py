@@ -1,8 +1,8 @@
 """A person's visits, and the earlier result from which a follow-up starts.
 
-A session with a `visit` keeps what it found under `previous`: that session's `id` and `visit`, and either its
-`estimates` or why it is `not_compared`. So nothing that happens later changes a test that has an answer or a running
-clock.
+A session with a `visit` keeps what it found under `previous`: that session's `id` and `visit`, and either the
+`estimates` that its answers get under the visit's own design, or why it is `not_compared`. So nothing that happens
+later changes a test that has an answer or a running clock.
 """
 
 import math
@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
-from stopwise.previous import Estimates
+from stopwise.previous import Estimates, scored_again
 from stopwise.server import finding, first_release, sittings
-from stopwise.server.comparability import why_not_comparable
 from stopwise.server.store import Row, Store, UnloadableError, may_begin_again
+from stopwise.session import answers_in
 
 _MOST_LISTED = 200
 
@@ -55,26 +55,18 @@ def _starting_from(design: Design, row: Row, previous: Row | None) -> Row:
 
 def _estimates(store: Store, earlier: Row, design: Design) -> Estimates | None:
     """None if the earlier test turns out to be incomplete. A `DesignError` says why it cannot be compared."""
-    its_design, result = store.design(earlier["design_id"]), earlier["result"]
-    if first_release.wrote(its_design, result):
-        result = _by_present_rules(store, its_design, earlier)
-        if result is None or not result["complete"]:
+    its_design, record = store.design(earlier["design_id"]), store.record(earlier["id"])
+    if record is None:
+        return None
+    events = sittings.events_of(record)
+    if first_release.wrote(its_design, earlier["result"]):
+        # That release did not store whether a test was complete.
+        replayed = sittings.restart(its_design, earlier).resume(events).result
+        if replayed is None or not replayed.complete:
             return None
-    if why := why_not_comparable(its_design, design):
-        raise DesignError(why)
-    names = design.own_arm.plan.trait_names
-    traits = result.get("traits") or {names[0]: result}
-    estimates = {name: (traits[name]["theta"], traits[name]["se"]) for name in names if name in traits}
-    if scored := {name: pair for name, pair in estimates.items() if None not in pair}:
-        return scored
-    raise DesignError("The earlier test has no score on what this one measures.")
-
-
-def _by_present_rules(store: Store, design: Design, row: Row) -> Row | None:
-    """The first release did not store whether a test was complete, and some of its standard errors differ."""
-    record = store.record(row["id"])
-    result = sittings.restart(design, row).resume(sittings.events_of(record)).result if record else None
-    return sittings.as_stored(result) if result else None
+    chosen = (event["response"] for event in record.events)
+    answers = answers_in(its_design.own_arm.plan, zip(events, chosen, strict=True))
+    return scored_again(answers, design.own_arm.plan, design.delivery.skip)
 
 
 def of_person(store: Store, row: Row) -> list[Row]:

@@ -11,7 +11,7 @@ from stopwise._kernels import Floats, Mask
 from stopwise.rules.monitor import NO_DECISION
 from stopwise.scale import Unit
 from stopwise.simulation import agreement, kappa, over_traits, screening
-from stopwise.simulation.agreement import Z_95, Estimate
+from stopwise.simulation.agreement import Estimate
 from stopwise.simulation.moments import mean_and_error, with_total
 from stopwise.simulation.outcomes import Outcomes
 from stopwise.simulation.workers import Sums
@@ -155,7 +155,7 @@ _METRICS = (
     Metric("bias", "bias", "overall", lambda t: t.error, needs=_simulated, unit="distance"),
     Metric("rmse", "RMSE", "overall",
            lambda t: t.error * t.error, needs=_simulated, finish=_root_mean, unit="distance"),
-    Metric("coverage", "coverage", "overall", lambda t: np.abs(t.error) <= Z_95 * t.se, needs=_simulated, share=True),
+    Metric("coverage", "coverage", "overall", lambda t: t.covered, needs=_simulated, share=True),
     Metric("reached_target", "reached target", "target", lambda t: np.less_equal(t.se, t.target or 0), share=True),
     Metric("wrongly_stopped", "wrongly stopped", "target",
            lambda t: t.too_soon, lambda t: t.reachable, _adaptive, share=True),

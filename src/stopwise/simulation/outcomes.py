@@ -9,6 +9,7 @@ from stopwise._kernels import Floats, Ints, Mask
 from stopwise.rules.follow_up import Change
 from stopwise.rules.monitor import Monitor, Outcome
 from stopwise.rules.traits import Ellipse
+from stopwise.simulation.agreement import Z_95
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ class Outcomes(Outcome):
     @cached_property
     def error(self) -> Floats:
         return self.theta - self.reference
+
+    @property
+    def covered(self) -> Mask:
+        """Whose 95% interval holds the reference. It is worked out only where the standard error's alone does not."""
+        covered = np.abs(self.error) <= Z_95 * self.se
+        missed = np.flatnonzero(~covered)
+        covered[missed] = np.abs(self.error[missed]) <= Z_95 * self.monitor.error_for_interval(self, missed)
+        return np.asarray(covered)
 
     @property
     def first_reference(self) -> Floats:

@@ -23,6 +23,7 @@ from stopwise.files.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.many import Scorer, distinct_rows
+from stopwise.irt.intervals import error_for_interval
 from stopwise.irt.person_fit import lz_star
 from stopwise.rules.monitor import NO_DECISION, Stopping
 from stopwise.scale import T_SCORE, THETA
@@ -103,6 +104,10 @@ def score(
     with ThreadPoolExecutor(available_threads() if threads is None else whole("threads", threads, most=1024)) as pool:
         prepared = Scorer(scorer, rows)
         theta, se, levels = _estimates(prepared, traits, sitting, pool)
+        wide = se
+        if scorer.method != "eap":
+            *posterior, _ = _estimates(Scorer(replace(scorer, method="eap"), rows), traits, None, pool)
+            wide = error_for_interval(theta, se, *posterior)
         fit = _person_fit(prepared, traits, theta, pool) if person_fit else np.empty(theta.shape)
 
     owners = np.zeros(len(bank), np.int64) if bank.structure is None else bank.structure.owners(traits)
@@ -118,12 +123,12 @@ def score(
     levels[unscored] = NO_DECISION
     theta, se, fit, answered, levels = theta[which], se[which], fit[which], answered[which], levels[which]
 
-    interval = THETA.scores(theta.ravel(), se.ravel(), level)
+    interval = THETA.scores(theta.ravel(), se.ravel(), level, wide[which].ravel())
     columns = {
         **_who(recorded, bank, traits),
         **{"theta": theta.ravel(), "se": se.ravel()},
         **{"lower": interval["score_lower"], "upper": interval["score_upper"]},
-        **reporting.scores(theta.ravel(), se.ravel(), level),
+        **reporting.scores(theta.ravel(), se.ravel(), level, wide[which].ravel()),
         "answered": answered.ravel(),
         **({"lz_star": fit.ravel()} if person_fit else {}),
     }

@@ -73,6 +73,11 @@ class View:
         return self.bank.categories[self.items] - 1
 
     @property
+    def extremes(self) -> Ints:
+        """For each answer, 1 if none to its item speaks more for a high theta, -1 if none more for a low one, or 0."""
+        return self.bank.direction[self.histories.answer_codes(self.rows)]
+
+    @property
     def eligible(self) -> Mask:
         """A column per item: false for those given, excluded or ruled out by an enemy."""
         return ~itemsets.unpacked(self.histories.blocked[self.rows], len(self.bank))

@@ -33,18 +33,18 @@ class Items(_Counting):
 
 @register("all_lowest")
 class AllLowest(_Counting):
-    """Stop when the first `n` answers were all the lowest category."""
+    """Stop when the first `n` answers were all the lowest: on an item with a negative slope, its last category."""
 
     def stops(self, trace: Trace) -> Mask:
-        return np.asarray((trace.responses[:, : self.n] == 0).sum(axis=1) == self.n)
+        return np.asarray((trace.extremes[:, : self.n] < 0).sum(axis=1) == self.n)
 
 
 @register("all_highest")
 class AllHighest(_Counting):
-    """Stop when the first `n` answers were all the highest category."""
+    """Stop when the first `n` answers were all the highest."""
 
     def stops(self, trace: Trace) -> Mask:
-        return np.asarray((trace.responses == trace.highest_responses)[:, : self.n].sum(axis=1) == self.n)
+        return np.asarray((trace.extremes[:, : self.n] > 0).sum(axis=1) == self.n)
 
 
 def ceiling_of(rule: Rule | None) -> int | None:

@@ -37,7 +37,8 @@ def test_compare_with_no_arguments_says_how_the_bank_was_read_and_what_it_found(
     lines = run("compare").stdout.splitlines()
     assert lines[0].startswith("made_up_tiredness.csv: 40 graded items, D = 1")
     assert "4 to 30 items" in lines[1]
-    assert "se(0.3) takes" in " ".join(lines[-3:])
+    assert "The recommended rule is se(0.3) | curtail(0.3)," in " ".join(lines)
+    assert lines[-1].endswith("stopwise compare --save design.toml")
 
 
 def test_json_is_one_object_with_pythons_summary_and_files_are_written(folder):

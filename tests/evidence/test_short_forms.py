@@ -61,14 +61,32 @@ def test_a_listed_form_gets_the_same_answers_and_never_borrows_an_item():
     assert given["responses"].max() == 1
 
 
+def test_the_most_extraverted_answers_on_paper_get_the_highest_score():
+    keys = pl.read_csv(real("spi/spi_items.csv")).filter(big5="Extra")
+    against = keys.filter(big5_key=-1)["item_id"].to_list()
+    bank = sw.read_bank(real("spi/extraversion_mirt_irtpars.csv"), D=1, model="graded")
+    answers = pl.read_csv(real("spi/spi_responses.csv"), columns=bank.ids).head(200)
+    study = sw.compare(sw.Design(bank, scale=(50, 10)), "items(6)", responses=answers, reverse=against, short_forms=6)
+    key = dict(study.short_forms["item", "points"].rows())
+    assert key == {id: "5 4 3 2 1 0" if id in against else "0 1 2 3 4 5" for id in key}
+    ticked = pl.DataFrame({id: [1 if id in against else 6] for id in key})
+    highest = sw.score(bank, ticked, reverse=against, first_category=1)["score"][0]
+    assert study.sum_scores["score"][-1] == pytest.approx(highest, abs=0.01) and highest > 75
+    (shown,) = (table for table in study.topics[0].tables if "points" in table.headings[0])
+    assert shown.rows == [["5 4 3 2 1 0", ", ".join(id for id in key if id in against)]]
+
+
 def test_the_table_of_sum_scores_matches_a_list_of_every_pattern():
     bank = sw.read_bank(made_up_items("mixed", 4))
     design = sw.Design(bank, prior="normal(0.3, 1.1)", scale=(50, 10))
     table = sw.compare(design, "items(4)", examinees=5, short_forms=[bank.ids]).sum_scores
     nodes = np.linspace(-6, 6, 2401)
     curves, joint = bank.probabilities(nodes), np.zeros((table.height, len(nodes)))
+    # A category's points are its rank by how much likelier it grows from theta -1 to 1.
+    growth = np.nan_to_num(bank.probabilities(1) / np.maximum(bank.probabilities(-1), 1e-300))
     for pattern in itertools.product(*map(range, bank.categories)):
-        joint[sum(pattern)] += curves[:, range(4), pattern].prod(axis=1) * norm.pdf(nodes, 0.3, 1.1)
+        points = [((growth[item] > 0) & (growth[item] < growth[item, k])).sum() for item, k in enumerate(pattern)]
+        joint[sum(points)] += curves[:, range(4), pattern].prod(axis=1) * norm.pdf(nodes, 0.3, 1.1)
     mean = joint @ nodes / joint.sum(axis=1)
     assert np.allclose(table["score"], 50 + 10 * mean, atol=1e-3)
     assert np.allclose(table["se"], np.sqrt(joint @ nodes**2 / joint.sum(axis=1) - mean**2), atol=1e-4)

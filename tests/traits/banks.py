@@ -7,7 +7,7 @@ import polars as pl
 
 import stopwise as sw
 from stopwise.irt.traits import Traits, slopes_and_directions
-from tests.helpers import REFERENCE, made_up_items, real
+from tests.helpers import REFERENCE, ROOT, made_up_items, real
 
 NAMES = ("x", "y", "z")
 
@@ -45,3 +45,10 @@ def reference(name):
 @cache
 def dass():
     return sw.read_bank(real("dass/dass_3d_mirt.csv"), correlations=real("dass/dass_3d_mirt_cov.csv"))
+
+
+@cache
+def naep():
+    """Real items, with made-up correlations."""
+    correlations = ROOT / "tests" / "data" / "cases" / "naep_correlations.csv"
+    return sw.read_bank(real("naep/naep_2015_math_grade8.csv"), D=1.7, traits="subtest", correlations=correlations)

@@ -9,7 +9,7 @@ import pytest
 import stopwise as sw
 from stopwise.cli import contents, inspection
 from stopwise.irt.traits import Traits, slopes_and_directions
-from stopwise.report import findings, trait_tables
+from stopwise.report import trait_tables
 from stopwise.report.methods import correlations
 from tests.traits.banks import NAMES, battery, equal_correlations, with_guessing
 
@@ -43,9 +43,7 @@ def test_a_rule_judged_against_the_ellipse_is_not_recommended():
     rule = "ellipse(0.4) | curtail_ellipse(0.4)"
     found = sw.compare(sw.Design(battery(), items_per_trait=(1, 4)), [JOINT, rule], examinees=30)
     shorter = found.summary.sort("mean_length")["rule"][0]
-    assert findings.judged_by_ellipse(found) == [shorter] == [rule]
-    assert f"and not an SE on each trait: {rule}." in found.finding
-    assert found.finding.count(rule) == 1
+    assert shorter == rule != found.recommended
 
 
 def test_a_fixed_length_is_judged_against_the_same_limit_as_the_rules_beside_it():
@@ -56,7 +54,7 @@ def test_a_fixed_length_is_judged_against_the_same_limit_as_the_rules_beside_it(
 
 def test_decisions_are_counted_in_pairs_and_shown_by_trait():
     found = sw.compare(sw.Design(battery(), cuts=0, items_per_trait=(1, 3)), "interval(0)", examinees=40)
-    assert f"classifies {found.summary['accuracy'][0]:.1%} of pairs of person and trait" in found.finding
+    assert f"classifies {found.summary['accuracy'][0]:.1%} of scores" in found.finding
     decisions = next(section for section in found.document().sections if section.name == "decisions")
     assert [row[1] for row in decisions.tables[1].rows] == list(NAMES)
 

@@ -1,5 +1,7 @@
 """The command that compares rules."""
 
+import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +27,7 @@ from stopwise.cli.options import (
     option,
 )
 from stopwise.cli.sources import design_file, files_read
+from stopwise.spelling import for_shell
 
 
 def compare(
@@ -36,7 +39,9 @@ def compare(
     target: Target = None,
     responses: ResponsesFile = None,
     output: OutputOptions,
-    save: Annotated[Path | None, option("Write a design file with the first rule.", "FILE.toml")] = None,
+    save: Annotated[
+        Path | None, option("Write a design file with the first rule named, or else the recommended one.", "FILE.toml")
+    ] = None,
     refit: Annotated[
         bool, option("Fit the exposure parameters again, to this population.", None, "--refit", heading=EXAMINEES)
     ] = False,
@@ -104,15 +109,30 @@ def compare(
         study.operational_digests(),
         study.topics,
         findings=study.findings,
+        recommended=study.recommended,
         target=study.target,
         seed=people.seed,
     )
+    chosen = study.rules.index(study.recommended or study.rules[0])
     if save:
-        rules = [arm.stopping.rule for arm in study.arms]
-        if not rule:
-            # In the default line-up, the separate tests are only there to be compared with.
-            rules = [each for each in rules if each.name != "separately" or each == design.stop]
         # Refitting a design file must not give a rule to one that has none.
-        stop = design.stop if refit and loaded and not rule else rules[0]
+        stop = design.stop if refit and loaded and not rule else study.arms[0 if rule else chosen].stopping.rule
         DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=stop).parts())
         outputs.wrote(save)
+    if output.json:
+        return
+    edits = rule or test or scoring or bank_options or refit or (sources.design and bank)
+    if ready := save or (sources.design or bank if design.stop is not None and not edits else None):
+        plugins = [word for plugin in sources.plugin or () for word in ("--plugin", plugin)]
+        terminal.say("", f"To take the test: {for_shell('stopwise', 'serve', ready, *plugins, '--try')}")
+    else:
+        terminal.say(
+            "", f"To save the {'recommended' if study.recommended else 'first'} rule: {_saving(rule or [], chosen)}"
+        )
+
+
+def _saving(rules: list[str], chosen: int) -> str:
+    """The command that was typed, so that it writes the same report again, but with the chosen rule first."""
+    others = [word for before, word in pairwise(sys.argv) if "--rule" not in (before, word.partition("=")[0])]
+    named = [word for each in dict.fromkeys([*rules[chosen : chosen + 1], *rules]) for word in ("--rule", each)]
+    return for_shell("stopwise", *others, *named, "--save", outputs.new_design_name())

@@ -1,5 +1,6 @@
 """Handing over a result: as text or JSON, and as files."""
 
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,6 +33,14 @@ def print_json(facts: Mapping[str, Any], tables: Mapping[str, "pl.DataFrame"]) -
 def wrote(path: object) -> None:
     sys.stdout.flush()
     print(f"Wrote {terminal.printable(str(path))}", file=sys.stderr)
+
+
+def new_design_name(folder: Path | None = None) -> Path:
+    from stopwise.files.writing import expanded
+
+    names = itertools.chain(["design.toml"], (f"design-{number}.toml" for number in itertools.count(2)))
+    paths = (expanded(folder or ".") / name for name in names)
+    return next(path for path in paths if not path.exists())
 
 
 class ResultOutput:

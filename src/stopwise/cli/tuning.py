@@ -1,6 +1,5 @@
 """The command that finds a design."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -80,7 +79,7 @@ def tune(
         results = outputs.ResultOutput(
             "tune", output, inputs, contents.Contents(tables, [*figures, *of_a_new_cap]), save
         )
-        DesignTarget(save or _new_design_name(output.out), results.guard, loaded).check()
+        DesignTarget(save or outputs.new_design_name(output.out), results.guard, loaded).check()
         tuning = sw.tune(
             design,
             rmse=rmse,
@@ -101,7 +100,7 @@ def tune(
             **given(running),
             **response_arguments(responses, reading, bank_options),
         )
-    save = save or _new_design_name(output.out)
+    save = save or outputs.new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
     digests = [*tuning.trait_digests(), *tuning.exposure_digests(), *map(with_rules_broken, tuning.design_digests())]
     results.hand_over(tuning, heading, digests, design=tuning.design and save)
@@ -109,11 +108,3 @@ def tune(
         raise typer.Exit(1)
     DesignTarget(save, results.guard, loaded).write(tuning.design.parts())
     outputs.wrote(save)
-
-
-def _new_design_name(folder: Path | None) -> Path:
-    from stopwise.files.writing import expanded
-
-    names = itertools.chain(["design.toml"], (f"design-{number}.toml" for number in itertools.count(2)))
-    paths = (expanded(folder or ".") / name for name in names)
-    return next(path for path in paths if not path.exists())

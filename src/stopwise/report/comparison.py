@@ -9,7 +9,6 @@ from stopwise.report import (
     evidence_sections,
     exam_sections,
     exposure,
-    findings,
     trait_plots,
     trait_sections,
     trait_tables,
@@ -18,8 +17,10 @@ from stopwise.report.bank_plots import about_prior
 from stopwise.report.document import Document, Section
 from stopwise.report.evidence import Topic
 from stopwise.report.methods import Methods
+from stopwise.report.recommendation import rules_with
 from stopwise.report.rule_figures import about_figures, with_figures
 from stopwise.report.terms import terms_of
+from stopwise.rules.traits import CurtailEllipse
 from stopwise.simulation.metrics import about
 from stopwise.simulation.results import Results
 
@@ -137,7 +138,7 @@ def _what_is_counted(results: Results) -> str:
     text = ""
     if len(trait_tables.names(results)) > 1:
         text += " These shares count scores, one for each person and trait, and the limit is the trait's own."
-    if by_ellipse := findings.judged_by_ellipse(results):
+    if by_ellipse := rules_with(results, CurtailEllipse):
         text += (
             f" For {', '.join(by_ellipse)}, all but the share that reached the target are about whole tests and the "
             "ellipse, which is far easier to reach than that SE on each trait."

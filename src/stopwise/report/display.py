@@ -178,7 +178,8 @@ def of_summary(summary: pl.DataFrame, terms: Terms = PLAIN) -> DisplayTable:
     elif "passed" in summary.columns:
         names = [name for name in about("decisions") if name not in ("score_disagrees", "se_at_cut")]
     elif summary["reached_target"].null_count() < summary.height:
-        names = ["rmse", "rmsd_full_bank", "reached_target", "wrongly_stopped", "saved_on_unreachable"]
+        errors = ["rmse"] if summary["rmse"].count() else ["rmsd_full_bank", "mean_se"]
+        names = [*errors, "reached_target", "wrongly_stopped", "saved_on_unreachable"]
     else:
         names = ["sd_length", "bias", "rmse", "coverage", "rmsd_full_bank", "mean_se"]
     names += [name for name in ("score_disagrees", "incomplete") if name in summary.columns and summary[name].sum()]

@@ -31,11 +31,11 @@ class Topic:
     tables: Sequence[DisplayTable]
 
 
-def topics(results: Results, sum_scores: pl.DataFrame, screens: bool) -> list[Topic]:
+def topics(results: Results, forms: pl.DataFrame, sum_scores: pl.DataFrame, screens: bool) -> list[Topic]:
     """`screens` is whether the cuts are those of a screening, and not just of an exam."""
     found = []
     if trait_tables.short_forms(results):
-        found.append(_short_forms(results, sum_scores))
+        found.append(_short_forms(results, forms, sum_scores))
     if isinstance(results.cohort, Recorded):
         found.append(_agreement(results))
     if screens and results.screening.height:
@@ -58,9 +58,9 @@ def _titled(title: str, table: DisplayTable) -> DisplayTable:
     return replace(table, title=title)
 
 
-def _short_forms(results: Results, sum_scores: pl.DataFrame) -> Topic:
+def _short_forms(results: Results, forms: pl.DataFrame, sum_scores: pl.DataFrame) -> Topic:
     terms, recorded = terms_of(results), isinstance(results.cohort, Recorded)
-    listing = _items(results)
+    listing, key = _items(results), _scoring_key(forms)
     columns = ["rule", "mean_length", "rmse", "rmsd_full_bank", "mean_se", "reliability", "reached_target"]
     columns += ["at_floor", "at_ceiling"] if recorded else []
     summary = without_twins(results, results.summary)
@@ -72,8 +72,8 @@ def _short_forms(results: Results, sum_scores: pl.DataFrame) -> Topic:
         "short_forms",
         "Short forms",
         evidence_findings.of_short_forms(results),
-        [_titled("Short forms", listing), *map(_in_columns, conversions[: len(trait_tables.names(results))])],
-        [display.of(summary, columns, True, summary.height, terms), listing, *conversions],
+        [_titled("Short forms", listing), *key, *map(_in_columns, conversions[: len(trait_tables.names(results))])],
+        [display.of(summary, columns, True, summary.height, terms), listing, *key, *conversions],
     )
 
 
@@ -87,6 +87,18 @@ def _items(results: Results) -> DisplayTable:
             rows.append((rule, trait, ", ".join(plan.bank.ids[item] for item in own) or "none"))
     table = pl.DataFrame(rows, ["rule", "trait", "items"], orient="row")
     return display.of(table, [*_labels(results), "items"], most_rows=table.height)
+
+
+def _scoring_key(forms: pl.DataFrame) -> list[DisplayTable]:
+    """Only if some item's options do not simply count upward."""
+    points = pl.col("points").str.split(" ").cast(pl.List(pl.Int64))
+    unusual = forms.filter(points != pl.int_ranges(points.list.len()))
+    if not unusual.height:
+        return []
+    alike = unusual.unique("item", maintain_order=True).group_by("points", maintain_order=True)
+    key = alike.agg(items=pl.col("item").str.join(", "))
+    shown = replace(display.of(key, most_rows=key.height), headings=["points, from the first option on", "items"])
+    return [_titled("Before adding up, score these items so. The others count 0, 1, 2 and so on", shown)]
 
 
 def _sum_scores(table: pl.DataFrame, terms: Terms, several: bool) -> DisplayTable:

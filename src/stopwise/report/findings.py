@@ -1,20 +1,26 @@
 """What a comparison shows, in a few sentences that are true of its summary table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from stopwise.report import trait_tables
+from stopwise.report.recommendation import MOST_EXTRA_ERROR, MOST_WRONG_STOPS, OF_DECISIONS, Recommendation, rules_with
 from stopwise.report.terms import PLAIN, Terms, terms_of
+from stopwise.rules.curtailment import CurtailClt
 from stopwise.rules.traits import CurtailEllipse, Each, Separately
 from stopwise.simulation.results import Results
 from stopwise.spelling import spelled
 
-_TOLERABLE_WRONG_STOPS = 0.03
 _MOSTLY_UNREACHABLE = 0.9
-_HALF_A_POINT = 0.005
 _MOST_NAMED = 3
+_ERRORS = {"rmse": "RMSE", "mean_se": "mean SE"}
+_NEVER_RECOMMENDED = {
+    CurtailClt: "Wrong stops have no bound under curtail_clt, so it is never recommended.",
+    CurtailEllipse: "curtail_ellipse is judged against the ellipse and not an SE on each trait, so it is left out.",
+}
 _SIDE_EFFECTS = {
     "incomplete": "Some tests end short of their minimum or blueprint, and have no decision",
     "score_disagrees": "Some final scores lie on the other side of a cut from the decision",
@@ -28,22 +34,22 @@ _WEAKNESSES = {
 Row = dict[str, Any]
 
 
-def of_comparison(results: Results) -> str:
-    traits = len(trait_tables.names(results))
-    finding = of_summary(
-        results.summary, results.target, results.twins, traits, judged_by_ellipse(results), terms_of(results)
+def of_comparison(results: Results, choice: Recommendation) -> str:
+    several, terms = len(trait_tables.names(results)) > 1, terms_of(results)
+    sentences = Headline(results.summary, choice, results.target, results.twins, several, terms).sentences()
+    # A reader would wonder at a rule that seems to qualify.
+    seeming = results.summary.filter(
+        pl.col("wrongly_stopped") <= MOST_WRONG_STOPS, ~pl.col("rule").is_in(list(choice.losses))
     )
-    if traits > 1:
-        finding = " ".join([finding, *_against_separate_tests(results), *_weakest_trait(results)])
+    for kind, why in _NEVER_RECOMMENDED.items():
+        if len(results.rules) > 1 and any(rule in seeming["rule"] for rule in rules_with(results, kind)):
+            sentences.append(why)
+    if several:
+        rule = choice.rule or trait_tables.leading_rule(results)
+        sentences += [*_against_separate_tests(results), *_weakest_trait(results, rule)]
     if len({arm.stopping.cuts for arm in results.arms if arm.stopping.cuts}) > 1:
-        return f"{finding} The rules decide at different cuts, so their results are not like for like."
-    return finding
-
-
-def judged_by_ellipse(results: Results) -> list[str]:
-    """The rules whose wrong stops say nothing about an SE on each trait."""
-    rules = (arm.stopping.rule for arm in results.arms)
-    return [str(rule) for rule in rules if any(isinstance(part, CurtailEllipse) for part in rule.walk())]
+        sentences.append("The rules decide at different cuts, so their results are not like for like.")
+    return " ".join(sentences)
 
 
 def _against_separate_tests(results: Results) -> list[str]:
@@ -70,9 +76,8 @@ def _against_separate_tests(results: Results) -> list[str]:
     return [f"Separate tests take {length(apart)}; the joint test, {joint['rule']}, {change}{outcome}."]
 
 
-def _weakest_trait(results: Results) -> list[str]:
+def _weakest_trait(results: Results, rule: str) -> list[str]:
     """What the mean over the traits hides."""
-    rule = trait_tables.leading_rule(results)
     rows = results.by_trait.filter(rule=rule).to_dicts()
     for name, what in _WEAKNESSES.items():
         if having := _having(rows, name):
@@ -83,25 +88,104 @@ def _weakest_trait(results: Results) -> list[str]:
     return [f"Errors are means over the {len(trait_tables.names(results))} traits."]
 
 
-def of_summary(
-    summary: pl.DataFrame,
-    target: float | None = None,
-    twins: Mapping[str, str] | None = None,
-    traits: int = 1,
-    by_ellipse: Collection[str] = (),
-    terms: Terms = PLAIN,
-) -> str:
-    """About decisions if any rule makes them, else about the target SE if there is one, else about length and error."""
-    rows = summary.to_dicts()
-    measure = next((name for name in ("accuracy", "agreement_full_bank") if _having(rows, name)), None)
-    if measure:
-        sentences, named = _about_decisions(rows, measure, " of pairs of person and trait" if traits > 1 else "")
-    elif target is not None:
-        adaptive, counted = _having(rows, "unreachable"), " of scores" if traits > 1 else ""
-        sentences, named = _about_target(adaptive or rows, target, twins or {}, counted, by_ellipse, terms)
-    else:
-        sentences, named = _about_error(rows, terms)
-    return " ".join(sentences + side_effects(rows, named))
+@dataclass(frozen=True)
+class Headline:
+    """The reference, the recommended rule and its rivals, by their decisions if they make any."""
+
+    summary: pl.DataFrame
+    choice: Recommendation
+    target: float | None = None
+    twins: Mapping[str, str] = field(default_factory=dict)
+    several_traits: bool = False
+    terms: Terms = PLAIN
+
+    def sentences(self) -> list[str]:
+        rows, choice = {row["rule"]: row for row in self.summary.to_dicts()}, self.choice
+        reference = rows[choice.reference]
+        sentences = [f"{choice.reference} {self._does(reference, in_full=True)}."]
+        if choice.rule is None and self._stops_wrongly(reference):
+            sentences.append(f"It {self._stops_wrongly(reference)}.")
+        if len(rows) > 1:
+            sentences.append(self._recommended(rows))
+        if choice.on_error_alone:
+            sentences.append(self._on_error_alone(rows[choice.on_error_alone]))
+        twin = self.twins.get(choice.rule or "")
+        if twin and twin not in (choice.rule, choice.on_error_alone):
+            sentences.append(f"{twin}, an adaptive test of fixed length, {self._does(rows[twin])}.")
+        if self._aims_at_target:
+            adaptive = _having(list(rows.values()), "unreachable")
+            sentences += [*self._out_of_reach(adaptive), *_limits(adaptive)]
+        if choice.measure == "agreement_full_bank":
+            sentences.append("Agreement is not accuracy: the full bank errs too, and contains the test's own answers.")
+        if self._decides and (undecided := [row for row in rows.values() if row[choice.measure] is None]):
+            sentences.append(f"Left out for want of a decision: {_names(undecided)}.")
+        named = [rows[rule] for rule in (choice.reference, choice.rule) if rule]
+        return sentences + side_effects(list(rows.values()), named)
+
+    @property
+    def _decides(self) -> bool:
+        return self.choice.measure in OF_DECISIONS
+
+    @property
+    def _aims_at_target(self) -> bool:
+        return self.target is not None and not self._decides
+
+    @property
+    def _of_scores(self) -> str:
+        """Follows a share that is not one of people."""
+        return " of scores" if self.several_traits else ""
+
+    def _does(self, row: Row, in_full: bool = False) -> str:
+        measure, counted = self.choice.measure, self._of_scores if in_full else ""
+        if measure == "accuracy":
+            return f"classifies {share(row[measure])}{counted} correctly, in {length(row)}"
+        if self._decides:
+            return f"gives {share(row[measure])}{counted} the same decision as the full bank, in {length(row)}"
+        error = "" if row[measure] is None else f", with {_ERRORS[measure]} {self.terms.distance(row[measure])}"
+        if self.target is None:
+            return f"takes {length(row)}{error}"
+        target = f" to SE {self.terms.setting(self.target)}" if in_full else ""
+        return f"takes {length(row)} and brings {share(row['reached_target'])}{counted}{target}{error}"
+
+    def _stops_wrongly(self, row: Row) -> str:
+        """Nothing if they are few."""
+        wrong = (row["wrongly_stopped"] or 0) if self._aims_at_target else 0
+        return f"stops {share(wrong)}{self._of_scores} wrongly" if round(wrong, 3) > MOST_WRONG_STOPS else ""
+
+    def _recommended(self, rows: Mapping[str, Row]) -> str:
+        choice, everywhere = self.choice, ", on every trait," if self.several_traits else ""
+        careful = f"stops at most {MOST_WRONG_STOPS:.0%} wrongly"
+        if choice.rule is None:
+            return f"None is recommended: a rule must be one that{everywhere} {careful}."
+        errors = "makes at most" if self._decides else "has at most"
+        errors += f" {MOST_EXTRA_ERROR:.0%} more {'wrong decisions' if self._decides else _ERRORS[choice.measure]}"
+        demands = f"{careful} and {errors}" if self._aims_at_target else errors
+        if choice.rule == choice.reference:
+            return f"It is recommended: there is no shorter rule that{everywhere} {demands}."
+        return (
+            f"The recommended rule is {choice.rule}, the shortest that{everywhere} {demands}: "
+            f"it {self._does(rows[choice.rule])}."
+        )
+
+    def _on_error_alone(self, row: Row) -> str:
+        faults = [self._stops_wrongly(row)]
+        if self.several_traits and (trait := self.choice.losses.get(row["rule"])):
+            faults.append(f"errs more on {trait}")
+        but = " and ".join(filter(None, faults))
+        return (
+            f"On error alone, {row['rule']} is the shortest that is no worse: it {self._does(row)}"
+            f"{f', but {but}' if but else ''}."
+        )
+
+    def _out_of_reach(self, rows: list[Row]) -> list[str]:
+        roomiest = min(rows, key=lambda row: (row["unreachable"], -row["max_items"]))
+        if roomiest["unreachable"] <= _MOSTLY_UNREACHABLE:
+            return []
+        limit = "the limits on length" if self.several_traits else f"{roomiest['max_items']} items"
+        return [
+            f"{share(roomiest['unreachable']).capitalize()}{self._of_scores} cannot reach the target within {limit}: "
+            f"raise {spelled('target')}, or allow more items if the bank has them."
+        ]
 
 
 def side_effects(rows: list[Row], named: list[Row]) -> list[str]:
@@ -130,93 +214,10 @@ def length(row: Row) -> str:
     return "1 item" if row["mean_length"] == 1 else f"{row['mean_length']:.0f} items"
 
 
-def _about_error(rows: list[Row], terms: Terms) -> tuple[list[str], list[Row]]:
-    def metrics(row: Row) -> str:
-        return f"{length(row)}{_with_error(row, terms)}"
-
-    shortest = _shortest(rows)
-    if len(rows) == 1:
-        return [f"{shortest['rule']} takes {metrics(shortest)}."], rows
-    measured = [row for row in rows if _error(row) is not None]
-    closest = min(measured, key=lambda row: (_error(row), row["mean_length"]), default=shortest)
-    sentences = [f"The shortest rule is {shortest['rule']}: {metrics(shortest)}.", *_as_short(shortest, rows)]
-    if closest is not shortest:
-        virtue = "closest to the full-bank score" if closest.get("rmse") is None else "most precise"
-        sentences.append(f"The {virtue} is {closest['rule']}: {metrics(closest)}.")
-    elif shortest in measured:
-        sentences.append("No other rule has a lower error.")
-    return sentences, [shortest, closest]
-
-
-def _about_target(
-    rows: list[Row], target: float, twins: Mapping[str, str], counted: str, by_ellipse: Collection[str], terms: Terms
-) -> tuple[list[str], list[Row]]:
-    """`counted` follows a share that is not one of people."""
-    by_rule = {row["rule"]: row for row in rows}
-    baseline = by_rule.get(f"se({target:g})") or by_rule.get(f"each(se({target:g}))", rows[0])
-    reached = f"brings {share(baseline['reached_target'])}{counted} to SE {terms.setting(target)}"
-    sentences = [f"{baseline['rule']} takes {length(baseline)} and {reached}{_with_error(baseline, terms)}."]
-    if twin := by_rule.get(twins.get(baseline["rule"])):
-        sentences.append(f"{twin['rule']}, an adaptive test of fixed length, brings {share(twin['reached_target'])}.")
-    if left_out := [row for row in rows if row["rule"] in by_ellipse]:
-        sentences.append(
-            f"Left out of the choice, as judged against the ellipse and not an SE on each trait: {_names(left_out)}."
-        )
-        rows = [row for row in rows if row not in left_out]
-        if not rows:
-            return sentences, [baseline]
-
-    roomiest = min(rows, key=lambda row: (row["unreachable"], -row["max_items"]))
-    if roomiest["unreachable"] > _MOSTLY_UNREACHABLE:
-        limit = "the limits on length" if counted else f"{roomiest['max_items']} items"
-        sentences.append(
-            f"{share(roomiest['unreachable']).capitalize()}{counted} cannot reach the target within {limit}: "
-            f"raise {spelled('target')}, or allow more items if the bank has them."
-        )
-        return sentences, [baseline]
-
-    kind = "remaining rule" if left_out else "rule"
-    tolerable = f"{_TOLERABLE_WRONG_STOPS:.0%}"
-    judged = _having(rows, "wrongly_stopped")
-    # Rounded as the table shows it, so that a reader of the table picks the same rules.
-    careful = [row for row in judged if round(row["wrongly_stopped"], 3) <= _TOLERABLE_WRONG_STOPS]
-    if baseline in judged and baseline not in careful:
-        wrong = share(baseline["wrongly_stopped"])
-        whom = "the scores that" if counted else "those who"
-        sentences.append(f"{baseline['rule']} wrongly stops {wrong} of {whom} would have reached the target.")
-    if rows == [baseline]:
-        return sentences, [baseline]
-    if not careful:
-        return [*sentences, f"No {kind} here keeps wrong stops within {tolerable}.", *_limits(rows)], [baseline]
-
-    best = _shortest(careful)
-    if baseline in careful and baseline["mean_length"] == best["mean_length"]:
-        best = baseline
-        sentences.append(f"No {kind} that stops at most {tolerable}{counted} wrongly is shorter than {best['rule']}.")
-    else:
-        sentences.append(
-            f"The shortest {kind} that stops at most {tolerable}{counted} wrongly is {best['rule']}: "
-            f"it takes {length(best)} and brings {share(best['reached_target'])}{_with_error(best, terms)}."
-        )
-    return [*sentences, *_as_short(best, careful), *_not_recommended(best, careful), *_limits(rows)], [baseline, best]
-
-
-def _not_recommended(best: Row, careful: list[Row]) -> list[str]:
-    """The published test can stop far more people wrongly than its level says, so one good showing is not enough."""
-    others = [row for row in careful if "curtail_clt" not in row["rule"]]
-    if best in others:
-        return []
-    sentences = ["Wrong stops have no bound under curtail_clt, so it is not recommended."]
-    if others:
-        next_best = _shortest(others)
-        sentences.append(f"The shortest without it is {next_best['rule']}, at {length(next_best)}.")
-    return sentences
-
-
 def _limits(rows: list[Row]) -> list[str]:
     """Whoever needs more items than a rule's limit is no wrong stop of that rule, which flatters a low limit."""
     limits = sorted({row["max_items"] for row in rows})
-    if len(limits) == 1:
+    if len(limits) < 2:
         return []
     lower = [f"{most} items for {_names([row for row in rows if row['max_items'] == most])}" for most in limits[:-1]]
     return [
@@ -225,48 +226,8 @@ def _limits(rows: list[Row]) -> list[str]:
     ]
 
 
-def _about_decisions(rows: list[Row], measure: str, counted: str) -> tuple[list[str], list[Row]]:
-    def metrics(row: Row) -> str:
-        if measure == "accuracy":
-            return f"classifies {share(row[measure])}{counted} correctly, in {length(row)}"
-        return f"gives {share(row[measure])}{counted} the same decision as the full bank, in {length(row)}"
-
-    deciding = _having(rows, measure)
-    surest = min(deciding, key=lambda row: (-row[measure], row["mean_length"]))
-    near = [row for row in deciding if round(surest[measure] - row[measure], 9) <= _HALF_A_POINT]
-    best = min(near, key=lambda row: (row["mean_length"], -row[measure]))
-    sentences = [f"{surest['rule']} {metrics(surest)}."]
-    if best is not surest:
-        sentences.append(
-            f"No rule does better. The shortest within half a percentage point of it is {best['rule']}: "
-            f"{share(best[measure])} in {length(best)}."
-        )
-    elif len(deciding) > 1:
-        sentences.append("No rule does better, and none within half a percentage point of it is shorter.")
-    sentences += _as_short(best, near)
-    if measure != "accuracy":
-        sentences.append("Agreement is not accuracy: the full bank errs too, and contains the test's own answers.")
-    if undecided := [row for row in rows if row not in deciding]:
-        sentences.append(f"Left out for want of a decision: {_names(undecided)}.")
-    return sentences, [surest, best]
-
-
 def _having(rows: list[Row], name: str) -> list[Row]:
     return [row for row in rows if row.get(name) is not None]
-
-
-def _shortest(rows: list[Row]) -> Row:
-    """Among equals the most precise, and then the first."""
-    return min(rows, key=lambda row: (row["mean_length"], _error(row) is None, _error(row) or 0))
-
-
-def _as_short(best: Row, rivals: list[Row]) -> list[str]:
-    """The rivals whose length the table shows as the same."""
-    shown = round(best["mean_length"], 1)
-    tied = [row for row in rivals if row["rule"] != best["rule"] and round(row["mean_length"], 1) == shown]
-    if not tied:
-        return []
-    return [f"{_names(tied)} {'is' if len(tied) == 1 else 'are'} as short, to a tenth of an item."]
 
 
 def _names(rows: list[Row]) -> str:
@@ -274,18 +235,3 @@ def _names(rows: list[Row]) -> str:
     if len(names) > _MOST_NAMED:
         return f"{names[0]} and {len(names) - 1} other rules"
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
-def _error(row: Row) -> float | None:
-    return row.get("rmsd_full_bank") if row.get("rmse") is None else float(row["rmse"])
-
-
-def _with_error(row: Row, terms: Terms) -> str:
-    error = _error(row)
-    if error is None:
-        return ""
-    return (
-        f", with RMSD {terms.distance(error)} from the full-bank score"
-        if row.get("rmse") is None
-        else f", with RMSE {terms.distance(error)}"
-    )

@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from stopwise.design.design import Design
-from stopwise.report import display, evidence, evidence_findings, exam_findings, exposure, findings, trait_tables
+from stopwise.report import (
+    display,
+    evidence,
+    evidence_findings,
+    exam_findings,
+    exposure,
+    findings,
+    recommendation,
+    trait_tables,
+)
 from stopwise.report.display import DisplayTable
 from stopwise.report.methods import Methods
+from stopwise.report.recommendation import Recommendation
 from stopwise.report.terms import terms_of
 from stopwise.simulation.cohorts import Recorded
 from stopwise.simulation.results import Results
@@ -33,8 +43,18 @@ class Study(Results, Reportable):
     @property
     def finding(self) -> str:
         """What the summary shows, in a sentence or two."""
-        found = evidence_findings.of_change(self) if isinstance(self.cohort, FollowUp) else findings.of_comparison(self)
+        choice = self._recommendation
+        found = evidence_findings.of_change(self) if choice is None else findings.of_comparison(self, choice)
         return f"{found} {suspects.remark(self)}".rstrip()
+
+    @property
+    def recommended(self) -> str | None:
+        """The rule that the finding recommends. There is none if all stop too many wrongly, or in a study of change."""
+        return self._recommendation and self._recommendation.rule
+
+    @cached_property
+    def _recommendation(self) -> Recommendation | None:
+        return None if isinstance(self.cohort, FollowUp) else recommendation.of_comparison(self)
 
     @property
     def findings(self) -> dict[str, str]:
@@ -46,16 +66,16 @@ class Study(Results, Reportable):
     def topics(self) -> list[evidence.Topic]:
         settings = self.design.settings
         screens = bool(settings.sides or settings.screens_for or isinstance(self.cohort, Recorded))
-        return evidence.topics(self, self.sum_scores, screens)
+        return evidence.topics(self, self.short_forms, self.sum_scores, screens)
 
     @cached_property
     def short_forms(self) -> pl.DataFrame:
-        """A row for each item of each short form."""
-        return items_of([arm for arm in self.arms if arm.plan.fixed_form])
+        """A row for each item of each short form, with the `points` that its options add to the sum."""
+        return items_of([arm for arm in self.arms if arm.plan.fixed_form], self.design.bank, self.sample.reversed)
 
     @cached_property
     def sum_scores(self) -> pl.DataFrame:
-        """For each short form, the score that goes with each sum of its answers, counted from 0 and from 1."""
+        """For each short form, the score that goes with each sum of its points, counted from 0 and from 1."""
         return sum_score_tables([arm for arm in self.arms if arm.plan.fixed_form], self.design.reporting_scale)
 
     def tables(self) -> dict[str, pl.DataFrame]:

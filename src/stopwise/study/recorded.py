@@ -62,6 +62,7 @@ def recorded_cohort(
         responses.identities,
         {name: names for name, (names, _) in divided.items()},
         {trait: column.name for trait, column in columns.items()},
+        responses.reversed,
     )
     cohort = replace(cohort, subgroups=tuple(each for _, each in divided.values()), criteria=cases)
     return cohort, sample, "; ".join(notes)

@@ -1,6 +1,6 @@
 """Fixed short forms, as rows of a comparison: a given list of items, or the best few for the population."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -15,8 +15,9 @@ from stopwise.design.planner import Planner
 from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
+from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
-from stopwise.irt.sum_scores import by_sum_score
+from stopwise.irt.sum_scores import by_sum_score, points_of_categories
 from stopwise.rules.length import Items
 from stopwise.scale import Scale
 from stopwise.simulation.cohorts import Simulated
@@ -146,9 +147,17 @@ class _Search:
         return barred
 
 
-def items_of(arms: Sequence[Arm]) -> pl.DataFrame:
-    rows = [(str(arm.stopping.rule), arm.plan.bank.ids[item]) for arm in arms for item in arm.plan.first_items]
-    return pl.DataFrame(rows, {"rule": pl.String, "item": pl.String}, orient="row")
+def items_of(arms: Sequence[Arm], bank: Bank, reversed_in_answers: Collection[str]) -> pl.DataFrame:
+    """With the key for scoring on paper: the `points` of each option, in the order in which they are shown."""
+    rows = []
+    for arm in arms:
+        places = np.array(arm.plan.first_items)
+        for place, points in zip(places, points_of_categories(bank.of_items(places)), strict=True):
+            item = bank.item(bank.ids[place])
+            item = replace(item, reverse=item.reverse or item.id in reversed_in_answers)
+            key = " ".join(str(points[item.category(option)]) for option in range(item.choices))
+            rows.append((str(arm.stopping.rule), item.id, key))
+    return pl.DataFrame(rows, dict.fromkeys(("rule", "item", "points"), pl.String), orient="row")
 
 
 def sum_score_tables(arms: Sequence[Arm], scale: Scale) -> pl.DataFrame:

@@ -97,7 +97,7 @@ def take(session, answer):
     return session.result
 
 
-def replay(design, test, seed):
+def replay(design, test, seed, previous=None):
     """Give a live session the answers in a row of `study.tests`."""
     answers = dict(zip(test["items"], test["responses"], strict=True))
-    return take(design.start(seed=seed, examinee=test["examinee"]), lambda item: answers.get(item.id, 0))
+    return take(design.start(seed, test["examinee"], previous=previous), lambda item: answers.get(item.id, 0))

@@ -39,7 +39,7 @@ def test_each_grade_has_its_own_mean_and_together_they_set_the_scale():
     assert fit.groups["group", "people"].rows() == [("g3", 1500), ("g5", 1500)]
     assert fit.groups["mean"].to_list() == pytest.approx([-0.6, 0.6], abs=0.03)
     assert (fit.groups["mean"] ** 2 + fit.groups["sd"] ** 2).mean() == pytest.approx(1)
-    assert fit.findings.is_empty()
+    assert fit.findings.is_empty() and "not used" not in fit.notes[0]
     assert sw.calibrate(GRADES, by="grade", forms="routed").bank == fit.bank
 
 
@@ -217,11 +217,13 @@ def test_among_several_traits_only_anchors_may_have_been_routed():
 
 def test_each_person_and_wave_of_a_long_file_is_a_row():
     long = pl.read_csv(DATA / "cases/waves.csv")
-    fit = sw.calibrate(long, by="wave")
+    fit = sw.calibrate(long, by="Wave")
     wide = long.pivot("item", index=["id", "wave"], values="resp")
     assert fit.bank == sw.calibrate(wide.drop("id"), by="wave").bank
     assert fit.groups["people"].to_list() == [300, 300]
     assert fit.groups["mean"].to_list() == pytest.approx([-0.25, 0.25], abs=0.05)
+    both = sw.calibrate(long.with_columns(sex=pl.col("id") % 2), by=["wave", "sex"])
+    assert both.groups["people"].to_list() == [150] * 4
     scored = sw.score(fit.bank, long)
     assert scored["id", "wave"].rows() == wide["id", "wave"].cast(pl.String).rows()
     with pytest.raises(sw.ResponseError, match="already answered"):
@@ -230,7 +232,11 @@ def test_each_person_and_wave_of_a_long_file_is_a_row():
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"forms": "groups"}, "show no forms"), ({"forms": "grades"}, "groups, routed")],
+    [
+        ({"forms": "groups"}, "show no forms"),
+        ({"forms": "grades"}, "groups, routed"),
+        ({"by": "Q3", "items": IDS}, "one of the items"),
+    ],
 )
 def test_groups_that_are_not_there_are_refused(settings, message):
     with pytest.raises(sw.StopwiseError, match=message):

@@ -17,10 +17,12 @@ from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
 from stopwise.files.answers.about_people import column_about_people, given_for_each
+from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.raw import RawAnswers, number_in
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
 from stopwise.files.fit import check_fit
+from stopwise.files.headings import squeezed
 from stopwise.files.options import ResponseOptions
 from stopwise.files.sheets import Source
 from stopwise.files.wording import wording_in
@@ -38,6 +40,7 @@ class Answers:
     Attributes:
         models: By id, the model of each item that is to be estimated.
         inferred: The ids of the items whose numbers of categories are those that the answers show.
+        divisions: The groups of each column of `by`.
         chosen: If the source is an export, the options that people chose; -1 for none.
     """
 
@@ -47,26 +50,28 @@ class Answers:
     responses: Responses
     models: Mapping[str, str]
     inferred: Sequence[str]
-    groups: pl.Series | None
+    divisions: dict[str, Groups]
     chosen: NDArray[np.int8] | None
 
 
 @dataclass(frozen=True)
 class Reader:
-    """`by` is a column's heading, or each person's group."""
+    """`by` is as `calibrate` takes it."""
 
     source: Source
     items: ItemTable | None
     anchors: Bank | None
     model: str
-    by: str | Sequence[object] | None
+    by: PerPerson | Mapping[str, PerPerson] | None
 
     def read(self, options: ResponseOptions) -> Answers:
         return advised(self._read, options, lambda answers: first_person(answers.responses, answers.instrument))
 
     def _read(self, options: ResponseOptions) -> Answers:
-        heading = [self.by] if isinstance(self.by, str) else []
-        found = Found([], []) if self.items else self._found([*options.ignore, *heading])
+        by = divisions_of(self.by)
+        check_order(self.source, *by.values())
+        headings = [each for each in by.values() if isinstance(each, str)]
+        found = Found([], []) if self.items else self._found([*options.ignore, *headings])
         listed = self.items or ItemTable.of_ids(found.ids)
         table = listed.beside(self.anchors) if self.anchors else listed
         anchored = len(self.anchors or ())
@@ -77,8 +82,8 @@ class Reader:
             )
         if not table.ids:
             raise DesignError("There are no items to calibrate.")
-        if set(heading) & set(table.ids):
-            raise DesignError(f"{self.by} is one of the items, so it cannot hold the groups of {spelled('by')}.")
+        if taken := [heading for heading in headings if heading in table.ids]:
+            raise DesignError(f"{taken[0]} is one of the items, so it cannot hold the groups of {spelled('by')}.")
         models = {id: table.models.get(id, self.model) for id in table.ids[anchored:]}
         keys = dict(table.attributes.select("id", "key").drop_nulls().rows()) if "key" in table.attributes else {}
         if keyed := sorted(keys.keys() & set(options.reverse)):
@@ -86,14 +91,17 @@ class Reader:
         sizes = self._stated_sizes(table, models, keys)
         provisional = np.where(sizes > 0, sizes, MOST_CATEGORIES)
         order = listed.ids or (self.anchors.file_order if self.anchors else [])
-        instrument = Instrument("the items", table.ids, provisional, table.wording, keys, order, found.others + heading)
+        instrument = Instrument(
+            "the items", table.ids, provisional, table.wording, keys, order, found.others + headings
+        )
         raw = self._raw(instrument, options)
         if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
             raise ResponseError(
                 f"{raw.name} has {len(raw.cells):,} people and {len(instrument):,} items. The limits are "
                 f"{MOST_PEOPLE:,} people, and {MOST_CELLS:,} for people times items. Take a random sample of people."
             )
-        groups, inferred = self._groups(raw, options), [table.ids[item] for item in raw.items if not sizes[item]]
+        divisions = {name: Groups.of(self._column(given, raw, options)) for name, given in by.items()}
+        inferred = [table.ids[item] for item in raw.items if not sizes[item]]
         numbers = _numbers(raw, options)
         sizes = _sizes_shown(raw, numbers, sizes, options.first_category)
         wording = wording_in(instrument.name, table.attributes, sizes.tolist())
@@ -114,7 +122,7 @@ class Reader:
             ask_about_codes(raw, responses, instrument, models, options)
         if self.anchors and options.check_fit:
             _check_anchors(self.anchors, responses)
-        return Answers(table, instrument, raw, responses, models, inferred, groups, chosen)
+        return Answers(table, instrument, raw, responses, models, inferred, divisions, chosen)
 
     def _raw(self, instrument: Instrument, options: ResponseOptions) -> RawAnswers:
         """An array's columns are in the order in which the items were listed, wherever the anchors stand in it."""
@@ -149,12 +157,13 @@ class Reader:
             sizes.append(2 if id in keys or model in RIGHT_OR_WRONG else options)
         return np.array(sizes, np.int64)
 
-    def _groups(self, raw: RawAnswers, options: ResponseOptions) -> pl.Series | None:
-        if self.by is None:
-            return None
-        if isinstance(self.by, str) and not is_array(self.source):
-            return column_about_people(open_answers(self.source), self.by, raw, options.ignore)
-        return given_for_each("by", self.by, len(raw.cells)).alias("group")
+    def _column(self, given: PerPerson, raw: RawAnswers, options: ResponseOptions) -> pl.Series:
+        if isinstance(given, str) and not is_array(self.source):
+            carried = {squeezed(column.name): column for column in raw.carried}
+            if squeezed(given) not in carried:
+                return column_about_people(open_answers(self.source), given, raw, options.ignore)
+            given = carried[squeezed(given)]
+        return given_for_each("by", given, len(raw.cells))
 
 
 def _check_anchors(anchors: Bank, responses: Responses) -> None:

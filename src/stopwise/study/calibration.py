@@ -25,10 +25,7 @@ from stopwise.calibration.traits import Fits, fit_traits
 from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, ResponseError, UnsettledError
 from stopwise.files.advice import advised
-from stopwise.files.answers.about_people import column_about_people, given_for_each
-from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of
-from stopwise.files.answers.long import is_sitting
-from stopwise.files.answers.responses import is_array, open_answers
+from stopwise.files.answers.groups import Groups, PerPerson
 from stopwise.files.guard import Guard
 from stopwise.files.headings import STANDARD_ERROR
 from stopwise.files.options import BankOptions, ResponseOptions
@@ -179,21 +176,8 @@ def calibrate(
     forms = None if forms is None else choice(spelled("forms"), forms, ("groups", "routed"))
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
     known = None if anchors is None else _anchor_bank(anchors)
-    given = divisions_of(by)
-    check_order(answers, *given.values())
-    headings = [each for each in given.values() if isinstance(each, str) and not is_sitting(each)]
-    options = replace(options, ignore=[*options.ignore, *headings])
-    read = Reader(answers, table, known, model or "graded", None).read(options)
-    divisions = {}
-    for name, each in given.items():
-        if not isinstance(each, str) or is_array(answers):
-            column = given_for_each("by", each, len(read.raw.cells))
-        elif each in read.raw.carried:
-            column = read.raw.carried[each]
-        else:
-            column = column_about_people(open_answers(answers), each, read.raw, options.ignore)
-        divisions[name] = Groups.of(column)
-    fits, divisions = _fitted(read, divisions, known, traits, model, forms)
+    read = Reader(answers, table, known, model or "graded", by).read(options)
+    fits, divisions = _fitted(read, known, traits, model, forms)
 
     matrix, names = (
         correlations([trait.estimates for trait in fits.traits]),
@@ -218,14 +202,10 @@ def calibrate(
 
 
 def _fitted(
-    read: Answers,
-    divisions: dict[str, Groups],
-    anchors: Bank | None,
-    traits: str | None,
-    model: str | None,
-    forms: str | None,
+    read: Answers, anchors: Bank | None, traits: str | None, model: str | None, forms: str | None
 ) -> tuple[Fits, dict[str, Groups]]:
     """With the divisions of the pool's rows, among which are the forms if those went to groups."""
+    divisions = read.divisions
     # Our own export's items were chosen by the answers in it, so its forms need no question.
     asks = forms != "groups" and read.chosen is None
     answered, ids = read.responses.categories[:, read.raw.items] >= 0, [read.table.ids[item] for item in read.raw.items]

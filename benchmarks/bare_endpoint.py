@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-from stopwise.server.database import open_database
+from stopwise.server.storage.database import open_database
 
 
 class Answer(BaseModel):

@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 import stopwise as sw
 from benchmarks.timing import heading, row
-from stopwise.server import sittings
-from stopwise.server.database import open_database
-from stopwise.server.store import Store
+from stopwise.server.sessions import steps
+from stopwise.server.storage.database import open_database
+from stopwise.server.storage.store import Store
 from tests.helpers import workload
 from tests.server.postgres import programs, running_postgres
 from tests.server.processes import OPERATOR, Server
@@ -57,7 +57,7 @@ def fill(database, design):
     engine, session = open_database(database, revision="0002"), design.start(seed=1)
     while item := session.next_item:
         session.answer(item.id, len(session.events) % 2)
-    result = sittings.as_stored(session.result)
+    result = steps.as_stored(session.result)
     results = {name: result | {"decision": level} for level, name in enumerate(("below", "above", "top"))}
     results["incomplete"] = result | {"decision": None, "complete": False}
     values = {"design": Store(engine).keep_design(design), "hash": "0" * 64, "moment": FIRST_MOMENT, **results}

@@ -14,8 +14,8 @@ import uvloop
 
 import stopwise as sw
 from benchmarks.timing import heading, row
-from stopwise.server import schema
-from stopwise.server.database import open_database
+from stopwise.server.storage import schema
+from stopwise.server.storage.database import open_database
 from tests.engine.test_blueprints import W4
 from tests.helpers import workload
 from tests.server.postgres import programs, running_postgres

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 import stopwise as sw
 from stopwise.cli import app
-from stopwise.server.database import open_database
-from stopwise.server.store import Store
+from stopwise.server.storage.database import open_database
+from stopwise.server.storage.store import Store
 from tests.calibration import simulated
 from tests.calibration.test_stored_answers import take
 from tests.helpers import made_up_bank, real, simulated_responses

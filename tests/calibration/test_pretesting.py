@@ -9,8 +9,8 @@ import pytest
 import stopwise as sw
 from tests.calibration.test_stored_answers import sat
 from tests.cli.test_outputs import run
+from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import serve  # noqa: F401
-from tests.server.test_api import Sitting
 
 SCORED = [f"Q{k}" for k in range(30)]
 NEW = {"easy": (1.0, -0.3), "middling": (1.2, 0.6), "hard": (0.8, 1.3)}

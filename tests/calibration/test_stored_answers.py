@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.server import sittings
-from stopwise.server.database import open_database, read_only
-from stopwise.server.exporting import exported
-from stopwise.server.store import Record, Store
-from stopwise.server.stored_answers import stored_answers
+from stopwise.server.exports.stored_answers import stored_answers
+from stopwise.server.exports.tables import exported
+from stopwise.server.sessions import steps
+from stopwise.server.storage.database import open_database, read_only
+from stopwise.server.storage.store import Record, Store
 
 
 def items(**changes):
@@ -34,11 +34,11 @@ def exam(table=None, pretest=("P", "Q"), skip="missing"):
 
 def sat(design_id, design, choose, most=99, **about):
     """The changes that the server stores for one test."""
-    change, live, _ = sittings.begin(design_id, design, **{"seed": 1} | about)
+    change, live, _ = steps.begin(design_id, design, **{"seed": 1} | about)
     changes = [change]
     while (item := live.next_item) and len(changes) <= most:
-        reply = sittings.Reply(item.id, choose(item.id))
-        change, live = sittings.advance(design, Record(change.row), live, reply, time.time())
+        reply = steps.Reply(item.id, choose(item.id))
+        change, live = steps.advance(design, Record(change.row), live, reply, time.time())
         changes.append(change)
     return changes
 

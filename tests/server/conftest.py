@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 import stopwise as sw
 from stopwise.server.app import create_app
 from stopwise.server.config import Config
-from stopwise.server.database import open_database
-from stopwise.server.store import Store
+from stopwise.server.storage.database import open_database
+from stopwise.server.storage.store import Store
 from tests.helpers import made_up_items, unavailable
 from tests.server.postgres import programs, running_postgres
 from tests.server.processes import KEY

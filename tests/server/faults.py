@@ -15,9 +15,9 @@ from pathlib import Path
 import aiohttp
 
 from stopwise.files.reading import DEMO_DESIGN
-from stopwise.server.auditing import audit
-from stopwise.server.database import open_database
-from stopwise.server.store import Store
+from stopwise.server.sessions.auditing import audit
+from stopwise.server.storage.database import open_database
+from stopwise.server.storage.store import Store
 from tests.server.conftest import profile
 from tests.server.postgres import running_postgres
 from tests.server.processes import OPERATOR, Server

@@ -11,9 +11,9 @@ from pathlib import Path
 import polars as pl
 
 import stopwise as sw
-from stopwise.server import sittings, visits
-from stopwise.server.database import open_database
-from stopwise.server.store import Change, Record, Store
+from stopwise.server.sessions import steps, visits
+from stopwise.server.storage.database import open_database
+from stopwise.server.storage.store import Change, Record, Store
 from tests.helpers import ROOT, made_up_items
 
 START = 1_800_000_000.0
@@ -24,7 +24,7 @@ class Stored:
 
     def __init__(self, store, design, at=0, **settings):
         self.store, self.design = store, design
-        change, _, _ = sittings.begin(store.keep_design(design), design, **settings)
+        change, _, _ = steps.begin(store.keep_design(design), design, **settings)
         self.id = change.row["id"]
         store.create([Change(change.row | {"created_at": START + at})])
 
@@ -36,11 +36,11 @@ class Stored:
         row = self.record.row
         if visits.is_yet_to_begin(row):
             row = visits.if_begun_now(self.store, row)
-        assert self.store.apply([Change(sittings.with_clock_running(row, START + at), row["position"])]) == [True]
+        assert self.store.apply([Change(steps.with_clock_running(row, START + at), row["position"])]) == [True]
         return self
 
     def answer(self, at, response=1):
-        return self._advance(sittings.Reply(self.record.row["pending"], response), at)
+        return self._advance(steps.Reply(self.record.row["pending"], response), at)
 
     def finish(self, at, response=1):
         while self.record.row["pending"]:
@@ -51,7 +51,7 @@ class Stored:
         return self._advance(None, at)
 
     def _advance(self, reply, at):
-        assert self.store.apply([sittings.advance(self.design, self.record, None, reply, START + at)[0]]) == [True]
+        assert self.store.apply([steps.advance(self.design, self.record, None, reply, START + at)[0]]) == [True]
         return self
 
 

@@ -5,13 +5,13 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from stopwise.server.access import Access
-from stopwise.server.proctor import Proctor
+from stopwise.server.api.access import Access
+from stopwise.server.sessions.runner import Runner
+from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam, profile
 from tests.server.described import DescribedClient
 from tests.server.processes import OPERATOR
 from tests.server.reading import reading_exam
-from tests.server.test_api import Sitting
 
 NEXT_QUESTION = "/fhir/Questionnaire/$next-question"
 IN_ARABIC = {"languages": {"ar": {"title": "اختبار"}}}
@@ -124,7 +124,7 @@ def test_every_refusal_is_as_the_schema_says(serve, monkeypatch):
             raise error
 
         monkeypatch.setattr(Access, "is_operator", fail)
-        monkeypatch.setattr(Proctor, "can_write", fail)
+        monkeypatch.setattr(Runner, "can_write", fail)
         ask_everywhere(headers=OPERATOR, json=answer)
 
     declared = {int(status) for operation in client.operations.values() for status in operation["responses"]}

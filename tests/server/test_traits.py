@@ -12,18 +12,19 @@ from fhir.resources.R4B import get_fhir_model_class
 
 import stopwise as sw
 from stopwise.files.writing import write_table
-from stopwise.server import bodies, schema
-from stopwise.server.auditing import Audit, audit
-from stopwise.server.backups import back_up
-from stopwise.server.database import open_database, read_only, revision_of
-from stopwise.server.exporting import exported
-from stopwise.server.store import Store
+from stopwise.server.api import bodies
+from stopwise.server.exports.tables import exported
+from stopwise.server.sessions.auditing import Audit, audit
+from stopwise.server.storage import schema
+from stopwise.server.storage.backups import back_up
+from stopwise.server.storage.database import open_database, read_only, revision_of
+from stopwise.server.storage.store import Store
 from tests.helpers import ROOT, outside_file, take
+from tests.server.api.test_session_routes import CHANGE, Sitting
 from tests.server.conftest import TRAITS, exam, profile
+from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, opening
 from tests.server.processes import OPERATOR
-from tests.server.test_api import CHANGE, Sitting
-from tests.server.test_fhir import HEADERS, NEXT, answered, opening
-from tests.server.test_results import skip_the_rest
+from tests.server.sessions.test_views import skip_the_rest
 
 FIRST, SECOND, THIRD = TRAITS
 NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")

@@ -18,7 +18,7 @@ from stopwise.files.options import ANSWERS
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.server.stored_answers import StoredAnswers
+    from stopwise.server.exports.stored_answers import StoredAnswers
 
 _DATABASE = "From the server's database"
 _ITEMS = "Reading the table of items"
@@ -96,7 +96,7 @@ def _from_database(
     address: str, name: str, model: str | None, settings: dict[str, Any], items: Any, anchors: str | None
 ) -> "sw.Calibration":
     from stopwise.files.wording import settled_attributes
-    from stopwise.server.stored_answers import stored_answers
+    from stopwise.server.exports.stored_answers import stored_answers
 
     with reading_database(address) as store:
         stored = stored_answers(store, name)

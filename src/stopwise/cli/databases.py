@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from stopwise.files.guard import Guard
-    from stopwise.server.auditing import Audit
-    from stopwise.server.spooling import SpooledTable
-    from stopwise.server.store import Store
+    from stopwise.server.exports.spooling import SpooledTable
+    from stopwise.server.sessions.auditing import Audit
+    from stopwise.server.storage.store import Store
 
 Database = Annotated[
     str, typer.Option(help="A SQLite file or a postgresql:// URL.", metavar="URL", envvar="STOPWISE_DATABASE")
@@ -41,8 +41,8 @@ _AUDIT_TITLES = {
 
 @contextmanager
 def reading_database(address: str) -> Iterator["Store"]:
-    from stopwise.server.database import read_only
-    from stopwise.server.store import Store
+    from stopwise.server.storage.database import read_only
+    from stopwise.server.storage.store import Store
 
     terminal.announce_compiling()
     with read_only(address) as engine:
@@ -75,7 +75,7 @@ def export(
     """Write results.csv and answers.csv, or files for REDCap, by default into the folder export."""
     from stopwise.files.guard import Guard
     from stopwise.files.writing import replacing
-    from stopwise.server.exporting import spooled
+    from stopwise.server.exports.tables import spooled
 
     layout = choice("--layout", layout, tuple(_LAYOUTS))
     if layout != "redcap" and (record_field is not None or repeating or no_events):
@@ -101,7 +101,7 @@ def export(
 
 def _plain(tables: Mapping[str, "SpooledTable"], as_json: bool) -> list[Iterable[bytes]]:
     """Print the tables or their sizes, and give each file's content."""
-    from stopwise.server.spooling import json_object
+    from stopwise.server.exports.spooling import json_object
 
     if as_json:
         sys.stdout.buffer.writelines(json_object(tables))
@@ -113,8 +113,8 @@ def _plain(tables: Mapping[str, "SpooledTable"], as_json: bool) -> list[Iterable
 def _for_redcap(
     store: "Store", name: str | None, record_field: str | None, repeating: bool, events: bool, as_json: bool
 ) -> list[Iterable[bytes]]:
-    from stopwise.server import redcap
-    from stopwise.server.spooling import as_csv
+    from stopwise.server.exports.spooling import as_csv
+    from stopwise.server.redcap import records as redcap
 
     instrument = redcap.instrument_of(store, name)
     records, notes = redcap.records(store, instrument, record_field or redcap.RECORD_FIELD, repeating, events)
@@ -139,7 +139,7 @@ def audit(
     from stopwise.files.guard import Guard
     from stopwise.files.writing import table_paths
     from stopwise.report import display
-    from stopwise.server import auditing
+    from stopwise.server.sessions import auditing
 
     guard = Guard("audit", inputs=plugin or (), force=output.force)
     wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind not in ("rescored", "changed_decisions")]
@@ -203,7 +203,7 @@ def backup(
     out: Annotated[Path | None, option("A new file. [default: stopwise-DATE-TIME.db]", "FILE.db")] = None,
 ) -> None:
     """Copy the database, even while it is being served, into a checked SQLite file."""
-    from stopwise.server.backups import back_up
+    from stopwise.server.storage.backups import back_up
 
     target = (out or Path(time.strftime("stopwise-%Y%m%d-%H%M%S.db"))).expanduser()
     sessions, answers = back_up(database, target)

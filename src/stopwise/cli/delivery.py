@@ -19,7 +19,7 @@ from stopwise.cli.opening import load_to_serve, writing_database
 from stopwise.cli.options import Plugins, option
 
 if TYPE_CHECKING:
-    from stopwise.server.store import Store
+    from stopwise.server.storage.store import Store
 
 _SHORTEST_PUBLIC_KEY = 16
 
@@ -32,7 +32,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _describe(design: "sw.Design", trying: bool) -> None:
-    from stopwise.server import marking
+    from stopwise.server.sessions import marking
 
     remarks = [f"{design.name}: {design.own_arm.stopping.rule}; {design.description}", *design.untranslated()]
     if not all(design.bank.item(item).options for item in design.bank.ids):
@@ -43,7 +43,7 @@ def _describe(design: "sw.Design", trying: bool) -> None:
 
 
 def _say_which_sessions_cannot_go_on(store: "Store") -> None:
-    from stopwise.server.store import UnloadableError
+    from stopwise.server.storage.store import UnloadableError
 
     for design_id, name, count in store.unfinished():
         try:
@@ -82,8 +82,9 @@ def serve(
 ) -> None:
     """Deliver tests over HTTP and in a browser. The operator's key is STOPWISE_API_KEY."""
     from stopwise.files.reading import DEMO_DESIGN
-    from stopwise.server import running, sittings
+    from stopwise.server import running
     from stopwise.server.config import Config
+    from stopwise.server.sessions import steps
 
     terminal.announce_compiling()
     load_plugins(plugin)
@@ -98,24 +99,24 @@ def serve(
         )
     port, workers = running.free_port(host, port), whole("--workers", workers, most=256)
     address = (public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
-    sittings.origin_of(address)
+    steps.origin_of(address)
     config = Config(
         database=database, serving={}, api_key=own_key or secrets.token_urlsafe(24), fhir_key=fhir_key or None,
         open_fhir=open_fhir, public_url=public_url, rate_limit=number("--rate-limit", rate_limit, least=0.1),
         trusted_proxies=trusted_proxy or [],
-        cors_origins=[sittings.origin_of(origin) for origin in allow_origin or ()],
-        return_origins=[sittings.origin_of(origin) for origin in allow_return or ()],
+        cors_origins=[steps.origin_of(origin) for origin in allow_origin or ()],
+        return_origins=[steps.origin_of(origin) for origin in allow_return or ()],
         plugins=[str(path) for path in plugin or ()], trying=try_it or not designs,
     )  # fmt: skip
     with writing_database(database) as store:
         for design in loaded:
             config.serving[design.name] = id = store.keep_design(design)
-            sittings.warm_up(design)
+            steps.warm_up(design)
             _describe(design, config.trying)
             if config.trying:
-                change, _, token = sittings.begin(id, design, reference=sittings.TRIAL)
+                change, _, token = steps.begin(id, design, reference=steps.TRIAL)
                 store.create([change])
-                terminal.say(f"  Try it: {sittings.link(address, change.row['id'], token)}")
+                terminal.say(f"  Try it: {steps.link(address, change.row['id'], token)}")
         _say_which_sessions_cannot_go_on(store)
     terminal.say(f"Operator page: {address}/operator", f"API: {address}/docs")
     if not own_key:

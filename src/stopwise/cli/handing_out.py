@@ -13,7 +13,7 @@ from stopwise.cli import outputs, terminal
 from stopwise.errors import FileError
 from stopwise.files.guard import Guard
 from stopwise.files.writing import check_table_name, explained, write_table
-from stopwise.server.spooling import as_csv
+from stopwise.server.exports.spooling import as_csv
 
 
 def check_file(path: Path) -> None:

@@ -42,11 +42,11 @@ def links(
     """Make links for examinees. They cannot be shown again, since tokens are stored only as hashes."""
     from stopwise.cli import handing_out
     from stopwise.files.roster import read_roster
-    from stopwise.server.database import sqlite_path
-    from stopwise.server.links import check_design, make_links, people_wanted
-    from stopwise.server.returns import ReturnSites
-    from stopwise.server.sittings import origin_of
-    from stopwise.server.visits import notes_on_repeats
+    from stopwise.server.sessions.links import check_design, make_links, people_wanted
+    from stopwise.server.sessions.return_sites import ReturnSites
+    from stopwise.server.sessions.steps import origin_of
+    from stopwise.server.sessions.visits import notes_on_repeats
+    from stopwise.server.storage.database import sqlite_path
 
     if out := out and out.expanduser():
         handing_out.check_file(out)
@@ -71,7 +71,7 @@ def links(
 
 def links_command(design: Path, url: str, database: str, plugins: list[Path]) -> str:
     """The command that makes links for a running server. Links that are made in another database are not valid."""
-    from stopwise.server.database import sqlite_path
+    from stopwise.server.storage.database import sqlite_path
 
     words = ["stopwise", "links", str(design), "--url", url]
     if database != os.environ.get("STOPWISE_DATABASE", DATABASE):

@@ -9,13 +9,13 @@ import stopwise as sw
 from stopwise.spelling import for_shell
 
 if TYPE_CHECKING:
-    from stopwise.server.store import Store
+    from stopwise.server.storage.store import Store
 
 
 @contextmanager
 def writing_database(address: str) -> Iterator["Store"]:
-    from stopwise.server.database import explained, open_database
-    from stopwise.server.store import Store
+    from stopwise.server.storage.database import explained, open_database
+    from stopwise.server.storage.store import Store
 
     engine = open_database(address)
     try:
@@ -26,8 +26,8 @@ def writing_database(address: str) -> Iterator["Store"]:
 
 
 def load_to_serve(path: Path) -> "sw.Design":
-    from stopwise.server.marking import check_servable
-    from stopwise.server.sittings import origin_of
+    from stopwise.server.sessions.marking import check_servable
+    from stopwise.server.sessions.steps import origin_of
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
         command = for_shell("stopwise", "compare", path, "--rule", "se(0.3)", "--save", "design.toml")

@@ -10,20 +10,21 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from stopwise._version import VERSION
-from stopwise.server import bodies, openapi
-from stopwise.server.access import Access
+from stopwise.server import openapi
+from stopwise.server.api import bodies
+from stopwise.server.api.access import Access
+from stopwise.server.api.middleware import CrossOrigin, Envelope, Metrics
+from stopwise.server.api.page_routes import add_page_routes
+from stopwise.server.api.refusals import refused
+from stopwise.server.api.session_routes import add_session_routes
 from stopwise.server.config import Config
-from stopwise.server.database import checkpoint, open_database
-from stopwise.server.fhir_routes import add_fhir_routes
-from stopwise.server.handout_routes import add_handout_routes
-from stopwise.server.middleware import CrossOrigin, Envelope, Metrics
-from stopwise.server.operator_routes import add_operator_routes
-from stopwise.server.page_routes import add_page_routes
-from stopwise.server.proctor import Proctor
-from stopwise.server.refusals import refused
-from stopwise.server.session_routes import add_session_routes
-from stopwise.server.sittings import RefusalError, warm_up
-from stopwise.server.store import Store
+from stopwise.server.fhir.routes import add_fhir_routes
+from stopwise.server.operator.file_routes import add_handout_routes
+from stopwise.server.operator.routes import add_operator_routes
+from stopwise.server.sessions.runner import Runner
+from stopwise.server.sessions.steps import RefusalError, warm_up
+from stopwise.server.storage.database import checkpoint, open_database
+from stopwise.server.storage.store import Store
 
 _Chore = Callable[[], Awaitable[None]]
 
@@ -32,15 +33,15 @@ _SWEEP_SECONDS = 2
 
 def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
     store = Store(open_database(config.database, for_requests=True))
-    proctor, metrics = Proctor(store, config), Metrics()
-    access = Access(config, proctor)
+    runner, metrics = Runner(store, config), Metrics()
+    access = Access(config, runner)
     for id in config.serving.values():
         warm_up(store.design(id))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         chores: dict[str, _Chore] = {
-            "sweep": proctor.end_overdue,
+            "sweep": runner.end_overdue,
             "checkpoint": lambda: asyncio.to_thread(checkpoint, store.engine),
         }
         repeating = [asyncio.create_task(_repeat(name, chore)) for name, chore in chores.items()]
@@ -48,7 +49,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         on_closing()
         for task in repeating:
             task.cancel()
-        await proctor.close()
+        await runner.close()
 
     app = FastAPI(
         title="Stopwise",
@@ -62,15 +63,15 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         # Its own redirects know nothing of a proxy's address or prefix.
         redirect_slashes=False,
     )
-    add_session_routes(app, proctor, access, metrics, config.trying)
-    add_operator_routes(app, config, proctor, access, metrics)
-    add_handout_routes(app, config, proctor, access)
-    add_fhir_routes(app, config, proctor, access)
+    add_session_routes(app, runner, access, metrics, config.trying)
+    add_operator_routes(app, config, runner, access, metrics)
+    add_handout_routes(app, config, runner, access)
+    add_fhir_routes(app, config, runner, access)
 
     @app.get("/health", tags=["open"])
     async def health() -> bodies.Health:
         """200 while this worker can write to the database, and 503 otherwise."""
-        if not await proctor.can_write():
+        if not await runner.can_write():
             raise RefusalError(503, "The database is not taking writes.")
         return bodies.Health(status="ok")
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from stopwise.server import bodies, fhir_bodies
+from stopwise.server.api import bodies
+from stopwise.server.api.refusals import is_fhir
 from stopwise.server.config import Config
-from stopwise.server.refusals import is_fhir
+from stopwise.server.fhir import bodies as fhir_bodies
 
 _Json = dict[str, Any]
 

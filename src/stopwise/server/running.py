@@ -24,7 +24,7 @@ _REQUESTS_SECONDS, _CLOSING_SECONDS = 10, 5
 _LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "stopwise.server.middleware.JsonLines"}},
+    "formatters": {"json": {"()": "stopwise.server.api.middleware.JsonLines"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"stopwise.server": {"level": "INFO"}},

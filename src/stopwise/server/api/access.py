@@ -1,0 +1,74 @@
+"""Who may do what, and how often."""
+
+import re
+import secrets
+import time
+from collections import OrderedDict
+
+from fastapi import Request
+
+from stopwise.server.api.addresses import client_address
+from stopwise.server.config import Config
+from stopwise.server.sessions.runner import Runner
+from stopwise.server.sessions.steps import RefusalError, hashed
+from stopwise.server.storage.store import Record
+
+_BURST_SECONDS, _MOST_BUCKETS = 10, 100_000
+
+
+class Access:
+    def __init__(self, config: Config, runner: Runner) -> None:
+        self._config, self._runner = config, runner
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+
+    def is_operator(self, request: Request) -> bool:
+        return _presents(request, self._config.api_key)
+
+    def operator(self, request: Request) -> None:
+        if not self.is_operator(request):
+            raise self._denial(request, "the operator's key")
+
+    def fhir_client(self, request: Request) -> None:
+        if self.is_operator(request) or (self._config.fhir_key and _presents(request, self._config.fhir_key)):
+            return
+        if not self._config.open_fhir:
+            raise self._denial(request, "the FHIR key or the operator's key")
+        self.spend(request)
+
+    async def session(self, request: Request, id: str, fresh: bool = True) -> tuple[Record, bool]:
+        """The session, if the request may see it, and whether it is the operator's. Others learn nothing of it."""
+        operator, token = self.is_operator(request), _bearer(request)
+        record = await self._runner.record(id, fresh) if token and re.fullmatch(r"[0-9a-f]{24}", id) else None
+        if operator:
+            if record is None:
+                raise RefusalError(404, "There is no such session.")
+        elif record is not None and secrets.compare_digest(hashed(token), record.row["token_hash"]):
+            self.spend(request, id)
+        else:
+            raise self._denial(request, "the session's token or the operator's key")
+        return record, operator
+
+    def spend(self, request: Request, key: str | None = None) -> None:
+        """Count a request against a session or, by default, its address. A whole exam hall can share one address."""
+        key = key or client_address(self._config, request)
+        now, rate = time.monotonic(), self._config.rate_limit
+        left, then = self._buckets.pop(key, (rate * _BURST_SECONDS, now))
+        left = min(left + (now - then) * rate, rate * _BURST_SECONDS)
+        self._buckets[key] = (left - (left >= 1), now)
+        if len(self._buckets) > _MOST_BUCKETS:
+            self._buckets.popitem(last=False)
+        if left < 1:
+            raise RefusalError(429, "Too many requests. Wait a moment.")
+
+    def _denial(self, request: Request, credential: str) -> RefusalError:
+        self.spend(request)
+        return RefusalError(401, f"Send {credential} as Authorization: Bearer.")
+
+
+def _bearer(request: Request) -> str:
+    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
+def _presents(request: Request, key: str) -> bool:
+    return secrets.compare_digest(hashed(_bearer(request)), hashed(key))

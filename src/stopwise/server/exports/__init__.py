@@ -1,0 +1,1 @@
+"""Stored tests as tables."""

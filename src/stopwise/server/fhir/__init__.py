@@ -1,0 +1,1 @@
+"""Tests as adaptive questionnaires of FHIR R4."""

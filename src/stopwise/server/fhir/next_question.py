@@ -1,0 +1,190 @@
+"""The $next-question operation of HL7's Structured Data Capture guide.
+
+Every request holds the whole history, which is replayed on our own bank. Nothing is stored, and nothing that comes back
+from the client is trusted except which options were chosen.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
+
+from stopwise.design.design import Design
+from stopwise.irt.item import Item
+from stopwise.result import Result
+from stopwise.server.fhir import resources as fhir
+from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form, option_system
+from stopwise.server.fhir.languages import language_for
+from stopwise.server.fhir.resources import Resource
+from stopwise.server.fhir.scores import SCORES, score_items
+from stopwise.server.sessions.steps import RefusalError
+from stopwise.session import Session
+
+_SEED = "urn:stopwise:seed"
+_REBUILT = ("item", "text")
+_NOT_QUESTIONS = {INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, *SCORES}
+
+
+class _Coding(BaseModel):
+    system: str | None = None
+    code: str | None = None
+
+
+class _Answer(BaseModel):
+    valueCoding: _Coding = _Coding()
+    item: list["_Item"] = []
+
+
+class _Item(BaseModel):
+    linkId: str
+    answer: list[_Answer] = []
+    item: list["_Item"] = []
+
+
+class _Extension(BaseModel):
+    url: str
+    valueString: str | None = None
+
+
+class _Contained(BaseModel):
+    resourceType: str
+    id: str = Field("q", pattern=r"^[A-Za-z0-9.-]{1,64}$")
+    url: str | None = None
+    language: str | None = None
+    derivedFrom: list[str] = []
+    extension: list[_Extension] = []
+    item: list[_Item] = []
+
+
+class _Response(BaseModel):
+    resourceType: Literal["QuestionnaireResponse"]
+    language: str | None = None
+    contained: list[_Contained]
+    item: list[_Item] = []
+
+
+def _read(content: bytes) -> Any:
+    """Much of a request is sent back, so only what can be written as JSON again is let in."""
+    try:
+        # Unlike json.loads, this refuses half a surrogate pair, and nesting too deep to write.
+        body = from_json(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise RefusalError(400, f"The body is not JSON in UTF-8: {error}.") from None
+    try:
+        json.dumps(body, allow_nan=False)
+    except ValueError:
+        raise RefusalError(400, "The body holds NaN, Infinity or a number that is too large, such as 1e999.") from None
+    return body
+
+
+class Exchange:
+    """One call of $next-question."""
+
+    def __init__(self, content: bytes, accept_language: str) -> None:
+        body, self._accept_language = _read(content), accept_language
+        try:
+            if body["resourceType"] == "Parameters":
+                (body,) = (each["resource"] for each in body["parameter"] if each["name"] == "questionnaire-response")
+            self._sent, self._response = body, _Response.model_validate(body)
+            (self._asked,) = (each for each in self._response.contained if each.resourceType == "Questionnaire")
+        except (ValidationError, TypeError, KeyError, ValueError):
+            raise RefusalError(
+                400, "Send a QuestionnaireResponse, bare or in Parameters, that contains one Questionnaire."
+            ) from None
+
+    @property
+    def instrument(self) -> str:
+        """Clients differ in how they name it."""
+        name = next(iter(self._asked.derivedFrom), self._asked.url or self._asked.id)
+        return name.partition("|")[0].rpartition("/")[2]
+
+    def reply(self, design: Design, base: str) -> Resource:
+        language = self._language(design)
+        session, chosen = self._replay(design, base)
+        form = Form(design, language, base)
+        questions, answers = form.items(chosen, session.next_item.id if session.next_item else None)
+        score_questions, scores = score_items(design, session.result)
+        answers += scores
+        canonical = fhir.questionnaire(design, base, language)
+        contained = {
+            "resourceType": "Questionnaire",
+            "id": self._asked.id,
+            "language": language,
+            "status": "active",
+            "title": canonical["title"],
+            "derivedFrom": [canonical["url"]],
+            "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
+            "item": questions + score_questions,
+        }
+        others = [each for each in self._sent["contained"] if each["resourceType"] != "Questionnaire"]
+        reply = {name: value for name, value in self._sent.items() if name not in _REBUILT and value not in ([], None)}
+        reply |= {
+            "language": language,
+            "contained": [contained, *others],
+            "questionnaire": f"#{self._asked.id}",
+            "authored": fhir.now(),
+            "status": _status(session.result),
+        }
+        return reply | {"item": answers} if answers else reply
+
+    def _language(self, design: Design) -> str:
+        """The response chooses it and the Questionnaire keeps it, since clients rebuild the response each time."""
+        of_response, of_questionnaire = self._response.language, self._asked.language
+        named = (of_questionnaire or of_response) if self._asked.item else (of_response or of_questionnaire)
+        return language_for(design.languages, self._accept_language, named)
+
+    def _replay(self, design: Design, base: str) -> tuple[Session, dict[str, int | None]]:
+        """The session, and the option chosen for each question so far, which is None after a skip."""
+        seed = next((each.valueString or "" for each in self._asked.extension if each.url == _SEED), None)
+        if seed is not None and not re.fullmatch(r"[0-9]{1,18}", seed):
+            raise RefusalError(400, "Send the contained Questionnaire back as it was received.")
+        session = design.start(None if seed is None else int(seed))
+        answers: dict[str, list[_Answer]] = defaultdict(list)
+        for answered in _flat(self._response.item):
+            answers[answered.linkId] += answered.answer
+        chosen: dict[str, int | None] = {}
+        for offered in (each.linkId for each in _flat(self._asked.item)):
+            if offered.partition(".")[0] in _NOT_QUESTIONS:
+                continue
+            item = session.next_item
+            if item is None or item.id != offered:
+                raise RefusalError(
+                    422,
+                    "The questions do not follow from the answers. After changing one, drop the questions after it.",
+                )
+            if answers[offered]:
+                chosen[offered] = option = _option_chosen(item, option_system(design, base), answers[offered])
+                session.answer(offered, item.category(option))
+            elif design.delivery.skip == "no":
+                raise RefusalError(400, f"{offered} is required, but has no answer.")
+            else:
+                chosen[offered] = None
+                session.skip(offered)
+        return session, chosen
+
+
+def _flat(items: list[_Item]) -> Iterator[_Item]:
+    for item in items:
+        yield item
+        yield from _flat([*item.item, *(inner for answer in item.answer for inner in answer.item)])
+
+
+def _option_chosen(item: Item, system: str, answers: list[_Answer]) -> int:
+    """By system and code, which are the same in every language."""
+    given = {(answer.valueCoding.system, answer.valueCoding.code) for answer in answers}
+    if len(given) > 1:
+        raise RefusalError(400, f"{item.id} takes one answer, but has {len(given)}.")
+    for index in range(item.choices):
+        if (system, str(index)) in given:
+            return index
+    raise RefusalError(400, f"The answer to {item.id} is not one of its options.")
+
+
+def _status(result: Result | None) -> str:
+    if result is None:
+        return "in-progress"
+    return "completed" if result.complete else "stopped"

@@ -1,0 +1,120 @@
+"""Searching the questionnaires, by the rules of FHIR R4 (hl7.org/fhir/R4/search.html).
+
+R4 advises ignoring an unknown parameter. That would hand every instrument to a client that asked for one, and most take
+the first, so it is refused unless the client sends `Prefer: handling=lenient`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from stopwise.server.sessions.steps import RefusalError
+
+_Resource = dict[str, Any]
+_Query = list[tuple[str, str]]
+_Match = Callable[[str, str], bool]
+
+_STATUS_SYSTEM = "http://hl7.org/fhir/publication-status"
+_PAGING = {"_count": r"[0-9]{1,9}", "_offset": r"[0-9]{1,9}", "_summary": "true|false|data|count"}
+_FORMATTING = ("_format", "_pretty")
+# These never change which instruments match, so only a strict client needs to hear that they were ignored.
+_HARMLESS = ("_sort", "_elements", "_total")
+
+
+def _folded(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+
+
+_STRING: dict[str, _Match] = {
+    "": lambda held, wanted: _folded(held).startswith(_folded(wanted)),
+    "contains": lambda held, wanted: _folded(wanted) in _folded(held),
+    "exact": str.__eq__,
+}
+
+
+def _is_status(held: str, wanted: str) -> bool:
+    return wanted in (held, f"{_STATUS_SYSTEM}|{held}", f"{_STATUS_SYSTEM}|")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A search parameter: the element that it reads, and how it matches under each modifier."""
+
+    element: str
+    type: str
+    documentation: str
+    matches: dict[str, _Match]
+
+
+PARAMETERS = {
+    "_id": Parameter("id", "token", "The id, exactly.", {"": str.__eq__}),
+    "url": Parameter(
+        "url",
+        "uri",
+        "The canonical URL, exactly. No questionnaire has a version, so url|version matches none.",
+        {"": lambda held, wanted: held == wanted.removesuffix("|")},
+    ),
+    "version": Parameter("version", "token", "No questionnaire has a version, so this matches none.", {"": str.__eq__}),
+    "name": Parameter("name", "string", "The start of the design's name. Takes :exact and :contains.", _STRING),
+    "title": Parameter(
+        "title", "string", "The start of the title in any language. Takes :exact and :contains.", _STRING
+    ),
+    "status": Parameter("status", "token", "Every questionnaire is active.", {"": _is_status}),
+}
+
+
+class Search:
+    """One search. A comma between values means "or", and every parameter must hold, repeated ones too."""
+
+    def __init__(self, query: _Query, prefer: str) -> None:
+        asked = re.search(r'handling\s*=\s*"?(strict|lenient)', prefer.lower())
+        handling = asked[1] if asked else None
+        self._filters: _Query = []
+        self._paging: dict[str, str] = {}
+        for key, value in query:
+            name, _, modifier = key.partition(":")
+            if not value or key in _FORMATTING:
+                continue
+            if name in PARAMETERS:
+                if modifier not in PARAMETERS[name].matches:
+                    raise RefusalError(400, f"The search parameter {name} does not take :{modifier}.")
+                self._filters.append((key, value))
+            elif key in _PAGING:
+                if not re.fullmatch(_PAGING[key], value):
+                    raise RefusalError(400, f"{key} cannot be {value!r}.")
+                self._paging[key] = value
+            elif handling == "strict" or (handling is None and key not in _HARMLESS):
+                raise RefusalError(400, f"There is no search parameter {key!r}. Search by {', '.join(PARAMETERS)}.")
+
+    def finds(self, translations: Sequence[_Resource]) -> bool:
+        """Whether an instrument matches, given its Questionnaire in each language."""
+        return all(any(_holds(key, value, each) for each in translations) for key, value in self._filters)
+
+    def bundle(self, found: list[_Resource], address: str) -> _Resource:
+        """One page. Its self link has the parameters that were used, and no others."""
+        first = int(self._paging.get("_offset", 0))
+        count = 0 if self._paging.get("_summary") == "count" else int(self._paging.get("_count", len(found)))
+        pages = {"self": self._paging}
+        if count and first + count < len(found):
+            pages["next"] = self._paging | {"_offset": str(first + count)}
+        links = [
+            {"relation": relation, "url": f"{address}?{urlencode([*self._filters, *paging.items()])}".removesuffix("?")}
+            for relation, paging in pages.items()
+        ]
+        entries = [
+            {"fullUrl": each["url"], "resource": each, "search": {"mode": "match"}}
+            for each in found[first : first + count]
+        ]
+        bundle = {"resourceType": "Bundle", "type": "searchset", "total": len(found), "link": links}
+        return bundle | {"entry": entries} if entries else bundle
+
+
+def _holds(key: str, values: str, resource: _Resource) -> bool:
+    name, _, modifier = key.partition(":")
+    held, matches = resource.get(PARAMETERS[name].element), PARAMETERS[name].matches[modifier]
+    # A backslash makes the comma, bar, dollar or backslash after it part of the value.
+    alternatives = (re.sub(r"\\([,|$\\])", r"\1", each) for each in re.findall(r"(?:\\.|[^,])+", values))
+    return held is not None and any(matches(held, wanted) for wanted in alternatives)

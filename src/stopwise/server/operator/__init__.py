@@ -1,0 +1,1 @@
+"""The routes that need the operator's key."""

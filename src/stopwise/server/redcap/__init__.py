@@ -1,0 +1,1 @@
+"""Results as REDCap imports them."""

@@ -1,0 +1,246 @@
+"""One test's results as REDCap's Data Import Tool takes them, and the instrument that defines their fields."""
+
+import html
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from stopwise.errors import DesignError
+from stopwise.files.formulas import defused
+from stopwise.server.exports import tables as exporting
+from stopwise.server.exports.spooling import as_csv
+from stopwise.server.redcap.events import with_events
+from stopwise.server.sessions import steps
+from stopwise.server.storage.database import select_stored
+from stopwise.server.storage.schema import sessions
+from stopwise.server.storage.store import Store, UnloadableError
+from stopwise.spelling import spelled
+
+RECORD_FIELD = "record_id"
+# Keeps the fields apart from the project's own, whose values an import would replace.
+_PREFIX = "sw"
+_LONGEST_WORD, _DECIMALS = 20, 4
+_DICTIONARY = (
+    "Variable / Field Name", "Form Name", "Section Header", "Field Type", "Field Label",
+    "Choices, Calculations, OR Slider Labels", "Field Note", "Text Validation Type OR Show Slider Number",
+    "Text Validation Min", "Text Validation Max", "Identifier?", "Branching Logic (Show field only if...)",
+    "Required Field?", "Custom Alignment", "Question Number (surveys only)", "Matrix Group Name", "Matrix Ranking?",
+    "Field Annotation",
+)  # fmt: skip
+
+
+class _Field(NamedTuple):
+    """`column` is that of the results, and `kind` is REDCap's validation or else its field type."""
+
+    variable: str
+    column: str
+    label: str
+    kind: str
+
+
+_MOMENT = "datetime_seconds_ymd"
+_OF_THE_SESSION = (
+    _Field("session", "id", "Stopwise session", "text"),
+    _Field("status", "status", "Status (finished or incomplete)", "text"),
+    _Field("started", "started_at", "Started (UTC)", _MOMENT),
+    _Field("finished", "finished_at", "Ended (UTC)", _MOMENT),
+    _Field("scale", "scale", "Scale of the score", "text"),
+)
+_OF_A_SCORE = tuple(
+    _Field(name, name, label, kind)
+    for name, label, kind in (
+        ("length", "Items answered", "integer"),
+        ("reason", "Reason for stopping", "text"),
+        ("score", "Score", "number"),
+        ("score_se", "Standard error of the score", "number"),
+        ("score_lower", "Lower end of the 95% interval", "number"),
+        ("score_upper", "Upper end of the 95% interval", "number"),
+        ("theta", "Theta", "number"),
+        ("se", "Standard error of theta", "number"),
+        ("decision", "Decision (cut scores that the person was placed above)", "integer"),
+        ("score_disagrees", "Score lies across a cut from the decision", "yesno"),
+    )
+)
+_SIDE = _Field("side", "side", "Decision (its name)", "text")
+_OF_A_VISIT = (
+    _Field("visit", "visit", "Visit", "text"),
+    _Field("previous_visit", "previous_visit", "Visit of the earlier result", "text"),
+    _Field("previous_session", "previous_id", "Stopwise session of the earlier result", "text"),
+    _Field("not_compared", "not_compared", "Why no change was measured", "text"),
+)
+_OF_A_CHANGE = (
+    _Field("score_change", "score_change", "Change in the score", "number"),
+    _Field("score_change_se", "score_change_se", "Standard error of the change in the score", "number"),
+    _Field("change", "change", "Change in theta", "number"),
+    _Field("change_se", "change_se", "Standard error of the change in theta", "number"),
+    _Field("changed", "changed", "Reliable change (1 a rise, -1 a fall, 0 neither)", "integer"),
+)
+# A trait called "score" would give its SE the name of the whole test's score_se, and so on.
+_NOT_FOR_TRAITS = ("score", "change")
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """A test as a REDCap form. Its names stay the same as sessions, designs and tests are added to the database."""
+
+    test: str
+    form: str
+    fields: list[_Field]
+
+    def dictionary(self) -> pl.DataFrame:
+        rows = [
+            {
+                "Variable / Field Name": field.variable,
+                "Form Name": self.form,
+                "Field Type": "yesno" if field.kind == "yesno" else "text",
+                "Field Label": field.label,
+                "Text Validation Type OR Show Slider Number": None if field.kind in ("text", "yesno") else field.kind,
+            }
+            for field in self.fields
+        ]
+        return pl.DataFrame(rows, dict.fromkeys(_DICTIONARY, pl.String))
+
+    def zipped(self) -> bytes:
+        """REDCap adds a zipped instrument to a project, whereas a bare data dictionary replaces all its others."""
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr(zipfile.ZipInfo("instrument.csv"), as_csv(self.dictionary()))
+        return content.getvalue()
+
+
+def instrument_of(store: Store, name: str | None) -> Instrument:
+    """That of the named test, or of the database's only one."""
+    edition = sessions.c.name, sessions.c.design_id
+    with store.engine.connect() as connection:
+        visit = select_stored(connection, sessions).selected_columns.get("visit", sa.null())
+        query = sa.select(*edition, sa.func.count(visit)).group_by(*edition).order_by(sa.func.min(sessions.c.number))
+        used = connection.execute(query).all()
+    tests = _words((test for test, _, _ in used), "test")
+    if name is None and len(tests) > 1:
+        raise DesignError(f"REDCap takes one test at a time. Pass {spelled('name')} with one of: {', '.join(tests)}.")
+    name = next(iter(tests), None) if name is None else name
+    if name is None or name not in tests:
+        raise exporting.NoSessionsError(name)
+    try:
+        designs = [store.design(design_id) for test, design_id, _ in used if test == name]
+    except UnloadableError as error:
+        advice = f"If it needs a plugin, pass {spelled('plugin')}."
+        raise DesignError(f"A design of {name} cannot be loaded. {error} {advice}") from None
+    form = f"{_PREFIX}_{tests[name]}"
+    of_the_session, of_a_score = list(_OF_THE_SESSION), list(_OF_A_SCORE)
+    if any(design.settings.sides for design in designs):
+        of_a_score.append(_SIDE)
+    if any(visits for test, _, visits in used if test == name):
+        of_the_session += _OF_A_VISIT
+        of_a_score += _OF_A_CHANGE
+    fields = [field._replace(variable=f"{form}_{field.variable}") for field in (*of_the_session, *of_a_score)]
+    traits = _words((trait for design in designs for trait in steps.measured_traits(design)), "trait", *_NOT_FOR_TRAITS)
+    for trait, word in traits.items():
+        fields += [
+            _Field(f"{form}_{word}_{variable}", f"{column}.{trait}", f"{label}: {html.escape(trait)}", kind)
+            for variable, column, label, kind in of_a_score
+        ]
+    return Instrument(name, form, fields)
+
+
+def _words(names: Iterable[str], fallback: str, *reserved: str) -> dict[str, str]:
+    """A different word for each name; of two alike, the later is numbered. None has the underscore that joins them."""
+    words: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        letters = re.sub("[^a-z0-9]", "", unicodedata.normalize("NFKD", name).casefold())
+        word = stem = letters[:_LONGEST_WORD] or fallback
+        number = 1
+        while word in (*reserved, *words.values()):
+            number += 1
+            word = f"{stem}{number}"
+        words[name] = word
+    return words
+
+
+def records(
+    store: Store, instrument: Instrument, record_field: str = RECORD_FIELD, repeating: bool = False, events: bool = True
+) -> tuple[pl.DataFrame, list[str]]:
+    """A row for each test that has ended, and notes on what was left out. Visits become `events`."""
+    if not re.fullmatch("[a-z][a-z0-9_]*", record_field) or record_field.startswith((f"{instrument.form}_", "redcap_")):
+        raise DesignError(
+            f"{spelled('record_field')} must be the variable name of the project's first field, such as "
+            f"{RECORD_FIELD}, not {record_field!r}."
+        )
+    tests = pl.concat(_as_fields(page, instrument) for page in exporting.result_pages(store, instrument.test))
+    kept, notes = _importable(tests)
+    keys = {record_field: pl.col("reference")}
+    place = ["reference"]
+    if events and any(field.column == "visit" for field in instrument.fields):
+        kept, about_events = with_events(kept, tests["visit"])
+        notes += about_events
+        keys["redcap_event_name"] = pl.col("event")
+        place.append("event")
+    # Numbered as they ended, so that a test keeps its instance from one import to the next.
+    kept = kept.sort("ended", maintain_order=True)
+    repeated = kept.filter(pl.struct(place).is_duplicated())["reference"]
+    if len(repeated) and not repeating:
+        where = " in one event" if "event" in place else ""
+        notes.append(
+            f"Some people have several tests{where} ({_examples(repeated)}), so each row is a repeat instance. "
+            f"Make {instrument.form} a repeating instrument in REDCap."
+        )
+    if repeating or len(repeated):
+        keys["redcap_repeat_instrument"] = pl.lit(instrument.form)
+        keys["redcap_repeat_instance"] = pl.col("reference").cum_count().over(place)
+    form_status = pl.when(pl.col("status") == "finished").then(2).otherwise(0)
+    table = kept.select(
+        *(key.alias(heading) for heading, key in keys.items()),
+        *(field.variable for field in instrument.fields),
+        form_status.alias(f"{instrument.form}_complete"),
+    )
+    return table, notes
+
+
+def _as_fields(results: pl.DataFrame, instrument: Instrument) -> pl.DataFrame:
+    def values() -> Iterator[pl.Expr]:
+        for variable, column, _, kind in instrument.fields:
+            value = pl.nth(results.columns.index(column)) if column in results.columns else pl.lit(None)
+            if kind == "number":
+                value = value.cast(pl.Float64).round(_DECIMALS)
+            elif kind == _MOMENT:
+                value = value.str.head(len("YYYY-MM-DD HH:MM:SS")).str.replace("T", " ")
+            else:
+                value = value.cast(pl.String if kind == "text" else pl.Int64)
+            yield value.alias(variable)
+
+    return results.select("reference", "status", "visit", *values(), ended="finished_at")
+
+
+def _importable(tests: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Any other row would make a record for nobody, or put blanks or another person's score into a real one."""
+    reference = pl.col("reference")
+    unnamed = {
+        "trial sessions": reference == steps.TRIAL,
+        "unused links": pl.col("status") == "waiting",
+        "tests in progress": pl.col("status") == "in_progress",
+        "tests without a reference": reference.fill_null("").str.strip_chars() == "",
+    }
+    named = {
+        "references that cannot name a record": reference.str.contains(r"[#'&+\t\r\n]|^\s|\s$")
+        | (defused(reference) != reference),
+        "references that differ only in letter case": reference.n_unique().over(reference.str.to_lowercase()) > 1,
+    }
+    notes = []
+    for why, applies in (unnamed | named).items():
+        if left_out := tests.filter(applies)["reference"].to_list():
+            examples = f" ({_examples(left_out)})" if why in named else ""
+            notes.append(f"Left out {why}: {len(left_out):,}{examples}.")
+            tests = tests.remove(applies)
+    return tests, notes
+
+
+def _examples(references: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(references))
+    return ", ".join([*(repr(reference[:40]) for reference in distinct[:3]), *(["..."] if distinct[3:] else [])])

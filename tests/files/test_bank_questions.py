@@ -9,7 +9,8 @@ import pytest
 import stopwise as sw
 from stopwise.cli.flags import as_flags
 from stopwise.design.snapshot import from_snapshot, snapshot
-from stopwise.files.writing import plain_table, write_table
+from stopwise.files.banks.plain import plain_table
+from stopwise.files.output.writing import write_table
 from stopwise.spelling import spelling
 from tests.files.test_banks import values
 

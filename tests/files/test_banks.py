@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stopwise as sw
-from stopwise.files import item_rows
+from stopwise.files.banks import item_rows
 
 CLEAN = "id,a,b,c\nQ1,1.25,-0.5,0.2\nQé,0.8,1.5,0\nQ3,2,0.25,0.125\n"
 EXPECTED = [("Q1", 1.25, -0.5, 0.2), ("Qé", 0.8, 1.5, 0), ("Q3", 2, 0.25, 0.125)]

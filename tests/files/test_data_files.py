@@ -9,7 +9,8 @@ import pytest
 
 import stopwise as sw
 from stopwise.errors import FileError, StopwiseError
-from stopwise.files.sheets import ROW, open_sheet
+from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.sheets import open_sheet
 from tests.helpers import ROOT, unavailable
 
 CASES = ROOT / "tests" / "data" / "cases"

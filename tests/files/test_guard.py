@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 import stopwise as sw
-from stopwise.files.guard import Guard
-from stopwise.files.writing import write_text
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import write_text
 
 
 def write(guard, path, text):

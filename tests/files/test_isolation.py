@@ -3,7 +3,7 @@ import sys
 
 ON_WINDOWS = """
 import re, sys
-from stopwise.files import isolation
+from stopwise.files.tables import isolation
 
 sys.platform = "win32"
 isolation._limit(10**9, 0.05)

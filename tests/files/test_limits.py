@@ -7,7 +7,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.errors import FileError
-from stopwise.files.sheets import open_sheet
+from stopwise.files.tables.sheets import open_sheet
 from stopwise.files.toml import load_toml
 from tests.helpers import ROOT
 

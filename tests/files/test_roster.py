@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from stopwise.errors import FileError
-from stopwise.files.roster import read_roster
+from stopwise.files.people import read_roster
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
 

@@ -6,7 +6,8 @@ import xlsxwriter
 
 import stopwise as sw
 from stopwise.errors import FileError
-from stopwise.files.sheets import ROW, open_sheet
+from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.sheets import open_sheet
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stopwise as sw
-from stopwise.files.formulas import defused, restored
-from stopwise.files.writing import replacing, write_table
+from stopwise.files.output.writing import replacing, write_table
+from stopwise.files.tables.cells import defused, restored
 
 
 def test_an_interrupted_write_leaves_the_good_file_and_nothing_else(tmp_path):

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from fhir.resources.R4B import get_fhir_model_class
 
 import stopwise as sw
-from stopwise.files.writing import write_table
+from stopwise.files.output.writing import write_table
 from stopwise.server.api import bodies
 from stopwise.server.exports.tables import exported
 from stopwise.server.sessions.auditing import Audit, audit

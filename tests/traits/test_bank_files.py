@@ -14,7 +14,8 @@ from stopwise.cli.options import Sources
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.design.sources import LoadedFile
 from stopwise.design.toml import BankTable, bank_of
-from stopwise.files.writing import plain_table, write_table
+from stopwise.files.banks.plain import plain_table
+from stopwise.files.output.writing import write_table
 from tests.helpers import ROOT, made_up_items, real
 
 SLOPES = "id,a1,a2,a3,d\nq1,1.2,0,0,0.5\nq2,0.4,-1.5,0,-1\nq3,0,0.3,2,0.2\n"

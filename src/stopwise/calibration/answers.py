@@ -21,11 +21,11 @@ from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisi
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.raw import RawAnswers, number_in
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
-from stopwise.files.fit import check_fit
-from stopwise.files.headings import squeezed
+from stopwise.files.banks.wording import wording_in
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import Source
-from stopwise.files.wording import wording_in
+from stopwise.files.reading_check import check_fit
+from stopwise.files.tables.headers import squeezed
+from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
 

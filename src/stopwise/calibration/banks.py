@@ -9,8 +9,8 @@ from stopwise._kernels import Floats
 from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.traits import Fits
-from stopwise.files.headings import STANDARD_ERROR
-from stopwise.files.wording import wording_of
+from stopwise.files.banks.headings import STANDARD_ERROR
+from stopwise.files.banks.wording import wording_of
 from stopwise.irt.bank import Bank
 from stopwise.irt.traits import Traits
 

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from stopwise.calibration.fitting import FEWEST_ITEMS
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.about_people import long_places
-from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns
+from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.export import is_export
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers, number_in
-from stopwise.files.headings import find, squeezed
-from stopwise.files.sheets import BLANKS, Sheet, widest_row
+from stopwise.files.tables.cells import BLANKS
+from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.spelling import spelled
 
 MOST_CATEGORIES = 15

@@ -10,9 +10,10 @@ import polars as pl
 from stopwise._checks import choice
 from stopwise.calibration.forms import MODELS
 from stopwise.errors import BankError, DesignError
-from stopwise.files import headings, wording
-from stopwise.files.attributes import read_item_table, without_marks
-from stopwise.files.traits import COVARIANCE
+from stopwise.files.banks import headings, wording
+from stopwise.files.banks.attributes import read_item_table, without_marks
+from stopwise.files.banks.trait_structure import COVARIANCE
+from stopwise.files.tables import headers
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
 from stopwise.spelling import spelled
@@ -82,7 +83,7 @@ class ItemTable:
 
     def traits(self, column: str) -> dict[str, str]:
         """By id, the trait of each item that has one."""
-        found = self.attributes.columns[headings.find(self.attributes.columns, column, "The table of items")]
+        found = self.attributes.columns[headers.find(self.attributes.columns, column, "The table of items")]
         return dict(self.attributes.select("id", pl.col(found).alias("trait")).drop_nulls().iter_rows())
 
 

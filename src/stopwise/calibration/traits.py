@@ -12,7 +12,7 @@ from stopwise.calibration.fitting import FEWEST_PEOPLE, Pool, Reason, TraitFit
 from stopwise.calibration.forms import DEFAULT_GUESSING, WITH_COMMON_SLOPE
 from stopwise.errors import DesignError, ResponseError, listed
 from stopwise.files.answers.groups import Groups
-from stopwise.files.correlations import check_count
+from stopwise.files.banks.correlations import check_count
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
 

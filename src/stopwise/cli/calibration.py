@@ -54,7 +54,8 @@ def calibrate(
     bars: Annotated[str | None, option("text or separators, for bars within brackets.", "NAME", heading=_ITEMS)] = None,
 ) -> None:
     """Estimate item parameters from answers, check them, and write a bank."""
-    from stopwise.files.writing import plain_table, real_path, write_table
+    from stopwise.files.banks.plain import plain_table
+    from stopwise.files.output.writing import real_path, write_table
     from stopwise.report import display
     from stopwise.study.calibration import bank_guard
 
@@ -95,7 +96,7 @@ def _file_or_ids(items: str) -> str | list[str]:
 def _from_database(
     address: str, name: str, model: str | None, settings: dict[str, Any], items: Any, anchors: str | None
 ) -> "sw.Calibration":
-    from stopwise.files.wording import settled_attributes
+    from stopwise.files.banks.wording import settled_attributes
     from stopwise.server.exports.stored_answers import stored_answers
 
     with reading_database(address) as store:

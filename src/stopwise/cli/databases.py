@@ -18,7 +18,7 @@ from stopwise.cli.options import Plugins, TableOptions, option
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.files.guard import Guard
+    from stopwise.files.output.guard import Guard
     from stopwise.server.exports.spooling import SpooledTable
     from stopwise.server.sessions.auditing import Audit
     from stopwise.server.storage.store import Store
@@ -50,7 +50,7 @@ def reading_database(address: str) -> Iterator["Store"]:
 
 
 def _write_tables(guard: "Guard", folder: Path, tables: Mapping[str, "pl.DataFrame"]) -> None:
-    from stopwise.files.writing import table_paths, write_tables
+    from stopwise.files.output.writing import table_paths, write_tables
 
     with guard.writing(*table_paths(folder, tables)):
         write_tables(folder, tables, private=True)
@@ -73,8 +73,8 @@ def export(
     plugin: Plugins = None,
 ) -> None:
     """Write results.csv and answers.csv, or files for REDCap, by default into the folder export."""
-    from stopwise.files.guard import Guard
-    from stopwise.files.writing import replacing
+    from stopwise.files.output.guard import Guard
+    from stopwise.files.output.writing import replacing
     from stopwise.server.exports.tables import spooled
 
     layout = choice("--layout", layout, tuple(_LAYOUTS))
@@ -136,8 +136,8 @@ def audit(
     """Replay every stored test, and confirm its items, score and stop. The database is not changed."""
     import polars as pl
 
-    from stopwise.files.guard import Guard
-    from stopwise.files.writing import table_paths
+    from stopwise.files.output.guard import Guard
+    from stopwise.files.output.writing import table_paths
     from stopwise.report import display
     from stopwise.server.sessions import auditing
 

@@ -11,8 +11,8 @@ import polars as pl
 
 from stopwise.cli import outputs, terminal
 from stopwise.errors import FileError
-from stopwise.files.guard import Guard
-from stopwise.files.writing import check_table_name, explained, write_table
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import check_table_name, explained, write_table
 from stopwise.server.exports.spooling import as_csv
 
 

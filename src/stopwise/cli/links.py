@@ -41,7 +41,7 @@ def links(
 ) -> None:
     """Make links for examinees. They cannot be shown again, since tokens are stored only as hashes."""
     from stopwise.cli import handing_out
-    from stopwise.files.roster import read_roster
+    from stopwise.files.people import read_roster
     from stopwise.server.sessions.links import check_design, make_links, people_wanted
     from stopwise.server.sessions.return_sites import ReturnSites
     from stopwise.server.sessions.steps import origin_of

@@ -36,7 +36,7 @@ def wrote(path: object) -> None:
 
 
 def new_design_name(folder: Path | None = None) -> Path:
-    from stopwise.files.writing import expanded
+    from stopwise.files.output.writing import expanded
 
     names = itertools.chain(["design.toml"], (f"design-{number}.toml" for number in itertools.count(2)))
     paths = (expanded(folder or ".") / name for name in names)
@@ -58,8 +58,8 @@ class ResultOutput:
         contents: Contents,
         also: Path | None = None,
     ) -> None:
-        from stopwise.files.guard import Guard
-        from stopwise.files.writing import FIGURE_FORMATS, figure_paths, real_path, table_paths
+        from stopwise.files.output.guard import Guard
+        from stopwise.files.output.writing import FIGURE_FORMATS, figure_paths, real_path, table_paths
 
         self.output, self.guard = output, Guard(command, inputs, output.force)
         self.format = output.figures and choice("--figures", output.figures, FIGURE_FORMATS)
@@ -100,7 +100,7 @@ class ResultOutput:
         self._write(result)
 
     def _write(self, result: "Reportable") -> None:
-        from stopwise.files.writing import table_paths, write_tables, write_text
+        from stopwise.files.output.writing import table_paths, write_tables, write_text
 
         folder, report = self.output.out, self.output.report
         paths = [report] if report else []
@@ -124,8 +124,8 @@ class TableOutput:
     def __init__(
         self, command: str, output: TableOptions, inputs: Iterable[object], name: str, private: bool = False
     ) -> None:
-        from stopwise.files.guard import Guard
-        from stopwise.files.writing import check_table_name
+        from stopwise.files.output.guard import Guard
+        from stopwise.files.output.writing import check_table_name
 
         self.json, self.name, self.private = output.json, name, private
         self.guard, self.path = Guard(command, inputs, output.force), output.out
@@ -138,7 +138,7 @@ class TableOutput:
     def hand_over(
         self, table: "pl.DataFrame", heading: list[str], columns: list[str] | None = None, most_rows: int = 40
     ) -> None:
-        from stopwise.files.writing import write_table
+        from stopwise.files.output.writing import write_table
         from stopwise.report import display
 
         if self.json:

@@ -89,7 +89,7 @@ def factorial(
 ) -> None:
     """Cross banks, estimators, selectors, rules and replications. An interrupted study resumes."""
     from stopwise.design.sources import LoadedFile
-    from stopwise.files.writing import write_table
+    from stopwise.files.output.writing import write_table
 
     load_plugins(plugin)
     inputs = [*LoadedFile.at(file).files(), *(plugin or ())]

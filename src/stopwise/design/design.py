@@ -27,9 +27,9 @@ from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.engine.selectors.information import InformationAtCut
 from stopwise.errors import DesignError
-from stopwise.files.guard import Guard
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import PathLike
 from stopwise.files.reading import checked_bank, demo_bank
-from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.previous import Previous
 from stopwise.rules import Rule

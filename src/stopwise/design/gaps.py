@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from stopwise.design.labels import LABELS
 from stopwise.design.languages import is_english
 from stopwise.design.wording import Wording, some
-from stopwise.files.translations import evident_language
+from stopwise.files.banks.translations import evident_language
 from stopwise.irt.passages import passage_texts
 
 

@@ -13,21 +13,21 @@ import tomlkit
 from stopwise.design.left_out import whole_of
 from stopwise.design.sources import LoadedFile, files_of_bank
 from stopwise.design.toml import Parts, checksum_of, document_of, load, plain
+from stopwise.files.banks.plain import plain_table
 from stopwise.files.constraints import as_written
-from stopwise.files.guard import Guard, same_file
 from stopwise.files.options import files_in, with_paths
-from stopwise.files.sheets import read_text
-from stopwise.files.toml import read_toml_text
-from stopwise.files.writing import (
+from stopwise.files.output.guard import Guard, same_file
+from stopwise.files.output.writing import (
     PathLike,
     expanded,
     explained,
     holds_table,
-    plain_table,
     replacing,
     write_table,
     write_text,
 )
+from stopwise.files.tables.delimited import read_text
+from stopwise.files.toml import read_toml_text
 
 Document = dict[str, Any]
 

@@ -14,7 +14,7 @@ from stopwise.errors import DesignError
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from stopwise.files.sheets import Source
+    from stopwise.files.tables.sheets import Source
     from stopwise.rules.text import RuleLike
 
 ESTIMATORS = ("eap", "map", "ml", "wle")

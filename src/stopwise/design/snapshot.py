@@ -10,8 +10,8 @@ import polars as pl
 from stopwise.design.design import Design
 from stopwise.design.left_out import whole_of
 from stopwise.design.toml import DesignFile, Parts, document_of, parts_of
-from stopwise.files.options_and_keys import EVERY_BAR
-from stopwise.files.wording import settled_attributes, wording_of
+from stopwise.files.banks.options_and_keys import EVERY_BAR
+from stopwise.files.banks.wording import settled_attributes, wording_of
 from stopwise.irt.bank import Bank
 from stopwise.irt.traits import Traits
 

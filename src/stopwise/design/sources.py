@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from stopwise.files.options import PATH_KEYS, files_in
+from stopwise.files.output.writing import PathLike
 from stopwise.files.toml import read_toml_text
-from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 
 

@@ -21,9 +21,9 @@ from stopwise.design.settings import Settings
 from stopwise.errors import DesignError, FileError, StopwiseError, UnsettledError, listed
 from stopwise.files.advice import added
 from stopwise.files.options import BankOptions, with_paths
+from stopwise.files.output.writing import PathLike
 from stopwise.files.reading import read_bank
 from stopwise.files.toml import load_toml
-from stopwise.files.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.rules.base import Rule
 from stopwise.rules.text import as_rule, parse

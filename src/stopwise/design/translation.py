@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from stopwise.errors import DesignError
-from stopwise.files.options_and_keys import split_options
-from stopwise.files.translations import translated
+from stopwise.files.banks.options_and_keys import split_options
+from stopwise.files.banks.translations import translated
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
 from stopwise.irt.passages import filled_cells

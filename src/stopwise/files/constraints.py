@@ -5,9 +5,10 @@ import re
 import polars as pl
 
 from stopwise.errors import FileError, listed
-from stopwise.files.account import SetAside
-from stopwise.files.headings import squeezed
-from stopwise.files.sheets import ROW, Source, Table, as_number, open_sheet, without_blanks
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.headers import squeezed
+from stopwise.files.tables.sheets import Source, Table, open_sheet
 
 _COLUMNS = {
     "label": ("constraintid", "constraint", "id"),

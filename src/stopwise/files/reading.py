@@ -1,8 +1,8 @@
 """Reading banks and recorded answers."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import Any
 from stopwise._checks import choice
 from stopwise._settings import listing, made, names_of
 from stopwise.errors import DesignError, UnsettledError
-from stopwise.files import fit
+from stopwise.files import reading_check
 from stopwise.files.advice import advised
-from stopwise.files.answers.reading import answers_to
-from stopwise.files.answers.responses import Responses
-from stopwise.files.banks import first_items, load_bank
-from stopwise.files.batteries import load_battery
+from stopwise.files.answers.instrument import Instrument
+from stopwise.files.answers.responses import Responses, first_person, load_responses
+from stopwise.files.banks.batteries import load_battery
+from stopwise.files.banks.loading import first_items, load_bank
 from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions, files_in, with_paths
-from stopwise.files.sheets import Source, split_worksheet
+from stopwise.files.tables.sheets import Source, split_worksheet
 from stopwise.irt.bank import Bank
 
 DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
@@ -52,7 +52,7 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
             raise
         trial = read(replace(options, D=1.0))
         unchecked = {**response_options, "ignore": options.ignore, "check_fit": False}
-        D = fit.better_scaling_constant(trial, read_responses(responses, trial, **unchecked))
+        D = reading_check.better_scaling_constant(trial, read_responses(responses, trial, **unchecked))
         if D is None:
             raise
         options = replace(options, D=D)
@@ -114,3 +114,33 @@ def checked_bank(bank: object) -> Bank:
     if not isinstance(bank, Bank):
         raise DesignError(f"Expected a bank from read_bank, not {type(bank).__name__}.")
     return bank
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BothOptions(ResponseOptions):
+    """A misfit may be the bank's fault, so its advice can name these settings of the bank too."""
+
+    D: float | None = None
+    form: str | None = None
+    model: str | None = None
+
+
+def answers_to(
+    bank: Bank, source: Source, options: ResponseOptions, read_bank: Callable[..., Bank], about: Sequence[str] = ()
+) -> Responses:
+    instrument = Instrument.of(bank)
+
+    def read(tried: _BothOptions) -> Responses:
+        responses = load_responses(source, instrument, tried, about)
+        if options.check_fit:
+            reading_check.check_fit(bank_under(tried), responses)
+        return responses
+
+    def bank_under(tried: _BothOptions) -> Bank:
+        changes = {name: value for name in reading_check.BANK_SETTINGS if (value := getattr(tried, name)) is not None}
+        if not changes:
+            return bank
+        arguments = (bank.origin or {}) | changes
+        return read_bank(arguments.pop("file"), **arguments)
+
+    return advised(read, _BothOptions(**vars(options)), lambda each: first_person(each, instrument), in_full=True)

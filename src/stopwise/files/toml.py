@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from stopwise.errors import FileError
-from stopwise.files.delimited import read_text
+from stopwise.files.tables.delimited import read_text
 
 _MOST_MEGABYTES = 20  # An exposure fit for the largest bank takes about half of it.
 _MOST_KEY_PARTS = 16

@@ -9,7 +9,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from stopwise._checks import choice
-from stopwise.files.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
+from stopwise.files.output.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
 from stopwise.report.display import DisplayTable
 from stopwise.report.methods import PAPERS
 from stopwise.report.pictures import wide_and_narrow

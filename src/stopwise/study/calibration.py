@@ -26,12 +26,13 @@ from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, ResponseError, UnsettledError
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import Groups, PerPerson
-from stopwise.files.guard import Guard
-from stopwise.files.headings import STANDARD_ERROR
+from stopwise.files.banks.headings import STANDARD_ERROR
+from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import BankOptions, ResponseOptions
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import PathLike, check_table_name, real_path, write_table
 from stopwise.files.reading import read_bank
-from stopwise.files.sheets import Source
-from stopwise.files.writing import PathLike, check_table_name, plain_table, real_path, write_table
+from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import display
 from stopwise.spelling import spelled

@@ -13,7 +13,7 @@ import numpy as np
 from stopwise.design.design import Design
 from stopwise.design.snapshot import snapshot
 from stopwise.engine.selectors.registry import is_built_in
-from stopwise.files.writing import explained, write_text
+from stopwise.files.output.writing import explained, write_text
 from stopwise.rules import Rule
 from stopwise.simulation.workers import Sums
 

@@ -13,7 +13,7 @@ from stopwise.design.sources import files_of_bank
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import Source
+from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.rules import Rule, items
 from stopwise.rules.follow_up import watches_change

@@ -16,7 +16,7 @@ from stopwise._checks import whole
 from stopwise.design.design import Design
 from stopwise.design.toml import BankTable, Strict, bank_of, read_toml, test_settings
 from stopwise.errors import DesignError
-from stopwise.files.writing import PathLike
+from stopwise.files.output.writing import PathLike
 from stopwise.irt.bank import Bank
 from stopwise.report.methods import versions
 from stopwise.report.terms import PLAIN, Terms

@@ -15,9 +15,10 @@ from stopwise.design.planner import DEFAULT_MAX_ITEMS
 from stopwise.design.suspects import peaks, peaks_on, steepest_traits
 from stopwise.engine.measured import Measured
 from stopwise.engine.plan import Plan
-from stopwise.files.guard import Guard
+from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import files_in
-from stopwise.files.writing import PathLike, check_table_name, holds_table, plain_table, write_table
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import PathLike, check_table_name, holds_table, write_table
 from stopwise.irt.bank import Bank
 from stopwise.report import display, inspection_tables
 from stopwise.report import inspection_findings as findings

@@ -16,7 +16,7 @@ from stopwise.files.answers.groups import Groups, check_order, divisions_of
 from stopwise.files.answers.groups import PerPerson as PerPerson
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import read_responses
-from stopwise.files.sheets import Source
+from stopwise.files.tables.sheets import Source
 from stopwise.simulation.cohorts import Recorded, Subgroups, answer_codes
 from stopwise.simulation.sample import Sample
 from stopwise.spelling import spelled

@@ -7,8 +7,8 @@ import polars as pl
 
 from stopwise.design.design import Design
 from stopwise.design.sources import files_of_bank
-from stopwise.files.guard import Guard
-from stopwise.files.writing import PathLike, table_paths, write_tables, write_text
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import PathLike, table_paths, write_tables, write_text
 from stopwise.report import display
 from stopwise.report.methods import Methods
 from stopwise.simulation.cohorts import Recorded

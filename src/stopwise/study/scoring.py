@@ -19,7 +19,7 @@ from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
-from stopwise.files.sheets import Source
+from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.many import Scorer, distinct_rows

@@ -12,7 +12,7 @@ import pytest
 import stopwise as sw
 from stopwise.cli import databases
 from stopwise.cli.options import TableOptions
-from stopwise.files.writing import write_table
+from stopwise.files.output.writing import write_table
 from stopwise.server.exports import tables as exporting
 from stopwise.server.redcap import records as redcap
 from stopwise.server.storage import store

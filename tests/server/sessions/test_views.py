@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.files.writing import write_table
+from stopwise.files.output.writing import write_table
 from stopwise.server.exports.tables import exported
 from stopwise.server.sessions import marking
 from tests.helpers import made_up_bank, made_up_items

@@ -9,8 +9,9 @@ from stopwise.errors import DesignError, ResponseError
 from stopwise.files.answers.export import is_export
 from stopwise.files.answers.long import long_columns
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.headings import find, squeezed
-from stopwise.files.sheets import ROW, Sheet, widest_row, without_blanks
+from stopwise.files.tables.cells import ROW, without_blanks
+from stopwise.files.tables.headers import find, squeezed
+from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.spelling import spelled
 
 

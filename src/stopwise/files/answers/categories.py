@@ -12,7 +12,7 @@ from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.meanings import Readings
 from stopwise.files.answers.raw import RawAnswers, WordIndexes, number_in
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import BLANKS
+from stopwise.files.tables.cells import BLANKS
 from stopwise.spelling import spelled
 
 NO_ANSWER = -1

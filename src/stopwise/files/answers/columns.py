@@ -1,7 +1,7 @@
 """What each column of a wide table holds: an item's answers, who answered, or nothing that is used."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from stopwise._kernels import Ints
 from stopwise.errors import ResponseError
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
-from stopwise.files.headings import squeezed
+from stopwise.files.tables.headers import squeezed
 
 PERSON = re.compile(
     r"(person|examinee|subject|respondent|participant|student|candidate|patient|user|case|record)(id|no|number|name)?"
@@ -49,17 +49,8 @@ class Columns:
         return [column for column in np.flatnonzero(self.items == NO_ITEM).tolist() if column not in used]
 
 
-def heading_of(header: Sequence[str], column: int) -> str:
-    return header[column] or f"column {column + 1}"
-
-
 def tells_sittings_apart(heading: str) -> bool:
     return squeezed(heading) in _REDCAP
-
-
-def ignored_columns(header: Sequence[str], ignore: Iterable[str]) -> set[int]:
-    names = {name.strip().casefold() for name in ignore}
-    return {column for column in range(len(header)) if heading_of(header, column).casefold() in names}
 
 
 def named_columns(name: str, header: Sequence[str], instrument: Instrument, ignored: set[int]) -> Columns:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from stopwise.errors import ResponseError
-from stopwise.files.account import SetAside
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import from_long
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.headings import squeezed
-from stopwise.files.sheets import ROW, Table
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.headers import squeezed
+from stopwise.files.tables.sheets import Table
 
 _USED = ("id", "test", "status", "kind", "item", "category")
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import DesignError
-from stopwise.files.sheets import as_number
+from stopwise.files.tables.cells import as_number
 
 PerPerson = str | Iterable[Any]
 """The heading of a column of the answers, or a value for each person."""

@@ -12,7 +12,7 @@ from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.labels import INVALID
 from stopwise.files.answers.order import MOST_PEOPLE, order_of
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.cells import BLANKS
+from stopwise.files.tables.cells import BLANKS
 
 _MOST_MISSING_CODES = 4
 _MOST_PROBLEMS = 25

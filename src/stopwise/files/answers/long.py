@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 
 from stopwise.errors import ResponseError, Suggestion
-from stopwise.files.account import SetAside
-from stopwise.files.answers.columns import PERSON, heading_of, ignored_columns, tells_sittings_apart
+from stopwise.files.answers.columns import PERSON, tells_sittings_apart
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import TOTAL
 from stopwise.files.answers.strays import Strays, question
-from stopwise.files.headings import squeezed
-from stopwise.files.sheets import ROW, Table
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Table
 
 _ITEM = ("item", "itemid", "itemname", "question", "questionid", "variable")
 _ANSWER = ("response", "resp", "answer", "category", "score", "value", "correct")

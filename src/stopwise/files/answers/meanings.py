@@ -14,7 +14,7 @@ from stopwise.files.answers.invalid import Reading, refusal
 from stopwise.files.answers.labels import INVALID, LOGICAL, Labels, worded_columns
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import BLANKS
+from stopwise.files.tables.cells import BLANKS
 from stopwise.spelling import spelled
 
 SCORES, TEXTS, FROM_1, FROM_0 = "scores", "texts", "positions-from-1", "positions-from-0"

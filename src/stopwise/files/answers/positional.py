@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from stopwise.errors import ResponseError
-from stopwise.files.account import some
-from stopwise.files.answers.columns import PERSON, Columns, heading_of, ignored_columns
+from stopwise.files.answers.columns import PERSON, Columns
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.answers.wide import from_columns
-from stopwise.files.headings import squeezed
-from stopwise.files.sheets import BLANKS, ROW, Sheet, Table, widest_row
+from stopwise.files.tables.account import some
+from stopwise.files.tables.cells import BLANKS, ROW
+from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Sheet, Table, widest_row
 
 _NUMBERED_HEADING = re.compile(r"(?:v|x|q|i|item|col|column|question|response|resp)?(\d{0,9})")
 _NOTE = "answers taken in the bank's order"

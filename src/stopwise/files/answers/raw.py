@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Ints, Mask, kernel
 from stopwise.errors import ResponseError
-from stopwise.files.account import Account
+from stopwise.files.tables.account import Account
 
 WordIndexes = NDArray[np.uint8 | np.uint16]
 _MOST_DIFFERENT_WORDS = 5_000

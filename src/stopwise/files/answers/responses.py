@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
 from stopwise.errors import ResponseError
-from stopwise.files.account import SetAside
 from stopwise.files.answers.about_people import column_about_people
 from stopwise.files.answers.categories import NO_ANSWER, categories_of
 from stopwise.files.answers.columns import tells_sittings_apart
@@ -20,7 +19,8 @@ from stopwise.files.answers.positional import by_position
 from stopwise.files.answers.raw import RawAnswers, from_array
 from stopwise.files.answers.wide import from_named_columns, wide_header
 from stopwise.files.options import ResponseOptions
-from stopwise.files.sheets import Sheet, Source, open_sheet
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.sheets import Sheet, Source, open_sheet
 
 _MOST_ANSWERS_SHOWN = 8
 

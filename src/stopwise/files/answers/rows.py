@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.errors import ResponseError
-from stopwise.files.account import SetAside, opening_of
 from stopwise.files.answers.columns import Columns
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import number_in
-from stopwise.files.sheets import BLANKS, ROW, Table
+from stopwise.files.tables.account import SetAside, opening_of
+from stopwise.files.tables.cells import BLANKS, ROW
+from stopwise.files.tables.sheets import Table
 
 TOTAL = r"(?i)^((grand |sub-?)?totals?|(overall |group )?average|median)\s*(\(.*\))?:?$"
 SUMMARY = TOTAL + r"|^(sum|mean|n|count|sd|std\.?( ?dev\.?)?|min(imum)?|max(imum)?)\s*(\(.*\))?:?$"

@@ -9,10 +9,10 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import ResponseError, Suggestion, listed
-from stopwise.files.account import some
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import number_in
-from stopwise.files.sheets import BLANKS
+from stopwise.files.tables.account import some
+from stopwise.files.tables.cells import BLANKS
 
 # How pandas, R, readr and Polars rename a heading that recurs, and how R's merge does.
 _RENAMED_COPY = re.compile(r"(\.\d|\.\.\.\d+|_duplicated_\d+|\.[xy])$")

@@ -8,15 +8,14 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import ResponseError
-from stopwise.files.answers.columns import Columns, heading_of, ignored_columns, named_columns
+from stopwise.files.answers.columns import Columns, named_columns
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import Rows
 from stopwise.files.answers.strays import check_unused_columns
-from stopwise.files.cells import explained
-from stopwise.files.formulas import restored
-from stopwise.files.headings import squeezed
-from stopwise.files.sheets import BLANKS, ROW, Sheet, Table
+from stopwise.files.tables.cells import BLANKS, ROW, explained, restored
+from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Sheet, Table
 
 _CELLS_AT_ONCE = 2_000_000
 _ROWS_SAMPLED = 1_000

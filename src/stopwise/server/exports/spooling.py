@@ -7,7 +7,7 @@ from typing import Self
 
 import polars as pl
 
-from stopwise.files.writing import spreadsheet_safe
+from stopwise.files.output.writing import spreadsheet_safe
 
 
 class SpooledTable:

@@ -6,7 +6,7 @@ from functools import cache
 
 from stopwise.design.design import Design
 from stopwise.design.snapshot import snapshot
-from stopwise.files.translations import evident_language
+from stopwise.files.banks.translations import evident_language
 from stopwise.server.storage.store import Store, UnloadableError
 
 

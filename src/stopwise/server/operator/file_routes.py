@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stopwise.errors import DesignError, FileError, StopwiseError
 from stopwise.files.advice import added
-from stopwise.files.uploads import read_uploaded_roster
+from stopwise.files.people import read_uploaded_roster
 from stopwise.server.api.access import Access
 from stopwise.server.api.addresses import base_url
 from stopwise.server.config import Config

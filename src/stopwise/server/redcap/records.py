@@ -13,7 +13,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from stopwise.errors import DesignError
-from stopwise.files.formulas import defused
+from stopwise.files.tables.cells import defused
 from stopwise.server.exports import tables as exporting
 from stopwise.server.exports.spooling import as_csv
 from stopwise.server.redcap.events import with_events

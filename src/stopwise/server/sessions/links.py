@@ -10,7 +10,7 @@ import polars as pl
 from stopwise._checks import whole
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, FileError, listed
-from stopwise.files.roster import Roster
+from stopwise.files.people import Roster
 from stopwise.server.sessions import marking, steps
 from stopwise.server.sessions.first_items import first_items
 from stopwise.server.sessions.return_sites import ReturnSites

@@ -8,8 +8,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from stopwise.errors import FileError
-from stopwise.files.guard import Guard
-from stopwise.files.writing import replacing
+from stopwise.files.output.guard import Guard
+from stopwise.files.output.writing import replacing
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import (
     companions,

@@ -7,7 +7,7 @@ import numpy as np
 from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
-from stopwise.files.sheets import Source
+from stopwise.files.tables.sheets import Source
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.population import FEWEST_SUMMARISED, Normal, Population, Values, as_population, summarised
 from stopwise.spelling import spelled

@@ -10,7 +10,7 @@ import polars as pl
 from stopwise._checks import number, pair
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
-from stopwise.files.sheets import Source
+from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.report import display, exposure
 from stopwise.report.terms import terms_of

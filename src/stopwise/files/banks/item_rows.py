@@ -1,0 +1,177 @@
+"""Which rows of a file are the bank's items, what they are called, and what each column is."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from stopwise.errors import BankError, Suggestion, listed
+from stopwise.files.banks import headings
+from stopwise.files.tables import headers
+from stopwise.files.tables.account import Account, SetAside, opening_of
+from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.sheets import Table
+from stopwise.irt.models.base import Problem
+
+MOST_ITEMS = 200_000
+_MOST_GROUPS, _MOST_COLUMNS_SEARCHED, _MOST_SUGGESTIONS = 1_000, 100, 3
+_SUMMARY = r"(?i)^((grand )?totals?|sum|mean|average|median|s\.?d|std\.? ?dev|minimum|maximum)\W*$"
+_LOCATIONS = {"b", "d", "intercept", "b1", "d1", "c1", "intercept1"}
+
+
+@dataclass(frozen=True)
+class ItemRows:
+    """Rows of text, each with an `id`.
+
+    Attributes:
+        roles: The index of the column that holds each thing, such as `a`.
+    """
+
+    name: str
+    header: list[str]
+    roles: dict[str, int]
+    cells: pl.DataFrame
+
+    @classmethod
+    def of(cls, table: Table, columns: Mapping[str, str], where: Mapping[str, object], account: Account) -> "ItemRows":
+        every_row = table.cells()
+        cells, roles = _matching(table, every_row, where), headings.roles_of(table.header, columns, table.name)
+        if cells.height > MOST_ITEMS:
+            raise BankError(f"{table.name} has {cells.height:,} rows; the limit is {MOST_ITEMS:,} items.")
+        if not _LOCATIONS & roles.keys():
+            raise BankError(
+                f"{table.name} has no column of difficulties, thresholds or intercepts; its columns are "
+                f"{', '.join(table.header)}. Name it b.",
+                [
+                    Suggestion({"columns": {"b": headers.reference(table.header, index)}}, "if that is the difficulty")
+                    for index in _columns_with_negatives(cells, roles, len(table.header))
+                ],
+            )
+        id_column = _id_column(cells, roles, len(table.header))
+        roles = {role: index for role, index in (roles | {"id": id_column}).items() if index >= 0}
+        numeric = [str(index) for role, index in roles.items() if role not in headings.TEXT_ROLES]
+        ids = pl.col(str(id_column)) if id_column >= 0 else pl.int_range(1, pl.len() + 1).cast(pl.String)
+        cells = cells.with_columns(without_blanks(pl.col(numeric)), id=ids)
+        if where:
+            # Once the user has chosen one scale, an item that recurs unchanged is the same item on another form.
+            selected, cells = cells, cells.unique(["id", *numeric], keep="first", maintain_order=True)
+            account.add(_left_out(every_row, selected, id_column, "not selected"))
+            account.add(_left_out(selected, cells, id_column, "repeats an item"))
+        rows = cls(table.name, table.header, roles, cells)
+        rows._check_ids(filtered=bool(where))
+        return rows
+
+    @property
+    def numeric_roles(self) -> dict[str, int]:
+        return {role: index for role, index in self.roles.items() if role not in headings.TEXT_ROLES}
+
+    @property
+    def free_columns(self) -> list[int]:
+        return [index for index in range(len(self.header)) if index not in self.roles.values()]
+
+    def label(self, index: int) -> str:
+        return self.header[index] or f"column {index + 1}"
+
+    def reference(self, index: int) -> str:
+        return headers.reference(self.header, index)
+
+    def calibrated_and_not(self) -> tuple["ItemRows", "ItemRows"]:
+        parameters = [str(index) for role, index in self.numeric_roles.items() if role not in ("D", "categories")]
+        has_any = pl.any_horizontal(pl.col(parameters).is_not_null())
+        calibrated, others = self.cells.filter(has_any), self.cells.filter(~has_any)
+        if not calibrated.height:
+            raise BankError(f"{self.name} has no items.")
+        return replace(self, cells=calibrated), replace(self, cells=others)
+
+    def text(self, index: int) -> pl.Series:
+        return self.cells[str(index)]
+
+    def numbers(self, index: int) -> pl.Series:
+        """Null where a cell holds no number."""
+        return self.text(index).to_frame().select(as_number(pl.col(str(index)))).to_series()
+
+    def ids_in_order(self) -> list[str]:
+        """By the position column, if there is one."""
+        position = self.numbers(self.roles["position"]) if "position" in self.roles else self.cells[ROW]
+        return self.cells.sort(position, maintain_order=True)["id"].to_list()
+
+    def refuse(self, problems: list[Problem], most: int = 25, suggestions: Sequence[Suggestion] = ()) -> None:
+        """Raise one error that lists the problems by row, if there are any."""
+        found = sorted(
+            (int(row), kind) for kind, (rows, _) in enumerate(problems) for row in np.flatnonzero(rows)[:most]
+        )
+        if found:
+            lines = [f"{self._place(row)}: {problems[kind][1](row)}" for row, kind in found[:most]]
+            raise BankError(listed(lines, sum(int(rows.sum()) for rows, _ in problems)), suggestions) from None
+
+    def _place(self, row: int) -> str:
+        id = self.cells["id"][row]
+        return f"{self.name}, row {self.cells[ROW][row]}" + (f" (item {id})" if id else "")
+
+    def _check_ids(self, filtered: bool) -> None:
+        blank = self.cells["id"].is_null().to_numpy()
+        first = self.cells.select(pl.col(ROW).first().over("id")).to_series().to_numpy()
+        repeated = (first != self.cells[ROW].to_numpy()) & ~blank
+        summary = self.cells["id"].str.contains(_SUMMARY).fill_null(False).to_numpy()
+        advice = "Give each item one row, or keep one scale or form."
+        if filtered:
+            advice = "Its parameters differ."
+        problems: list[Problem] = [
+            (blank, lambda _: "the id is blank."),
+            (summary, lambda _: "this looks like a summary of the items, not an item. Remove the row, or rename it."),
+            (repeated, lambda row: f"row {first[row]} has this id too. {advice}"),
+        ]
+        self.refuse(problems, most=3, suggestions=self._selections() if repeated.any() else ())
+
+    def _selections(self) -> list[Suggestion]:
+        """One value of each column that tells an id's rows apart. Any other column could leave scales mixed."""
+        groups = {
+            index: self.text(index).n_unique()
+            for index in self.free_columns[:_MOST_COLUMNS_SEARCHED]
+            if self.text(index)[0]
+        }
+        splitting = sorted((index for index in groups if 1 < groups[index] <= _MOST_GROUPS), key=groups.__getitem__)
+        splitting = [index for index in splitting if self.cells.n_unique(["id", str(index)]) == self.cells.height]
+        suggestions = []
+        for index in splitting[:_MOST_SUGGESTIONS]:
+            first, *others = self.text(index).drop_nulls().unique(maintain_order=True)
+            when = f"to keep one scale or form (the others are {opening_of([', '.join(others) or 'blank'])})"
+            suggestions.append(Suggestion({"where": {self.reference(index): first}}, when))
+        return suggestions
+
+
+def _left_out(before: pl.DataFrame, after: pl.DataFrame, id_column: int, why: str) -> list[SetAside]:
+    rows = before.join(after, on=ROW, how="anti").select(ROW, str(max(id_column, 0)))
+    return [SetAside(row, id or "", why) for row, id in rows.rows()]
+
+
+def _columns_with_negatives(cells: pl.DataFrame, roles: dict[str, int], width: int) -> list[int]:
+    free = [index for index in range(min(width, _MOST_COLUMNS_SEARCHED)) if index not in roles.values()]
+    found = [index for index in free if cells.select((as_number(pl.col(str(index))) < 0).any()).item()]
+    return found[:_MOST_SUGGESTIONS]
+
+
+def _matching(table: Table, cells: pl.DataFrame, where: Mapping[str, object]) -> pl.DataFrame:
+    for heading, wanted in where.items():
+        column = without_blanks(pl.col(str(headers.find(table.header, str(heading), table.name)))).fill_null("")
+        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        spelled = ["" if value is None else str(value).strip().lower() for value in values]
+        kept = cells.filter(column.str.to_lowercase().is_in(spelled))
+        if not kept.height:
+            seen = cells.select(column.unique(maintain_order=True)).to_series()[:12]
+            raise BankError(f"{table.name} has no row where {heading} is {wanted}. It has {', '.join(seen)}.")
+        cells = kept
+    return cells
+
+
+def _id_column(cells: pl.DataFrame, roles: dict[str, int], width: int) -> int:
+    """The column headed as ids, or else a first or last one that holds a different word in each row; -1 for none."""
+    if "id" in roles and cells[str(roles["id"])].null_count() < cells.height:
+        return roles["id"]
+    for index in (0, width - 1):
+        column = cells[str(index)]
+        words = column.str.contains(r"^\S*\p{L}\S*$").all(ignore_nulls=False)
+        if index not in roles.values() and words and column.n_unique() == cells.height > 1:
+            return index
+    return -1

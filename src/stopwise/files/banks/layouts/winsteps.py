@@ -1,0 +1,108 @@
+"""Winsteps' IFILE: Rasch difficulties under MEASURE, in logits. The name comes last and may hold spaces."""
+
+import re
+
+from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.files.banks.layouts.base import FREE_POPULATION, Found, Record, from_records, with_steps
+from stopwise.files.banks.layouts.lines import Row, filled_lines, filled_rows, numbers, set_aside_titles, stray_line
+from stopwise.files.banks.layouts.winsteps_steps import Scale, scales_by_entry
+from stopwise.files.options import BankOptions
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.headers import squeezed
+from stopwise.files.tables.sheets import Sheet
+from stopwise.spelling import spelled
+
+_ALIGNED_HEADER = re.compile(r"(?im)^(.*;)?[ \xa0]*(?P<headings>ENTRY[ \xa0]+MEASURE[ \xa0].*)")
+_LARGEST_LOGIT = 20
+_HIGHEST_STATUS_WITHOUT_MEASURE = -2
+_SYNONYMS = {"st": "status", "g": "group", "grouping": "group", "m": "model"}
+_USED = ("entry", "measure", "status", "count", "score", "weight", "group", "model", "name")
+
+
+def read(sheet: Sheet, options: BankOptions) -> Found | None:
+    header, rows = _aligned(sheet) or _delimited(sheet) or ([], [])
+    if not header:
+        if options.steps is not None:
+            raise BankError(f"{spelled('steps')} goes with a Winsteps item file (IFILE), and {sheet.name} is not one.")
+        return None
+    roles = [_SYNONYMS.get(squeezed(heading), squeezed(heading)) for heading in header]
+    sheet.account.unused_columns += [heading for heading, role in zip(header, roles, strict=True) if role not in _USED]
+    items = {number: {"entry": ""} | dict(zip(roles, cells, strict=False)) for number, cells in rows}
+    groups = {item["entry"].lstrip("; "): item.get("group") for item in items.values()}
+    scales = None if options.steps is None else scales_by_entry(options.steps, groups)
+    ignores_weights = "weight" in roles and "weight" in map(squeezed, options.ignore)
+    records = []
+    for number, item in items.items():
+        if reason := _reason_to_set_aside(item, sheet, number):
+            sheet.account.set_aside.append(SetAside(number, item.get("name") or item["entry"][:30], reason))
+            continue
+        _check_plain_rasch(item, ignores_weights, sheet.name, number)
+        record = _record(item, scales, sheet.name, number)
+        if ignores_weights:
+            record["WEIGHT"] = item.get("weight")  # A design file keeps the setting only if there is such a column.
+        records.append((number, record))
+    return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", D=1.0)
+
+
+def _reason_to_set_aside(item: dict[str, str], sheet: Sheet, number: int) -> str | None:
+    if item["entry"].startswith(";"):
+        return "commented out"
+    if not item["entry"].isdecimal():
+        raise stray_line(sheet, number, "Winsteps")
+    (status,) = numbers([item.get("status", "1")], 1, sheet.name, number)
+    return f"not measured (status {status:g})" if status <= _HIGHEST_STATUS_WITHOUT_MEASURE else None
+
+
+def _check_plain_rasch(item: dict[str, str], ignores_weights: bool, name: str, number: int) -> None:
+    if item.get("model", "R").upper() != "R":
+        raise BankError(f"{name}, row {number}: only Winsteps' model R can be read, not {item['model']!r}.")
+    (weight,) = numbers([item.get("weight", "1")], 1, name, number)
+    if weight != 1 and not ignores_weights:
+        raise UnsettledError(
+            f"{name}, row {number}: the item has the weight {weight:g}, but Stopwise counts every answer once.",
+            [Suggestion({"ignore": ["WEIGHT"]}, "to use the items unweighted")],
+            in_design_files={"ignore": ["WEIGHT"]},
+        )
+
+
+def _record(item: dict[str, str], scales: dict[str, Scale] | None, name: str, number: int) -> Record:
+    cells = [item.get("measure", ""), item.get("count", "0"), item.get("score", "0")]
+    measure, count, score = numbers(cells, 3, name, number)
+    if abs(measure) > _LARGEST_LOGIT:
+        raise BankError(f"{name}, row {number}: {measure:g} is no logit. Write the file with USCALE=1, UMEAN=0.")
+    if scales is None and score > count:
+        raise BankError(
+            f"{name}, row {number}: SCORE exceeds COUNT, so this is a rating item, and its steps are in another "
+            f"file (SFILE). Name that file with {spelled('steps')}."
+        )
+    scale = Scale([0.0], top=1) if scales is None else scales.get(item["entry"])
+    if scale is None or score > count * scale.top:
+        raise BankError(f"{name}, row {number}: the step file has no steps that fit this item. Is it of the same run?")
+    steps = [measure + threshold for threshold in scale.thresholds]
+    return {"id": item.get("name") or item["entry"], **with_steps("gpcm", 1, steps)}
+
+
+def _aligned(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
+    found = _ALIGNED_HEADER.search(sheet.text[:5000])
+    if found is None:
+        return None
+    header, header_row = found["headings"].split(), sheet.text.count("\n", 0, found.start()) + 1
+    lines = filled_lines(sheet.text)
+    set_aside_titles(sheet, [(number, line) for number, line in lines if number < header_row], "Winsteps")
+    below = [(number, re.sub(r"^;\s+", ";", line.strip())) for number, line in lines if number > header_row]
+    return header, [(number, line.split(maxsplit=len(header) - 1)) for number, line in below]
+
+
+def _is_header(row: list[str]) -> bool:
+    if "measure" not in map(str.lower, row):
+        return False
+    headings = [squeezed(cell) for cell in row]
+    return headings[:2] == ["entry", "measure"] or ("entry" in headings and bool({"st", "status"} & set(headings)))
+
+
+def _delimited(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
+    header_row = sheet.find_header(_is_header)
+    if header_row is None:
+        return None
+    table = sheet.under(header_row)
+    return table.header, filled_rows(table)

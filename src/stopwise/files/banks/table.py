@@ -1,0 +1,154 @@
+"""Finding a bank's table: in a program's layout, under headings that name parameters, or by position."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import polars as pl
+
+from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.files.banks import headings
+from stopwise.files.banks.layouts import LAYOUTS
+from stopwise.files.banks.layouts.base import Found, from_records, in_turn
+from stopwise.files.banks.layouts.lines import rows_without_header, without_last_blanks
+from stopwise.files.banks.unread_columns import possible_parameters
+from stopwise.files.options import BankOptions
+from stopwise.files.tables import headers
+from stopwise.files.tables.cells import NUMBER, ROW, explained
+from stopwise.files.tables.sheets import Sheet, Table
+
+_DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+_ANSWER = re.compile(r"\d|[a-e]|true|false", re.IGNORECASE)
+_LONG_ANSWERS = {"response", "resp", "answer", "answers", "responses"}
+_ROWS_LOOKED_AT = 60
+_FEWEST_PEOPLE = 10  # To outweigh headings such as B1, B2, B3, which are usual for questions too.
+_BLANKS = ("", "NA", ".")
+
+
+def find_table(sheet: Sheet, options: BankOptions) -> Found:
+    if re.match(r'\s*(\[\s*)?\{\s*"', sheet.text):
+        raise BankError(f"{sheet.name} is JSON, which is not read. Save it as a table with the columns id, a and b.")
+    for layout in LAYOUTS:
+        if found := layout(sheet, options):
+            return found
+    header_row = _header_row(sheet, options)
+    if header_row is not None:
+        table = sheet.under(header_row)
+        if not options.columns:
+            _refuse_answers_under_parameter_headings(table)
+        return Found(table)
+    if not options.columns and (found := _by_model_names(sheet)):
+        return found
+    table = _by_position(sheet, options)
+    if not any(headings.is_parameter(headings.role_named(role)) for role in options.columns):
+        _refuse_answers(table.name, _first_cells(table), sheet.head[0])
+        raise UnsettledError(
+            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. Add one.",
+            list(_usual_orders(table)),
+        )
+    return Found(table)
+
+
+def _header_row(sheet: Sheet, options: BankOptions) -> int | None:
+    mapped = {headers.squeezed(str(each)) for each in options.columns.values() if not str(each).isdecimal()} - {""}
+
+    def merit(row: list[str]) -> int:
+        return headings.parameter_count(row) + len(mapped & set(map(headers.squeezed, row)))
+
+    # An item's own row can name parameters too, with the id B1 or the key C.
+    without_estimates = sheet.find_header(lambda row: 0 if any(map(_DECIMAL.fullmatch, row)) else merit(row))
+    if without_estimates is not None:
+        return without_estimates
+    return sheet.find_header(lambda row: merit(row) if merit(row) > 1 else 0)
+
+
+def _by_model_names(sheet: Sheet) -> Found | None:
+    """Rows without a header that hold an id, perhaps a number of categories, a model, and then its parameters."""
+
+    def model_column(row: list[str]) -> int:
+        named = [k for k, cell in enumerate(row[:3]) if k and headings.model_named(cell) not in (None, "nominal")]
+        return named[0] if named and all(cell.isdecimal() for cell in row[1 : named[0]]) else 0
+
+    first = sheet.find_header(model_column)
+    if first is None or any(sum(map(bool, row)) > 2 for row in sheet.head[:first]):
+        return None
+    column, records = model_column(sheet.head[first]), []
+    for number, row in rows_without_header(sheet, first):
+        name, categories = "".join(row[column : column + 1]), "".join(row[1:column])
+        model = headings.model_named(name)
+        values = without_last_blanks(["" if cell in _BLANKS else cell for cell in row[column + 1 :]])
+        # The model or the categories must say how many numbers there are, the slope included.
+        if not model or len(values) < 2 or str(len(values)) != (name[0] if model == "logistic" else categories):
+            return None
+        records.append((number, {"id": row[0], "categories": categories or None, **in_turn(model, values)}))
+    return Found(from_records(sheet, records), "no header; after each model, a and then b and c or the steps")
+
+
+def _by_position(sheet: Sheet, options: BankOptions) -> Table:
+    """The table from the first row that holds parameters, under the row before it if that is a header."""
+    if sheet.labelled:
+        return sheet.under(0)
+    positions = [
+        int(place) - 1
+        for role, place in options.columns.items()
+        if str(place).isdecimal() and headings.is_parameter(headings.role_named(role))
+    ]
+
+    def cells_of(row: list[str]) -> list[str]:
+        return [row[position] for position in positions if position < len(row)] if positions else row
+
+    width = max(map(len, sheet.head))
+    numbered = [f"column {position}" for position in range(1, width + 1)]
+    if width > 1 and sheet.head[0] == list(map(str, range(width))):
+        sheet.claim([0])  # pandas numbers the columns of a frame that has no headings.
+        return sheet.without_header(1, numbered)
+    first = sheet.find_header(lambda row: sum(map(bool, row)) > width / 2 and any(map(NUMBER.fullmatch, cells_of(row))))
+    if first is None:
+        first = sheet.find_header(lambda row: any(map(NUMBER.fullmatch, cells_of(row)))) or 0
+    above = sheet.head[first - 1] if first else []
+    if len(above) == width and not any(cell in _BLANKS for cell in above[1:]):
+        return sheet.under(first - 1)
+    return sheet.without_header(first, numbered)
+
+
+def _first_cells(table: Table) -> pl.DataFrame:
+    with explained(table.name):
+        return table.body.head(_ROWS_LOOKED_AT).drop(ROW).collect()
+
+
+def _refuse_answers(name: str, cells: pl.DataFrame, header: Sequence[str] = ()) -> None:
+    """Answers are small whole numbers, letters, or labels such as "Often" that recur from one question to the next."""
+    columns = [[cell.strip() for cell in column if cell and cell.strip() not in _BLANKS] for column in cells]
+    filled, columns_with = list(chain(*columns)), Counter(chain(*map(set, columns)))
+    answers = sum(bool(_ANSWER.fullmatch(cell)) or columns_with[cell] > 1 for cell in filled)
+    decimals = sum(bool(_DECIMAL.fullmatch(cell)) for cell in filled)
+    if (answers > len(filled) / 3 and decimals <= len(filled) / 20) or _LONG_ANSWERS & set(
+        map(headers.squeezed, header)
+    ):
+        raise BankError(
+            f"{name} looks like people's answers, not an item bank. A bank has a row of parameters for each item, from "
+            "a calibration program such as mirt or TAM. Give that as the bank, and this file as the responses."
+        )
+
+
+def _refuse_answers_under_parameter_headings(table: Table) -> None:
+    roles = [headings.meaning(heading)[0] for heading in table.header]
+    parameters = [str(index) for index, role in enumerate(roles) if headings.is_parameter(role)]
+    if {"a", "D", "model"} & set(roles) or len(parameters) < 3:
+        return
+    cells = _first_cells(table).select(parameters)
+    vary_and_are_whole = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d").any() for each in cells)
+    if cells.height >= _FEWEST_PEOPLE and vary_and_are_whole:
+        _refuse_answers(table.name, cells)
+
+
+def _usual_orders(table: Table) -> Iterator[Suggestion]:
+    header = {str(index): heading for index, heading in enumerate(table.header[:_ROWS_LOOKED_AT])}
+    places = [str(int(index) + 1) for index in possible_parameters(_first_cells(table), header)]
+    orders = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c"], 4: ["a b c d"]}.get(len(places), [])
+    if len(places) > 2:
+        orders.append(" ".join(["a", *(f"b{k}" for k in range(1, len(places)))]))
+    for order in orders:
+        roles = order.split()
+        yield Suggestion({"columns": dict(zip(roles, places, strict=True))}, f"if the numbers are {', '.join(roles)}")

@@ -1,0 +1,198 @@
+"""Columns that no parameter was read from. One that looks like a parameter stops the read with a question."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from stopwise._kernels import Floats
+from stopwise.errors import Suggestion, UnsettledError
+from stopwise.files.banks import headings
+from stopwise.files.banks.item_rows import ItemRows
+from stopwise.files.banks.parameter_columns import MOST_CATEGORIES
+from stopwise.files.banks.translations import evident_language
+from stopwise.files.options import BankOptions
+from stopwise.files.tables import headers
+from stopwise.files.tables.cells import as_number, without_blanks
+
+# Each pattern is searched for in a heading's words, in lower case with spaces between them.
+_STATISTIC = re.compile(
+    r"\b(se[a-dgu]?\d*|[a-dgu]\d*se|s e|sd|sem|z|t|n|p|df|ci|lb|ub|lo|hi|[lu]cl|var|cov|sig|prob|[xgrhu]2|q[13]|zh)\b"
+    r"|\b(lower|upper)\b(?! asym)|err|std|fit|msq|mnsq|chi|rms|bis|corr|pval|varian|classical|\bctt|delet|drop|loading"
+)
+_PARAMETER = re.compile(
+    r"\b(alpha|beta|gamma|delta|tau|kappa|lambda|zeta|xs?i|log s|logs|par|para?ms?|diff|disc|[abcdgu])[ij]?\d*\b"
+    r"|slope|discr|difficult|thresh|\bstep|guess|asym|intercept|location|parameter|^([a-z] ?\d\d?|[a-ln-qs-z])$"
+)
+_NAMELESS = re.compile(r"(column|unnamed|[vx])? ?\d*")
+_ORDINARY = re.compile(
+    r"time|second|minute|durat|latenc|word|length|count|read|grade|level|content|standard|objective|domain|topic|code"
+    r"|version|weight|point|score|mean|average|median|prop|percent|pct|rate\b|expos|info|facil|omit|val\b|displ|drift"
+    r"|theta|skew|kurt|resid|\b(m|r|rt|rit|rir|pt|dif|secs?|mins?|max|avg|age|key|rp\d*)\b"
+)
+_ASYMMETRY = re.compile(r"^s$|\blog ?s\b|asymm")
+_LOWER_ASYMPTOTE = re.compile(r"guess|asympt|\b[cg]\b")
+_LARGEST_USUAL_VALUE = 10
+_LARGEST_USUAL_GUESSING = 0.35
+_MODELS_WITHOUT_SLOPE = ("rasch", "1pl", "pcm", "rsm")
+
+
+def possible_parameters(cells: pl.DataFrame, header: Mapping[str, str]) -> dict[str, Floats]:
+    """The numbers of those columns that some bank would be asked about: estimates, not headed as something else.
+
+    `header` has the heading of each column to look at. They are stacked, since there can be thousands.
+    """
+    names = [name for name, heading in header.items() if not _is_headed_otherwise(heading)]
+    if not names:
+        return {}
+    stacked = pl.concat([cells[name].cast(pl.String) for name in names]).to_frame("text")
+    stacked = stacked.with_columns(without_blanks(pl.col("text")), column=pl.int_range(pl.len()) // cells.height)
+    stacked = stacked.with_columns(value=as_number(pl.col("text")))
+    value = pl.col("value")
+    # Counts and codes are whole and positive.
+    are_estimates = ((value % 1 != 0) | (value < 0)).any()
+    are_usual = (value.abs() <= _LARGEST_USUAL_VALUE).sum() >= value.count() / 2
+    distinct = stacked.drop_nulls("text").unique(["column", "text"]).group_by("column")
+    kept = distinct.agg(kept=(value.count() > pl.len() / 2) & are_estimates & are_usual).filter("kept")
+    numbers = stacked["value"].to_numpy().reshape(len(names), cells.height)
+    return {names[column]: numbers[column] for column in sorted(kept["column"])}
+
+
+def _is_headed_otherwise(heading: str) -> bool:
+    words = _words(heading)
+    is_ordinary = _ORDINARY.search(words) and not _PARAMETER.search(words)
+    is_no_number = heading.startswith(headings.ATTRIBUTE) or evident_language(heading)
+    return bool(_STATISTIC.search(words) or is_ordinary or is_no_number)
+
+
+def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -> None:
+    """Ask about a column whose heading was not understood, if leaving it out could give other items."""
+    free = _not_ignored(items.free_columns, items, options)
+    _check_model_columns(items, free, options)
+    candidates = possible_parameters(items.cells, {str(index): items.header[index] for index in free})
+    for index, numbers in zip(map(int, candidates), candidates.values(), strict=True):
+        heading, values = items.header[index], numbers[~np.isnan(numbers)]
+        as_slope = _lacks("a", items, options) and values.min() >= 0.01 and values.max() <= _LARGEST_USUAL_VALUE
+        # A role that is understood but free is one for which the user has chosen another column, or none.
+        if headings.meaning(heading)[0] is None and (as_slope or _looks_like_parameter(index, values, items, options)):
+            series = [each for each in map(int, candidates) if _stem(items.header[each]) == _stem(heading)]
+            as_guessing = _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(_words(heading))
+            raise _question(items, series, in_layout, even_in_design_files=bool(as_slope or as_guessing))
+
+
+def check_spare(items: ItemRows, spare: set[int], options: BankOptions) -> None:
+    """Ask about columns that are headed as parameters, but have no place beside the others."""
+    labels = [items.label(index) for index in _not_ignored(sorted(spare), items, options)]
+    if labels:
+        raise UnsettledError(
+            f"{items.name}: the items are complete without {', '.join(labels)}, so the file holds two sets of "
+            "parameters, or a model that Stopwise does not have. Delete the columns that do not apply.",
+            [Suggestion({"ignore": labels}, "to do without them")],
+            in_design_files={"ignore": labels},
+        )
+
+
+def _not_ignored(columns: list[int], items: ItemRows, options: BankOptions) -> list[int]:
+    ignored = set(map(headers.squeezed, options.ignore))
+    return [index for index in columns if headers.squeezed(items.label(index)) not in ignored]
+
+
+def _words(heading: str) -> str:
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)).lower().strip()
+
+
+def _stem(heading: str) -> str:
+    return re.sub(r"\d+", "", heading)
+
+
+def _lacks(role: str, items: ItemRows, options: BankOptions) -> bool:
+    """Whether a slope or lower asymptote would take its default without the user having said so."""
+    settled = {role, f"{role}1"} & {*items.roles, *options.columns}
+    return not settled and headers.squeezed(str(options.model)) not in _MODELS_WITHOUT_SLOPE
+
+
+def _thresholds(items: ItemRows) -> list[int]:
+    """The columns b1, b2, ..."""
+    roles = (f"b{k}" for k in range(1, MOST_CATEGORIES))
+    return [items.roles[role] for role in roles if role in items.roles]
+
+
+def _looks_like_parameter(index: int, values: Floats, items: ItemRows, options: BankOptions) -> bool:
+    words = _words(items.header[index])
+    if _PARAMETER.search(words) or _NAMELESS.fullmatch(words):
+        return True
+    if (values % 1 == 0).all():
+        return False
+    if (values < 0).any():
+        return True
+    if thresholds := _thresholds(items):
+        return index == thresholds[-1] + 1 and (items.numbers(index) > items.numbers(thresholds[-1])).all()
+    return _lacks("c", items, options) and bool(values.max() <= _LARGEST_USUAL_GUESSING)
+
+
+def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions) -> None:
+    if "model" in items.roles or "model" in options.columns:
+        return
+    harmless = {"logistic", headings.model_named(str(options.model))}
+    for index in free:
+        names = items.text(index).drop_nulls()
+        if names.is_empty() or headings.model_named(names[0]) is None:
+            continue
+        models, label = set(map(headings.model_named, names.unique())), items.label(index)
+        if None not in models and models - harmless:
+            raise UnsettledError(
+                f"{items.name}: the column {label} would not be used, but it holds names of models.",
+                [
+                    Suggestion({"columns": {"model": items.reference(index)}}, "if they are the items' models"),
+                    Suggestion({"ignore": [label]}, "if they are not"),
+                ],
+                in_design_files={"ignore": [label]},
+            )
+
+
+def _question(items: ItemRows, series: list[int], in_layout: bool, even_in_design_files: bool) -> UnsettledError:
+    labels = [items.label(index) for index in series]
+    ignoring = Suggestion({"ignore": labels}, "if that is no parameter of these items")
+    readings = [ignoring]
+    if _ASYMMETRY.search(_words(labels[0])):
+        cause = "the asymmetry of a five-parameter model, which is not supported"
+        if {"g", "u"} <= set(items.header):  # In mirt's own table it is nothing else.
+            readings = []
+    elif in_layout:
+        # The layout has converted its own columns, so a raw one cannot be put among them.
+        cause = "a parameter, but is not part of this program's layout"
+    else:
+        cause, readings = "a parameter, but would not be used", [*_readings(items, series), ignoring]
+    subject = f"the column {labels[0]} looks" if len(labels) == 1 else f"each of the columns {', '.join(labels)} looks"
+    return UnsettledError(
+        f"{items.name}: {subject} like {cause}.",
+        readings,
+        in_design_files=None if even_in_design_files else ignoring.settings,
+    )
+
+
+def _readings(items: ItemRows, series: list[int]) -> Iterator[Suggestion]:
+    """The roles that the bank lacks and that these columns' values allow."""
+    first, values = items.reference(series[0]), items.numbers(series[0])
+    roles, thresholds = items.roles.keys(), _thresholds(items)
+    if not {"a", "a1"} & roles and (values > 0).any():
+        yield Suggestion({"columns": {"a": first}}, f"if {items.label(series[0])} is the slope")
+    could_be_asymptote = values.is_between(0, 1).all() and not thresholds
+    if could_be_asymptote and "c" not in roles:
+        yield Suggestion({"columns": {"c": first}}, f"if {items.label(series[0])} is the lower asymptote")
+    if could_be_asymptote and "upper" not in roles and (values > 0.5).all():
+        yield Suggestion({"columns": {"d": first}}, f"if {items.label(series[0])} is the upper asymptote")
+    if len(series) >= MOST_CATEGORIES:
+        return
+    if thresholds:
+        yield Suggestion({"columns": _numbered("b", series, items, len(thresholds) + 1)}, "for further thresholds")
+    elif "b" in roles and (len(series) > 1 or not could_be_asymptote):
+        as_thresholds = {"b": ""} | _numbered("b", [items.roles["b"], *series], items)
+        yield Suggestion({"columns": as_thresholds}, "if b is only the first threshold")
+        if len(series) > 1:
+            yield Suggestion({"columns": _numbered("d", series, items)}, "if they are offsets from the location b")
+
+
+def _numbered(prefix: str, columns: list[int], items: ItemRows, first: int = 1) -> dict[str, str]:
+    return {f"{prefix}{k}": items.reference(index) for k, index in enumerate(columns, start=first)}

@@ -1,0 +1,193 @@
+"""Reading a list of the people who are to take a test."""
+
+import re
+import secrets
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from stopwise.errors import FileError, Suggestion, listed
+from stopwise.files.advice import advised
+from stopwise.files.answers.rows import SUMMARY
+from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
+
+_REFERENCE = ("reference", "id", "recordid")
+_EXTRA_TIME = re.compile(r"extratime(in)?(s|secs?|seconds|(?P<minutes>mins?|minutes))?")
+_ROLES = {
+    "extra_time": _EXTRA_TIME,
+    "exclude": re.compile(r"excluded?(items)?|itemstoexclude"),
+    "language": re.compile(r"(test)?lang(uage)?(code|tag)?"),
+    "visit": re.compile(r"visit(name|label)?|redcapeventname"),
+    "return_url": re.compile(r"return(url|address|link)"),
+}
+_TEXTS = ("language", "return_url", "visit")
+_CONTACT = re.compile(
+    r"(recipient|student|candidate|participant|patient|contact)?"
+    r"((first|last|full|given|family|middle|preferred|sur|fore)?name|e?mail(address)?"
+    r"|(tele|mobile|cell)?phone(no|number)?|mobile|tel|address|salutation)"
+)
+_LONGEST_TEXT = 1_000  # As in the HTTP API.
+_MOST_SECONDS = 1e8
+_FEWEST_SECONDS = 10  # Less is a multiple of the time limit, or hours.
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The people, in the file's order.
+
+    Attributes:
+        people: For each, the `reference`, `extra_time` in seconds, and the items to `exclude`. If the file has
+            such columns, also the `language`, `return_url` and `visit`.
+        contacts: Names, addresses and the like, as text. They are for the links file, and are never stored.
+        notes: What was set aside or not used.
+        name: The file's.
+        rows: Each person's row in it.
+    """
+
+    people: list[dict[str, Any]]
+    contacts: pl.DataFrame = field(default_factory=pl.DataFrame)
+    notes: list[str] = field(default_factory=list)
+    name: str = ""
+    rows: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class _Options:
+    ignore: Sequence[str]
+
+
+def read_roster(source: Source, ignore: Sequence[str] = ()) -> Roster:
+    return advised(lambda options: _read(source, options.ignore), _Options(ignore), lambda _: [])
+
+
+def _read(source: Source, ignore: Sequence[str]) -> Roster:
+    sheet = open_sheet(source, "list of people")
+    header_row = sheet.find_header(lambda row: any(squeezed(cell) in _REFERENCE for cell in row))
+    if header_row is None:
+        raise FileError(f"{sheet.name} needs a column named reference, with your own id for each person.")
+    table = sheet.under(header_row)
+    cells = table.cells()
+    roles, contacts = _columns(table, cells, ignore)
+    cells = _without_other_rows(table, cells, roles["reference"])
+
+    time, exclude = (
+        without_blanks(pl.col(str(roles[role]))) if role in roles else pl.lit(None, pl.String)
+        for role in ("extra_time", "exclude")
+    )
+    unit = _EXTRA_TIME.fullmatch(squeezed(table.header[roles["extra_time"]])) if "extra_time" in roles else None
+    if unit and unit["minutes"]:
+        seconds = as_number(time.fill_null("0")) * 60
+    else:
+        # Nobody is given a second and a half, so this comma separates thousands.
+        time = time.str.replace(r"^([1-9]),(\d{3})$", "${1}${2}")
+        seconds = as_number(time.fill_null("0"))
+    people = cells.select(
+        ROW,
+        reference=str(roles["reference"]),
+        extra_time=seconds,
+        exclude=exclude.str.extract_all(r"[^|\s]([^|]*[^|\s])?").fill_null([]),
+        **{role: without_blanks(pl.col(str(roles[role]))) for role in _TEXTS if role in roles},
+        two_readings=time.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$"),
+    )
+    _check(table.name, people)
+    return Roster(
+        people.drop(ROW, "two_readings").to_dicts(),
+        pl.DataFrame({heading: cells[str(column)] for heading, column in contacts.items()}),
+        [f"{table.name}: {note}" for note in table.account.notes()],
+        table.name,
+        people[ROW].to_list(),
+    )
+
+
+def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
+    """The place of each role, and of each contact column by its heading. Any other column is asked about."""
+    ignored = ignored_columns(table.header, ignore)
+    table.account.unused_columns += [heading_of(table.header, column) for column in sorted(ignored)]
+    headings = {column: squeezed(heading) for column, heading in enumerate(table.header) if column not in ignored}
+    references = [column for name in _REFERENCE for column, heading in headings.items() if heading == name]
+    if not references:
+        raise FileError(f"{table.name}: the column of references cannot be ignored.")
+    roles, contacts, unknown = {"reference": references[0]}, {}, []
+    for column, heading in headings.items():
+        role = next((role for role, pattern in _ROLES.items() if pattern.fullmatch(heading)), None)
+        if column == references[0] or not (table.header[column] or cells[str(column)].count()):
+            continue
+        if role in roles or table.header[column] in contacts:
+            raise FileError(f"{table.name} has more than one column for {role or table.header[column]}. Remove one.")
+        if role:
+            roles[role] = column
+        elif _CONTACT.fullmatch(heading):
+            contacts[table.header[column]] = column
+        else:
+            unknown.append(heading_of(table.header, column))
+    if unknown:
+        problems = listed([f"{table.name}: the column {heading!r} is not understood." for heading in unknown])
+        raise FileError(
+            f"{problems}\n"
+            "A test's settings are headed extra_time (in seconds), exclude, language, return_url and visit.",
+            [Suggestion({"ignore": unknown}, "if nobody's test depends on that")],
+        )
+    return roles, contacts
+
+
+def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int) -> pl.DataFrame:
+    reference = pl.col(str(reference_column))
+    # A total is at the foot, and has no name or address.
+    has_words = pl.any_horizontal(False, pl.exclude(ROW, str(reference_column)).str.contains(r"\p{L}").fill_null(False))
+    reasons = {
+        "repeated header": reference.str.to_lowercase() == table.header[reference_column].lower(),
+        "not a person": (reference.str.contains(SUMMARY) & ~has_words).fill_null(False).cum_min(reverse=True),
+    }
+    for why, applies in reasons.items():
+        rows = cells.filter(applies).select(ROW, reference)
+        table.account.set_aside += [SetAside(row, what, why) for row, what in rows.iter_rows()]
+        cells = cells.remove(applies)
+    return cells
+
+
+def _check(name: str, people: pl.DataFrame) -> None:
+    reference, seconds = pl.col("reference"), pl.col("extra_time")
+    identity = [name for name in ("reference", "visit") if name in people.columns]
+    repeats = reference.is_not_null() & ~pl.struct(identity).is_first_distinct()
+    checks = {
+        "the reference is blank.": reference.is_null(),
+        f"an earlier row has this {' and '.join(identity)}.": repeats,
+        f"a cell is longer than {_LONGEST_TEXT:,} characters.": pl.any_horizontal(
+            pl.col(pl.String).str.len_chars() > _LONGEST_TEXT
+        ),
+        "extra_time must be a number of seconds.": ~seconds.is_between(0, _MOST_SECONDS).fill_null(False),
+        "extra_time could have decimals or thousands. Write it without a separator.": pl.col("two_readings"),
+        f"extra_time is under {_FEWEST_SECONDS} seconds. Give the seconds to add, not a multiple of the time limit.": (
+            seconds.is_between(0, _FEWEST_SECONDS, closed="none")
+        ),
+    }
+    found = [(row, problem) for problem, wrong in checks.items() for row in people.filter(wrong)[ROW]]
+    if found or not people.height:
+        raise FileError(
+            listed([f"{name}, row {row}: {problem}" for row, problem in sorted(found)]) or f"{name} lists nobody."
+        )
+
+
+def read_uploaded_roster(content: bytes, filename: str, ignore: Sequence[str] = ()) -> Roster:
+    """`filename` gives the format and any worksheet, and is what messages call the file. It is never used as a path."""
+    named, worksheet = split_worksheet("upload/" + filename.replace("\\", "/"))
+    suffix = named.suffix if re.fullmatch(r"\.[A-Za-z0-9]{1,10}", named.suffix) else ""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"{secrets.token_hex(8)}{suffix}"
+
+        def as_named(message: str) -> str:
+            return message.replace(str(path), path.name).replace(path.name, named.name)
+
+        path.write_bytes(content)
+        try:
+            roster = read_roster(f"{path}#{worksheet}" if worksheet else path, ignore)
+        except FileError as error:
+            raise FileError(as_named(str(error)), error.suggestions) from None
+        return replace(roster, name=named.name, notes=[as_named(note) for note in roster.notes])

@@ -1,0 +1,1 @@
+"""Any file or frame as cells of text under a header, with an account of what was left out."""

@@ -23,7 +23,7 @@ def measure(label, bank, examinees, **settings):
     for kind, exposure in CAPS.items():
         design, tested = sw.Design(bank, exposure=exposure, **settings), []
         workers = Workers(1, progress=lambda done, _, tested=tested: tested.append(done))
-        took, _ = seconds(lambda design=design, workers=workers: design.arm(design.stop, workers))
+        took, _ = seconds(lambda design=design, workers=workers: design._arm(design.stop, workers))
         study = sw.compare(design, examinees=examinees, threads=1)
         highest = study.overlap["max_exposure"][0], study.exposure_by_theta["max_exposure"].max()
         row(label, kind, examinees, *highest, *study.summary["rmse", "mean_length"].row(0), sum(tested), took)

@@ -52,7 +52,7 @@ def measure(name, bank_name, estimator, target, limits, thetas):
     def ours(count, threads=1):
         study = sw.compare(
             design,
-            design.own_arm.stopping.rule,
+            design._own_arm.stopping.rule,
             examinees=count,
             population=GRID if name == "W1" else None,
             threads=threads,

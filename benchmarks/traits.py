@@ -30,7 +30,7 @@ def bifactor():
 
 def ours(design):
     def run(count):
-        return sw.compare(design, design.own_arm.stopping.rule, examinees=count, threads=1).summary
+        return sw.compare(design, design._own_arm.stopping.rule, examinees=count, threads=1).summary
 
     speed, summary = rate(run, 100, 10**7, budget=4)
     return speed, *summary["mean_length", "rmse"].row(0), 1000 * live_steps(design).mean()

@@ -65,7 +65,7 @@ def test_next_items_and_their_values(name):
         design = sw.Design(
             bank, selector=selector, quadrature=49, standard_error="observed" if criterion == "MEI" else "expected"
         )
-        block = Block.start(design.own_arm.plan, Examinees(np.zeros(1, np.uint64)))
+        block = Block.start(design._own_arm.plan, Examinees(np.zeros(1, np.uint64)))
         for item, answer in zip(items, answers, strict=True):
             block.record(np.array([item]), np.array([answer]))
         block.theta[block.length] = row["theta"]

@@ -192,7 +192,7 @@ def test_a_saved_design_keeps_its_population_and_fit_until_refit_is_asked_for(fo
     def saved(*arguments):
         run("compare", *arguments, "--examinees", 50, "--save", "design.toml", cwd=folder)
         design = sw.Design.load(folder / "design.toml")
-        return str(design.population), design.own_fit
+        return str(design.population), design._own_fit
 
     first = saved("--rule", "items(5)", "--exposure", "sympson_hetter(0.6)", "--population", "normal(1, 1)")
     assert first[0] == "normal(1, 1)"

@@ -54,7 +54,7 @@ def test_a_design_survives_its_file_a_move_a_snapshot_and_pickling(tmp_path, cha
         sw.Design.assemble(*from_snapshot(snapshot(design))),
         pickle.loads(pickle.dumps(design)),
     ):
-        assert copy.own_fit == design.own_fit
+        assert copy._own_fit == design._own_fit
         assert tests_of(copy).equals(tests_of(design))
         assert (copy.name, copy.delivery, tuple(copy.scale)) == ("all", design.delivery, (50, 10))
 

@@ -12,7 +12,7 @@ from stopwise.cli import app
 from stopwise.design import left_out
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.study.suspects import remark
-from tests.design.wording import design_in, items
+from tests.design.wording.banks import design_in, items
 from tests.helpers import logistic_bank, made_up_items, replay, simulated_responses
 
 STEEP = [f"Q{number}" for number in range(2, 40, 4)]
@@ -60,7 +60,7 @@ def test_a_saved_design_keeps_its_items_and_fit_whatever_is_suspected_later(tmp_
     assert tomllib.loads((tmp_path / "design.toml").read_text())["test"]["leave_out"] == STEEP
     monkeypatch.delattr(left_out, "suspects")
     loaded = sw.Design.load(tmp_path / "design.toml")
-    assert (loaded.bank, loaded.own_fit) == (design.bank, design.own_fit) and loaded.has_saved_fit(loaded.own_arm)
+    assert (loaded.bank, loaded._own_fit) == (design.bank, design._own_fit) and loaded.has_saved_fit(loaded._own_arm)
     assert loaded.replace(leave_out=None).bank == BANK
 
 

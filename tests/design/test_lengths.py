@@ -25,7 +25,7 @@ def bank(right_or_wrong, traits=False):
 
 
 def limits(design):
-    measured = design.own_arm.plan.measured
+    measured = design._own_arm.plan.measured
     return (measured.fewest[0], measured.most[0]) if measured else design.min_items
 
 

@@ -116,7 +116,7 @@ def test_tables_are_added_to_the_loaded_file_and_removed_from_it(by_hand):
     capped = design.replace(exposure="sympson_hetter(0.6)", content=shares, max_items=6)
     capped.save(by_hand)
     again = sw.Design.load(by_hand)
-    assert (again.content, again.max_items, again.own_fit) == (shares, 6, capped.own_fit)
+    assert (again.content, again.max_items, again._own_fit) == (shares, 6, capped._own_fit)
     assert "exposure_fit" in tomllib.loads(by_hand.read_text())
     design.save(by_hand)
     assert tomllib.loads(by_hand.read_text()) == tomllib.loads(BY_HAND)

@@ -84,7 +84,7 @@ def test_each_shadow_test_of_a_study_is_within_one_percent_of_the_optimum(name, 
     bank, _, table = (workload("3pl"), None, W4) if name == "W4" else pool(name)
     design = sw.Design(bank, blueprint=table)
     sw.compare(design, examinees=1, threads=1)
-    blueprint = design.own_arm.plan.blueprint
+    blueprint = design._own_arm.plan.blueprint
     assert len(solved) == 30
     for each in solved[1::3]:
         check(dense(blueprint.requirements, blueprint.columns), *each)

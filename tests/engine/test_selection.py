@@ -50,7 +50,7 @@ def test_ceilings_rule_out_no_item_that_valuing_all_would_choose(selector, model
     bank, random = made_up_bank(model, 120, slopes=slopes, negative=0.2), np.random.default_rng(seed)
     if selector == "info":
         choices["exposure"] = "progressive"  # Otherwise it searches the cells, as above.
-    plan = sw.Design(bank, selector=selector, max_items=12, **choices).own_arm.plan
+    plan = sw.Design(bank, selector=selector, max_items=12, **choices)._own_arm.plan
     excluded, closed = random.random((2, 4, 120)) < random.choice([0, 0.5, 0.9], (2, 4, 1))
     excluded[:, :12] = False
     block, rows = (

@@ -33,7 +33,7 @@ def afresh(design, examinees=10_000):
 
 def test_unequal_demands_on_the_two_errors_get_unequal_alpha_and_beta():
     tuning = tune(EXAM, false_pass=0.025, false_fail=0.12, consistency=0.82, examinees=2_000)
-    row, test = afresh(tuning.design).summary.row(0, named=True), tuning.design.own_arm.stopping.decider
+    row, test = afresh(tuning.design).summary.row(0, named=True), tuning.design._own_arm.stopping.decider
     assert test.alpha < test.beta <= 0.1
     assert row["false_pass"] < 0.028 and row["false_fail"] < 0.126 and row["consistency"] > 0.812
     assert tuning.checks["found"].to_list() == list(
@@ -68,12 +68,14 @@ def test_failing_everybody_is_no_way_to_avoid_false_passes():
 
 def test_a_cap_is_added_and_the_saved_design_is_the_one_that_was_confirmed(tmp_path):
     tuning = tune(EXAM.replace(max_items=8), rmse=0.6, max_exposure=0.25)
-    cap = tuning.design.own_arm.plan.exposure.cap
+    cap = tuning.design._own_arm.plan.exposure.cap
     assert 0.22 < cap <= 0.242 and f"needs a cap, so eligibility({cap}) was added" in tuning.finding
     tuning.design.save(tmp_path / "design.toml")
     saved = sw.Design.load(tmp_path / "design.toml")
     assert (
-        saved.own_arm.plan.exposure == tuning.confirmation.arms[0].plan.exposure == saved.refit().own_arm.plan.exposure
+        saved._own_arm.plan.exposure
+        == tuning.confirmation.arms[0].plan.exposure
+        == saved.refit()._own_arm.plan.exposure
     )
     assert afresh(saved, 40_000).overlap["max_exposure"][0] < 0.25
 
@@ -102,7 +104,7 @@ def test_a_cap_is_added_when_only_tests_that_are_too_short_could_do_without():
 def test_a_cap_that_proves_too_loose_is_tightened_further(monkeypatch):
     monkeypatch.setattr(attempts, "capped_below", lambda design, *_: design.replace(exposure="eligibility(0.4)"))
     tuning = tune(sw.Design(BANK, min_items=2, max_items=3), max_exposure=0.25)
-    assert tuning.design.own_arm.plan.exposure.cap < 0.25 and tuning.checks["met"].all()
+    assert tuning.design._own_arm.plan.exposure.cap < 0.25 and tuning.checks["met"].all()
 
 
 def test_a_fit_that_is_a_little_too_loose_is_caught_however_few_examinees_are_asked_for(monkeypatch):
@@ -113,7 +115,7 @@ def test_a_fit_that_is_a_little_too_loose_is_caught_however_few_examinees_are_as
 
     monkeypatch.setattr(fitting, "fit_admission", loosely)
     tuning = tune(sw.Design(BANK, min_items=3, max_items=3), max_exposure=0.25, examinees=100)
-    assert tuning.design.own_arm.plan.exposure.cap < 0.24
+    assert tuning.design._own_arm.plan.exposure.cap < 0.24
     assert afresh(tuning.design, 200_000).overlap["max_exposure"][0] < 0.25
 
 
@@ -188,7 +190,7 @@ def test_standard_errors_stand_in_for_true_errors_only_where_they_are_right():
     for name in ("rmse", "reliability"):
         assert found[name] == pytest.approx(row[name], abs=3 * row[f"{name}_error"])
     for other in ({"prior": (0, 1)}, {"estimator": "map"}, {"final_estimator": "wle"}, {"theta_range": (-3, 3)}):
-        assert not measuring.knows_its_error(study.design.replace(**other).own_arm, people)
+        assert not measuring.knows_its_error(study.design.replace(**other)._own_arm, people)
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_real_people_need_a_fifth_fewer_items_than_in_separate_tests():
     ],
 )
 def test_no_trait_is_decided_on_or_left_with_hardly_an_answer_of_its_own(settings, fewest, most):
-    measured = sw.Design(BANK, **settings).own_arm.plan.measured
+    measured = sw.Design(BANK, **settings)._own_arm.plan.measured
     assert (measured.fewest, measured.most) == (fewest, most)
 
 

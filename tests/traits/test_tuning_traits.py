@@ -65,7 +65,7 @@ def test_stated_limits_and_order_are_kept_and_no_baseline_is_run_for_an_rmse(mon
     monkeypatch.setattr(Pass, "_baseline", lambda job, *rest: baselines.append(job) or baseline(job, *rest))
     design = sw.Design(battery(), items_per_trait=(2, 6), traits_together=True, measure=["x", "z"])
     tuning = sw.tune(design, rmse=0.5, target=0.5, examinees=300)
-    assert tuning.design.own_arm.plan.measured.description == "2 to 6 each of x, z, one trait after another"
+    assert tuning.design._own_arm.plan.measured.description == "2 to 6 each of x, z, one trait after another"
     assert not tuning.candidates["rule"].str.contains(r"\| items\(").any()
     assert {job.thorough for job in baselines} == {True}
 

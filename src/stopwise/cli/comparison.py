@@ -117,7 +117,7 @@ def compare(
     if save:
         # Refitting a design file must not give a rule to one that has none.
         stop = design.stop if refit and loaded and not rule else study.arms[0 if rule else chosen].stopping.rule
-        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=stop).parts())
+        DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=stop)._parts())
         outputs.wrote(save)
     if output.json:
         return

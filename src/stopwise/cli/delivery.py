@@ -34,7 +34,7 @@ def _is_loopback(host: str) -> bool:
 def _describe(design: "sw.Design", trying: bool) -> None:
     from stopwise.server.sessions import marking
 
-    remarks = [f"{design.name}: {design.own_arm.stopping.rule}; {design.description}", *design.untranslated()]
+    remarks = [f"{design.name}: {design._own_arm.stopping.rule}; {design.description}", *design.untranslated()]
     if not all(design.bank.item(item).options for item in design.bank.ids):
         remarks.append("Some items have no options column, so the page shows category numbers for them.")
     if not trying and (why := marking.why_tokens_cannot_answer(design)):

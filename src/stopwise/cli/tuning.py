@@ -106,5 +106,5 @@ def tune(
     results.hand_over(tuning, heading, digests, design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)
-    DesignTarget(save, results.guard, loaded).write(tuning.design.parts())
+    DesignTarget(save, results.guard, loaded).write(tuning.design._parts())
     outputs.wrote(save)

@@ -8,7 +8,7 @@ from typing import Any
 
 from stopwise._checks import choice, number, one_of
 from stopwise._settings import Checked, setting
-from stopwise.design.labels import LABELS
+from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
 
 _TRANSLATED = ("title", "instructions", "labels")

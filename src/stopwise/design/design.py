@@ -12,17 +12,17 @@ import polars as pl
 from stopwise._checks import whole
 from stopwise._settings import made, taking
 from stopwise.design import toml
-from stopwise.design.fits import Fit, fingerprint
-from stopwise.design.fits_0_1 import fingerprint_0_1
-from stopwise.design.gaps import gaps
+from stopwise.design.exposure_fit import Fit, fingerprint
+from stopwise.design.format_1 import fingerprint_0_1
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
 from stopwise.design.planner import Planner, reporting_scale
-from stopwise.design.presentation import Presentation
 from stopwise.design.saving import DesignTarget
+from stopwise.design.scale_mistakes import Slips
 from stopwise.design.settings import Settings
-from stopwise.design.slips import Slips
 from stopwise.design.sources import LoadedFile, files_of_bank
-from stopwise.design.wording import Wording
+from stopwise.design.wording.missing_wording import missing_wording
+from stopwise.design.wording.presentation import Presentation
+from stopwise.design.wording.wording import Wording
 from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.engine.selectors.information import InformationAtCut
@@ -167,7 +167,7 @@ class Design:
         design._fits = {}
         return design
 
-    def arm(self, rule: Rule | None, workers: Workers) -> Arm:
+    def _arm(self, rule: Rule | None, workers: Workers) -> Arm:
         """What the engine runs for a rule. Exposure parameters are those saved, or else fitted to the `population`."""
         arm = self.planner.arm(rule)
         _check_aim(arm)
@@ -196,15 +196,15 @@ class Design:
         return fit is not None and fit.saved
 
     @cached_property
-    def own_arm(self) -> Arm:
-        return self.arm(self.stop, Workers(available_threads()))
+    def _own_arm(self) -> Arm:
+        return self._arm(self.stop, Workers(available_threads()))
 
     @property
-    def own_fit(self) -> tuple[str, fitting.Admission] | None:
+    def _own_fit(self) -> tuple[str, fitting.Admission] | None:
         """The exposure parameters of the design's own rule, after their fingerprint, if it needs any."""
-        exposure = self.own_arm.plan.exposure
+        exposure = self._own_arm.plan.exposure
         return (
-            (fingerprint(self.own_arm, self.population), exposure.admission)
+            (fingerprint(self._own_arm, self.population), exposure.admission)
             if isinstance(exposure, ExposureCap)
             else None
         )
@@ -225,8 +225,8 @@ class Design:
         examinee = whole("examinee", examinee, least=0, most=2**53)
         ids = [exclude] if isinstance(exclude, str) else exclude
         return Session(
-            self.own_arm.plan,
-            self.own_arm.stopping,
+            self._own_arm.plan,
+            self._own_arm.stopping,
             seed,
             examinee,
             ids,
@@ -257,7 +257,9 @@ class Design:
         Wording that cannot be shown at all, such as a broken formula, raises a `DesignError`.
         """
         stopping = self._unfitted.stopping
-        return gaps(self.wording, [len(each.cuts) for each in (stopping, *stopping.traits)], bool(self.settings.sides))
+        return missing_wording(
+            self.wording, [len(each.cuts) for each in (stopping, *stopping.traits)], bool(self.settings.sides)
+        )
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write a design file. A bank or blueprint that came from a frame is written beside it.
@@ -265,7 +267,7 @@ class Design:
         The file that the design was loaded from keeps its comments. Any other needs `force`, unless it is an unchanged
         design that this method wrote.
         """
-        DesignTarget(path, Guard("Design.save", self.files(), force), self.loaded_from).write(self.parts())
+        DesignTarget(path, Guard("Design.save", self.files(), force), self.loaded_from).write(self._parts())
 
     @staticmethod
     def load(path: PathLike) -> "Design":
@@ -278,11 +280,11 @@ class Design:
         design.loaded_from = loaded
         return design
 
-    def parts(self, fitted: bool = True) -> toml.Parts:
+    def _parts(self, fitted: bool = True) -> toml.Parts:
         """What `assemble` would make this design from."""
         # Ids, so that a later release's idea of a suspect item cannot change a saved test.
         settings = vars(self.settings) | {"stop": self.stop, "leave_out": left_out_of(self.bank)}
-        return toml.Parts(self.bank, settings, self.planner.constraints, self.own_fit if fitted else None)
+        return toml.Parts(self.bank, settings, self.planner.constraints, self._own_fit if fitted else None)
 
     def files(self) -> list[object]:
         """Those that it was read from, which no output may replace."""

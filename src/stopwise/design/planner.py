@@ -10,11 +10,11 @@ import polars as pl
 
 from stopwise import _calls
 from stopwise._checks import number, pair
-from stopwise.design import item_settings, sides
+from stopwise.design import item_settings
 from stopwise.design.left_out import left_out_of, requirements_within, whole_of
 from stopwise.design.lengths import default_lengths
 from stopwise.design.settings import Settings
-from stopwise.design.traits import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
+from stopwise.design.trait_planner import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.engine.measured import Measured
@@ -43,6 +43,30 @@ DEFAULT_MAX_ITEMS = 30
 
 def reporting_scale(settings: Settings) -> Scale:
     return THETA if settings.scale is None else Scale(*settings.scale)
+
+
+def cases_below(settings: Settings) -> bool:
+    """Whether a screening looks for those below the cut."""
+    if settings.screens_for is None:
+        return False
+    ends = {"above": False, "below": True}
+    if settings.sides:
+        ends |= {settings.sides[-1].casefold(): False, settings.sides[0].casefold(): True}
+    wanted = str(settings.screens_for).strip().casefold()
+    if wanted not in ends:
+        raise DesignError(f"{spelled('screens_for')} must be one of {', '.join(ends)}, not {settings.screens_for!r}.")
+    return ends[wanted]
+
+
+def _check_sides(settings: Settings, stopping: Stopping) -> None:
+    """A rule without cuts decides nothing, so it can stand beside those that have them."""
+    named = len(settings.sides)
+    for cuts in (each.cuts for each in stopping.traits or [stopping]):
+        if named and cuts and named != len(cuts) + 1:
+            raise DesignError(
+                f"{spelled('sides')} needs {len(cuts) + 1} names, from below the lowest cut to above the highest, "
+                f"but has {named}."
+            )
 
 
 def make_estimator(bank: Bank, settings: Settings) -> Estimator:
@@ -103,7 +127,7 @@ class Planner:
             enemies=item_settings.enemy_groups(bank, settings.enemies, set(left_out_of(bank))),
             pretest=item_settings.pretest_items(bank, settings.pretest, settings.pretest_count),
         )
-        self._cases_below = sides.cases_below(settings)
+        self._cases_below = cases_below(settings)
         self._final = settings.final_estimator
         item_settings.check_first_items(self._template)
         self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
@@ -148,7 +172,7 @@ class Planner:
             arm = self._joint_arm(self.traits, None if rule is None else joint_rule(rule), least, most)
         else:
             arm = self._plain_arm(rule, least, most)
-        sides.check_count(self.settings, arm.stopping)
+        _check_sides(self.settings, arm.stopping)
         return replace(arm, cases_below=self._cases_below)
 
     def _plain_arm(self, rule: Rule | None, least: int | None, most: int | None) -> Arm:

@@ -43,7 +43,7 @@ def snapshot(design: Design, fitted: bool = True) -> str:
     if fitted and (pictures := design.wording.pictures()):
         tables["pictures"] = {name: base64.b64encode(content).decode() for name, content in pictures.items()}
     return json.dumps(
-        {"design": document_of(design.parts(fitted)) | {"bank": section}, **tables}, separators=(",", ":")
+        {"design": document_of(design._parts(fitted)) | {"bank": section}, **tables}, separators=(",", ":")
     )
 
 

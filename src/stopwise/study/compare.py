@@ -134,11 +134,11 @@ def compare(
     with workers(threads, scheduler, progress) as pool:
         if change is not None:
             changes = true_changes(change, design.planner.arm(design.stop).plan)
-            cohort = FollowUp(**vars(cohort), first_visit=design.arm(design.stop, pool), changes=changes)
+            cohort = FollowUp(**vars(cohort), first_visit=design._arm(design.stop, pool), changes=changes)
             who += f"; {cohort.description}"
         elif any(map(watches_change, chosen)):
             who += "; first visits, at which reliable_change never holds"
-        arms = [design.arm(rule, pool) for rule in chosen]
+        arms = [design._arm(rule, pool) for rule in chosen]
         target = target or next((arm.stopping.target for arm in arms if arm.stopping.target), None)
         sums = run_arms(arms, cohort, target, pool, keep_tests)
         twins, twin_arms = twins_of(design, arms, sums, pool) if is_line_up else ({}, [])

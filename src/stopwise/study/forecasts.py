@@ -119,7 +119,7 @@ def evaluate_forecasts(
     cohort = simulated_cohort(design, examinees, population, seed)
     start = whole("start", start, most=design.max_items - 1)
     with workers(threads, scheduler, progress) as pool:
-        plan = design.arm(design.stop, pool).plan
+        plan = design._arm(design.stop, pool).plan
         job = Evaluation(
             plan, cohort, target, chosen, number("alpha", alpha, above=0, below=1), start, design.min_items
         )

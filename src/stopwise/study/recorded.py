@@ -9,7 +9,7 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.design.design import Design
-from stopwise.design.sides import cases_below
+from stopwise.design.planner import cases_below
 from stopwise.errors import DesignError, ResponseError
 from stopwise.files.answers.about_people import given_for_each
 from stopwise.files.answers.groups import Groups, check_order, divisions_of

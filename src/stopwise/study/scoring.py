@@ -13,8 +13,8 @@ from stopwise._checks import number, whole
 from stopwise._kernels import Floats, Ints, Mask, kernel
 from stopwise.design.design import Design
 from stopwise.design.planner import make_estimator, reporting_scale
+from stopwise.design.scale_mistakes import Slips
 from stopwise.design.settings import Settings
-from stopwise.design.slips import Slips
 from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
 from stopwise.files.answers.responses import Responses

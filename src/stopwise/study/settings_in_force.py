@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stopwise.design.design import Design
-from stopwise.design.sides import cases_below
+from stopwise.design.planner import cases_below
 from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.report.methods import Methods
 from stopwise.report.terms import Terms

@@ -22,6 +22,6 @@ def twins_of(design: Design, arms: list[Arm], sums: list[Sums], pool: Workers) -
 def _twin(design: Design, length: int, pool: Workers) -> Arm | None:
     """None where the limits or the blueprint allow no test of just that length."""
     try:
-        return design.arm(items(length), pool)
+        return design._arm(items(length), pool)
     except DesignError:
         return None

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from stopwise.design.design import Design
-from stopwise.design.labels import LABELS
-from stopwise.design.presentation import Presentation
+from stopwise.design.wording.languages import LABELS
+from stopwise.design.wording.presentation import Presentation
 from stopwise.server.sessions.steps import measured_traits
 from stopwise.server.storage.store import Row
 

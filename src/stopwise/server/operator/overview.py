@@ -27,7 +27,7 @@ def overview_of(store: Store, likeness: Likeness, design_id: str, predicted: Stu
     ended = [row for row in alike if not (row["previous"] and row["previous"]["estimates"])]
     results = [row["result"] for row in ended]
     # A skipped item has been seen as much as an answered one. Pretest items have no predicted exposure.
-    pretest = design.own_arm.plan.pretest
+    pretest = design._own_arm.plan.pretest
     skipped = [item for item in store.skipped([row["id"] for row in ended]) if not (pretest and item in pretest.items)]
     shown = [*(item for result in results for item in result["items"]), *skipped]
     exposure = _beside(shown, len(results), predicted.exposure["item", "exposure"])

@@ -20,6 +20,6 @@ class Predictions:
 
     def _simulate(self, design_id: str) -> Study:
         design = self._store.design(design_id)
-        arm = design.own_arm
+        arm = design._own_arm
         examinees = 1_000 if arm.plan.measured else 4_000
         return compare(design, [arm.stopping.rule], examinees=100 if arm.plan.blueprint else examinees, threads=1)

@@ -12,7 +12,7 @@ from stopwise.errors import DesignError
 
 def first_items(design: Design, seed: int, count: int) -> Iterator[str]:
     """What `design.start(seed, examinee)` shows to each examinee from 0 on, at a small part of its cost."""
-    plan, stopping = design.own_arm.plan, design.own_arm.stopping
+    plan, stopping = design._own_arm.plan, design._own_arm.stopping
     for first in range(0, count, plan.block_size):
         keys = examinee_keys(seed, np.arange(first, min(first + plan.block_size, count)))
         items = Block.start(plan, Examinees(keys)).next_items()

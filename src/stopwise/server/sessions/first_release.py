@@ -18,7 +18,7 @@ def result_of(design: Design, live: Session, today: Row) -> Row:
     It scored a test without answers, decided on an incomplete one, and kept the fallback's standard error when it
     moved the ML estimate of unmixed answers.
     """
-    plan, stopping = design.own_arm.plan, design.own_arm.stopping
+    plan, stopping = design._own_arm.plan, design._own_arm.stopping
     theta, se, decision = today["theta"] if live.length else live.theta, live.se, today["decision"]
     if live.length and plan.final_estimator:
         codes = design.bank.items.first_code[live.trace.items.T] + live.trace.responses.T

@@ -229,7 +229,7 @@ def _finite_fields(result: Result | TraitResult) -> Row:
 
 def measured_traits(design: Design) -> dict[str, Stopping]:
     """The rule and cuts of each by its name, or nothing if the bank has one trait."""
-    arm = design.own_arm
+    arm = design._own_arm
     return dict(zip(arm.plan.measured.names, arm.stopping.traits, strict=True)) if arm.plan.measured else {}
 
 

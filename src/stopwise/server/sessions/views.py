@@ -77,7 +77,7 @@ def _for_the_examinee(design: Design, row: Row) -> dict[str, Any] | None:
     # The list of scored items would give the pretest items away.
     shown = {name: value for name, value in _in_full(result).items() if name not in _FOR_THE_OPERATOR}
     decision = result["decision"]
-    if decision is not None and decision != design.own_arm.stopping.level_of(result["theta"]):
+    if decision is not None and decision != design._own_arm.stopping.level_of(result["theta"]):
         shown |= dict.fromkeys(_NUMBERS)
     if "traits" in shown:
         shown["traits"] = {name: _trait_for_the_examinee(trait) | reason for name, trait in shown["traits"].items()}

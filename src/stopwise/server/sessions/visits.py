@@ -66,8 +66,8 @@ def _estimates(store: Store, earlier: Row, design: Design) -> Estimates | None:
         if replayed is None or not replayed.complete:
             return None
     chosen = (event["response"] for event in record.events)
-    answers = answers_in(its_design.own_arm.plan, zip(events, chosen, strict=True))
-    return scored_again(answers, design.own_arm.plan, design.delivery.skip)
+    answers = answers_in(its_design._own_arm.plan, zip(events, chosen, strict=True))
+    return scored_again(answers, design._own_arm.plan, design.delivery.skip)
 
 
 def of_person(store: Store, row: Row) -> list[Row]:

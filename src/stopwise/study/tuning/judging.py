@@ -132,7 +132,7 @@ class Judge:
             limits = {"min_items": candidate.min_items, "max_items": candidate.max_items}
             self._designs[key] = self.base.replace(stop=self._rule(candidate), **limits)
         design = self._designs[key]
-        return design, design.arm(design.stop, self.pool)
+        return design, design._arm(design.stop, self.pool)
 
     def _rule(self, candidate: Candidate) -> Rule | None:
         """Traits that come one after another allow no bare count of items, but can run to their limits."""

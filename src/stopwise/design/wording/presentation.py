@@ -6,15 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from stopwise.design.delivery import Delivery
-from stopwise.design.labels import LABELS
-from stopwise.design.languages import direction_of, is_english, marks_of
-from stopwise.design.translation import Translation
+from stopwise.design.wording.languages import LABELS, direction_of, is_english, marks_of
+from stopwise.design.wording.translation import Translation
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item, Passage
 
 if TYPE_CHECKING:
-    from stopwise.design.markup import Markdown
+    from stopwise.design.wording.markup import Markdown
 
 
 class Presentation:

@@ -11,22 +11,32 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from math_core import LatexError, LatexToMathML
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from stopwise.design.ambiguous_signs import restore_signs
-from stopwise.design.formulas import MATHML_ATTRIBUTES, MATHML_TAGS, mathml
-from stopwise.design.pictures import Pictures
+from stopwise.design.wording.ambiguous_signs import restore_signs
+from stopwise.design.wording.pictures import Pictures
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 
+_MATHML_TAGS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle", "mpadded", "mphantom"),
+    *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mmultiscripts", "mprescripts"),
+    *("mtable", "mtr", "mtd"),
+}
+_MATHML_ATTRIBUTES = {
+    *("display", "displaystyle", "scriptlevel", "mathvariant", "mathcolor", "linethickness", "accent", "accentunder"),
+    *("form", "stretchy", "symmetric", "largeop", "movablelimits", "minsize", "maxsize", "lspace", "rspace"),
+    *("width", "height", "depth", "voffset", "columnalign", "columnspan", "rowspan", "aria-label"),
+}
 _TAGS = {
     *("p", "br", "em", "strong", "b", "i", "code", "pre", "blockquote", "ul", "ol", "li", "img"),
     *("h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
 _ATTRIBUTES = {"img": {"src", "alt"}, "ol": {"start"}, "li": {"value", "type"}, "th": {"align"}, "td": {"align"}}
 _CLEANER = nh3.Cleaner(
-    tags=_TAGS | MATHML_TAGS,
-    attributes=_ATTRIBUTES | dict.fromkeys(MATHML_TAGS, MATHML_ATTRIBUTES) | {"*": set()},
+    tags=_TAGS | _MATHML_TAGS,
+    attributes=_ATTRIBUTES | dict.fromkeys(_MATHML_TAGS, _MATHML_ATTRIBUTES) | {"*": set()},
     url_schemes={"data"},
 )
 
@@ -38,6 +48,34 @@ _LEFT_AS_TEXT = {
     r"\[[^][]*\]\((https?:|mailto:|www\.)[^)]*\)": "would lead out of the test. Remove the link",
     r"\\[A-Za-z]{2,}\{\S*|\$ ?\\[A-Za-z]+": "is outside a formula. Write $...$, with no space just inside the signs",
 }
+# What would be dropped without a word: by LaTeX itself, by Chromium, or for want of inline styles.
+_LOST_IN_LATEX = {
+    r"(?<!\\)%": "% hides the rest of a formula. Write \\%",
+    r"(?s)^(?!.*\\(begin|substack)).*\\\\": "\\\\ starts a new line only within an environment such as aligned",
+}
+_LOST_IN_MATHML = {
+    r"<menclose": "not every browser draws boxes and strokes. For a blank, write \\square",
+    r'style="[^"]*border': "lines in an array are not drawn. Use a Markdown table",
+}
+
+
+def _mathml(latex: str, display: bool) -> str:
+    """A formula in LaTeX as the MathML that browsers draw: within its line, or on `display` on a line of its own."""
+    try:
+        formula = LatexToMathML(fancy_error=False).convert_with_local_state(latex, displaystyle=display)
+    except LatexError as error:
+        raise _broken(latex, re.sub(r"^\d+: ", "", str(error)).rstrip(".")) from None
+    for text, losses in ((latex, _LOST_IN_LATEX), (formula, _LOST_IN_MATHML)):
+        for pattern, cause in losses.items():
+            if re.search(pattern, text):
+                raise _broken(latex, cause)
+    # The page allows no inline style, and MathML has attributes for these two.
+    formula = re.sub(r'style="color:\s*(#\w+)[^"]*"', r'mathcolor="\1"', formula)
+    return re.sub(r'<mtd style="[^"]*text-align: (left|right)[^"]*"', r'<mtd columnalign="\1"', formula)
+
+
+def _broken(latex: str, cause: str) -> DesignError:
+    return DesignError(f"the formula ${latex.strip()}$ cannot be shown: {cause}. For a dollar sign, write \\$.")
 
 
 def _literal_marks(state: StateInline, silent: bool) -> bool:
@@ -52,7 +90,7 @@ def _literal_marks(state: StateInline, silent: bool) -> bool:
 
 def _formula(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     latex = tokens[index].content
-    formula = mathml(latex, display=tokens[index].type != "math_inline")
+    formula = _mathml(latex, display=tokens[index].type != "math_inline")
     # Chromium leaves formulas out of a radio button's name, so such an option would be read out as nothing.
     return formula.replace("<math", f'<math aria-label="{escape(latex)}"', 1) if env["is_option"] else formula
 

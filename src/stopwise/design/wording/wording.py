@@ -5,13 +5,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from stopwise.design.delivery import Delivery
-from stopwise.design.presentation import Presentation
+from stopwise.design.wording.presentation import Presentation
 from stopwise.errors import DesignError, listed
 from stopwise.irt.bank import Bank
 from stopwise.irt.passages import PASSAGE_COLUMNS, passage_ids, passage_texts
 
 if TYPE_CHECKING:
-    from stopwise.design.markup import Markdown
+    from stopwise.design.wording.markup import Markdown
 
 _MOST_NAMED = 10
 
@@ -41,7 +41,7 @@ class Wording:
     def _markdown(self) -> "Markdown | None":
         if self.delivery.markup == "plain":
             return None
-        from stopwise.design.markup import Markdown
+        from stopwise.design.wording.markup import Markdown
 
         return Markdown(self.bank)
 

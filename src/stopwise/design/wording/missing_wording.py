@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from stopwise.design.labels import LABELS
-from stopwise.design.languages import is_english
-from stopwise.design.wording import Wording, some
+from stopwise.design.wording.languages import LABELS, is_english
+from stopwise.design.wording.wording import Wording, some
 from stopwise.files.banks.translations import evident_language
 from stopwise.irt.passages import passage_texts
 
 
-def gaps(wording: Wording, cut_counts: Sequence[int], names_sides: bool) -> list[str]:
+def missing_wording(wording: Wording, cut_counts: Sequence[int], names_sides: bool) -> list[str]:
     """`cut_counts` says how many cut scores the test has, or each of its traits."""
     wording.check()
     labels = _labels_shown(wording, cut_counts, names_sides)

@@ -7,10 +7,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 import stopwise as sw
-from stopwise.design.markup import Markdown
-from stopwise.design.pictures import LARGEST_PICTURE
 from stopwise.design.snapshot import from_snapshot, snapshot
-from tests.design.wording import design_in, items, picture
+from stopwise.design.wording.markup import Markdown
+from stopwise.design.wording.pictures import LARGEST_PICTURE
+from tests.design.wording.banks import design_in, items, picture
 
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg" width="4" height="4">%s</svg>'
 MARKDOWN = Markdown(sw.demo_bank())

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from stopwise.design.fits import selector_name
+from stopwise.design.exposure_fit import selector_name
 from stopwise.irt.estimators.base import Estimator
 from stopwise.simulation.population import Population
 from stopwise.simulation.run import Arm

@@ -1,10 +1,9 @@
 import pytest
 
 import stopwise as sw
-from stopwise.design.labels import LABELS
-from stopwise.design.languages import direction_of, is_english
 from stopwise.design.snapshot import from_snapshot, snapshot
-from tests.design.wording import design_in, items
+from stopwise.design.wording.languages import LABELS, direction_of, is_english
+from tests.design.wording.banks import design_in, items
 
 EVERY_LABEL = dict.fromkeys(LABELS, "…")
 

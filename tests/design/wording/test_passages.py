@@ -3,7 +3,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.design.snapshot import from_snapshot, snapshot
-from tests.design.wording import design_in, items
+from tests.design.wording.banks import design_in, items
 
 STORY = 'It rained, <b>hard</b>.\n\n    "Stay in," she said.'
 

@@ -19,7 +19,7 @@ def file(tmp_path):
 
 
 def admission(design):
-    return {design.bank.ids[item]: chance for item, chance in design.own_fit[1]}
+    return {design.bank.ids[item]: chance for item, chance in design._own_fit[1]}
 
 
 @pytest.mark.parametrize("name", ["fitted", "fitted_with_content", "fitted_with_blueprint"])
@@ -32,13 +32,13 @@ def test_a_fit_of_the_first_release_is_used_and_survives_saving(name, tmp_path, 
 
 
 def test_the_fingerprint_that_files_hold_does_not_change():
-    assert sw.Design.load(SAMPLES / "fitted_with_content.toml").own_fit[0] == "d0394611f9106aea"
+    assert sw.Design.load(SAMPLES / "fitted_with_content.toml")._own_fit[0] == "d0394611f9106aea"
 
 
 def test_a_study_of_another_population_shows_what_live_tests_would_give(file):
     design, able = sw.Design.load(file), "normal(2.5, 0.3)"
     study = sw.compare(design, population=able, examinees=2_000)
-    assert study.arms[0].plan.exposure == design.own_arm.plan.exposure
+    assert study.arms[0].plan.exposure == design._own_arm.plan.exposure
     assert study.exposure["exposure"].max() > 0.8
     assert "as saved, for normal(0, 1)" in study.methods.examinees
 
@@ -81,8 +81,8 @@ def test_a_fit_without_bands_is_not_taken_for_one_with_them(file, monkeypatch):
     design = sw.Design.load(file).refit()
     design.save(file)
     monkeypatch.delattr(fitting, "fit_admission")
-    assert sw.Design.load(file).own_arm.plan.exposure == design.own_arm.plan.exposure
-    assert design.own_arm.plan.exposure.bands == (-1, 0.1234567)
+    assert sw.Design.load(file)._own_arm.plan.exposure == design._own_arm.plan.exposure
+    assert design._own_arm.plan.exposure.bands == (-1, 0.1234567)
 
 
 @pytest.mark.parametrize("edit", ["deleted", "changed"])
@@ -104,7 +104,7 @@ def test_the_command_line_refits_after_a_bank_edit_as_its_message_advises(file):
     assert "compare on it with --refit" in run("compare", file, status=1).stderr
     run("compare", file, "--refit", "--save", file, "--examinees", 200)
     design = sw.Design.load(file)
-    assert design.has_saved_fit(design.own_arm) and design.stop == sw.rules.se(0.5)
+    assert design.has_saved_fit(design._own_arm) and design.stop == sw.rules.se(0.5)
     assert sw.compare(design, examinees=2_000).exposure["exposure"].max() < 0.45
 
 
@@ -114,4 +114,4 @@ def test_refitting_a_design_without_a_rule_gives_it_none(tmp_path):
     path.write_text(path.read_text().replace("max_items = 5", "max_items = 6"))
     run("compare", path, "--refit", "--save", path, "--examinees", 50)
     design = sw.Design.load(path)
-    assert (design.stop, design.max_items) == (None, 6) and design.has_saved_fit(design.own_arm)
+    assert (design.stop, design.max_items) == (None, 6) and design.has_saved_fit(design._own_arm)

@@ -1,0 +1,1 @@
+"""What examinees are shown: texts, translations, Markdown, formulas and pictures."""

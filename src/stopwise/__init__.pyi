@@ -3,7 +3,7 @@ from . import rules as rules
 from . import selectors as selectors
 from .design.delivery import Delivery as Delivery
 from .design.design import Design as Design
-from .design.presentation import Presentation as Presentation
+from .design.wording.presentation import Presentation as Presentation
 from .errors import BankError as BankError
 from .errors import DesignError as DesignError
 from .errors import FileError as FileError

@@ -157,7 +157,7 @@ class Session:
             self._block.keep_up()
         return self
 
-    def heeding(self, shown: Iterable[str], stopped: bool) -> "Session":
+    def with_precedent(self, shown: Iterable[str], stopped: bool) -> "Session":
         """Begin again, and give the items that a stored test showed wherever they are as valid as those chosen now."""
         scored = self._bank.indexes(id for id in shown if id not in self._bank.uncalibrated)
         self._examinee = replace(self._examinee, precedent=Precedent(tuple(scored.tolist()), stopped))

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import stopwise as sw
-from stopwise.simulation import fitting
+from stopwise.simulation.exposure import fitting
 from tests.cli.test_commands import run
 from tests.helpers import ROOT
 

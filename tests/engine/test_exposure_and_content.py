@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.simulation import fitting
+from stopwise.simulation.exposure import fitting
 from tests.helpers import made_up_bank, made_up_items, replay, take, workload
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.report import exposure as report
-from stopwise.simulation import fitting
+from stopwise.simulation.exposure import fitting
 from stopwise.simulation.workers import Workers
 from tests.helpers import logistic_bank, made_up_bank, made_up_items, replay, simulated_responses, workload
 

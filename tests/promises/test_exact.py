@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.simulation import fitting
+from stopwise.simulation.exposure import fitting
 from tests.helpers import replay
 from tests.promises.features import ITEMS_PER_TRAIT, TRAITS, cases
 from tests.promises.interfaces import SEED, Person, as_options, outcome, stopwise, suggested_commands, suggested_options

@@ -11,7 +11,7 @@ import stopwise as sw
 from stopwise.files.constraints import read_constraints
 from stopwise.report import exam_findings
 from stopwise.report.blueprint_words import sentence
-from stopwise.simulation import kappa
+from stopwise.simulation.metrics import kappa
 from stopwise.simulation.run import administer
 from tests.helpers import made_up_bank, simulated_responses
 

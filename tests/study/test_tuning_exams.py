@@ -15,8 +15,8 @@ from stopwise.report.display import DisplayTable
 from stopwise.report.tuning_tables import with_rules_broken
 from stopwise.rules.decisions import CurtailDecision, Interval, Sprt
 from stopwise.rules.text import as_rule
-from stopwise.simulation import fitting
 from stopwise.simulation.demands import Demand
+from stopwise.simulation.exposure import fitting
 from stopwise.study.tuning import attempts, measuring
 from stopwise.study.tuning.families import Decisions, first_tried
 from tests.cli.test_commands import run

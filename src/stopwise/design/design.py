@@ -36,7 +36,7 @@ from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.text import as_rule
 from stopwise.session import Session
-from stopwise.simulation import fitting
+from stopwise.simulation.exposure import fitting
 from stopwise.simulation.population import Population, as_population
 from stopwise.simulation.run import Arm
 from stopwise.simulation.workers import Workers, available_threads

@@ -8,7 +8,7 @@ from typing import Any
 from stopwise.engine.selectors.registry import SELECTORS, FunctionSelector
 from stopwise.engine.selectors.several_traits import SeveralTraits
 from stopwise.rules import Rule
-from stopwise.simulation.fitting import Admission
+from stopwise.simulation.exposure.fitting import Admission
 from stopwise.simulation.population import Population
 from stopwise.simulation.run import Arm
 

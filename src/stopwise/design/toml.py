@@ -27,7 +27,7 @@ from stopwise.files.toml import load_toml
 from stopwise.irt.bank import Bank
 from stopwise.rules.base import Rule
 from stopwise.rules.text import as_rule, parse
-from stopwise.simulation.fitting import Admission
+from stopwise.simulation.exposure.fitting import Admission
 from stopwise.simulation.population import Values, as_population
 from stopwise.spelling import spelled, spelling
 

@@ -23,7 +23,7 @@ from stopwise.rules.base import Rule
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.follow_up import ReliableChange
 from stopwise.rules.length import Items, ceiling_of
-from stopwise.rules.traits import Each, EllipseRule, Never, Separately
+from stopwise.rules.several_traits import Each, EllipseRule, Never, Separately
 from stopwise.spelling import spelled
 
 
@@ -96,8 +96,7 @@ class TraitPlanner:
     @cached_property
     def available(self) -> Ints:
         """How many items count toward each measured trait."""
-        assert self.bank.structure is not None
-        owners = self.bank.structure.owners(self.traits)[self.usable]
+        owners = self.bank.owners(self.traits)[self.usable]
         return np.bincount(owners[owners >= 0], minlength=len(self.traits))
 
     @staticmethod

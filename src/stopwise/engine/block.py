@@ -68,7 +68,7 @@ class Block(Histories):
             block._constraints.insert(0, Ties(plan.controlled_selector, examinees.precedent))
         for constraint in block._constraints:
             if examinees.precedent:
-                constraint.heed(examinees.precedent)
+                constraint.follow_precedent(examinees.precedent)
             constraint.begin(block)
         block.state[block.leader == block.active] = plan.estimator.empty_state
         return block

@@ -12,7 +12,7 @@ import numpy as np
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.block import Block
-from stopwise.engine.constraints.traits import spent
+from stopwise.engine.constraints.trait_limits import spent
 from stopwise.engine.randomness import Purpose, correlated, derived_keys
 from stopwise.irt.estimators.joint import JointEstimator
 

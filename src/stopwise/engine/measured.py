@@ -1,4 +1,4 @@
-"""Which of a bank's several traits a test measures, and how many items each may get."""
+"""Which of a bank's traits a test measures, and how many items each may get."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,8 +32,7 @@ class Measured:
     @cached_property
     def owner(self) -> Ints:
         """The trait toward which each item counts, or -1."""
-        assert self.bank.structure is not None
-        return self.bank.structure.owners(self.traits)
+        return self.bank.owners(self.traits)
 
     @cached_property
     def owner_of_code(self) -> Ints:

@@ -11,7 +11,7 @@ from stopwise.engine import itemsets
 from stopwise.engine.constraints.base import Constraint
 from stopwise.engine.constraints.content import ContentShares, Enemies, FirstItems, Pretest
 from stopwise.engine.constraints.exposure import Exposure
-from stopwise.engine.constraints.traits import OpenTraits
+from stopwise.engine.constraints.trait_limits import OpenTraits
 from stopwise.engine.selectors.base import Selector
 from stopwise.engine.selectors.information import Information
 from stopwise.engine.setup import Setup
@@ -64,7 +64,7 @@ class Plan(Setup):
         """Items that are never selected: pretest items, and those that measure no trait that matters."""
         if self.fixed_form:
             return itemsets.packed(~np.isin(np.arange(len(self.bank)), self.first_items)[None])
-        return self.unscored | itemsets.packed(self.measured.owner[None] < 0) if self.measured else self.unscored
+        return self.unscored | itemsets.packed(self.traits.owner[None] < 0)
 
     @cached_property
     def unscored(self) -> Bits:
@@ -79,13 +79,12 @@ class Plan(Setup):
 
     def for_trait(self, place: int) -> "Plan":
         """A plain plan on a measured trait's own items. Rules look ahead under it."""
-        measured, joint = self.measured, self.estimator
-        assert measured is not None and joint.bank.structure is not None
+        measured = self.measured
+        if measured is None:
+            return self
         if place not in self._for_traits:
-            trait, most = measured.traits[place], measured.most[place]
-            prior = (joint.prior[0], joint.prior[1] / joint.bank.structure.covariance[trait, trait])
-            bank = measured.own_bank(place)
-            estimator = Estimator(bank, joint.method, prior, joint.theta_range, joint.standard_error, length=most)
+            most = measured.most[place]
+            estimator = self.estimator.for_trait(measured.traits[place], measured.own_items(place), most)
             self._for_traits[place] = Plan(
                 estimator=estimator, selector=Information(), max_items=most, quadrature=self.quadrature
             )
@@ -109,8 +108,8 @@ class Plan(Setup):
 
     def shrinkage(self, trait: int) -> tuple[float, float]:
         """The mean and precision of the prior in a trait's reported scores."""
-        estimator, structure = self.final_estimator or self.estimator, self.bank.structure
-        return estimator.prior[0], estimator.precision / (structure.covariance[trait, trait] if structure else 1)
+        estimator = self.final_estimator or self.estimator
+        return estimator.prior[0], estimator.precision / self.bank.covariance[trait, trait]
 
     @cached_property
     def for_intervals(self) -> Estimator | None:

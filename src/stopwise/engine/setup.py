@@ -40,14 +40,18 @@ class Setup:
     def bank(self) -> Bank:
         return self.estimator.bank
 
+    @cached_property
+    def traits(self) -> Measured:
+        """The measured traits, of which a bank's only one is the simplest case."""
+        return self.measured or Measured(self.bank, (0,), (0,), (self.max_items,))
+
     @property
     def trait_names(self) -> tuple[str, ...]:
-        """Those of the measured traits."""
-        return self.measured.names if self.measured else self.bank.traits
+        return self.traits.names
 
     @property
     def leading_trait(self) -> int:
-        return self.measured.traits[0] if self.measured else 0
+        return self.traits.traits[0]
 
     @cached_property
     def integrator(self) -> Estimator:

@@ -99,6 +99,25 @@ class Bank:
             digest.update(self.items.directions.tobytes() + self.structure.covariance.tobytes())
         return digest.hexdigest()[:16]
 
+    @property
+    def covariance(self) -> Floats:
+        """Of the traits in the population."""
+        return self.structure.covariance if self.structure else np.eye(1)
+
+    @property
+    def is_battery(self) -> bool:
+        """Whether each item measures only one trait."""
+        return self.structure is None or self.structure.is_battery
+
+    def owners(self, measured: tuple[int, ...]) -> Ints:
+        """For each item, the place in `measured` of the trait on which its slope is steepest, or else -1."""
+        slopes = np.abs(self.items.directions[:, measured])
+        return np.where(slopes.any(axis=1), slopes.argmax(axis=1), -1)
+
+    def as_shown(self, by_trait: pl.DataFrame) -> pl.DataFrame:
+        """A table without its column `trait`, if the bank has only one."""
+        return by_trait if self.structure else by_trait.drop("trait", strict=False)
+
     @cached_property
     def along_directions(self) -> "Bank":
         """The same items with the position along each one's own direction as its one trait, for tables."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stopwise._kernels import Floats, Ints, inline, kernel, subroutine
-from stopwise.irt.bundles import Bundles
+from stopwise.irt.categories import Categories
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.models import ItemArrays
 from stopwise.irt.models.base import PROBABILITY, SCORE
@@ -24,11 +24,10 @@ _Sums = tuple[float, float, float, float, float]
 class _Scratch(NamedTuple):
     evaluated: Floats
     by_answer: Floats
-    by_pattern: Floats
     """For the last even node and the last odd one."""
 
 
-def lz_star(estimator: Estimator, bundles: Bundles, theta: Floats, spread: Callable[..., Any] = map) -> Floats:
+def lz_star(estimator: Estimator, categories: Categories, theta: Floats, spread: Callable[..., Any] = map) -> Floats:
     """For each person: about standard normal when the answers fit the model, and far below 0 when they do not.
 
     The log-likelihood's residual is freed of its projection on the score, which corrects for theta being estimated.
@@ -44,13 +43,12 @@ def lz_star(estimator: Estimator, bundles: Bundles, theta: Floats, spread: Calla
     # Small whole numbers sort in one pass.
     below = np.fmin(np.fmax(positions, 0), len(nodes) - 2).astype(np.min_scalar_type(len(nodes)))
     order, fit = np.argsort(below, kind="stable"), np.empty(len(theta))
-    size = max(_FEWEST_PEOPLE, _CELLS_AT_ONCE // len(bundles.first_code))
+    size = max(_FEWEST_PEOPLE, _CELLS_AT_ONCE // len(items.categories))
 
     def judge(first: int) -> None:
         people = order[first : first + size]
-        theirs, out = bundles._replace(patterns=bundles.patterns.take(people, axis=0)), np.empty(len(people))
-        tables = np.empty((len(items.item_of_code), _TERMS)), np.empty((2, len(bundles.members), _TERMS))
-        room = _Scratch(scratch(items), *tables)
+        theirs, out = categories.take(people, axis=0), np.empty(len(people))
+        room = _Scratch(scratch(items), np.empty((2, len(items.item_of_code), _TERMS)))
         _interpolate(items, theirs, nodes, positions.take(people), below.take(people).astype(np.int64), room, out)
         fit[people] = out
 
@@ -77,17 +75,6 @@ def _terms_of_answers(items: ItemArrays, theta: float, evaluated: Floats, out: F
             terms[k, _SQUARE], terms[k, _COVARIANCE], terms[k, _INFORMATION] = square, covariance, information
 
 
-@subroutine
-def _terms_of_patterns(bundles: Bundles, by_answer: Floats, out: Floats) -> None:
-    for pattern in range(len(out)):
-        sums = (0.0, 0.0, 0.0, 0.0, 0.0)
-        for code in bundles.members[pattern]:
-            if code >= 0:
-                sums = _plus(sums, by_answer[np.uint32(code)])
-        for term in range(_TERMS):
-            out[pattern, term] = sums[term]
-
-
 @inline
 def _plus(sums: _Sums, terms: Floats) -> _Sums:
     return sums[0] + terms[0], sums[1] + terms[1], sums[2] + terms[2], sums[3] + terms[3], sums[4] + terms[4]
@@ -103,19 +90,24 @@ def _standardised(sums: _Sums) -> float:
 
 @kernel
 def _interpolate(
-    items: ItemArrays, bundles: Bundles, nodes: Floats, positions: Floats, below: Ints, room: _Scratch, out: Floats
+    items: ItemArrays,
+    categories: Categories,
+    nodes: Floats,
+    positions: Floats,
+    below: Ints,
+    room: _Scratch,
+    out: Floats,
 ) -> None:
-    patterns, tabulated = bundles.patterns, -1
+    tabulated = -1
     for person, node in enumerate(below):
         while tabulated <= node:
             tabulated = max(tabulated + 1, node)
-            _terms_of_answers(items, nodes[tabulated], room.evaluated, room.by_answer)
-            _terms_of_patterns(bundles, room.by_answer, room.by_pattern[tabulated % 2])
-        lower, upper = room.by_pattern[node % 2], room.by_pattern[1 - node % 2]
+            _terms_of_answers(items, nodes[tabulated], room.evaluated, room.by_answer[tabulated % 2])
+        lower, upper = room.by_answer[node % 2], room.by_answer[1 - node % 2]
         at_lower = at_upper = (0.0, 0.0, 0.0, 0.0, 0.0)
-        for bundle in range(patterns.shape[1]):
-            if patterns[person, bundle] >= 0:
-                code = np.uint32(bundles.first_code[bundle] + patterns[person, bundle])
+        for item in range(categories.shape[1]):
+            if categories[person, item] >= 0:
+                code = np.uint32(items.first_code[item] + categories[person, item])
                 at_lower, at_upper = _plus(at_lower, lower[code]), _plus(at_upper, upper[code])
         share = positions[person] - node
         out[person] = (1 - share) * _standardised(at_lower) + share * _standardised(at_upper)

@@ -40,11 +40,6 @@ class Traits:
     def of_items(self, rows: Ints) -> "Traits":
         return Traits(self.names, self.directions[rows], self.covariance)
 
-    def owners(self, measured: tuple[int, ...]) -> Ints:
-        """For each item, the place in `measured` of the trait on which its slope is steepest, or else -1."""
-        slopes = np.abs(self.directions[:, measured])
-        return np.where(slopes.any(axis=1), slopes.argmax(axis=1), -1)
-
     def projected(self, parameters: pl.DataFrame, trait: int) -> pl.DataFrame:
         """The items' parameters on one trait, with the others integrated out as in Ip (2010).
 

@@ -20,8 +20,8 @@ from stopwise.report.methods import Methods
 from stopwise.report.recommendation import rules_with
 from stopwise.report.rule_figures import about_figures, with_figures
 from stopwise.report.terms import terms_of
-from stopwise.rules.traits import CurtailEllipse
-from stopwise.simulation.metrics import about
+from stopwise.rules.several_traits import CurtailEllipse
+from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.results import Results
 
 _ALL_CLOSED = " each(...) holds once all its traits are closed, also if their limits closed them."

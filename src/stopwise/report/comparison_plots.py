@@ -16,7 +16,7 @@ from stopwise.report.style import GREY, INK, LINE_HEIGHT, legend_below, most_lin
 from stopwise.report.terms import Terms, terms_of
 from stopwise.rules.monitor import Monitor
 from stopwise.simulation.cohorts import Group, Recorded
-from stopwise.simulation.metrics import METRICS
+from stopwise.simulation.metrics.columns import METRICS
 from stopwise.simulation.results import Results
 from stopwise.simulation.run import administer
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from stopwise.report.terms import PLAIN, Terms
-from stopwise.simulation.metrics import METRICS, about
+from stopwise.simulation.metrics.columns import METRICS, about
 
 _SHARES = {"max_exposure", "overlap", "met", "share", "target", "within"}
 _SHARES |= {name for name, metric in METRICS.items() if metric.share}

@@ -12,9 +12,9 @@ from stopwise.report.display import DisplayTable
 from stopwise.report.evidence_findings import without_twins
 from stopwise.report.terms import Terms, terms_of
 from stopwise.simulation.cohorts import Recorded
-from stopwise.simulation.metrics import about
+from stopwise.simulation.metrics.columns import about
+from stopwise.simulation.metrics.screening import CELLS, RATES
 from stopwise.simulation.results import Results
-from stopwise.simulation.screening import CELLS, RATES
 
 _MOST_TERMINAL_ROWS, _SUMS_ACROSS = 24, 3
 _AGREEMENT = ["correlation_full_bank", "agreement_lower", "agreement_upper", "reliability", "at_floor", "at_ceiling"]

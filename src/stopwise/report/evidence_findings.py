@@ -8,9 +8,9 @@ from stopwise.report.findings import Row, length, share, side_effects
 from stopwise.report.pooled_bands import FEWEST_IN_BAND
 from stopwise.report.terms import Terms, terms_of
 from stopwise.simulation.cohorts import Recorded
+from stopwise.simulation.metrics.screening import RATES
 from stopwise.simulation.population import Population
 from stopwise.simulation.results import Results
-from stopwise.simulation.screening import RATES
 from stopwise.simulation.visits import FollowUp, TrueChange
 from stopwise.spelling import spelled
 

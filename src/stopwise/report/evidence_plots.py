@@ -10,9 +10,9 @@ from stopwise.report.pooled_bands import FEWEST_IN_BAND
 from stopwise.report.rule_figures import MOST_IN_PANEL, Looks, RulePanels
 from stopwise.report.style import LINE_HEIGHT, most_lines, name_rows
 from stopwise.report.terms import terms_of
-from stopwise.simulation.agreement import Z_95
+from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.screening import RATES
 from stopwise.simulation.results import Results
-from stopwise.simulation.screening import RATES
 
 MOST_ROWS, _NAME_WIDTH = 24, 24
 

@@ -9,7 +9,7 @@ from stopwise.report.evidence import Topic
 from stopwise.report.pooled_bands import FEWEST_IN_BAND
 from stopwise.report.rule_figures import with_figures
 from stopwise.report.terms import terms_of
-from stopwise.simulation.metrics import about
+from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.results import Results
 from stopwise.simulation.visits import FollowUp
 

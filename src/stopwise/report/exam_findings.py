@@ -8,9 +8,9 @@ from stopwise.report import display, intervals, trait_tables
 from stopwise.report.display import DisplayTable
 from stopwise.report.evidence_findings import MOST_TOLD, listed, rest, without_twins
 from stopwise.report.terms import terms_of
-from stopwise.simulation.agreement import Z_95
-from stopwise.simulation.metrics import AT_EACH_CUT, NEAR_A_CUT, of_each_trait
-from stopwise.simulation.moments import mean_and_error, with_total
+from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.columns import AT_EACH_CUT, NEAR_A_CUT, of_each_trait
+from stopwise.simulation.metrics.moments import mean_and_error, with_total
 from stopwise.simulation.results import Results
 
 

@@ -8,7 +8,7 @@ from stopwise.report.display import DisplayTable
 from stopwise.report.document import Section
 from stopwise.report.findings import share
 from stopwise.report.terms import terms_of
-from stopwise.simulation.metrics import about
+from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.results import Results
 
 _DEFINITIONS = {

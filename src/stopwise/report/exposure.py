@@ -14,7 +14,7 @@ from stopwise.report import display
 from stopwise.report.display import DisplayTable
 from stopwise.report.terms import terms_of
 from stopwise.simulation.cohorts import Recorded
-from stopwise.simulation.exposure import band_name
+from stopwise.simulation.exposure.counts import band_name
 from stopwise.simulation.results import Results
 
 if TYPE_CHECKING:

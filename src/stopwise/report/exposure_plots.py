@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.report.rule_figures import MOST_IN_PANEL, Looks, RulePanels
 from stopwise.report.style import GREY, percentages, wrapped
-from stopwise.simulation.agreement import Z_95
+from stopwise.simulation.metrics.agreement import Z_95
 from stopwise.simulation.results import Results
 
 _MOST_LEVEL_NAMES, _SPREAD_OF_RULES = 6, 0.35

@@ -11,7 +11,7 @@ from stopwise.report.document import Document, Section
 from stopwise.report.factorial_findings import condition, level
 from stopwise.report.style import legend_below, lines, look, most_lines, name_rows, panels, wrapped
 from stopwise.report.terms import PLAIN, Terms
-from stopwise.simulation.agreement import Z_95
+from stopwise.simulation.metrics.agreement import Z_95
 
 _ROWS_IN_A_FIGURE, _MOST_FIGURES, _MOST_BANKS, _MOST_ROWS = 4, 6, 12, 200
 _FEWEST_IN_A_BAND = 20

@@ -10,7 +10,7 @@ from stopwise.report import trait_tables
 from stopwise.report.recommendation import MOST_EXTRA_ERROR, MOST_WRONG_STOPS, OF_DECISIONS, Recommendation, rules_with
 from stopwise.report.terms import PLAIN, Terms, terms_of
 from stopwise.rules.curtailment import CurtailClt
-from stopwise.rules.traits import CurtailEllipse, Each, Separately
+from stopwise.rules.several_traits import CurtailEllipse, Each, Separately
 from stopwise.simulation.results import Results
 from stopwise.spelling import spelled
 

@@ -9,10 +9,10 @@ from stopwise._kernels import Floats
 from stopwise.report.findings import Row, share
 from stopwise.report.pooled_bands import FEWEST_IN_BAND
 from stopwise.report.terms import Terms
-from stopwise.simulation.agreement import Z_95
-from stopwise.simulation.metrics import of_each_trait
+from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.columns import of_each_trait
+from stopwise.simulation.metrics.screening import rates
 from stopwise.simulation.results import Results
-from stopwise.simulation.screening import rates
 
 NOTE = "Ranges in brackets are 95% intervals."
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
-from stopwise.simulation.metrics import INGREDIENTS, METRICS, metrics_of, of_each_trait
+from stopwise.simulation.metrics.columns import INGREDIENTS, METRICS, metrics_of, of_each_trait
 from stopwise.simulation.results import Results
 
 FEWEST_IN_BAND = 20

@@ -7,7 +7,7 @@ import polars as pl
 
 from stopwise.rules.curtailment import CurtailClt
 from stopwise.rules.decisions import DecisionRule
-from stopwise.rules.traits import CurtailEllipse
+from stopwise.rules.several_traits import CurtailEllipse
 from stopwise.simulation.results import Results
 
 MOST_WRONG_STOPS, MOST_EXTRA_ERROR = 0.03, 0.05

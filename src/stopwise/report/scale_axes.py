@@ -9,7 +9,7 @@ from matplotlib.ticker import AutoLocator, FuncFormatter
 from stopwise.report.style import percentages
 from stopwise.report.terms import Terms
 from stopwise.scale import Scale, Unit
-from stopwise.simulation.metrics import METRICS
+from stopwise.simulation.metrics.columns import METRICS
 
 
 class _RoundScores(AutoLocator):

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from stopwise.scale import T_SCORE, THETA, Scale, Unit
-from stopwise.simulation.metrics import METRICS
+from stopwise.simulation.metrics.columns import METRICS
 from stopwise.simulation.results import Results
 
 

@@ -12,7 +12,7 @@ from stopwise.report.display import DisplayTable
 from stopwise.report.document import Section
 from stopwise.report.rule_figures import MOST_IN_PANEL, looks_of, with_figures
 from stopwise.report.terms import terms_of
-from stopwise.simulation.metrics import about
+from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.results import Results
 
 _MOST_ROWS = 40

@@ -5,7 +5,7 @@ import polars as pl
 from stopwise.report import display
 from stopwise.report.display import DisplayTable
 from stopwise.report.terms import PLAIN, Terms, terms_of
-from stopwise.rules.traits import Separately
+from stopwise.rules.several_traits import Separately
 from stopwise.simulation.results import Results
 
 _MOST_TERMINAL_ROWS = 12

@@ -10,8 +10,8 @@ from stopwise.rules.length import AllHighest, AllLowest, Items
 from stopwise.rules.memory import Once
 from stopwise.rules.precision import MinInfo, PredictedReduction, StandardError
 from stopwise.rules.promis import PromisPediatric, PromisRecommended, PromisScreener, PromisStandard
+from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Separately
 from stopwise.rules.text import RULES, load_plugin, parse, register
-from stopwise.rules.traits import CurtailEllipse, Each, Ellipse, Separately
 
 items = Items
 se = StandardError

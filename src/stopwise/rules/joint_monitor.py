@@ -6,12 +6,12 @@ import numpy as np
 
 from stopwise._kernels import Ints
 from stopwise.engine.block import Block
-from stopwise.engine.constraints.traits import spent
+from stopwise.engine.constraints.trait_limits import spent
 from stopwise.engine.histories import Scores
 from stopwise.engine.joint_trace import JointTrace
 from stopwise.rules.base import first_to_hold
 from stopwise.rules.monitor import EXHAUSTED, MAX_ITEMS, Monitor, Outcome, Stopping
-from stopwise.rules.traits import Each
+from stopwise.rules.several_traits import Each
 
 _OPEN = np.iinfo(np.int64).min
 

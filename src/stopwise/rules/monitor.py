@@ -36,6 +36,10 @@ class Stopping:
     ceiling: int | None = None
     traits: tuple["Stopping", ...] = ()
 
+    @property
+    def of_each_trait(self) -> tuple["Stopping", ...]:
+        return self.traits or (self,)
+
     @cached_property
     def reasons(self) -> tuple[str, ...]:
         """Why a test can end. The constants for limits index this from the end."""

@@ -6,14 +6,14 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stopwise._kernels import Bits, Codes, Floats, Ints, kernel
+from stopwise._kernels import Bits, Codes, Floats, Ints
 from stopwise.engine import itemsets
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.histories import Scores
 from stopwise.engine.randomness import Purpose, correlated, derived_keys, examinee_keys, uniform
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories, answer_codes
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.joint import JointEstimator
 from stopwise.irt.grid import integration_grid
@@ -102,7 +102,7 @@ class Recorded:
     """Real people. An item that one did not answer is not eligible or, in a hybrid study, gets a simulated answer."""
 
     estimator: Estimator
-    categories: NDArray[np.int8]
+    categories: Categories
     seed: int
     hybrid: bool = False
     subgroups: tuple[Subgroups, ...] = ()
@@ -176,17 +176,3 @@ class Recorded:
 
 
 Cohort = Simulated | Recorded
-
-
-def answer_codes(bank: Bank, categories: NDArray[np.int8]) -> Codes:
-    """From a row of categories per person to a column of answer codes per person."""
-    codes = np.empty(categories.shape[::-1], np.int32)
-    _encode(categories, bank.items.first_code, codes)
-    return codes
-
-
-@kernel
-def _encode(categories: NDArray[np.int8], first_code: Ints, codes: Codes) -> None:
-    for item in range(len(codes)):
-        for person in range(len(categories)):
-            codes[item, person] = first_code[item] + categories[person, item] if categories[person, item] >= 0 else -1

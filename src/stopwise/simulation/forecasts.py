@@ -13,7 +13,7 @@ from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError
 from stopwise.rules import curtail_clt
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.moments import mean_and_error, moments
+from stopwise.simulation.metrics.moments import mean_and_error, moments
 from stopwise.simulation.population import band_of
 from stopwise.simulation.workers import Sums
 

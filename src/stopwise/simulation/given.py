@@ -32,7 +32,7 @@ class GivenTests:
         """
         lengths = np.count_nonzero(codes >= 0, axis=0)
         answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
-        levels = np.full((len(lengths), len(self.stopping.traits) or 1), NO_DECISION)
+        levels = np.full((len(lengths), len(self.stopping.of_each_trait)), NO_DECISION)
         for length in np.unique(lengths[lengths > 0]).tolist():
             people = np.flatnonzero(lengths == length)
             tests = answers_first[:length, people]

@@ -12,13 +12,13 @@ from stopwise._kernels import Floats
 from stopwise.errors import DesignError
 from stopwise.simulation import subgroups
 from stopwise.simulation.cohorts import Cohort, Recorded
-from stopwise.simulation.exposure import cut_points
-from stopwise.simulation.fitting import forced_items
-from stopwise.simulation.metrics import metrics_of, of_each_trait
-from stopwise.simulation.moments import mean_and_error
+from stopwise.simulation.exposure.counts import cut_points
+from stopwise.simulation.exposure.fitting import forced_items
+from stopwise.simulation.metrics.columns import metrics_of, of_each_trait
+from stopwise.simulation.metrics.moments import mean_and_error
+from stopwise.simulation.metrics.tally import GAPS
 from stopwise.simulation.run import Arm
 from stopwise.simulation.sample import Sample
-from stopwise.simulation.tally import GAPS
 from stopwise.simulation.workers import Sums
 
 

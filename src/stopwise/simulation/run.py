@@ -12,10 +12,10 @@ from stopwise.engine.plan import Plan
 from stopwise.rules.joint_monitor import monitor_for
 from stopwise.rules.monitor import Monitor, Stopping
 from stopwise.rules.precision import StandardError
-from stopwise.rules.traits import CurtailEllipse, Each, Ellipse, Never
+from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never
 from stopwise.simulation.cohorts import Cohort, Group, Simulated
-from stopwise.simulation.outcomes import Outcomes
-from stopwise.simulation.tally import tally, test_rows, usage
+from stopwise.simulation.metrics.outcomes import Outcomes
+from stopwise.simulation.metrics.tally import tally, test_rows, usage
 from stopwise.simulation.workers import Sums, Workers
 
 

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
-from stopwise.simulation.metrics import metrics_of, of_each_trait
+from stopwise.simulation.metrics.columns import metrics_of, of_each_trait
+from stopwise.simulation.metrics.screening import CELLS, rates
 from stopwise.simulation.run import Arm
 from stopwise.simulation.sample import Sample
-from stopwise.simulation.screening import CELLS, rates
 from stopwise.simulation.workers import Sums
 
 
 def _of_each_trait(arm: Arm, sums: Sums) -> Iterator[tuple[dict[str, str], Sums]]:
     """With the labels of its rows."""
     for name, own in zip(arm.plan.trait_names, of_each_trait(sums), strict=True):
-        yield {"rule": str(arm.stopping.rule)} | ({"trait": name} if arm.plan.measured else {}), own
+        yield {"rule": str(arm.stopping.rule), "trait": name}, own
 
 
 def metrics_by_group(arms: Sequence[Arm], sums: Sequence[Sums], sample: Sample) -> pl.DataFrame:
@@ -28,7 +28,8 @@ def metrics_by_group(arms: Sequence[Arm], sums: Sequence[Sums], sample: Sample) 
                 metrics = {name: values[:-1] for name, values in metrics_of(own).items()}
                 columns: dict[str, Any] = {**labels, "by": by, "group": pl.Series(names, dtype=pl.String), **metrics}
                 frames.append(pl.DataFrame(columns, nan_to_null=True))
-    return pl.concat(frames, how="diagonal").cast({"examinees": pl.Int64}).filter(pl.col("examinees") > 0)
+    table = pl.concat(frames, how="diagonal").cast({"examinees": pl.Int64}).filter(pl.col("examinees") > 0)
+    return arms[0].plan.bank.as_shown(table)
 
 
 def screening_table(arms: Sequence[Arm], sums: Sequence[Sums], sample: Sample, usual_standard: str) -> pl.DataFrame:
@@ -36,7 +37,7 @@ def screening_table(arms: Sequence[Arm], sums: Sequence[Sums], sample: Sample, u
     for arm, of_rule in zip(arms, sums, strict=True):
         for place, (labels, own) in enumerate(_of_each_trait(arm, of_rule)):
             against = sample.criteria.get(arm.plan.trait_names[place], usual_standard)
-            for index, cut in enumerate((arm.stopping.traits or [arm.stopping])[place].cuts):
+            for index, cut in enumerate(arm.stopping.of_each_trait[place].cuts):
                 about = labels | {
                     "cut": float(cut),
                     "cases": "below" if arm.cases_below else "above",
@@ -48,7 +49,8 @@ def screening_table(arms: Sequence[Arm], sums: Sequence[Sums], sample: Sample, u
                     frames.append(_rows(about, by, names, counts).filter(pl.col("examinees") > 0))
     if not frames:
         return pl.DataFrame(schema={"rule": pl.String})
-    return pl.concat(frames) if sample.subgroups else pl.concat(frames).drop("by", "group")
+    table = arms[0].plan.bank.as_shown(pl.concat(frames))
+    return table if sample.subgroups else table.drop("by", "group")
 
 
 def _rows(about: dict[str, Any], by: str | None, names: list[str | None], counts: Ints) -> pl.DataFrame:

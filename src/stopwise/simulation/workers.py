@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stopwise._checks import whole
-from stopwise.engine.abandoning import watch
+from stopwise.engine.cancellation import watch
 
 Sums = dict[Any, Any]
 """What a block returns: whole-number arrays, which add exactly in any order, lists, which join, and more sums."""
@@ -115,12 +115,12 @@ class Workers:
             yield remote_submitter(self.client, job, run_span)
             return
         job.prepare()
-        abandoned = threading.Event()
-        pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(abandoned,))
+        cancelled = threading.Event()
+        pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(cancelled,))
         try:
             yield lambda first, count: pool.submit(run_span, job, first, count)
         finally:
-            abandoned.set()
+            cancelled.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -161,7 +161,7 @@ def _check_purposes(design: Design, rules: list[Rule], change: object, criterion
     named = [arm.stopping for rule in rules if (arm := design.planner.arm(rule)).stopping.cuts]
     if criterion is not None and not named:
         raise DesignError(f"{spelled('criterion')} needs a cut score to screen with. Pass {spelled('cuts')}.")
-    of_each_trait = {own.cuts for stopping in named for own in stopping.traits or [stopping]}
+    of_each_trait = {own.cuts for stopping in named for own in stopping.of_each_trait}
     return of_each_trait.pop() if len(of_each_trait) == 1 else design.planner.cuts
 
 

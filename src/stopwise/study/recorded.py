@@ -17,7 +17,8 @@ from stopwise.files.answers.groups import PerPerson as PerPerson
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import read_responses
 from stopwise.files.tables.sheets import Source
-from stopwise.simulation.cohorts import Recorded, Subgroups, answer_codes
+from stopwise.irt.categories import answer_codes
+from stopwise.simulation.cohorts import Recorded, Subgroups
 from stopwise.simulation.sample import Sample
 from stopwise.spelling import spelled
 
@@ -69,7 +70,7 @@ def recorded_cohort(
 
 
 def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Design) -> Mapping[str, PerPerson]:
-    names = design.planner.traits.names if design.planner.traits else design.bank.traits
+    names = design.planner.arm(design.stop).plan.trait_names
     if criterion is None:
         return {}
     if not isinstance(criterion, Mapping):

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from stopwise._checks import number, whole
 from stopwise._kernels import Floats, Ints, Mask, kernel
@@ -21,8 +20,8 @@ from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories, answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
-from stopwise.irt.estimators.many import Scorer, distinct_rows
 from stopwise.irt.intervals import error_for_interval
 from stopwise.irt.person_fit import lz_star
 from stopwise.rules.monitor import NO_DECISION, Stopping
@@ -96,29 +95,24 @@ def score(
         design = design.replace(**scoring)
         arm = design.planner.arm(design.stop)
         sitting = _as_given(arm.plan, arm.stopping, scorer.method == "ml" and estimator is None)
-        if arm.plan.measured is not None:
-            traits = arm.plan.measured.traits
-            scorer = replace(arm.plan.estimator, method=scorer.method, length=len(bank))
+        traits = arm.plan.traits.traits
+        scorer = replace(arm.plan.estimator, method=scorer.method, fallback=None, length=len(bank))
 
     rows, which = distinct_rows(categories, bank.categories)
     with ThreadPoolExecutor(available_threads() if threads is None else whole("threads", threads, most=1024)) as pool:
-        prepared = Scorer(scorer, rows)
-        theta, se, levels = _estimates(prepared, traits, sitting, pool)
+        theta, se, levels = _estimates(scorer, rows, traits, sitting, pool)
         wide = se
         if scorer.method != "eap":
-            *posterior, _ = _estimates(Scorer(replace(scorer, method="eap"), rows), traits, None, pool)
+            *posterior, _ = _estimates(replace(scorer, method="eap"), rows, traits, None, pool)
             wide = error_for_interval(theta, se, *posterior)
-        fit = _person_fit(prepared, traits, theta, pool) if person_fit else np.empty(theta.shape)
+        fit = _person_fit(scorer, rows, traits, theta, pool) if person_fit else np.empty(theta.shape)
 
-    owners = np.zeros(len(bank), np.int64) if bank.structure is None else bank.structure.owners(traits)
-    answered = np.column_stack([_answers_among(rows, owners == place) for place in range(len(traits))])
-    unscored = answered == 0
-    if bank.structure:
-        bears_on = bank.items.directions != 0
-        if design is None:
-            # A test reports only the traits that it asked about. A bank's scores are the estimates, as in mirt.
-            bears_on = bears_on @ (bank.structure.covariance != 0)
-        unscored = np.column_stack([_answers_among(rows, bears_on[:, trait]) == 0 for trait in traits])
+    answered = np.column_stack([_answers_among(rows, bank.owners(traits) == place) for place in range(len(traits))])
+    bears_on = bank.items.directions != 0
+    if design is None:
+        # A test reports only the traits that it asked about. A bank's scores are the estimates, as in mirt.
+        bears_on = bears_on @ (bank.covariance != 0)
+    unscored = np.column_stack([_answers_among(rows, bears_on[:, trait]) == 0 for trait in traits])
     theta[unscored] = se[unscored] = fit[unscored] = np.nan
     levels[unscored] = NO_DECISION
     theta, se, fit, answered, levels = theta[which], se[which], fit[which], answered[which], levels[which]
@@ -132,7 +126,7 @@ def score(
         "answered": answered.ravel(),
         **({"lz_star": fit.ravel()} if person_fit else {}),
     }
-    scores = pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting)))
+    scores = bank.as_shown(pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting))))
     if sitting is None or not sitting.stopping.cuts:
         return scores
     if recorded.cut_short is not None:
@@ -147,15 +141,13 @@ def _who(recorded: Responses, bank: Bank, traits: tuple[int, ...]) -> dict[str, 
     """The columns that say whose score each row is, and on which trait."""
     people = np.repeat(np.arange(len(recorded)), len(traits))
     about = recorded.identities.to_dict()
-    if bank.structure is None:
-        return {"examinee": people, **about}
     names = pl.Series(bank.traits).gather(np.tile(traits, len(recorded)))
     return {"examinee": people, **{name: column.gather(people) for name, column in about.items()}, "trait": names}
 
 
 def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any]:
     """`complete` is null for a trait that has no cuts."""
-    by_trait = stopping.traits or (stopping,)
+    by_trait = stopping.of_each_trait
     has_cuts = pl.Series(np.tile([bool(own.cuts) for own in by_trait], len(levels)))
     disagrees = [own.disagrees(theta[:, place], levels[:, place]) for place, own in enumerate(by_trait)]
     return {
@@ -165,14 +157,14 @@ def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any
     }
 
 
-def _answers_among(categories: NDArray[np.int8], items: Mask) -> Ints:
+def _answers_among(categories: Categories, items: Mask) -> Ints:
     counts = np.empty(len(categories), np.int64)
     _count_answers(categories, np.ascontiguousarray(items), counts)
     return counts
 
 
 @kernel
-def _count_answers(categories: NDArray[np.int8], items: Mask, counts: Ints) -> None:
+def _count_answers(categories: Categories, items: Mask, counts: Ints) -> None:
     for person in range(len(counts)):
         count = np.int32(0)
         for item in range(len(items)):
@@ -181,41 +173,44 @@ def _count_answers(categories: NDArray[np.int8], items: Mask, counts: Ints) -> N
 
 
 def _estimates(
-    scorer: Scorer, traits: tuple[int, ...], sitting: GivenTests | None, pool: ThreadPoolExecutor
+    estimator: Estimator,
+    rows: Categories,
+    traits: tuple[int, ...],
+    sitting: GivenTests | None,
+    pool: ThreadPoolExecutor,
 ) -> tuple[Floats, Floats, Ints]:
     """Theta, its SE and the decision, with a column for each of `traits`."""
-    people, items = scorer.categories.shape
+    people, items = rows.shape
     (theta, se), levels = np.empty((2, people, len(traits))), np.zeros((people, len(traits)), np.int64)
-    size = max(1, _CELLS_AT_ONCE // max(items, scorer.estimator.empty_state.size))
+    size = max(1, _CELLS_AT_ONCE // max(items, estimator.empty_state.size))
 
     def score_part(first: int) -> None:
         part = slice(first, first + size)
-        thetas, errors = scorer.score(part)
+        codes = answer_codes(estimator.bank, rows[part])
+        thetas, errors = estimator.score(codes)
         if sitting is not None:
-            levels[part] = sitting.conclude(scorer.codes(part), thetas, errors)
+            levels[part] = sitting.conclude(codes, thetas, errors)
         theta[part], se[part] = (each.reshape(len(each), -1).take(traits, axis=1) for each in (thetas, errors))
 
     list(pool.map(score_part, range(0, people, size)))
     return theta, se, levels
 
 
-def _person_fit(scorer: Scorer, traits: tuple[int, ...], theta: Floats, pool: ThreadPoolExecutor) -> Floats:
+def _person_fit(
+    estimator: Estimator, rows: Categories, traits: tuple[int, ...], theta: Floats, pool: ThreadPoolExecutor
+) -> Floats:
     """A battery's traits are each judged on their own items. Where an item measures several, none is."""
-    joint, bank = scorer.estimator, scorer.estimator.bank
+    bank, fit = estimator.bank, np.full(theta.shape, np.nan)
     if bank.structure is None:
-        return lz_star(joint, scorer.bundles, theta[:, 0], pool.map)[:, None]
-    fit = np.full(theta.shape, np.nan)
-    for place, trait in enumerate(traits if bank.structure.is_battery else ()):
-        if len(items := np.flatnonzero(bank.structure.directions[:, trait])):
-            prior = (joint.prior[0], joint.prior[1] / bank.structure.covariance[trait, trait])
-            own_bank = bank.of_trait(trait, items)
-            own = Estimator(own_bank, joint.method, prior, joint.theta_range, joint.standard_error, length=len(items))
-            alone = Scorer(own, scorer.categories.take(items, axis=1))
-            fit[:, place] = lz_star(own, alone.bundles, _estimates(alone, (0,), None, pool)[0][:, 0], pool.map)
+        return lz_star(estimator, rows, theta[:, 0], pool.map)[:, None]
+    for place, trait in enumerate(traits if bank.is_battery else ()):
+        if len(items := np.flatnonzero(bank.items.directions[:, trait])):
+            own, answers = estimator.for_trait(trait, items, len(items)), rows.take(items, axis=1)
+            fit[:, place] = lz_star(own, answers, _estimates(own, answers, (0,), None, pool)[0][:, 0], pool.map)
     return fit
 
 
-def _without_pretest(design: Design, categories: NDArray[np.int8]) -> NDArray[np.int8]:
+def _without_pretest(design: Design, categories: Categories) -> Categories:
     unscored = itemsets.unpacked(design.planner.arm(design.stop).plan.unscored, len(design.bank))
     return np.where(unscored, np.int8(-1), categories) if unscored.any() else categories
 

@@ -123,9 +123,8 @@ class _Search:
         ranked = drawn[np.argsort(drawn.reshape(_DRAWN, -1)[:, plan.leading_trait])]
         self._information = bank.information(ranked[_DRAWN // _KEPT // 2 :: _DRAWN // _KEPT])
         self._directions, self._direction_of = np.unique(bank.items.directions, axis=0, return_inverse=True)
-        covariance = bank.structure.covariance if bank.structure else np.eye(1)
-        self._prior = np.linalg.inv(covariance) * max(plan.estimator.prior[1], _FLATTEST_PRIOR)
-        self._plan, self._measured = plan, plan.measured.traits if plan.measured else (0,)
+        self._prior = np.linalg.inv(bank.covariance) * max(plan.estimator.prior[1], _FLATTEST_PRIOR)
+        self._plan, self._measured = plan, plan.traits.traits
         self._withheld = itemsets.unpacked(plan.withheld, len(bank))[0]
 
     def gains(self, chosen: list[int]) -> Floats:
@@ -165,16 +164,13 @@ def sum_score_tables(arms: Sequence[Arm], scale: Scale) -> pl.DataFrame:
     frames = []
     for arm in arms:
         plan, items = arm.plan, np.array(arm.plan.first_items)
-        if plan.bank.structure and not plan.bank.structure.is_battery:
-            continue
-        for place, name in enumerate(plan.trait_names):
-            own = items[plan.measured.owner[items] == place] if plan.measured else items
-            if own.size:
-                labels = {"rule": str(arm.stopping.rule)} | ({"trait": name} if plan.measured else {})
-                estimator = plan.for_trait(place).estimator if plan.measured else plan.estimator
-                bank = plan.bank.of_trait(plan.bank.traits.index(name), own)
-                eap = Estimator(bank, "eap", estimator.prior, estimator.theta_range, length=len(bank))
-                frames.append(pl.DataFrame(labels | _sum_score_columns(eap, scale), nan_to_null=True))
+        for place, trait in enumerate(plan.traits.traits if plan.bank.is_battery else ()):
+            if (own := items[plan.traits.owner[items] == place]).size:
+                labels = {"rule": str(arm.stopping.rule), "trait": plan.bank.traits[trait]}
+                eap = replace(plan.estimator.for_trait(trait, own, len(own)), method="eap")
+                frames.append(
+                    plan.bank.as_shown(pl.DataFrame(labels | _sum_score_columns(eap, scale), nan_to_null=True))
+                )
     return pl.concat(frames) if frames else pl.DataFrame(schema={"rule": pl.String})
 
 

@@ -51,7 +51,7 @@ def simulated_cohort(
         whole("examinees", examinees, most=MOST_EXAMINEES),
         whole("seed", seed, least=0, most=LARGEST_SEED),
         misfits,
-        design.planner.traits.traits[0] if design.planner.traits else 0,
+        design.planner.arm(design.stop).plan.leading_trait,
     )
 
 

@@ -3,7 +3,7 @@
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.rules import items
-from stopwise.simulation.metrics import metrics_of
+from stopwise.simulation.metrics.columns import metrics_of
 from stopwise.simulation.run import Arm
 from stopwise.simulation.workers import Sums, Workers
 

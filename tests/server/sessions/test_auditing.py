@@ -16,7 +16,7 @@ from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database, read_only
 from stopwise.server.storage.store import Change, Store
-from stopwise.simulation.agreement import Z_95
+from stopwise.simulation.metrics.agreement import Z_95
 from tests.cli.test_commands import run
 from tests.helpers import ROOT
 from tests.server.api.test_session_routes import Sitting
@@ -174,7 +174,11 @@ def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
 @pytest.mark.parametrize(("engine", "faults"), [(3, 0), (4, 1)])
 def test_an_interval_from_the_standard_error_alone_is_confirmed_for_earlier_engines(tmp_path, engine, faults):
     store = Store(open_database(str(tmp_path / "tests.db")))
-    result = Stored(store, exam().replace(estimator="map")).finish(1).record.row["result"]
+    result = (
+        Stored(store, sw.Design(sw.demo_bank(), stop="items(2)", estimator="map"))
+        .finish(1, response=0)
+        .record.row["result"]
+    )
     plain = {"score_lower": result["theta"] - Z_95 * result["se"], "score_upper": result["theta"] + Z_95 * result["se"]}
     assert result["score_lower"] < plain["score_lower"] - 0.01
     with store.engine.begin() as connection:

@@ -26,7 +26,7 @@ class Constraint:
         """What follows those tests: the constraint itself, or a copy if it must remember anything of them."""
         return self
 
-    def heed(self, precedent: Precedent) -> None:
+    def follow_precedent(self, precedent: Precedent) -> None:
         """Called in an audit: where several choices are equally valid, make the one that the stored test made."""
 
     def begin(self, tests: Histories) -> None:

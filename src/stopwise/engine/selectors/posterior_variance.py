@@ -7,16 +7,7 @@ import numpy as np
 from stopwise._kernels import Floats, inline, kernel
 from stopwise.engine.selectors.base import BoundedSelector
 from stopwise.engine.selectors.ceilings import Knots, Mixture, broken_lines, mix_for_divergence, mixture_for, weigh
-from stopwise.engine.selectors.rough_variances import (
-    Core,
-    RoughRoom,
-    RoughTable,
-    core_of,
-    least_expected_variances,
-    rough_room,
-    rough_table,
-)
-from stopwise.engine.selectors.search import EVERY_GROUP, Groups, Search, Singles, search_row
+from stopwise.engine.selectors.search import Groups, Search, Singles, search_row
 from stopwise.engine.view import View
 from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.models.base import PROBABILITY
@@ -36,14 +27,8 @@ class PosteriorVariance(BoundedSelector):
     def run(self, view: View, search: Search) -> None:
         posterior, bank, setup = view.posterior(), view.bank, view.histories.setup
         groups, knots = broken_lines(setup, observed=True)
-        rough = setup.table(rough_table, *setup.estimator.theta_range, len(posterior.nodes))
-        tables = _Tables(bank.items, knots, posterior.nodes, posterior.table(Quantity.PROBABILITY), rough)
-        room = _Room(
-            scratch(bank.items),
-            np.empty(len(posterior.nodes)),
-            mixture_for(groups),
-            rough_room(bank, len(posterior.nodes)),
-        )
+        tables = _Tables(bank.items, knots, posterior.nodes, posterior.table(Quantity.PROBABILITY))
+        room = _Room(scratch(bank.items), np.empty(len(posterior.nodes)), mixture_for(groups))
         _search(search, groups, tables, room, view.theta, posterior.weights)
 
 
@@ -52,26 +37,23 @@ class _Tables(NamedTuple):
     knots: Knots
     nodes: Floats
     probability: Floats
-    rough: RoughTable
 
 
 class _Room(NamedTuple):
     evaluated: Floats
     by_node: Floats
     mixture: Mixture
-    rough: RoughRoom
 
 
 class _Examinee(NamedTuple):
     tables: _Tables
     room: _Room
     theta: float
-    mean: float
     variance: float
     weights: Floats
     start: int
     """The node of the first of those weights."""
-    core: Core
+    listed: int
 
 
 @inline
@@ -102,37 +84,25 @@ def _value(examinee: _Examinee, item: int) -> float:
 
 @inline
 def _bound(examinee: _Examinee, features: Singles, group: int, out: Singles) -> None:
-    if group == EVERY_GROUP:
-        _least_for_groups(examinee, features, out)
-    else:
-        least_expected_variances(examinee.tables.rough, examinee.room.rough, examinee.core, group, out)
-    for column in range(len(out)):
-        out[column] = max(_gain(examinee, out[column] * _BELOW_ROUNDING - _ROUNDING), 0.0)
-
-
-@inline
-def _least_for_groups(examinee: _Examinee, features: Singles, out: Singles) -> None:
     """A variance is half the mean squared gap between two draws. From that, Jensen's inequality shows that V exp(-K)
     is the least that can be expected, where K is the posterior mean of KL(estimate, theta) (1 + (theta - mean)^2 / V).
     """
-    weights, room, variance = examinee.weights, examinee.room, examinee.variance
-    nodes = examinee.tables.nodes[examinee.start : examinee.start + len(weights)]
-    for node in range(len(nodes)):
-        room.by_node[node] = weights[node] * (1 + (nodes[node] - examinee.mean) ** 2 / variance)
-    listed = mix_for_divergence(room.mixture, examinee.tables.knots, examinee.theta, nodes, room.by_node)
-    weigh(room.mixture, listed, features, out)
-    for group in range(len(out)):
-        out[group] = variance * (2 - out[group]) / (2 + out[group])  # This is just below exp(-K), and vectorises.
+    weigh(examinee.room.mixture, examinee.listed, features, out)
+    for column in range(len(out)):
+        least = examinee.variance * (2 - out[column]) / (2 + out[column])  # Just below exp(-K), and it vectorises.
+        out[column] = max(_gain(examinee, least * _BELOW_ROUNDING - _ROUNDING), 0.0)
 
 
 @kernel
 def _search(search: Search, groups: Groups, tables: _Tables, room: _Room, thetas: Floats, weights: Floats) -> None:
     for index in range(len(thetas)):
         start, stop = trim(weights[index])
-        theta, own, ones = thetas[index], weights[index, start:stop], room.by_node
+        theta, own, nodes, by_node = thetas[index], weights[index, start:stop], tables.nodes[start:stop], room.by_node
         for node in range(len(own)):
-            ones[node] = 1.0
-        mean, variance = _moments(own, tables.nodes[start:], ones)
-        core = core_of(room.rough, tables.nodes, weights[index], mean, theta)
-        examinee = _Examinee(tables, room, theta, mean, max(variance, _LEAST_VARIANCE), own, start, core)
-        search_row(search, index, groups, examinee, _bound, _value)
+            by_node[node] = 1.0
+        mean, variance = _moments(own, nodes, by_node)
+        variance = max(variance, _LEAST_VARIANCE)
+        for node in range(len(own)):
+            by_node[node] = own[node] * (1 + (nodes[node] - mean) ** 2 / variance)
+        listed = mix_for_divergence(room.mixture, tables.knots, theta, nodes, by_node)
+        search_row(search, index, groups, _Examinee(tables, room, theta, variance, own, start, listed), _bound, _value)

@@ -83,6 +83,12 @@ class Estimator:
         """What the prior adds to the information behind the standard error."""
         return self.prior[1] if self.method in ("eap", "map") else 0.0
 
+    def for_trait(self, trait: int, items: Ints, length: int) -> "Estimator":
+        """The same method and prior, for one trait from those items alone."""
+        prior = (self.prior[0], self.prior[1] / self.bank.covariance[trait, trait])
+        bank = self.bank.of_trait(trait, items)
+        return Estimator(bank, self.method, prior, self.theta_range, self.standard_error, length=length)
+
     def parts(self, states: Floats) -> Any:
         """Some states in the form that `absorb` takes, as a view of the same memory."""
         return states

@@ -100,7 +100,7 @@ def _restart(design: Design, record: Record) -> Session:
         return live
     shown = [*(event["item"] for event in record.events), row["pending"]]
     timed_out = any(event["kind"] == "timeout" for event in record.events)
-    return live.heeding(filter(None, shown), stopped=row["result"] is not None and not timed_out)
+    return live.with_precedent(filter(None, shown), stopped=row["result"] is not None and not timed_out)
 
 
 def _replay(design: Design, record: Record) -> Row | None:

@@ -10,10 +10,10 @@ from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import examinee_keys
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.demands import Estimates
-from stopwise.simulation.exposure import BandCounts
-from stopwise.simulation.fitting import forced_items
+from stopwise.simulation.exposure.counts import BandCounts
+from stopwise.simulation.exposure.fitting import forced_items
+from stopwise.simulation.exposure.trials import Simulees
 from stopwise.simulation.population import Values
-from stopwise.simulation.trials import Simulees
 from stopwise.study.tuning.families import rounded
 
 _LEAST_ROOM, _ROOM_IN_ERRORS = 0.02, 6

@@ -48,7 +48,7 @@ class ShadowTests(Constraint):
         own._length_when_solved = np.full(size, -1)
         return own
 
-    def heed(self, precedent: Precedent) -> None:
+    def follow_precedent(self, precedent: Precedent) -> None:
         self._precedent = precedent
 
     def begin(self, tests: Histories) -> None:

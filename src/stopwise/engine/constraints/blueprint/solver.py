@@ -7,7 +7,7 @@ search is limited by a count and never by time, so that a slow machine gives the
 import numpy as np
 
 from stopwise._kernels import Ints, Mask
-from stopwise.engine.abandoning import stop_if_abandoned
+from stopwise.engine.cancellation import stop_if_cancelled
 from stopwise.engine.constraints.blueprint.basis import Matrix, room_for
 from stopwise.engine.constraints.blueprint.branching import Assemblies, Problems, improve, room_for_path
 from stopwise.engine.constraints.blueprint.highs import solve_in_integers
@@ -36,13 +36,13 @@ class Assembler:
     def improve(self, problems: Problems, rows: Ints, assemblies: Assemblies) -> None:
         """Give those rows tests of nearly the highest value or, at the limit of the search, the best that it knows."""
         for start in range(0, len(rows), _AT_ONCE):
-            stop_if_abandoned()
+            stop_if_cancelled()
             part = slice(start, start + _AT_ONCE)
             improve(self._matrix, *self._room, self._items, _MOST_PIVOTS, problems.of(part), rows[part], assemblies)
         # A solver that gave up once would do so before every item, so it is then asked only for want of any test.
         resigned = assemblies.hard[rows] & assemblies.found[rows]
         for index in np.flatnonzero(~assemblies.settled[rows] & ~resigned):
-            stop_if_abandoned()
+            stop_if_cancelled()
             self._last_resort(problems.of(index), rows[index], assemblies)
 
     def _last_resort(self, problem: Problems, row: int, assemblies: Assemblies) -> None:

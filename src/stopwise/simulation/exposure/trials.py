@@ -12,7 +12,7 @@ from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import Purpose, examinee_keys, uniform
 from stopwise.rules.monitor import Stopping
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.exposure import band_between
+from stopwise.simulation.exposure.counts import band_between
 from stopwise.simulation.population import Population
 from stopwise.simulation.run import Pass, administer
 from stopwise.simulation.workers import Sums, Workers

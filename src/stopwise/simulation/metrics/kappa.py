@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 
 from stopwise._kernels import Floats
-from stopwise.simulation.agreement import Estimate
-from stopwise.simulation.moments import with_total
+from stopwise.simulation.metrics.agreement import Estimate
+from stopwise.simulation.metrics.moments import with_total
 from stopwise.simulation.workers import Sums
 
 MOST_LEVELS = 7

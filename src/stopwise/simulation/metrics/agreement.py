@@ -3,7 +3,7 @@
 import numpy as np
 
 from stopwise._kernels import Floats
-from stopwise.simulation.moments import mean_and_variance, with_total
+from stopwise.simulation.metrics.moments import mean_and_variance, with_total
 from stopwise.simulation.workers import Sums
 
 Z_95 = 1.959963984540054

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from stopwise._kernels import Floats, Mask
 from stopwise.rules.monitor import NO_DECISION
 from stopwise.scale import Unit
-from stopwise.simulation import agreement, kappa, over_traits, screening
-from stopwise.simulation.agreement import Estimate
-from stopwise.simulation.moments import mean_and_error, with_total
-from stopwise.simulation.outcomes import Outcomes
+from stopwise.simulation.metrics import agreement, kappa, over_traits, screening
+from stopwise.simulation.metrics.agreement import Estimate
+from stopwise.simulation.metrics.moments import mean_and_error, with_total
+from stopwise.simulation.metrics.outcomes import Outcomes
 from stopwise.simulation.workers import Sums
 
 NEAR_A_CUT = 0.25

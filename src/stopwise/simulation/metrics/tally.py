@@ -8,12 +8,12 @@ import polars as pl
 from stopwise._kernels import Floats, Ints
 from stopwise.rules.monitor import NO_DECISION
 from stopwise.simulation.cohorts import Group, Subgroups
-from stopwise.simulation.exposure import BandCounts
-from stopwise.simulation.metrics import INGREDIENTS, METRICS, per_person
-from stopwise.simulation.moments import moments
-from stopwise.simulation.outcomes import Outcomes
+from stopwise.simulation.exposure.counts import BandCounts
+from stopwise.simulation.metrics.columns import INGREDIENTS, METRICS, per_person
+from stopwise.simulation.metrics.moments import moments
+from stopwise.simulation.metrics.outcomes import Outcomes
+from stopwise.simulation.metrics.screening import confusion
 from stopwise.simulation.population import band_of
-from stopwise.simulation.screening import confusion
 from stopwise.simulation.workers import Sums
 
 GAPS = np.linspace(-1.5, 1.5, 7)

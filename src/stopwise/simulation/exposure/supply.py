@@ -13,8 +13,8 @@ from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
 from stopwise.rules.length import Items
 from stopwise.rules.monitor import Stopping
-from stopwise.simulation.exposure import band_name
-from stopwise.simulation.trials import Trial
+from stopwise.simulation.exposure.counts import band_name
+from stopwise.simulation.exposure.trials import Trial
 
 _MOST_NAMED, _ROW = 5, "the blueprint's row"
 _ROOM_FOR_CHANCE, _ROUNDING = 1.1, 1e-9
@@ -69,9 +69,8 @@ def _groups(plan: Plan, stopping: Stopping, forced: Mask) -> Iterator[_Group]:
         due = content.schedule(plan.first_items, length)
         for area, name in enumerate(content.areas):
             yield group(f"the content area {name}", np.equal(content.area_of_item, area), due.count(area))
-    if measured := plan.measured:
-        for place, name in enumerate(measured.names):
-            yield group(f"the trait {name}", measured.owner == place, measured.fewest[place])
+    for place, name in enumerate(plan.trait_names):
+        yield group(f"the trait {name}", plan.traits.owner == place, plan.traits.fewest[place])
     for row in rows:
         # For a sum, no test can do with fewer items than it would take of the heaviest.
         if row.low > 0 and (row.weights >= 0).all() and (len(row.columns) < size or row.weights.min() == 0):

@@ -8,8 +8,8 @@ import numpy as np
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.rules.follow_up import Change
 from stopwise.rules.monitor import Monitor, Outcome
-from stopwise.rules.traits import Ellipse
-from stopwise.simulation.agreement import Z_95
+from stopwise.rules.several_traits import Ellipse
+from stopwise.simulation.metrics.agreement import Z_95
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,8 @@ class Outcomes(Outcome):
     def extreme(self) -> Ints:
         """1 if each of the trait's items got the answer that speaks most for a high theta, -1 for a low one, else 0."""
         plan, codes = self.monitor.block.plan, self.monitor.answer_codes()
-        items, own = plan.bank.items.item_of_code[codes], codes >= 0
-        if plan.measured:
-            own &= plan.measured.owner[items] == plan.measured.traits.index(self.trait)
+        items = plan.bank.items.item_of_code[codes]
+        own = (codes >= 0) & (plan.traits.owner[items] == plan.traits.traits.index(self.trait))
         toward = plan.bank.direction[codes] * np.sign(plan.bank.items.directions[items, self.trait])
         total = np.where(own, toward, 0).sum(axis=0)
         return np.where(np.abs(total) == self.length, np.sign(total), 0).astype(np.int64)

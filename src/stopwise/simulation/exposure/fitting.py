@@ -11,9 +11,9 @@ from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
 from stopwise.rules.monitor import Stopping
-from stopwise.simulation import supply
+from stopwise.simulation.exposure import supply
+from stopwise.simulation.exposure.trials import Simulees, Trial, run_trial, stratum_size
 from stopwise.simulation.population import Population
-from stopwise.simulation.trials import Simulees, Trial, run_trial, stratum_size
 from stopwise.simulation.workers import Workers
 
 Admission = tuple[tuple[int, float], ...]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Mask
-from stopwise.simulation.moments import mean_and_error, moments
+from stopwise.simulation.metrics.moments import mean_and_error, moments
 
 
 def per_person(values: Sequence[NDArray[Any]], included: Sequence[Mask]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from stopwise._kernels import Floats, Ints
-from stopwise.simulation.outcomes import Outcomes
+from stopwise.simulation.metrics.outcomes import Outcomes
 
 CELLS = ("true_negatives", "false_positives", "false_negatives", "true_positives")
 _TRUE_NEGATIVES, _FALSE_POSITIVES, _FALSE_NEGATIVES, _TRUE_POSITIVES = range(4)

@@ -1,13 +1,12 @@
-"""Many people are scored by bundles of items and by distinct rows, and each gets what they would get among few."""
+"""Many people are scored by distinct rows, and each gets what they would get among few."""
 
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
 
 import stopwise as sw
-from stopwise.irt.bundles import bundled
+from stopwise.irt.categories import answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
-from stopwise.irt.estimators.many import Scorer, distinct_rows
 from tests.helpers import made_up_bank, simulated_responses
 from tests.traits.banks import battery
 
@@ -26,37 +25,24 @@ def answers_with_gaps(bank, seed=0):
 def assert_scored_as_among_few(scored, answers, **options):
     many = sw.score(scored, answers, threads=2, check_fit=False, **options)
     few = sw.score(scored, answers[:25], check_fit=False, **options)
-    assert_frame_equal(many.head(len(few)), few, rel_tol=1e-9, abs_tol=1e-9)
+    assert_frame_equal(many.head(len(few)), few, check_exact=True)
     assert many.equals(sw.score(scored, answers, threads=1, check_fit=False, **options))
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_patterns_stand_for_exactly_the_answers_given(seed):
-    random = np.random.default_rng(seed)
-    bank = made_up_bank(("logistic", "graded", "mixed")[seed % 3], random.integers(2, 40))
-    categories = random.integers(0, bank.categories, (2 * PEOPLE, len(bank))).astype(np.int8)
-    categories[(random.random(categories.shape) < 0.3) & (random.random(len(bank)) < seed / 10)] = -1
-    patterns, first_code, members = bundled(bank.items, categories)
-    for own, answers in zip(patterns[:200], categories, strict=False):
-        codes = members[(first_code + own)[own >= 0]]
-        assert sorted(codes[codes >= 0]) == list((bank.items.first_code + answers)[answers >= 0])
 
 
 @pytest.mark.parametrize(
     ("model", "estimator"), [("logistic", "eap"), ("graded", "eap"), ("logistic", "ml"), ("logistic", "wle")]
 )
-def test_bundles_change_no_score(model, estimator):
+def test_the_other_people_in_a_file_change_no_digit_of_a_score(model, estimator):
     bank = made_up_bank(model, 23)
     answers = answers_with_gaps(bank)
-    assert bundled(bank.items, sw.read_responses(answers, bank).categories).patterns.shape[1] < len(bank)
     assert_scored_as_among_few(bank, answers, estimator=estimator)
 
 
 def test_a_posterior_too_narrow_for_the_grid_is_refined_from_the_answers_themselves():
     bank = made_up_bank("logistic", 23)
     coarse = Estimator(bank, points=16)
-    scorer, people = Scorer(coarse, sw.read_responses(answers_with_gaps(bank), bank).categories), slice(25)
-    assert np.allclose(scorer.score(people), Estimator(bank).score(scorer.codes(people)), rtol=0, atol=1e-3)
+    codes = answer_codes(bank, sw.read_responses(answers_with_gaps(bank), bank).categories[:25])
+    assert np.allclose(coarse.score(codes), Estimator(bank).score(codes), rtol=0, atol=1e-3)
 
 
 def test_a_batterys_person_fit_is_that_among_few():

@@ -1,0 +1,1 @@
+"""Counting exposure, and fitting the probabilities that hold it under a cap."""

@@ -1,0 +1,1 @@
+"""What is measured of simulated tests, as sums that merge exactly."""

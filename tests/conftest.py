@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.helpers import unavailable
 
@@ -21,6 +20,8 @@ def browser():
     path = os.environ.get("STOPWISE_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         unavailable("needs Chromium on PATH, or its path in STOPWISE_CHROMIUM")
+    from playwright.sync_api import sync_playwright  # Only the tests of pages need it.
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 

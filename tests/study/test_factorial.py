@@ -31,19 +31,14 @@ def test_pooled_results_are_those_of_all_the_tests_together():
     )
 
 
-def test_a_pooled_error_is_what_the_spread_of_the_replications_implies():
+@pytest.mark.parametrize("bank", [BANK, sw.demo_bank("traits")], ids=["one trait", "several"])
+def test_a_pooled_error_is_what_the_spread_of_the_replications_implies(bank):
     count = 60
-    study = sw.factorial(BANK, ["se(0.5)"], replications=count, examinees=100, threads=1, full=True)
+    study = sw.factorial(bank, ["se(0.5)"], replications=count, examinees=100, threads=1, full=True)
     for name in ("mean_length", "bias", "rmse", "reached_target"):
         implied = study.summary[name].std() / count**0.5
         # An SD from 60 values is itself uncertain by 9%.
         assert study.pooled[f"{name}_error"][0] == pytest.approx(implied, rel=0.3)
-
-
-def test_with_several_traits_a_pooled_error_is_never_below_that_spread():
-    study = sw.factorial(sw.demo_bank("traits"), ["se(0.4)"], replications=10, examinees=40, threads=1, full=True)
-    for name in ("rmse", "reached_target", "mean_se"):
-        assert study.pooled[f"{name}_error"][0] >= study.summary[name].std() / 10**0.5 - 1e-12
 
 
 def test_figures_by_theta_say_when_they_cannot_show_every_condition():

@@ -144,18 +144,15 @@ class _Runner:
         cohort = simulated_cohort(design, self.examinees, None, self.seeds[0])
         inputs = identity(design, self.rules) if self.folder else None
         totals: list[Sums] = [{} for _ in arms]
-        summaries = []
         for replication, seed in enumerate(self.seeds, start=1):
             sums = self._sums(design, seed, inputs)
             results, named = Results(arms, sums, cohort, self.target), labels | {"replication": replication}
             yield "summary", _labelled(results.summary, named)
             yield "by_theta", _labelled(results.by_theta, named)
-            summaries.append(results.summary)
             totals = list(map(merge, totals, sums))
         results = Results(arms, totals, replace(cohort, size=cohort.size * len(self.seeds)), self.target)
         named = labels | {"replications": len(self.seeds)}
-        pooled = _with_spread(results.summary, summaries) if len(arms[0].plan.trait_names) > 1 else results.summary
-        yield "pooled", _labelled(pooled, named)
+        yield "pooled", _labelled(results.summary, named)
         yield "pooled_by_theta", _labelled(results.by_theta, named)
 
     def _sums(self, design: Design, seed: int, inputs: str | None) -> list[Sums]:
@@ -180,17 +177,6 @@ class _Runner:
         if counts["damaged"]:
             parts.append(f"{counts['damaged']:,} damaged, and run again")
         return "; ".join(parts)
-
-
-def _with_spread(pooled: pl.DataFrame, summaries: list[pl.DataFrame]) -> pl.DataFrame:
-    """Errors no smaller than the replications' spread implies.
-
-    That of a mean over traits takes them to be independent, but one person's traits tend to fare alike.
-    """
-    rows = pl.concat((each.with_row_index() for each in summaries), how="diagonal_relaxed")
-    names = [name for name in rows.columns if f"{name}_error" in pooled.columns]
-    spread = rows.group_by("index", maintain_order=True).agg(pl.col(names).std() / pl.col(names).count().sqrt())
-    return pooled.with_columns(pl.max_horizontal(f"{name}_error", spread[name]) for name in names)
 
 
 def _labelled(table: pl.DataFrame, labels: dict[str, Any]) -> pl.DataFrame:

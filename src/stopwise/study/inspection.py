@@ -12,7 +12,7 @@ from stopwise._kernels import Floats
 from stopwise.design.design import Design, as_design
 from stopwise.design.left_out import suspects_in
 from stopwise.design.planner import DEFAULT_MAX_ITEMS
-from stopwise.design.suspects import peaks, peaks_on, steepest_traits
+from stopwise.design.suspects import peaks_on, steepest_traits
 from stopwise.engine.measured import Measured
 from stopwise.engine.plan import Plan
 from stopwise.files.banks.plain import plain_table
@@ -92,8 +92,8 @@ class Inspection(Reportable):
             own = people[:, self.bank.traits.index(name)]
             length = self._longest or min(plan.max_items, supply.length if plan.measured else plan.max_items)
             found = needs(supply, length, study.target or 0, own, self.suspects["id"].to_list(), scale)
-            parts.append(found.select(pl.lit(name).alias("trait"), pl.all()) if plan.measured else found)
-        return pl.concat(parts)
+            parts.append(found.select(pl.lit(name).alias("trait"), pl.all()))
+        return self.bank.as_shown(pl.concat(parts))
 
     def digest(self) -> display.DisplayTable:
         """With several traits, a row for each: where its own items allow the target, and how joint tests fare."""
@@ -186,28 +186,26 @@ def inspect(design: Design | Bank | None = None, target: float | None = None, **
     low, high = plan.estimator.theta_range
     suspects = suspects_in(bank, design.settings)
     tables = {name: _information(supply, plan.estimator.start) for name, supply in _supplies(plan).items()}
-    if plan.measured is None:
-        # A default limit that yielded to a small bank would rise again with new items.
-        grows = design.settings.max_items is None and not plan.blueprint and design.max_items == design.planner.usable
-        longest = max(design.max_items, DEFAULT_MAX_ITEMS) if grows and not ceiling_of(design.stop) else None
-        items = bank.parameters.with_columns(peaks(bank, low, high))
-        return Inspection(bank, tables[bank.traits[0]], items, suspects, study, longest)
     information = pl.concat(table.select(pl.lit(name).alias("trait"), pl.all()) for name, table in tables.items())
-    items = _stated_parameters(bank).with_columns(_peaks_by_trait(plan.measured, low, high))
+    items = _stated_parameters(bank).with_columns(_peaks_by_trait(plan.traits, low, high))
     items = items.select("id", "trait", pl.exclude("id", "trait"))
-    suspects = suspects.join(items.select("id", "trait"), on="id", maintain_order="left")
-    return Inspection(bank, information, items, suspects.select("id", "trait", "problem"), study)
+    suspects = suspects.join(items.select("id", "trait"), on="id", maintain_order="left").select(
+        "id", "trait", "problem"
+    )
+    # A default limit that yielded to a small bank would rise again with new items.
+    grows = design.settings.max_items is None and not plan.blueprint and design.max_items == design.planner.usable
+    rises = grows and not plan.measured and not ceiling_of(design.stop)
+    longest = max(design.max_items, DEFAULT_MAX_ITEMS) if rises else None
+    return Inspection(bank, bank.as_shown(information), bank.as_shown(items), bank.as_shown(suspects), study, longest)
 
 
 def _supplies(plan: Plan) -> dict[str, Supply]:
     """For each measured trait that has items of its own."""
-    if (measured := plan.measured) is None:
-        return {plan.bank.traits[0]: Supply.of(plan, plan.max_items)}
     pretest = plan.pretest.items if plan.pretest else ()
     return {
-        name: Supply.of(plan.for_trait(place), min(measured.most[place], plan.max_items), pretest)
-        for place, name in enumerate(measured.names)
-        if measured.most[place]
+        name: Supply.of(plan.for_trait(place), min(most, plan.max_items), pretest)
+        for place, (name, most) in enumerate(zip(plan.trait_names, plan.traits.most, strict=True))
+        if most
     }
 
 
@@ -231,12 +229,10 @@ def _information(supply: Supply, start: float) -> pl.DataFrame:
 
 def _stated_parameters(bank: Bank) -> pl.DataFrame:
     """With several traits, each item's trait or, if some have more than one, a slope on each and then intercepts."""
-    if bank.structure is None:
-        return bank.parameters
-    directions, a = bank.structure.directions, pl.col("a")
-    if bank.structure.is_battery:
+    directions, a = bank.items.directions, pl.col("a")
+    if bank.is_battery:
         traits = pl.Series("trait", bank.traits).gather(directions.argmax(axis=1))
-        return bank.parameters.select("id", traits, pl.exclude("id"))
+        return bank.as_shown(bank.parameters.select("id", traits, pl.exclude("id")))
     slopes = [(a * pl.Series(directions[:, place])).alias(f"a_{name}") for place, name in enumerate(bank.traits)]
     thresholds = bank.parameters.select(r"^b\d*$").columns
     intercepts = [(-a * pl.col(name)).alias(f"intercept{name[1:]}") for name in thresholds]

@@ -27,11 +27,10 @@ def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] 
     """
     sums = _of_test(traits, [band_of(tests.first_reference, bands) for tests in traits], len(bands))
     if len(traits) > 1:
-        sums["per_person"] = per_person(traits)
-    total = sum(each.reference for each in traits)
-    for place, tests in enumerate(traits if len(traits) > 1 else ()):
-        gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
-        sums[place, "error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
+        sums["per_person"], total = per_person(traits), sum(each.reference for each in traits)
+        for place, tests in enumerate(traits):
+            gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
+            sums[place, "error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
     if subgroups:
         divided = {
             way: _of_test(traits, [each.of_person] * len(traits), each.size) for way, each in enumerate(subgroups)
@@ -89,11 +88,10 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
     items, codes = plan.bank.items, monitor.answer_codes().T
     given = items.item_of_code[codes]
     has_score = ((items.directions[given, tests.trait] != 0) & (codes >= 0)).any(axis=1)
-    if measured := plan.measured:
-        own = (measured.owner[given] == measured.traits.index(tests.trait)) & (codes >= 0)
-        positions = np.argsort(~own, axis=1, kind="stable")
-        codes = np.take_along_axis(codes, positions, axis=1)
-        given = items.item_of_code[codes]
+    own = (plan.traits.owner[given] == plan.traits.traits.index(tests.trait)) & (codes >= 0)
+    positions = np.argsort(~own, axis=1, kind="stable")
+    codes = np.take_along_axis(codes, positions, axis=1)
+    given = items.item_of_code[codes]
 
     def lists(values: pl.Series) -> pl.Expr:
         return pl.lit(values.reshape((len(codes), -1)).arr.to_list())
@@ -103,7 +101,7 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
 
     rows = pl.DataFrame({"examinee": group.examinees}).with_columns(
         rule=pl.lit(str(monitor.stopping.rule)),
-        **({"trait": pl.lit(plan.bank.traits[tests.trait])} if measured else {}),
+        trait=pl.lit(plan.bank.traits[tests.trait]),
         true_theta=tests.reference if tests.simulated else pl.lit(None, pl.Float64),
         theta=pl.when(pl.Series(has_score)).then(tests.theta),
         se=pl.when(pl.Series(has_score)).then(tests.se),
@@ -115,7 +113,7 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
         responses=own_part(pl.Series((codes - items.first_code[given]).ravel().astype(np.int8))),
         complete=tests.complete,
     )
-    if measured:
+    if plan.measured:
         rows = rows.with_columns(positions=own_part(pl.Series(positions.ravel() + 1)), total_length=monitor.length)
     if not tests.simulated:
         rows = rows.with_columns(full_bank_theta=tests.reference)
@@ -127,7 +125,7 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
     if plan.pretest:
         assigned = pl.Series(plan.pretest.items).gather(plan.pretest.assigned(group.keys).ravel())
         rows = rows.with_columns(pretest_items=lists(assigned))
-    return rows
+    return plan.bank.as_shown(rows)
 
 
 def _change_columns(tests: Outcomes, group: Group) -> dict[str, pl.Series]:

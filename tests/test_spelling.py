@@ -8,8 +8,8 @@ from pathlib import PureWindowsPath
 import pytest
 
 import stopwise as sw
-from stopwise.cli.flags import as_flags
 from stopwise.cli.links import links_command
+from stopwise.cli.options import as_flags
 from stopwise.spelling import for_shell
 from tests.cli.test_commands import run
 

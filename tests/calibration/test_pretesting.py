@@ -8,7 +8,7 @@ import pytest
 
 import stopwise as sw
 from tests.calibration.test_stored_answers import sat
-from tests.cli.test_outputs import run
+from tests.cli.commands import run
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import serve  # noqa: F401
 

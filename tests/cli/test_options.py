@@ -1,23 +1,10 @@
-"""How options are listed in the help, and spelled in messages."""
-
-import re
+"""How options are spelled in messages."""
 
 import pytest
 
-from stopwise.cli.flags import as_flags
+from stopwise.cli.options import as_flags
 from stopwise.server.config import Config
 from stopwise.spelling import spelling
-from tests.cli.test_commands import run
-
-
-def test_the_help_of_compare_groups_its_options_with_the_common_ones_first():
-    parts = re.split(r"^(\w.*):$", run("compare", "--help").stdout, flags=re.MULTILINE)
-    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
-    assert list(sections)[:2] == ["Arguments", "Common options"]
-    assert "--rule" in sections["Common options"]
-    assert "--seed" in sections["Examinees"]
-    assert "--threads" in sections["Where it runs"]
-    assert "--out" in sections["Output"]
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,20 @@
 """The commands, in a folder that already holds files of the names they are given."""
 
-import shlex
 import sqlite3
 import sys
 from contextlib import closing
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
 import stopwise as sw
-from stopwise.cli import app, contents, inspection
-from stopwise.cli.flags import as_flags
-from stopwise.spelling import spelling
+from stopwise.cli import banks, contents
+from tests.cli.commands import run
 from tests.design.test_saving import BY_HAND
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 STUDY = 'format = 1\nrules = ["items(4)"]\nexaminees = 20\n[banks.one]\nfile = "bank.csv"\n'
 QUICK = "--rule items(5) --examinees 20"
-
-
-def run(arguments):
-    with spelling(as_flags):
-        done = CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
 
 
 @pytest.fixture(autouse=True)
@@ -135,7 +125,7 @@ def test_every_table_and_figure_is_known_before_the_run():
     plain = sw.Design(bank, max_items=8)
     results = [
         (sw.compare(design, "se(0.4)", examinees=20, keep_tests=True), contents.of_comparison(design, True)),
-        (sw.inspect(plain, examinees=20), inspection.CONTENTS),
+        (sw.inspect(plain, examinees=20), banks.CONTENTS),
         (sw.tune(plain, rmse=0.5, examinees=300), contents.of_tuning(plain)),
         (sw.evaluate_forecasts(plain, methods=["curtail"], examinees=20), contents.FORECASTS),
         *((sw.replicate(name, draws=1, examinees=10), known) for name, known in contents.REPLICATIONS.items()),

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli.flags import as_flags
+from stopwise.cli.options import as_flags
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.output.writing import write_table

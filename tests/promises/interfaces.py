@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from stopwise.cli import app
-from stopwise.cli.flags import as_flags
+from stopwise.cli.options import as_flags
 from stopwise.session import Event
 from stopwise.spelling import spelling
 from tests.helpers import simulated_responses

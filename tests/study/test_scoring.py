@@ -5,8 +5,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli.inputs import design_from
-from stopwise.cli.options import Sources
+from tests.cli.commands import design_of
 from tests.helpers import real
 from tests.traits.banks import NAMES, battery, dass, with_guessing
 
@@ -102,5 +101,5 @@ def test_shifted_categories_and_a_whole_trait_reversed_are_noticed():
 
 
 def test_the_command_line_scores_every_trait_of_a_bifactor_bank():
-    design = design_from(str(real("dass/dass_bifactor_mirt.csv")), Sources(), {}, {})
+    design = design_of(str(real("dass/dass_bifactor_mirt.csv")), every_trait=True)
     assert len(design.settings.measure) == 4

@@ -9,13 +9,12 @@ import pytest
 from scipy.special import expit, softmax
 
 import stopwise as sw
-from stopwise.cli.inputs import design_from
-from stopwise.cli.options import Sources
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.design.sources import LoadedFile
 from stopwise.design.toml import BankTable, bank_of
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.output.writing import write_table
+from tests.cli.commands import design_of
 from tests.helpers import ROOT, made_up_items, real
 
 SLOPES = "id,a1,a2,a3,d\nq1,1.2,0,0,0.5\nq2,0.4,-1.5,0,-1\nq3,0,0.3,2,0.2\n"
@@ -227,8 +226,8 @@ def test_a_batterys_files_are_inputs_that_nothing_replaces(file, files, tmp_path
 
 def test_the_command_line_takes_a_battery_and_the_bundled_bank(files):
     argument = ",".join(f"{trait}={path}" for trait, path in files.items())
-    assert design_from(argument, Sources(), {}, {}).bank == sw.read_bank(files)
-    bundled = design_from("demo:traits", Sources(), {}, {}).bank
+    assert design_of(argument, every_trait=True).bank == sw.read_bank(files)
+    bundled = design_of("demo:traits", every_trait=True).bank
     assert bundled.traits == ("mood", "worry", "tension")
     assert all(bundled.item(id).text and len(bundled.item(id).options) == 5 for id in bundled.ids)
 
@@ -263,4 +262,4 @@ def test_names_for_the_slopes_must_agree_with_the_matrix(names):
 def test_a_replaced_rule_takes_its_traits_cuts_with_it(tmp_path):
     stop = "each(interval(0), traits='mood') & each(interval(1), traits='worry')"
     sw.Design(sw.demo_bank("traits"), stop=stop).save(tmp_path / "design.toml")
-    assert design_from(str(tmp_path / "design.toml"), Sources(), {}, {}, {}, own_rule=False).cuts_in_force == ()
+    assert design_of(str(tmp_path / "design.toml"), own_rule=False).cuts_in_force == ()

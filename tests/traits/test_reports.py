@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli import contents, inspection
+from stopwise.cli import banks, contents
 from stopwise.irt.traits import Traits, slopes_and_directions
 from stopwise.report import trait_tables
 from stopwise.report.methods import correlations
@@ -108,7 +108,7 @@ def test_inspection_shows_and_judges_the_real_slopes():
         ("y", "slope above 6"),
     ]
     assert found.digest().rows[2][:4] == ["z", "0", "0", "nowhere"]
-    assert set(found.figures()) == set(inspection.CONTENTS.figures)
+    assert set(found.figures()) == set(banks.CONTENTS.figures)
 
 
 def test_forecasts_refuse_several_traits_by_name():

@@ -9,9 +9,10 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from stopwise._version import VERSION
-from stopwise.cli import calibration, comparison, delivery, inspection, scoring, studies, tuning
-from stopwise.cli.flags import as_flags
-from stopwise.cli.groups import Command, with_option_groups
+from stopwise.cli import banks, calibration, comparison, delivery, studies, tuning
+from stopwise.cli.groups import with_option_groups
+from stopwise.cli.help import Command, Commands
+from stopwise.cli.options import as_flags
 from stopwise.cli.terminal import printable
 from stopwise.errors import StopwiseError
 from stopwise.spelling import spelling
@@ -19,16 +20,18 @@ from stopwise.spelling import spelling
 _INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Computerized adaptive testing that knows when to stop. Start with: stopwise compare",
+    cls=Commands,
+    help="Computerized adaptive testing that knows when to stop.",
+    epilog="\b\nTo see it work on a made-up bank: stopwise compare\n"
+    "For a command's options and examples: stopwise COMMAND --help",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help", "--help-all"], "max_content_width": 100},
 )
-_OF_A_BANK = (comparison.compare, inspection.inspect, scoring.score, tuning.tune)
-_OF_RESEARCH = (studies.forecast, studies.replicate, studies.factorial)
-for command in (*calibration.COMMANDS, *_OF_A_BANK, *_OF_RESEARCH, *delivery.COMMANDS):
+_OF_A_BANK = (calibration.calibrate, banks.inspect, banks.score, comparison.compare, tuning.tune)
+for command in (*_OF_A_BANK, studies.forecast, studies.replicate, studies.factorial, *delivery.COMMANDS):
     app.command(cls=Command)(with_option_groups(command))
 
 

@@ -26,7 +26,7 @@ _ITEMS = "Reading the table of items"
 
 def calibrate(
     *,
-    answers: Annotated[str | None, typer.Argument(help="Recorded answers.", show_default=False)] = None,
+    answers: Annotated[str | None, typer.Argument(help="Recorded answers, such as a row for each person.")] = None,
     model: Annotated[
         str | None, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: the anchors', or graded or 2pl]", "NAME")
     ] = None,
@@ -39,7 +39,7 @@ def calibrate(
         list[str] | None, option("A column of groups, for their own means and SDs and for DIF. Repeatable.", "COLUMN")
     ] = None,
     forms: Annotated[str | None, option("groups or routed: how different forms were assigned.", "NAME")] = None,
-    write_bank: Annotated[Path | None, option("Write the bank.", "FILE")] = None,
+    write_bank: Annotated[Path | None, option("Write the bank, such as bank.csv.", "FILE")] = None,
     output: OutputOptions,
     database: Annotated[
         str | None, option("A SQLite file or a postgresql:// URL, in place of ANSWERS.", "URL", heading=_DATABASE)
@@ -48,12 +48,20 @@ def calibrate(
     plugin: Plugins = None,
     reading: ResponseOptions,
     ignore: Annotated[
-        list[str] | None, option("A column to leave unused. Repeatable.", "HEADING", heading=ANSWERS)
+        list[str] | None,
+        option("A column to leave unused. Repeatable.", "HEADING", heading=ANSWERS),
     ] = None,
     keys: Annotated[str | None, option("letter or text, if a key could be either.", "NAME", heading=_ITEMS)] = None,
     bars: Annotated[str | None, option("text or separators, for bars within brackets.", "NAME", heading=_ITEMS)] = None,
 ) -> None:
-    """Estimate item parameters from answers, check them, and write a bank."""
+    """Estimate item parameters from answers, and check them.
+
+    An item without a trustworthy estimate is left out of the bank, and the output says why.
+
+    Examples:
+      stopwise calibrate answers.csv --write-bank bank.csv --report fit.html
+      stopwise calibrate answers.csv --items items.csv --anchors bank.csv
+    """
     from stopwise.files.banks.plain import plain_table
     from stopwise.files.output.writing import real_path, write_table
     from stopwise.report import display
@@ -140,6 +148,3 @@ def _as_export(stored: "StoredAnswers") -> "pl.DataFrame":
         "response": stored.options[people, items],
         "category": stored.categories[people, items],
     })  # fmt: skip
-
-
-COMMANDS = (calibrate,)

@@ -1,107 +1,131 @@
 """The command that compares rules."""
 
 import sys
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import stopwise as sw
+from stopwise._settings import ids
 from stopwise.cli import contents, outputs, terminal
-from stopwise.cli.evidence import EvidenceOptions
 from stopwise.cli.groups import given
-from stopwise.cli.inputs import design_from, response_arguments
-from stopwise.cli.options import (
-    EXAMINEES,
-    OUTPUT,
-    BankArgument,
-    BankOptions,
-    OutputOptions,
-    PeopleOptions,
-    ResponseOptions,
-    ResponsesFile,
-    RunOptions,
-    ScoringOptions,
-    Sources,
-    Target,
-    TestOptions,
-    option,
-)
-from stopwise.cli.sources import design_file, files_read
+from stopwise.cli.inputs import Inputs
+from stopwise.cli.options import EXAMINEES, OUTPUT, OutputOptions, StudyOptions, Target, option
 from stopwise.spelling import for_shell
+
+_EVIDENCE = "Follow-ups and clinical evidence"
+
+
+@dataclass
+class CompareOptions(StudyOptions):
+    """Those that go to `sw.compare` as they are."""
+
+    target: Target = None
+    refit: Annotated[
+        bool, option("Fit the exposure parameters again, to this population.", None, "--refit", heading=EXAMINEES)
+    ] = False
+    misfit: Annotated[
+        list[str] | None,
+        option(
+            "Simulate calibration_error(a, b) or (se=bank), careless(share) or guessing(share). Repeatable.",
+            "TEXT",
+            heading=EXAMINEES,
+        ),
+    ] = None
+    hybrid: Annotated[
+        bool, option("Simulate the answers that real people did not give.", None, "--hybrid", heading=EXAMINEES)
+    ] = False
+    keep_tests: Annotated[
+        bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests", heading=OUTPUT)
+    ] = False
 
 
 def compare(
     *,
-    bank: BankArgument = None,
+    inputs: Inputs,
     rule: Annotated[
-        list[str] | None, option('A rule such as "se(0.3) | curtail(0.3)". Repeatable. [default: a line-up]', "TEXT")
-    ] = None,
-    target: Target = None,
-    responses: ResponsesFile = None,
-    output: OutputOptions,
-    save: Annotated[
-        Path | None, option("Write a design file with the first rule named, or else the recommended one.", "FILE.toml")
-    ] = None,
-    refit: Annotated[
-        bool, option("Fit the exposure parameters again, to this population.", None, "--refit", heading=EXAMINEES)
-    ] = False,
-    sources: Sources,
-    test: TestOptions,
-    people: PeopleOptions,
-    scoring: ScoringOptions,
-    bank_options: BankOptions,
-    misfit: Annotated[
         list[str] | None,
-        option("calibration_error(a, b) or (se=bank), careless(share) or guessing(share).", "TEXT", heading=EXAMINEES),
+        option(
+            'A stopping rule, such as "items(10)", "se(0.3)" or "se(0.3) | curtail(0.3)". Repeatable.',
+            "TEXT",
+        ),
     ] = None,
+    save: Annotated[
+        Path | None, option("Write a design file with the first --rule, or else the recommended one.", "FILE.toml")
+    ] = None,
+    change: Annotated[
+        list[str] | None,
+        option(
+            "Simulate a follow-up after this true change in theta, such as 0.5 or normal(0.5,0.3). With several "
+            "traits, also TRAIT=CHANGE, repeated.",
+            "TEXT",
+            heading=_EVIDENCE,
+        ),
+    ] = None,
+    short_form: Annotated[
+        list[str] | None,
+        option(
+            "A fixed form: its items, or a length for the best ones. Repeatable.",
+            "N|ID,ID",
+            heading=_EVIDENCE,
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None, option("A column of --responses with subgroups. Repeatable.", "HEADING", heading=_EVIDENCE)
+    ] = None,
+    criterion: Annotated[
+        list[str] | None,
+        option(
+            "A column of --responses that says who is a case: 1, yes or true, or a side's name. With several traits, "
+            "TRAIT=HEADING, repeated.",
+            "HEADING",
+            heading=_EVIDENCE,
+        ),
+    ] = None,
+    options: CompareOptions,
     truth: Annotated[
         str | None, option("A bank, in the plain layout, that the simulated answers follow.", "FILE", heading=EXAMINEES)
     ] = None,
-    reading: ResponseOptions,
-    evidence: EvidenceOptions,
-    hybrid: Annotated[
-        bool, option("Simulate the answers that people did not give.", None, "--hybrid", heading=EXAMINEES)
-    ] = False,
-    keep_tests: Annotated[
-        bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests", heading=OUTPUT)
-    ] = False,
-    running: RunOptions,
+    output: OutputOptions,
 ) -> None:
-    """Run stopping rules side by side."""
+    """Run stopping rules side by side, and save a design.
+
+    Without --rule, it runs a design file's own rule, or else a line-up of good ones, and recommends one.
+
+    Examples:
+      stopwise compare bank.csv --target 0.3 --max-items 12 --report report.html
+      stopwise compare bank.csv --rule "se(0.3)" --scale 50 10 --save design.toml
+    """
     from stopwise.design.saving import DesignTarget
 
     with terminal.progress_bar() as progress:
-        own_rule = not rule or bool(evidence.change)  # A follow-up's first visit needs it.
-        design = design_from(bank, sources, bank_options, scoring, test, responses, reading, own_rule)
-        loaded, inputs = design_file(bank, sources), files_read(design, bank, sources, responses, truth)
+        design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
+        loaded = inputs.design_file()
         expected = contents.of_comparison(
             design,
-            keep_tests,
-            bool(evidence.by),
-            bool(evidence.short_form),
-            bool(evidence.change),
-            len(rule or ()) + len(evidence.short_form or ()),
+            options.keep_tests,
+            bool(by),
+            bool(short_form),
+            bool(change),
+            len(rule or ()) + len(short_form or ()),
         )
-        results = outputs.ResultOutput("compare", output, inputs, expected, save)
+        results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], expected, save)
         if save:
             DesignTarget(save, results.guard, loaded).check()
-        if loaded is None and people.population is not None:
-            design = design.replace(population=people.population)
+        if not loaded and options.population is not None:
+            design = design.replace(population=options.population)
         study = sw.compare(
             design,
             rule or None,
-            target=target,
-            responses=responses,
-            hybrid=hybrid,
-            misfit=misfit or (),
-            keep_tests=keep_tests,
-            refit=refit,
             truth=None if truth is None else sw.read_bank(truth),
+            change=_one_or_by_trait("--change", change),
+            short_forms=[int(form) if form.strip().isdecimal() else ids(form) for form in short_form or ()],
+            by=list(dict.fromkeys(by)) if by else None,
+            criterion=_one_or_by_trait("--criterion", criterion),
             progress=progress,
-            **evidence.arguments(),
-            **given(people),
-            **given(running),
-            **response_arguments(responses, reading, bank_options),
+            **given(options),
+            **inputs.answers(),
         )
     results.hand_over(
         study,
@@ -111,24 +135,37 @@ def compare(
         findings=study.findings,
         recommended=study.recommended,
         target=study.target,
-        seed=people.seed,
+        seed=options.seed,
     )
     chosen = study.rules.index(study.recommended or study.rules[0])
     if save:
         # Refitting a design file must not give a rule to one that has none.
-        stop = design.stop if refit and loaded and not rule else study.arms[0 if rule else chosen].stopping.rule
+        stop = design.stop if options.refit and loaded and not rule else study.arms[0 if rule else chosen].stopping.rule
         DesignTarget(save, results.guard, loaded).write(study.design.replace(stop=stop)._parts())
         outputs.wrote(save)
     if output.json:
         return
-    edits = rule or test or scoring or bank_options or refit or (sources.design and bank)
-    if ready := save or (sources.design or bank if design.stop is not None and not edits else None):
-        plugins = [word for plugin in sources.plugin or () for word in ("--plugin", plugin)]
+    edits = rule or options.refit or inputs.bank or inputs.test or inputs.scoring or inputs.bank_options
+    if ready := save or (inputs.design if design.stop is not None and not edits else None):
+        plugins = [word for plugin in inputs.plugin or () for word in ("--plugin", plugin)]
         terminal.say("", f"To take the test: {for_shell('stopwise', 'serve', ready, *plugins, '--try')}")
     else:
         terminal.say(
             "", f"To save the {'recommended' if study.recommended else 'first'} rule: {_saving(rule or [], chosen)}"
         )
+
+
+def _one_or_by_trait(flag: str, texts: list[str] | None) -> Any:
+    if not texts:
+        return None
+    # In normal(mean=0.5), what precedes the sign is no trait.
+    parts = [text.partition("=") for text in texts if "=" in text.partition("(")[0]]
+    by_trait = {trait.strip(): value.strip() for trait, _, value in parts}
+    if len(by_trait) == len(texts):
+        return by_trait
+    if len(texts) > 1:
+        raise sw.DesignError(f"Give {flag} once, or once for each trait as TRAIT=VALUE.")
+    return texts[0]
 
 
 def _saving(rules: list[str], chosen: int) -> str:

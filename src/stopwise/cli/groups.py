@@ -1,4 +1,7 @@
-"""Options that several commands share are declared once, and spread into each command's signature."""
+"""Options that several commands share are declared once, as a group, and spread into each command's signature.
+
+A group is a dataclass of options and further groups, or a dictionary marked with `From`.
+"""
 
 import dataclasses
 import functools
@@ -7,99 +10,94 @@ from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
-from typer.core import TyperCommand
 
-COMMON = "Common options"
+Parameters = dict[str, inspect.Parameter]
 
 
-@dataclasses.dataclass(frozen=True)
+def option(help: str, metavar: str | None = None, *names: str, heading: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel=heading)
+
+
 class From:
-    """Marks a parameter that receives, as a dictionary, those of a model's settings that were given as options."""
+    """Marks a dictionary that receives those of a model's settings that were given, under any of the headings."""
 
-    model: Any
-    headings: tuple[str, ...] = ()
-
-    def fields(self) -> list[dataclasses.Field[Any]]:
-        offered = [field for field in dataclasses.fields(self.model) if field.metadata.get("option")]
-        return [field for field in offered if not self.headings or field.metadata["option"].heading in self.headings]
-
-    def parameters(self) -> list[inspect.Parameter]:
-        parameters = []
-        for field in self.fields():
-            option = field.metadata["option"]
-            help = option.help or field.metadata["help"]
-            declared = typer.Option(
-                option.flag or f"--{field.name.replace('_', '-')}",
-                help=f"{help} Repeatable." if get_origin(option.kind) is list else help,
-                metavar=None if option.kind is bool else option.metavar,
-                show_default=False,
-                rich_help_panel=option.heading,
+    def __init__(self, model: Any, *headings: str) -> None:
+        self.options = {
+            field.name: dataclasses.replace(
+                own, flag=own.flag or f"--{field.name.replace('_', '-')}", help=own.help or field.metadata["help"]
             )
-            parameters.append(_parameter(field.name, Annotated[option.kind | None, declared], None))
+            for field in dataclasses.fields(model)
+            if (own := field.metadata["option"]) and (not headings or own.heading in headings)
+        }
+
+    def parameters(self) -> Parameters:
+        parameters = {}
+        for name, own in self.options.items():
+            help = f"{own.help} Repeatable." if get_origin(own.kind) is list else own.help
+            annotation = Annotated[own.kind | None, option(help, own.metavar, own.flag, heading=own.heading)]  # type: ignore[name-defined]
+            parameters[name] = inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
         return parameters
 
     def gathered(self, values: dict[str, Any]) -> dict[str, Any]:
-        chosen = {}
-        for field in self.fields():
-            parse, value = field.metadata["option"].parse, values[field.name]
-            if value is not None:
-                chosen[field.name] = parse(value) if parse else value
-        return chosen
+        return {
+            name: own.parse(value) if own.parse else value
+            for name, own in self.options.items()
+            if (value := values.get(name)) is not None
+        }
 
 
-def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+class Without(frozenset[str]):
+    """Marks a group, with the names of the fields that this command does not offer."""
+
+
+def _kind(parameter: inspect.Parameter) -> tuple[Any, Any]:
+    """Its type, and what it is annotated with."""
+    annotation = parameter.annotation
+    return get_args(annotation) if get_origin(annotation) is Annotated else (annotation, None)
+
+
+def _spread(function: Any, without: Any = None) -> Parameters:
+    """A parameter for each option. Of two with one name, the later is kept."""
+    parameters = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind, mark = _kind(parameter)
+        if without and name in without:
+            continue
+        if isinstance(mark, From):
+            parameters |= mark.parameters()
+        elif dataclasses.is_dataclass(kind):
+            parameters |= _spread(kind, mark)
+        else:
+            parameters[name] = parameter.replace(kind=parameter.KEYWORD_ONLY)
+    return parameters
+
+
+def _called(function: Any, values: dict[str, Any]) -> Any:
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind, mark = _kind(parameter)
+        if isinstance(mark, From):
+            arguments[name] = mark.gathered(values)
+        else:
+            arguments[name] = _called(kind, values) if dataclasses.is_dataclass(kind) else values.get(name)
+    return function(**arguments)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a dataclass or a `From` as one option per field, and hand the command their values together."""
-    groups: dict[str, Any] = {}
-    parameters: dict[str, inspect.Parameter] = {}
-    declared = inspect.signature(command).parameters
-    for name, parameter in declared.items():
-        group = next((each for each in get_args(parameter.annotation) if isinstance(each, From)), parameter.annotation)
-        if isinstance(group, From):
-            groups[name], spread = group, group.parameters()
-        elif dataclasses.is_dataclass(group):
-            groups[name], spread = (
-                group,
-                [_parameter(each.name, each.type, each.default) for each in dataclasses.fields(group)],
-            )
-        else:
-            spread = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)]
-        parameters |= {each.name: each for each in spread}
-
-    def gathered(group: Any, values: dict[str, Any]) -> Any:
-        if isinstance(group, From):
-            return group.gathered(values)
-        return group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
+    """Show Typer the groups' options one by one, and hand the command their values together."""
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        command(**{name: gathered(groups[name], values) if name in groups else values[name] for name in declared})
+        _called(command, values)
 
+    parameters = _spread(command)
     run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
     run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return run
 
 
-class Command(TyperCommand):
-    """Lists its options under their headings. Those without one are the common ones, and come first."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], COMMON: []}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                heading = getattr(parameter, "rich_help_panel", None) or COMMON
-                sections.setdefault("Arguments" if parameter.param_type_name == "argument" else heading, []).append(
-                    record
-                )
-        for heading, records in sections.items():
-            if records:
-                with formatter.section(heading):
-                    formatter.write_dl(records)
-
-
-def given(group: Any, *without: str) -> dict[str, Any]:
+def given(group: Any) -> dict[str, Any]:
     """The options of a group that the user set."""
-    return {name: value for name, value in vars(group).items() if value is not None and name not in without}
+    return {name: value for name, value in vars(group).items() if value is not None}

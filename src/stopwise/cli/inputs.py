@@ -1,17 +1,21 @@
-"""From options to a design and recorded answers."""
+"""What a command reads: a bank or a design with the options on top of it, recorded answers, and plugins."""
 
 import os
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 import stopwise as sw
-from stopwise.cli.options import BankOptions, ResponseOptions, ScoringOptions, Sources, TestOptions
+from stopwise.cli.groups import From
+from stopwise.cli.options import Plugins, ResponseOptions, option
 from stopwise.cli.terminal import printable
+from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, TRAITS, Settings
+from stopwise.files.options import BankOptions
 
 _DEMO = "demo:"
 
@@ -21,58 +25,80 @@ def load_plugins(paths: Iterable[Path] | None) -> None:
         sw.rules.load_plugin(path)
 
 
-def response_arguments(responses: str | None, reading: ResponseOptions, bank_options: BankOptions) -> dict[str, Any]:
-    """One --ignore serves the bank and the answers."""
-    if responses and "ignore" in bank_options:
-        return reading | {"ignore": bank_options["ignore"]}
-    return reading
+@dataclass(kw_only=True)
+class Inputs:
+    bank: Annotated[
+        str | None,
+        typer.Argument(
+            help="An item bank, a design file, or a bank for each trait as TRAIT=FILE,TRAIT=FILE. By default a "
+            "made-up bank; demo:traits is one with three traits."
+        ),
+    ] = None
+    responses: Annotated[str | None, option("Real people's answers, in place of simulated ones.", "FILE")] = None
+    design: Annotated[Path | None, option("A design file; other options override it.", "FILE")] = None
+    plugin: Plugins = None
+    test: Annotated[dict[str, Any], From(Settings, TEST, CONSTRAINTS, TRAITS)]
+    scoring: Annotated[dict[str, Any], From(Settings, SCORING)]
+    bank_options: Annotated[dict[str, Any], From(BankOptions)]
+    reading: ResponseOptions
 
+    def __post_init__(self) -> None:
+        if self.bank and self.bank.lower().endswith(".toml") and not self.design:
+            self.design, self.bank = Path(self.bank), None
 
-def design_from(
-    source: str | None,
-    sources: Sources,
-    bank_options: BankOptions,
-    scoring: ScoringOptions,
-    test: TestOptions | None = None,
-    responses: str | None = None,
-    reading: ResponseOptions | None = None,
-    own_rule: bool = True,
-) -> "sw.Design":
-    """The design file, the bank, or the bundled bank, with every option that was given on top."""
-    load_plugins(sources.plugin)
-    design_file = sources.design
-    if source is not None and source.lower().endswith(".toml") and design_file is None:
-        design_file, source = Path(source), None
-    settings = scoring | (test or {})
-    arguments = dict(bank_options)
-    design = None if design_file is None else sw.Design.load(design_file)
-    files: Any = None
-    if source is None or source.startswith(_DEMO):
-        if source:
-            bank = sw.demo_bank(source.removeprefix(_DEMO))
-        elif design is None:
-            bank = sw.demo_bank()
+    def answers(self) -> dict[str, Any]:
+        """The arguments that name the answers and say how to read them. One --ignore serves them and the bank."""
+        arguments = {"responses": self.responses, **self.reading}
+        if self.responses and "ignore" in self.bank_options:
+            arguments["ignore"] = self.bank_options["ignore"]
+        return arguments
+
+    def design_file(self) -> Any:
+        """The design file as it is now, or None."""
+        from stopwise.design.sources import LoadedFile
+
+        return self.design and LoadedFile.at(self.design)
+
+    def files(self, design: "sw.Design") -> list[object]:
+        """All that are read, which the outputs must leave alone."""
+        of_the_design = self.design_file().files() if self.design else ()
+        return [*design.files(), *of_the_design, *(self.plugin or ()), self.responses]
+
+    def read(self, own_rule: bool = True, every_trait: bool = False) -> "sw.Design":
+        """The design file, the bank, or the bundled bank, with every option that was given on top.
+
+        Args:
+            own_rule: Whether a design file keeps its rule.
+            every_trait: Whether a bare bank is measured on all its traits, as when no test is given, only scores.
+        """
+        load_plugins(self.plugin)
+        settings = self.scoring | self.test
+        if not self.design:
+            bank = self._bank()
+            if every_trait and bank.structure:
+                settings["measure"] = bank.traits
+            return sw.Design(bank, **settings)
+        design = sw.Design.load(self.design)
+        if not own_rule:
+            # Cuts that belong to some traits only go with the rule that names them.
+            same_for_all = len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) < 2
+            cuts = design.cuts_in_force if same_for_all else design.settings.cuts
+            settings = {"stop": None, "cuts": None if cuts == () else cuts} | settings
+        return design.replace(bank=self._bank(design), **settings)
+
+    def _bank(self, design: "sw.Design | None" = None) -> "sw.Bank":
+        arguments = self.bank_options | ({"responses": self.responses, **self.reading} if self.responses else {})
+        if self.bank is None:
+            bank = design.bank if design else sw.demo_bank()
+        elif self.bank.startswith(_DEMO):
+            bank = sw.demo_bank(self.bank.removeprefix(_DEMO))
         else:
-            bank = design.bank
-        if arguments:
-            origin = bank.origin or {}
-            arguments = origin | arguments | {"ignore": [*origin.get("ignore", ()), *arguments.get("ignore", ())]}
-            files = arguments.pop("file")
-    else:
-        files = _file_or_battery(source)
-    if files is not None:
-        evidence = {"responses": responses, **(reading or {})} if responses else {}
-        bank = _read_asking(files, arguments | evidence)
-    if design is None:
-        if test is None and bank.structure:
-            # No test is given, only scores, and a bank's scores are for all its traits.
-            settings["measure"] = bank.traits
-        return sw.Design(bank, **settings)
-    # Cuts that belong to some traits only go with the rule that names them.
-    same_for_all = len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) < 2
-    cuts = design.cuts_in_force if same_for_all else design.settings.cuts
-    without_rule = {} if own_rule else {"stop": None, "cuts": None if cuts == () else cuts}
-    return design.replace(bank=bank, **without_rule | settings)
+            return _read_asking(_file_or_battery(self.bank), arguments)
+        if not self.bank_options:
+            return bank
+        origin = bank.origin or {}
+        arguments = origin | arguments | {"ignore": [*origin.get("ignore", ()), *arguments.get("ignore", ())]}
+        return _read_asking(arguments.pop("file"), arguments)
 
 
 def _file_or_battery(source: str) -> str | dict[str, str]:

@@ -1,78 +1,86 @@
-"""The shared options. They carry the names of the Python arguments."""
+"""The shared options, which carry the names of the Python arguments, and how a message spells one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from stopwise._settings import ids
 from stopwise.cli.groups import From
-from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, TRAITS, Settings
+from stopwise.cli.groups import option as option
+from stopwise.design.settings import Settings
 from stopwise.files import options as files
+from stopwise.spelling import for_shell
 
 EXAMINEES, RUNNING, OUTPUT = "Examinees", "Where it runs", "Output"
 
-
-def option(help: str, metavar: str | None = None, *names: str, heading: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel=heading)
-
-
-BankArgument = Annotated[
-    str | None,
-    typer.Argument(
-        help="An item bank, a design file, or TRAIT=FILE,TRAIT=FILE. By default a made-up bank; also demo:traits.",
-        show_default=False,
-    ),
-]
-Target = Annotated[float | None, option("The standard error to be reached.", "SE")]
-ResponsesFile = Annotated[str | None, option("Recorded answers to use instead of simulated ones.", "FILE")]
+Target = Annotated[float | None, option("The standard error to reach, such as 0.3.", "SE")]
 Seed = Annotated[int, option("The same seed gives the same results. [default: 1]", "N", heading=EXAMINEES)]
-Plugins = Annotated[list[Path] | None, option("A Python file that registers your own rules or selectors.", "FILE")]
-Force = Annotated[
-    bool,
-    option("Replace files that are in the way, but never an input or a database.", None, "--force", heading=OUTPUT),
+Threads = Annotated[int | None, option("How many to use. [default: one for each core]", "N", heading=RUNNING)]
+Plugins = Annotated[
+    list[Path] | None, option("A Python file that registers your own rules or selectors. Repeatable.", "FILE")
 ]
-
-
-@dataclass
-class Sources:
-    design: Annotated[Path | None, option("A design file; other options override it.", "FILE")] = None
-    plugin: Plugins = None
-
-
-BankOptions = Annotated[dict[str, Any], From(files.BankOptions)]
 ResponseOptions = Annotated[dict[str, Any], From(files.ResponseOptions)]
-ScoringOptions = Annotated[dict[str, Any], From(Settings, (SCORING,))]
-TestOptions = Annotated[dict[str, Any], From(Settings, (TEST, CONSTRAINTS, TRAITS))]
-
-
-@dataclass
-class PeopleOptions:
-    examinees: Annotated[int | None, option("How many to simulate.", "N", heading=EXAMINEES)] = None
-    population: Annotated[
-        str | None, option("normal(0,1) (default), uniform(lo,hi) or grid(lo,hi,points).", "TEXT", heading=EXAMINEES)
-    ] = None
-    seed: Seed = 1
 
 
 @dataclass
 class RunOptions:
-    threads: Annotated[int | None, option("[default: one for each core]", "N", heading=RUNNING)] = None
-    scheduler: Annotated[str | None, option("Run on the Dask cluster at this address.", "ADDRESS", heading=RUNNING)] = (
-        None
-    )
+    threads: Threads = None
+    scheduler: Annotated[str | None, option("A Dask cluster to run on.", "ADDRESS", heading=RUNNING)] = None
+
+
+@dataclass
+class StudyOptions(RunOptions):
+    examinees: Annotated[int | None, option("How many to simulate.", "N", heading=EXAMINEES)] = None
+    population: Annotated[
+        str | None,
+        option("Whom to simulate: normal(0,1) (default), uniform(lo,hi) or grid(lo,hi,n).", "TEXT", heading=EXAMINEES),
+    ] = None
+    seed: Seed = 1
 
 
 @dataclass
 class TableOptions:
     out: Annotated[Path | None, option("Write the tables into this folder as CSV.", "DIR", heading=OUTPUT)] = None
     json: Annotated[bool, option("Print one JSON object and nothing else.", None, "--json", heading=OUTPUT)] = False
-    force: Force = False
+    force: Annotated[
+        bool,
+        option("Replace files that are in the way, but never an input or a database.", None, "--force", heading=OUTPUT),
+    ] = False
 
 
 @dataclass
 class OutputOptions(TableOptions):
-    report: Annotated[Path | None, option("Write a self-contained report.", "FILE.html")] = None
+    report: Annotated[Path | None, option("Write a report with figures.", "FILE.html", heading=OUTPUT)] = None
     figures: Annotated[
         str | None, option("Also write the figures into --out: svg, png or pdf.", "FORMAT", heading=OUTPUT)
     ] = None
+
+
+_OPTIONS = From(Settings).options | From(files.BankOptions).options | From(files.ResponseOptions).options
+_FLAGS = {name: own.flag for name, own in _OPTIONS.items()} | {"stop": "--rule", "short_forms": "--short-form"}
+_PAIRS = ("across", *(name for name, own in _OPTIONS.items() if own.kind == tuple[float, float]))
+_JOINED_BY_COMMAS = ("items", *(name for name, own in _OPTIONS.items() if own.parse is ids))
+
+
+def as_flags(settings: dict[str, Any]) -> str:
+    """Quoted, so that they can be pasted into a shell."""
+    return for_shell(*(word for name, value in settings.items() for word in _words(name, value)))
+
+
+def _words(name: str, value: Any) -> list[Any]:
+    flag = _FLAGS.get(name) or f"--{name.replace('_', '-')}"
+    if value is ... or isinstance(value, bool):
+        return [flag]
+    if name in _PAIRS:
+        return [flag, *value]
+    texts = _listed(value)
+    if isinstance(value, Mapping):
+        texts = [f"{key}={each}" for key, values in value.items() for each in _listed(values)]
+    elif name in _JOINED_BY_COMMAS:
+        texts = [",".join(map(str, texts))]
+    return [word for text in texts for word in (flag, text)]
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -9,51 +9,40 @@ import typer
 import stopwise as sw
 from stopwise._checks import choice
 from stopwise.cli import contents, outputs, terminal
-from stopwise.cli.groups import given
-from stopwise.cli.inputs import design_from, load_plugins
-from stopwise.cli.options import (
-    BankArgument,
-    BankOptions,
-    OutputOptions,
-    PeopleOptions,
-    Plugins,
-    RunOptions,
-    ScoringOptions,
-    Seed,
-    Sources,
-    Target,
-    TestOptions,
-    option,
-)
-from stopwise.cli.sources import files_read
+from stopwise.cli.groups import Without, given
+from stopwise.cli.inputs import Inputs, load_plugins
+from stopwise.cli.options import OutputOptions, Plugins, RunOptions, Seed, StudyOptions, Target, option
 
 FACTORIAL = contents.Contents(("summary", "by_theta", "pooled", "pooled_by_theta"), ("factors", "frontier", "by_theta"))
 
 
 def forecast(
     *,
-    bank: BankArgument = None,
+    inputs: Annotated[Inputs, Without({"responses", "reading"})],
     target: Target = None,
     method: Annotated[
-        list[str] | None, option("mi, mpwi-n, mpwi-u (the default three) or curtail. Repeatable.", "NAME")
+        list[str] | None,
+        option("mi, mpwi-n, mpwi-u (the default three) or curtail. Repeatable.", "NAME"),
     ] = None,
-    alpha: Annotated[float, option("The level of the test. [default: 0.05]", "SHARE")] = 0.05,
-    start: Annotated[int, option("The first position judged. [default: 5]", "N")] = 5,
+    alpha: Annotated[float, option("The level of the forecast's test. [default: 0.05]", "SHARE")] = 0.05,
+    start: Annotated[int, option("The first item after which it is judged. [default: 5]", "N")] = 5,
+    study: StudyOptions,
     output: OutputOptions,
-    sources: Sources,
-    test: TestOptions,
-    people: PeopleOptions,
-    scoring: ScoringOptions,
-    bank_options: BankOptions,
-    running: RunOptions,
 ) -> None:
-    """Judge the forecasts behind curtailment on a bank."""
+    """Judge the forecasts behind curtailment on a bank.
+
+    It gives full-length tests, and holds the forecast made after each item against what then happened.
+
+    Examples:
+      stopwise forecast bank.csv --target 0.3 --report forecasts.html
+      stopwise forecast bank.csv --method curtail --method mpwi-u --max-items 12
+    """
     with terminal.progress_bar() as progress:
-        design = design_from(bank, sources, bank_options, scoring, test)
-        results = outputs.ResultOutput("forecast", output, files_read(design, bank, sources), contents.FORECASTS)
+        design = inputs.read()
+        results = outputs.ResultOutput("forecast", output, inputs.files(design), contents.FORECASTS)
         chosen: dict[str, Any] = {"methods": method} if method else {}
         judged = sw.evaluate_forecasts(
-            design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(people), **given(running)
+            design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(study)
         )
     results.hand_over(judged, judged.methods.heading())
 
@@ -63,11 +52,18 @@ def replicate(
     study: Annotated[str, typer.Argument(help="babcock-weiss-2012 or tai-2025.")],
     draws: Annotated[int, option("How often to redraw the banks. [default: 5]", "N")] = 5,
     seed: Seed = 1,
-    examinees: Annotated[int, option("At each true theta. [default: 1000]", "N")] = 1_000,
+    examinees: Annotated[int, option("How many at each true theta. [default: 1000]", "N")] = 1_000,
     output: OutputOptions,
     running: RunOptions,
 ) -> None:
-    """Run a published study again, beside its published results."""
+    """Run a published study again, beside its own results.
+
+    The papers' banks are not available, so banks are drawn as the papers describe.
+
+    Examples:
+      stopwise replicate babcock-weiss-2012 --report replication.html
+      stopwise replicate tai-2025 --draws 50 --out tables
+    """
     expected = contents.REPLICATIONS[choice("study", study, contents.REPLICATIONS)]
     results = outputs.ResultOutput("replicate", output, (), expected)
     with terminal.progress_bar() as progress:
@@ -79,7 +75,7 @@ def replicate(
 
 def factorial(
     *,
-    file: Annotated[Path, typer.Argument(help="A study file.")],
+    file: Annotated[Path, typer.Argument(help="A TOML file that names the banks, rules and factors.")],
     checkpoints: Annotated[
         Path | None, option("Where finished cells are kept. [default: beside the file]", "DIR")
     ] = None,
@@ -87,7 +83,14 @@ def factorial(
     output: OutputOptions,
     running: RunOptions,
 ) -> None:
-    """Cross banks, estimators, selectors, rules and replications. An interrupted study resumes."""
+    """Cross banks, estimators, selectors and rules in one study.
+
+    An interrupted study resumes when it is run again. If --out names a .csv file, the summary alone is written.
+
+    Examples:
+      stopwise factorial study.toml --out results --report study.html
+      stopwise factorial study.toml --out summary.csv
+    """
     from stopwise.design.sources import LoadedFile
     from stopwise.files.output.writing import write_table
 

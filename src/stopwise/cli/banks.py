@@ -1,0 +1,84 @@
+"""The commands that take a bank as it is: what it can measure, and the scores of recorded answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stopwise as sw
+from stopwise.cli import contents, outputs, terminal
+from stopwise.cli.groups import Without, given
+from stopwise.cli.inputs import Inputs
+from stopwise.cli.options import OutputOptions, StudyOptions, TableOptions, Target, Threads, option
+
+CONTENTS = contents.Contents(("information", "needs", "items", "suspects"), ("information", "reach", "items"))
+
+
+def inspect(
+    *,
+    inputs: Inputs,
+    target: Target = None,
+    write_bank: Annotated[Path | None, option("Write the bank in Stopwise's plain layout.", "FILE")] = None,
+    study: StudyOptions,
+    output: OutputOptions,
+) -> None:
+    """Show how a bank was read and what it can measure.
+
+    It lists the items that look wrong, and the new items that the bank needs to reach a target.
+
+    Examples:
+      stopwise inspect bank.csv --target 0.3 --max-items 12 --report bank.html
+      stopwise inspect parameters.csv --model graded --D 1 --write-bank plain.csv
+    """
+    from stopwise.study.inspection import BankTarget
+
+    with terminal.progress_bar() as progress:
+        design = inputs.read()
+        files = inputs.files(design)
+        results = outputs.ResultOutput("inspect", output, files, CONTENTS, write_bank)
+        plain = write_bank and BankTarget(write_bank, design.bank, files, output.force)
+        if plain:
+            plain.check()
+        found = sw.inspect(design, target, progress=progress, **given(study), **inputs.answers())
+    reading_line, *rest = found.study.methods.heading()
+    heading = [reading_line, f"first item {design.bank.ids[0]}: {found.first_item}", *rest]
+    results.hand_over(found, heading, [found.needs_digest(), found.suspects_digest()], unreachable=found.unreachable)
+    if plain:
+        plain.write()
+        outputs.wrote(write_bank)
+
+
+@dataclass
+class ScoreOutput(TableOptions):
+    out: Annotated[Path | None, option("A .csv, .tsv or .parquet file, or a folder for scores.csv.", "PATH")] = None
+
+
+def score(
+    *,
+    inputs: Annotated[Inputs, Without({"test"})],
+    bank: Annotated[str, typer.Argument(help="An item bank, or a design file.")],
+    responses: Annotated[str, typer.Argument(help="Recorded answers, such as a row for each person.")],
+    level: Annotated[float, option("The coverage of the interval. [default: 0.95]", "SHARE")] = 0.95,
+    output: ScoreOutput,
+    threads: Threads = None,
+) -> None:
+    """Score answers that were recorded elsewhere.
+
+    A bank gives T-scores. A design file gives the scores and decisions that its own test would.
+
+    Examples:
+      stopwise score bank.csv answers.csv --out scores.csv
+      stopwise score design.toml answers.csv --missing 9 --out scores.csv
+    """
+    terminal.announce_compiling()
+    design = inputs.read(every_trait=True)
+    results = outputs.TableOutput("score", output, inputs.files(design), "scores", private=True)
+    reading = inputs.answers()
+    recorded = sw.read_responses(reading.pop("responses"), design.bank, **reading)
+    if inputs.design:
+        scores = sw.score(design, recorded, estimator=inputs.scoring.get("estimator"), level=level, threads=threads)
+    else:
+        scores = sw.score(design.bank, recorded, level=level, threads=threads, **inputs.scoring)
+    heading = [design.bank.reading, recorded.reading, f"scores: {scores['scale'][0]}"]
+    results.hand_over(scores, heading, [name for name in scores.columns if name != "scale"], most_rows=10)

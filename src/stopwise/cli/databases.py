@@ -72,7 +72,14 @@ def export(
     output: TableOptions,
     plugin: Plugins = None,
 ) -> None:
-    """Write results.csv and answers.csv, or files for REDCap, by default into the folder export."""
+    """Write the results and answers as CSV, or for REDCap.
+
+    It writes results.csv and answers.csv, by default into the folder export. The server can keep running.
+
+    Examples:
+      stopwise export --out results
+      stopwise export --layout redcap --name depression --out redcap
+    """
     from stopwise.files.output.guard import Guard
     from stopwise.files.output.writing import replacing
     from stopwise.server.exports.tables import spooled
@@ -133,7 +140,14 @@ def audit(
     output: TableOptions,
     plugin: Plugins = None,
 ) -> None:
-    """Replay every stored test, and confirm its items, score and stop. The database is not changed."""
+    """Replay every stored test, and confirm its items, score and stop.
+
+    The database is not changed. The exit status is 1 if a test differs from its replay, or cannot be checked.
+
+    Examples:
+      stopwise audit
+      stopwise audit --withdraw Q17 --out rescored
+    """
     import polars as pl
 
     from stopwise.files.output.guard import Guard
@@ -202,7 +216,14 @@ def backup(
     database: Database = DATABASE,
     out: Annotated[Path | None, option("A new file. [default: stopwise-DATE-TIME.db]", "FILE.db")] = None,
 ) -> None:
-    """Copy the database, even while it is being served, into a checked SQLite file."""
+    """Copy the database, even while it is being served.
+
+    The copy is a SQLite file, and is checked once it is written.
+
+    Examples:
+      stopwise backup
+      stopwise backup --database clinic.db --out clinic-copy.db
+    """
     from stopwise.server.storage.backups import back_up
 
     target = (out or Path(time.strftime("stopwise-%Y%m%d-%H%M%S.db"))).expanduser()

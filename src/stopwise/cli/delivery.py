@@ -80,7 +80,14 @@ def serve(
     workers: Annotated[int, typer.Option(help="Processes.", metavar="N")] = 1,
     plugin: Plugins = None,
 ) -> None:
-    """Deliver tests over HTTP and in a browser. The operator's key is STOPWISE_API_KEY."""
+    """Deliver tests in a browser and over HTTP.
+
+    Set the operator's key in the variable STOPWISE_API_KEY. Without it, one is made up and printed at each start.
+
+    Examples:
+      stopwise serve design.toml --try
+      stopwise serve design.toml --public-url https://tests.example.org
+    """
     from stopwise.files.reading import DEMO_DESIGN
     from stopwise.server import running
     from stopwise.server.config import Config

@@ -39,7 +39,14 @@ def links(
     out: Annotated[Path | None, option("Write the table to this new file instead of printing it.", "FILE.csv")] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Make links for examinees. They cannot be shown again, since tokens are stored only as hashes."""
+    """Make a link for each examinee.
+
+    Keep the links, since they cannot be shown again. They work on the server that uses the same database.
+
+    Examples:
+      stopwise links design.toml --count 20 --url https://tests.example.org
+      stopwise links design.toml --people people.csv --visit week4 --out links.csv
+    """
     from stopwise.cli import handing_out
     from stopwise.files.people import read_roster
     from stopwise.server.sessions.links import check_design, make_links, people_wanted

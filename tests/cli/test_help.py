@@ -52,7 +52,7 @@ def test_both_examples_are_accepted_and_use_only_the_options_shown(name):
 def test_help_loads_no_heavy_library():
     code = (
         "import sys; from stopwise.cli import app; app(['compare', '--help-all'], standalone_mode=False);"
-        "sys.exit(', '.join({'numpy', 'numba', 'polars', 'pydantic', 'rich'} & set(sys.modules)) or None)"
+        "sys.exit(', '.join({'numpy', 'numba', 'polars', 'scipy', 'rich'} & set(sys.modules)) or None)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -17,8 +17,8 @@ import polars as pl
 
 import stopwise as sw
 from benchmarks.timing import heading, row, seconds
-from stopwise.calibration.correlations import correlations
-from stopwise.calibration.forms import MODELS
+from stopwise.calibration.free_items import MODELS
+from stopwise.calibration.trait_correlations import correlations
 from tests.calibration.simulated import answers_to, covered, covered_in_pretests, fit, true_bank
 from tests.helpers import real
 
@@ -86,7 +86,7 @@ def peers():
         errors = fastest(partial(with_errors, categories, model))[0]
         whole, result = fastest(partial(sw.calibrate, answers, model))
         target = result.log_likelihood
-        row(f"{name}, {model}", "Stopwise", alone, errors, whole, f"{target:,.2f}", len(estimates.problem.nodes))
+        row(f"{name}, {model}", "Stopwise", alone, errors, whole, f"{target:,.2f}", len(estimates.likelihood.nodes))
         for peer, (alone, errors, found, points) in {
             "R's mirt": r_mirt(answers, model.replace("pl", "PL"), target, EQUAL),
             "Python mirt": python_mirt(categories, model, target),

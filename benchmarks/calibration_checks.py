@@ -13,9 +13,9 @@ import polars as pl
 
 from benchmarks.timing import heading, row
 from stopwise.calibration.checks import check, drifted
-from stopwise.calibration.estimation import Problem, estimate
+from stopwise.calibration.estimation import Likelihood, estimate
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.forms import Forms
+from stopwise.calibration.free_items import FreeItems
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 
@@ -62,8 +62,8 @@ def given(random, bank, full, design):
 def fitted(categories, model, bank, anchors=None):
     """`anchors` are the last of the bank's items."""
     free = len(bank) - len(anchors or ())
-    forms = Forms(np.array([model] * free, np.str_), bank.categories[:free], np.full(free, 0.2))
-    estimates = estimate(Problem(categories, forms, anchors))
+    forms = FreeItems(np.array([model] * free, np.str_), bank.categories[:free], np.full(free, 0.2))
+    estimates = estimate(Likelihood(categories, forms, anchors))
     parts = [estimates.parameters.with_columns(id=pl.Series(bank.ids[:free]))] if free else []
     parts += [anchors.parameters] if anchors else []
     return FittedTrait("", Bank(pl.concat(parts, how="diagonal")), categories, estimates)

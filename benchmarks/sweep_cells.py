@@ -9,7 +9,7 @@ import polars as pl
 from mirt import cat
 
 import stopwise as sw
-from stopwise.calibration.forms import MODELS
+from stopwise.calibration.free_items import MODELS
 from stopwise.engine.selectors.registry import SELECTORS
 from stopwise.irt.traits import Traits, slopes_and_directions
 

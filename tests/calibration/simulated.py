@@ -5,8 +5,8 @@ import polars as pl
 from scipy.special import expit, logit
 
 import stopwise as sw
-from stopwise.calibration.estimation import Problem, estimate
-from stopwise.calibration.forms import DEFAULT_GUESSING, GUESSING_SD, MODELS, WITH_COMMON_SLOPE, Forms
+from stopwise.calibration.estimation import Likelihood, estimate
+from stopwise.calibration.free_items import DEFAULT_GUESSING, GUESSING_SD, MODELS, WITH_COMMON_SLOPE, FreeItems
 from stopwise.irt.bank import Bank
 
 
@@ -36,8 +36,8 @@ def fit(categories, models, anchors=None, groups=None):
     """The anchors' columns come last."""
     free = categories.shape[1] - len(anchors or ())
     sizes = categories[:, :free].max(axis=0).astype(np.int64) + 1
-    forms = Forms(np.broadcast_to(models, free), sizes, np.full(free, DEFAULT_GUESSING))
-    return estimate(Problem(categories, forms, anchors, groups))
+    forms = FreeItems(np.broadcast_to(models, free), sizes, np.full(free, DEFAULT_GUESSING))
+    return estimate(Likelihood(categories, forms, anchors, groups))
 
 
 def errors_in_ses(estimates, truth):

@@ -76,7 +76,7 @@ def test_s_x2_merges_scores_until_each_cell_expects_one_person():
 
 def test_q3_is_the_correlation_of_residuals_among_those_who_answered_both():
     trait = sample("gpcm", 25, 600, "sparse")
-    nodes, weights = trait.estimates.problem.nodes, trait.estimates.posteriors()
+    nodes, weights = trait.estimates.likelihood.nodes, trait.estimates.posteriors()
     both = (trait.categories[:, [3, 7]] >= 0).all(axis=1)
     answers, weights = trait.categories[both][:, [3, 7]], weights[both]
     at_estimate = answers - (trait.bank.probabilities(weights @ nodes) @ np.arange(4))[:, [3, 7]]

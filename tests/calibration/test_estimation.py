@@ -5,8 +5,8 @@ from scipy.optimize import approx_fprime
 from scipy.special import logit, logsumexp
 from scipy.stats import norm
 
-from stopwise.calibration.correlations import correlations
-from stopwise.calibration.forms import DEFAULT_GUESSING, GUESSING_SD, INTERCEPT_PRIOR, MODELS, SLOPE_PRIOR
+from stopwise.calibration.free_items import DEFAULT_GUESSING, GUESSING_SD, INTERCEPT_PRIOR, MODELS, SLOPE_PRIOR
+from stopwise.calibration.trait_correlations import correlations
 from stopwise.irt.bank import Bank
 from tests import oracle
 from tests.calibration.simulated import answers_to, covered, covered_in_pretests, errors_in_ses, fit, true_bank

@@ -8,7 +8,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.calibration.booklets import forms_in
-from stopwise.calibration.links import linked
+from stopwise.calibration.linking import linked
 from tests.calibration.simulated import answers_to, true_bank
 from tests.calibration.test_calibrate import IDS, answers, checks_of, run, scores, why
 

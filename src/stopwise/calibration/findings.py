@@ -10,7 +10,7 @@ from stopwise.calibration.answers import Answers
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.fitting import BACKWARDS, DRIFT, FEWEST_ITEMS, FLAT
-from stopwise.calibration.traits import Fits
+from stopwise.calibration.item_pool import Fits
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
 
@@ -68,7 +68,7 @@ def _about_the_traits(answers: Answers, fits: Fits) -> Iterator[Finding]:
     backwards = Counter(fits.trait_of[id] for id, (check, _) in fits.left_out.items() if check == BACKWARDS)
     for trait in fits.traits:
         count, kept = backwards[trait.name], trait.bank.ids
-        if not trait.estimates.problem.anchors and count > _MANY_BACKWARDS * (count + len(kept)):
+        if not trait.estimates.likelihood.anchors and count > _MANY_BACKWARDS * (count + len(kept)):
             why = (
                 f"So many items run against {kept[0]} and its like that either set may be the reversed one. Reverse "
                 "those on which a high answer means less of the trait."
@@ -83,7 +83,7 @@ def _about_the_traits(answers: Answers, fits: Fits) -> Iterator[Finding]:
 
 def _weak_links(fits: Fits) -> Iterator[Finding]:
     for trait in fits.traits:
-        anchors, of = trait.estimates.problem.anchors, f" of {trait.name}" if trait.name else ""
+        anchors, of = trait.estimates.likelihood.anchors, f" of {trait.name}" if trait.name else ""
         if anchors and len(anchors) < FEWEST_ITEMS:
             yield (
                 None,
@@ -98,10 +98,10 @@ def _weak_links(fits: Fits) -> Iterator[Finding]:
 
 
 def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
-    estimates, problem, on = trait.estimates, trait.estimates.problem, f" on {trait.name}" if trait.name else ""
-    if problem.group_count == 1:
+    estimates, likelihood, on = trait.estimates, trait.estimates.likelihood, f" on {trait.name}" if trait.name else ""
+    if likelihood.group_count == 1:
         return
-    within = np.average(estimates.populations[:, 1] ** 2, weights=problem.people)
+    within = np.average(estimates.populations[:, 1] ** 2, weights=likelihood.people)
     if within < _LEAST_SHARE_WITHIN * estimates.everybody[1] ** 2:
         why = (
             f"The groups hardly overlap{on}. If answers in this file decided them, as a total score or a routing test "
@@ -109,9 +109,9 @@ def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
         )
         yield None, "groups", why
     counts = np.array(
-        [(trait.categories[problem.groups == each] >= 0).sum(axis=0) for each in range(problem.group_count)]
+        [(trait.categories[likelihood.groups == each] >= 0).sum(axis=0) for each in range(likelihood.group_count)]
     )
-    is_anchor = np.arange(len(trait.bank)) >= problem.free
+    is_anchor = np.arange(len(trait.bank)) >= likelihood.free
     for name, own in zip(trait.groups, counts, strict=True):
         common = np.flatnonzero((own > 0) & (is_anchor | (counts.sum(axis=0) - own >= FEWEST_ANSWERS)))
         if len(common) < FEWEST_ITEMS:
@@ -124,7 +124,7 @@ def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
 
 
 def _unused_categories(fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:
-    estimated = [id for trait in fits.traits for id in trait.bank.ids[: trait.estimates.problem.free]]
+    estimated = [id for trait in fits.traits for id in trait.bank.ids[: trait.estimates.likelihood.free]]
     unused = counts.filter(pl.col("id").is_in(estimated), pl.col("count").sum().over("id", "category") == 0)
     for id, options in unused.group_by("id", maintain_order=True).agg("option").iter_rows():
         why = f"Nobody answered {' or '.join(options)}. Such an option keeps its place, as if one person had chosen it."

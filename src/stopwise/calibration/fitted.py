@@ -18,7 +18,7 @@ class FittedTrait:
         name: Empty when there is only one trait.
         bank: The estimated items and then the anchors.
         categories: A row per person and a column per item of `bank`; -1 for no answer.
-        groups: The name of each of the problem's groups.
+        groups: The name of each of the likelihood's groups.
     """
 
     name: str

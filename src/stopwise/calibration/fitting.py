@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints
 from stopwise.calibration.checks import drifted
-from stopwise.calibration.estimation import Estimates, Problem, estimate
+from stopwise.calibration.estimation import Estimates, Likelihood, estimate
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms
-from stopwise.calibration.groups import crossed
-from stopwise.calibration.links import FEWEST_LINKING, copies, linked
+from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems
+from stopwise.calibration.linking import FEWEST_LINKING, copies, linked
+from stopwise.calibration.populations import crossed
 from stopwise.errors import DesignError, ResponseError
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
@@ -184,7 +184,7 @@ class TraitFit:
 
     def _estimate(self, models: NDArray[np.str_]) -> Estimates:
         pool = self.pool
-        forms = Forms(models, pool.sizes[self.free], pool.guessing[self.free])
+        forms = FreeItems(models, pool.sizes[self.free], pool.guessing[self.free])
         groups = self._groups()
         if (count := forms.used.sum() + 2 * (len(groups.names) - 1)) > MOST_PARAMETERS:
             raise DesignError(
@@ -192,18 +192,18 @@ class TraitFit:
                 f"{MOST_PARAMETERS:,}. Calibrate some items, and then the rest with those as anchors."
             )
         categories = pool.categories.take(self.free + self.held, axis=1)
-        return estimate(Problem(categories, forms, self._held_bank(), groups.places))
+        return estimate(Likelihood(categories, forms, self._held_bank(), groups.places))
 
     def _check_groups(self, estimates: Estimates) -> None:
         """A group that has no place on the scale would take the origin, the unit and its own items with it."""
-        problem = estimates.problem
-        if problem.group_count == 1:
+        likelihood = estimates.likelihood
+        if likelihood.group_count == 1:
             return
         if estimates.covariance is None:
-            looseness, limit = _flattest(estimates)[problem.free :], 0.25
+            looseness, limit = _flattest(estimates)[likelihood.free :], 0.25
         else:
-            looseness = np.sqrt(estimates.covariances_by_row()[problem.free :, 0, 0])
-            limit = WIDEST_MEAN_ERROR * estimates.populations[problem.largest, 1]
+            looseness = np.sqrt(estimates.covariances_by_row()[likelihood.free :, 0, 0])
+            limit = WIDEST_MEAN_ERROR * estimates.populations[likelihood.largest, 1]
         if looseness.max() > limit:
             names, of = self._groups().names, f" on {self.name}" if self.name else ""
             raise ResponseError(
@@ -268,9 +268,9 @@ class TraitFit:
 
 def _flattest(estimates: Estimates) -> Floats:
     """Each row's share of the direction in which the likelihood is flattest."""
-    information = np.nan_to_num(estimates.problem.observed_information(estimates.values, estimates.at))
+    information = np.nan_to_num(estimates.likelihood.observed_information(estimates.values, estimates.at))
     shares = np.append(np.linalg.eigh(information)[1][:, 0] ** 2, 0)
-    return np.asarray(shares[estimates.problem.places].sum(axis=1))
+    return np.asarray(shares[estimates.likelihood.places].sum(axis=1))
 
 
 def _backwards(slope: float) -> Reason:

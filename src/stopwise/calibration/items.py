@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from stopwise._checks import choice
-from stopwise.calibration.forms import MODELS
+from stopwise.calibration.free_items import MODELS
 from stopwise.errors import BankError, DesignError
 from stopwise.files.banks import headings, wording
 from stopwise.files.banks.attributes import read_item_table, without_marks

@@ -6,7 +6,13 @@ import polars as pl
 
 from stopwise.calibration.checks import Checks
 from stopwise.calibration.checks.evidence import ALPHA
-from stopwise.calibration.forms import DEFAULT_GUESSING, GUESSING_SD, INTERCEPT_PRIOR, SLOPE_PRIOR, WITH_COMMON_SLOPE
+from stopwise.calibration.free_items import (
+    DEFAULT_GUESSING,
+    GUESSING_SD,
+    INTERCEPT_PRIOR,
+    SLOPE_PRIOR,
+    WITH_COMMON_SLOPE,
+)
 from stopwise.irt.bank import Bank
 from stopwise.report.methods import versions
 

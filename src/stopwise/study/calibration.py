@@ -10,18 +10,18 @@ import polars as pl
 
 from stopwise._checks import choice
 from stopwise._settings import listing, made
-from stopwise.calibration import banks
+from stopwise.calibration import new_bank
 from stopwise.calibration.answers import Answers, Reader
 from stopwise.calibration.booklets import forms_in
 from stopwise.calibration.checks import Checks, check
-from stopwise.calibration.correlations import correlations
-from stopwise.calibration.counts import counts_of
 from stopwise.calibration.findings import findings_of
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.groups import check_forms, labelled
+from stopwise.calibration.item_pool import Fits, fit_traits
 from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.marginal import Patterns, expected_counts
-from stopwise.calibration.traits import Fits, fit_traits
+from stopwise.calibration.option_counts import counts_of
+from stopwise.calibration.populations import check_forms, labelled
+from stopwise.calibration.trait_correlations import correlations
 from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, ResponseError, UnsettledError
 from stopwise.files.advice import advised
@@ -116,7 +116,7 @@ class Calibration(Reportable):
     def without(self, ids: Collection[str]) -> "Calibration":
         """With those items taken out of `bank` and `items`. Nothing is estimated again."""
         return replace(
-            self, bank=banks.without(self.bank, ids), items=self.items.filter(~pl.col("id").is_in(list(ids)))
+            self, bank=new_bank.without(self.bank, ids), items=self.items.filter(~pl.col("id").is_in(list(ids)))
         )
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
@@ -184,7 +184,7 @@ def calibrate(
         correlations([trait.estimates for trait in fits.traits]),
         [each.name or "theta" for each in fits.traits],
     )
-    bank, counts = banks.bank_of(read, fits, known, matrix, options.reverse), counts_of(read, fits)
+    bank, counts = new_bank.bank_of(read, fits, known, matrix, options.reverse), counts_of(read, fits)
     checks = Checks.joined([check(trait, divisions) for trait in fits.traits])
     findings = pl.concat([findings_of(read, fits, counts, known, bank), checks.findings])
     return Calibration(
@@ -251,7 +251,7 @@ def _log_likelihood(trait: FittedTrait, people: int) -> float:
     added, estimates = trait.categories[people:], trait.estimates
     if not len(added):
         return estimates.log_likelihood
-    patterns = Patterns.of(added, estimates.problem.sizes, estimates.problem.groups[people:])
+    patterns = Patterns.of(added, estimates.likelihood.sizes, estimates.likelihood.groups[people:])
     return estimates.log_likelihood - expected_counts(patterns, estimates.at.table)[0]
 
 
@@ -267,7 +267,7 @@ def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.D
     schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
     rows.sort(key=lambda row: (row[0] not in read.models, row[3] == "anchor"))
     items = pl.DataFrame(rows, schema, orient="row")
-    errors = sorted(filter(STANDARD_ERROR.fullmatch, bank.attributes.columns), key=banks.column_order)
+    errors = sorted(filter(STANDARD_ERROR.fullmatch, bank.attributes.columns), key=new_bank.column_order)
     for table in (
         bank.parameters.drop("model"),
         bank.attributes.select("id", pl.col(errors).cast(pl.Float64, strict=False)),
@@ -287,8 +287,8 @@ def _population(fits: Fits, names: list[str]) -> pl.DataFrame:
 def _groups(fits: Fits, divided: bool) -> pl.DataFrame:
     rows = []
     for trait in fits.traits if divided else ():
-        problem, real = trait.estimates.problem, slice(fits.pool.people)
-        people = np.bincount(problem.groups[real][problem.answered[real]], minlength=problem.group_count)
+        likelihood, real = trait.estimates.likelihood, slice(fits.pool.people)
+        people = np.bincount(likelihood.groups[real][likelihood.answered[real]], minlength=likelihood.group_count)
         rows += [(trait.name, *row) for row in zip(trait.groups, people, *trait.estimates.populations.T, strict=True)]
     schema = {"trait": pl.String, "group": pl.String, "people": pl.Int64, "mean": pl.Float64, "sd": pl.Float64}
     groups = pl.DataFrame(rows, schema, orient="row")

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings
-from stopwise.calibration.checks.invariance import Sample, compare, described
-from stopwise.calibration.estimation import Problem, estimate
+from stopwise.calibration.checks.invariance import GroupScores, compare, described
+from stopwise.calibration.estimation import Likelihood, estimate
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.forms import Forms
+from stopwise.calibration.free_items import FreeItems
 from stopwise.calibration.marginal import Patterns
 from stopwise.files.answers.groups import Groups
 
-_NO_ITEMS = Forms(np.array([], np.str_), np.array([], np.int64), np.array([]))
+_NO_ITEMS = FreeItems(np.array([], np.str_), np.array([], np.int64), np.array([]))
 _COLUMNS = (
     dict.fromkeys(("id", "by", "group", "against"), pl.String())
     | {"answers": pl.Int64()}
@@ -33,7 +33,7 @@ def check(trait: FittedTrait, divisions: Mapping[str, Groups]) -> tuple[pl.DataF
 
 def _by(by: str, trait: FittedTrait, groups: pl.Series) -> tuple[pl.DataFrame, Findings]:
     """Of two groups the smaller is set against the larger; of more, each against the rest."""
-    answered, unchecked = trait.estimates.problem.answered, f"DIF by {by} was not checked"
+    answered, unchecked = trait.estimates.likelihood.answered, f"DIF by {by} was not checked"
     sizes = groups.filter(answered).drop_nulls().value_counts().sort("count", "group", descending=[True, False])
     labels = sizes.filter(pl.col("count") >= FEWEST_ANSWERS)["group"].to_list()
     if len(labels) < 2:
@@ -60,15 +60,15 @@ def _by(by: str, trait: FittedTrait, groups: pl.Series) -> tuple[pl.DataFrame, F
     return table, findings
 
 
-def _samples(trait: FittedTrait, groups: pl.Series, labels: list[str]) -> list[Sample]:
+def _samples(trait: FittedTrait, groups: pl.Series, labels: list[str]) -> list[GroupScores]:
     """Each group's evidence, under its own mean and SD within each of the groups that were fitted."""
     index = groups.replace_strict(labels, range(len(labels)), default=-1, return_dtype=pl.Int64).to_numpy()
-    cells = (index * trait.estimates.problem.group_count + trait.estimates.problem.groups)[index >= 0]
+    cells = (index * trait.estimates.likelihood.group_count + trait.estimates.likelihood.groups)[index >= 0]
     categories, index, cells = trait.categories[index >= 0], index[index >= 0], np.unique(cells, return_inverse=True)[1]
-    estimates = estimate(Problem(categories, _NO_ITEMS, trait.bank, cells))
+    estimates = estimate(Likelihood(categories, _NO_ITEMS, trait.bank, cells))
     members = (index == group for group in range(len(labels)))
     patterns = (Patterns.of(categories[rows], trait.bank.categories, cells[rows]) for rows in members)
-    return [Sample.of(Evidence.of(trait.bank, estimates, each)) for each in patterns]
+    return [GroupScores.of(Evidence.of(trait.bank, estimates, each)) for each in patterns]
 
 
 def _why(rows: pl.DataFrame, by: str, against: str) -> str:

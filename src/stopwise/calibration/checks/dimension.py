@@ -33,7 +33,7 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
     last = len(tested) - 1
     (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
     loadings, people = vectors[:, 0], residuals.people[tested]
-    edge = 2 * np.sqrt(partners) + trait.estimates.problem.longest * np.mean(people**-0.5)
+    edge = 2 * np.sqrt(partners) + trait.estimates.likelihood.longest * np.mean(people**-0.5)
     beyond_chance = bool(largest > 1.1 * edge + 1)
     # Fitting the correlations that were seen gives the eigenvalue that the whole matrix would have.
     pattern = np.outer(loadings, loadings)[tested]

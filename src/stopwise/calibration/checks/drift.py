@@ -8,7 +8,7 @@ import polars as pl
 
 from stopwise._kernels import Floats
 from stopwise.calibration.checks.evidence import Evidence, Findings
-from stopwise.calibration.checks.invariance import Comparison, Sample, compare, described
+from stopwise.calibration.checks.invariance import Comparison, GroupScores, compare, described
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.irt.bank import Bank
 
@@ -32,17 +32,17 @@ class Drift(NamedTuple):
 
 def drifted(trait: FittedTrait) -> list[str]:
     """The anchors to estimate afresh. They are always fewer than half, since it is the majority that sets the scale."""
-    if not trait.estimates.problem.anchors:
+    if not trait.estimates.likelihood.anchors:
         return []
     result = compared(trait, Evidence.of(trait.bank, trait.estimates)).result
-    ids = trait.bank.ids[trait.estimates.problem.free :]
+    ids = trait.bank.ids[trait.estimates.likelihood.free :]
     return [ids[anchor] for anchor in np.flatnonzero(result.flagged[1] & result.freed[1])]
 
 
 def check(trait: FittedTrait, drift: Drift) -> tuple[pl.DataFrame, Findings]:
     """A row per anchor."""
     result = drift.result
-    table = result.table(trait.bank.ids[trait.estimates.problem.free :], 1)
+    table = result.table(trait.bank.ids[trait.estimates.likelihood.free :], 1)
     findings: Findings = [
         (
             id,
@@ -68,15 +68,17 @@ def check(trait: FittedTrait, drift: Drift) -> tuple[pl.DataFrame, Findings]:
 
 def compared(trait: FittedTrait, evidence: Evidence) -> Drift:
     """Anchors without standard errors get the least error under which the middle one fits as a sound one would."""
-    problem = trait.estimates.problem
-    now = Sample(*(each[problem.free :] for each in Sample.of(evidence)))
-    if not problem.anchors:
+    likelihood = trait.estimates.likelihood
+    now = GroupScores(*(each[likelihood.free :] for each in GroupScores.of(evidence)))
+    if not likelihood.anchors:
         return Drift(compare([now, now]), np.empty(0), 0)
-    stated, information = _original_samples(problem.anchors, evidence)
+    stated, information = _original_samples(likelihood.anchors, evidence)
     flagged = []
     for sample in _SAMPLES:
         people = np.where(np.isnan(stated), sample, stated)
-        before = Sample(np.full(len(people), np.inf), 0 * now.gradient, people[:, None, None] * information, now.impact)
+        before = GroupScores(
+            np.full(len(people), np.inf), 0 * now.gradient, people[:, None, None] * information, now.impact
+        )
         result = compare([before, now])
         flagged.append(int(result.flagged.sum()))
         x2 = result.x2[1, ~np.isnan(result.x2[1])]
@@ -93,7 +95,7 @@ def _original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats
     weights = np.exp(-0.5 * evidence.nodes**2)
     weights /= weights.sum()
     one_person = replace(evidence, counts=evidence.probabilities * weights)
-    information = Sample.of(one_person).information[-len(anchors) :]
+    information = GroupScores.of(one_person).information[-len(anchors) :]
     at_location = np.vander(anchors.location, 2, increasing=True)
     variance = np.einsum("is,ist,it->i", at_location, np.linalg.pinv(information), at_location)
     return np.minimum(variance / _location_errors(anchors) ** 2, _SAMPLES[0]), information

@@ -46,9 +46,9 @@ class Evidence:
     def of(cls, bank: Bank, estimates: Estimates, patterns: Patterns | None = None) -> "Evidence":
         """For everybody, or for those whose patterns are given."""
         table, codes = estimates.at.table, bank.categories.sum()
-        counts = expected_counts(patterns or estimates.problem.patterns, table)[1]
+        counts = expected_counts(patterns or estimates.likelihood.patterns, table)[1]
         population = counts[codes:].sum(axis=1) @ np.exp(table[codes:]) / counts[codes:].sum()
-        return cls(bank, estimates.problem.nodes, np.exp(table[:codes]), counts[:codes], population)
+        return cls(bank, estimates.likelihood.nodes, np.exp(table[:codes]), counts[:codes], population)
 
     def by_item(self, by_code: Floats) -> Floats:
         return np.asarray(np.add.reduceat(by_code, self.bank.items.first_code, axis=0))

@@ -26,7 +26,7 @@ LARGE_EFFECT = 0.05
 _RIDGE = 1e-6 * np.eye(2)
 
 
-class Sample(NamedTuple):
+class GroupScores(NamedTuple):
     """What one group's answers say about each item's move and stretch.
 
     Attributes:
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     impact: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Sample":
+    def of(cls, evidence: Evidence) -> "GroupScores":
         bank, basis = evidence.bank, np.vander(evidence.nodes, 2, increasing=True)
         score = tabulate(bank.items, Quantity.SCORE, evidence.nodes).T
         rise = evidence.by_item(evidence.category * evidence.probabilities * score) / (bank.categories[:, None] - 1)
@@ -74,9 +74,9 @@ class Comparison:
         return pl.DataFrame(columns, nan_to_null=True).cast({"answers": pl.Int64})
 
 
-def compare(samples: Sequence[Sample]) -> Comparison:
+def compare(samples: Sequence[GroupScores]) -> Comparison:
     """Each group against the others together. Of two groups, only the second is tested."""
-    stacked = Sample(*(np.stack(each) for each in zip(*samples, strict=True)))
+    stacked = GroupScores(*(np.stack(each) for each in zip(*samples, strict=True)))
     enough = stacked.answers >= FEWEST_ANSWERS
     tested = enough & (enough.sum(axis=0) > 1)
     tested &= tested.sum(axis=1, keepdims=True) > 1
@@ -94,7 +94,7 @@ def compare(samples: Sequence[Sample]) -> Comparison:
         freed[x2[:, worst].argmax(axis=0), worst] = True
 
 
-def _tested(sample: Sample, kept: Mask, tested: Mask, freed: Mask) -> Comparison:
+def _tested(sample: GroupScores, kept: Mask, tested: Mask, freed: Mask) -> Comparison:
     information = sample.information + _RIDGE
     fitted, covariance = _shared(sample.gradient * kept[..., None], information * kept[..., None, None])
     gradient = sample.gradient - np.einsum("gist,git->gis", information, fitted)

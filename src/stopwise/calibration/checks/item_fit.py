@@ -53,7 +53,7 @@ def check(
 
 def _complete_rows(trait: FittedTrait) -> NDArray[np.int8] | None:
     """The people who answered everything, if they are nearly all and their summed scores are of use."""
-    lengths = np.diff(trait.estimates.problem.patterns.starts) - 1
+    lengths = np.diff(trait.estimates.likelihood.patterns.starts) - 1
     complete = lengths == len(trait.bank)
     if complete.sum() < _COMPLETE_SHARE * np.count_nonzero(lengths):
         return None
@@ -64,10 +64,10 @@ def _complete_rows(trait: FittedTrait) -> NDArray[np.int8] | None:
 
 def _own_parameters(trait: FittedTrait) -> Floats:
     """How many were estimated for each item alone. An anchor has none, and a common slope is nobody's."""
-    problem = trait.estimates.problem
-    places = problem.places[: problem.free]
+    likelihood = trait.estimates.likelihood
+    places = likelihood.places[: likelihood.free]
     own = (places >= 0) & (np.bincount(places.ravel() + 1)[places + 1] == 1)
-    return np.append(own.sum(axis=1), np.zeros(len(trait.bank) - problem.free))
+    return np.append(own.sum(axis=1), np.zeros(len(trait.bank) - likelihood.free))
 
 
 def _tolerances(trait: FittedTrait, behind_anchors: Floats) -> Floats:
@@ -76,7 +76,7 @@ def _tolerances(trait: FittedTrait, behind_anchors: Floats) -> Floats:
     A curve fitted to n people is off by the root of about .2 X² / n, and an X² of two parameters seldom reaches 10.
     """
     of_anchors = np.maximum(LARGE_EFFECT, np.sqrt(2 / behind_anchors))
-    return np.append(np.full(trait.estimates.problem.free, LARGE_RMSD), of_anchors)
+    return np.append(np.full(trait.estimates.likelihood.free, LARGE_RMSD), of_anchors)
 
 
 def _along_theta(evidence: Evidence) -> Iterator[Table]:

@@ -50,10 +50,10 @@ class Residuals:
 
 
 def _sums(evidence: Evidence, estimates: Estimates) -> Floats:
-    owner, patterns = evidence.bank.items.item_of_code, estimates.problem.patterns
+    owner, patterns = evidence.bank.items.item_of_code, estimates.likelihood.patterns
     by_code = evidence.category - evidence.by_item(evidence.category * evidence.probabilities)[owner]
     sums = np.zeros((len(evidence.bank), len(evidence.bank), 7))
-    room = np.empty(len(evidence.nodes)), np.empty((2, estimates.problem.longest))
+    room = np.empty(len(evidence.nodes)), np.empty((2, estimates.likelihood.longest))
     for first in range(0, len(patterns.starts) - 1, _PEOPLE_AT_A_TIME):
         some = Patterns(patterns.starts[first : first + _PEOPLE_AT_A_TIME + 1], patterns.codes)
         weights = posteriors(some, estimates.at.table)

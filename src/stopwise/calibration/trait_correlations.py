@@ -24,7 +24,7 @@ class _Trait(NamedTuple):
 
     @classmethod
     def of(cls, estimates: Estimates) -> "_Trait":
-        nodes, posteriors = estimates.problem.nodes, estimates.posteriors()
+        nodes, posteriors = estimates.likelihood.nodes, estimates.posteriors()
         if len(nodes) > _MOST_NODES:
             # Neighbouring nodes are pooled, since the correlation varies slowly beside them.
             starts = np.arange(0, len(nodes), -(-len(nodes) // _MOST_NODES))
@@ -78,13 +78,13 @@ class _Group(NamedTuple):
 def _of_pair(first: _Trait, second: _Trait) -> float:
     """The groups share one correlation, to which the differences between their means add."""
     one, other = first.estimates, second.estimates
-    both = np.flatnonzero(one.problem.answered & other.problem.answered)
+    both = np.flatnonzero(one.likelihood.answered & other.likelihood.answered)
     if not len(both):
         return 0.0
-    cells = one.problem.groups[both] * other.problem.group_count + other.problem.groups[both]
+    cells = one.likelihood.groups[both] * other.likelihood.group_count + other.likelihood.groups[both]
     _, examples, places, sizes = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
     # Each has a row per group and a column per trait.
-    means, sds = np.stack([each.populations[each.problem.groups[both[examples]]].T for each in (one, other)], axis=2)
+    means, sds = np.stack([each.populations[each.likelihood.groups[both[examples]]].T for each in (one, other)], axis=2)
     groups = [
         _Group(
             (first.nodes - mean[0]) / sd[0],

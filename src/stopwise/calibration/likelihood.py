@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.calibration.forms import WITH_COMMON_SLOPE, Forms, Penalty
+from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems, Penalty
 from stopwise.calibration.marginal import LANES, Patterns, expected_counts, missing_information
 from stopwise.irt.bank import Bank
 from stopwise.irt.models.base import column
@@ -60,7 +60,7 @@ def _shared_slope(anchors: Bank | None) -> float | None:
     return float(slopes[0]) if np.allclose(slopes, slopes[0]) else None
 
 
-class Problem:
+class Likelihood:
     """Answers, and what is to be estimated from them.
 
     Args:
@@ -78,9 +78,9 @@ class Problem:
     """
 
     def __init__(
-        self, categories: NDArray[np.int8], forms: Forms, anchors: Bank | None = None, groups: Ints | None = None
+        self, categories: NDArray[np.int8], forms: FreeItems, anchors: Bank | None = None, groups: Ints | None = None
     ) -> None:
-        self.forms, self.anchors, self.free = forms, anchors, len(forms.sizes)
+        self.items, self.anchors, self.free = forms, anchors, len(forms.sizes)
         self.groups = groups = np.zeros(len(categories), np.int64) if groups is None else groups
         self.group_count = int(groups.max()) + 1
         self.sizes = np.append(forms.sizes, anchors.categories if anchors else []).astype(np.int64)
@@ -102,13 +102,13 @@ class Problem:
         self.use_nodes(self._first_mean + self._first_sd * np.linspace(-_REACH, _REACH, _FEWEST_NODES))
 
     def _lay_out_parameters(self) -> None:
-        self._rasch = np.flatnonzero(np.isin(self.forms.models, WITH_COMMON_SLOPE))
+        self._rasch = np.flatnonzero(np.isin(self.items.models, WITH_COMMON_SLOPE))
         # New items of the Rasch family take their anchors' slope, if those have one.
         self._known_slope = _shared_slope(self.anchors)
         self.sharing = self._rasch if self._known_slope is None else self._rasch[:0]
 
-        self.own: Mask = np.zeros((self.free + self.group_count, self.forms.used.shape[1]), np.bool_)
-        self.own[: self.free] = self.forms.used
+        self.own: Mask = np.zeros((self.free + self.group_count, self.items.used.shape[1]), np.bool_)
+        self.own[: self.free] = self.items.used
         self.own[self._rasch, 0] = False
         self.own[self.free :, :2] = True
         self.own[self.free + self.largest, :2] = bool(self.anchors)
@@ -119,15 +119,15 @@ class Problem:
         self.size = int(self.places.max()) + 1
 
     def start(self) -> Floats:
-        sizes = self.forms.sizes
+        sizes = self.items.sizes
         by_code = np.bincount(self.patterns.codes)[: sizes.sum()]
         counts = np.zeros((self.free, sizes.max(initial=2)))
         counts[np.arange(counts.shape[1]) < sizes[:, None]] = by_code
         values = np.zeros(self.places.shape)
-        values[: self.free] = self.forms.start(counts)
+        values[: self.free] = self.items.start(counts)
         values[: self.free, 0] /= self._first_sd
         values[self._rasch, 0] = self._known_slope or 1 / self._first_sd
-        values[: self.free] -= self._first_mean * self.forms.shift(values[: self.free])
+        values[: self.free] -= self._first_mean * self.items.shift(values[: self.free])
         values[self.free :, :2] = self._first_mean, math.log(self._first_sd)
         return values
 
@@ -145,7 +145,7 @@ class Problem:
     def origin_and_unit(self, values: Floats) -> Floats:
         """The derivatives of the values by theta's origin and by the log of its unit."""
         origin, unit = changes = np.zeros((2, *values.shape))
-        origin[: self.free], origin[self.free :, 0] = self.forms.shift(values[: self.free]), -1
+        origin[: self.free], origin[self.free :, 0] = self.items.shift(values[: self.free]), -1
         unit[: self.free, 0] = values[: self.free, 0]
         unit[self.free :, 0], unit[self.free :, 1] = -values[self.free :, 0], -1
         return changes
@@ -177,7 +177,7 @@ class Problem:
         self._known_table = np.zeros((self.sizes.sum() + self.group_count, len(nodes)))
         if self.anchors:
             known = tabulate(self.anchors.items, Quantity.LOG_PROBABILITY, nodes).T
-            self._known_table[self.forms.sizes.sum() : self.sizes.sum()] = known
+            self._known_table[self.items.sizes.sum() : self.sizes.sum()] = known
 
     def adapt_nodes(self, values: Floats) -> bool:
         """Replace the nodes if they cut a population off or are too coarse for these items. Returns whether it did."""
@@ -197,7 +197,7 @@ class Problem:
         The trapezoid rule's error is 2 exp(-2 pi^2 (sd / spacing)^2) for a normal posterior, and falls like
         exp(-2 pi^2 / (slope spacing)) for one that a steep item cuts short.
         """
-        information = self.forms.information(values[: self.free], self.nodes)
+        information = self.items.information(values[: self.free], self.nodes)
         if self.anchors:
             information = np.hstack([information, self.anchors.information(self.nodes)])
         of_best_test = np.sort(information, axis=1)[:, -self.longest :].sum(axis=1).max()
@@ -212,7 +212,7 @@ class Problem:
         # What lies beyond the nodes stays lost. If it were shared out, a population could run away from them.
         whole_area = np.log(sd * math.sqrt(2 * math.pi) / (self.nodes[1] - self.nodes[0]))
         log_weights -= np.maximum(np.logaddexp.reduce(log_weights, axis=2), whole_area)[..., None]
-        return np.concatenate([self.forms.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
+        return np.concatenate([self.items.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
 
     def _by_row(self, by_code: Floats) -> Floats:
         return np.asarray(np.add.reduceat(by_code, self._first_codes, axis=0))
@@ -230,7 +230,7 @@ class Problem:
         return Evaluation(log_likelihood, objective, gradient - penalty.gradient, table, counts, scores)
 
     def _penalty(self, values: Floats) -> Penalty:
-        items, excess = self.forms.penalty(values[: self.free]), np.zeros_like(values[self.free :])
+        items, excess = self.items.penalty(values[: self.free]), np.zeros_like(values[self.free :])
         excess[:, 1] = np.minimum(values[self.free :, 1] - math.log(self.narrowest), 0)
         return Penalty(
             items.total + _WALL * float((excess**2).sum()) / 2,

@@ -41,7 +41,7 @@ class Penalty(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Forms:
+class FreeItems:
     """The items that are to be estimated.
 
     Attributes:

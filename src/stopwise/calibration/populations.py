@@ -7,7 +7,7 @@ from scipy import special
 
 from stopwise._kernels import Mask
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
-from stopwise.calibration.estimation import Problem, estimate
+from stopwise.calibration.estimation import Likelihood, estimate
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.groups import Groups
@@ -80,17 +80,17 @@ def _first_difference(forms: Groups, traits: Sequence[FittedTrait]) -> str | Non
 
 def _difference(forms: Groups, trait: FittedTrait) -> str | None:
     """How the forms' people differ within the groups that were fitted, if that is significant and large."""
-    before, problem = trait.estimates, trait.estimates.problem
-    answered = problem.answered
-    if len(np.unique((forms.places * problem.group_count + problem.groups)[answered])) == problem.group_count:
+    before, likelihood = trait.estimates, trait.estimates.likelihood
+    answered = likelihood.answered
+    if len(np.unique((forms.places * likelihood.group_count + likelihood.groups)[answered])) == likelihood.group_count:
         return None
-    finer = crossed([forms, Groups(list(trait.groups), problem.groups)], answered)
-    after = estimate(Problem(trait.categories, problem.forms, problem.anchors, finer.places))
+    finer = crossed([forms, Groups(list(trait.groups), likelihood.groups)], answered)
+    after = estimate(Likelihood(trait.categories, likelihood.items, likelihood.anchors, finer.places))
     gain = max(2 * (after.at.objective - before.at.objective), 0)
-    if special.chdtrc(2 * max(len(finer.names) - problem.group_count, len(forms.names) - 1), gain) > _SIGNIFICANT:
+    if special.chdtrc(2 * max(len(finer.names) - likelihood.group_count, len(forms.names) - 1), gain) > _SIGNIFICANT:
         return None
     # How far each form's people have moved in mean and in SD.
-    moves = (after.populations[finer.places] - before.populations[problem.groups])[answered] / before.everybody[1]
+    moves = (after.populations[finer.places] - before.populations[likelihood.groups])[answered] / before.everybody[1]
     places, sizes = forms.places[answered], np.maximum(np.bincount(forms.places[answered]), 1)
     means, sds = (np.bincount(places, each) / sizes for each in moves.T)
     if np.abs(means).max() >= _LARGE_GAP:

@@ -8,7 +8,7 @@ import polars as pl
 from stopwise._kernels import Floats
 from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.traits import Fits
+from stopwise.calibration.item_pool import Fits
 from stopwise.files.banks.headings import STANDARD_ERROR
 from stopwise.files.banks.wording import wording_of
 from stopwise.irt.bank import Bank
@@ -19,7 +19,7 @@ _DECIMALS = 6
 
 def estimates_of(fits: Fits, anchors: Bank | None) -> pl.DataFrame:
     """A row per estimated item, in the plain layout with standard errors, and with the anchors' D if they have one."""
-    tables = [_estimates(trait) for trait in fits.traits if trait.estimates.problem.free]
+    tables = [_estimates(trait) for trait in fits.traits if trait.estimates.likelihood.free]
     if not tables:
         return pl.DataFrame(schema={"id": pl.String, "model": pl.String, "D": pl.Float64})
     table = pl.concat(tables, how="diagonal")
@@ -30,7 +30,7 @@ def estimates_of(fits: Fits, anchors: Bank | None) -> pl.DataFrame:
 
 
 def _estimates(trait: FittedTrait) -> pl.DataFrame:
-    ids = pl.Series("id", trait.bank.ids[: trait.estimates.problem.free])
+    ids = pl.Series("id", trait.bank.ids[: trait.estimates.likelihood.free])
     return trait.estimates.parameters.select(ids, pl.all()).hstack(trait.estimates.standard_errors)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitted import FittedTrait
 from stopwise.calibration.fitting import FEWEST_PEOPLE, Pool, Reason, TraitFit
-from stopwise.calibration.forms import DEFAULT_GUESSING, WITH_COMMON_SLOPE
+from stopwise.calibration.free_items import DEFAULT_GUESSING, WITH_COMMON_SLOPE
 from stopwise.errors import DesignError, ResponseError, listed
 from stopwise.files.answers.groups import Groups
 from stopwise.files.banks.correlations import check_count

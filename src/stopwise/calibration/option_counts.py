@@ -8,7 +8,7 @@ import polars as pl
 
 from stopwise._kernels import Floats, Ints
 from stopwise.calibration.answers import Answers
-from stopwise.calibration.traits import Fits
+from stopwise.calibration.item_pool import Fits
 from stopwise.irt.item import Item
 
 _SCHEMA = {"id": pl.String, "option": pl.String, "category": pl.Int64, "count": pl.Int64, "mean_theta": pl.Float64}
@@ -18,7 +18,7 @@ Row = tuple[str, str, int, int, float | None]
 def counts_of(answers: Answers, fits: Fits) -> pl.DataFrame:
     """A row for each option of each item that was answered: its category, and its choosers' number and mean theta."""
     people = fits.pool.people
-    thetas = {each.name: each.estimates.posteriors()[:people] @ each.estimates.problem.nodes for each in fits.traits}
+    thetas = {each.name: each.estimates.posteriors()[:people] @ each.estimates.likelihood.nodes for each in fits.traits}
     rows: list[Row] = []
     for column, place in sorted(enumerate(answers.raw.items), key=lambda pair: pair[1]):
         item, categories = answers.instrument.item(place), answers.responses.categories[:, place]

@@ -1,4 +1,4 @@
-"""The search for the maximum of a `Problem`.
+"""The search for the maximum of a `Likelihood`.
 
 A few EM steps come first. L-BFGS then finishes on the same E-step, in units in which its first step is EM's own.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize
 
 from stopwise._kernels import Floats, Mask
-from stopwise.calibration.problem import Evaluation, Problem
+from stopwise.calibration.likelihood import Evaluation, Likelihood
 
 _EM_STEPS, _LONGEST_EM_STEP, _MOST_HALVINGS = 3, 1.0, 4
 _ROUNDS, _ITERATIONS_A_ROUND = 8, 60
@@ -34,14 +34,14 @@ class _Units:
     The changes of scale follow as further coordinates, which is parameter expansion (Liu, Rubin & Wu, 1998).
     """
 
-    def __init__(self, problem: Problem, values: Floats, at: Evaluation) -> None:
-        self._places, self._size = problem.places, problem.size
-        self._of_scale = problem.changes_of_scale(values)
-        information, identity = problem.complete_information(values, at), np.eye(values.shape[1])
-        own = problem.own[:, :, None] & problem.own[:, None]
+    def __init__(self, likelihood: Likelihood, values: Floats, at: Evaluation) -> None:
+        self._places, self._size = likelihood.places, likelihood.size
+        self._of_scale = likelihood.changes_of_scale(values)
+        information, identity = likelihood.complete_information(values, at), np.eye(values.shape[1])
+        own = likelihood.own[:, :, None] & likelihood.own[:, None]
         factors = np.linalg.cholesky(np.where(own, information + _RIDGE * identity, identity))
         self._roots = np.linalg.inv(factors) * own
-        self._roots[problem.sharing, 0, 0] = (information[problem.sharing, 0, 0].sum() + _RIDGE) ** -0.5
+        self._roots[likelihood.sharing, 0, 0] = (information[likelihood.sharing, 0, 0].sum() + _RIDGE) ** -0.5
 
     def by_slot(self, vector: Floats) -> Floats:
         """A vector in the shape of the values, with 0 for what is not estimated."""
@@ -58,48 +58,48 @@ class _Units:
         return np.append(by_place, np.einsum("krs,rs->k", self._of_scale, at.gradient))
 
 
-def search(problem: Problem) -> Summit:
-    """Leaves the problem with the nodes on which the summit was evaluated."""
-    values = problem.start()
-    at = problem.evaluate(values)
+def search(likelihood: Likelihood) -> Summit:
+    """Leaves the likelihood with the nodes on which the summit was evaluated."""
+    values = likelihood.start()
+    at = likelihood.evaluate(values)
     for _ in range(_EM_STEPS):
-        values, at = _em_step(problem, values, at)
-    problem.adapt_nodes(values)
-    summit = _climb(problem, values)
+        values, at = _em_step(likelihood, values, at)
+    likelihood.adapt_nodes(values)
+    summit = _climb(likelihood, values)
     for _ in range(_ROUNDS - 1):
-        values = problem.standardized(summit.values)
+        values = likelihood.standardized(summit.values)
         is_on_scale = np.allclose(values, summit.values, rtol=0, atol=1e-9)
-        if not problem.adapt_nodes(values) and not summit.moving.any() and is_on_scale:
+        if not likelihood.adapt_nodes(values) and not summit.moving.any() and is_on_scale:
             break
-        summit = _climb(problem, values)
+        summit = _climb(likelihood, values)
     return summit
 
 
-def _em_step(problem: Problem, values: Floats, at: Evaluation) -> tuple[Floats, Evaluation]:
+def _em_step(likelihood: Likelihood, values: Floats, at: Evaluation) -> tuple[Floats, Evaluation]:
     """Only uphill. On a long test a whole step can overshoot to slopes of 0, where the gradient vanishes."""
-    units = _Units(problem, values, at)
+    units = _Units(likelihood, values, at)
     step = np.clip(units.change(units.gradient(at)), -_LONGEST_EM_STEP, _LONGEST_EM_STEP)
     for halvings in range(_MOST_HALVINGS):
         moved = values + step / 2**halvings
-        if (there := problem.evaluate(moved)).objective > at.objective:
+        if (there := likelihood.evaluate(moved)).objective > at.objective:
             return moved, there
     return values, at
 
 
-def _climb(problem: Problem, start: Floats) -> Summit:
-    at_start = problem.evaluate(start)
-    units, best, at_best = _Units(problem, start, at_start), start, at_start
+def _climb(likelihood: Likelihood, start: Floats) -> Summit:
+    at_start = likelihood.evaluate(start)
+    units, best, at_best = _Units(likelihood, start, at_start), start, at_start
 
     def descent(vector: Floats) -> tuple[float, Floats]:
         nonlocal best, at_best
         values = start + units.change(vector)
-        at = problem.evaluate(values) if vector.any() else at_start
+        at = likelihood.evaluate(values) if vector.any() else at_start
         if at.objective > at_best.objective - _ROUNDING:
             best, at_best = values, at
         return -at.objective, -units.gradient(at)
 
     options = {"gtol": _AIM, "ftol": 1e-14, "maxiter": _ITERATIONS_A_ROUND, "maxcor": 20}
     optimize.minimize(descent, np.zeros_like(units.gradient(at_start)), jac=True, method="L-BFGS-B", options=options)
-    units = _Units(problem, best, at_best)
+    units = _Units(likelihood, best, at_best)
     step_left = np.abs(units.by_slot(units.gradient(at_best)))
     return Summit(best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))

@@ -239,7 +239,7 @@ def metrics_of(sums: Sums) -> dict[str, Floats]:
     columns, blank = {"examinees": examinees}, np.full(len(examinees), np.nan)
     for metric in _METRICS:
         alone = traits[0] is sums or metric.finish is _length
-        people = sums.get("per_person", {}).get(metric.name)
+        people = sums.get(f"{metric.name}_per_person")
         found = metric.finish(sums, metric.name) if alone else _over_traits(metric, traits, people)
         if found or metric.topic in _OF_ANY_STUDY:
             columns[metric.name], columns[f"{metric.name}_error"] = found or (blank, blank)
@@ -253,7 +253,8 @@ def per_person(traits: list[Outcomes]) -> Sums:
         having = [tests for tests in traits if metric.applies(tests)]
         if metric.value and metric.finish in (_mean, _root_mean) and len(having) > 1:
             values = [metric.value(tests) for tests in having]
-            sums[metric.name] = over_traits.per_person(values, [metric.included(tests) for tests in having])
+            included = [metric.included(tests) for tests in having]
+            sums[f"{metric.name}_per_person"] = over_traits.per_person(values, included)
     return sums
 
 

@@ -27,7 +27,8 @@ def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] 
     """
     sums = _of_test(traits, [band_of(tests.first_reference, bands) for tests in traits], len(bands))
     if len(traits) > 1:
-        sums["per_person"], total = per_person(traits), sum(each.reference for each in traits)
+        sums |= per_person(traits)
+        total = sum(each.reference for each in traits)
         for place, tests in enumerate(traits):
             gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
             sums[place, "error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))

@@ -1,4 +1,28 @@
-"""What a live test ends with."""
+"""What a live test ends with.
+
+List `result`: A live test's result has these fields, in Python, over HTTP and in exports.
+    theta, se: The estimate and its standard error. A test without answers has none, and no score.
+    score, score_se, score_lower, score_upper: The same on the reporting scale, with its 95% interval. That is 1.96 SE
+        to each side or, under MAP, ML and WLE, more where that would cover too seldom.
+    scale: That scale's name: `theta`, `T-score`, or its mean and SD.
+    length, items: How many scored items were answered, and their ids in order.
+    reason: What ended the test.
+    complete: False if time or skips ended the test, or it ended short of `min_items` or its blueprint.
+    decision: With cuts, how many of them the examinee is placed above. An incomplete test has none.
+    side: The decision's name, if the design names its `sides`.
+    score_disagrees: Whether the score lies across a cut from the decision, as it can under `sprt`.
+    change, change_se: At a follow-up, theta less the earlier theta, and the root of the two variances' sum.
+    score_change, score_change_se: The same on the reporting scale.
+    changed: 1 for a reliable rise, -1 for a reliable fall, and otherwise 0. An incomplete test has none.
+
+List `reason`: A test's `reason` is the text of the first part of its rule that held, or one of these.
+    max_items: No part held in time.
+    bank_exhausted: No eligible item was left.
+    blueprint_complete: The blueprint is met, and has room for no further item.
+    time_limit: A live test ran out of time. It is incomplete.
+    too_many_skips: A live test had `max_items` skips, a limit that keeps skipping from showing the whole bank. It is
+        incomplete.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

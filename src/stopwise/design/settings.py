@@ -78,7 +78,27 @@ _length = partial(whole, most=MOST_ITEMS)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings(Checked):
-    """The keyword arguments of `Design`. What involves the bank or several of them is checked by the planner."""
+    """The keyword arguments of `Design`. What involves the bank or several of them is checked by the planner.
+
+    Attributes:
+        min_items: No rule stops a test sooner. The default shrinks to fit the bank, the maximum, or a length that the
+            rule names.
+        max_items: The default shrinks to fit the bank, and yields to a length that the rule names. The limit is
+            10,000. With several traits, both limits are by default the sums of the traits' own.
+        measure: A bifactor bank must state it, since specific traits can seldom be measured well.
+        items_per_trait: It is one pair, or a pair for each name. A trait with a cut gets at least 4, or 10 in an exam,
+            as far as the test's limits leave room. An item counts toward the measured trait on which it is steepest.
+        traits_together: A trait that has been left is not reopened, and `max_items` is shared out equally.
+        estimator: Several traits allow `eap` and `map`.
+        standard_error: EAP always reports the posterior SD.
+        theta_range: It must lie within ±50.
+        final_estimator: Rules still see the running estimate.
+        ml_fallback: `step` moves the estimate by 0.5, and has no SE.
+        quadrature: By default it is chosen to suit the bank. It never affects an estimate.
+        content: Each item comes from the area furthest behind its share. It cannot be combined with a blueprint.
+        enemies: A test holds at most one item of each group.
+        pretest: They come at random places before `min_items`, and count toward no length or constraint.
+    """
 
     stop: "RuleLike | None" = setting(None, "The stopping rule, or its text. Without one, a test runs to max_items.")
     min_items: int | None = setting(

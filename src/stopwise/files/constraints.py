@@ -1,4 +1,24 @@
-"""Reading a blueprint's table of constraints, in TestDesign's layout."""
+"""Reading a blueprint's table of constraints, in TestDesign's layout.
+
+List `blueprint`: A blueprint is a table in TestDesign's layout, with a row per constraint.
+    TYPE: One of the types below.
+    WHAT: `Item` or `Passage` (also `Stimulus`).
+    CONDITION: An attribute, or a condition in R's notation, with `==`, `!=`, `<`, `>=`, `&`, `|`, `!`, `%in% c(...)`
+        and `is.na`. Letter case is ignored.
+    LB, UB: The lower and upper bound. A blank one is open.
+    ONOFF: `OFF` leaves the row out.
+
+List `blueprint`: The types are these.
+    Number: How many meet the condition. Without one, or with `Test`, it is the total. With an attribute, it holds for
+        each of its values. With `Per Passage`, it counts the items from each passage that is used.
+    Sum: The sum of an attribute, as in `WORDS`, or over some items, as in `WORDS[DOK == 1]`.
+    Average, Mean: That sum, divided by the number of items or passages in the whole test.
+    Enemy, XOR: At most one of those that meet the condition.
+    Include: All of them.
+    Exclude, Not: None of them.
+    AllOrNone: All of them, or none.
+    Order: The items come in rising order of an attribute. Those of a passage are ordered among themselves.
+"""
 
 import re
 

@@ -44,7 +44,17 @@ def _last_of_each(texts: list[str]) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class BankOptions(Checked):
-    """How to read a bank. `attributes`, `passages`, `correlations` and `steps` take a path or a frame."""
+    """How to read a bank. `attributes`, `passages`, `correlations` and `steps` take a path or a frame.
+
+    Attributes:
+        model: It says what `b1, b2, ...` are. `nominal` says that `a1, a2, c1, c2` belong to categories, and not to
+            traits.
+        columns: A column is named by its heading or position, and `a=` says that there is none.
+        where: Items that then recur unchanged count once.
+        form: `intercept` means that the logit is a θ + d. `minus` and `plus` say whether a step is b - d or b + d.
+        padding: A `categories` column settles it too.
+        ignore: A bank keeps it as an attribute.
+    """
 
     model: str | None = setting(None, "logistic, graded, gpcm or nominal, if the file does not say.", Option(BANK))
     D: float | None = setting(
@@ -88,7 +98,14 @@ class BankOptions(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class ResponseOptions(Checked):
-    """How to read answers."""
+    """How to read answers.
+
+    Attributes:
+        first_category: It is needed only if the answers hold neither a 0 nor the top of a scale from 1.
+        numbers: So a 2 is a score, the option that reads 2, the third option, or the second.
+        missing: It holds even if the value is an option.
+        unanswered: A wrong answer counts as the lowest category.
+    """
 
     first_category: int | None = setting(
         None, "Whether the answers count from 0 or 1. An array counts from 0.", Option(ANSWERS, "N", int)

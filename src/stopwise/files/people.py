@@ -1,4 +1,19 @@
-"""Reading a list of the people who are to take a test."""
+"""Reading a list of the people who are to take a test.
+
+Table `people` of `links`: The file that `--people` reads, with a row per link. Only `reference` is needed.
+    reference: Your own id for the person, once in the file or once for each visit. `try` is kept for trial sessions.
+    visit: The visit's label, of up to 100 characters. A blank takes `--visit`. It may be headed `redcap_event_name`.
+    extra_time: Seconds to add to the time limit, at least 10. Under the heading `Extra time (min)` they are minutes.
+    exclude: Items that the person must not get, separated by `|`.
+    language: One of the design's language tags. A blank takes `--language`, or else the design's own.
+    return_url: Where the person goes afterwards. A blank takes the design's.
+    name, email, phone, address: These and the like are copied into the links file as text, and never stored in the
+        database.
+
+Table `links` of `links`: The file that is written, with a row per link.
+    reference, visit: As they were given.
+    id, url: The session, and the link to it.
+"""
 
 import re
 import secrets

@@ -1,4 +1,8 @@
-"""Stopping rules. A rule is written the same way in Python, on the command line and in a design file."""
+"""Stopping rules. A rule is written the same way in Python, on the command line and in a design file.
+
+`a | b` stops when either rule holds, and `a & b` when both do. No rule stops a test before `min_items`, and every test
+ends at `max_items`.
+"""
 
 from stopwise.engine.trace import Trace
 from stopwise.rules.base import Rule

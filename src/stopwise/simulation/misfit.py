@@ -1,4 +1,13 @@
-"""Ways in which simulated answers can depart from the bank's model, to see what a rule's promise is then worth."""
+"""Ways in which simulated answers can depart from the bank's model, to see what a rule's promise is then worth.
+
+List `misfit`: `compare --misfit` lets the simulated answers depart from the bank's model in these ways.
+    calibration_error(a=0.15, b=0.15): The true slopes are off by a log-normal factor, and the true locations by a
+        normal amount, with those SDs.
+    calibration_error(se="bank"): Each parameter is off by its own standard error, from the bank's columns such as
+        `a_se`.
+    careless(share, rate=0.3): That share of people pick any category on that rate of items.
+    guessing(share, rate=0.25): That share get the highest category by luck on that rate of items.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""Where simulated examinees' true values come from."""
+"""Where simulated examinees' true values come from.
+
+List `population`: Simulated examinees come from one of these, or from a list of true values.
+    normal(mean, sd): A normal distribution.
+    uniform(low, high): A uniform one.
+    grid(low, high, points): Equally many examinees at each of those evenly spaced points.
+    mixture([means], [sds]): Normal groups of equal size.
+    profiles([[means]], [[sds]], [correlations]): Such a mixture for each of several traits, in the bank's order, with
+        the lower triangle of their correlations.
+"""
 
 import hashlib
 from collections.abc import Callable

@@ -1,4 +1,62 @@
-"""From raw answers to a bank."""
+"""From raw answers to a bank.
+
+Table `items` of `calibrate`: A row per item, with its parameters as in a bank, and their standard errors in columns
+        such as `a_se`.
+    id, answers: The item, and how many people answered it.
+    status: `estimated`, `anchor`, `freed` for an anchor that drifted, or `left out`.
+    s_x2, s_x2_df, curve_x2, curve_x2_df, p, rmsd: As in `item_fit`.
+    flags: The checks that it failed.
+
+Table `findings` of `calibrate`: What needs attention.
+    id: The item. It is blank for a finding about the whole test.
+    check, why: The check, and what it found.
+
+Table `counts` of `calibrate`: A row per item and option.
+    id, option, category: The item, the option, and the category that it counts as.
+    count, share, mean_theta: How many chose it, their share, and their mean theta.
+
+Table `population` of `calibrate`: A row per trait.
+    people, mean, sd: How many people there are, and the mean and SD of their theta.
+
+Table `groups` of `calibrate`: The same for each group of `by` or `forms`.
+    group, people, mean, sd: The group, its size, and the mean and SD of its theta.
+
+Table `correlations` of `calibrate`: The traits' correlations among these people, with a row and a column for each.
+
+Table `item_fit` of `calibrate`: Whether each item's answers follow its curve. In this and the tables below, `p` is for
+        one test alone. A flag needs both a large effect and significance at 5% for all of a check's tests together.
+    id, answers: The item, and how many people answered it.
+    s_x2, s_x2_df: Orlando and Thissen's S-X² and its degrees of freedom, if 90% of people answered everything.
+    curve_x2, curve_x2_df: Otherwise, a test for slow waves around the curve.
+    rmsd: The root mean squared gap between the observed and expected shares at or below a category.
+    p, flagged: A flag needs an `rmsd` of 0.03, or at least 0.05 for an anchor.
+
+Table `curves` of `calibrate`: Up to ten rows per item.
+    id, theta, people: The item, and a group of people of about the same theta.
+    observed, expected: Their mean category, and the model's.
+
+Table `dependence` of `calibrate`: Pairs of items that agree beyond the trait: the flagged ones, and the 20 next most
+        significant.
+    id, other, people: The two items, and how many answered both.
+    q3: Yen's correlation of their residuals, which is biased below zero.
+    adjusted_q3: The same averaged over each person's posterior, which centres on zero.
+    p, flagged: A flag needs an `adjusted_q3` of 0.2.
+
+Table `dimension` of `calibrate`: Whether the residuals hold a second trait.
+    eigenvalue: That of the first principal component of the adjusted Q3 matrix.
+    residual_correlation: What is typical of the items that load on it.
+    beyond_chance, flagged: A flag needs an `eigenvalue` of 2 that is beyond chance, with a `residual_correlation` of
+        0.03.
+
+Table `dif` of `calibrate`: Whether a group answers an item otherwise at the same theta. The table `drift` says
+        likewise whether an anchor is answered otherwise than its parameters say.
+    id, answers: The item, and how many of the group answered it.
+    by, group, against: The column of groups, the group, and whom it is compared with.
+    shift, slope_ratio: The change in the item's location, which is positive if it is harder, and in its slope. Large
+        ones are rough.
+    effect: The root mean squared change in the expected answer, as a share of the item's range.
+    x2, p, flagged: A score test. A flag needs an `effect` of 0.05.
+"""
 
 import os
 from collections.abc import Collection, Mapping, Sequence

@@ -1,4 +1,83 @@
-"""Comparing stopping rules."""
+"""Comparing stopping rules.
+
+Table `summary` of `compare`: A row per rule, with the metrics. With several traits, the length is that of the whole
+        test, and the other metrics are averaged over the measured traits.
+    min_items, max_items: The limits that were in force for the rule.
+
+Table `by_theta` of `compare`: The metrics for each rule and band of theta.
+    theta: The middle of the band of true theta or, for real people, of the full-bank score.
+
+Table `by_trait` of `compare`: The metrics for each rule and measured trait. The length counts that trait's items.
+
+Table `by_group` of `compare`: With `by`, the metrics for each rule and subgroup.
+    by, group: The column that divides the people, and their value in it.
+
+Table `by_gap` of `compare`: Each trait's bias, by how far the trait lies from the person's others.
+    gap: How far its true value lies above the mean of the others.
+    bias: The mean error there.
+
+Table `reasons` of `compare`: Why the tests ended. The table `reasons_by_trait` says the same of each trait.
+    reason: The part of the rule that held, or the limit that was reached.
+    share: Of the rule's examinees.
+
+Table `lengths` of `compare`: A row per rule and test length.
+    length: The number of scored items.
+    share: Of the rule's examinees.
+
+Table `exposure` of `compare`: A row per rule and item.
+    item: Its id.
+    exposure: The share of examinees who were given it.
+    forced: Whether every test must hold it, so that no cap applies.
+
+Table `overlap` of `compare`: A row per rule.
+    max_exposure: The highest exposure of any item.
+    items_used: How many items were given to anybody.
+    overlap: The share of a test that two examinees have in common.
+
+Table `exposure_by_theta` of `compare`: A row per rule and band of theta with anybody in it.
+    low, high: The band's ends. An open end is blank.
+    item: The item with the highest exposure there.
+    max_exposure, items_used, overlap: As in `overlap`.
+
+Table `compliance` of `compare`: Under a blueprint, a row per rule and constraint.
+    constraint: The blueprint's row.
+    met: The share of tests that met it.
+
+Table `content` of `compare`: With `content`, a row per rule and area.
+    area: The attribute's value.
+    target, share: The share of items that it was meant to get, and that it got.
+
+Table `pretest` of `compare`: With `pretest`, a row per rule and unscored item.
+    item: Its id.
+    share: Of the examinees, those who were given it.
+
+Table `screening` of `compare`: A row per rule and cut, first for everybody and then for each subgroup.
+    cut: In theta.
+    cases: Whether the cases lie `above` or `below` it.
+    against: What says who is a case: the `criterion`, or else the full bank or the true theta.
+    by, group: The subgroup, if any.
+    true_positives, false_positives, true_negatives, false_negatives: The four counts.
+    sensitivity, specificity, ppv, npv: As among the metrics, with `_lower` and `_upper`.
+
+Table `short_forms` of `compare`: A row per short form and item.
+    item: Its id.
+    points: What each option counts toward the sum, in the order in which the options are shown.
+
+Table `sum_scores` of `compare`: For scoring a short form on paper, a row per form and sum. It needs every answer.
+    sum_score, sum_score_from_1: The sum, if the options count from 0, and if they count from 1.
+    theta, se: The EAP estimate for that sum, and its standard error.
+    score, score_se, score_lower, score_upper: The same on the reporting scale, with its 95% interval.
+    share: Of the population, those expected to have that sum.
+
+Table `tests` of `compare`: With `keep_tests`, a row per rule, examinee and measured trait.
+    examinee, id: The person's number from 0, and any id that the answers give them.
+    true_theta, full_bank_theta: A simulated person's true value, and a real person's score on all their answers.
+    theta, se, length, reason, items, responses, complete, decision, side, score_disagrees: As in a result.
+    pretest_items: The unscored items that were given.
+    positions, total_length: With several traits, the places of this trait's items in the whole test, and its length.
+    previous_theta, previous_se: At a follow-up, the first visit's estimate.
+    true_change, change, change_se, changed: The true change, and the measured one as in a result.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,26 @@
-"""Factorial studies: every combination of banks, settings, rules and replications, in one tidy table."""
+"""Factorial studies: every combination of banks, settings, rules and replications, in one tidy table.
+
+List `study file`: `stopwise factorial` reads these keys. Only the first three are needed.
+    format: As in a design file.
+    rules: A list of rules. They share each cell's examinees and answers.
+    [banks.NAME]: A table for each bank, with the keys of `[bank]`.
+    estimators, selectors: Lists of the levels of those two factors.
+    [vary]: Further factors: any key of `[test]`, with a list of its levels.
+    [test], [report]: The settings that all cells share, and a reporting scale.
+    replications, seed: Replication r uses the seed `seed + r - 1` in every condition.
+    examinees, target: As for `compare`, in each cell.
+
+Table `summary` of `factorial`: The metrics for each cell and rule. A condition is a bank with one level of each
+        factor, and a cell is one replication of it. Every table has a column for each factor.
+    bank, replication: The bank's name, and the replication's number from 1.
+
+Table `by_theta` of `factorial`: The same for each band of true `theta`.
+
+Table `pooled` of `factorial`: The metrics for each condition and rule, from the examinees of all replications
+        together.
+
+Table `pooled_by_theta` of `factorial`: The same for each band of true `theta`.
+"""
 
 import itertools
 import sys

@@ -1,4 +1,21 @@
-"""Judging the forecasts behind curtailment, on any bank."""
+"""Judging the forecasts behind curtailment, on any bank.
+
+Table `overall` of `forecast`: A row per method and position. A positive is a forecast that the target will be missed.
+        The table `by_position` has the same for each true `theta`.
+    method, position: The forecast, and the number of items after which it was made.
+    mae, bias: The mean absolute error and the mean error of the forecast SE.
+    base_rate: The share who missed the target.
+    tpr, fpr: The share of positives among those who missed it, and among those who reached it.
+    ppv, npv: The share of positives, and of negatives, that were right.
+
+Table `se_distribution` of `forecast`: The standard errors that the tests reached.
+    length, theta: The test length, and the true theta.
+    se, share: The middle of a bin 0.005 wide, and the share of those examinees in it.
+
+Table `calibration` of `forecast`: For the method `curtail`, a row per bin of its forecast chances.
+    forecasts: How many forecasts fell in the bin.
+    forecast, observed: Their mean chance of reaching the target, and the share who did reach it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

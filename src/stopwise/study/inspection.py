@@ -1,4 +1,27 @@
-"""Looking at a bank before designing a test for it."""
+"""Looking at a bank before designing a test for it.
+
+Table `information` of `inspect`: A row per point of theta.
+    theta: The point.
+    information, best_information: The information of the whole bank, and of its best `max_items` items there.
+    reachable_se: The SE that those best items allow, together with any prior that the estimator uses.
+
+Table `needs` of `inspect`: A row per range of theta in which the target is out of reach.
+    from_theta, to_theta, from_score, to_score: The range, also on any reporting scale.
+    share: Of the examinees, those who lie in it.
+    worst_se: The largest SE that the best items leave there.
+    like: A good item: the one at the upper quartile of peak information, among those that are not suspect.
+    new_items: About how many copies of it, with difficulties in the range, would allow the target. It is blank if no
+        number would, or more than 500.
+    test_length: The longest test for which they were counted or, if the design's is too short for any number, the
+        least that would do.
+
+Table `items` of `inspect`: A row per item, with its parameters as in a bank.
+    id, categories: The item, and how many score categories it has.
+    peak_theta, peak_information: Where it has the most information, and how much.
+
+Table `suspects` of `inspect`: The items that deserve a second look.
+    id, problem: The item, and what is odd about it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

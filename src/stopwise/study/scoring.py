@@ -1,4 +1,15 @@
-"""Scoring recorded answers."""
+"""Scoring recorded answers.
+
+Table `scores` of `score`: A row per person and trait. A person without answers has no score. Columns that tell one
+        person's rows apart, such as REDCap's event, are kept.
+    examinee, id: The person's row from 0, and any id that the answers give them.
+    theta, se, lower, upper: The estimate, its standard error and its interval.
+    score, score_se, score_lower, score_upper: The same on the reporting scale.
+    scale: That scale's name.
+    answered: How many items the person answered.
+    lz_star: Person fit. It is below -1.645 for 5% of people who follow the model.
+    complete, decision, side, score_disagrees: For a design with cuts, as in a result.
+"""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,24 @@
-"""Stored tests as tables."""
+"""Stored tests as tables.
+
+Table `results` of `export`: A row per test, with the fields of its result. With several traits, each has columns such
+        as `score.anxiety`.
+    id, test, reference: The session, its design's name, and your own id for the person.
+    status: `waiting`, `in_progress`, `finished` or `incomplete`.
+    created_at, started_at, finished_at: When the link was made, and when the test began and ended, in UTC.
+    seed, examinee, design_id: With the answers, these let the test be replayed.
+    language: The tag of the language that it was given in.
+    visit: The visit's label.
+    previous_id, previous_visit: The earlier session that a change is measured from. They are blank at a first visit.
+    not_compared: Why there is no change although there is an earlier result.
+
+Table `answers` of `export`: A row per answer, skip or time-out.
+    id, test, reference, status, visit: As in `results`.
+    position, kind: Its place in the test, and whether it is an `answer`, a `skip` or a `timeout`.
+    item, pretest: The item's id, and whether it was given unscored.
+    response, category: The option that was chosen, from 0, and the category that it was scored as.
+    theta, se: The estimate after it. With several traits, each has columns such as `theta.anxiety`.
+    at, seconds: When it arrived, and the seconds since the one before.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,15 @@
-"""One test's results as REDCap's Data Import Tool takes them, and the instrument that defines their fields."""
+"""One test's results as REDCap's Data Import Tool takes them, and the instrument that defines their fields.
+
+Table `redcap` of `export`: With `--layout redcap`, a row per result. Each field's name begins with `sw_` and the
+        test's name. With several traits, each has fields such as `lowmood_score`.
+    session, status, scale, length, reason: As in `results`.
+    started, finished: Times such as `2027-01-31 14:05:09`, in UTC.
+    score, score_se, score_lower, score_upper, theta, se: Numbers to four decimals.
+    decision, side, score_disagrees: As in a result. The last is 1 or 0.
+    visit, previous_visit, previous_session, not_compared: As in `results`, once any link has a visit.
+    score_change, score_change_se, change, change_se, changed: Likewise.
+    complete: REDCap's form status: 2 for a finished test, and 0 for an incomplete one.
+"""
 
 import html
 import io

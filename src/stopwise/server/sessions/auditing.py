@@ -1,4 +1,24 @@
-"""Replaying stored tests to confirm them, and rescoring them without a faulty item."""
+"""Replaying stored tests to confirm them, and rescoring them without a faulty item.
+
+Table `faults` of `audit`: The tests that differ from their replay. Any makes the exit status 1.
+    id, test, reference: The session, its design's name, and your own id for the person. Every table begins with these.
+    fault: What differs.
+
+Table `unchecked` of `audit`: The tests that could not be replayed, as when a design's `--plugin` is missing. Any makes
+        the exit status 1.
+    why: What went wrong.
+
+Table `outdated` of `audit`: The tests that an earlier version stored, which are confirmed but would have another
+        result today.
+    why: What has changed.
+    theta, se, score, score_se, decision: The stored values.
+    new_theta, new_se, new_score, new_score_se, new_decision: Today's values.
+
+Table `rescored` of `audit`: The tests that held an item given to `--withdraw`, with the stored and the new values as
+        in `outdated`. An incomplete test gets a new score but no decision.
+
+Table `changed_decisions` of `audit`: Those of them that have another decision.
+"""
 
 import math
 from collections.abc import Collection

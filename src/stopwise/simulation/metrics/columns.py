@@ -1,4 +1,50 @@
-"""The columns of a study's summary. Each is one `Metric`, which tallies, tables, plots and reports all read."""
+"""The columns of a study's summary. Each is one `Metric`, which tallies, tables, plots and reports all read.
+
+List `metrics`: Every study has these.
+    mean_length, sd_length: The mean and SD of the number of scored items.
+    bias, rmse: The mean error and the root mean squared error, against the true theta.
+    coverage: The share of 95% intervals that hold the true theta.
+    mean_se: The mean standard error.
+    reliability: 1 - RMSE² / the variance of true theta. For real people, 1 - the mean squared SE / the estimated
+        variance of theta.
+    rmsd_full_bank: For real people, the root mean squared distance from their score on all their answers.
+    incomplete: The share whose answers ran out before `min_items` or the blueprint was met.
+
+List `metrics`: These need a `target`, which by default is the first SE that a rule names.
+    reached_target: The share who ended at or below the target.
+    unreachable: The share who would not reach it at any item from `min_items` to `max_items`.
+    wrongly_stopped: Of those who would have reached it, the share stopped before they did.
+    false_alarms: Of those stopped short of it before `max_items`, the share who would have reached it.
+    saved_on_unreachable: For the unreachable, the share of `max_items` that they were spared.
+
+List `metrics`: These need a cut.
+    passed: The share placed above the lowest cut.
+    accuracy: The share of decisions that give the true level.
+    false_pass, false_fail: The shares of all examinees who are placed too high, and too low.
+    consistency, kappa: The agreement between two independent sittings, and Cohen's kappa for it.
+    agreement_full_bank: For real people, the share of decisions that match the one from all their answers.
+    score_disagrees: The share whose score lies across a cut from their decision.
+    se_at_cut: The mean SE of the examinees whose true theta, or full-bank score, is within 0.25 of a cut.
+
+List `metrics`: These need one cut, with `responses`, `sides` or `screens_for`. Each has Wilson's 95% interval in
+        columns that end in `_lower` and `_upper`. For several cuts or traits, see the table `screening`.
+    sensitivity, specificity: The share of cases, and of the others, who are placed correctly.
+    ppv, npv: The share of positive decisions, and of negative ones, that are right.
+
+List `metrics`: These need `responses`. The full-bank score is the score on all of a person's answers.
+    mean_theta, mean_full_bank_theta: The mean of the test's scores, and of the full-bank scores.
+    difference_full_bank: The mean of the test's score minus the full-bank score.
+    agreement_lower, agreement_upper: That difference, minus and plus 1.96 of its SDs.
+    correlation_full_bank: The correlation of the two scores.
+    at_floor, at_ceiling: The share who gave every item the answer that scores lowest, or highest.
+
+List `metrics`: These need `change`, and describe the second visit.
+    changed_up, changed_down: The shares with a reliable rise, and with a reliable fall.
+    power: Of those who truly changed, the share with a reliable change in that direction.
+    false_findings: The share with a reliable change that did not happen, or in the wrong direction. For the rate among
+        unchanged people, use a change of 0.
+    change_bias, change_rmse: The error of the measured change against the true one.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

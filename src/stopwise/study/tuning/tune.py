@@ -1,4 +1,23 @@
-"""Finding the shortest design that meets stated demands."""
+"""Finding the shortest design that meets stated demands.
+
+Table `checks` of `tune`: A row per demand and trait, for the chosen design on fresh examinees. The tables of `compare`
+        are written for that design too.
+    demand, found: The demand, and the value that was found.
+    theta: With `across`, the worst point of the range.
+    margin, met: By how many Monte Carlo errors the demand holds. It is met from 3 on.
+
+Table `shortlist` of `tune`: The designs that were tried on fresh examinees, and some others, with their metrics. With
+        several traits, a metric is that of the worst trait.
+    min_items, max_items: The design's limits.
+    fresh: Whether the metrics come from fresh examinees, and not from the search.
+    outcome: `confirmed` if it clearly met the demands, and `chosen` for the shortest such design. `failed afresh` if
+        it met them in the search and clearly missed one on fresh examinees, and `unclear` if those showed neither.
+        Otherwise `met in search` or `missed`.
+
+Table `candidates` of `tune`: The same for every design of the search, with its values there.
+
+Table `frontier` of `tune`: The same for the designs that no shorter one beat on the first demand.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -28,17 +28,19 @@ def calibrate(
     *,
     answers: Annotated[str | None, typer.Argument(help="Recorded answers, such as a row for each person.")] = None,
     model: Annotated[
-        str | None, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: the anchors', or graded or 2pl]", "NAME")
+        str | None, option("1pl, 2pl, 3pl, graded, gpcm or pcm. [default: the anchors' model, or else graded]", "NAME")
     ] = None,
     items: Annotated[
-        str | None, option("The items, or a table with their ids, wording, keys, traits and models.", "FILE|ID,ID")
+        str | None, option("The items' columns, or a table with their ids, wording, keys and models.", "FILE|ID,ID")
     ] = None,
-    traits: Annotated[str | None, option("The column of that table with each item's trait.", "COLUMN")] = None,
+    traits: Annotated[str | None, option("The column of --items with each item's trait.", "COLUMN")] = None,
     anchors: Annotated[str | None, option("A bank whose items set the scale.", "FILE")] = None,
     by: Annotated[
         list[str] | None, option("A column of groups, for their own means and SDs and for DIF. Repeatable.", "COLUMN")
     ] = None,
-    forms: Annotated[str | None, option("groups or routed: how different forms were assigned.", "NAME")] = None,
+    forms: Annotated[
+        str | None, option("How people got different forms: as groups, or routed by their answers.", "NAME")
+    ] = None,
     write_bank: Annotated[Path | None, option("Write the bank, such as bank.csv.", "FILE")] = None,
     output: OutputOptions,
     database: Annotated[

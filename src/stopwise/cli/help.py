@@ -51,6 +51,9 @@ class Command(TyperCommand):
         self.everything = "--help-all" in args
         return super().parse_args(ctx, args)
 
+    def arguments(self) -> list[Any]:
+        return [each for each in self.params if each.param_type_name == "argument"]
+
     def sections(self, ctx: Any) -> dict[str, list[Row]]:
         """The main options, and then the rest under their headings."""
         options: dict[str, Any] = {each.opts[0]: each for each in self.params if each.param_type_name == "option"}
@@ -62,13 +65,12 @@ class Command(TyperCommand):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         description, _, examples = str(self.help).partition("Examples:")
-        arguments: list[Any] = [each for each in self.params if each.param_type_name == "argument"]
-        names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in arguments]
+        names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in self.arguments()]
         formatter.write_usage(ctx.command_path, " ".join([*names, "[OPTIONS]"]))
         formatter.write_paragraph()
         formatter.write_text(description)
         sections = self.sections(ctx)
-        described = [(each.name.upper(), each.help) for each in arguments]
+        described = [(each.name.upper(), each.help) for each in self.arguments()]
         _write(formatter, {"Arguments": described, "Options": sections.pop("Options")})
         if self.everything:
             _write(formatter, sections)

@@ -96,18 +96,19 @@ class Settings(Checked):
         ml_fallback: `step` moves the estimate by 0.5, and has no SE.
         quadrature: By default it is chosen to suit the bank. It never affects an estimate.
         content: Each item comes from the area furthest behind its share. It cannot be combined with a blueprint.
-        enemies: A test holds at most one item of each group.
+            In a file, write `{ area = { algebra = 0.6, geometry = 0.4 } }`.
+        enemies: A test holds at most one item of each group. In a file, write `[["Q1", "Q2"]]`.
         pretest: They come at random places before `min_items`, and count toward no length or constraint.
     """
 
     stop: "RuleLike | None" = setting(None, "The stopping rule, or its text. Without one, a test runs to max_items.")
     min_items: int | None = setting(
         None,
-        "By default 10 if at least half of the items are right/wrong, and otherwise 4.",
+        "The shortest test: by default 4 items, or 10 if at least half of the bank is right/wrong.",
         Option(TEST, "N", int),
         _length,
     )
-    max_items: int | None = setting(None, "By default 30.", Option(TEST, "N", int), _length)
+    max_items: int | None = setting(None, "The longest test: by default 30 items.", Option(TEST, "N", int), _length)
     mixed_bank: str | None = setting(
         None,
         "Whose default lengths a bank of right/wrong items and others gets: exam or questionnaire.",
@@ -126,7 +127,8 @@ class Settings(Checked):
     )
     selector: str = setting(
         "info",
-        "info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random, cut or determinant.",
+        "How items are chosen: info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random, cut "
+        "or determinant.",
         Option(TEST),
     )
     measure: Sequence[str] | None = setting(
@@ -140,7 +142,9 @@ class Settings(Checked):
     traits_together: bool = setting(
         False, "Finish one trait's questions before the next one's.", Option(TRAITS, kind=bool), _truth
     )
-    estimator: str = setting("eap", "eap (default), map, ml or wle.", Option(SCORING), one_of(*ESTIMATORS))
+    estimator: str = setting(
+        "eap", "How theta is estimated: eap (default), map, ml or wle.", Option(SCORING), one_of(*ESTIMATORS)
+    )
     standard_error: str = setting(
         "expected", "From expected (default) or observed information.", Option(SCORING), one_of("expected", "observed")
     )
@@ -177,8 +181,7 @@ class Settings(Checked):
     population: "str | ArrayLike" = setting("normal(0, 1)", "Whom studies simulate, and exposure caps are fitted to.")
     exposure: str | None = setting(
         None,
-        "randomesque(5), progressive, sympson_hetter(0.25), eligibility(0.25), or eligibility(0.25, bands=[-1, 0, 1]) "
-        "to hold the cap in each band of theta.",
+        "Limit how often items are given: randomesque(5), progressive, sympson_hetter(0.25) or eligibility(0.25).",
         Option(CONSTRAINTS, "TEXT"),
     )
     blueprint: "Source | None" = setting(
@@ -203,7 +206,7 @@ class Settings(Checked):
     )
     pretest: Sequence[Any] = setting((), "Unscored items.", Option(CONSTRAINTS, "ID,ID", parse=ids))
     pretest_count: int | None = setting(
-        None, "How many of them each examinee gets; by default one.", Option(CONSTRAINTS, "N", int)
+        None, "How many pretest items each examinee gets; by default one.", Option(CONSTRAINTS, "N", int)
     )
     name: str = setting("test", "The test's name in addresses and exports.", check=_name)
     delivery: Delivery = setting(Delivery, "How the test is served.", check=_delivery)

@@ -49,8 +49,9 @@ class BankOptions(Checked):
     Attributes:
         model: It says what `b1, b2, ...` are. `nominal` says that `a1, a2, c1, c2` belong to categories, and not to
             traits.
-        columns: A column is named by its heading or position, and `a=` says that there is none.
-        where: Items that then recur unchanged count once.
+        columns: A column is named by its heading or position, and `a=` says that there is none. In a file, write
+            `{ a = "SLOPE" }`.
+        where: Items that then recur unchanged count once. In a file, write `{ grade = "4" }`.
         form: `intercept` means that the logit is a θ + d. `minus` and `plus` say whether a step is b - d or b + d.
         padding: A `categories` column settles it too.
         ignore: A bank keeps it as an attribute.
@@ -118,10 +119,13 @@ class ResponseOptions(Checked):
         one_of("scores", "texts", "positions-from-0", "positions-from-1"),
     )
     missing: Sequence[object] = setting(
-        list, "A further value that means no answer.", Option(ANSWERS, "VALUE", list[str]), _texts
+        list, "A value that means no answer, as a blank does.", Option(ANSWERS, "VALUE", list[str]), _texts
     )
     reverse: Sequence[str] = setting(
-        list, "Further items whose categories run the other way.", Option(ANSWERS, "ID,ID", parse=ids), _texts
+        list,
+        "Items whose categories run the other way, beyond any that the bank marks.",
+        Option(ANSWERS, "ID,ID", parse=ids),
+        _texts,
     )
     unanswered: str = setting("missing", "Whether a blank is missing (default) or wrong.", Option(ANSWERS))
     ignore: Sequence[str] = setting(list, "A column to leave unused, even if it looks like answers.", check=_texts)

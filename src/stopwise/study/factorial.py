@@ -13,11 +13,13 @@ List `study file`: `stopwise factorial` reads these keys. Only the first three a
 Table `summary` of `factorial`: The metrics for each cell and rule. A condition is a bank with one level of each
         factor, and a cell is one replication of it. Every table has a column for each factor.
     bank, replication: The bank's name, and the replication's number from 1.
+    min_items, max_items: The limits that were in force for the rule.
 
 Table `by_theta` of `factorial`: The same for each band of true `theta`.
 
 Table `pooled` of `factorial`: The metrics for each condition and rule, from the examinees of all replications
         together.
+    replications: How many were pooled.
 
 Table `pooled_by_theta` of `factorial`: The same for each band of true `theta`.
 """

@@ -42,7 +42,7 @@ def tuning_document(
         ),
         Section(
             "The search",
-            f"{candidates.height:,} designs were surveyed or refined, all on the same examinees. The best of so many "
+            f"{candidates.height:,} designs were surveyed or refined. The best of so many "
             f"look better there than they are, so do not quote these values. {terms.note}".rstrip(),
             "search",
             partial(searched_frontier, tables, measure, point, subject, several, terms),

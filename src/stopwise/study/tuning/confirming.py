@@ -71,6 +71,8 @@ def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
             continue
         if (best and trial.failed) or candidate not in tried:
             break
+        if not finalist and trial.found.margin(judge.demands) <= -CLEAR:
+            continue
         judge.learn(candidate, trial.found)
         length = tried[candidate].mean_length
         if not trial.failed:
@@ -82,8 +84,7 @@ def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
         else:
             judge.aim += _MORE_ROOM
         # The search looked in the wrong place if a success had room to spare, or a failure has no near successor.
-        hopeful = finalist or trial.found.margin(judge.demands) > -CLEAR
-        if (hopeful and not shortest((1 + 2 * worth) * length)) if trial.failed else shortest(limit):
+        if not shortest((1 + 2 * worth) * length) if trial.failed else shortest(limit):
             tried |= search.run()
     if not trials:
         raise DesignError(f"No test that is short enough for the exposure cap meets the demands. {refusal}")

@@ -220,7 +220,7 @@ def _points(span: Uniform) -> tuple[float, ...]:
 
 def _result(tried: Tried, trials: list[Trial], base: Design, demands: tuple[Demand, ...], measure: Demand) -> Tuning:
     chosen = winner(trials)
-    reported = chosen or max(trials, key=lambda each: each.found.margin(demands) / each.found.examinees**0.5)
+    reported = chosen or max(trials, key=lambda each: each.found.nearness(demands))
     checked = tuple(each for each in demands if not (each.implied and reported.found.margin([each]) >= CLEAR))
     family, threshold = reported.candidate.family, reported.candidate.threshold
     at_limit = chosen is not None and family is not None and threshold >= family.loosest

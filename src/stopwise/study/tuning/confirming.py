@@ -84,7 +84,9 @@ def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
         else:
             judge.aim += _MORE_ROOM
         # The search looked in the wrong place if a success had room to spare, or a failure has no near successor.
-        if not shortest((1 + 2 * worth) * length) if trial.failed else shortest(limit):
+        if (trial.failed or not finalist) and judge.enlarge():
+            tried = search.run()
+        elif not shortest((1 + 2 * worth) * length) if trial.failed else shortest(limit):
             tried |= search.run()
     if not trials:
         raise DesignError(f"No test that is short enough for the exposure cap meets the demands. {refusal}")

@@ -18,6 +18,7 @@ from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.measuring import Batch, Measured, Measurer, from_standard_errors, knows_its_error
 
 Tried = dict[Candidate, Measured]
+MOST_FRESH_PER_EXAMINEE, _AIM = 8, CLEAR + 1
 _FEWEST_FRESH, _FEWEST_AT_A_POINT, _FEWEST_IF_SLOW = 1_000, 300, 50
 
 
@@ -40,7 +41,7 @@ class Judge:
     most: int
     pool: Workers
     target: float | None
-    aim: float = CLEAR + 1
+    aim: float = _AIM
     _borrowed: Exposure | None = field(default=None, init=False)
     _designs: dict[tuple[ExposureCap | None, Candidate], Design] = field(default_factory=dict, init=False)
     """Each keeps its fit, once that is made."""
@@ -63,6 +64,13 @@ class Judge:
 
     def begin(self, stage: str) -> None:
         self.pool = replace(self.pool, stage=stage)
+
+    def enlarge(self) -> bool:
+        """Start afresh on more examinees, if the search had few beside those that a confirmation may take."""
+        if self.cohort.size >= (size := self.most // MOST_FRESH_PER_EXAMINEE):
+            return False
+        self.cohort, self.aim, self._known, self._luck = replace(self.cohort, size=size), _AIM, {}, {}
+        return True
 
     def looks(self, costly: bool) -> list[int]:
         """The numbers of fresh examinees after which a design is judged."""

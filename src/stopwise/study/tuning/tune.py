@@ -45,7 +45,7 @@ from stopwise.study.reportable import Reportable
 from stopwise.study.tuning.attempts import searched
 from stopwise.study.tuning.confirming import Trial, winner
 from stopwise.study.tuning.families import MAX_DELTA, MAX_ERROR_RATE, Decisions
-from stopwise.study.tuning.judging import Judge, Tried
+from stopwise.study.tuning.judging import MOST_FRESH_PER_EXAMINEE, Judge, Tried
 from stopwise.study.tuning.measuring import Batch, Measurer
 from stopwise.study.tuning.preparing import for_these_people, true_variances, without_rule
 from stopwise.study.tuning.tables import checks_of, tables_of
@@ -54,7 +54,6 @@ if TYPE_CHECKING:
     from stopwise.report.document import Document
 
 _FEWEST_POINTS, _MOST_POINTS, _WIDEST_GAP = 5, 25, 0.5
-_MOST_FRESH_PER_EXAMINEE = 8
 _USUAL_ERROR = 0.35
 
 
@@ -169,7 +168,7 @@ def tune(
         max_error_rate: The most that a pass/fail rule may have as `alpha` and `beta`, or in each tail of `interval`.
         max_delta: The most that it may have as `delta`.
         max_items: The longest test allowed, in place of the design's.
-        examinees: How many the search uses at most, and a confirmation at first: 100,000; 20,000 with several
+        examinees: How many a confirmation starts with, and the search is sized by: 100,000; 20,000 with several
             traits; 3,000 under a blueprint. A confirmation may grow to eight times as many, or to that default.
         population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`. True values are
             used as given, but the design keeps only a summary of them, and none of fewer than 20.
@@ -208,7 +207,7 @@ def tune(
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
         measurer = Measurer(demands, base.planner.traits.traits if base.planner.traits else (0,), variances)
-        judge = Judge(base, measurer, cohort, max(_MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
+        judge = Judge(base, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
         tried, trials = searched(judge, measure, anchor, decisions if deciding else None)
     return replace(_result(tried, trials, base, demands, measure), sources=(responses,))
 

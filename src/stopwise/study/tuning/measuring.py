@@ -9,7 +9,8 @@ import numpy as np
 from stopwise._kernels import Floats
 from stopwise.simulation.cohorts import Group, Simulated
 from stopwise.simulation.demands import FLOORS, Demand, Estimates, bound_on
-from stopwise.simulation.metrics.columns import METRICS, of_each_trait, screening
+from stopwise.simulation.metrics import screening
+from stopwise.simulation.metrics.columns import METRICS, of_each_trait
 from stopwise.simulation.population import Normal, Population, Values
 from stopwise.simulation.run import Arm, run_arms
 from stopwise.simulation.workers import Sums, Workers

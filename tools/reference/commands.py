@@ -10,7 +10,7 @@ from stopwise.cli.groups import From
 from stopwise.cli.help import JOBS
 from stopwise.design.settings import Settings
 from stopwise.files.options import BankOptions, ResponseOptions
-from tools.reference.docstrings import limits
+from tools.reference.docstrings import limits, lists_of
 from tools.reference.markdown import code, filled, inline, listing, paragraphs, table
 
 _INTRODUCTION = """`stopwise COMMAND --help` shows a command's main options, and `--help-all` shows every one. An option
@@ -77,3 +77,5 @@ def _command(command, shared):
     yield table(("Further option", "Meaning"), map(_row, further))
     if headings:
         yield filled(f"It also takes these shared options: {', '.join(headings.values())}.")
+    for section in lists_of(command.name):
+        yield from section.blocks("Name")

@@ -55,7 +55,10 @@ def blocks():
     yield "## Rules"
     yield paragraphs(parts(sw.rules)[0])
     yield table(("Rule", "Meaning"), _rules())
-    yield filled("In these rules `t` is a standard error. A result records [why its test ended](columns.md#reason).")
+    yield filled(
+        "In these rules `t` is a standard error, and `cut` may be a list. The PROMIS presets are meant for EAP. "
+        " A result records [why its test ended](columns.md#reason)."
+    )
     for name in ("selector", "exposure", "blueprint", "population", "misfit"):
         yield f"## `{name}`"
         yield from listed(name, "Name")

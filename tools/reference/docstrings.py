@@ -81,12 +81,12 @@ def tables_of(command):
 
 
 def lists_of(name):
-    if found := [section for section in _sections() if not section.name and section.owner == name]:
-        return found
-    raise LookupError(f"No docstring has a section that begins: List `{name}`:")
+    return [section for section in _sections() if not section.name and section.owner == name]
 
 
 def listed(name, heading):
+    if not lists_of(name):
+        raise LookupError(f"No docstring has a section that begins: List `{name}`:")
     return [block for section in lists_of(name) for block in section.blocks(heading)]
 
 

@@ -68,7 +68,8 @@ def _entry(path, thing):
     yield paragraphs(prose)
     is_spread = "Keyword Args" in sections
     arguments = [entry for entry in sections.get("Args", ()) if not (is_spread and entry[0].startswith("**"))]
-    yield bullets([*arguments, *sections.get("Attributes", ()), *_members(thing)])
+    attributes = () if thing is sw.Delivery else sections.get("Attributes", ())
+    yield bullets([*arguments, *attributes, *_members(thing)])
     if path in _ELSEWHERE:
         yield _ELSEWHERE[path]
     elif is_class and hasattr(thing, "save_tables"):

@@ -47,7 +47,8 @@ def compare(
     rule: Annotated[
         list[str] | None,
         option(
-            'A stopping rule, such as "items(10)", "se(0.3)" or "se(0.3) | curtail(0.3)". Repeatable.',
+            'A stopping rule, such as "items(10)", "se(0.3)", "se(0.3) | curtail(0.3)" or, for pass or fail, '
+            '"interval(0)". Repeatable.',
             "TEXT",
         ),
     ] = None,

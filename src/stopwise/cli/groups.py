@@ -60,7 +60,7 @@ def _kind(parameter: inspect.Parameter) -> tuple[Any, Any]:
 
 def _spread(function: Any, without: Any = None) -> Parameters:
     """A parameter for each option. Of two with one name, the later is kept."""
-    parameters = {}
+    parameters: Parameters = {}
     for name, parameter in inspect.signature(function).parameters.items():
         kind, mark = _kind(parameter)
         if without and name in without:
@@ -75,7 +75,7 @@ def _spread(function: Any, without: Any = None) -> Parameters:
 
 
 def _called(function: Any, values: dict[str, Any]) -> Any:
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         kind, mark = _kind(parameter)
         if isinstance(mark, From):

@@ -54,6 +54,10 @@ class Command(TyperCommand):
     def arguments(self) -> list[Any]:
         return [each for each in self.params if each.param_type_name == "argument"]
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in self.arguments()]
+        return [*names, "[OPTIONS]"]
+
     def sections(self, ctx: Any) -> dict[str, list[Row]]:
         """The main options, and then the rest under their headings."""
         options: dict[str, Any] = {each.opts[0]: each for each in self.params if each.param_type_name == "option"}
@@ -65,8 +69,7 @@ class Command(TyperCommand):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         description, _, examples = str(self.help).partition("Examples:")
-        names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in self.arguments()]
-        formatter.write_usage(ctx.command_path, " ".join([*names, "[OPTIONS]"]))
+        self.format_usage(ctx, formatter)
         formatter.write_paragraph()
         formatter.write_text(description)
         sections = self.sections(ctx)

@@ -31,7 +31,7 @@ class RunOptions:
 
 @dataclass
 class StudyOptions(RunOptions):
-    examinees: Annotated[int | None, option("How many to simulate.", "N", heading=EXAMINEES)] = None
+    examinees: Annotated[int | None, option("How many examinees to simulate.", "N", heading=EXAMINEES)] = None
     population: Annotated[
         str | None,
         option("Whom to simulate: normal(0,1) (default), uniform(lo,hi) or grid(lo,hi,n).", "TEXT", heading=EXAMINEES),

@@ -50,7 +50,7 @@ def tune(
 ) -> None:
     """Find the shortest design that meets your demands, and save it.
 
-    Give one demand or more. A share runs from 0 to 1.
+    Give one demand or more. A share runs from 0 to 1. The design is confirmed on fresh examinees.
 
     Examples:
       stopwise tune bank.csv --reliability 0.9 --max-items 12 --save design.toml

@@ -43,7 +43,13 @@ def _check_words(name: str, part: str, value: Any) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery(Checked):
-    """How a test is served: `[delivery]` in a design file. It changes nothing in a study."""
+    """How a test is served: `[delivery]` in a design file. It changes nothing in a study.
+
+    Attributes:
+        skip: Write `no`, `missing` or `wrong`.
+        kind: A bank whose items all have a key is an exam. One without keys is a questionnaire if each item has three
+            or more categories. A bank of yes/no items must say which it is.
+    """
 
     title: str | None = setting(None, "The page's heading; the design's name by default.")
     instructions: str | None = setting(None, "Shown above every item.")

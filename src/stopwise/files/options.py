@@ -123,7 +123,7 @@ class ResponseOptions(Checked):
     )
     reverse: Sequence[str] = setting(
         list,
-        "Items whose categories run the other way, beyond any that the bank marks.",
+        "Reverse-keyed items, beyond any that a reverse column marks.",
         Option(ANSWERS, "ID,ID", parse=ids),
         _texts,
     )

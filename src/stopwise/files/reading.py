@@ -33,7 +33,7 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
         source: A path (text, Excel, Parquet, or a calibration program's file) or a pandas or Polars frame.
             For a battery, a dictionary with one of those, or a bank, under each trait's name.
         responses: Answers whose fit settles D, if nothing else does.
-        **settings: How to read the bank, and those answers. The manual's page on file formats describes them.
+        **settings: How to read the bank, and those answers.
     """
     of_answers = set(names_of(ResponseOptions)) if responses is not None else set()
     response_options = {name: value for name, value in settings.items() if name in of_answers}
@@ -100,7 +100,7 @@ def read_responses(source: Source | Responses, bank: Bank, *, about: Sequence[st
         source: A path or frame, wide or long; or an array of categories with a column per item, NaN where unanswered.
         bank: The bank that was answered. Its `key` and `reverse` columns apply to files and frames.
         about: The headings of further columns to keep, such as a group.
-        **settings: How to read them. The manual's page on answers describes each.
+        **settings: How to read them.
     """
     if isinstance(source, Responses):
         if source.categories.shape[1] != len(bank):

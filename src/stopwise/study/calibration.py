@@ -56,6 +56,20 @@ Table `dif` of `calibrate`: Whether a group answers an item otherwise at the sam
         ones are rough.
     effect: The root mean squared change in the expected answer, as a share of the item's range.
     x2, p, flagged: A score test. A flag needs an `effect` of 0.05.
+
+List `calibrate`: Each `--model` needs the number of answers to an item that is given here. Aim for 500, and for 1,000
+        under the 3PL.
+    graded, gpcm: A slope, and thresholds or steps. For an item of two categories they are the 2PL. They need 100.
+    2pl: A slope and a difficulty. It needs 100.
+    1pl, pcm: Difficulties or steps, and one slope for all such items. They need 50.
+    3pl: A slope, a difficulty and a lower asymptote, under priors. It needs 200.
+
+List `calibrate`: The table of `--items` may have these columns. Any other is an attribute, and goes into the bank. One
+        run takes up to 2,000 items of up to 15 categories, 5,000 parameters on a trait, 1,000,000 people, and
+        200,000,000 people times items.
+    id: The item's column in the answers.
+    text, options, key, reverse: The wording, as in a bank. Keys and options score letters and words.
+    model: The item's own model, in place of `--model`.
 """
 
 import os
@@ -228,7 +242,7 @@ def calibrate(
             It is asked for only if the forms' people differ.
         keys: As in `read_bank`, for the table of items.
         bars: The same.
-        **reading: How to read the answers. The manual's page on answers describes each.
+        **reading: How to read the answers.
     """
     options = made(ResponseOptions, "calibrate", reading, "argument")
     model = None if model is None else model_called(model)

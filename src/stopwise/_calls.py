@@ -3,8 +3,10 @@
 import ast
 import dataclasses
 import inspect
+import re
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from stopwise._checks import choice
@@ -13,6 +15,10 @@ from stopwise.errors import DesignError
 T = TypeVar("T")
 
 MOST_NESTING = 20
+NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+POINTS = rf"(?<![\w.])({NUMBER}) ?pt\b"
+"""A value on the reporting scale. As an argument it is read as a word, for `Scale.read`."""
+_WORD_OR_POINTS = re.compile(rf"""("[^"]*"|'[^']*')|{POINTS}""")
 
 
 def syntax_tree(text: str, example: str, most_characters: int = 5_000) -> ast.expr:
@@ -24,9 +30,10 @@ def syntax_tree(text: str, example: str, most_characters: int = 5_000) -> ast.ex
         depth += (character in "([") - (character in ")]")
         if depth > MOST_NESTING:
             raise DesignError(f"Brackets can be nested at most {MOST_NESTING} deep.")
+    quoted = _WORD_OR_POINTS.sub(lambda found: found[1] or repr(found[0]), " ".join(text.split()))
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(" ".join(text.split()), mode="eval").body
+            return ast.parse(quoted, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise DesignError(f"Cannot read {text[:80]!r}. Write it like this: {example}") from None
 
@@ -41,7 +48,11 @@ def literal(node: ast.expr) -> Any:
 
 
 def build(
-    node: ast.expr, kind: str, makers: Mapping[str, Callable[..., T]], argument: Callable[[ast.expr], Any] = literal
+    node: ast.expr,
+    kind: str,
+    makers: Mapping[str, Callable[..., T]],
+    argument: Callable[[ast.expr], Any] = literal,
+    convert: Callable[[str, str, Any], Any] = lambda name, parameter, value: value,
 ) -> T:
     """Call the maker that `node` names. A bare name is a call without arguments."""
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
@@ -56,7 +67,8 @@ def build(
     except TypeError as error:
         usage = ", ".join(str(each.replace(annotation=each.empty)) for each in signature.parameters.values())
         raise DesignError(f"{name}: {error}. Write it as {name}({usage}).") from None
-    return makers[name](*positional, **named)
+    positional[: len(signature.parameters)] = map(partial(convert, name), signature.parameters, positional)
+    return makers[name](*positional, **{key: convert(name, key, value) for key, value in named.items()})
 
 
 def parse(text: object, kind: str, makers: Mapping[str, Callable[..., T]], example: str) -> T:

@@ -1,10 +1,14 @@
-"""The scale on which scores are reported. Everything else, settings included, is on the theta scale."""
+"""The scale on which scores are reported. Any other value is a theta, unless it is written in points, as in 60pt."""
 
+import re
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
+from stopwise._calls import NUMBER, POINTS
 from stopwise._kernels import Floats
+from stopwise.errors import DesignError
+from stopwise.spelling import spelled
 
 Number = TypeVar("Number", float, Floats)
 Unit = Literal["place", "distance"]
@@ -28,8 +32,34 @@ class Scale:
     def of(self, theta: float, unit: Unit) -> float:
         return self.sd * theta + (self.mean if unit == "place" else 0)
 
-    def theta_of(self, score: float) -> float:
-        return (score - self.mean) / self.sd
+    def theta_of(self, score: float, unit: Unit = "place") -> float:
+        return (score - (self.mean if unit == "place" else 0)) / self.sd
+
+    def read(self, value: Any, unit: Unit) -> Any:
+        """The theta that text such as `60pt` or `0.3` stands for, or a list of those. Anything else stays as it is."""
+        if isinstance(value, list | tuple):
+            return type(value)(self.read(each, unit) for each in value)
+        if not isinstance(value, str):
+            return value
+        if points := re.fullmatch(POINTS, value.strip()):
+            theta = self._from_points(points, unit)
+            if unit == "distance" and not 0 <= theta < 1:
+                raise DesignError(f"{value} must be a positive distance, below the scale's SD of {self.sd:g}.")
+            return theta
+        return float(value) if re.fullmatch(NUMBER, value.strip()) else value
+
+    def read_change(self, text: str) -> str:
+        """A change such as `-10pt` or `normal(5pt, 3pt)`, written in theta."""
+        return re.sub(POINTS, lambda points: str(self._from_points(points, "distance")), text)
+
+    def _from_points(self, points: re.Match[str], unit: Unit) -> float:
+        if self == THETA:
+            raise DesignError(
+                f"{points[0]} is on the reporting scale, but there is none. Pass {spelled('scale')}, or give a design "
+                "file its mean and sd under [report]."
+            )
+        # Rounded, so that 53.3pt is the 0.33 that one would type.
+        return float(f"{self.theta_of(float(points[1]), unit):.12g}")
 
     def scores(
         self, theta: Number, se: Number, level: float = 0.95, for_interval: Number | None = None

@@ -15,8 +15,8 @@ BANK = sw.demo_bank()
 @pytest.mark.parametrize(
     ("settings", "on_theta"),
     [
-        ({"stop": "se(3)", "scale": (50, 10)}, "se(0.3)"),
-        ({"stop": "se(0.3) | curtail(30)", "scale": (500, 100)}, "curtail(0.3)"),
+        ({"stop": "se(3)", "scale": (50, 10)}, "0.3"),
+        ({"stop": "se(0.3) | curtail(30)", "scale": (500, 100)}, "0.3"),
         ({"stop": "sprt(1, 2)", "scale": (50, 10)}, "0.2"),
         ({"stop": "theta_change(2)", "scale": (50, 10)}, "0.2"),
         ({"stop": "interval(60)"}, "1"),
@@ -58,7 +58,7 @@ def test_a_prior_far_outside_the_range_does_not_break_a_replay():
     assert sw.compare(design, responses=simulated_responses(BANK, 5)).summary["mean_length"][0] == 4
 
 
-def test_a_stored_design_with_a_slip_still_opens():
+def test_a_stored_design_with_such_a_mistake_still_opens():
     stored = snapshot(sw.Design(BANK, stop="se(0.3)", scale=(50, 10))).replace("se(0.3)", "se(3)")
     assert sw.Design.assemble(*from_snapshot(stored)).start().next_item is not None
 

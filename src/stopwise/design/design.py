@@ -15,9 +15,9 @@ from stopwise.design import toml
 from stopwise.design.exposure_fit import Fit, fingerprint
 from stopwise.design.format_1 import fingerprint_0_1
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
-from stopwise.design.planner import Planner, reporting_scale
+from stopwise.design.planner import Planner, on_theta, reporting_scale
 from stopwise.design.saving import DesignTarget
-from stopwise.design.scale_mistakes import Slips
+from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
 from stopwise.design.sources import LoadedFile, files_of_bank
 from stopwise.design.wording.missing_wording import missing_wording
@@ -66,15 +66,12 @@ class Design:
     def _set_up(
         self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool = False
     ) -> None:
-        self.settings = made(Settings, "Design", settings)
+        self.settings = on_theta(made(Settings, "Design", settings))
         self.bank = bank_in_use(checked_bank(bank), self.settings)
         self.stop: Rule | None = None if self.settings.stop is None else as_rule(self.settings.stop)
-        self.slips = Slips.of(self.settings)
-        # People have taken a stored design as it is, and their tests must still open.
-        if not stored:
-            self.slips.check_settings(self.settings)
-            if self.stop is not None:
-                self.slips.check_rule(self.stop)
+        self._scale_check = ScaleCheck(self.settings)
+        if not stored:  # People have taken a stored design as it is, and their tests must still open.
+            self._scale_check.check_settings()
         self.population: Population = as_population(self.settings.population)
         self.planner = Planner(self.bank, self.settings, constraints)
         self.reporting_scale = reporting_scale(self.settings)
@@ -155,7 +152,11 @@ class Design:
         bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
         if bank is self.bank and self.settings.leave_out and changes.keys() & _DECIDE_THE_BANK:
             bank = whole_of(bank)
-        if "cuts" not in changes and changes.get("stop") is not None and _names_cuts(as_rule(changes["stop"])):
+        if (
+            "cuts" not in changes
+            and "stop" in changes
+            and _names_cuts(on_theta(made(Settings, "Design", settings)).stop)
+        ):
             settings["cuts"] = None  # Or the design would state two pass marks.
         design = Design.assemble(bank, settings, constraints)
         design._fits, design.loaded_from = dict(self._fits), self.loaded_from
@@ -292,8 +293,8 @@ class Design:
         return [*files_of_bank(self.bank), self.settings.blueprint, *named]
 
 
-def _names_cuts(rule: Rule) -> bool:
-    return any(isinstance(part, DecisionRule) for part in rule.walk())
+def _names_cuts(rule: object) -> bool:
+    return isinstance(rule, Rule) and any(isinstance(part, DecisionRule) for part in rule.walk())
 
 
 def _check_aim(arm: Arm) -> None:

@@ -30,6 +30,7 @@ from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule, checked_cuts
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.monitor import Stopping
+from stopwise.rules.text import as_rule
 from stopwise.scale import THETA, Scale
 from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
 from stopwise.simulation.run import Arm
@@ -43,6 +44,14 @@ DEFAULT_MAX_ITEMS = 30
 
 def reporting_scale(settings: Settings) -> Scale:
     return THETA if settings.scale is None else Scale(*settings.scale)
+
+
+def on_theta(settings: Settings) -> Settings:
+    """With the rule parsed, and points converted once and for all, so that another scale never moves a cut."""
+    scale, stop = reporting_scale(settings), settings.stop
+    return replace(
+        settings, stop=None if stop is None else as_rule(stop, scale), cuts=scale.read(settings.cuts, "place")
+    )
 
 
 def cases_below(settings: Settings) -> bool:

@@ -136,6 +136,11 @@ def _updated(path: Path, after: Document) -> str:
     file = tomlkit.parse(read_toml_text(path).replace("\r\n", "\n"))
     before, _ = _contents(load(path)._replace(saved=None), path)
     before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
+    if before.get("report") != after.get("report"):
+        # Points would mean something else on another scale.
+        before["test"] |= {
+            name: value for name, value in file.unwrap().get("test", {}).items() if name in ("stop", "cuts")
+        }
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.
     parsed = tomlkit.parse(tomli_w.dumps(after))
     in_both = [name for name in after if name in file and isinstance(after[name], dict)]

@@ -1,22 +1,22 @@
-"""Refusing a value that was given on the reporting scale, where theta is meant: se(3) for se(0.3), or a cut of 60."""
+"""Refusing a value that was given on the reporting scale without its pt: se(3) for se(3pt), or a cut of 60."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from stopwise import _calls
-from stopwise._checks import pair
+from stopwise._checks import number, pair
 from stopwise.design.planner import reporting_scale
 from stopwise.design.settings import Settings
-from stopwise.engine.constraints.exposure import ExposureCap, parse_exposure
+from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.errors import DesignError
 from stopwise.rules import Rule
 from stopwise.rules.change import SeChange, ThetaChange
 from stopwise.rules.decisions import DecisionRule, Sprt, checked_cuts
-from stopwise.scale import T_SCORE, THETA, Scale
+from stopwise.rules.text import RuleLike, as_rule
+from stopwise.scale import T_SCORE, THETA
 
 _BEYOND_ANY_THETA = 15
 _DISTRIBUTIONS: dict[str, Callable[..., tuple[Any, ...]]] = {
@@ -26,62 +26,65 @@ _DISTRIBUTIONS: dict[str, Callable[..., tuple[Any, ...]]] = {
 }
 
 
-@dataclass(frozen=True)
-class Slips:
-    """Checks values against a design's reporting scale or, if it states none, against T-scores."""
+class ScaleCheck:
+    """Checks values against a design's reporting scale or, if it states none, against T-scores.
 
-    stated: Scale
-    theta_range: tuple[float, float]
+    `rule`, `distance` and `places` also take points, and return their argument on the theta scale.
+    """
 
-    @classmethod
-    def of(cls, settings: Settings) -> "Slips":
-        return cls(reporting_scale(settings), pair("theta_range", settings.theta_range))
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._stated = settings, reporting_scale(settings)
+        self._scale = T_SCORE if self._stated == THETA else self._stated
 
-    @property
-    def _scale(self) -> Scale:
-        return T_SCORE if self.stated == THETA else self.stated
-
-    def check_settings(self, settings: Settings) -> None:
-        low, high = self.theta_range
+    def check_settings(self) -> None:
+        settings = self._settings
+        low, high = settings.theta_range
         if low > _BEYOND_ANY_THETA:
-            raise self._refusal("theta_range", f"{low:g} to {high:g}", " to ".join(map(self._theta, (low, high))))
+            raise self._refusal("theta_range", f"{low:g} to {high:g}", f"{self._theta(low)} to {self._theta(high)}")
         prior = settings.prior
-        self.check_distribution(
-            "prior", prior if isinstance(prior, str) else "normal({}, {})".format(*pair("prior", prior))
-        )
+        self.check_distribution("prior", prior if isinstance(prior, str) else f"normal{pair('prior', prior)}")
         self.check_distribution("population", settings.population)
-        self.check_thetas("start_theta", [settings.start_theta])
-        self.check_thetas("A cut", () if settings.cuts is None else checked_cuts(settings.cuts))
-        if isinstance(control := parse_exposure(settings.exposure and str(settings.exposure)), ExposureCap):
-            self.check_thetas("A cut point of the exposure bands", control.bands)
+        self._check_place("start_theta", settings.start_theta)
+        for band in getattr(parse_exposure(settings.exposure and str(settings.exposure)), "bands", ()):
+            self._check_place("A cut point of the exposure bands", band)
+        if settings.cuts is not None:
+            self.places("A cut", checked_cuts(settings.cuts))
+        if settings.stop is not None:
+            self.rule(settings.stop)
 
-    def check_rule(self, rule: Rule) -> None:
+    def rule(self, given: RuleLike) -> Rule:
+        rule = as_rule(given, self._stated)
         for part in rule.walk():
-            if (target := part.named_target) is not None and self._is_too_wide(target):
-                raise self._refusal(f"The target of {part}", f"{target:g}", f"{part.name}({target / self.stated.sd:g})")
+            self.distance(f"The target of {part}", part.named_target)
             if isinstance(part, DecisionRule):
-                self.check_thetas(f"The cut of {part}", part.cuts)
+                self.places(f"The cut of {part}", part.cuts)
             if isinstance(part, ThetaChange | SeChange):
-                self.check_error(f"The threshold of {part}", part.x)
+                self.distance(f"The threshold of {part}", part.x)
             if isinstance(part, Sprt):
-                self.check_error(f"The delta of {part}", part.delta)
+                self.distance(f"The delta of {part}", part.delta)
+        return rule
 
-    def check_error(self, name: str, value: Any) -> None:
-        """For a standard error, an RMSE or any other distance."""
-        if isinstance(value, Real) and self._is_too_wide(float(value)):
-            raise self._refusal(name, f"{value:g}", f"{float(value) / self.stated.sd:g}")
+    def distance(self, name: str, value: Any) -> float | None:
+        """Such as a standard error. A whole SD of theta is no precision at all, but is usual on a wider scale."""
+        if value is None:
+            return None
+        value = number(name, self._stated.read(value, "distance"), above=0)
+        if value >= 1 and self._stated.sd > 1:
+            raise self._refusal(name, f"{value:g}", f"{value / self._stated.sd:g}", takes_points=True)
+        return float(value)
 
-    def check_thetas(self, name: str, values: Iterable[Any]) -> None:
+    def places(self, name: str, values: Any) -> Any:
+        values = self._stated.read(values, "place")
         for value in values:
-            if isinstance(value, Real) and self._is_a_score(float(value)):
-                raise self._refusal(name, f"{value:g}", self._theta(float(value)))
+            self._check_place(name, value, takes_points=True)
+        return values
 
     def check_distribution(self, name: str, value: Any) -> None:
         """A value that is malformed in any other way is left to whatever reads it."""
         if not isinstance(value, str):
             values = np.asarray(value) if isinstance(value, list | tuple | np.ndarray) else np.empty(0)
             if values.dtype.kind in "fiu" and values.size:
-                self.check_thetas(f"The mean of {name}", [float(values.mean())])
+                self._check_place(f"The mean of {name}", values.mean())
             return
         try:
             kind, first, second, *rest = _calls.parse(value, name, _DISTRIBUTIONS, "")
@@ -89,26 +92,28 @@ class Slips:
         except DesignError:
             return
         if kind == "normal":
-            is_the_scale = Scale(first, second) == self.stated != THETA
-            slipped, right = is_the_scale or self._is_a_score(first), f"{second / self._scale.sd:g}"
+            is_the_scale = (first, second) == self._settings.scale != (0, 1)
+            mistaken, right = is_the_scale or self._is_a_score(first), f"{second / self._scale.sd:g}"
         else:
-            slipped, right = self._is_a_score((first + second) / 2), self._theta(second)
-        if slipped:
+            mistaken, right = self._is_a_score((first + second) / 2), self._theta(second)
+        if mistaken:
             raise self._refusal(name, value, f"{kind}({', '.join([self._theta(first), right, *map(str, rest)])})")
 
-    def _is_too_wide(self, distance: float) -> bool:
-        """A whole SD of theta is no precision at all, but is usual on a scale with a larger SD."""
-        return distance >= 1 and self.stated.sd > 1
+    def _check_place(self, name: str, value: Any, takes_points: bool = False) -> None:
+        if isinstance(value, Real) and self._is_a_score(value):
+            raise self._refusal(name, f"{value:g}", self._theta(value), takes_points)
 
-    def _is_a_score(self, value: float) -> bool:
-        low, high = self.theta_range
+    def _is_a_score(self, value: Any) -> bool:
+        low, high = self._settings.theta_range
         return value > max(high, _BEYOND_ANY_THETA) and low <= self._scale.theta_of(value) <= high
 
-    def _theta(self, score: float) -> str:
+    def _theta(self, score: Any) -> str:
         return f"{self._scale.theta_of(score):.6g}"
 
-    def _refusal(self, name: str, given: str, right: str) -> DesignError:
+    def _refusal(self, name: str, given: str, right: str, takes_points: bool = False) -> DesignError:
+        needs = " in a design with a reporting scale" if self._stated == THETA else ""
+        advice = f" Write that, or {given}pt{needs}." if takes_points else ""
         return DesignError(
-            f"{name} must be on the theta scale, but {given} looks like the reporting scale ({self._scale}). "
-            f"On the theta scale that is {right}."
+            f"{name} is read on the theta scale, but {given} looks like the reporting scale ({self._scale}). "
+            f"On the theta scale that is {right}.{advice}"
         )

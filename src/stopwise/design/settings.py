@@ -114,8 +114,10 @@ class Settings(Checked):
         "Whose default lengths a bank of right/wrong items and others gets: exam or questionnaire.",
         check=one_of("exam", "questionnaire"),
     )
-    cuts: float | Sequence[float] | None = setting(
-        None, "Cut scores on the theta scale, if the rule names none.", Option(TEST, "THETA", list[float], flag="--cut")
+    cuts: float | str | Sequence[float | str] | None = setting(
+        None,
+        "Cut scores, if the rule names none: theta, or points as in 60pt.",
+        Option(TEST, "CUT", list[str], flag="--cut"),
     )
     sides: Sequence[str] = setting(
         (), "Names for the sides of the cuts, from the lowest up.", Option(TEST, "NAME,NAME", parse=ids), _sides

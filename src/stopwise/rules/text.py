@@ -13,6 +13,7 @@ from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError, RuleError
 from stopwise.rules.base import Rule
+from stopwise.scale import THETA, Scale, Unit
 
 R = TypeVar("R", bound=type[Rule])
 RuleLike = Rule | str | Callable[[Trace], Mask]
@@ -20,6 +21,8 @@ RuleLike = Rule | str | Callable[[Trace], Mask]
 RULES: dict[str, Callable[..., Rule]] = {}
 _BUILT_IN: set[str] = set()
 MOST_PARTS = 100
+_UNITS: dict[str, Unit] = {"cut": "place", **dict.fromkeys(("t", "x", "delta", "hypo", "hyper"), "distance")}
+"""The parameters of built-in rules that can be written in points."""
 
 
 @dataclass(frozen=True)
@@ -84,36 +87,43 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
         raise RuleError(f"Cannot load the plugin {path}: {type(error).__name__}: {error}") from None
 
 
-def parse(text: str) -> Rule:
-    """The rule that `text` describes, such as `se(0.3) | curtail(0.3)`. Text is parsed, never evaluated."""
+def parse(text: str, scale: Scale = THETA) -> Rule:
+    """The rule that `text` describes, such as `se(0.3) | curtail(0.3)`. Text is parsed, never evaluated.
+
+    A design passes its `scale`, by which values such as `3pt` become theta.
+    """
     try:
         tree = _calls.syntax_tree(text, '"se(0.3) | items(20)"')
         if sum(isinstance(node, ast.Call | ast.BinOp) for node in ast.walk(tree)) > 2 * MOST_PARTS:
             raise RuleError(f"A rule can have at most {MOST_PARTS} parts.")
-        return _build(tree)
+        return _build(tree, scale)
     except DesignError as error:
         raise RuleError(f"In the rule {text[:80]!r}: {error}") from None
 
 
-def _build(node: ast.expr) -> Rule:
+def _build(node: ast.expr, scale: Scale) -> Rule:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr | ast.BitAnd):
-        left, right = _build(node.left), _build(node.right)
+        left, right = _build(node.left, scale), _build(node.right, scale)
         return left | right if isinstance(node.op, ast.BitOr) else left & right
     if isinstance(node, ast.BoolOp):
         raise RuleError("Combine rules with | and &, not with `or` and `and`.")
-    return _calls.build(node, "rule", RULES, _argument)
+
+    def argument(node: ast.expr) -> Any:
+        return _build(node, scale) if isinstance(node, ast.Call | ast.BinOp) else _calls.literal(node)
+
+    def on_theta(name: str, parameter: str, value: Any) -> Any:
+        has_unit = parameter in _UNITS and name in _BUILT_IN and name != "min_info"  # Its x is information.
+        return scale.read(value, _UNITS[parameter]) if has_unit else value
+
+    return _calls.build(node, "rule", RULES, argument, on_theta)
 
 
-def _argument(node: ast.expr) -> Any:
-    return _build(node) if isinstance(node, ast.Call | ast.BinOp) else _calls.literal(node)
-
-
-def as_rule(rule: RuleLike) -> Rule:
+def as_rule(rule: RuleLike, scale: Scale = THETA) -> Rule:
     """A rule from itself, from its text, or from a function of the trace."""
     if isinstance(rule, Rule):
         return rule
     if isinstance(rule, str):
-        return parse(rule)
+        return parse(rule, scale)
     if callable(rule) and not isinstance(rule, type) and rule not in list[object](RULES.values()):
         return FunctionRule(rule, getattr(rule, "__name__", "rule").strip("<>"))
     raise RuleError(f"Expected a rule such as se(0.3), not {rule!r}.")

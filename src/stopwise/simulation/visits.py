@@ -13,6 +13,7 @@ from stopwise.engine.histories import Scores
 from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys
 from stopwise.errors import DesignError
+from stopwise.scale import Scale
 from stopwise.simulation.cohorts import Group, Simulated
 from stopwise.simulation.population import DISTRIBUTIONS, Mixture, Normal, Population, Uniform
 from stopwise.simulation.run import Arm, administer
@@ -77,7 +78,7 @@ class FollowUp(Simulated):
         return f"a first visit under {self.first_visit.stopping.rule}, then a true change in theta of {change}"
 
 
-def true_changes(change: ChangeLike, plan: Plan) -> tuple[TrueChange, ...]:
+def true_changes(change: ChangeLike, plan: Plan, scale: Scale) -> tuple[TrueChange, ...]:
     """One for each of the bank's traits. One that is not named, or by default not measured, stays as it was."""
     traits = plan.bank.traits
     named = change if isinstance(change, Mapping) else dict.fromkeys(plan.trait_names, change)
@@ -87,13 +88,14 @@ def true_changes(change: ChangeLike, plan: Plan) -> tuple[TrueChange, ...]:
                 f"change names {name!r}, but the traits are {', '.join(traits)}.{suggestion(name, traits)}"
             )
     low, high = plan.estimator.theta_range
-    return tuple(_true_change(named.get(name, 0), max((high - low) / 4, _TOO_LARGE)) for name in traits)
+    return tuple(_true_change(named.get(name, 0), max((high - low) / 4, _TOO_LARGE), scale) for name in traits)
 
 
-def _true_change(given: Any, too_large: float) -> TrueChange:
+def _true_change(given: Any, too_large: float, scale: Scale) -> TrueChange:
     change: TrueChange
+    on_theta = scale.read_change(given) if isinstance(given, str) else given
     try:
-        change = number("change", float(given) if isinstance(given, str) else given)
+        change = number("change", float(on_theta) if isinstance(given, str) else given)
     except ValueError:
         if not isinstance(given, str):
             raise
@@ -102,9 +104,12 @@ def _true_change(given: Any, too_large: float) -> TrueChange:
                 f"{spelled('change')} takes a number such as 0.5 or a distribution such as normal(0.5, 0.3), "
                 f"not {given!r}."
             ) from None
-        change = _calls.parse(given, "change", {**DISTRIBUTIONS, "mixture": Mixture}, "normal(0.5, 0.3)")
+        change = _calls.parse(on_theta, "change", {**DISTRIBUTIONS, "mixture": Mixture}, "normal(0.5, 0.3)")
     if _typical_size(change) >= too_large:
-        raise DesignError(f"A change of {given} is too large. Give it on the theta scale, where 0.5 is half an SD.")
+        raise DesignError(
+            f"A change of {given} is too large. Give it on the theta scale, where 0.5 is half an SD, or in points "
+            "of the reporting scale, as in 5pt."
+        )
     return change
 
 

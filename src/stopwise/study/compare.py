@@ -85,7 +85,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from stopwise._checks import number, suggestion, whole
+from stopwise._checks import suggestion, whole
 from stopwise._settings import names_of
 from stopwise.design.design import Design, as_design
 from stopwise.design.sources import files_of_bank
@@ -96,7 +96,7 @@ from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.rules import Rule, items
 from stopwise.rules.follow_up import watches_change
-from stopwise.rules.text import RuleLike, as_rule
+from stopwise.rules.text import RuleLike
 from stopwise.simulation.cohorts import Cohort
 from stopwise.simulation.run import run_arms
 from stopwise.simulation.sample import Sample
@@ -124,7 +124,7 @@ def compare(
     *,
     examinees: int | None = None,
     population: str | ArrayLike | None = None,
-    target: float | None = None,
+    target: float | str | None = None,
     seed: int = 1,
     responses: Source | None = None,
     hybrid: bool = False,
@@ -149,7 +149,8 @@ def compare(
         examinees: 10,000 by default; 2,000 for a line-up on several traits; 500 under a blueprint; as many as an
             array `population` has.
         population: `normal(0,1)`, `uniform(lo,hi)`, `grid(lo,hi,points)` or true values; the design's by default.
-        target: The SE that the rules are judged against; by default the first that a rule names.
+        target: The SE that the rules are judged against; by default the first that a rule names. Like
+            a rule or a change, it can be written in points of the reporting scale, as in `"3pt"`.
         seed: The same seed gives the same results, on any number of threads or machines.
         responses: Recorded answers to replay instead. An item that a person did not answer is not eligible.
         hybrid: Draw such missing answers from the person's posterior instead.
@@ -169,8 +170,7 @@ def compare(
         **response_options: How to read `responses`; see `read_responses`.
     """
     design, seed = as_design(design), whole("seed", seed, least=0, most=LARGEST_SEED)
-    target = None if target is None else number("target", target, above=0)
-    design.slips.check_error("target", target)
+    target = design._scale_check.distance("target", target)
     if refit:
         design = design.refit(population)
     chosen = _rules(design, rules, target, follow_up=change is not None)
@@ -192,7 +192,6 @@ def compare(
             "and change."
         )
     for rule in chosen:
-        design.slips.check_rule(rule)
         design.planner.arm(rule)  # Refuse a faulty rule before any slow fitting.
     cuts = _check_purposes(design, chosen, change, criterion)
 
@@ -212,7 +211,7 @@ def compare(
 
     with workers(threads, scheduler, progress) as pool:
         if change is not None:
-            changes = true_changes(change, design.planner.arm(design.stop).plan)
+            changes = true_changes(change, design.planner.arm(design.stop).plan, design.reporting_scale)
             cohort = FollowUp(**vars(cohort), first_visit=design._arm(design.stop, pool), changes=changes)
             who += f"; {cohort.description}"
         elif any(map(watches_change, chosen)):
@@ -256,7 +255,8 @@ def _rules(
             return for_follow_ups(target or DEFAULT_TARGET)
         return line_up(target or DEFAULT_TARGET, design.planner.cuts, design.bank.structure)
     chosen = [
-        as_rule(rule) for rule in (rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules])
+        design._scale_check.rule(rule)
+        for rule in (rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules])
     ]
     if not 1 <= len(chosen) <= MOST_RULES:
         raise DesignError(f"Give from 1 to {MOST_RULES:,} rules, not {len(chosen):,}.")

@@ -38,6 +38,8 @@ from pydantic import Field
 
 from stopwise._checks import whole
 from stopwise.design.design import Design
+from stopwise.design.planner import reporting_scale
+from stopwise.design.settings import Settings
 from stopwise.design.toml import BankTable, Strict, bank_of, read_toml, test_settings
 from stopwise.errors import DesignError
 from stopwise.files.output.writing import PathLike
@@ -71,7 +73,7 @@ def factorial(
     vary: Mapping[str, Sequence[Any]] | None = None,
     replications: int = 1,
     examinees: int | None = None,
-    target: float | None = None,
+    target: float | str | None = None,
     seed: int = 1,
     checkpoints: PathLike | None = None,
     threads: int | None = None,
@@ -101,8 +103,10 @@ def factorial(
     names = list(banks) if isinstance(banks, Mapping) else [getattr(bank, "name", "") for bank in listed]
     if len(set(names)) < len(names):
         raise DesignError("Two banks have the same name. Pass a dictionary of banks by name.")
+    scale = reporting_scale(Settings(scale=settings.get("scale")))
     chosen = [
-        as_rule(rule) for rule in ([rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else rules)
+        as_rule(rule, scale)
+        for rule in ([rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else rules)
     ]
     factors: dict[str, Sequence[Any]] = {"estimator": estimators, "selector": selectors, **(vary or {})}
     factors |= {name: [settings.pop(name)] for name in ("estimator", "selector") if name in settings}
@@ -128,7 +132,7 @@ def factorial(
     sources: dict[object, None] = {}
     with workers(threads, scheduler) as pool:
         running = {"threads": threads, "scheduler": pool.client, "progress": progress}
-        runner = _Runner(chosen, seeds, examinees, target, folder, running)
+        runner = _Runner(chosen, seeds, examinees, scale.read(target, "distance"), folder, running)
         for (name, bank), *levels in cells:
             design, shown = (
                 design_of(bank, levels),
@@ -239,7 +243,7 @@ class _StudyFile(Strict):
     vary: dict[str, list[Any]] | None = None
     replications: int | None = None
     examinees: int | None = None
-    target: float | None = None
+    target: float | str | None = None
     seed: int | None = None
     test: dict[str, Any] = Field(default_factory=dict)
     report: _ReportingScale | None = None

@@ -89,7 +89,7 @@ class ForecastEvaluation(Reportable):
 
 def evaluate_forecasts(
     design: Design | Bank | None = None,
-    target: float | None = None,
+    target: float | str | None = None,
     *,
     methods: Sequence[str] = ("mi", "mpwi-n", "mpwi-u"),
     alpha: float = 0.05,
@@ -120,12 +120,11 @@ def evaluate_forecasts(
             f"Forecasts are judged for one trait, but {design.bank.name} has several: {', '.join(design.bank.traits)}. "
             "To see what curtailment saves and costs there, use compare."
         )
-    target = number(
-        "target",
-        design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target,
-        above=0,
+    target = (
+        design._scale_check.distance("target", target)
+        or design.planner.arm(design.stop).stopping.target
+        or DEFAULT_TARGET
     )
-    design.slips.check_error("target", target)
     if design.max_items < design.planner.arm(design.stop).plan.max_items:
         design = design.replace(max_items=design.max_items)
     chosen = tuple(

@@ -193,7 +193,7 @@ class BankTarget:
             write_table(self.path, self.table)
 
 
-def inspect(design: Design | Bank | None = None, target: float | None = None, **study_options: Any) -> Inspection:
+def inspect(design: Design | Bank | None = None, target: float | str | None = None, **study_options: Any) -> Inspection:
     """Show where a bank is informative, which precision it can reach, and which items look wrong.
 
     Args:
@@ -202,7 +202,11 @@ def inspect(design: Design | Bank | None = None, target: float | None = None, **
         **study_options: As for `compare`, such as `population` or `responses`.
     """
     design = as_design(design)
-    target = design.planner.arm(design.stop).stopping.target or DEFAULT_TARGET if target is None else target
+    target = (
+        design._scale_check.distance("target", target)
+        or design.planner.arm(design.stop).stopping.target
+        or DEFAULT_TARGET
+    )
     limits = design.replace(stop=None, min_items=design.min_items, max_items=design.max_items)
     study = compare(limits, None if design.planner.fixed_length else [se(target)], target=target, **study_options)
     bank, plan = design.bank, study.arms[0].plan

@@ -23,7 +23,7 @@ from stopwise._checks import number, whole
 from stopwise._kernels import Floats, Ints, Mask, kernel
 from stopwise.design.design import Design
 from stopwise.design.planner import make_estimator, reporting_scale
-from stopwise.design.scale_mistakes import Slips
+from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
 from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
@@ -92,7 +92,7 @@ def score(
     }
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     settings = replace(settings, start_theta=None, **changes)
-    Slips.of(settings).check_settings(settings)
+    ScaleCheck(settings).check_settings()
     reporting, level = reporting_scale(settings), number("level", level, above=0, below=1)
     scorer = replace(make_estimator(checked_bank(bank), settings), fallback=None, length=len(bank))
     recorded = read_responses(responses, bank, **response_options)

@@ -25,7 +25,7 @@ def simulated_cohort(
     truth: Bank | None = None,
     misfit: str | Sequence[str] = (),
 ) -> Simulated:
-    design.slips.check_distribution("population", population)
+    design._scale_check.check_distribution("population", population)
     people = design.population if population is None else as_population(population)
     if examinees is None:
         given = isinstance(people, Values) and not people.text and population is not None

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from stopwise._checks import number, pair
+from stopwise._checks import pair
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.tables.sheets import Source
@@ -122,9 +122,9 @@ class Tuning(Reportable):
 def tune(
     design: Design | Bank | None = None,
     *,
-    rmse: float | None = None,
+    rmse: float | str | None = None,
     reliability: float | None = None,
-    across: Sequence[float] | None = None,
+    across: Sequence[float | str] | None = None,
     reached_target: float | None = None,
     wrongly_stopped: float | None = None,
     accuracy: float | None = None,
@@ -132,9 +132,9 @@ def tune(
     false_fail: float | None = None,
     consistency: float | None = None,
     max_exposure: float | None = None,
-    target: float | None = None,
+    target: float | str | None = None,
     max_error_rate: float = MAX_ERROR_RATE,
-    max_delta: float = MAX_DELTA,
+    max_delta: float | str = MAX_DELTA,
     max_items: int | None = None,
     examinees: int | None = None,
     population: Any = None,
@@ -152,7 +152,8 @@ def tune(
 
     Args:
         design: Its settings are kept. Its `max_items` is the longest test allowed, and an explicit `min_items` holds.
-        rmse: The most RMSE, always against true values.
+        rmse: The most RMSE, always against true values. It can be written in points, as in `"3pt"`, and so can
+            `across`, `target` and `max_delta`.
         reliability: The least reliability, 1 - RMSE^2 / the population's variance.
         across: A range of theta over which `rmse` and `reliability` must hold, instead of overall. They are checked
             at five or more evenly spaced points, half a unit apart or less in a range of up to 12.
@@ -177,17 +178,20 @@ def tune(
         **response_options: How to read `responses`; see `read_responses`.
     """
     base = without_rule(as_design(design), max_items)
+    check = base._scale_check
+    rmse, target = check.distance("rmse", rmse), check.distance("target", target)
     bounds = {"rmse": rmse, "reliability": reliability, "accuracy": accuracy, "reached_target": reached_target}
     bounds |= {"wrongly_stopped": wrongly_stopped, "false_pass": false_pass, "false_fail": false_fail}
-    base.slips.check_thetas("across", () if across is None else pair("across", across))
-    points = () if across is None else _points(Uniform(*pair("across", across)))
+    points = (
+        ()
+        if across is None
+        else _points(Uniform(*check.places("across", pair("across", base.reporting_scale.read(across, "place")))))
+    )
     demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, points)
-    target = None if target is None else number("target", target, above=0)
-    base.slips.check_error("target", target)
-    base.slips.check_error("rmse", rmse)
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
-    decisions = Decisions(base.cuts_in_force, max_error_rate, max_delta, false_fails_per_false_pass(demands))
+    delta = base.reporting_scale.read(max_delta, "distance")
+    decisions = Decisions(base.cuts_in_force, max_error_rate, delta, false_fails_per_false_pass(demands))
     deciding = next((demand for demand in demands if demand.on_decisions), None)
     if deciding and not decisions.cuts:
         raise DesignError(f"A demand on {deciding.name} needs a cut score: pass {spelled('cuts')}.")

@@ -11,7 +11,7 @@ from tests.helpers import made_up_items
 
 BANK = sw.demo_bank()
 DESIGN = sw.Design(BANK, scale=(50, 10), max_items=6)
-FILE = """format = 1
+FILE = """format = 2
 [bank]
 file = "bank.csv"
 [test]

@@ -39,17 +39,7 @@ class BankError(FileError):
 
 
 class UnsettledError(BankError):
-    """A bank has several readings, and only the user knows which is right.
-
-    Attributes:
-        in_design_files: The answer that a design file stands for if it gives none, where the format has one.
-    """
-
-    def __init__(
-        self, message: str, suggestions: Sequence[Suggestion] = (), in_design_files: Mapping[str, Any] | None = None
-    ) -> None:
-        super().__init__(message, suggestions)
-        self.in_design_files = in_design_files
+    """A bank has several readings, and only the user knows which is right."""
 
     @property
     def option(self) -> str:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import stopwise as sw
 from stopwise.design.snapshot import from_snapshot, snapshot
+from stopwise.simulation.exposure import fitting
 from tests.files.test_banks import mutated
 from tests.helpers import ROOT, made_up_bank, made_up_items, take
 
@@ -67,13 +68,27 @@ def test_a_saved_design_points_at_the_users_bank_and_records_how_it_was_read(tmp
     assert '[bank]\nfile = "../bank.csv"\nmodel = "gpcm"\nD = 1.7\n' in (tmp_path / "sub" / "design.toml").read_text()
 
 
-def test_a_design_file_of_format_1_keeps_opening():
-    design = sw.Design.load(ROOT / "tests" / "data" / "format_1" / "design.toml")
+def test_a_design_file_of_format_2_keeps_opening_with_its_fit(monkeypatch):
+    monkeypatch.delattr(fitting, "fit_admission")
+    design = sw.Design.load(ROOT / "tests" / "data" / "format_2" / "design.toml")
     result = take(design.start(seed=1), lambda item: 1)
-    assert (result.items, round(result.score, 2)) == (["B", "C", "A"], 60.51)
+    assert (design.name, design.cuts_in_force) == ("kept", (0.5,))
+    assert (result.items, round(result.score, 2)) == (["Q19", "Q3", "Q18", "Q30", "Q12", "Q17"], 68.02)
 
 
-FILE = """format = 1
+def test_a_new_design_takes_its_files_name_and_no_other_name_ever_changes(tmp_path):
+    def name_after_saving(design, file):
+        design.save(tmp_path / file)
+        return sw.Design.load(tmp_path / file).name
+
+    new = sw.Design(made_up_bank())
+    assert (new.name, name_after_saving(new, "pain 2.toml")) == ("test", "pain-2")
+    assert name_after_saving(new.replace(name="test"), "named.toml") == "test"
+    for file, name in {"pain 2.toml": "pain-2", "named.toml": "test"}.items():
+        assert name_after_saving(sw.Design.load(tmp_path / file).replace(max_items=9), "copy.toml") == name
+
+
+FILE = """format = 2
 name = "x"
 [bank]
 file = "bank.csv"
@@ -101,8 +116,8 @@ def load(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "newer"),
-        ("format = 1", "", "format = 1"),
+        ("format = 2", "format = 3", "newer"),
+        ("format = 2", "", "format = 2"),
         ("max_items", "max_item", "Did you mean max_items"),
         ("12", '"twelve"', "design.toml: max_items"),
         ("sd = 10", "", "report.sd is missing"),

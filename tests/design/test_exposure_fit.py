@@ -19,7 +19,7 @@ def file(tmp_path):
 
 
 def admission(design):
-    return {design.bank.ids[item]: chance for item, chance in design._own_fit[1]}
+    return design._own_fit.admission
 
 
 @pytest.mark.parametrize("name", ["fitted", "fitted_with_content", "fitted_with_blueprint"])
@@ -32,7 +32,7 @@ def test_a_fit_of_the_first_release_is_used_and_survives_saving(name, tmp_path, 
 
 
 def test_the_fingerprint_that_files_hold_does_not_change():
-    assert sw.Design.load(SAMPLES / "fitted_with_content.toml")._own_fit[0] == "d0394611f9106aea"
+    assert sw.Design.load(SAMPLES / "fitted_with_content.toml")._own_fit.fingerprint == "d0394611f9106aea"
 
 
 def test_a_study_of_another_population_shows_what_live_tests_would_give(file):

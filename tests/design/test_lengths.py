@@ -1,7 +1,5 @@
 """The default lengths of exams and questionnaires. All parameters are made up."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -51,18 +49,15 @@ def test_a_trait_without_limits_of_its_own_keeps_its_lengths_in_a_snapshot():
     assert limits(sw.Design.assemble(*from_snapshot(snapshot(design)))) == (10, 30)
 
 
-@pytest.mark.parametrize(("traits", "before", "advised"), [(False, 4, 10), (True, (4, 12), (10, 30))])
-def test_a_file_or_snapshot_that_does_not_say_keeps_a_questionnaires_lengths(traits, before, advised, tmp_path):
+@pytest.mark.parametrize(("traits", "before", "now"), [(False, 4, 10), (True, (4, 12), (10, 30))])
+def test_format_1_keeps_a_questionnaires_lengths_also_when_saved_as_format_2(traits, before, now, tmp_path):
     path, design = tmp_path / "design.toml", sw.Design(bank(76, traits), stop="se(0.5)", cuts=0)
     design.save(path)
-    path.write_text(path.read_text().replace('mixed_bank = "exam"\n', ""))
-    content = json.loads(snapshot(design))
-    del content["design"]["test"]["mixed_bank"]
+    assert limits(sw.Design.load(path)) == now and "mixed_bank" not in path.read_text()
+    path.write_text(path.read_text().replace("format = 2", "format = 1"))
+    stored = sw.Design.assemble(*from_snapshot(snapshot(design).replace('"format":2', '"format":1')))
     loaded = sw.Design.load(path)
-    assert limits(loaded) == limits(sw.Design.assemble(*from_snapshot(json.dumps(content)))) == before
-    assert json.loads(snapshot(loaded))["design"]["test"] == content["design"]["test"]
-    assert limits(loaded.replace(bank=bank(80, traits))) == advised
-
-    assert 'mixed_bank = "exam" under [test]' in loaded.bank.reading
-    path.write_text(path.read_text().replace("[test]\n", '[test]\nmixed_bank = "exam"\n'))
-    assert limits(sw.Design.load(path)) == advised and "CHECK" not in sw.Design.load(path).bank.reading
+    assert limits(loaded) == limits(stored) == before
+    assert limits(loaded.replace(bank=bank(80, traits))) == now
+    loaded.save(path)
+    assert path.read_text().startswith("format = 2") and limits(sw.Design.load(path)) == before

@@ -12,7 +12,7 @@ import stopwise as sw
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 BY_HAND = """# Agreed with the clinic.
-format = 1
+format = 2
 
 [bank]
 file = "./bank.csv"  # made up

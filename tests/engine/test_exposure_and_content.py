@@ -34,10 +34,9 @@ def test_a_cap_holds_across_independent_sessions_of_a_saved_design(tmp_path, mon
 )
 def test_any_change_forces_a_refit(change):
     design = sw.Design(made_up_bank(), exposure="eligibility(0.3)", stop="items(5)")
-    fingerprint, admission = design._own_fit
-    new_fingerprint, new_admission = design.replace(**change)._own_fit
-    assert new_fingerprint != fingerprint
-    assert new_admission != admission
+    old, new = design._own_fit, design.replace(**change)._own_fit
+    assert new.fingerprint != old.fingerprint
+    assert new.admission != old.admission
 
 
 @pytest.mark.parametrize("stop", ["items(20)", "se(0.1)"])

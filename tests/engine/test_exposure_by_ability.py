@@ -55,7 +55,7 @@ def test_the_cap_holds_in_a_band_that_few_or_none_of_the_population_are_in(popul
 def test_a_fit_can_start_from_that_of_another_rule():
     design, tested = study_of("eligibility(0.25)").design, Counter()
     arm, chances = design.planner.arm(sw.rules.items(21)), np.ones((2, 500))
-    for warm, start in enumerate([(), design._own_fit[1]]):
+    for warm, start in enumerate([(), design._own_arm.plan.exposure.admission]):
         workers = Workers(1, progress=lambda done, _, warm=warm: tested.update({warm: done}))
         for item, chance in fitting.fit_admission(arm.plan, arm.stopping, design.population, workers, start):
             chances[warm, item] = chance

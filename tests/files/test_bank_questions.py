@@ -160,10 +160,11 @@ def test_a_backslash_keeps_a_bar_in_its_option(tmp_path):
 
 def test_a_snapshot_without_the_mark_splits_at_every_bar_and_takes_keys_as_texts():
     content = json.loads(snapshot(sw.Design(sw.read_bank(pl.DataFrame(TWO)))))
+    content["design"] |= {"format": 1, "bank": {"file": "bank"}}
     content["attributes"] |= {"options": [r"/|\|P(A|B)", "C|N|O"], "key": ["B", "C"]}
     bank = from_snapshot(json.dumps(content))[0]
     assert (bank.item("Q1").options, bank.item("Q2").key) == (("/", "\\", "P(A", "B)"), 0)
-    assert json.loads(snapshot(sw.Design(bank)))["attributes"] == content["attributes"]
+    assert from_snapshot(snapshot(sw.Design(bank))).bank.wording == bank.wording
 
 
 def test_the_plain_layout_reads_back_whatever_its_attributes_are_called(tmp_path):
@@ -177,15 +178,8 @@ def test_the_plain_layout_reads_back_whatever_its_attributes_are_called(tmp_path
 
 
 def design_file(tmp_path, case, settings=""):
-    (tmp_path / "design.toml").write_text(f"format = 1\n[bank]\nfile = '{CASES / case}'\n{settings}")
+    (tmp_path / "design.toml").write_text(f"format = 2\n[bank]\nfile = '{CASES / case}'\n{settings}")
     return tmp_path / "design.toml"
-
-
-def test_a_design_file_keeps_its_meaning_and_says_what_to_check(tmp_path):
-    bank = sw.Design.load(design_file(tmp_path, "alpha_beta_gamma.csv", "D = 1")).bank
-    assert values(bank)[0] == ["logistic", 1.2, -0.9]
-    assert "CHECK: alpha_beta_gamma.csv: the column gamma looks like a parameter" in bank.reading
-    assert sw.Design.load(design_file(tmp_path, "key_is_option.csv")).bank.item("k1").key == 0
 
 
 def test_a_design_files_advice_is_spelled_as_toml(tmp_path):

@@ -10,12 +10,11 @@ from typing import Any
 import polars as pl
 
 from stopwise._checks import whole
-from stopwise._settings import made, taking
+from stopwise._settings import taking
 from stopwise.design import toml
-from stopwise.design.exposure_fit import Fit, fingerprint
-from stopwise.design.format_1 import fingerprint_0_1
+from stopwise.design.exposure_fit import Fit, SavedFit, digest, fingerprint
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
-from stopwise.design.planner import Planner, on_theta, reporting_scale
+from stopwise.design.planner import Planner, checked_settings, reporting_scale
 from stopwise.design.saving import DesignTarget
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
@@ -34,7 +33,6 @@ from stopwise.irt.bank import Bank
 from stopwise.previous import Previous
 from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule
-from stopwise.rules.text import as_rule
 from stopwise.session import Session
 from stopwise.simulation.exposure import fitting
 from stopwise.simulation.population import Population, as_population
@@ -53,57 +51,51 @@ class Design:
     Attributes:
         bank: The bank, without any items that are left out.
         stop: The stopping rule, or None.
+        name: The name that was given, or that of the file it was loaded from, or else `test`.
         min_items: The fewest items in force for that rule.
         max_items: The most.
     """
 
     @taking(Settings)
     def __init__(self, bank: Bank, **settings: Any) -> None:
-        self._set_up(bank, settings, None)
+        self._set_up(bank, checked_settings(settings))
         if self.planner.cuts not in ((), self.cuts_in_force):
             raise DesignError(f"cuts is {self.settings.cuts}, but {self.stop} decides by its own. Drop one of them.")
 
     def _set_up(
-        self, bank: Bank, settings: dict[str, Any], constraints: pl.DataFrame | None, stored: bool = False
+        self,
+        bank: Bank,
+        settings: Settings,
+        saved: SavedFit | None = None,
+        constraints: pl.DataFrame | None = None,
+        stored: bool = False,
     ) -> None:
-        self.settings = on_theta(made(Settings, "Design", settings))
-        self.bank = bank_in_use(checked_bank(bank), self.settings)
-        self.stop: Rule | None = None if self.settings.stop is None else as_rule(self.settings.stop)
-        self._scale_check = ScaleCheck(self.settings)
+        self.settings, self.stop, self.name = settings, settings.rule, settings.name or toml.UNNAMED
+        self.bank = bank_in_use(checked_bank(bank), settings)
+        self._scale_check = ScaleCheck(settings)
         if not stored:  # People have taken a stored design as it is, and their tests must still open.
             self._scale_check.check_settings()
-        self.population: Population = as_population(self.settings.population)
-        self.planner = Planner(self.bank, self.settings, constraints)
-        self.reporting_scale = reporting_scale(self.settings)
-        self._unfitted = self.planner.arm(self.stop)
+        self.population: Population = as_population(settings.population)
+        self.planner = Planner(self.bank, settings, constraints)
+        self.reporting_scale = reporting_scale(settings)
+        self._unfitted = arm = self.planner.arm(self.stop)
         self._fits: dict[str, Fit] = {}
         self.loaded_from: LoadedFile | None = None
-        self.min_items, self.max_items = self._unfitted.stopping.min_items, self._unfitted.max_items
+        self.min_items, self.max_items = arm.stopping.min_items, arm.max_items
         if self.stop is not None:
-            _check_aim(self._unfitted)
+            _check_aim(arm)
+        if saved and isinstance(arm.plan.exposure, ExposureCap):
+            key, chances, admission = fingerprint(arm, self.population), saved.admission, None
+            unedited = stored or (saved.fingerprint, saved.checksum) == (key, digest(chances))
+            if unedited and chances.keys() <= set(self.bank.ids):
+                admission = tuple(zip(self.bank.indexes(chances).tolist(), chances.values(), strict=True))
+            self._fits[key] = Fit(arm.stopping.rule, admission, saved=True)
 
     @classmethod
-    def assemble(
-        cls,
-        bank: Bank,
-        settings: dict[str, Any],
-        constraints: pl.DataFrame | None,
-        saved: tuple[str, fitting.Admission | None] | None = None,
-        stored: bool = False,
-    ) -> "Design":
-        """A design from parts that are already read.
-
-        Args:
-            saved: Its fitted exposure parameters, after the fingerprint of the settings that they were fitted under.
-            stored: Whether it comes from a database, where nobody has edited it.
-        """
+    def assemble(cls, *parts: Any) -> "Design":
+        """A design from `toml.Parts`, which are already read."""
         design = cls.__new__(cls)
-        design._set_up(bank, settings, constraints, stored)
-        arm = design._unfitted
-        if saved is not None and isinstance(arm.plan.exposure, ExposureCap):
-            key, (saved_key, admission) = fingerprint(arm, design.population), saved
-            unchanged = stored or saved_key in (key, fingerprint_0_1(arm, design.population))
-            design._fits[key] = Fit(arm.stopping.rule, admission if unchanged else None, saved=True)
+        design._set_up(*parts)
         return design
 
     def __getattr__(self, name: str) -> Any:
@@ -112,7 +104,7 @@ class Design:
         raise AttributeError(f"Design has no attribute {name!r}")
 
     def __repr__(self) -> str:
-        return f"<Design {self.settings.name}: {self.description}; stop = {self._unfitted.stopping.rule}>"
+        return f"<Design {self.name}: {self.description}; stop = {self._unfitted.stopping.rule}>"
 
     @property
     def description(self) -> str:
@@ -149,16 +141,13 @@ class Design:
     def replace(self, **changes: Any) -> "Design":
         """The same design with some settings, or the `bank`, changed. None restores a default."""
         constraints = None if "blueprint" in changes else self.planner.constraints
-        bank, settings = changes.pop("bank", self.bank), vars(self.settings) | {"stop": self.stop} | changes
+        bank = changes.pop("bank", self.bank)
+        settings = checked_settings(vars(self.settings) | changes)
         if bank is self.bank and self.settings.leave_out and changes.keys() & _DECIDE_THE_BANK:
             bank = whole_of(bank)
-        if (
-            "cuts" not in changes
-            and "stop" in changes
-            and _names_cuts(on_theta(made(Settings, "Design", settings)).stop)
-        ):
-            settings["cuts"] = None  # Or the design would state two pass marks.
-        design = Design.assemble(bank, settings, constraints)
+        if "cuts" not in changes and "stop" in changes and _names_cuts(settings.rule):
+            settings = replace(settings, cuts=None)  # Or the design would state two pass marks.
+        design = Design.assemble(bank, settings, None, constraints)
         design._fits, design.loaded_from = dict(self._fits), self.loaded_from
         return design
 
@@ -180,7 +169,7 @@ class Design:
             self._fits[fingerprint(arm, self.population)] = fit
         if fit.admission is None:
             raise DesignError(
-                f"The exposure parameters saved with the design {self.settings.name} were fitted before its bank or "
+                f"The exposure parameters saved with the design {self.name} were fitted before its bank or "
                 f"settings changed, or have been edited. Run compare on it with {spelled(refit=True)}, and save the "
                 "design again."
             )
@@ -201,14 +190,14 @@ class Design:
         return self._arm(self.stop, Workers(available_threads()))
 
     @property
-    def _own_fit(self) -> tuple[str, fitting.Admission] | None:
-        """The exposure parameters of the design's own rule, after their fingerprint, if it needs any."""
+    def _own_fit(self) -> SavedFit | None:
+        """The exposure parameters of the design's own rule, if it needs any."""
         exposure = self._own_arm.plan.exposure
-        return (
-            (fingerprint(self._own_arm, self.population), exposure.admission)
-            if isinstance(exposure, ExposureCap)
-            else None
-        )
+        if not isinstance(exposure, ExposureCap):
+            return None
+        chances = {self.bank.ids[item]: chance for item, chance in exposure.admission}
+        key = fingerprint(self._own_arm, self.population)
+        return SavedFit(fingerprint=key, checksum=digest(chances), admission=chances)
 
     def start(
         self, seed: int | None = None, examinee: int = 0, exclude: Iterable[Any] = (), previous: Previous | None = None
@@ -241,7 +230,7 @@ class Design:
     def wording(self) -> Wording:
         pretest = self._unfitted.plan.pretest
         ids = dict.fromkeys([*self.bank.ids, *(pretest.items if pretest else ())])
-        return Wording(self.bank, self.settings.delivery, self.settings.name, list(ids))
+        return Wording(self.bank, self.settings.delivery, self.name, list(ids))
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -266,16 +255,16 @@ class Design:
         """Write a design file. A bank or blueprint that came from a frame is written beside it.
 
         The file that the design was loaded from keeps its comments. Any other needs `force`, unless it is an unchanged
-        design that this method wrote.
+        design that this method wrote. A design without a `name` takes the file's.
         """
         DesignTarget(path, Guard("Design.save", self.files(), force), self.loaded_from).write(self._parts())
 
     @staticmethod
     def load(path: PathLike) -> "Design":
         """Read a design file."""
-        loaded, parts = LoadedFile.at(path), toml.load(path)
+        loaded = LoadedFile.at(path)
         try:
-            design = Design.assemble(*parts)
+            design = Design.assemble(*toml.load(Path(path).expanduser()))
         except DesignError as error:
             raise type(error)(f"{Path(path).name}: {error}") from None
         design.loaded_from = loaded
@@ -284,8 +273,8 @@ class Design:
     def _parts(self, fitted: bool = True) -> toml.Parts:
         """What `assemble` would make this design from."""
         # Ids, so that a later release's idea of a suspect item cannot change a saved test.
-        settings = vars(self.settings) | {"stop": self.stop, "leave_out": left_out_of(self.bank)}
-        return toml.Parts(self.bank, settings, self.planner.constraints, self._own_fit if fitted else None)
+        settings = replace(self.settings, leave_out=left_out_of(self.bank))
+        return toml.Parts(self.bank, settings, self._own_fit if fitted else None, self.planner.constraints)
 
     def files(self) -> list[object]:
         """Those that it was read from, which no output may replace."""
@@ -293,8 +282,8 @@ class Design:
         return [*files_of_bank(self.bank), self.settings.blueprint, *named]
 
 
-def _names_cuts(rule: object) -> bool:
-    return isinstance(rule, Rule) and any(isinstance(part, DecisionRule) for part in rule.walk())
+def _names_cuts(rule: Rule | None) -> bool:
+    return rule is not None and any(isinstance(part, DecisionRule) for part in rule.walk())
 
 
 def _check_aim(arm: Arm) -> None:

@@ -3,7 +3,9 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
 
 from stopwise.engine.selectors.registry import SELECTORS, FunctionSelector
 from stopwise.engine.selectors.several_traits import SeveralTraits
@@ -20,6 +22,18 @@ class Fit:
     rule: Rule
     admission: Admission | None
     saved: bool = False
+
+
+class SavedFit(BaseModel, extra="forbid", strict=True):
+    """`[exposure_fit]` in a design file. The checksum shows whether the chances, by item, have been edited since."""
+
+    fingerprint: str
+    checksum: str = ""
+    admission: dict[str, Annotated[float, Field(gt=0, le=1)]]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def fingerprint(arm: Arm, population: Population) -> str:
@@ -49,7 +63,7 @@ def fingerprint(arm: Arm, population: Population) -> str:
     }
     if measured := plan.measured:
         settings["traits"] = (measured.traits, measured.fewest, measured.most, measured.together)
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+    return digest(settings)
 
 
 def selector_name(arm: Arm) -> str:

@@ -1,13 +1,35 @@
-"""The fingerprint under which Stopwise 0.1 saved exposure parameters. Files hold it, so this text never changes."""
+"""Design files and snapshots of format 1, which Stopwise 0.1 and 0.2 wrote. Nothing else knows what they meant."""
 
 import hashlib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from stopwise.design.exposure_fit import selector_name
+from stopwise.design.exposure_fit import SavedFit, digest, fingerprint, selector_name
+from stopwise.design.left_out import bank_in_use
+from stopwise.design.planner import Planner
+from stopwise.design.settings import Settings
+from stopwise.design.trait_planner import default_lengths
+from stopwise.errors import UnsettledError
+from stopwise.files.advice import added
+from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
-from stopwise.simulation.population import Population
+from stopwise.simulation.population import Population, as_population
 from stopwise.simulation.run import Arm
+from stopwise.spelling import in_python
 
+# What a file stood for, by words of the question that its bank leaves open. A test holds each to its question.
+_IMPLIED: dict[str, dict[str, Any]] = {
+    "there is one within the brackets": {"bars": "separators"},
+    "but also the letter of option": {"keys": "text"},
+    "the slopes of nominal items' categories": {"model": "nominal"},
+    "PARSCALE's model code [24],": {"form": "minus"},
+    "of partial credit items without a d0": {"form": "intercept"},
+    "has mirt's headings but": {"D": 1},
+    "Without it the items have no": {},
+    "the column (log)?S looks like the asymmetry": {"ignore": ["logS", "S"]},
+}
 _SELECTORS = {
     "info": "Information()",
     "mlwi": "WeightedInformation(uses_prior=False)",
@@ -22,7 +44,50 @@ _SELECTORS = {
 }
 
 
-def fingerprint_0_1(arm: Arm, population: Population) -> str:
+def upgraded(
+    read: Callable[..., Bank],
+    options: dict[str, Any],
+    settings: Settings,
+    fit: SavedFit | None = None,
+    stored: bool = False,
+) -> tuple[Bank, Settings, SavedFit | None]:
+    """The bank, settings and exposure fit that say the same in format 2. Tests under way depend on that meaning.
+
+    Args:
+        read: Reads the bank, with `options` and any answers that format 1 implied.
+    """
+    bank = bank_in_use(_bank(read, options), settings)
+    stated = settings.items_per_trait if bank.structure else settings.min_items
+    # Only a bank of nothing but right/wrong items had an exam's lengths. Limits by name may omit a trait.
+    if (stated is None or isinstance(stated, Mapping)) and default_lengths(bank, "questionnaire") != default_lengths(
+        bank
+    ):
+        settings = replace(settings, mixed_bank=settings.mixed_bank or "questionnaire")
+    if fit and not fit.checksum and not stored:
+        fit.checksum = digest(fit.admission)
+        arm, population = Planner(bank, settings).arm(settings.rule), as_population(settings.population)
+        if fit.fingerprint == _first_fingerprint(arm, population):
+            fit.fingerprint = fingerprint(arm, population)
+    return bank, settings, fit
+
+
+def _bank(read: Callable[..., Bank], options: dict[str, Any], answered: tuple[object, ...] = ()) -> Bank:
+    try:
+        return read(**options)
+    except UnsettledError as question:
+        known = [answer for words, answer in _IMPLIED.items() if re.search(words, str(question))]
+        # Any other column that was not understood was left out.
+        answer, *_ = *known, *(each.settings for each in question.suggestions if "ignore" in each.settings), {}
+        if not answer or answer in answered:
+            raise
+    options = options | {name: added(options.get(name), value) for name, value in answer.items()}
+    bank = _bank(read, options, (*answered, answer))
+    bank.notes.insert(0, f"format 1 implies {in_python(dict(answer))}")
+    return bank
+
+
+def _first_fingerprint(arm: Arm, population: Population) -> str:
+    """That of Stopwise 0.1. Files hold it, so this text never changes."""
     plan, rule = arm.plan, arm.stopping.rule
     lottery = "Eligibility" if plan.exposure.name == "eligibility" else "SympsonHetter"
     # That release had no bands, so none of its fits is one for a cap within them.

@@ -1,25 +1,17 @@
 """Checking the settings that name items: first items, content shares, enemies and pretest items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from stopwise._checks import number, whole
+from stopwise.design.settings import listed_ids
 from stopwise.engine.constraints.content import ContentShares, Enemies, Pretest
 from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
-
-
-def listed_ids(name: str, value: Any) -> list[Any]:
-    if isinstance(value, str | int):
-        return [value]
-    try:
-        return list(value)
-    except TypeError:
-        raise DesignError(f"{name} must be a list of item ids, not {value!r}.") from None
 
 
 def check_first_items(plan: Plan) -> None:
@@ -76,7 +68,7 @@ def enemy_groups(bank: Bank, enemies: Any, left_out: set[str]) -> Enemies | None
         )
         groups = rows.group_by(pl.col("group").str.strip_chars(), maintain_order=True).agg("index")["index"].to_list()
     else:
-        named = [list(map(str, listed_ids("enemies", group))) for group in listed_ids("enemies", enemies)]
+        named = [listed_ids("enemies", group) for group in (enemies if isinstance(enemies, Iterable) else [enemies])]
         groups = [bank.indexes((id for id in group if id not in left_out), "enemies").tolist() for group in named]
         if any(len(set(group)) < 2 for group in named):
             raise DesignError('Each group of enemies needs at least two items, as in [["Q1", "Q2"]].')
@@ -85,7 +77,7 @@ def enemy_groups(bank: Bank, enemies: Any, left_out: set[str]) -> Enemies | None
 
 
 def pretest_items(bank: Bank, pretest: Any, count: int | None) -> Pretest | None:
-    ids = tuple(dict.fromkeys(map(str, listed_ids("pretest", pretest))))
+    ids = tuple(dict.fromkeys(pretest))
     bank.indexes((id for id in ids if id not in bank.uncalibrated), "pretest")
     if count is not None and not ids:
         raise DesignError("pretest_count needs pretest items.")

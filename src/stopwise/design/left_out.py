@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
-from stopwise.design.item_settings import listed_ids
 from stopwise.design.settings import Settings
 from stopwise.design.suspects import suspects
 from stopwise.errors import DesignError, listed
@@ -51,9 +50,8 @@ class ReducedBank(Bank):
             file_order=whole.file_order,
             structure=whole.structure and whole.structure.of_items(self.kept),
         )
-        self.wording, self.pictures, self.picture_folder = whole.wording, whole.pictures, whole.picture_folder
-        self.origin, self.ignored = whole.origin, whole.ignored
-        self.set_aside, self.unused_columns = whole.set_aside, whole.unused_columns
+        for name in ("wording", "pictures", "picture_folder", "origin", "ignored", "set_aside", "unused_columns"):
+            setattr(self, name, getattr(whole, name))
         named = f" ({', '.join(self.left_out)})" if len(out) <= _MOST_NAMED else ""
         self.notes = [*whole.notes, f"{len(out):,} more left out by the design{named}"]
 
@@ -83,7 +81,7 @@ def suspects_in(bank: Bank, settings: Settings) -> pl.DataFrame:
 def bank_in_use(bank: Bank, settings: Settings) -> Bank:
     """Without the items that `leave_out` names. The word `suspects` stands for those, unless it is an item's id."""
     names = asked = set(settings.leave_out)
-    whole, pretest = whole_of(bank), set(map(str, listed_ids("pretest", settings.pretest)))
+    whole, pretest = whole_of(bank), set(settings.pretest)
     if both := sorted(pretest.intersection([*asked, *left_out_of(bank)])):
         raise DesignError(f"{both[0]} is in both {spelled('pretest')} and {spelled('leave_out')}. Drop it from one.")
     if not asked or (isinstance(bank, ReducedBank) and bank.asked == asked):

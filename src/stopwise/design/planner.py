@@ -10,11 +10,17 @@ import polars as pl
 
 from stopwise import _calls
 from stopwise._checks import number, pair
+from stopwise._settings import made
 from stopwise.design import item_settings
 from stopwise.design.left_out import left_out_of, requirements_within, whole_of
-from stopwise.design.lengths import default_lengths
 from stopwise.design.settings import Settings
-from stopwise.design.trait_planner import TraitPlanner, for_several_traits, joint_rule, refuse_trait_settings
+from stopwise.design.trait_planner import (
+    TraitPlanner,
+    default_lengths,
+    for_several_traits,
+    joint_rule,
+    refuse_trait_settings,
+)
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.engine.measured import Measured
@@ -46,8 +52,9 @@ def reporting_scale(settings: Settings) -> Scale:
     return THETA if settings.scale is None else Scale(*settings.scale)
 
 
-def on_theta(settings: Settings) -> Settings:
+def checked_settings(given: dict[str, Any]) -> Settings:
     """With the rule parsed, and points converted once and for all, so that another scale never moves a cut."""
+    settings = made(Settings, "Design", given)
     scale, stop = reporting_scale(settings), settings.stop
     return replace(
         settings, stop=None if stop is None else as_rule(stop, scale), cuts=scale.read(settings.cuts, "place")
@@ -127,9 +134,7 @@ class Planner:
             estimator=self.estimator,
             selector=for_several_traits(selector, settings.selector) if bank.structure else selector,
             max_items=DEFAULT_MAX_ITEMS,
-            first_items=tuple(
-                bank.indexes(item_settings.listed_ids("first_items", settings.first_items), "first_items").tolist()
-            ),
+            first_items=tuple(bank.indexes(settings.first_items, "first_items").tolist()),
             quadrature=settings.quadrature,
             exposure=parse_exposure(settings.exposure and str(settings.exposure)),
             content=item_settings.content_shares(bank, settings.content, whole_of(bank)),
@@ -137,14 +142,13 @@ class Planner:
             pretest=item_settings.pretest_items(bank, settings.pretest, settings.pretest_count),
         )
         self._cases_below = cases_below(settings)
-        self._final = settings.final_estimator
         item_settings.check_first_items(self._template)
         self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
         if not self.usable:
             raise DesignError("Every item is a pretest item, so nothing could be scored.")
         scored = ~itemsets.unpacked(self._template.unscored, len(bank))[0]
         self.traits = TraitPlanner(bank, settings, scored) if bank.structure else None
-        if settings.traits_together and (self.constraints is not None or settings.content or len(settings.first_items)):
+        if settings.traits_together and (self.constraints is not None or settings.content or settings.first_items):
             raise DesignError(
                 f"{spelled('traits_together')} cannot be combined with a blueprint, content or first items."
             )
@@ -169,9 +173,13 @@ class Planner:
         return asked
 
     @property
+    def _blueprint_length(self) -> tuple[float, float]:
+        return self.requirements.length if self.requirements else (0, math.inf)
+
+    @property
     def fixed_length(self) -> int | None:
         """The length, if the blueprint fixes it."""
-        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        low, high = self._blueprint_length
         return int(low) if low == high else None
 
     def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
@@ -202,7 +210,7 @@ class Planner:
             part.n for part in (rule.walk(into_traits=False) if rule is not None else ()) if isinstance(part, Items)
         ]
         self._check_lengths(rule, named, least, most)
-        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        low, high = self._blueprint_length
         least, most = least or math.ceil(low) or None, ceiling or most or (int(high) if high < math.inf else None)
         measured = traits.measured(own_rules, max([least or 0, *named]) or None, most)
         longest = min(most or math.inf, sum(measured.most))
@@ -235,42 +243,34 @@ class Planner:
         measured: Measured | None = None,
     ) -> Plan:
         key = (estimator, shortest if self.requirements else None, longest, cuts, measured)
-        if key not in self._plans:
-            self._plans[key] = self._new_plan(replace(estimator, length=longest), shortest, cuts, measured)
-        return self._plans[key]
-
-    def _new_plan(
-        self, estimator: Estimator, shortest: int, cuts: tuple[float, ...], measured: Measured | None
-    ) -> Plan:
-        template, longest = self._template, estimator.length
+        if key in self._plans:
+            return self._plans[key]
+        template, estimator = self._template, replace(estimator, length=longest)
         if len(template.first_items) > longest:
             raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
         if template.content:
             item_settings.check_supply(
                 template.content, template.first_items, min(longest, self.usable), bool(left_out_of(self.bank))
             )
-        final = (
-            replace(estimator, method=self._final, fallback="map")
-            if self._final and self._final != estimator.method
-            else None
-        )
+        method = self.settings.final_estimator
+        final = replace(estimator, method=method, fallback="map") if method and method != estimator.method else None
         plan = replace(
             template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts, measured=measured
         )
         if measured and (measured.owner[list(plan.first_items)] < 0).any():
             raise DesignError("One of the first_items has no slope on a measured trait.")
-        if not self.requirements:
-            return plan
-        from stopwise.engine.constraints.blueprint.model import Blueprint
+        if self.requirements:
+            from stopwise.engine.constraints.blueprint.model import Blueprint
 
-        withheld = np.flatnonzero(itemsets.unpacked(plan.withheld, len(self.bank))[0])
-        return replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, withheld, measured))
+            withheld = np.flatnonzero(itemsets.unpacked(plan.withheld, len(self.bank))[0])
+            plan = replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, withheld, measured))
+        return self._plans.setdefault(key, plan)
 
     def _limits(self, rule: Rule | None, least: int | None, most: int | None) -> tuple[int, int]:
         """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
         named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
         self._check_lengths(rule, named, least, most)
-        shortest = least or min([default_lengths(self.bank, self.settings.mixed_bank).fewest, *named])
+        shortest = least or min([default_lengths(self.bank, self.settings.mixed_bank)[0], *named])
         longest = most or max([min(DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
         if self.requirements:
             low, high = self.requirements.length

@@ -12,7 +12,7 @@ import tomlkit
 
 from stopwise.design.left_out import whole_of
 from stopwise.design.sources import LoadedFile, files_of_bank
-from stopwise.design.toml import Parts, checksum_of, document_of, load, plain
+from stopwise.design.toml import Parts, document_of, load, name_of, plain
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.constraints import as_written
 from stopwise.files.options import files_in, with_paths
@@ -73,10 +73,8 @@ class DesignTarget:
 
 def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFrame | bytes]]:
     """The document, and the tables and pictures that have yet to be written beside it."""
-    bank, document = whole_of(design.bank), document_of(design)
+    bank, document = whole_of(design.bank), document_of(design, name_of(path))
     unwritten: dict[Path, pl.DataFrame | bytes] = {}
-    if fit := document.get("exposure_fit"):
-        fit["checksum"] = checksum_of(fit["admission"])
 
     def relative(source: PathLike) -> str:
         source = Path(source).absolute()
@@ -106,11 +104,10 @@ def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFr
         files = files_in(document["bank"]["file"])
         if {(path.parent / file).parent.resolve() for file in files} != {bank.picture_folder.resolve()}:
             document["bank"]["pictures"] = relative(bank.picture_folder)
-    if isinstance(source := design.settings.get("blueprint"), str | os.PathLike):
+    if isinstance(source := design.settings.blueprint, str | os.PathLike):
         document["test"]["blueprint"] = relative(source)
-    elif (constraints := design.constraints) is not None:
-        table = as_written(constraints)
-        document["test"]["blueprint"] = beside("blueprint", table)
+    elif design.constraints is not None:
+        document["test"]["blueprint"] = beside("blueprint", as_written(design.constraints))
     return document, unwritten
 
 
@@ -135,12 +132,12 @@ def _updated(path: Path, after: Document) -> str:
     """The file's text with only the settings that differ changed, so that its comments and spelling stay."""
     file = tomlkit.parse(read_toml_text(path).replace("\r\n", "\n"))
     before, _ = _contents(load(path)._replace(saved=None), path)
-    before |= {name: value for name, value in file.unwrap().items() if name in ("format", "exposure_fit")}
-    if before.get("report") != after.get("report"):
-        # Points would mean something else on another scale.
-        before["test"] |= {
-            name: value for name, value in file.unwrap().get("test", {}).items() if name in ("stop", "cuts")
-        }
+    typed = file.unwrap()
+    # These count as they are typed: format 1 implies some settings, and points would differ on another scale.
+    in_points = ("stop", "cuts") if before.get("report") != after.get("report") else ()
+    before["test"] |= {name: typed.get("test", {}).get(name) for name in ("mixed_bank", *in_points)}
+    outdated = ("format", "bank") if typed["format"] != after["format"] else ()
+    before |= {name: typed[name] for name in ("exposure_fit", *outdated) if name in typed}
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.
     parsed = tomlkit.parse(tomli_w.dumps(after))
     in_both = [name for name in after if name in file and isinstance(after[name], dict)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from stopwise._checks import MOST_ITEMS, number, one_of, pair, whole
 from stopwise._settings import Checked, Option, ids, pairs, setting
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from stopwise.files.tables.sheets import Source
+    from stopwise.rules import Rule
     from stopwise.rules.text import RuleLike
 
 ESTIMATORS = ("eap", "map", "ml", "wle")
@@ -27,15 +28,9 @@ def _name(name: str, value: Any) -> str:
     return value
 
 
-def _delivery(name: str, value: Any) -> Delivery:
-    if not isinstance(value, Delivery):
-        raise DesignError(f"{name} must be a stopwise.Delivery, not {value!r}.")
-    return value
-
-
-def _truth(name: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise DesignError(f"{name} must be true or false, not {value!r}.")
+def _of_kind(kind: type, wanted: str, name: str, value: Any) -> Any:
+    if not isinstance(value, kind):
+        raise DesignError(f"{name} must be {wanted}, not {value!r}.")
     return value
 
 
@@ -52,11 +47,11 @@ def _sides(name: str, value: Any) -> tuple[str, ...]:
     return sides
 
 
-def _ids(name: str, value: Any) -> tuple[str, ...]:
+def listed_ids(name: str, value: Any) -> tuple[str, ...]:
     listed = [value] if isinstance(value, str | int) else value
     is_list = isinstance(listed, Iterable) and not isinstance(listed, Mapping) and not hasattr(listed, "columns")
     if not is_list or isinstance(value, bool):
-        raise DesignError(f'{name} must be a list of item ids, or "suspects", not {type(value).__name__}.')
+        raise DesignError(f"{name} must be a list of item ids, not {type(value).__name__}.")
     return tuple(map(str, listed))
 
 
@@ -74,6 +69,7 @@ def _content(text: str) -> dict[str, dict[str, float]]:
 
 
 _length = partial(whole, most=MOST_ITEMS)
+_IDS = Option(CONSTRAINTS, "ID,ID", parse=ids)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,7 +107,8 @@ class Settings(Checked):
     max_items: int | None = setting(None, "The longest test: by default 30 items.", Option(TEST, "N", int), _length)
     mixed_bank: str | None = setting(
         None,
-        "Whose default lengths a bank of right/wrong items and others gets: exam or questionnaire.",
+        "Whose default lengths a bank of right/wrong items and others gets: exam or questionnaire. By default those "
+        "of an exam, if at least half are right/wrong.",
         check=one_of("exam", "questionnaire"),
     )
     cuts: float | str | Sequence[float | str] | None = setting(
@@ -142,7 +139,10 @@ class Settings(Checked):
         Option(TRAITS, "FEWEST MOST", tuple[int, int]),
     )
     traits_together: bool = setting(
-        False, "Finish one trait's questions before the next one's.", Option(TRAITS, kind=bool), _truth
+        False,
+        "Finish one trait's questions before the next one's.",
+        Option(TRAITS, kind=bool),
+        partial(_of_kind, bool, "true or false"),
     )
     estimator: str = setting(
         "eap", "How theta is estimated: eap (default), map, ml or wle.", Option(SCORING), one_of(*ESTIMATORS)
@@ -199,16 +199,25 @@ class Settings(Checked):
         "Items that exclude each other, or an attribute that groups them.",
         Option(CONSTRAINTS, "ID,ID", list[str], _enemies),
     )
-    first_items: Sequence[Any] = setting((), "Items that open every test.", Option(CONSTRAINTS, "ID,ID", parse=ids))
+    first_items: Sequence[Any] = setting((), "Items that open every test.", _IDS, listed_ids)
     leave_out: str | Sequence[Any] = setting(
         (),
         "Items that are neither given nor scored. The word suspects stands for all that inspect lists.",
-        Option(CONSTRAINTS, "ID,ID", parse=ids),
-        _ids,
+        _IDS,
+        listed_ids,
     )
-    pretest: Sequence[Any] = setting((), "Unscored items.", Option(CONSTRAINTS, "ID,ID", parse=ids))
+    pretest: Sequence[Any] = setting((), "Unscored items.", _IDS, listed_ids)
     pretest_count: int | None = setting(
         None, "How many pretest items each examinee gets; by default one.", Option(CONSTRAINTS, "N", int)
     )
-    name: str = setting("test", "The test's name in addresses and exports.", check=_name)
-    delivery: Delivery = setting(Delivery, "How the test is served.", check=_delivery)
+    name: str | None = setting(
+        None, "The test's name in addresses and exports; by default its file's, or else test.", check=_name
+    )
+    delivery: Delivery = setting(
+        Delivery, "How the test is served.", check=partial(_of_kind, Delivery, "a stopwise.Delivery")
+    )
+
+    @property
+    def rule(self) -> "Rule | None":
+        """`stop`, once `checked_settings` has parsed it."""
+        return cast("Rule | None", self.stop)

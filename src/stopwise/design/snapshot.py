@@ -22,12 +22,10 @@ def snapshot(design: Design, fitted: bool = True) -> str:
     One that is `fitted` is for serving, so its wording is checked, and its pictures are inside too.
     """
     bank = whole_of(design.bank)
-    # Without the mark, every bar in a snapshot separates options, and a key is a text before it is a letter.
-    has_bars = any("|" in option for item in bank.wording.values() for option in item.options)
-    section = {"file": bank.name, "bars": "separators"} if has_bars else {"file": bank.name}
+    section = {"file": bank.name, "bars": "separators"}
     frames = {
         "parameters": bank.parameters,
-        "attributes": settled_attributes(bank, "text", section.get("bars", EVERY_BAR)),
+        "attributes": settled_attributes(bank, "text", section["bars"]),
         "passages": bank.passages,
         "constraints": design.planner.constraints,
     }
@@ -65,6 +63,7 @@ def from_snapshot(text: str) -> Parts:
         name=document.bank.file,
         structure=structure,
     )
+    # Format 1 may lack the mark. Then every bar separates options.
     bank.wording = wording_of(bank, "text", document.bank.bars or EVERY_BAR)
     bank.pictures = {name: base64.b64decode(encoded) for name, encoded in pictures.items()}
-    return parts_of(bank, document, document.test | {"name": document.name}, frames.get("constraints"), stored=True)
+    return parts_of(document, lambda **_: bank, document.test, frames.get("constraints"), stored=True)

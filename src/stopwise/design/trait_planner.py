@@ -10,7 +10,6 @@ import numpy as np
 
 from stopwise._checks import MOST_ITEMS, pair, suggestion, whole
 from stopwise._kernels import Ints, Mask
-from stopwise.design.lengths import default_lengths
 from stopwise.design.settings import Settings
 from stopwise.engine.measured import Measured
 from stopwise.engine.selectors.base import Selector
@@ -25,6 +24,16 @@ from stopwise.rules.follow_up import ReliableChange
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.several_traits import Each, EllipseRule, Never, Separately
 from stopwise.spelling import spelled
+
+
+def default_lengths(bank: Bank, mixed_bank: str | None = None) -> tuple[int, int]:
+    """The fewest items for a trait that stands alone or is decided on, and the most for one of several.
+
+    An exam needs more, since each right/wrong answer tells less.
+    """
+    share = (bank.categories == 2).mean()
+    is_exam = mixed_bank == "exam" if mixed_bank and 0 < share < 1 else share >= 0.5
+    return (10, 30) if is_exam else (4, 12)
 
 
 def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:
@@ -171,19 +180,14 @@ class TraitPlanner:
             stated[self._place(name, self.names, "items_per_trait")] = (fewest, most)
         return stated
 
-    def _fewest(self, rule: Rule) -> int:
-        """A decision on a trait must rest on answers about it, and not only on the traits that go with it."""
-        decides = any(isinstance(part, DecisionRule | ReliableChange) for part in rule.walk())
-        if self.settings.cuts is None and not decides:
-            return 1
-        return default_lengths(self.bank, self.settings.mixed_bank).fewest
-
     def _limits(self, place: int, rule: Rule, stated: tuple[int, int] | None) -> tuple[int, int]:
         available, named = int(self.available[place]), [part.named_length for part in rule.walk() if part.named_length]
         if stated is None:
-            usual = default_lengths(self.bank, self.settings.mixed_bank).most_per_trait
+            fewest, usual = default_lengths(self.bank, self.settings.mixed_bank)
             most = min(ceiling_of(rule) or max([usual, *named]), available)
-            return min([self._fewest(rule), most, *named]), most
+            # A decision on a trait must rest on answers about it, and not only on the traits that go with it.
+            decides = any(isinstance(part, DecisionRule | ReliableChange) for part in rule.walk())
+            return min([fewest if decides or self.settings.cuts is not None else 1, most, *named]), most
         if any(not stated[0] <= length <= stated[1] for length in named):
             raise DesignError(f"{rule} names a length outside {spelled('items_per_trait')}. Change one of them.")
         # A trait on which no item has its steepest slope is measured only along with the others.

@@ -40,7 +40,7 @@ from stopwise._checks import whole
 from stopwise.design.design import Design
 from stopwise.design.planner import reporting_scale
 from stopwise.design.settings import Settings
-from stopwise.design.toml import BankTable, Strict, bank_of, read_toml, test_settings
+from stopwise.design.toml import BankTable, ReportTable, Strict, bank_of, read_toml, test_settings
 from stopwise.errors import DesignError
 from stopwise.files.output.writing import PathLike
 from stopwise.irt.bank import Bank
@@ -229,11 +229,6 @@ def _methods(
     }
 
 
-class _ReportingScale(Strict):
-    mean: float
-    sd: float
-
-
 class _StudyFile(Strict):
     format: int
     rules: list[str]
@@ -246,7 +241,7 @@ class _StudyFile(Strict):
     target: float | str | None = None
     seed: int | None = None
     test: dict[str, Any] = Field(default_factory=dict)
-    report: _ReportingScale | None = None
+    report: ReportTable | None = None
 
 
 @overload
@@ -262,7 +257,7 @@ def run_study_file(path: PathLike, **options: Any) -> pl.DataFrame | Factorial:
     """
     path = Path(path).expanduser()
     study: _StudyFile = read_toml(path, _StudyFile)
-    banks = {name: bank_of(table, path.parent) for name, table in study.banks.items()}
+    banks = {name: bank_of(table, path.parent, study.format) for name, table in study.banks.items()}
     given = study.model_dump(exclude_none=True, exclude={"format", "banks", "test", "report"})
     if study.report:
         given["scale"] = (study.report.mean, study.report.sd)

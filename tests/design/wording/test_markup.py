@@ -118,9 +118,9 @@ def test_such_signs_are_found_in_every_part_of_the_wording(tmp_path):
     ],
 )
 def test_marks_that_are_plainly_marks_are_not_questioned(text, tag):
-    ambiguities = []
-    assert BeautifulSoup(MARKDOWN.blocks(text, 3, ambiguities), "html.parser").find(tag)
-    assert ambiguities == []
+    markdown = Markdown(sw.demo_bank())
+    assert BeautifulSoup(markdown.blocks(text, 3), "html.parser").find(tag)
+    assert markdown.ambiguities == []
 
 
 def test_paragraphs_keep_their_lines_and_lists_their_numbers():

@@ -125,30 +125,29 @@ _PARSER = _parser()
 class Markdown:
     """Renders a design's wording as HTML that is safe to put in the page.
 
-    What can be read in two ways is shown as typed, and described in the list `ambiguities` if one is given.
+    What can be read in two ways is shown as typed, and described in `ambiguities`.
     """
 
     def __init__(self, bank: Bank) -> None:
         self.pictures = Pictures(bank)
+        self.ambiguities: list[str] = []
 
-    def option(self, text: str, ambiguities: list[str] | None = None) -> str:
+    def option(self, text: str) -> str:
         """With no blocks, so that "1.", "- 3" and "> 5" stay as they are."""
-        return self._html(text, _PARSER.parseInline(text), ambiguities, is_option=True)
+        return self._html(text, _PARSER.parseInline(text), is_option=True)
 
-    def blocks(self, text: str, top_heading: int, ambiguities: list[str] | None = None) -> str:
+    def blocks(self, text: str, top_heading: int) -> str:
         """With paragraphs, lists and tables, and headings from that level down. A single line is just a line."""
         if "\n" not in text.strip():
-            return f"<p>{self._html(text, _PARSER.parseInline(text.strip()), ambiguities)}</p>"
+            return f"<p>{self._html(text, _PARSER.parseInline(text.strip()))}</p>"
         tokens = _PARSER.parse(text)
         _check_tables(tokens, re.split(r"\r\n?|\n", text))
         _restyle(tokens, top_heading)
-        return self._html(text, tokens, ambiguities)
+        return self._html(text, tokens)
 
-    def _html(self, text: str, tokens: list[Token], ambiguities: list[str] | None, is_option: bool = False) -> str:
+    def _html(self, text: str, tokens: list[Token], is_option: bool = False) -> str:
         _check_text(text, tokens)
-        restored = restore_signs(tokens)
-        if ambiguities is not None:
-            ambiguities += restored
+        self.ambiguities += restore_signs(tokens)
         _drop_breaks_beside_displays(tokens)
         html = _PARSER.renderer.render(tokens, _PARSER.options, {"pictures": self.pictures, "is_option": is_option})
         return _CLEANER.clean(html).strip()

@@ -11,6 +11,7 @@ from stopwise.design.wording.translation import Translation
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item, Passage
+from stopwise.irt.passages import filled_cells
 
 if TYPE_CHECKING:
     from stopwise.design.wording.markup import Markdown
@@ -27,13 +28,13 @@ class Presentation:
         direction: `ltr` or `rtl`.
         title: The page's heading.
         labels: Every one of the page's own words.
-        ambiguities: What can be read in two ways, in the wording that has been rendered so far.
     """
 
     def __init__(self, bank: Bank, delivery: Delivery, name: str, language: str, markdown: "Markdown | None") -> None:
         self._bank, self._markdown, self._own_language = bank, markdown, delivery.language
         self.language, self.direction = language, direction_of(language)
-        self.translation = None if language == delivery.language else Translation(bank, language)
+        self._translation = Translation(bank, None if language == delivery.language else language)
+        self._options_cells = filled_cells(bank.attributes, "options") if "options" in bank.attributes.columns else {}
         words = delivery.languages.get(language, {})
         self.title: str = words.get("title") or delivery.title or name
         self._instructions: str | None = words.get("instructions") or delivery.instructions
@@ -42,7 +43,6 @@ class Presentation:
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
         given = (*borrowed.items(), *words.get("labels", {}).items())
         self.labels: dict[str, str] = LABELS | {label.strip().lower(): text for label, text in given}
-        self.ambiguities: list[str] = []
         self._items: dict[str, dict[str, Any]] = {}
         self._passages: dict[str, dict[str, Any]] = {}
 
@@ -52,8 +52,8 @@ class Presentation:
 
     @cached_property
     def instructions_html(self) -> str | None:
-        with self._naming("The instructions", self._instructions_language) as ambiguities:
-            return self._as_html(self._instructions, ambiguities, top_heading=2)
+        with self._naming("The instructions", self._instructions_language):
+            return self._as_html(self._instructions, top_heading=2)
 
     def item(self, id: str) -> dict[str, Any]:
         """An item's `id`, `text`, `options`, `choices`, `html`, `passage`, `language` and `direction`, ready for JSON.
@@ -67,14 +67,15 @@ class Presentation:
 
     def _item(self, original: Item) -> dict[str, Any]:
         with self._naming(f"Item {original.id}", self.language):
-            translated = self.translation and self.translation.of(original)
+            translated = self.language != self._own_language and self._translation.of(original)
         item, language = (translated, self.language) if translated else (original, self._own_language)
         html = None
         if self._markdown:
-            with self._naming(f"Item {item.id}", language) as ambiguities:
-                self._markdown.check_options(self._options_cell(item.id, language), item.options)
-                options = [self._markdown.option(option, ambiguities) for option in item.options]
-                html = {"text": self._as_html(item.text, ambiguities, top_heading=3), "options": options}
+            with self._naming(f"Item {item.id}", language):
+                cells = self._translation.options_cells if translated else self._options_cells
+                self._markdown.check_options(cells.get(item.id, ""), item.options)
+                options = list(map(self._markdown.option, item.options))
+                html = {"text": self._as_html(item.text, top_heading=3), "options": options}
         return {
             "id": item.id,
             "text": item.text and self._as_text(item.text),
@@ -86,36 +87,29 @@ class Presentation:
 
     def _passage(self, passage: Passage) -> dict[str, Any]:
         if passage.id not in self._passages:
-            translated = self.translation.passages.get(passage.id) if self.translation else None
+            translated = self._translation.passages.get(passage.id)
             text, language = (translated, self.language) if translated else (passage.text, self._own_language)
-            with self._naming(f"Passage {passage.id}", language) as ambiguities:
-                html = self._as_html(text, ambiguities, top_heading=2)
+            with self._naming(f"Passage {passage.id}", language):
+                html = self._as_html(text, top_heading=2)
             shown = {"id": passage.id, "text": self._as_text(text), "html": html}
             self._passages[passage.id] = shown | marks_of(language)
         return self._passages[passage.id]
 
-    def _options_cell(self, id: str, language: str) -> str:
-        if self.translation and language == self.language:
-            return self.translation.options_cell(id) or ""
-        return self._own_options_cells.get(id) or ""
-
-    @cached_property
-    def _own_options_cells(self) -> dict[str, str | None]:
-        attributes = self._bank.attributes
-        return dict(attributes.select("id", "options").rows()) if "options" in attributes.columns else {}
-
     def _as_text(self, source: str) -> str:
         return self._markdown.without_files(source) if self._markdown else source
 
-    def _as_html(self, source: str | None, ambiguities: list[str], top_heading: int) -> str | None:
-        return self._markdown.blocks(source, top_heading, ambiguities) if self._markdown and source else None
+    def _as_html(self, source: str | None, top_heading: int) -> str | None:
+        return self._markdown.blocks(source, top_heading) if self._markdown and source else None
 
     @contextmanager
-    def _naming(self, subject: str, language: str) -> Iterator[list[str]]:
+    def _naming(self, subject: str, language: str) -> Iterator[None]:
+        """Says where it is, before each problem that is found meanwhile."""
         where = subject if language == self._own_language else f"{subject} in {language}"
-        ambiguities: list[str] = []
+        found = self._markdown.ambiguities if self._markdown else []
+        earlier = len(found)
         try:
-            yield ambiguities
+            yield
         except DesignError as error:
             raise DesignError(f"{where}: {error}") from None
-        self.ambiguities += [f"{where}: {each}" for each in ambiguities]
+        finally:
+            found[earlier:] = [f"{where}: {each}" for each in found[earlier:]]

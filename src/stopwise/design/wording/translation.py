@@ -16,18 +16,16 @@ _FORMULA = re.compile(r"\$(?!\s|[^$]*\\text)[^$]+(?<!\s)\$(?!\d)")
 
 
 class Translation:
-    """What the bank's columns give in one language.
+    """What the bank's columns give in one language. None stands for its own, which has no such columns.
 
     Attributes:
         passages: The text of each passage that is translated.
     """
 
-    def __init__(self, bank: Bank, language: str) -> None:
+    def __init__(self, bank: Bank, language: str | None) -> None:
         self._cells = _cells_by_part(bank.attributes, language)
         self.passages = {} if bank.passages is None else _cells_by_part(bank.passages, language).get("text", {})
-
-    def options_cell(self, id: str) -> str | None:
-        return self._cells.get("options", {}).get(id)
+        self.options_cells = self._cells.get("options", {})
 
     def of(self, item: Item) -> Item | None:
         """The item in this language, scored like the original. None if any of its words are not translated."""
@@ -39,7 +37,7 @@ class Translation:
         return replace(item, text=text, options=options or item.options)
 
     def _options(self, item: Item) -> tuple[str, ...]:
-        cell, wanted = self.options_cell(item.id), len(item.options)
+        cell, wanted = self.options_cells.get(item.id), len(item.options)
         places = sorted(part for part, cells in self._cells.items() if isinstance(part, int) and item.id in cells)
         if cell and places:
             raise DesignError("its options are given both in one cell and in a column each. Keep one.")
@@ -62,11 +60,11 @@ def _has_words(option: str) -> bool:
     return any(map(str.isalpha, rest)) and not re.fullmatch(r"[A-Za-z]", rest)
 
 
-def _cells_by_part(table: pl.DataFrame, language: str) -> dict[str | int, dict[str, str]]:
+def _cells_by_part(table: pl.DataFrame, language: str | None) -> dict[str | int, dict[str, str]]:
     headings: dict[str | int, str] = {}
     for heading in table.columns[1:]:
         column = translated(heading)
-        if column is None or column.language != language.lower():
+        if column is None or column.language != (language or "").lower():
             continue
         if column.part in headings:
             raise DesignError(

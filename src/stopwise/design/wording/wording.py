@@ -1,7 +1,7 @@
 """A design's wording in all its languages, and the check that all of it can be shown."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from stopwise.design.delivery import Delivery
@@ -53,21 +53,16 @@ class Wording:
     def check(self) -> None:
         """Refuse, in one message, everything that would be shown wrongly or not at all."""
         problems = list(self._passage_problems())
-        for step in self._renderings():
-            try:
-                step()
-            except DesignError as error:
-                problems.append(str(error))
-        problems += [each for shown in self._presentations.values() for each in shown.ambiguities]
+        for language in self.languages if self._markdown or self.delivery.languages else ():
+            shown = self.presentation(language)
+            for id in (None, *self.ids):
+                try:
+                    _ = shown.instructions_html if id is None else shown.item(id)
+                except DesignError as error:
+                    problems.append(str(error))
+        problems += self._markdown.ambiguities if self._markdown else []
         if problems:
             raise DesignError(f"{self.name} cannot be served.\n{listed(list(dict.fromkeys(problems)))}")
-
-    def _renderings(self) -> Iterator[Callable[[], object]]:
-        if self._markdown is None and not self.delivery.languages:
-            return
-        for shown in map(self.presentation, self.languages):
-            yield partial(getattr, shown, "instructions_html")
-            yield from (partial(shown.item, id) for id in self.ids)
 
     @cached_property
     def items_of_passages(self) -> dict[str, list[str]]:

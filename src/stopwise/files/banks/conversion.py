@@ -184,15 +184,13 @@ class Conversion:
         mostly_rise = (changes > 0).sum() > (changes < 0).sum()
         unlike_mirt = like_mirts_graded and (mostly_rise or credit.any())
         if not certain and (self.D is None or unlike_mirt):
-            question = self._ask(
-                "the columns d1, d2, ... could be thresholds or intercepts.",
+            which = " of partial credit items without a d0" if unlike_mirt and credit.any() else ""
+            raise self._ask(
+                f"the columns d1, d2, ...{which} could be thresholds or intercepts.",
                 "form",
                 difficulty="if they are thresholds or steps on the theta scale",
                 intercept="if they are intercepts",
             )
-            if unlike_mirt and credit.any():
-                question.in_design_files = {"form": "intercept"}
-            raise question
         if like_mirts_graded and not mostly_rise:
             self.implied_model = self.implied_model or "graded"
         # A partial credit item's intercepts accumulate its steps.

@@ -31,7 +31,6 @@ def split_options(cell: str, bars: str | None, expected: int | None) -> tuple[st
                 Suggestion({"bars": "text"}, "if bars within brackets are part of the option"),
                 Suggestion({"bars": "separators"}, "if they separate options"),
             ],
-            in_design_files={"bars": "separators"},
         )
     return joined
 
@@ -70,7 +69,6 @@ def key_index(key: str, options: tuple[str, ...], keys: str | None) -> int:
                     Suggestion({"keys": "letter"}, "if keys are letters, with A for the first option"),
                     Suggestion({"keys": "text"}, "if they are the options' texts"),
                 ],
-                in_design_files={"keys": "text"},
             )
         return by_letter if keys == "letter" else by_text
     for index in (by_text, by_letter):

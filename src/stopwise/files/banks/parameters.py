@@ -171,9 +171,10 @@ def _scaling_constant(
         return np.where(np.isnan(column), stated[0], column)
     D = asked or fixed
     if D is None:
+        subject = f"{name} has mirt's headings but" if like_mirt else name
         raise UnsettledError(
-            f"{name} does not give the scaling constant D, and the wrong one misstates information by up to 2.9 times.",
+            f"{subject} does not give the scaling constant D, and the wrong one misstates information by up to "
+            "2.9 times.",
             _METRICS,
-            in_design_files={"D": 1} if like_mirt else None,
         )
     return D

@@ -137,5 +137,4 @@ def _ask_about_traits(columns: ParameterColumns) -> None:
             Suggestion({"model": "nominal"}, "if the items are nominal"),
             Suggestion({"model": "graded"}, "if they are graded items of several traits, with the intercepts under c"),
         ],
-        in_design_files={"model": "nominal"},
     )

@@ -78,7 +78,7 @@ def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -
         if headings.meaning(heading)[0] is None and (as_slope or _looks_like_parameter(index, values, items, options)):
             series = [each for each in map(int, candidates) if _stem(items.header[each]) == _stem(heading)]
             as_guessing = _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(_words(heading))
-            raise _question(items, series, in_layout, even_in_design_files=bool(as_slope or as_guessing))
+            raise _question(items, series, in_layout, "slope" if as_slope else "lower asymptote" if as_guessing else "")
 
 
 def check_spare(items: ItemRows, spare: set[int], options: BankOptions) -> None:
@@ -89,7 +89,6 @@ def check_spare(items: ItemRows, spare: set[int], options: BankOptions) -> None:
             f"{items.name}: the items are complete without {', '.join(labels)}, so the file holds two sets of "
             "parameters, or a model that Stopwise does not have. Delete the columns that do not apply.",
             [Suggestion({"ignore": labels}, "to do without them")],
-            in_design_files={"ignore": labels},
         )
 
 
@@ -147,11 +146,10 @@ def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions)
                     Suggestion({"columns": {"model": items.reference(index)}}, "if they are the items' models"),
                     Suggestion({"ignore": [label]}, "if they are not"),
                 ],
-                in_design_files={"ignore": [label]},
             )
 
 
-def _question(items: ItemRows, series: list[int], in_layout: bool, even_in_design_files: bool) -> UnsettledError:
+def _question(items: ItemRows, series: list[int], in_layout: bool, lacking: str) -> UnsettledError:
     labels = [items.label(index) for index in series]
     ignoring = Suggestion({"ignore": labels}, "if that is no parameter of these items")
     readings = [ignoring]
@@ -165,11 +163,8 @@ def _question(items: ItemRows, series: list[int], in_layout: bool, even_in_desig
     else:
         cause, readings = "a parameter, but would not be used", [*_readings(items, series), ignoring]
     subject = f"the column {labels[0]} looks" if len(labels) == 1 else f"each of the columns {', '.join(labels)} looks"
-    return UnsettledError(
-        f"{items.name}: {subject} like {cause}.",
-        readings,
-        in_design_files=None if even_in_design_files else ignoring.settings,
-    )
+    without = f" Without it the items have no {lacking}." if lacking else ""
+    return UnsettledError(f"{items.name}: {subject} like {cause}.{without}", readings)
 
 
 def _readings(items: ItemRows, series: list[int]) -> Iterator[Suggestion]:

@@ -78,7 +78,6 @@ def _record(item: re.Match[str], values: list[float], code: int, form: str | Non
                 Suggestion({"form": "minus"}, "if a threshold is the location minus the value"),
                 Suggestion({"form": "plus"}, "if it is the location plus the value"),
             ],
-            in_design_files={"form": "minus"} if _MODELS[code] == "graded" else None,
         )
     if len(values) == 1:
         return common | with_steps(None, slope, [location + (values[0] if form == "plus" else -values[0])])

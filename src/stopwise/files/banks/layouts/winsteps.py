@@ -61,7 +61,6 @@ def _check_plain_rasch(item: dict[str, str], ignores_weights: bool, name: str, n
         raise UnsettledError(
             f"{name}, row {number}: the item has the weight {weight:g}, but Stopwise counts every answer once.",
             [Suggestion({"ignore": ["WEIGHT"]}, "to use the items unweighted")],
-            in_design_files={"ignore": ["WEIGHT"]},
         )
 
 

@@ -8,6 +8,7 @@ import stopwise as sw
 from stopwise.rules.text import parse
 from stopwise.scale import T_SCORE, Scale
 from tests.helpers import made_up_items
+from tests.promises.interfaces import stopwise
 
 BANK = sw.demo_bank()
 DESIGN = sw.Design(BANK, scale=(50, 10), max_items=6)
@@ -73,6 +74,28 @@ def test_a_study_is_the_same_in_points_and_needs_a_scale_for_them(study, points,
     assert study(DESIGN, points).equals(study(DESIGN, theta))
     with pytest.raises(sw.DesignError, match="there is none"):
         study(DESIGN.replace(scale=None), points)
+
+
+@pytest.mark.parametrize(
+    ("points", "theta"),
+    [
+        (
+            "compare --rule se(4pt) --target 3pt --cut 60pt --change -10pt",
+            "compare --rule se(0.4) --target 0.3 --cut 1 --change -1",
+        ),
+        ("inspect --target 3pt", "inspect --target 0.3"),
+        pytest.param(
+            "tune --rmse 7pt --across 45pt 55pt --force",
+            "tune --rmse 0.7 --across -0.5 0.5 --force",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_command_prints_the_same_in_points(points, theta, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shared = ["--scale", 50, 10, "--max-items", 6, "--examinees", 200, "--json", "--save", "d.toml"]
+    shared = shared[:-2] if points.startswith("inspect") else shared
+    assert stopwise(*points.split(), *shared) == stopwise(*theta.split(), *shared)
 
 
 @pytest.mark.slow

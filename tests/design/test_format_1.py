@@ -1,5 +1,6 @@
 """Files of format 1 keep their meaning, and those of format 2 leave nothing open. All parameters are made up."""
 
+import re
 import tomllib
 
 import pytest
@@ -29,14 +30,19 @@ IMPLIED = [
     (case("bar_in_option.csv"), "", {"bars": "separators"}),
     (case("key_is_option.csv"), "", {"keys": "text"}),
     (case("alpha_beta_gamma.csv"), "D = 1", {"ignore": ["gamma"]}),
+    ("a,b,intercept\n1.5,-1,0.3\n1.2,0.4,0.9\n", "D = 1", {"ignore": ["intercept"]}),
     (case("mirt_5pl.csv"), "", {"ignore": ["logS"]}),
     (case("mirt_5pl_irtpars.csv"), "D = 1", {"ignore": ["S"]}),
-    (PARSCALE.replace("    7    0", "    4    0"), "D = 1", {"form": "minus"}),
+    (
+        re.sub(r"(?m)^   0.00000(.*-.*)", r"\1   0.00000", PARSCALE.replace("    7    0", "    4    0")),
+        "D = 1",
+        {"form": "minus"},
+    ),
     ("ENTRY,MEASURE,STATUS,WEIGHT,NAME\n1,-.5,1,1.00,A\n2,.5,1,2.00,B\n", "", {"ignore": ["WEIGHT"]}),
-    ("a1,a2,a3,c1,c2,c3\n-1,0.2,0.8,0.5,0.1,-0.6\n-0.5,0,0.5,0.3,0.1,-0.4\n", "D = 1", {"model": "nominal"}),
+    ("a1,a2,a3,c1,c2,c3\n1,0.2,0.8,0.5,0.1,-0.6\n-0.5,0,0.5,0.3,0.1,-0.4\n", "D = 1", {"model": "nominal"}),
     ("a1,d1,d2\n1.5,1,0.5\n1.2,0.4,-1\n", "model = 'gpcm'", {"form": "intercept"}),
     ("a1,d1,d2\n1.5,-1,0.5\n1.2,0.4,1\n", "model = 'graded'\nform = 'difficulty'", {"D": 1}),
-    ("a,b,kind\n1.5,-1,2PL\n1.2,0.4,graded\n", "D = 1", {"ignore": ["kind"]}),
+    ("id,a,b,note\nA,1.5,-1,GPCM\nB,1.2,0.4,GPCM\n", "D = 1", {"ignore": ["note"]}),
 ]
 
 

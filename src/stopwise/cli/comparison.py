@@ -58,7 +58,7 @@ def compare(
     change: Annotated[
         list[str] | None,
         option(
-            "Simulate a follow-up after this true change in theta, such as 0.5 or normal(0.5,0.3). With several "
+            "Simulate a follow-up after this true change, such as 0.5, -10pt or normal(0.5,0.3). With several "
             "traits, also TRAIT=CHANGE, repeated.",
             "TEXT",
             heading=_EVIDENCE,

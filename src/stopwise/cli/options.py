@@ -14,7 +14,7 @@ from stopwise.spelling import for_shell
 
 EXAMINEES, RUNNING, OUTPUT = "Examinees", "Where it runs", "Output"
 
-Target = Annotated[float | None, option("The standard error to reach, such as 0.3.", "SE")]
+Target = Annotated[str | None, option("The standard error to reach, such as 0.3, or 3pt on the reporting scale.", "SE")]
 Seed = Annotated[int, option("The same seed gives the same results. [default: 1]", "N", heading=EXAMINEES)]
 Threads = Annotated[int | None, option("How many to use. [default: one for each core]", "N", heading=RUNNING)]
 Plugins = Annotated[

@@ -16,10 +16,11 @@ from stopwise.cli.progress_log import progress_shown
 
 @dataclass
 class Demands:
-    rmse: Annotated[float | None, option("The highest root mean squared error.", "NUMBER")] = None
+    rmse: Annotated[str | None, option("The highest root mean squared error, such as 0.3 or 3pt.", "NUMBER")] = None
     reliability: Annotated[float | None, option("The least reliability.", "NUMBER")] = None
     across: Annotated[
-        tuple[float, float] | None, option("Demand --rmse and --reliability throughout this range of theta.", "LO HI")
+        tuple[str, str] | None,
+        option("Demand --rmse and --reliability throughout this range of theta, or of pt.", "LO HI"),
     ] = None
     target: Target = None
     reached_target: Annotated[float | None, option("The least share who reach --target.", "SHARE")] = None
@@ -37,7 +38,7 @@ class Demands:
         float | None,
         option("The most for a pass/fail rule's alpha and beta, and each tail of an interval. [default: 0.1]", "RATE"),
     ] = None
-    max_delta: Annotated[float | None, option("The most for a pass/fail rule's delta. [default: 0.3]", "THETA")] = None
+    max_delta: Annotated[str | None, option("The most for a pass/fail rule's delta. [default: 0.3]", "THETA")] = None
 
 
 def tune(

@@ -77,12 +77,13 @@ def _bank(read: Callable[..., Bank], options: dict[str, Any], answered: tuple[ob
     except UnsettledError as question:
         known = [answer for words, answer in _IMPLIED.items() if re.search(words, str(question))]
         # Any other column that was not understood was left out.
-        answer, *_ = *known, *(each.settings for each in question.suggestions if "ignore" in each.settings), {}
+        ignoring = [dict(each.settings) for each in question.suggestions if "ignore" in each.settings]
+        answer = next(iter(known + ignoring), {})
         if not answer or answer in answered:
             raise
     options = options | {name: added(options.get(name), value) for name, value in answer.items()}
     bank = _bank(read, options, (*answered, answer))
-    bank.notes.insert(0, f"format 1 implies {in_python(dict(answer))}")
+    bank.notes.insert(0, f"format 1 implies {in_python(answer)}")
     return bank
 
 

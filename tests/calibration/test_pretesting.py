@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.server.storage.records import Write
 from tests.calibration.test_stored_answers import sat
 from tests.cli.commands import run
 from tests.server.api.test_session_routes import Sitting
@@ -42,8 +43,8 @@ def test_pretest_items_land_on_the_banks_scale(serve, tmp_path, monkeypatch):  #
         while item := sitting.state["item"]:
             sitting.answer(choose(item["id"]))
     tests = [sat(design_id, design, person(), seed=seed) for seed in range(3, PEOPLE)]
-    client.store.create([changes[0] for changes in tests])
-    client.store.apply([change for changes in tests for change in changes[1:]])
+    client.store.create([new for new, _ in tests])
+    client.store.apply([Write(answered, 1) for _, answered in tests])
 
     printed = json.loads(run("calibrate --database tests.db --name exam --model 2pl --write-bank new.csv --json"))
     (population,) = printed["population"]

@@ -6,10 +6,11 @@ import pytest
 
 import stopwise as sw
 from stopwise.server.exports.stored_answers import stored_answers
-from stopwise.server.exports.tables import exported
 from stopwise.server.sessions import steps
 from stopwise.server.storage.database import open_database, read_only
-from stopwise.server.storage.store import Record, Store
+from stopwise.server.storage.records import Write
+from stopwise.server.storage.store import Store
+from tests.server.stored import exported
 
 
 def items(**changes):
@@ -33,21 +34,19 @@ def exam(table=None, pretest=("P", "Q"), skip="missing"):
 
 
 def sat(design_id, design, choose, most=99, **about):
-    """The changes that the server stores for one test."""
-    change, live, _ = steps.begin(design_id, design, **{"seed": 1} | about)
-    changes = [change]
-    while (item := live.next_item) and len(changes) <= most:
-        reply = steps.Reply(item.id, choose(item.id))
-        change, live = steps.advance(design, Record(change.row), live, reply, time.time())
-        changes.append(change)
-    return changes
+    """One test as it is made, and as it is after its answers."""
+    new, live, _ = steps.begin(design_id, design, **{"seed": 1} | about)
+    record = new
+    while (item := live.next_item) and record.position <= most:
+        record, live = steps.advance(design, record, live, steps.Reply(item.id, choose(item.id)), time.time())
+    return new, record
 
 
 def take(store, design, choose=lambda item: 1, **about):
-    first, *later = sat(store.keep_design(design), design, choose, **about)
-    store.create([first])
-    store.apply(later)
-    return first.row["id"]
+    new, answered = sat(store.keep_design(design), design, choose, **about)
+    store.create([new])
+    store.apply([Write(answered, 1)])
+    return new.id
 
 
 def rows(stored):

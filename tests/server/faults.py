@@ -106,7 +106,7 @@ def run(database, kills, clients=50, postgres=None):
             asyncio.run(under_load(server))
     store = Store(open_database(database))
     stored = {
-        record.row["id"]: [(event["item"], event["response"]) for event in record.events]
+        record.id: [(event.item, event.response) for event in record.events]
         for page in store.records()
         for record in page
     }

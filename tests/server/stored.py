@@ -6,17 +6,32 @@
 import sqlite3
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 import stopwise as sw
+from stopwise.server.exports.tables import spooled
 from stopwise.server.sessions import steps, visits
 from stopwise.server.storage.database import open_database
-from stopwise.server.storage.store import Change, Record, Store
+from stopwise.server.storage.records import Record, Write
+from stopwise.server.storage.store import Store
 from tests.helpers import ROOT, made_up_items
 
 START = 1_800_000_000.0
+
+
+def advanced(store, design, record, reply, now, live=None):
+    later, live = steps.advance(design, record, live, reply, now)
+    assert store.apply([Write(later, record.position)]) == [True]
+    return later, live
+
+
+def exported(store, name=None):
+    """The export's tables, whole."""
+    with spooled(store, name) as tables:
+        return {kind: pl.concat(list(table.pages()) or [pl.DataFrame()]) for kind, table in tables.items()}
 
 
 class Stored:
@@ -24,26 +39,26 @@ class Stored:
 
     def __init__(self, store, design, at=0, **settings):
         self.store, self.design = store, design
-        change, _, _ = steps.begin(store.keep_design(design), design, **settings)
-        self.id = change.row["id"]
-        store.create([Change(change.row | {"created_at": START + at})])
+        record, _, _ = steps.begin(store.keep_design(design), design, **settings)
+        self.id = record.id
+        store.create([replace(record, created_at=START + at)])
 
     @property
     def record(self) -> Record:
         return self.store.record(self.id)
 
     def begin(self, at):
-        row = self.record.row
+        row = self.record
         if visits.is_yet_to_begin(row):
             row = visits.if_begun_now(self.store, row)
-        assert self.store.apply([Change(steps.with_clock_running(row, START + at), row["position"])]) == [True]
+        assert self.store.apply([Write(steps.with_clock_running(row, START + at), row.position)]) == [True]
         return self
 
     def answer(self, at, response=1):
-        return self._advance(steps.Reply(self.record.row["pending"], response), at)
+        return self._advance(steps.Reply(self.record.pending, response), at)
 
     def finish(self, at, response=1):
-        while self.record.row["pending"]:
+        while self.record.pending:
             self.answer(at, response)
         return self
 
@@ -51,7 +66,7 @@ class Stored:
         return self._advance(None, at)
 
     def _advance(self, reply, at):
-        assert self.store.apply([steps.advance(self.design, self.record, None, reply, START + at)[0]]) == [True]
+        advanced(self.store, self.design, self.record, reply, START + at)
         return self
 
 

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from stopwise.server.api.access import Access
-from stopwise.server.sessions.runner import Runner
+from stopwise.server.storage.committer import Committer
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam, profile
 from tests.server.described import DescribedClient
@@ -124,7 +124,7 @@ def test_every_refusal_is_as_the_schema_says(serve, monkeypatch):
             raise error
 
         monkeypatch.setattr(Access, "is_operator", fail)
-        monkeypatch.setattr(Runner, "can_write", fail)
+        monkeypatch.setattr(Committer, "can_write", fail)
         ask_everywhere(headers=OPERATOR, json=answer)
 
     declared = {int(status) for operation in client.operations.values() for status in operation["responses"]}

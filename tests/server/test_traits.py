@@ -12,9 +12,8 @@ from fhir.resources.R4B import get_fhir_model_class
 
 import stopwise as sw
 from stopwise.files.output.writing import write_table
-from stopwise.server.api import bodies
-from stopwise.server.exports.tables import exported
 from stopwise.server.sessions.auditing import Audit, audit
+from stopwise.server.sessions.fields import Score
 from stopwise.server.storage import schema
 from stopwise.server.storage.backups import back_up
 from stopwise.server.storage.database import open_database, read_only, revision_of
@@ -25,6 +24,7 @@ from tests.server.conftest import TRAITS, exam, profile
 from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, opening
 from tests.server.processes import OPERATOR
 from tests.server.sessions.test_views import skip_the_rest
+from tests.server.stored import exported
 
 FIRST, SECOND, THIRD = TRAITS
 NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
@@ -48,7 +48,7 @@ def test_a_served_test_equals_its_simulated_twin_in_any_worker(serve, database):
             sitting.answer(response, workers[step % 2])
         assert sitting.state["item"] is None
         result = sitting.finish()
-        assert bodies.Score.model_validate(result).model_dump() == result
+        assert Score.model_validate(result).model_dump() == result
         assert (result["theta"], result["decision"], tuple(result["traits"])) == (None, None, TRAITS)
         for simulated in twin.to_dicts():
             served = result["traits"][simulated["trait"]]
@@ -59,7 +59,7 @@ def test_a_served_test_equals_its_simulated_twin_in_any_worker(serve, database):
 def test_a_result_of_one_trait_has_no_traits(serve):
     sitting = Sitting(serve(exam()))
     assert "traits" not in sitting.finish()
-    assert "traits" not in sitting.client.store.record(sitting.state["id"]).row["result"]
+    assert "traits" not in sitting.client.store.record(sitting.state["id"]).result
 
 
 def test_one_measured_trait_is_also_the_whole_tests(serve):

@@ -91,7 +91,7 @@ def serve(
     from stopwise.files.reading import DEMO_DESIGN
     from stopwise.server import running
     from stopwise.server.config import Config
-    from stopwise.server.sessions import steps
+    from stopwise.server.sessions import steps, urls
 
     terminal.announce_compiling()
     load_plugins(plugin)
@@ -106,13 +106,13 @@ def serve(
         )
     port, workers = running.free_port(host, port), whole("--workers", workers, most=256)
     address = (public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
-    steps.origin_of(address)
+    urls.origin_of(address)
     config = Config(
         database=database, serving={}, api_key=own_key or secrets.token_urlsafe(24), fhir_key=fhir_key or None,
         open_fhir=open_fhir, public_url=public_url, rate_limit=number("--rate-limit", rate_limit, least=0.1),
         trusted_proxies=trusted_proxy or [],
-        cors_origins=[steps.origin_of(origin) for origin in allow_origin or ()],
-        return_origins=[steps.origin_of(origin) for origin in allow_return or ()],
+        cors_origins=[urls.origin_of(origin) for origin in allow_origin or ()],
+        return_origins=[urls.origin_of(origin) for origin in allow_return or ()],
         plugins=[str(path) for path in plugin or ()], trying=try_it or not designs,
     )  # fmt: skip
     with writing_database(database) as store:
@@ -121,9 +121,9 @@ def serve(
             steps.warm_up(design)
             _describe(design, config.trying)
             if config.trying:
-                change, _, token = steps.begin(id, design, reference=steps.TRIAL)
-                store.create([change])
-                terminal.say(f"  Try it: {steps.link(address, change.row['id'], token)}")
+                record, _, token = steps.begin(id, design, reference=steps.TRIAL)
+                store.create([record])
+                terminal.say(f"  Try it: {urls.link(address, record.id, token)}")
         _say_which_sessions_cannot_go_on(store)
     terminal.say(f"Operator page: {address}/operator", f"API: {address}/docs")
     if not own_key:

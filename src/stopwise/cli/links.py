@@ -50,8 +50,7 @@ def links(
     from stopwise.cli import handing_out
     from stopwise.files.people import read_roster
     from stopwise.server.sessions.links import check_design, make_links, people_wanted
-    from stopwise.server.sessions.return_sites import ReturnSites
-    from stopwise.server.sessions.steps import origin_of
+    from stopwise.server.sessions.urls import ReturnSites, origin_of
     from stopwise.server.sessions.visits import notes_on_repeats
     from stopwise.server.storage.database import sqlite_path
 
@@ -71,9 +70,9 @@ def links(
         terminal.note(f"{file.resolve()} is a new database. The links work only on a server that uses it.")
     with writing_database(database) as store:
         terminal.note(*notes_on_repeats(store, made.rows))
-        changes = made.changes(store.keep_design(loaded))
+        rows = made.under(store.keep_design(loaded))
         with handing_out.into_file(out, made.table) if out else handing_out.onto_standard_output(made.table):
-            store.create(changes)
+            store.create(rows)
 
 
 def links_command(design: Path, url: str, database: str, plugins: list[Path]) -> str:

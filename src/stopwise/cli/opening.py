@@ -27,7 +27,7 @@ def writing_database(address: str) -> Iterator["Store"]:
 
 def load_to_serve(path: Path) -> "sw.Design":
     from stopwise.server.sessions.marking import check_servable
-    from stopwise.server.sessions.steps import origin_of
+    from stopwise.server.sessions.urls import origin_of
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
         command = for_shell("stopwise", "compare", path, "--rule", "se(0.3)", "--save", "design.toml")

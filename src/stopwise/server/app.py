@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -19,14 +19,12 @@ from stopwise.server.api.refusals import refused
 from stopwise.server.api.session_routes import add_session_routes
 from stopwise.server.config import Config
 from stopwise.server.fhir.routes import add_fhir_routes
-from stopwise.server.operator.file_routes import add_handout_routes
+from stopwise.server.operator.file_routes import add_file_routes
 from stopwise.server.operator.routes import add_operator_routes
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import RefusalError, warm_up
+from stopwise.server.sessions.steps import warm_up
 from stopwise.server.storage.database import checkpoint, open_database
 from stopwise.server.storage.store import Store
-
-_Chore = Callable[[], Awaitable[None]]
 
 _SWEEP_SECONDS = 2
 
@@ -34,17 +32,16 @@ _SWEEP_SECONDS = 2
 def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
     store = Store(open_database(config.database, for_requests=True))
     runner, metrics = Runner(store, config), Metrics()
-    access = Access(config, runner)
+    access = Access(runner)
     for id in config.serving.values():
         warm_up(store.design(id))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        chores: dict[str, _Chore] = {
-            "sweep": runner.end_overdue,
-            "checkpoint": lambda: asyncio.to_thread(checkpoint, store.engine),
-        }
-        repeating = [asyncio.create_task(_repeat(name, chore)) for name, chore in chores.items()]
+        repeating = [
+            asyncio.create_task(_repeat("sweep", runner.end_overdue)),
+            asyncio.create_task(_repeat("checkpoint", lambda: asyncio.to_thread(checkpoint, store.engine))),
+        ]
         yield
         on_closing()
         for task in repeating:
@@ -63,20 +60,22 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         # Its own redirects know nothing of a proxy's address or prefix.
         redirect_slashes=False,
     )
-    add_session_routes(app, runner, access, metrics, config.trying)
-    add_operator_routes(app, config, runner, access, metrics)
-    add_handout_routes(app, config, runner, access)
-    add_fhir_routes(app, config, runner, access)
+    add_session_routes(app, runner, access, metrics)
+    for_the_operator = APIRouter(dependencies=[Depends(access.operator)], tags=["operator"])
+    add_operator_routes(for_the_operator, runner, access, metrics)
+    add_file_routes(for_the_operator, runner)
+    app.include_router(for_the_operator)
+    add_fhir_routes(app, runner, access)
 
     @app.get("/health", tags=["open"])
     async def health() -> bodies.Health:
         """200 while this worker can write to the database, and 503 otherwise."""
-        if not await runner.can_write():
-            raise RefusalError(503, "The database is not taking writes.")
+        if not await runner.committer.can_write():
+            raise HTTPException(503, "The database is not taking writes.")
         return bodies.Health(status="ok")
 
     add_page_routes(app, config)
-    for kind in (RefusalError, HTTPException, RequestValidationError):
+    for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, refused)
     app.add_middleware(Envelope, metrics=metrics)
     if config.cors_origins:
@@ -86,7 +85,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     return app
 
 
-async def _repeat(name: str, chore: _Chore) -> None:
+async def _repeat(name: str, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
         try:

@@ -38,14 +38,8 @@ class Config(BaseModel):
     @field_validator("trusted_proxies")
     @classmethod
     def _networks(cls, proxies: list[str]) -> list[str]:
-        return [proxy_network(proxy) for proxy in proxies]
-
-
-def proxy_network(proxy: str) -> str:
-    try:
-        return str(ipaddress.ip_network(proxy, strict=False))
-    except ValueError:
-        raise DesignError(
-            f"{spelled('trusted_proxy')} takes an address such as 10.0.0.5 or a network such as 10.0.0.0/24, "
-            f"not {proxy!r}."
-        ) from None
+        try:
+            return [str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies]
+        except ValueError as error:
+            forms = "an address such as 10.0.0.5 or a network such as 10.0.0.0/24"
+            raise DesignError(f"{spelled('trusted_proxy')} takes {forms}: {error}.") from None

@@ -1,13 +1,10 @@
 """What FastAPI cannot read from the routes: who may call each, and how it can be refused."""
 
-from typing import Any
-
-from stopwise.server.api import bodies
+from stopwise.server.api.bodies import Refusal
 from stopwise.server.api.refusals import is_fhir
 from stopwise.server.config import Config
-from stopwise.server.fhir import bodies as fhir_bodies
-
-_Json = dict[str, Any]
+from stopwise.server.fhir.bodies import OperationOutcome
+from stopwise.server.storage.records import Json
 
 INTRODUCTION = (
     "Keys and tokens travel as `Authorization: Bearer`. Press Authorize and enter one to send requests from this page. "
@@ -34,14 +31,14 @@ _MEANINGS = {
 }
 
 
-def complete(schema: _Json, config: Config) -> None:
+def complete(schema: Json, config: Config) -> None:
     schema["servers"] = [{"url": (config.public_url or ".").rstrip("/")}]
     schema["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
     models = schema["components"]["schemas"]
     # FastAPI's own 422 has a list of faults, which this server never sends.
     for name in ("HTTPValidationError", "ValidationError"):
         models.pop(name, None)
-    for model in (bodies.Refusal, fhir_bodies.OperationOutcome):
+    for model in (Refusal, OperationOutcome):
         described = model.model_json_schema(ref_template=_REFERENCE)
         models |= described.pop("$defs", {})
         models[model.__name__] = described
@@ -73,7 +70,7 @@ def _refusals(path: str, method: str, is_open: bool) -> set[int]:
     return statuses
 
 
-def _content(path: str) -> _Json:
+def _content(path: str) -> Json:
     media_type, model = (
         ("application/fhir+json", "OperationOutcome") if is_fhir(path) else ("application/json", "Refusal")
     )

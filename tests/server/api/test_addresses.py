@@ -64,7 +64,7 @@ def test_only_a_proxy_is_believed_about_https():
 
 
 def test_a_proxy_must_be_given_as_an_address():
-    with pytest.raises(sw.DesignError, match=r"such as 10\.0\.0\.5 .* not 'proxy\.example\.org'"):
+    with pytest.raises(sw.DesignError, match=r"such as 10\.0\.0\.5 .*: 'proxy\.example\.org'"):
         config(trusted_proxies=["proxy.example.org"])
 
 

@@ -13,13 +13,13 @@ import stopwise as sw
 from stopwise.cli import databases
 from stopwise.cli.options import TableOptions
 from stopwise.files.output.writing import write_table
-from stopwise.server.exports import tables as exporting
 from stopwise.server.redcap import records as redcap
 from stopwise.server.storage import store
 from tests.helpers import made_up_items
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import TRAITS, exam, profile
 from tests.server.processes import OPERATOR
+from tests.server.stored import exported
 
 
 def download(client, table, name="exam", **parameters):
@@ -36,7 +36,6 @@ def dictionary(client, name="exam"):
 
 def test_downloads_are_the_commands_files_even_if_columns_appear_late(serve, database, tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(store, "_PAGE", 2)
-    monkeypatch.setattr(exporting, "_PAGE", 3)
     client = serve(exam(), database)
     for reference in ("Ł1", "=2", "3"):
         Sitting(client, reference=reference).finish()
@@ -55,7 +54,7 @@ def test_downloads_are_the_commands_files_even_if_columns_appear_late(serve, dat
     capfd.readouterr()
     databases.export(database=database, output=TableOptions(json=True))
     printed = json.loads(capfd.readouterr().out)
-    for kind, table in exporting.exported(client.store).items():
+    for kind, table in exported(client.store).items():
         assert printed[kind] == table.to_dicts()
         write_table(tmp_path / "whole.csv", table)
         assert (tmp_path / "whole.csv").read_bytes() == download(client, kind).content
@@ -82,7 +81,7 @@ def test_redcap_gets_a_row_for_each_ended_test_of_a_record_and_is_told_of_the_re
     coded = ("status", "length", "decision", "score_disagrees", "complete")
     assert [row[f"sw_exam_{field}"] for field in coded] == ["finished", "3", "1", "0", "2"]
     ended = datetime.strptime(row["sw_exam_finished"], "%Y-%m-%d %H:%M:%S").replace(tzinfo=UTC)
-    assert ended.timestamp() == int(client.store.record(row["sw_exam_session"]).row["finished_at"])
+    assert ended.timestamp() == int(client.store.record(row["sw_exam_session"]).finished_at)
     assert list(row)[1:-1] == dictionary(client)["Variable / Field Name"].to_list()
     assert json.loads(reply.headers["stopwise-notes"]) == [
         "Left out trial sessions: 1.",

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.server.fhir.languages import language_for
+from stopwise.server.fhir.resources import language_for
 from tests.helpers import made_up_items, take
 from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, assert_r4, assert_valid, newest, opening
 

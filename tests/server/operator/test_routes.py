@@ -8,9 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 import stopwise as sw
-from stopwise.server.operator import bodies as operator_bodies
-from stopwise.server.operator import overview, predictions
-from stopwise.server.operator.design_equivalence import Likeness
+from stopwise.server.operator import bodies, overview
 from stopwise.server.sessions.auditing import Audit, audit
 from stopwise.server.storage import indexed_columns, schema, session_search
 from stopwise.server.storage.backups import back_up
@@ -31,7 +29,7 @@ def found(client, limit=2, **search):
     references, after = [], None
     while True:
         reply = client.post(SEARCH, headers=OPERATOR, json={"limit": limit, "after": after, **search})
-        page = operator_bodies.Found.model_validate_json(reply.text)
+        page = bodies.Found.model_validate_json(reply.text)
         references += [row.reference for row in page.results]
         if not (after := reply.json()["next"]):
             return references
@@ -58,7 +56,7 @@ def test_sessions_are_paged_filtered_and_counted_with_the_latest_activity_first(
     assert by_status == {"waiting": "ihg", "in_progress": "eac", "finished": "bd", "incomplete": "f"}
     assert [found(client, decision=decision) for decision in (0, 1, 2)] == [["d"], ["b"], []]
     assert found(client, decision=1, status="waiting") == found(client, decision=1, reference="d") == []
-    totals = operator_bodies.Totals.model_validate(get(client, "totals"))
+    totals = bodies.Totals.model_validate(get(client, "totals"))
     assert (totals.sessions, totals.waiting, totals.in_progress, totals.finished, totals.incomplete) == (9, 3, 3, 2, 1)
     assert [(each.decision, each.count) for each in totals.decisions] == [(0, 1), (1, 1)]
 
@@ -128,13 +126,13 @@ def test_several_traits_are_filtered_by_their_highest_decision_and_the_models_ar
     client = serve(design)
     low = Stored(client.store, design, reference="low").finish(1, response=0)
     mixed = Stored(client.store, design, reference="mixed")
-    while item := mixed.record.row["pending"]:
+    while item := mixed.record.pending:
         mixed.answer(2, design.bank.item(item).choices - 1 if int(item[1:]) % 3 == 0 else 0)
-    assert {trait["decision"] for trait in mixed.record.row["result"]["traits"].values()} == {0, 1}
+    assert {trait["decision"] for trait in mixed.record.result["traits"].values()} == {0, 1}
     assert [found(client, decision=decision) for decision in (0, 1)] == [["low"], ["mixed"]]
-    operator_bodies.Overview.model_validate(get(client, "overview"))
-    operator_bodies.Results.model_validate(get(client, "results"))
-    operator_bodies.Path.model_validate(client.get(f"/v1/sessions/{low.id}/path", headers=OPERATOR).json())
+    bodies.Overview.model_validate(get(client, "overview"))
+    bodies.Results.model_validate(get(client, "results"))
+    bodies.Path.model_validate(client.get(f"/v1/sessions/{low.id}/path", headers=OPERATOR).json())
 
 
 def test_neither_a_new_title_nor_unused_links_change_the_totals_or_the_comparison(serve, monkeypatch):
@@ -160,7 +158,7 @@ def test_follow_ups_are_not_set_beside_a_simulation_of_first_visits(serve):
     Stored(client.store, design, reference="ann", visit="2").begin(3).finish(4)
     shown = get(client, "overview")
     assert [shown[name] for name in ("compared", "left_out", "follow_ups")] == [1, 0, 1]
-    assert {row["name"] for row in shown["exposure"] if row["live"]} == set(first.record.row["result"]["items"])
+    assert {row["name"] for row in shown["exposure"] if row["live"]} == set(first.record.result["items"])
 
 
 def test_designs_are_alike_unless_something_that_affects_the_test_differs(tmp_path):
@@ -185,13 +183,12 @@ def test_designs_are_alike_unless_something_that_affects_the_test_differs(tmp_pa
         kept(items.with_columns(key=pl.lit("A"))),
         kept(items.with_columns(pl.col("a") * 2)),
     ]
-    likeness = Likeness(store)
-    assert [likeness.same_test(kept(), other) for other in alike + unlike] == [True] * 3 + [False] * 7
+    assert [overview.same_test(store, kept(), other) for other in alike + unlike] == [True] * 3 + [False] * 7
     store.engine.dispose()
 
 
 def test_totals_and_search_do_not_wait_for_the_simulation_which_runs_once(serve, monkeypatch):
-    client, compare, runs = serve(exam()), predictions.compare, []
+    client, compare, runs = serve(exam()), overview.compare, []
     begun, released = threading.Event(), threading.Event()
 
     def held(*arguments, **keywords):
@@ -199,7 +196,7 @@ def test_totals_and_search_do_not_wait_for_the_simulation_which_runs_once(serve,
         released.wait(60)
         return compare(*arguments, **keywords)
 
-    monkeypatch.setattr(predictions, "compare", held)
+    monkeypatch.setattr(overview, "compare", held)
     with ThreadPoolExecutor(2) as threads:
         overviews = [threads.submit(get, client, "overview") for _ in range(2)]
         begun.wait(60)
@@ -220,7 +217,8 @@ def test_most_answers_set_no_column_of_the_search_indexes(serve):
 
     sitting.answer(30)
     (update,) = updates
-    assert [name for name in indexed_columns.COLUMNS if name in update] == ["active_at"]
+    derived = ("status", "decision", "active_at", "listed_at", "search_key")
+    assert [name for name in derived if name in update] == ["active_at"]
 
 
 @pytest.mark.parametrize("name", ["format_1", "revision_0002", "revision_0003"])
@@ -236,18 +234,17 @@ def test_stored_sessions_are_found_after_migrating_and_in_a_backup(name, databas
         older.dispose()
 
     def activity(record):
-        return record.events[-1]["at"] if record.events else record.row["started_at"] or record.row["created_at"]
+        return record.events[-1].at if record.events else record.started_at or record.created_at
 
     open_database(database).dispose()
     back_up(database, tmp_path / "backup.db")
     for address in (database, str(tmp_path / "backup.db")):
         with read_only(address) as engine:
-            assert [record.row for page in Store(engine).records() for record in page] == [each.row for each in records]
+            assert [record for page in Store(engine).records() for record in page] == records
             for record in records:
-                row = record.row
-                typed = (row["reference"] or row["id"][:8]).upper()
-                matches = session_search.find(engine, row["name"], 9, [indexed_columns.status(row)], reference=typed)
-                assert (row["id"], activity(record)) in [(match["id"], match["active_at"]) for match in matches]
+                typed = (record.reference or record.id[:8]).upper()
+                matches = session_search.find(engine, record.name, 9, [indexed_columns.status(record)], reference=typed)
+                assert (record.id, activity(record)) in [(match.id, match.active_at) for match in matches]
 
 
 def test_a_database_of_revision_0003_keeps_opening(tmp_path):
@@ -255,6 +252,6 @@ def test_a_database_of_revision_0003_keeps_opening(tmp_path):
         store = Store(engine)
         assert audit(store) == Audit(tests=4, answers=8)
         rows = session_search.find(engine, "made-up", 9, reference="ZO")
-        assert [(row["reference"], row["language"]) for row in rows] == [("Zoë", None), ("Zoë", "fr"), ("zola", None)]
-        assert (rows[0]["visit"], rows[0]["previous"]["id"]) == ("week 4", rows[1]["id"])
-        assert store.design(rows[0]["design_id"]).presentation("fr").title == "Inventé"
+        assert [(row.reference, row.language) for row in rows] == [("Zoë", None), ("Zoë", "fr"), ("zola", None)]
+        assert (rows[0].visit, rows[0].previous["id"]) == ("week 4", rows[1].id)
+        assert store.design(rows[0].design_id).presentation("fr").title == "Inventé"

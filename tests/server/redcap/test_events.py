@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from stopwise.server.redcap import records as redcap
-from stopwise.server.redcap.events import with_events
+from stopwise.server.redcap.events import with_event_names
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.server.conftest import exam, profile
@@ -25,7 +25,7 @@ def test_visits_are_events_and_repeat_only_within_one(serve, database):
     table, notes = download()
     assert table.columns[:3] == ["record_id", "redcap_event_name", "sw_exam_session"]
     assert table["redcap_event_name", "sw_exam_side"].rows() == [("followup_1_arm_1", "ill"), ("week_4_arm_2", "well")]
-    assert table["sw_exam_change"].to_list() == [None, pytest.approx(later.record.row["result"]["change"], abs=1e-4)]
+    assert table["sw_exam_change"].to_list() == [None, pytest.approx(later.record.result["change"], abs=1e-4)]
     assert "'Follow-up 1' is the event followup_1_arm_1" in notes
     assert download("?events=false")[0][:, 1:3].rows() == [("sw_exam", 1), ("sw_exam", 2)]
 
@@ -62,7 +62,7 @@ def test_only_a_test_with_visits_has_their_fields_and_no_trait_takes_the_name_of
 )
 def test_a_label_gives_the_event_name_that_redcap_gives_it(label, event):
     tests = pl.DataFrame({"visit": [label]})
-    assert with_events(tests, tests["visit"])[0]["event"].to_list() == [event]
+    assert with_event_names(tests, tests["visit"])[0]["event"].to_list() == [event]
 
 
 def test_a_label_is_left_out_if_one_that_is_yet_to_come_is_cut_to_the_same_name(tmp_path):

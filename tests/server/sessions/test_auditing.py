@@ -15,7 +15,7 @@ from stopwise.server.sessions import steps
 from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database, read_only
-from stopwise.server.storage.store import Change, Store
+from stopwise.server.storage.store import Store
 from stopwise.simulation.metrics.agreement import Z_95
 from tests.cli.test_commands import run
 from tests.helpers import ROOT
@@ -23,7 +23,7 @@ from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
 from tests.server.processes import Server
 from tests.server.storage.test_waiting import eventually
-from tests.server.stored import Stored
+from tests.server.stored import Stored, advanced
 
 
 def old_database(folder, tampering=""):
@@ -79,7 +79,7 @@ def test_tampering_with_an_old_result_is_a_fault(tmp_path, reference, result):
 def test_rescoring_decides_only_on_tests_that_were_complete(tmp_path):
     with read_only(old_database(tmp_path)) as engine:
         store = Store(engine)
-        results = {record.row["reference"]: record.row["result"] for page in store.records() for record in page}
+        results = {record.reference: record.result for page in store.records() for record in page}
         rows = {row["reference"]: row for row in audit(store, "exam", results["timed out"]["items"]).rescored}
     assert rows["normal"]["new_decision"] is not None
     assert rows["timed out later"]["new_theta"] > 0 and rows["timed out later"]["new_decision"] is None
@@ -91,9 +91,9 @@ def overdue_sessions(database, design, count):
     store = Store(open_database(database))
     design_id = store.keep_design(design)
     made = [steps.begin(design_id, design) for _ in range(count)]
-    store.create([Change(steps.with_clock_running(change.row, time.time() - 100)) for change, _, _ in made])
+    store.create([steps.with_clock_running(record, time.time() - 100) for record, _, _ in made])
     store.engine.dispose()
-    return [(change.row["id"], token) for change, _, token in made]
+    return [(record.id, token) for record, _, token in made]
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_sessions_without_their_plugin_hold_up_no_other_time_out(serve, database
     ((id, _),) = overdue_sessions(database, exam(time_limit=60), 1)
     del RULES["house_rule"]
     client = serve(exam(), database)
-    eventually(lambda: client.store.record(id).row["result"])
+    eventually(lambda: client.store.record(id).result)
     found = audit(client.store)
     assert (found.tests, len(found.unchecked), found.faults) == (521, 520, [])
     assert "house_rule" in found.unchecked[0]["why"]
@@ -120,7 +120,7 @@ def test_a_plugin_that_fails_holds_up_no_other_time_out_or_audit(serve, tmp_path
     Sitting(client, "plugged").finish()
     register("house_rule")(lambda trace: 1 / 0)
     ((id, _),) = overdue_sessions(str(tmp_path / "tests.db"), exam(time_limit=60), 1)
-    eventually(lambda: client.store.record(id).row["result"])
+    eventually(lambda: client.store.record(id).result)
     found = audit(Store(client.store.engine))
     assert ([row["test"] for row in found.unchecked], found.tests, found.faults) == (["plugged"], 2, [])
 
@@ -133,7 +133,7 @@ def test_a_session_without_its_plugin_gets_a_clear_error_and_keeps_its_time(serv
     for reply in (without.get(sitting.url, headers=sitting.token), sitting.put(without, response=1)):
         assert reply.status_code == 503
         assert "restart it with the plugin" in reply.text and "house_rule" not in reply.text
-    assert without.store.record(sitting.state["id"]).row["started_at"] is None
+    assert without.store.record(sitting.state["id"]).started_at is None
     assert sitting.finish()["length"] == 3
 
 
@@ -153,17 +153,16 @@ def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
     )
     design_id, expected = store.keep_design(design), []
     for answers in [(0, 0), (0, 1), (1, 0), (1, 1)]:
-        change, live, _ = steps.begin(design_id, design, reference=str(answers))
-        store.apply([change])
+        record, live, _ = steps.begin(design_id, design, reference=str(answers))
+        store.create([record])
         for answer in answers:
-            reply = steps.Reply(change.row["pending"], answer)
-            change, live = steps.advance(design, store.record(change.row["id"]), live, reply, 1.0)
-            store.apply([change])
-        first, second = change.row["result"]["items"]
+            reply = steps.Reply(record.pending, answer)
+            record, live = advanced(store, design, record, reply, 1.0, live)
+        first, second = record.result["items"]
         alone = sw.score(design.bank, pl.DataFrame({second: [answers[1]]}), numbers="scores", first_category=0)[
             "theta"
         ][0]
-        if (alone >= 0) != change.row["result"]["decision"]:
+        if (alone >= 0) != record.result["decision"]:
             expected.append(str(answers))
     store.engine.dispose()
     said = run("audit", "--withdraw", first, "--out", "audit", cwd=tmp_path).stdout
@@ -174,11 +173,7 @@ def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
 @pytest.mark.parametrize(("engine", "faults"), [(3, 0), (4, 1)])
 def test_an_interval_from_the_standard_error_alone_is_confirmed_for_earlier_engines(tmp_path, engine, faults):
     store = Store(open_database(str(tmp_path / "tests.db")))
-    result = (
-        Stored(store, sw.Design(sw.demo_bank(), stop="items(2)", estimator="map"))
-        .finish(1, response=0)
-        .record.row["result"]
-    )
+    result = Stored(store, sw.Design(sw.demo_bank(), stop="items(2)", estimator="map")).finish(1, 0).record.result
     plain = {"score_lower": result["theta"] - Z_95 * result["se"], "score_upper": result["theta"] + Z_95 * result["se"]}
     assert result["score_lower"] < plain["score_lower"] - 0.01
     with store.engine.begin() as connection:

@@ -1,5 +1,7 @@
 """Stored tests whose shadow tests another assembler made. The banks are made up."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -14,6 +16,7 @@ from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.engine.test_blueprints import W4
 from tests.helpers import made_up_items, workload
+from tests.server.stored import advanced
 
 
 def with_passages():
@@ -44,13 +47,12 @@ def nearly_right(monkeypatch, error):
 def carry_on(store, design, id, random, most=100, live=None):
     for _ in range(most):
         record = store.record(id)
-        if record.row["pending"] is None:
+        if record.pending is None:
             return
-        item = design.bank.item(record.row["pending"])
+        item = design.bank.item(record.pending)
         skips = design.delivery.skip != "no" and random.random() < 0.1
         reply = steps.Reply(item.id, None, None if skips else int(random.integers(item.categories)))
-        change, live = steps.advance(design, record, live, reply, 0.0)
-        assert store.apply([change]) == [True]
+        _, live = advanced(store, design, record, reply, 0.0, live)
 
 
 def stored(folder, design, engine, count):
@@ -58,10 +60,9 @@ def stored(folder, design, engine, count):
     store, random = Store(open_database(str(folder / f"{engine}.db"))), np.random.default_rng(2)
     design_id, ids = store.keep_design(design), []
     for examinee in range(count):
-        change, live, _ = steps.begin(design_id, design, 5, examinee)
-        change.row["engine_version"] = engine
-        store.create([change])
-        ids.append(change.row["id"])
+        record, live, _ = steps.begin(design_id, design, 5, examinee)
+        store.create([replace(record, engine_version=engine)])
+        ids.append(record.id)
         carry_on(store, design, ids[-1], random, 100 if examinee % 3 else 4, live)
     return store, ids
 
@@ -75,7 +76,7 @@ def test_another_valid_item_is_confirmed_and_its_test_resumes(name, tmp_path, mo
     assert audit(claimed_new).faults, "The assemblers must disagree, and today's is held to its own choices."
     for id in ids:
         carry_on(old, design, id, np.random.default_rng(3))
-    assert all(old.record(id).row["result"]["complete"] for id in ids)
+    assert all(old.record(id).result["complete"] for id in ids)
     found = audit(old)
     assert (found.tests, found.faults, found.unchecked) == (9, [], [])
 
@@ -94,8 +95,7 @@ def test_items_that_no_good_shadow_test_gives_are_faults(name, tmp_path, monkeyp
 def test_without_a_blueprint_only_an_item_of_equal_value_is_confirmed(difficulty, faults, tmp_path):
     bank = sw.read_bank(pl.DataFrame({"id": ["A", "B", "C"], "a": 1.0, "b": [0.1, difficulty, 2.0]}), D=1)
     design, store = sw.Design(bank, selector="mpwi", stop="items(2)"), Store(open_database(str(tmp_path / "old.db")))
-    change, live, _ = steps.begin(store.keep_design(design), design)
-    change.row.update(engine_version=1, pending="B" if live.next_item.id == "A" else "A")
-    store.create([change])
-    carry_on(store, design, change.row["id"], np.random.default_rng(1))
+    record, live, _ = steps.begin(store.keep_design(design), design)
+    store.create([replace(record, engine_version=1, pending="B" if live.next_item.id == "A" else "A")])
+    carry_on(store, design, record.id, np.random.default_rng(1))
     assert len(audit(store).faults) == faults

@@ -17,7 +17,7 @@ from stopwise.files.reading import DEMO_DESIGN
 from stopwise.server import running
 from stopwise.server.operator.file_routes import MOST_LINKS
 from stopwise.server.sessions.auditing import audit
-from stopwise.server.sessions.first_items import first_items
+from stopwise.server.sessions.links import first_items
 from tests.cli.test_commands import STOPWISE, run
 from tests.engine.test_solver_limits import BANK, SUMS
 from tests.helpers import made_up_bank, made_up_items
@@ -60,7 +60,7 @@ def test_each_link_opens_with_its_persons_settings(serve, database):
         ("2", "Bo\vReed"),
         ("3", None),
     ]
-    assert [(row["language"], row["time_limit"], row["exclude"]) for row in stored(client)] == [
+    assert [(row.language, row.time_limit, row.exclude) for row in stored(client)] == [
         ("fr", 660, ["Q1", "Q2"]),
         ("fr", 600, []),
         ("en", 600, []),

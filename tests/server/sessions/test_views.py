@@ -5,13 +5,13 @@ import pytest
 
 import stopwise as sw
 from stopwise.files.output.writing import write_table
-from stopwise.server.exports.tables import exported
 from stopwise.server.sessions import marking
 from tests.helpers import made_up_bank, made_up_items
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
 from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, opening
 from tests.server.processes import OPERATOR
+from tests.server.stored import exported
 
 
 def disagreeing(**delivery):

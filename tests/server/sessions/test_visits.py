@@ -3,6 +3,7 @@
 import io
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -12,7 +13,8 @@ import stopwise as sw
 from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema, session_search
 from stopwise.server.storage.database import open_database
-from stopwise.server.storage.store import Change, Store
+from stopwise.server.storage.records import Write
+from stopwise.server.storage.store import Store
 from tests.helpers import ROOT, made_up_items
 from tests.server.api.test_session_routes import CHANGE, FOLLOW_UP, Sitting
 from tests.server.conftest import TRAITS, exam, profile
@@ -137,18 +139,18 @@ def test_an_early_look_leaves_no_aim_behind_if_the_latest_result_cannot_be_compa
 def test_a_timed_visit_never_begins_again(serve):
     client = serve(mood(delivery=sw.Delivery(time_limit=600)))
     timed = begun(visit(client, "2"))
-    before = client.store.record(timed.state["id"]).row
+    before = client.store.record(timed.state["id"])
     visit(client, "1").finish(HIGHEST)
-    assert client.store.record(begun(timed).state["id"]).row == before
+    assert client.store.record(begun(timed).state["id"]) == before
     assert timed.finish(0)["previous_id"] is None
 
 
 def test_a_look_that_loses_the_race_with_the_first_answer_changes_nothing(serve, database):
     client = serve(mood(), database)
     sitting = begun(visit(client, "1"))
-    looked = client.store.record(sitting.state["id"]).row
+    looked = client.store.record(sitting.state["id"])
     sitting.answer(1)
-    assert client.store.apply([Change(looked, 1)]) == [False]
+    assert client.store.apply([Write(looked, 1)]) == [False]
 
 
 def test_a_client_that_only_answers_begins_the_visit_and_a_first_item_that_is_out_of_date_is_refused(serve, database):
@@ -259,7 +261,7 @@ def test_the_audit_notices_another_earlier_score_and_rescores_a_follow_up(serve)
     second = visit(client, "2")
     withdrawn = second.finish(0)["items"][-1]
     assert second.state["id"] in [row["id"] for row in audit(client.store, withdrawn=[withdrawn]).rescored]
-    previous = client.store.record(second.state["id"]).row["previous"]
+    previous = client.store.record(second.state["id"]).previous
     previous["estimates"]["theta"][1] += 0.01
     with client.store.engine.begin() as connection:
         connection.execute(schema.sessions.update().where(schema.sessions.c.visit == "2").values(previous=previous))
@@ -270,7 +272,7 @@ def test_results_stored_without_the_newer_fields_are_shown_and_followed_up(serve
     client = DescribedClient(serve(profile(show_score=True)))
     old = Sitting(client, reference="ann")
     old.finish(HIGHEST)
-    result = client.client.store.record(old.state["id"]).row["result"]
+    result = client.client.store.record(old.state["id"]).result
     for part in (result, *result["traits"].values()):
         for name in ("side", *CHANGE):
             del part[name]
@@ -288,27 +290,27 @@ def test_a_result_of_the_first_release_is_a_baseline_only_if_it_was_complete(tmp
         connection.executescript("UPDATE stopwise_sessions SET reference = 'ann'")
     store = Store(open_database(str(tmp_path / "old.db")))
     (old, _), *_ = store.records()
-    design = store.design(old.row["design_id"])
+    design = store.design(old.design_id)
     cut_short = Stored(store, design, reference="ann").answer(1).time_out(2)
-    unmarked = {name: value for name, value in cut_short.record.row["result"].items() if name != "complete"}
+    unmarked = {name: value for name, value in cut_short.record.result.items() if name != "complete"}
     with store.engine.begin() as connection:
         that_one = schema.sessions.update().where(schema.sessions.c.id == cut_short.id)
-        connection.execute(that_one.values(result=unmarked, status="finished", finished_at=old.row["finished_at"] + 1))
-    row = Stored(store, design, reference="ann", visit="2").begin(3).finish(4).record.row
-    assert row["previous"]["id"] == old.row["id"]
-    assert row["result"]["change"] == pytest.approx(row["result"]["theta"] - old.row["result"]["theta"], abs=1e-6)
+        connection.execute(that_one.values(result=unmarked, status="finished", finished_at=old.finished_at + 1))
+    row = Stored(store, design, reference="ann", visit="2").begin(3).finish(4).record
+    assert row.previous["id"] == old.id
+    assert row.result["change"] == pytest.approx(row.result["theta"] - old.result["theta"], abs=1e-6)
     store.engine.dispose()
 
 
 def test_the_earlier_result_is_found_through_the_index_of_references(database):
     store, statements = Store(open_database(database)), []
-    row = Stored(store, exam(), reference="ann", visit="1").finish(1).record.row
-    copies = [row | {"id": str(n), "number": 10 + n, "reference": str(n)} for n in range(300)]
-    store.create([Change(copy) for copy in copies])
+    row = Stored(store, exam(), reference="ann", visit="1").finish(1).record
+    copies = [replace(row, id=str(n), reference=str(n)) for n in range(300)]
+    store.create(copies)
     with store.engine.begin() as connection:
         connection.exec_driver_sql("ANALYZE" if store.engine.dialect.name == "postgresql" else "SELECT 1")
     sa.event.listen(store.engine, "before_cursor_execute", lambda *given: statements.append(given[2:4]))
-    assert len(session_search.results_before(store.engine, row | {"visit": "2"})) == 1
+    assert len(session_search.of_people(store.engine, "exam", ["ann"], ["finished"])) == 1
     statement, values = statements[-1]
     with store.engine.connect() as connection:
         explain = "EXPLAIN QUERY PLAN" if store.engine.dialect.name == "sqlite" else "EXPLAIN"

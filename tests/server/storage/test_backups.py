@@ -18,7 +18,6 @@ import stopwise as sw
 from stopwise.cli import databases, delivery
 from stopwise.cli.options import TableOptions
 from stopwise.files.reading import DEMO_DESIGN
-from stopwise.server.exports.tables import exported
 from stopwise.server.sessions.auditing import Audit, audit
 from stopwise.server.sessions.steps import hashed
 from stopwise.server.storage.backups import back_up
@@ -29,6 +28,7 @@ from tests.helpers import made_up_items
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
 from tests.server.storage.test_waiting import eventually
+from tests.server.stored import exported
 
 
 def audited(database):
@@ -166,11 +166,12 @@ def test_nothing_is_stored_for_a_bank_whose_examinees_would_mark_themselves(tmp_
 def test_tokens_are_on_disk_before_their_sessions_are_stored(tmp_path, monkeypatch):
     create, out = Store.create, tmp_path / "links.csv"
 
-    def create_after_looking(store, changes):
+    def create_after_looking(store, rows):
+        rows = list(rows)
         tokens = pl.read_csv(tmp_path / "links.unconfirmed.csv")["url"].str.split("#").list.last()
-        assert [hashed(token) for token in tokens] == [change.row["token_hash"] for change in changes]
+        assert [hashed(token) for token in tokens] == [row.token_hash for row in rows]
         assert not out.exists()
-        create(store, changes)
+        create(store, rows)
 
     monkeypatch.setattr(Store, "create", create_after_looking)
     delivery.links(design=DEMO_DESIGN, count=3, database=str(tmp_path / "tests.db"), out=out)

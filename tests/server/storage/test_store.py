@@ -6,15 +6,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import stopwise as sw
-from stopwise.server.exports.tables import exported
 from stopwise.server.sessions import steps
 from stopwise.server.sessions.auditing import Audit, audit
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database, read_only
-from stopwise.server.storage.store import Change, Record, Store
+from stopwise.server.storage.records import Write
+from stopwise.server.storage.store import Store
 from tests.helpers import ROOT, as_row
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
+from tests.server.stored import exported
 
 
 def test_the_migrations_give_the_schema_and_a_newer_one_is_refused(database):
@@ -90,17 +91,16 @@ def test_rescoring_with_an_item_withdrawn(serve, database):
         audit(client.store, withdrawn=["Q99"])
 
 
-def test_of_the_changes_that_race_in_one_transaction_the_first_applies(database):
+def test_of_the_writes_that_race_in_one_transaction_the_first_applies(database):
     design, store = exam(time_limit=60), Store(open_database(database))
     created, _, _ = steps.begin(store.keep_design(design), design)
     store.create([created])
-    row = created.row
-    early, late = (Change(steps.with_clock_running(row, now), 1) for now in (10.0, 20.0))
+    early, late = (Write(steps.with_clock_running(created, now), 1) for now in (10.0, 20.0))
     right, wrong = (
-        steps.advance(design, Record(early.row), None, steps.Reply(row["pending"], response), 30.0)[0]
+        Write(steps.advance(design, early.record, None, steps.Reply(created.pending, response), 30.0)[0], 1)
         for response in (1, 0)
     )
     assert store.apply([early, late, right, wrong]) == [True, False, True, False]
-    stored = store.record(row["id"])
-    assert (stored.row["deadline"], [event["response"] for event in stored.events]) == (70.0, [1])
+    stored = store.record(created.id)
+    assert (stored.deadline, [event.response for event in stored.events]) == (70.0, [1])
     store.engine.dispose()

@@ -71,7 +71,7 @@ def test_commits_are_durable_whatever_the_database_defaults_to(serve, postgres):
 def test_a_sql_ascii_database_keeps_any_text(serve, postgres):
     client = serve(exam(title="Müdigkeit"), postgres.new_database("SQL_ASCII"))
     Sitting(client, reference="Zoë 李").finish()
-    assert [row["reference"] for row in client.store.page("exam", 0, 5)] == ["Zoë 李"]
+    assert [row.reference for row in client.store.page("exam", 0, 5)] == ["Zoë 李"]
     assert audit(client.store) == Audit(tests=1, answers=3)
 
 

@@ -5,30 +5,29 @@ import secrets
 import time
 from collections import OrderedDict
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 
 from stopwise.server.api.addresses import client_address
-from stopwise.server.config import Config
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import RefusalError, hashed
-from stopwise.server.storage.store import Record
+from stopwise.server.sessions.steps import hashed
+from stopwise.server.storage.records import Record
 
 _BURST_SECONDS, _MOST_BUCKETS = 10, 100_000
 
 
 class Access:
-    def __init__(self, config: Config, runner: Runner) -> None:
-        self._config, self._runner = config, runner
+    def __init__(self, runner: Runner) -> None:
+        self._config, self._runner = runner.config, runner
         self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
 
     def is_operator(self, request: Request) -> bool:
         return _presents(request, self._config.api_key)
 
-    def operator(self, request: Request) -> None:
+    async def operator(self, request: Request) -> None:
         if not self.is_operator(request):
             raise self._denial(request, "the operator's key")
 
-    def fhir_client(self, request: Request) -> None:
+    async def fhir_client(self, request: Request) -> None:
         if self.is_operator(request) or (self._config.fhir_key and _presents(request, self._config.fhir_key)):
             return
         if not self._config.open_fhir:
@@ -41,8 +40,8 @@ class Access:
         record = await self._runner.record(id, fresh) if token and re.fullmatch(r"[0-9a-f]{24}", id) else None
         if operator:
             if record is None:
-                raise RefusalError(404, "There is no such session.")
-        elif record is not None and secrets.compare_digest(hashed(token), record.row["token_hash"]):
+                raise HTTPException(404, "There is no such session.")
+        elif record is not None and secrets.compare_digest(hashed(token), record.token_hash):
             self.spend(request, id)
         else:
             raise self._denial(request, "the session's token or the operator's key")
@@ -58,11 +57,11 @@ class Access:
         if len(self._buckets) > _MOST_BUCKETS:
             self._buckets.popitem(last=False)
         if left < 1:
-            raise RefusalError(429, "Too many requests. Wait a moment.")
+            raise HTTPException(429, "Too many requests. Wait a moment.")
 
-    def _denial(self, request: Request, credential: str) -> RefusalError:
+    def _denial(self, request: Request, credential: str) -> HTTPException:
         self.spend(request)
-        return RefusalError(401, f"Send {credential} as Authorization: Bearer.")
+        return HTTPException(401, f"Send {credential} as Authorization: Bearer.")
 
 
 def _bearer(request: Request) -> str:

@@ -2,9 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from stopwise.engine.randomness import LARGEST_SEED
+from stopwise.server.sessions.fields import Score
+from stopwise.server.storage.indexed_columns import Status
 
 
 def _printable(text: str) -> str:
@@ -16,13 +18,11 @@ def _printable(text: str) -> str:
 Text = Annotated[str, Field(max_length=1_000), AfterValidator(_printable)]
 
 
-class _Sent(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+class Exact(BaseModel, extra="forbid", strict=True):
+    pass
 
 
-class NewSession(_Sent):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"reference": "1001"}]})
-
+class NewSession(Exact, json_schema_extra={"examples": [{"reference": "1001"}]}):
     seed: int | None = Field(
         None, ge=0, le=LARGEST_SEED, description="With `examinee`, reproduces that examinee of `compare`."
     )
@@ -41,9 +41,7 @@ class NewSession(_Sent):
     language: Text | None = Field(None, description="One of the design's languages, such as `fr`. By default its own.")
 
 
-class Answer(_Sent):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"item": "T01", "response": 0}]})
-
+class Answer(Exact, json_schema_extra={"examples": [{"item": "T01", "response": 0}]}):
     item: str | int
     response: int | None = Field(None, description="The index of the option as shown, from 0.")
     score: int | None = Field(None, description="The score category instead. It needs the operator's key.")
@@ -81,53 +79,9 @@ class ShownItem(_Worded):
     passage: ShownPassage | None = Field(description="What is to be read with this item.")
 
 
-class Change(BaseModel):
-    """For the operator only. All are null unless the test was compared with an earlier one."""
-
-    change: float | None = Field(None, description="Theta less the earlier theta. For the operator only.")
-    change_se: float | None = None
-    changed: Literal[-1, 0, 1] | None = Field(
-        None, description="1 for a reliable rise, -1 for a reliable fall, and otherwise 0. Null if incomplete."
-    )
-    score_change: float | None = Field(None, description="The change on the reporting scale.")
-    score_change_se: float | None = None
-
-
-class Visit(BaseModel):
-    """For the operator only."""
-
-    visit: str | None = None
-    previous_id: str | None = Field(None, description="The session whose result was the last when this one began.")
-    previous_visit: str | None = Field(None, description="That session's visit.")
-    not_compared: str | None = Field(None, description="Why no change is measured from that session, if none is.")
-
-
-class TraitScore(Change):
-    theta: float | None = Field(description="Null without answers, and for a token if the decision disagrees with it.")
-    se: float | None
-    score: float | None
-    score_se: float | None
-    score_lower: float | None
-    score_upper: float | None
-    length: int
-    reason: str = Field(description="For a token, a complete follow-up has only `finished`.")
-    decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
-    side: str | None = Field(description="The decision's name, if the design names the `sides` of its cuts.")
-    score_disagrees: bool | None = Field(None, description="For the operator only.")
-
-
-class Score(Visit, TraitScore):
-    """Where several traits are measured, the whole test has no theta, score or decision: see `traits`."""
-
-    scale: str | None
-    items: list[str] = Field([], description="For the operator only.")
-    complete: bool | None = Field(description="Null in a result that was stored without it.")
-    traits: dict[str, TraitScore] = Field({}, description="Each measured trait by name, if the bank has several.")
-
-
 class State(BaseModel):
     id: str
-    status: Literal["waiting", "in_progress", "finished", "incomplete"]
+    status: Status
     position: int = Field(description="That of the pending item, from 1.")
     item: ShownItem | None = Field(description="Null when the test is over.")
     result: Score | None = Field(description="A token sees it only if the design shows scores.")

@@ -8,7 +8,7 @@ from stopwise.design.design import Design
 from stopwise.design.wording.languages import LABELS
 from stopwise.design.wording.presentation import Presentation
 from stopwise.server.sessions.steps import measured_traits
-from stopwise.server.storage.store import Row
+from stopwise.server.storage.records import SessionRow
 
 _DECISIONS = ("above", "below", "level")
 
@@ -35,8 +35,8 @@ class Page(WrittenIn):
     available: bool = Field(description="False if only the operator's key can answer.")
 
 
-def page_of(design: Design, row: Row, available: bool) -> Page:
-    delivery, shown, own = design.delivery, design.presentation(row["language"]), design.presentation()
+def page_of(design: Design, row: SessionRow, available: bool) -> Page:
+    delivery, shown, own = design.delivery, design.presentation(row.language), design.presentation()
     instructions_borrowed = shown.language != own.language and shown.instructions == own.instructions
     # Even the traits' names are told only to somebody who will see their scores.
     traits = measured_traits(design) if delivery.show_score else {}
@@ -51,8 +51,8 @@ def page_of(design: Design, row: Row, available: bool) -> Page:
         borrowed_instructions=_written_in(own) if instructions_borrowed else None,
         skip=delivery.skip != "no",
         skip_counts_as=None if delivery.skip == "no" else delivery.skip,
-        time_limit=row["time_limit"],
-        started=row["started_at"] is not None,
+        time_limit=row.time_limit,
+        started=row.started_at is not None,
         cuts=len(design.cuts_in_force),
         cuts_by_trait={name: len(stopping.cuts) for name, stopping in traits.items()},
         names_sides=shown.language == own.language

@@ -1,47 +1,46 @@
 """The part of the HTTP API with which a test is taken."""
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse
 
-from stopwise.design.design import Design
 from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
 from stopwise.server.api.middleware import Metrics
 from stopwise.server.api.page import Page, page_of
 from stopwise.server.sessions import marking, views
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import RefusalError, Reply
-from stopwise.server.storage.store import Record, Row
+from stopwise.server.sessions.steps import Reply
+from stopwise.server.storage.records import Record
 
 
-def add_session_routes(app: FastAPI, runner: Runner, access: Access, metrics: Metrics, trying: bool = False) -> None:
-    async def may_mark_itself(row: Row, design: Design) -> bool:
-        if trying and row["design_id"] in runner.serving.values():
+def add_session_routes(app: FastAPI, runner: Runner, access: Access, metrics: Metrics) -> None:
+    async def may_mark_itself(record: Record) -> bool:
+        if runner.config.trying and record.design_id in runner.config.serving.values():
             return True
         # A test that an earlier engine has under way ends on the terms on which it began.
-        if row["engine_version"] == 1 and row["position"] > 1:
+        if record.engine_version == 1 and record.position > 1:
             return True
         # Links that were made before the design stated its kind follow the design that is served under that name.
-        served = runner.serving.get(row["name"])
-        if served is None or marking.kind_of(design) is not None:
+        served = runner.config.serving.get(record.name)
+        if served is None or marking.kind_of(await runner.design(record.design_id)) is not None:
             return False
         return (await runner.design(served)).settings.delivery.kind == "questionnaire"
 
     async def state(record: Record, operator: bool) -> JSONResponse:
-        return JSONResponse(views.state(await runner.design(record.row["design_id"]), record.row, operator))
+        return JSONResponse(views.state(await runner.design(record.design_id), record, operator))
 
     @app.put("/v1/sessions/{id}/answers/{position}", response_model=bodies.State, tags=["token or operator"])
     async def answer(request: Request, id: str, position: int, body: bodies.Answer) -> JSONResponse:
         """Answer the pending item. It is durable before the reply. A repeat changes nothing; another answer is 409."""
         record, operator = await access.session(request, id, fresh=False)
         if body.score is not None and not operator:
-            raise RefusalError(403, "Only the operator may send a score.")
+            raise HTTPException(403, "Only the operator may send a score.")
         if body.response is not None and not operator:
-            design = await runner.design(record.row["design_id"])
-            if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record.row, design):
-                raise RefusalError(403, str(marking.why_tokens_cannot_answer(design)))
+            design = await runner.design(record.design_id)
+            if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record):
+                raise HTTPException(403, str(marking.why_tokens_cannot_answer(design)))
         record, is_new = await runner.answer(record, position, Reply(str(body.item), body.response, body.score))
-        metrics.answers.labels(record.row["name"]).inc(is_new)
+        metrics.answers.labels(record.name).inc(is_new)
         return await state(record, operator)
 
     @app.get("/v1/sessions/{id}", response_model=bodies.State, tags=["token or operator"])
@@ -53,7 +52,7 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access, metrics: Me
     @app.get("/v1/sessions/{id}/page", tags=["token or operator"])
     async def page(request: Request, id: str) -> Page:
         """The test page's wording and settings. It shows no item and does not start the clock."""
-        row = (await access.session(request, id))[0].row
-        design = await runner.design(row["design_id"])
-        available = not marking.self_marked_items(design) or await may_mark_itself(row, design)
-        return page_of(design, row, available or row["pending"] is None)
+        record, _ = await access.session(request, id)
+        design = await runner.design(record.design_id)
+        available = not marking.self_marked_items(design) or await may_mark_itself(record)
+        return page_of(design, record, available or record.pending is None)

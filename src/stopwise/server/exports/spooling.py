@@ -17,7 +17,7 @@ class SpooledTable:
         self.height = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._sizes: list[int] = []
-        self._headings = pl.DataFrame()
+        self._headings = pl.DataFrame({"id": []})
 
     def __enter__(self) -> Self:
         return self
@@ -26,7 +26,7 @@ class SpooledTable:
         self._file.close()
 
     def add(self, page: pl.DataFrame) -> None:
-        self._headings = pl.concat([self._headings, page.clear()], how="diagonal")
+        self._headings = pl.concat([self._headings, page.clear()], how="diagonal_relaxed")
         if page.height:
             self._sizes.append(self._file.write(page.write_ipc(None, compression="zstd").getvalue()))
             self.height += page.height
@@ -35,10 +35,7 @@ class SpooledTable:
         """Each has all the columns."""
         self._file.seek(0)
         for size in self._sizes:
-            yield pl.concat([self._headings, pl.read_ipc(self._file.read(size))], how="diagonal")
-
-    def whole(self) -> pl.DataFrame:
-        return pl.concat([self._headings, *self.pages()])
+            yield pl.concat([self._headings, pl.read_ipc(self._file.read(size))], how="diagonal_relaxed")
 
     def csv(self) -> Iterator[bytes]:
         yield as_csv(self._headings)

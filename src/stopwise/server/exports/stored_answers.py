@@ -12,7 +12,8 @@ from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 from stopwise.server.exports.item_versions import Versions
 from stopwise.server.sessions.steps import TRIAL
-from stopwise.server.storage.store import Record, Store, UnloadableError
+from stopwise.server.storage.records import Record
+from stopwise.server.storage.store import Store, UnloadableError
 
 
 @dataclass(frozen=True)
@@ -101,15 +102,15 @@ def _answered(records: Iterable[Record], name: str, notes: list[str]) -> list[_T
     """Unfinished tests count: to leave out those who gave up would select people by their answers."""
     tests, left_out = [], Counter[str]()
     for record in records:
-        row, events = record.row, [event for event in record.events if event["category"] is not None]
+        row, events = record, [event for event in record.answers_in_force() if event.category is not None]
         if not events:
             left_out["without answers"] += 1
-        elif row["reference"] == TRIAL:
+        elif row.reference == TRIAL:
             left_out["as trials"] += 1
         else:
-            items, categories = ([event[field] for event in events] for field in ("item", "category"))
-            options = [-1 if event["response"] is None else event["response"] for event in events]
-            about = row["id"], row["reference"], row["design_id"], row["result"] is not None, row["started_at"]
+            items, categories = ([getattr(event, field) for event in events] for field in ("item", "category"))
+            options = [-1 if event.response is None else event.response for event in events]
+            about = row.id, row.reference, row.design_id, row.result is not None, row.started_at or 0
             tests.append(_Test(*about, items, categories, options))
     notes += [f"{count:,} of the tests left out {why}" for why, count in left_out.items()]
     if not tests:

@@ -2,18 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 
-class _Exact(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Exact(BaseModel, extra="forbid"):
+    pass
 
 
-class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class Extension(_Open):
+class Extension(BaseModel, extra="allow"):
     url: str
 
 
@@ -69,7 +65,7 @@ class ContainedQuestionnaire(_Questionnaire):
     item: list[QuestionnaireItem]
 
 
-class ClientResource(_Open):
+class ClientResource(BaseModel, extra="allow"):
     """Any other resource that the client put in `contained`."""
 
     resourceType: str = Field(json_schema_extra={"not": {"const": "Questionnaire"}})
@@ -86,7 +82,7 @@ class AnsweredItem(_Exact):
     item: list["AnsweredItem"] = []
 
 
-class QuestionnaireResponse(_Open):
+class QuestionnaireResponse(BaseModel, extra="allow"):
     """Other elements, such as `subject`, come back as the client sent them."""
 
     resourceType: Literal["QuestionnaireResponse"]

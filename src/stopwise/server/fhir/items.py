@@ -7,7 +7,8 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
 from stopwise.design.design import Design
-from stopwise.server.fhir.resources import CORE, Resource, resource_id
+from stopwise.server.fhir.resources import CORE, resource_id
+from stopwise.server.storage.records import Json
 
 INSTRUCTIONS, PASSAGE, PASSAGE_TEXT = "stopwise-instructions", "stopwise-passage", "stopwise-passage-text"
 _CLIENTS_MARKDOWN = MarkdownIt("commonmark").enable("table")
@@ -38,14 +39,14 @@ class Form:
         self._wording, self._system = design.presentation(language), option_system(design, base)
         self._required = design.delivery.skip == "no"
 
-    def items(self, chosen: Mapping[str, int | None], current: str | None) -> tuple[list[Resource], list[Resource]]:
+    def items(self, chosen: Mapping[str, int | None], current: str | None) -> tuple[list[Json], list[Json]]:
         """The items for the Questionnaire and those for the response, which nest alike.
 
         Only the current question and its passage have their pictures. The client sends everything back each time, so
         its requests would otherwise outgrow the limit in the middle of a test.
         """
-        questions: list[Resource] = []
-        answers: list[Resource] = []
+        questions: list[Json] = []
+        answers: list[Json] = []
         if text := self._wording.instructions:
             script = {"language": self._wording.language, "direction": self._wording.direction}
             words = _words("text", text, self._wording.instructions_html, script, pictures=True)
@@ -64,7 +65,7 @@ class Form:
             answers += given
         return questions, answers
 
-    def _group(self, number: int, passage: Resource, questions: list[Resource], pictures: bool) -> Resource:
+    def _group(self, number: int, passage: Json, questions: list[Json], pictures: bool) -> Json:
         words = _words("text", passage["text"], passage["html"], passage, pictures)
         return {
             "linkId": f"{PASSAGE}.{number}",
@@ -74,7 +75,7 @@ class Form:
             "item": [{"linkId": f"{PASSAGE_TEXT}.{number}", "type": "display", **words}, *questions],
         }
 
-    def _question(self, item: Resource, pictures: bool) -> Resource:
+    def _question(self, item: Json, pictures: bool) -> Json:
         html = item["html"] or {}
         labels = item["options"] or [str(index) for index in range(item["choices"])]
         rendered = html.get("options") or [None] * len(labels)
@@ -92,13 +93,13 @@ class Form:
         }
 
 
-def _answer(question: Resource, option: int) -> Resource:
+def _answer(question: Json, option: int) -> Json:
     coding = question["answerOption"][option]["valueCoding"]
     plain = {name: coding[name] for name in ("system", "code", "display")}
     return {"linkId": question["linkId"], "answer": [{"valueCoding": plain}]}
 
 
-def _words(element: str, text: str, html: str | None, script: Resource, pictures: bool) -> Resource:
+def _words(element: str, text: str, html: str | None, script: Json, pictures: bool) -> Json:
     """A string element, and for Markdown the extensions that say how it looks in `script`'s language and direction."""
     if not html:
         return {element: text}

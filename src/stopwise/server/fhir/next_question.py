@@ -10,18 +10,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from fastapi import HTTPException
+from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from stopwise.design.design import Design
 from stopwise.irt.item import Item
-from stopwise.result import Result
-from stopwise.server.fhir import resources as fhir
 from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form, option_system
-from stopwise.server.fhir.languages import language_for
-from stopwise.server.fhir.resources import Resource
+from stopwise.server.fhir.resources import language_for, now, questionnaire
 from stopwise.server.fhir.scores import SCORES, score_items
-from stopwise.server.sessions.steps import RefusalError
+from stopwise.server.storage.records import Json
 from stopwise.session import Session
 
 _SEED = "urn:stopwise:seed"
@@ -73,11 +71,11 @@ def _read(content: bytes) -> Any:
         # Unlike json.loads, this refuses half a surrogate pair, and nesting too deep to write.
         body = from_json(content.decode("utf-8-sig"))
     except ValueError as error:
-        raise RefusalError(400, f"The body is not JSON in UTF-8: {error}.") from None
+        raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
     try:
         json.dumps(body, allow_nan=False)
     except ValueError:
-        raise RefusalError(400, "The body holds NaN, Infinity or a number that is too large, such as 1e999.") from None
+        raise HTTPException(400, "The body holds NaN, Infinity or a number that is too large, such as 1e999.") from None
     return body
 
 
@@ -91,8 +89,8 @@ class Exchange:
                 (body,) = (each["resource"] for each in body["parameter"] if each["name"] == "questionnaire-response")
             self._sent, self._response = body, _Response.model_validate(body)
             (self._asked,) = (each for each in self._response.contained if each.resourceType == "Questionnaire")
-        except (ValidationError, TypeError, KeyError, ValueError):
-            raise RefusalError(
+        except (TypeError, KeyError, ValueError):
+            raise HTTPException(
                 400, "Send a QuestionnaireResponse, bare or in Parameters, that contains one Questionnaire."
             ) from None
 
@@ -102,14 +100,17 @@ class Exchange:
         name = next(iter(self._asked.derivedFrom), self._asked.url or self._asked.id)
         return name.partition("|")[0].rpartition("/")[2]
 
-    def reply(self, design: Design, base: str) -> Resource:
+    def reply(self, design: Design, base: str) -> Json:
         language = self._language(design)
         session, chosen = self._replay(design, base)
-        form = Form(design, language, base)
-        questions, answers = form.items(chosen, session.next_item.id if session.next_item else None)
-        score_questions, scores = score_items(design, session.result)
-        answers += scores
-        canonical = fhir.questionnaire(design, base, language)
+        pending, status = session.next_item.id if session.next_item else None, "in-progress"
+        questions, answers = Form(design, language, base).items(chosen, pending)
+        if session.result:
+            score_questions, scores = score_items(design, session.result)
+            questions += score_questions
+            answers += scores
+            status = "completed" if session.result.complete else "stopped"
+        canonical = questionnaire(design, base, language)
         contained = {
             "resourceType": "Questionnaire",
             "id": self._asked.id,
@@ -118,7 +119,7 @@ class Exchange:
             "title": canonical["title"],
             "derivedFrom": [canonical["url"]],
             "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
-            "item": questions + score_questions,
+            "item": questions,
         }
         others = [each for each in self._sent["contained"] if each["resourceType"] != "Questionnaire"]
         reply = {name: value for name, value in self._sent.items() if name not in _REBUILT and value not in ([], None)}
@@ -126,8 +127,8 @@ class Exchange:
             "language": language,
             "contained": [contained, *others],
             "questionnaire": f"#{self._asked.id}",
-            "authored": fhir.now(),
-            "status": _status(session.result),
+            "authored": now(),
+            "status": status,
         }
         return reply | {"item": answers} if answers else reply
 
@@ -141,7 +142,7 @@ class Exchange:
         """The session, and the option chosen for each question so far, which is None after a skip."""
         seed = next((each.valueString or "" for each in self._asked.extension if each.url == _SEED), None)
         if seed is not None and not re.fullmatch(r"[0-9]{1,18}", seed):
-            raise RefusalError(400, "Send the contained Questionnaire back as it was received.")
+            raise HTTPException(400, "Send the contained Questionnaire back as it was received.")
         session = design.start(None if seed is None else int(seed))
         answers: dict[str, list[_Answer]] = defaultdict(list)
         for answered in _flat(self._response.item):
@@ -152,7 +153,7 @@ class Exchange:
                 continue
             item = session.next_item
             if item is None or item.id != offered:
-                raise RefusalError(
+                raise HTTPException(
                     422,
                     "The questions do not follow from the answers. After changing one, drop the questions after it.",
                 )
@@ -160,7 +161,7 @@ class Exchange:
                 chosen[offered] = option = _option_chosen(item, option_system(design, base), answers[offered])
                 session.answer(offered, item.category(option))
             elif design.delivery.skip == "no":
-                raise RefusalError(400, f"{offered} is required, but has no answer.")
+                raise HTTPException(400, f"{offered} is required, but has no answer.")
             else:
                 chosen[offered] = None
                 session.skip(offered)
@@ -177,14 +178,8 @@ def _option_chosen(item: Item, system: str, answers: list[_Answer]) -> int:
     """By system and code, which are the same in every language."""
     given = {(answer.valueCoding.system, answer.valueCoding.code) for answer in answers}
     if len(given) > 1:
-        raise RefusalError(400, f"{item.id} takes one answer, but has {len(given)}.")
+        raise HTTPException(400, f"{item.id} takes one answer, but has {len(given)}.")
     for index in range(item.choices):
         if (system, str(index)) in given:
             return index
-    raise RefusalError(400, f"The answer to {item.id} is not one of its options.")
-
-
-def _status(result: Result | None) -> str:
-    if result is None:
-        return "in-progress"
-    return "completed" if result.complete else "stopped"
+    raise HTTPException(400, f"The answer to {item.id} is not one of its options.")

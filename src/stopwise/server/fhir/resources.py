@@ -1,28 +1,19 @@
-"""What a FHIR R4 client finds before a test: the server's capabilities and its questionnaires. And its errors."""
+"""What a FHIR R4 client finds before a test: the server's capabilities, and its questionnaires in its language."""
 
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+
+from fastapi import HTTPException
 
 from stopwise.design.design import Design
 from stopwise.server.fhir.search import PARAMETERS
-
-Resource = dict[str, Any]
+from stopwise.server.storage.records import Json
 
 CORE = "http://hl7.org/fhir/StructureDefinition"
 ADAPTIVE = "http://hl7.org/fhir/uv/sdc/StructureDefinition/sdc-questionnaire-questionnaireAdaptive"
 _OPERATION = "http://hl7.org/fhir/uv/sdc/OperationDefinition/Questionnaire-next-question"
-_ISSUE_CODES = {
-    400: "invalid",
-    401: "login",
-    403: "forbidden",
-    404: "not-found",
-    405: "not-supported",
-    413: "too-long",
-    415: "not-supported",
-    422: "business-rule",
-    429: "throttled",
-    503: "transient",
-}
+_WISH = re.compile(r"\s*([A-Za-z0-9-]{1,35}|\*)\s*(?:;\s*[qQ]=([01](?:\.[0-9]*)?))?\s*")
 
 
 def resource_id(name: str) -> str:
@@ -33,14 +24,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def outcome(status: int, detail: str) -> Resource:
-    return {
-        "resourceType": "OperationOutcome",
-        "issue": [{"severity": "error", "code": _ISSUE_CODES.get(status, "exception"), "diagnostics": detail}],
-    }
-
-
-def capabilities(base: str) -> Resource:
+def capabilities(base: str) -> Json:
     parameters = [
         {"name": name, "type": parameter.type, "documentation": parameter.documentation}
         for name, parameter in PARAMETERS.items()
@@ -64,11 +48,11 @@ def capabilities(base: str) -> Resource:
     }
 
 
-def questionnaire(design: Design, base: str, language: str) -> Resource:
+def questionnaire(design: Design, base: str, language: str) -> Json:
     """What a client discovers: the instrument without its items. Its title's translations name the other languages."""
     id = resource_id(design.name)
     titles = {tag: design.presentation(tag).title or design.name for tag in design.languages}
-    resource: Resource = {
+    resource: Json = {
         "resourceType": "Questionnaire",
         "id": id,
         "language": language,
@@ -87,6 +71,29 @@ def questionnaire(design: Design, base: str, language: str) -> Resource:
     return resource
 
 
-def _translation(language: str, text: str) -> Resource:
+def _translation(language: str, text: str) -> Json:
     parts = [{"url": "lang", "valueCode": language}, {"url": "content", "valueString": text}]
     return {"url": f"{CORE}/translation", "extension": parts}
+
+
+def language_for(offered: Sequence[str], accept_language: str, named: str | None = None) -> str:
+    """A language that a resource names is a demand. The header is a wish, which browsers send unasked."""
+    if named:
+        if language := _nearest(offered, named):
+            return language
+        raise HTTPException(422, f"This questionnaire is not offered in {named!r}, only in {', '.join(offered)}.")
+    wishes = [(wish[1], float(wish[2] or 1)) for wish in map(_WISH.fullmatch, accept_language.split(",")) if wish]
+    for tag, weight in sorted(wishes, key=lambda wish: -wish[1]):
+        if weight and (language := _nearest(offered, tag)):
+            return language
+    return offered[0]
+
+
+def _nearest(offered: Sequence[str], wanted: str) -> str | None:
+    """The tag that shares most subtags from the left, and of those the most general: fr-CA gets fr before fr-BE."""
+    subtags = wanted.lower().split("-")
+    longest = max(len(tag.split("-")) for tag in offered)
+    for length in range(min(len(subtags), longest), 0, -1):
+        if related := [tag for tag in offered if tag.lower().split("-")[:length] == subtags[:length]]:
+            return min(related, key=lambda tag: tag.count("-"))
+    return None

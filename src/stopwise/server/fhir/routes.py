@@ -1,84 +1,83 @@
 """The FHIR endpoints, for the designs that opt in."""
 
-import json
-from typing import Any
 from urllib.parse import parse_qsl
 
-from fastapi import Depends, FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import Depends, FastAPI, HTTPException, Request
 
 from stopwise.server.api.access import Access
 from stopwise.server.api.addresses import base_url
-from stopwise.server.config import Config
-from stopwise.server.fhir import bodies as fhir_bodies
-from stopwise.server.fhir import resources as fhir
-from stopwise.server.fhir.languages import language_for
+from stopwise.server.api.refusals import FhirResponse
+from stopwise.server.fhir import bodies
 from stopwise.server.fhir.next_question import Exchange
-from stopwise.server.fhir.search import PARAMETERS, Search
+from stopwise.server.fhir.resources import capabilities, language_for, questionnaire, resource_id
+from stopwise.server.fhir.search import PARAMETERS, QuestionnaireSearch
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import RefusalError
+from stopwise.server.storage.records import Json
+
+_SEARCH = {
+    "parameters": [
+        {"name": name, "in": "query", "description": parameter.documentation, "schema": {"type": "string"}}
+        for name, parameter in PARAMETERS.items()
+    ]
+}
+# The schema is open to all, so the example names no served test.
+_EXAMPLE = {
+    "resourceType": "QuestionnaireResponse",
+    "status": "in-progress",
+    "contained": [
+        {"resourceType": "Questionnaire", "id": "q", "status": "active", "derivedFrom": ["Questionnaire/demo"]}
+    ],
+}
+_BODY = {"required": True, "content": {FhirResponse.media_type: {"schema": {"type": "object"}, "example": _EXAMPLE}}}
 
 
-class FhirResponse(JSONResponse):
-    media_type = "application/fhir+json"
-
-    def render(self, content: Any) -> bytes:
-        return json.dumps(content, allow_nan=False).encode()
-
-
-def add_fhir_routes(app: FastAPI, config: Config, runner: Runner, access: Access) -> None:
-    offered = {
-        fhir.resource_id(name): id for name, id in runner.serving.items() if runner.store.design(id).delivery.fhir
-    }
+def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
+    served = runner.config.serving.items()
+    offered = {resource_id(name): id for name, id in served if runner.store.design(id).delivery.fhir}
     if not offered:
         return
 
-    async def client(request: Request) -> None:
-        access.fhir_client(request)
-
     def base(request: Request) -> str:
-        return f"{base_url(config, request)}/fhir"
+        return f"{base_url(runner.config, request)}/fhir"
 
     def design_id(instrument: str) -> str:
         if instrument not in offered:
-            raise RefusalError(404, "There is no such questionnaire.")
+            raise HTTPException(404, "There is no such questionnaire.")
         return offered[instrument]
 
-    async def translations(request: Request, id: str) -> tuple[fhir.Resource, list[fhir.Resource]]:
+    async def translations(request: Request, id: str) -> tuple[Json, list[Json]]:
         """The Questionnaire in the client's language, and in every language."""
         design = await runner.design(id)
-        resources = {tag: fhir.questionnaire(design, base(request), tag) for tag in design.languages}
+        resources = {tag: questionnaire(design, base(request), tag) for tag in design.languages}
         return resources[language_for(design.languages, _header(request, "accept-language"))], list(resources.values())
 
-    guarded: dict[str, Any] = {
-        "dependencies": [Depends(client)],
+    guarded: Json = {
+        "dependencies": [Depends(access.fhir_client)],
         "tags": ["FHIR"],
         "response_class": FhirResponse,
-        "responses": {400: {"model": fhir_bodies.OperationOutcome}},
+        "responses": {400: {"model": bodies.OperationOutcome}},
     }
 
-    @app.get(
-        "/fhir/metadata", response_model=fhir_bodies.CapabilityStatement, tags=["open"], response_class=FhirResponse
-    )
+    @app.get("/fhir/metadata", response_model=bodies.CapabilityStatement, tags=["open"], response_class=FhirResponse)
     async def metadata(request: Request) -> FhirResponse:
         """The CapabilityStatement."""
-        return FhirResponse(fhir.capabilities(base(request)))
+        return FhirResponse(capabilities(base(request)))
 
     @app.post("/fhir/Questionnaire/_search", include_in_schema=False, **guarded)
-    @app.get("/fhir/Questionnaire", response_model=fhir_bodies.Bundle, openapi_extra=_search_parameters(), **guarded)
+    @app.get("/fhir/Questionnaire", response_model=bodies.Bundle, openapi_extra=_SEARCH, **guarded)
     async def search(request: Request) -> FhirResponse:
         """The adaptive questionnaires that match, without items."""
         query = request.query_params.multi_items()
         if request.method == "POST" and (form := await request.body()):
             if "x-www-form-urlencoded" not in _header(request, "content-type").lower():
-                raise RefusalError(415, "Send application/x-www-form-urlencoded.")
+                raise HTTPException(415, "Send application/x-www-form-urlencoded.")
             query += parse_qsl(form.decode(errors="replace"))
-        wanted = Search(query, _header(request, "prefer"))
+        wanted = QuestionnaireSearch(query, _header(request, "prefer"))
         candidates = [await translations(request, id) for id in offered.values()]
         found = [resource for resource, in_every_language in candidates if wanted.finds(in_every_language)]
         return FhirResponse(wanted.bundle(found, f"{base(request)}/Questionnaire"))
 
-    @app.get("/fhir/Questionnaire/{id}", response_model=fhir_bodies.Questionnaire, **guarded)
+    @app.get("/fhir/Questionnaire/{id}", response_model=bodies.Questionnaire, **guarded)
     async def read(request: Request, id: str) -> FhirResponse:
         """One adaptive questionnaire, without items, in the language that Accept-Language prefers."""
         resource, _ = await translations(request, design_id(id))
@@ -88,14 +87,14 @@ def add_fhir_routes(app: FastAPI, config: Config, runner: Runner, access: Access
     @app.post("/fhir", include_in_schema=False, **guarded)
     @app.post(
         "/fhir/Questionnaire/$next-question",
-        response_model=fhir_bodies.QuestionnaireResponse,
-        openapi_extra=_first_request(),
+        response_model=bodies.QuestionnaireResponse,
+        openapi_extra={"requestBody": _BODY},
         **guarded,
     )
     async def next_question(request: Request) -> FhirResponse:
         """Send a QuestionnaireResponse, bare or in Parameters, and get it back with the next question or the scores."""
         if "json" not in _header(request, "content-type").lower():
-            raise RefusalError(415, "Send application/fhir+json.")
+            raise HTTPException(415, "Send application/fhir+json.")
         exchange = Exchange(await request.body(), _header(request, "accept-language"))
         id = design_id(exchange.instrument)
         return FhirResponse(await runner.compute(id, exchange.reply, await runner.design(id), base(request)))
@@ -103,19 +102,3 @@ def add_fhir_routes(app: FastAPI, config: Config, runner: Runner, access: Access
 
 def _header(request: Request, name: str) -> str:
     return ",".join(request.headers.getlist(name))
-
-
-def _search_parameters() -> dict[str, Any]:
-    parameters = [
-        {"name": name, "in": "query", "description": parameter.documentation, "schema": {"type": "string"}}
-        for name, parameter in PARAMETERS.items()
-    ]
-    return {"parameters": parameters}
-
-
-def _first_request() -> dict[str, Any]:
-    """The schema is open to all, so the example names no served test."""
-    contained = {"resourceType": "Questionnaire", "id": "q", "status": "active", "derivedFrom": ["Questionnaire/demo"]}
-    example = {"resourceType": "QuestionnaireResponse", "status": "in-progress", "contained": [contained]}
-    content = {FhirResponse.media_type: {"schema": {"type": "object"}, "example": example}}
-    return {"requestBody": {"required": True, "content": content}}

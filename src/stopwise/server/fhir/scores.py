@@ -1,13 +1,13 @@
 """A result as FHIR has it: a read-only question and its answer for each score."""
 
-from collections.abc import Iterator
 from urllib.parse import quote
 
 from stopwise.design.design import Design
-from stopwise.result import Result, TraitResult
-from stopwise.server.fhir.resources import CORE, Resource
+from stopwise.result import Result
+from stopwise.server.fhir.resources import CORE
 from stopwise.server.sessions.marking import kind_of
-from stopwise.server.sessions.steps import finite
+from stopwise.server.sessions.steps import as_stored
+from stopwise.server.storage.records import Json
 
 SCORES = {
     "stopwise-theta": "Theta",
@@ -22,36 +22,25 @@ _TYPES = {float: "decimal", int: "integer", bool: "boolean", str: "string"}
 _HIDDEN = {"url": f"{CORE}/questionnaire-hidden", "valueBoolean": True}
 
 
-def score_items(design: Design, result: Result | None) -> tuple[list[Resource], list[Resource]]:
+def score_items(design: Design, result: Result) -> tuple[list[Json], list[Json]]:
     """The items for the Questionnaire, and those for the response."""
-    questions: list[Resource] = []
-    answers: list[Resource] = []
-    for linkId, text, value, shown_to_examinee in _scores(design, result):
-        hidden = {} if shown_to_examinee else {"extension": [_HIDDEN]}
-        kind = _TYPES[type(value)]
-        questions.append({**hidden, "linkId": linkId, "text": text, "type": kind, "readOnly": True})
-        answers.append({"linkId": linkId, "answer": [{f"value{kind.title()}": value}]})
+    questions, answers = [], []
+    stored, texts = as_stored(result), SCORES | {"stopwise-score": f"Score ({design.reporting_scale})"}
+    for trait, scores in stored.get("traits", {None: stored}).items():
+        disagrees = scores["score_disagrees"] = scores["score_disagrees"] or None
+        for linkId, text in texts.items():
+            field = linkId.removeprefix("stopwise-").replace("-", "_")
+            value, shown = (
+                scores[field],
+                design.delivery.show_score and (field in ("decision", "side") or not disagrees),
+            )
+            # A clinic's system needs a questionnaire's hidden score, but an exam's client may be the candidate's own.
+            if value is None or (not shown and kind_of(design) == "exam"):
+                continue
+            if trait is not None:
+                linkId, text = f"{linkId}.{quote(trait, safe='')}", f"{trait}: {text}"
+            kind, hidden = _TYPES[type(value)], {} if shown else {"extension": [_HIDDEN]}
+            questions.append({**hidden, "linkId": linkId, "text": text, "type": kind, "readOnly": True})
+            answer = {f"value{kind.title()}": round(value, 6) if kind == "decimal" else value}
+            answers.append({"linkId": linkId, "answer": [answer]})
     return questions, answers
-
-
-def _scores(design: Design, result: Result | None) -> Iterator[tuple[str, str, float | str, bool]]:
-    """The linkId, text and value of each score that the client gets, and whether it may show that to the examinee."""
-    if result is None:
-        return
-    if not result.traits:
-        yield from _scores_of_trait(design, result)
-    for name, trait in result.traits.items():
-        for linkId, text, value, shown in _scores_of_trait(design, trait):
-            yield f"{linkId}.{quote(name, safe='')}", f"{name}: {text}", value, shown
-
-
-def _scores_of_trait(design: Design, result: Result | TraitResult) -> Iterator[tuple[str, str, float | str, bool]]:
-    show = design.delivery.show_score
-    numbers = (result.theta, result.se, result.score, result.score_se)
-    values = [(finite(number), show and not result.score_disagrees) for number in numbers]
-    values += [(result.decision, show), (result.side, show), (result.score_disagrees or None, False)]
-    for linkId, (value, shown) in zip(SCORES, values, strict=True):
-        # A clinic's system needs a questionnaire's hidden score, but an exam's client may be the candidate's own.
-        if value is not None and (shown or kind_of(design) != "exam"):
-            text = f"Score ({design.reporting_scale})" if linkId == "stopwise-score" else SCORES[linkId]
-            yield linkId, text, round(value, 6) if isinstance(value, float) else value, shown

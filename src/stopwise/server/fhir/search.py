@@ -7,13 +7,13 @@ the first, so it is refused unless the client sends `Prefer: handling=lenient`.
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from stopwise.server.sessions.steps import RefusalError
+from fastapi import HTTPException
 
-_Resource = dict[str, Any]
+from stopwise.server.storage.records import Json
+
 _Query = list[tuple[str, str]]
 _Match = Callable[[str, str], bool]
 
@@ -39,34 +39,29 @@ def _is_status(held: str, wanted: str) -> bool:
     return wanted in (held, f"{_STATUS_SYSTEM}|{held}", f"{_STATUS_SYSTEM}|")
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A search parameter: the element that it reads, and how it matches under each modifier."""
+class Parameter(NamedTuple):
+    """A search parameter, and how it matches under each modifier. It reads the element of its name."""
 
-    element: str
     type: str
     documentation: str
     matches: dict[str, _Match]
 
 
 PARAMETERS = {
-    "_id": Parameter("id", "token", "The id, exactly.", {"": str.__eq__}),
+    "_id": Parameter("token", "The id, exactly.", {"": str.__eq__}),
     "url": Parameter(
-        "url",
         "uri",
         "The canonical URL, exactly. No questionnaire has a version, so url|version matches none.",
         {"": lambda held, wanted: held == wanted.removesuffix("|")},
     ),
-    "version": Parameter("version", "token", "No questionnaire has a version, so this matches none.", {"": str.__eq__}),
-    "name": Parameter("name", "string", "The start of the design's name. Takes :exact and :contains.", _STRING),
-    "title": Parameter(
-        "title", "string", "The start of the title in any language. Takes :exact and :contains.", _STRING
-    ),
-    "status": Parameter("status", "token", "Every questionnaire is active.", {"": _is_status}),
+    "version": Parameter("token", "No questionnaire has a version, so this matches none.", {"": str.__eq__}),
+    "name": Parameter("string", "The start of the design's name. Takes :exact and :contains.", _STRING),
+    "title": Parameter("string", "The start of the title in any language. Takes :exact and :contains.", _STRING),
+    "status": Parameter("token", "Every questionnaire is active.", {"": _is_status}),
 }
 
 
-class Search:
+class QuestionnaireSearch:
     """One search. A comma between values means "or", and every parameter must hold, repeated ones too."""
 
     def __init__(self, query: _Query, prefer: str) -> None:
@@ -80,20 +75,20 @@ class Search:
                 continue
             if name in PARAMETERS:
                 if modifier not in PARAMETERS[name].matches:
-                    raise RefusalError(400, f"The search parameter {name} does not take :{modifier}.")
+                    raise HTTPException(400, f"The search parameter {name} does not take :{modifier}.")
                 self._filters.append((key, value))
             elif key in _PAGING:
                 if not re.fullmatch(_PAGING[key], value):
-                    raise RefusalError(400, f"{key} cannot be {value!r}.")
+                    raise HTTPException(400, f"{key} cannot be {value!r}.")
                 self._paging[key] = value
             elif handling == "strict" or (handling is None and key not in _HARMLESS):
-                raise RefusalError(400, f"There is no search parameter {key!r}. Search by {', '.join(PARAMETERS)}.")
+                raise HTTPException(400, f"There is no search parameter {key!r}. Search by {', '.join(PARAMETERS)}.")
 
-    def finds(self, translations: Sequence[_Resource]) -> bool:
+    def finds(self, translations: Sequence[Json]) -> bool:
         """Whether an instrument matches, given its Questionnaire in each language."""
         return all(any(_holds(key, value, each) for each in translations) for key, value in self._filters)
 
-    def bundle(self, found: list[_Resource], address: str) -> _Resource:
+    def bundle(self, found: list[Json], address: str) -> Json:
         """One page. Its self link has the parameters that were used, and no others."""
         first = int(self._paging.get("_offset", 0))
         count = 0 if self._paging.get("_summary") == "count" else int(self._paging.get("_count", len(found)))
@@ -112,9 +107,9 @@ class Search:
         return bundle | {"entry": entries} if entries else bundle
 
 
-def _holds(key: str, values: str, resource: _Resource) -> bool:
+def _holds(key: str, values: str, resource: Json) -> bool:
     name, _, modifier = key.partition(":")
-    held, matches = resource.get(PARAMETERS[name].element), PARAMETERS[name].matches[modifier]
+    held, matches = resource.get(name.lstrip("_")), PARAMETERS[name].matches[modifier]
     # A backslash makes the comma, bar, dollar or backslash after it part of the value.
     alternatives = (re.sub(r"\\([,|$\\])", r"\1", each) for each in re.findall(r"(?:\\.|[^,])+", values))
     return held is not None and any(matches(held, wanted) for wanted in alternatives)

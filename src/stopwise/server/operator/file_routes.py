@@ -7,24 +7,20 @@ from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
-from fastapi import Depends, FastAPI, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
 
-from stopwise.errors import DesignError, FileError, StopwiseError
+from stopwise.errors import DesignError, FileError
 from stopwise.files.advice import added
 from stopwise.files.people import read_uploaded_roster
-from stopwise.server.api.access import Access
 from stopwise.server.api.addresses import base_url
-from stopwise.server.config import Config
-from stopwise.server.exports import tables as exporting
 from stopwise.server.exports.spooling import as_csv
+from stopwise.server.exports.tables import NoSessionsError, spooled
+from stopwise.server.operator.bodies import LinksRefused, MadeLinks
 from stopwise.server.redcap import records as redcap
 from stopwise.server.sessions import links, visits
-from stopwise.server.sessions.return_sites import ReturnSites
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import RefusalError
-from stopwise.server.storage.store import Store
+from stopwise.server.sessions.urls import ReturnSites
 from stopwise.spelling import spelling
 
 # They are stored in one transaction, for which the answers to a SQLite database wait.
@@ -43,41 +39,9 @@ _DOWNLOAD = {
     },
 }
 
-Download = Literal["results", "answers", "redcap", "redcap-instrument"]
 
-
-class Link(BaseModel):
-    """Any contact columns of the people file follow, under their own headings."""
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, str | None]
-
-    reference: str | None
-    id: str
-    url: str
-    visit: str | None = Field(None, description="Only where the links are for visits.")
-
-
-class MadeLinks(BaseModel):
-    links: list[Link]
-    csv: str = Field(description="The file that `stopwise links` writes.")
-    notes: list[str]
-
-
-class Suggested(BaseModel):
-    ignore: list[str] = Field(description="The whole list, with the columns that were already ignored.")
-
-
-class LinksRefused(BaseModel):
-    detail: str
-    suggested: Suggested | None = Field(None, description="Parameters with which the same file reads, if there are.")
-
-
-def add_handout_routes(app: FastAPI, config: Config, runner: Runner, access: Access) -> None:
-    async def operator(request: Request) -> None:
-        access.operator(request)
-
-    guarded: dict[str, Any] = {"dependencies": [Depends(operator)], "tags": ["operator"]}
+def add_file_routes(router: APIRouter, runner: Runner) -> None:
+    store, config = runner.store, runner.config
     sites, one_export = ReturnSites.of_server(config), asyncio.Lock()
 
     def as_parameters(settings: dict[str, Any]) -> str:
@@ -86,13 +50,12 @@ def add_handout_routes(app: FastAPI, config: Config, runner: Runner, access: Acc
             for name, value in settings.items()
         )
 
-    @app.post(
+    @router.post(
         "/v1/tests/{name}/links",
         status_code=201,
         response_model=MadeLinks,
         responses={422: {"model": LinksRefused, "description": "No link was made."}},
         openapi_extra={"requestBody": _PEOPLE_FILE},
-        **guarded,
     )
     async def make_links(
         request: Request,
@@ -113,59 +76,55 @@ def add_handout_routes(app: FastAPI, config: Config, runner: Runner, access: Acc
             roster = read_uploaded_roster(content, filename or "people.csv", ignore or ()) if uploaded else None
             people = links.people_wanted(count, roster, MOST_LINKS)
             made = links.make_links(design, people, base_url(config, request), language or None, sites, visit)
-            notes = made.notes + visits.notes_on_repeats(runner.store, made.rows)
+            notes = made.notes + visits.notes_on_repeats(store, made.rows)
             body = {"links": made.table.to_dicts(), "csv": as_csv(made.table).decode(), "notes": notes}
             reply = JSONResponse(body, 201)
-            runner.store.create(made.changes(design_id))
+            store.create(made.under(design_id))
             return reply
 
         try:
             with spelling(as_parameters):
                 return await asyncio.to_thread(made_and_stored)
         except (DesignError, FileError) as error:
-            return JSONResponse(_refusal(error, ignore), 422)
+            refusal: dict[str, Any] = {"detail": str(error)}
+            if isinstance(error, FileError) and error.suggestions:
+                refusal["suggested"] = {"ignore": added(ignore, error.suggestions[0].settings["ignore"])}
+            return JSONResponse(refusal, 422)
 
-    @app.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD}, **guarded)
+    @router.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD})
     async def export(
         name: str,
-        table: Download,
+        table: Literal["results", "answers", "redcap", "redcap-instrument"],
         record_field: Annotated[str, Query(description="REDCap's record ID field.")] = redcap.RECORD_FIELD,
         repeating: Annotated[bool, Query(description="Give REDCap repeat instances even if nobody has two.")] = False,
         events: Annotated[bool, Query(description="Whether visits are REDCap events.")] = True,
     ) -> Response:
         """Download a test's sessions or answers, its results for REDCap, or the REDCap instrument that holds them."""
+
+        def download() -> Response:
+            if table == "redcap-instrument":
+                return Response(redcap.instrument_of(store, name).zipped(), media_type="application/zip")
+            if table == "redcap":
+                records, notes = redcap.records(
+                    store, redcap.instrument_of(store, name), record_field, repeating, events
+                )
+                return Response(as_csv(records), headers={"stopwise-notes": json.dumps(notes)}, media_type="text/csv")
+            # The database is read before the reply begins, so a failure is an error and never a file that ends early.
+            stack = ExitStack()
+            tables = stack.enter_context(spooled(store, name, with_answers=table == "answers"))
+
+            def chunks() -> Iterator[bytes]:
+                with stack:
+                    yield from tables[table].csv()
+
+            return StreamingResponse(chunks(), media_type="text/csv")
+
         try:
             async with one_export:  # Each takes time from the examinees.
                 with spelling(as_parameters):
-                    reply = await asyncio.to_thread(
-                        _download, runner.store, name, table, record_field, repeating, events
-                    )
+                    reply = await asyncio.to_thread(download)
         except DesignError as error:
-            raise RefusalError(404 if isinstance(error, exporting.NoSessionsError) else 422, str(error)) from None
+            raise HTTPException(404 if isinstance(error, NoSessionsError) else 422, str(error)) from None
         ending = "zip" if table == "redcap-instrument" else "csv"
         reply.headers["content-disposition"] = f'attachment; filename="{quote(name)}-{table}.{ending}"'
         return reply
-
-
-def _refusal(error: StopwiseError, ignored: list[str] | None) -> dict[str, Any]:
-    body: dict[str, Any] = {"detail": str(error)}
-    if isinstance(error, FileError) and error.suggestions:
-        body["suggested"] = {"ignore": added(ignored, error.suggestions[0].settings["ignore"])}
-    return body
-
-
-def _download(store: Store, name: str, table: Download, record_field: str, repeating: bool, events: bool) -> Response:
-    if table == "redcap-instrument":
-        return Response(redcap.instrument_of(store, name).zipped(), media_type="application/zip")
-    if table == "redcap":
-        records, notes = redcap.records(store, redcap.instrument_of(store, name), record_field, repeating, events)
-        return Response(as_csv(records), headers={"stopwise-notes": json.dumps(notes)}, media_type="text/csv")
-    # The database is read before the reply begins, so a failure is an error and never a file that ends early.
-    stack = ExitStack()
-    spooled = stack.enter_context(exporting.spooled(store, name, with_answers=table == "answers"))[table]
-
-    def chunks() -> Iterator[bytes]:
-        with stack:
-            yield from spooled.csv()
-
-    return StreamingResponse(chunks(), media_type="text/csv")

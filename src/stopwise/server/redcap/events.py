@@ -10,7 +10,7 @@ from stopwise.errors import listed
 _LONGEST_NAME = 18
 
 
-def with_events(tests: pl.DataFrame, planned: pl.Series) -> tuple[pl.DataFrame, list[str]]:
+def with_event_names(tests: pl.DataFrame, planned: pl.Series) -> tuple[pl.DataFrame, list[str]]:
     """The tests with their `event`, and notes. Those that might land in another visit's event are left out.
 
     REDCap tells events of one name apart by a letter, in an order that only the project knows. So a label must differ

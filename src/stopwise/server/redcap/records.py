@@ -16,8 +16,7 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -25,9 +24,9 @@ import sqlalchemy as sa
 
 from stopwise.errors import DesignError
 from stopwise.files.tables.cells import defused
-from stopwise.server.exports import tables as exporting
 from stopwise.server.exports.spooling import as_csv
-from stopwise.server.redcap.events import with_events
+from stopwise.server.exports.tables import NoSessionsError, results_table
+from stopwise.server.redcap.events import with_event_names
 from stopwise.server.sessions import steps
 from stopwise.server.storage.database import select_stored
 from stopwise.server.storage.schema import sessions
@@ -47,58 +46,53 @@ _DICTIONARY = (
 )  # fmt: skip
 
 
-class _Field(NamedTuple):
-    """`column` is that of the results, and `kind` is REDCap's validation or else its field type."""
+_MOMENT = "datetime_seconds_ymd"
+# For each column of the results, its label, and REDCap's validation or else its field type.
+_OF_THE_SESSION = {
+    "id": ("Stopwise session", "text"),
+    "status": ("Status (finished or incomplete)", "text"),
+    "started_at": ("Started (UTC)", _MOMENT),
+    "finished_at": ("Ended (UTC)", _MOMENT),
+    "scale": ("Scale of the score", "text"),
+}
+_OF_A_SCORE = {
+    "length": ("Items answered", "integer"),
+    "reason": ("Reason for stopping", "text"),
+    "score": ("Score", "number"),
+    "score_se": ("Standard error of the score", "number"),
+    "score_lower": ("Lower end of the 95% interval", "number"),
+    "score_upper": ("Upper end of the 95% interval", "number"),
+    "theta": ("Theta", "number"),
+    "se": ("Standard error of theta", "number"),
+    "decision": ("Decision (cut scores that the person was placed above)", "integer"),
+    "score_disagrees": ("Score lies across a cut from the decision", "yesno"),
+}
+_OF_A_VISIT = {
+    "visit": ("Visit", "text"),
+    "previous_visit": ("Visit of the earlier result", "text"),
+    "previous_id": ("Stopwise session of the earlier result", "text"),
+    "not_compared": ("Why no change was measured", "text"),
+}
+_OF_A_CHANGE = {
+    "score_change": ("Change in the score", "number"),
+    "score_change_se": ("Standard error of the change in the score", "number"),
+    "change": ("Change in theta", "number"),
+    "change_se": ("Standard error of the change in theta", "number"),
+    "changed": ("Reliable change (1 a rise, -1 a fall, 0 neither)", "integer"),
+}
+_RENAMED = {"id": "session", "started_at": "started", "finished_at": "finished", "previous_id": "previous_session"}
+# A trait called "score" would give its SE the name of the whole test's score_se, and so on.
+_NOT_FOR_TRAITS = ("score", "change")
 
+
+class _Field(NamedTuple):
     variable: str
     column: str
     label: str
     kind: str
 
 
-_MOMENT = "datetime_seconds_ymd"
-_OF_THE_SESSION = (
-    _Field("session", "id", "Stopwise session", "text"),
-    _Field("status", "status", "Status (finished or incomplete)", "text"),
-    _Field("started", "started_at", "Started (UTC)", _MOMENT),
-    _Field("finished", "finished_at", "Ended (UTC)", _MOMENT),
-    _Field("scale", "scale", "Scale of the score", "text"),
-)
-_OF_A_SCORE = tuple(
-    _Field(name, name, label, kind)
-    for name, label, kind in (
-        ("length", "Items answered", "integer"),
-        ("reason", "Reason for stopping", "text"),
-        ("score", "Score", "number"),
-        ("score_se", "Standard error of the score", "number"),
-        ("score_lower", "Lower end of the 95% interval", "number"),
-        ("score_upper", "Upper end of the 95% interval", "number"),
-        ("theta", "Theta", "number"),
-        ("se", "Standard error of theta", "number"),
-        ("decision", "Decision (cut scores that the person was placed above)", "integer"),
-        ("score_disagrees", "Score lies across a cut from the decision", "yesno"),
-    )
-)
-_SIDE = _Field("side", "side", "Decision (its name)", "text")
-_OF_A_VISIT = (
-    _Field("visit", "visit", "Visit", "text"),
-    _Field("previous_visit", "previous_visit", "Visit of the earlier result", "text"),
-    _Field("previous_session", "previous_id", "Stopwise session of the earlier result", "text"),
-    _Field("not_compared", "not_compared", "Why no change was measured", "text"),
-)
-_OF_A_CHANGE = (
-    _Field("score_change", "score_change", "Change in the score", "number"),
-    _Field("score_change_se", "score_change_se", "Standard error of the change in the score", "number"),
-    _Field("change", "change", "Change in theta", "number"),
-    _Field("change_se", "change_se", "Standard error of the change in theta", "number"),
-    _Field("changed", "changed", "Reliable change (1 a rise, -1 a fall, 0 neither)", "integer"),
-)
-# A trait called "score" would give its SE the name of the whole test's score_se, and so on.
-_NOT_FOR_TRAITS = ("score", "change")
-
-
-@dataclass(frozen=True)
-class Instrument:
+class Instrument(NamedTuple):
     """A test as a REDCap form. Its names stay the same as sessions, designs and tests are added to the database."""
 
     test: str
@@ -108,13 +102,13 @@ class Instrument:
     def dictionary(self) -> pl.DataFrame:
         rows = [
             {
-                "Variable / Field Name": field.variable,
+                "Variable / Field Name": variable,
                 "Form Name": self.form,
-                "Field Type": "yesno" if field.kind == "yesno" else "text",
-                "Field Label": field.label,
-                "Text Validation Type OR Show Slider Number": None if field.kind in ("text", "yesno") else field.kind,
+                "Field Type": "yesno" if kind == "yesno" else "text",
+                "Field Label": label,
+                "Text Validation Type OR Show Slider Number": None if kind in ("text", "yesno") else kind,
             }
-            for field in self.fields
+            for variable, _, label, kind in self.fields
         ]
         return pl.DataFrame(rows, dict.fromkeys(_DICTIONARY, pl.String))
 
@@ -138,25 +132,28 @@ def instrument_of(store: Store, name: str | None) -> Instrument:
         raise DesignError(f"REDCap takes one test at a time. Pass {spelled('name')} with one of: {', '.join(tests)}.")
     name = next(iter(tests), None) if name is None else name
     if name is None or name not in tests:
-        raise exporting.NoSessionsError(name)
+        raise NoSessionsError(name)
     try:
         designs = [store.design(design_id) for test, design_id, _ in used if test == name]
     except UnloadableError as error:
         advice = f"If it needs a plugin, pass {spelled('plugin')}."
         raise DesignError(f"A design of {name} cannot be loaded. {error} {advice}") from None
     form = f"{_PREFIX}_{tests[name]}"
-    of_the_session, of_a_score = list(_OF_THE_SESSION), list(_OF_A_SCORE)
+    of_the_session, of_a_score = dict(_OF_THE_SESSION), dict(_OF_A_SCORE)
     if any(design.settings.sides for design in designs):
-        of_a_score.append(_SIDE)
+        of_a_score["side"] = ("Decision (its name)", "text")
     if any(visits for test, _, visits in used if test == name):
-        of_the_session += _OF_A_VISIT
-        of_a_score += _OF_A_CHANGE
-    fields = [field._replace(variable=f"{form}_{field.variable}") for field in (*of_the_session, *of_a_score)]
-    traits = _words((trait for design in designs for trait in steps.measured_traits(design)), "trait", *_NOT_FOR_TRAITS)
-    for trait, word in traits.items():
+        of_the_session |= _OF_A_VISIT
+        of_a_score |= _OF_A_CHANGE
+    fields = [
+        _Field(f"{form}_{_RENAMED.get(column, column)}", column, *about)
+        for column, about in (of_the_session | of_a_score).items()
+    ]
+    traits = (trait for design in designs for trait in steps.measured_traits(design))
+    for trait, word in _words(traits, "trait", *_NOT_FOR_TRAITS).items():
         fields += [
-            _Field(f"{form}_{word}_{variable}", f"{column}.{trait}", f"{label}: {html.escape(trait)}", kind)
-            for variable, column, label, kind in of_a_score
+            _Field(f"{form}_{word}_{column}", f"{column}.{trait}", f"{label}: {html.escape(trait)}", kind)
+            for column, (label, kind) in of_a_score.items()
         ]
     return Instrument(name, form, fields)
 
@@ -184,17 +181,17 @@ def records(
             f"{spelled('record_field')} must be the variable name of the project's first field, such as "
             f"{RECORD_FIELD}, not {record_field!r}."
         )
-    tests = pl.concat(_as_fields(page, instrument) for page in exporting.result_pages(store, instrument.test))
+    tests = pl.concat(_as_fields(results_table(page), instrument) for page in store.rows(instrument.test))
     kept, notes = _importable(tests)
     keys = {record_field: pl.col("reference")}
     place = ["reference"]
     if events and any(field.column == "visit" for field in instrument.fields):
-        kept, about_events = with_events(kept, tests["visit"])
+        kept, about_events = with_event_names(kept, tests["visit"])
         notes += about_events
         keys["redcap_event_name"] = pl.col("event")
         place.append("event")
     # Numbered as they ended, so that a test keeps its instance from one import to the next.
-    kept = kept.sort("ended", maintain_order=True)
+    kept = kept.sort("finished_at", maintain_order=True)
     repeated = kept.filter(pl.struct(place).is_duplicated())["reference"]
     if len(repeated) and not repeating:
         where = " in one event" if "event" in place else ""
@@ -215,18 +212,16 @@ def records(
 
 
 def _as_fields(results: pl.DataFrame, instrument: Instrument) -> pl.DataFrame:
-    def values() -> Iterator[pl.Expr]:
-        for variable, column, _, kind in instrument.fields:
-            value = pl.nth(results.columns.index(column)) if column in results.columns else pl.lit(None)
-            if kind == "number":
-                value = value.cast(pl.Float64).round(_DECIMALS)
-            elif kind == _MOMENT:
-                value = value.str.head(len("YYYY-MM-DD HH:MM:SS")).str.replace("T", " ")
-            else:
-                value = value.cast(pl.String if kind == "text" else pl.Int64)
-            yield value.alias(variable)
-
-    return results.select("reference", "status", "visit", *values(), ended="finished_at")
+    values = {}
+    for variable, column, _, kind in instrument.fields:
+        value = pl.nth(results.columns.index(column)) if column in results.columns else pl.lit(None)
+        if kind == "number":
+            values[variable] = value.cast(pl.Float64).round(_DECIMALS)
+        elif kind == _MOMENT:
+            values[variable] = value.cast(pl.String).str.head(len("YYYY-MM-DD HH:MM:SS")).str.replace("T", " ")
+        else:
+            values[variable] = value.cast(pl.String if kind == "text" else pl.Int64)
+    return results.select(pl.col("reference", "status", "visit", "finished_at").cast(pl.String), **values)
 
 
 def _importable(tests: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

@@ -22,16 +22,18 @@ Table `changed_decisions` of `audit`: Those of them that have another decision.
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
 from stopwise.scale import Scale
-from stopwise.server.sessions import first_release
-from stopwise.server.sessions.steps import Reply, advance, as_stored, events_of, restart
-from stopwise.server.sessions.views import flattened
-from stopwise.server.storage.store import Record, Row, Store, UnloadableError, cause_of
+from stopwise.server.sessions.steps import Reply, advance, as_stored, finite, pending_in, restart
+from stopwise.server.sessions.views import flattened, identity
+from stopwise.server.storage.records import Json, Record
+from stopwise.server.storage.store import Store, UnloadableError, cause_of
 from stopwise.session import Session
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
@@ -52,13 +54,13 @@ class Audit:
 
     tests: int = 0
     answers: int = 0
-    faults: list[Row] = field(default_factory=list)
-    unchecked: list[Row] = field(default_factory=list)
-    outdated: list[Row] = field(default_factory=list)
-    rescored: list[Row] = field(default_factory=list)
+    faults: list[Json] = field(default_factory=list)
+    unchecked: list[Json] = field(default_factory=list)
+    outdated: list[Json] = field(default_factory=list)
+    rescored: list[Json] = field(default_factory=list)
 
     @property
-    def changed_decisions(self) -> list[Row]:
+    def changed_decisions(self) -> list[Json]:
         """The rescored rows whose decision is no longer the stored one."""
         return [row for row in self.rescored if row["new_decision"] != row["decision"]]
 
@@ -73,102 +75,112 @@ def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()
     for record in (record for page in store.records(name) for record in page):
         found.tests, found.answers = found.tests + 1, found.answers + len(record.events)
         try:
-            design = store.design(record.row["design_id"])
+            design = store.design(record.design_id)
         except UnloadableError as error:
-            found.unchecked.append(_label(record) | {"why": f"Its design cannot be loaded. {error}"})
+            found.unchecked.append(identity(record) | {"why": f"Its design cannot be loaded. {error}"})
             continue
         known |= {id for id in withdrawn if id not in known and id in design.bank.ids}
         try:
             _check(design, record, withdrawn, found)
         except _MismatchError as mismatch:
-            engine = record.row["engine_version"]
+            engine = record.engine_version
             note = "" if engine == ENGINE_VERSION else f" It was begun by engine version {engine}."
-            found.faults.append(_label(record) | {"fault": f"{mismatch}{note}"})
+            found.faults.append(identity(record) | {"fault": f"{mismatch}{note}"})
         except Exception as error:  # A plugin can raise anything.
-            found.unchecked.append(_label(record) | {"why": f"Its replay failed. {cause_of(error)}"})
+            found.unchecked.append(identity(record) | {"why": f"Its replay failed. {cause_of(error)}"})
     unknown = set(withdrawn) - known
     if unknown and found.tests and not found.unchecked:
         raise DesignError(f"No stored test's bank has the item {min(unknown)}.")
     return found
 
 
-def _label(record: Record) -> Row:
-    return {"id": record.row["id"], "test": record.row["name"], "reference": record.row["reference"]}
-
-
 def _check(design: Design, record: Record, withdrawn: Collection[str], found: Audit) -> None:
-    today, stored = _replay(design, record), record.row["result"]
-    if today is None:
+    stored, today = record.result, _replay(design, record)
+    if stored is None or today is None:
         return
-    if why := first_release.wrote(design, stored) and _why_outdated(stored, today):
-        found.outdated.append(_label(record) | {"why": why} | _side_by_side(stored, today))
+    if why := _is_of_first_release(design, stored) and _why_outdated(stored, today):
+        found.outdated.append(identity(record) | {"why": why} | _side_by_side(stored, today))
     if set(withdrawn) & set(stored["items"]):
-        kept = [event for event in events_of(record) if event.item is not None and event.item not in withdrawn]
-        rescored = as_stored(restart(design, record.row).rescore(kept))
+        kept = [answer for answer in record.answers_in_force() if answer.item not in withdrawn]
+        rescored = as_stored(restart(design, record).rescore(kept))
         undecided = {} if today["complete"] else {"decision": None}
         for name, trait in rescored.get("traits", {}).items():
             values = _side_by_side(stored["traits"][name], trait | undecided)
-            found.rescored.append(_label(record) | {"trait": name} | values)
+            found.rescored.append(identity(record) | {"trait": name} | values)
         if "traits" not in rescored:
-            found.rescored.append(_label(record) | _side_by_side(stored, rescored | undecided))
+            found.rescored.append(identity(record) | _side_by_side(stored, rescored | undecided))
 
 
-def _restart(design: Design, record: Record) -> Session:
-    """Another engine may have settled a tie or assembled a shadow test otherwise, so its choices are tried first."""
-    live, row = restart(design, record.row), record.row
-    if row["engine_version"] == ENGINE_VERSION:
-        return live
-    shown = [*(event["item"] for event in record.events), row["pending"]]
-    timed_out = any(event["kind"] == "timeout" for event in record.events)
-    return live.with_precedent(filter(None, shown), stopped=row["result"] is not None and not timed_out)
-
-
-def _replay(design: Design, record: Record) -> Row | None:
+def _replay(design: Design, record: Record) -> Json | None:
     """Confirm the stored test, and return its result by today's rules, or None if it has not ended."""
-    live = _restart(design, record)
-    replayed: Row = record.row | {"position": 1, "pending": live.next_item and live.next_item.id, "result": None}
-    for stored in record.events:
-        place, timed_out = f"At position {replayed['position']}", stored["kind"] == "timeout"
-        if replayed["pending"] is None or (not timed_out and stored["item"] != replayed["pending"]):
+    live = restart(design, record)
+    if record.engine_version != ENGINE_VERSION:
+        # Another engine may have settled a tie or assembled a shadow test otherwise, so its choices are tried first.
+        shown = [*(answer.item for answer in record.answers_in_force()), record.pending]
+        live.with_precedent(filter(None, shown), stopped=record.result is not None and not record.timed_out)
+    replayed = replace(record, position=1, pending=pending_in(live), result=None, events=())
+    for event in record.events:
+        place, timed_out = f"At position {replayed.position}", event.kind == "timeout"
+        if replayed.pending is None or (not timed_out and event.item != replayed.pending):
             raise _MismatchError(
-                f"{place}, {stored['item']} was given, but the design gives {replayed['pending'] or 'no further item'}."
+                f"{place}, {event.item} was given, but the design gives {replayed.pending or 'no further item'}."
             )
-        reply = (
-            None
-            if timed_out
-            else Reply(stored["item"], stored["response"], stored["category"] if stored["kind"] == "answer" else None)
-        )
+        reply = Reply(replayed.pending, event.response, event.category if event.kind == "answer" else None)
         try:
-            change, live = advance(design, Record(replayed), live, reply, stored["at"])
+            replayed, live = advance(design, replayed, live, None if timed_out else reply, event.at)
         except RuleError:
             raise  # A rule that fails says nothing about the stored test.
         except StopwiseError as error:
             raise _MismatchError(f"{place}: {error}") from None
-        if differing := _difference(stored, change.event or {}):
+        if differing := _difference(vars(event), vars(replayed.events[-1])):
             raise _MismatchError(f"{place}, {differing}")
-        replayed = change.row
-    today: Row | None = replayed["result"]
-    kept, expected = record.row["result"] or {}, today or {}
-    if today is None and record.row["result"] is not None:
+    today = replayed.result
+    kept, expected = record.result or {}, today or {}
+    if today is None and record.result is not None:
         raise _MismatchError("At the end, a result is stored, but the replay has not ended.")
-    if today and first_release.wrote(design, kept):
-        expected = first_release.result_of(design, live, today)
-    elif today and record.row["engine_version"] < _WIDER_INTERVALS_FROM and _difference(kept, today):
+    if today and _is_of_first_release(design, kept):
+        expected = _as_first_release(design, live, today)
+    elif today and record.engine_version < _WIDER_INTERVALS_FROM and _difference(kept, today):
         expected = _with_plain_intervals(today, design.reporting_scale)
-    progress = {name: replayed[name] for name in ("position", "pending")}
-    if differing := _difference(record.row, progress) or _difference(kept, expected):
+    progress = {"position": replayed.position, "pending": replayed.pending}
+    if differing := _difference(vars(record), progress) or _difference(kept, expected):
         raise _MismatchError(f"At the end, {differing}")
     return today
 
 
-def _with_plain_intervals(result: Row, scale: Scale) -> Row:
+def _is_of_first_release(design: Design, result: Json) -> bool:
+    return "complete" not in result and design.bank.structure is None
+
+
+def _as_first_release(design: Design, live: Session, today: Json) -> Json:
+    """What the first release stored for the test that has ended as `live`, with the result `today`.
+
+    It scored a test without answers, decided on an incomplete one, and kept the fallback's standard error when it
+    moved the ML estimate of unmixed answers.
+    """
+    plan, stopping = design._own_arm.plan, design._own_arm.stopping
+    theta, se, decision = today["theta"] if live.length else live.theta, live.se, today["decision"]
+    if live.length and plan.final_estimator:
+        codes = design.bank.items.first_code[live.trace.items.T] + live.trace.responses.T
+        se = float(plan.final_estimator.score(codes.astype(np.int32, order="C"))[1][0])
+    if live.length and stopping.cuts and not today["complete"]:
+        decider = stopping.decider
+        levels = stopping.level_of(np.array([theta])) if decider is None else decider.decide(live.trace)
+        decision = int(levels[0])
+    scores = design.reporting_scale.scores(theta, se)
+    numbers = {"theta": theta, "se": finite(se), "score": scores["score"], "score_se": finite(scores["score_se"])}
+    unchanged = {name: today[name] for name in ("length", "items", "reason", "responses")}
+    return numbers | unchanged | {"decision": decision}
+
+
+def _with_plain_intervals(result: Json, scale: Scale) -> Json:
     """As earlier engines gave them, from the standard error alone."""
     traits = {name: _with_plain_intervals(each, scale) for name, each in result.get("traits", {}).items()}
     scores = {} if result["se"] is None else scale.scores(result["theta"], result["se"])
     return result | scores | {"traits": traits}
 
 
-def _difference(stored: Row, replayed: Row) -> str | None:
+def _difference(stored: Json, replayed: Json) -> str | None:
     traits = [list(row.get("traits") or ()) for row in (stored, replayed)]
     if traits[0] != traits[1]:
         return f"the stored traits are {traits[0]}, but the replay gives {traits[1]}."
@@ -185,7 +197,7 @@ def _difference(stored: Row, replayed: Row) -> str | None:
     return None
 
 
-def _why_outdated(stored: Row, today: Row) -> str | None:
+def _why_outdated(stored: Json, today: Json) -> str | None:
     causes = []
     if not today["complete"]:
         causes.append(f"incomplete ({today['reason']})")
@@ -194,5 +206,5 @@ def _why_outdated(stored: Row, today: Row) -> str | None:
     return "; ".join(causes) or None
 
 
-def _side_by_side(stored: Row, new: Row) -> Row:
+def _side_by_side(stored: Json, new: Json) -> Json:
     return {name: stored[name] for name in _COMPARED} | {f"new_{name}": new[name] for name in _COMPARED}

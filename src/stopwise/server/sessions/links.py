@@ -2,37 +2,36 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from stopwise._checks import whole
 from stopwise.design.design import Design
+from stopwise.engine.block import Block, Examinees
+from stopwise.engine.randomness import examinee_keys
 from stopwise.errors import DesignError, FileError, listed
 from stopwise.files.people import Roster
-from stopwise.server.sessions import marking, steps
-from stopwise.server.sessions.first_items import first_items
-from stopwise.server.sessions.return_sites import ReturnSites
-from stopwise.server.storage.store import Change, Row
+from stopwise.server.sessions import marking, steps, urls
+from stopwise.server.storage.records import Record
 from stopwise.spelling import spelled
 
 _REDCAP_SURVEY = re.compile(r"/surveys/(index\.php)?\?s=")
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(NamedTuple):
     """New sessions, and the table that is the only record of their tokens."""
 
     table: pl.DataFrame
-    rows: list[Row]
+    rows: list[Record]
     notes: list[str]
 
-    def changes(self, design_id: str) -> list[Change]:
+    def under(self, design_id: str) -> Iterator[Record]:
         """What `Store.create` takes, once the design is stored under that id."""
-        for row in self.rows:
-            row["design_id"] = design_id
-        return [Change(row) for row in self.rows]
+        return (replace(row, design_id=design_id) for row in self.rows)
 
 
 def check_design(design: Design) -> None:
@@ -52,11 +51,16 @@ def people_wanted(count: int | None, roster: Roster | None, most: int) -> Roster
 
 
 def make_links(
-    design: Design, roster: Roster, base_url: str, language: str | None, sites: ReturnSites, visit: str | None = None
+    design: Design,
+    roster: Roster,
+    base_url: str,
+    language: str | None,
+    sites: urls.ReturnSites,
+    visit: str | None = None,
 ) -> Links:
     """A link for everybody, or an error that names each row at fault. A row's own language and visit come first."""
     check_design(design)
-    steps.origin_of(base_url)
+    urls.origin_of(base_url)
     steps.offered_language(design, language)
     if visit is not None:
         visit = steps.visit_label(visit)
@@ -65,36 +69,48 @@ def make_links(
     has_visits = visit is not None or any(person.get("visit") for person in roster.people)
     seen: set[tuple[str, str]] = set()
     seed = design.start().seed
-    rows, urls, faults = [], [], defaultdict(list)
+    rows, addresses, faults = [], [], defaultdict(list)
     for examinee, first_item in enumerate(first_items(design, seed, len(roster.people))):
-        person = roster.people[examinee]
+        person = dict(roster.people[examinee])
         try:
-            _check_person(design, person, sites)
-            settings: dict[str, Any] = person | {"language": person.get("language") or language}
+            if person.get("reference") == steps.TRIAL:
+                raise DesignError(f"The reference {steps.TRIAL} marks trial sessions. Give this person another.")
+            sites.check(design, person.get("return_url"))
+            person["language"] = person.get("language") or language
             if has_visits:
-                settings["visit"] = _new_visit(person["reference"], person.get("visit") or visit, seen)
+                person["visit"] = _new_visit(person["reference"], person.get("visit") or visit, seen)
             if person.get("exclude"):
-                change, _, token = steps.begin("", design, seed, examinee, **settings)
+                row, _, token = steps.begin("", design, seed, examinee, **person)
             else:
-                change, token = steps.waiting("", design, seed, examinee, first_item, **settings)
+                row, token = steps.waiting("", design, seed, examinee, first_item, **person)
         except DesignError as error:
             faults[str(error)].append(roster.rows[examinee])
             continue
-        rows.append(change.row)
-        urls.append(steps.link(base_url, change.row["id"], token))
+        rows.append(row)
+        addresses.append(urls.link(base_url, row.id, token))
     if faults:
         raise FileError(listed([f"{roster.name}, {_named(at)}: {fault}" for fault, at in faults.items()]))
-    columns = {"reference": [row["reference"] for row in rows], "id": [row["id"] for row in rows], "url": urls}
+    columns = {"reference": [row.reference for row in rows], "id": [row.id for row in rows], "url": addresses}
     if has_visits:
-        columns["visit"] = [row["visit"] for row in rows]
+        columns["visit"] = [row.visit for row in rows]
     table = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).hstack(roster.contacts.get_columns())
     return Links(table, rows, [*roster.notes, *_shared_surveys(rows)])
 
 
-def _check_person(design: Design, person: dict[str, Any], sites: ReturnSites) -> None:
-    if person.get("reference") == steps.TRIAL:
-        raise DesignError(f"The reference {steps.TRIAL} marks trial sessions. Give this person another.")
-    sites.check(design, person.get("return_url"))
+def first_items(design: Design, seed: int, count: int) -> Iterator[str]:
+    """What `design.start(seed, examinee)` shows to each examinee from 0 on, chosen a block at a time to cost less."""
+    plan, stopping = design._own_arm.plan, design._own_arm.stopping
+    for first in range(0, count, plan.block_size):
+        keys = examinee_keys(seed, np.arange(first, min(first + plan.block_size, count)))
+        items = Block.start(plan, Examinees(keys)).next_items()
+        if items.min() < 0:
+            raise DesignError(f"{design.name} has no item to begin with.")
+        ids = [plan.bank.ids[item] for item in items]
+        if plan.pretest:
+            places, assigned = plan.pretest.places(keys, stopping.min_items), plan.pretest.assigned(keys)
+            for row in np.flatnonzero((places == 0).any(axis=1)):
+                ids[row] = plan.pretest.items[assigned[row, 0]]
+        yield from ids
 
 
 def _new_visit(reference: str, visit: str | None, seen: set[tuple[str, str]]) -> str:
@@ -113,8 +129,8 @@ def _named(rows: list[int]) -> str:
     return f"row {rows[0]}" if len(rows) == 1 else f"row {rows[0]} and {len(rows) - 1:,} more"
 
 
-def _shared_surveys(rows: list[Row]) -> list[str]:
-    returns = dict.fromkeys((row["return_url"], row["reference"] or row["id"]) for row in rows)
+def _shared_surveys(rows: list[Record]) -> list[str]:
+    returns = dict.fromkeys((row.return_url, row.reference or row.id) for row in rows)
     people = Counter(url for url, _ in returns if _REDCAP_SURVEY.search(url or ""))
     shared = [
         f"{count:,} people return to {url}, which cannot lead each to their own REDCap record: a public survey link "

@@ -5,17 +5,18 @@ import math
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote, urlsplit
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from fastapi import HTTPException
 
 from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.result import Result, TraitResult
 from stopwise.rules.monitor import Stopping
-from stopwise.server.storage.store import Change, Record, Row
-from stopwise.session import Event, Session
+from stopwise.server.storage.records import Json, Record, SessionRow, StoredEvent
+from stopwise.session import Session
 
 TRIAL = "try"
 """The reference of a session that is made for trying a design out."""
@@ -23,28 +24,18 @@ TRIAL = "try"
 _LONGEST_VISIT = 100
 
 
-class RefusalError(Exception):
-    """A request that cannot be met, with its HTTP status."""
-
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(detail)
-        self.status, self.detail = status, detail
-
-
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     """What a client sent for an item: the option chosen, a score, or neither for a skip."""
 
     item: str
     response: int | None = None
     score: int | None = None
 
-    def repeats(self, event: Row) -> bool:
+    def repeats(self, event: StoredEvent) -> bool:
         if self.score is not None:
-            return (event["kind"], event["item"], event["category"]) == ("answer", self.item, self.score)
-        return (event["item"], event["response"]) == (self.item, self.response) and (event["kind"] == "skip") == (
-            self.response is None
-        )
+            return (event.kind, event.item, event.category) == ("answer", self.item, self.score)
+        kind = "skip" if self.response is None else "answer"
+        return (event.kind, event.item, event.response) == (kind, self.item, self.response)
 
 
 def hashed(token: str) -> str:
@@ -55,30 +46,6 @@ def hashed(token: str) -> str:
 def finite(number: Any) -> Any:
     """JSON has no infinity, which is the standard error of a test without answers."""
     return None if isinstance(number, float) and not math.isfinite(number) else number
-
-
-def origin_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        plain = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        plain = False
-    if not plain or any(character in parts.netloc for character in "@{\\") or not url.isprintable() or " " in url:
-        raise DesignError(f"{url!r} must be a plain address that starts with http:// or https://.")
-    return f"{parts.scheme}://{parts.netloc.lower()}"
-
-
-def return_address(row: Row) -> str | None:
-    if row["return_url"] is None:
-        return None
-    return str(
-        row["return_url"].replace("{id}", row["id"]).replace("{reference}", quote(row["reference"] or "", safe=""))
-    )
-
-
-def link(base_url: str, id: str, token: str) -> str:
-    """The token follows the #, so browsers send it to no server, proxy or log."""
-    return f"{base_url.rstrip('/')}/take/{id}#{token}"
 
 
 def offered_language(design: Design, language: str | None) -> str | None:
@@ -93,12 +60,12 @@ def begin(
     examinee: int = 0,
     exclude: Sequence[str] = (),
     **settings: Any,
-) -> tuple[Change, Session, str]:
-    """A new session's row, its live state, and its token. The `settings` are those of `waiting`."""
+) -> tuple[Record, Session, str]:
+    """A new session, its live state, and its token. The `settings` are those of `waiting`."""
     live = design.start(seed, examinee, exclude)
     assert live.next_item is not None
-    change, token = waiting(design_id, design, live.seed, examinee, live.next_item.id, live.exclude, **settings)
-    return change, live, token
+    record, token = waiting(design_id, design, live.seed, examinee, live.next_item.id, live.exclude, **settings)
+    return record, live, token
 
 
 def waiting(
@@ -113,37 +80,29 @@ def waiting(
     return_url: str | None = None,
     language: str | None = None,
     visit: str | None = None,
-) -> tuple[Change, str]:
-    """The row of a session whose first item is known, and its token, which is stored only as a hash."""
-    token, limit = secrets.token_urlsafe(24), design.delivery.time_limit
-    row = {
-        "id": secrets.token_hex(12),
-        "design_id": design_id,
-        "name": design.name,
-        "engine_version": ENGINE_VERSION,
-        "token_hash": hashed(token),
-        "reference": reference,
-        "visit": _visit_of(reference, visit),
-        "seed": seed,
-        "examinee": examinee,
-        "exclude": list(exclude),
-        "language": offered_language(design, language),
-        "return_url": return_url or design.delivery.return_url,
-        "time_limit": limit and limit + extra_time,
-        "created_at": time.time(),
-        "position": 1,
-        "pending": first_item,
-        **dict.fromkeys(("started_at", "deadline", "finished_at", "result", "previous")),
-    }
-    return Change(row), token
-
-
-def _visit_of(reference: str | None, visit: str | None) -> str | None:
-    if visit is None:
-        return None
-    if not (reference or "").strip() or reference == TRIAL:
+) -> tuple[Record, str]:
+    """A new session whose first item is known, and its token, which is stored only as a hash."""
+    if visit is not None and (not (reference or "").strip() or reference == TRIAL):
         raise DesignError(f"A visit needs a reference other than {TRIAL}, by which its earlier result is found.")
-    return visit_label(visit)
+    token, limit = secrets.token_urlsafe(24), design.delivery.time_limit
+    record = Record(
+        id=secrets.token_hex(12),
+        design_id=design_id,
+        name=design.name,
+        engine_version=ENGINE_VERSION,
+        token_hash=hashed(token),
+        reference=reference,
+        visit=None if visit is None else visit_label(visit),
+        seed=seed,
+        examinee=examinee,
+        exclude=list(exclude),
+        language=offered_language(design, language),
+        return_url=return_url or design.delivery.return_url,
+        time_limit=limit and limit + extra_time,
+        created_at=time.time(),
+        pending=first_item,
+    )
+    return record, token
 
 
 def visit_label(text: str) -> str:
@@ -160,41 +119,40 @@ def warm_up(design: Design) -> None:
         session.answer(item.id, len(session.events) % 2)
 
 
-def events_of(record: Record) -> list[Event]:
-    return [Event(event["kind"], event["item"], event["category"]) for event in record.events]
+def restart(design: Design, row: SessionRow) -> Session:
+    return design.start(row.seed, row.examinee, row.exclude, row.earlier_estimates)
 
 
-def restart(design: Design, row: Row) -> Session:
-    previous = row["previous"] and row["previous"]["estimates"]
-    return design.start(row["seed"], row["examinee"], row["exclude"], previous)
+def pending_in(live: Session) -> str | None:
+    return live.next_item.id if live.next_item else None
 
 
-def with_clock_running(row: Row, now: float) -> Row:
-    if row["started_at"] is not None:
-        return row
-    return row | {"started_at": now, "deadline": row["time_limit"] and now + row["time_limit"]}
+def with_clock_running(record: Record, now: float) -> Record:
+    if record.started_at is not None:
+        return record
+    return replace(record, started_at=now, deadline=record.time_limit and now + record.time_limit)
 
 
-def check_reply(design: Design, row: Row, position: int, reply: Reply) -> None:
-    if row["pending"] is None:
-        raise RefusalError(409, "The test is over.")
-    if (position, reply.item) != (row["position"], row["pending"]):
-        if row["started_at"] is None:  # Nothing about the first item is told before the clock runs.
-            raise RefusalError(409, "The test has not begun. GET the session for its first item, and answer that.")
-        raise RefusalError(409, f"The pending item is {row['pending']}, at position {row['position']}.")
+def check_reply(design: Design, row: SessionRow, position: int, reply: Reply) -> None:
+    if row.pending is None:
+        raise HTTPException(409, "The test is over.")
+    if (position, reply.item) != (row.position, row.pending):
+        if row.started_at is None:  # Nothing about the first item is told before the clock runs.
+            raise HTTPException(409, "The test has not begun. GET the session for its first item, and answer that.")
+        raise HTTPException(409, f"The pending item is {row.pending}, at position {row.position}.")
     item = design.bank.item(reply.item)
     for name, value, count in (("response", reply.response, item.choices), ("score", reply.score, item.categories)):
         if value is not None and not 0 <= value < count:
-            raise RefusalError(422, f"{name} must be from 0 to {count - 1}.")
+            raise HTTPException(422, f"{name} must be from 0 to {count - 1}.")
     if reply.response is None and reply.score is None and design.delivery.skip == "no":
-        raise RefusalError(422, "This test allows no skips.")
+        raise HTTPException(422, "This test allows no skips.")
 
 
 def advance(
     design: Design, record: Record, live: Session | None, reply: Reply | None, now: float
-) -> tuple[Change, Session]:
-    """The change that a reply makes, or the time running out if there is none."""
-    live = live or restart(design, record.row).resume(events_of(record), record.row["pending"])
+) -> tuple[Record, Session]:
+    """The session after a reply or, if there is none, after its time has run out."""
+    live = live or restart(design, record).resume(record.answers_in_force(), record.pending)
     if reply is None:
         live.time_out()
     elif reply.response is not None:
@@ -203,28 +161,27 @@ def advance(
         live.answer(reply.item, reply.score)
     else:
         live.skip(reply.item)
-    was = record.row["position"]
-    event = {
-        "session_id": record.row["id"],
-        "position": was,
+    event = StoredEvent(
         **vars(live.events[-1]),
-        "response": reply and reply.response,
-    }
-    row = with_clock_running(record.row, now) | {"position": was + 1, "pending": live.next_item and live.next_item.id}
+        **_running_estimates(design, live),
+        session_id=record.id,
+        position=record.position,
+        response=reply.response if reply else None,
+        at=now,
+    )
+    record = with_clock_running(record, now)
+    record = replace(record, position=record.position + 1, pending=pending_in(live), events=(*record.events, event))
     if live.result:
-        row |= {"finished_at": now, "deadline": None, "result": as_stored(live.result)}
-    return Change(row, was, event | _running_estimates(design, live) | {"at": now}), live
+        record = replace(record, finished_at=now, deadline=None, result=as_stored(live.result))
+    return record, live
 
 
-def as_stored(result: Result) -> Row:
+def as_stored(result: Result | TraitResult) -> Json:
     """It has `traits` only if the bank has several."""
-    whole = _finite_fields(result)
-    traits = {name: _finite_fields(trait) for name, trait in whole.pop("traits").items()}
-    return whole | {"traits": traits} if traits else whole
-
-
-def _finite_fields(result: Result | TraitResult) -> Row:
-    return {name: finite(value) for name, value in vars(result).items() if name != "answers"}
+    fields = {name: finite(value) for name, value in vars(result).items() if name != "answers"}
+    if traits := fields.pop("traits", None):
+        fields["traits"] = {name: as_stored(trait) for name, trait in traits.items()}
+    return fields
 
 
 def measured_traits(design: Design) -> dict[str, Stopping]:
@@ -233,7 +190,7 @@ def measured_traits(design: Design) -> dict[str, Stopping]:
     return dict(zip(arm.plan.measured.names, arm.stopping.traits, strict=True)) if arm.plan.measured else {}
 
 
-def _running_estimates(design: Design, live: Session) -> Row:
+def _running_estimates(design: Design, live: Session) -> Json:
     """As in a result, the whole test has an estimate only if one trait is measured."""
     trace, names = live.trace, measured_traits(design)
     pairs = zip(trace.theta.ravel().tolist(), trace.se.ravel().tolist(), strict=True)

@@ -33,11 +33,11 @@ def back_up(address: str, target: Path) -> tuple[int, int]:
     with read_only(address) as engine, one_view(engine) as source, replacing(target, private=True) as copy:
         counts = _counts(source)
         try:
-            if engine.dialect.name == "sqlite":
-                _copy_pages(source, copy)
-            else:
+            if engine.dialect.name != "sqlite":
                 _copy_rows(source, copy)
             with closing(sqlite3.connect(copy)) as written:
+                if engine.dialect.name == "sqlite":
+                    source.connection.backup(written)
                 # One file with no log, which any program can read from a read-only place.
                 written.execute("PRAGMA journal_mode = DELETE")
         except sqlite3.Error as error:
@@ -53,11 +53,6 @@ def _counts(connection: sa.Connection) -> dict[sa.Table, int]:
         table: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
         for table in schema.metadata.sorted_tables
     }
-
-
-def _copy_pages(source: sa.Connection, copy: Path) -> None:
-    with closing(sqlite3.connect(copy)) as destination:
-        source.connection.backup(destination)
 
 
 def _copy_rows(source: sa.Connection, copy: Path) -> None:

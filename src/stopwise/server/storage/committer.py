@@ -1,18 +1,16 @@
-"""Group commit: the changes that arrive during one transaction share the next, and so its wait for the disk."""
+"""Group commit: the writes that arrive during one transaction share the next, and so its wait for the disk."""
 
 import asyncio
 import math
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from stopwise.server.storage.store import Change, Store, UnavailableError
+from stopwise.server.storage.records import Write
+from stopwise.server.storage.store import Store, UnavailableError
 
-T = TypeVar("T")
-_Entry = tuple[Change, asyncio.Future[bool | None]]
+_Entry = tuple[Write, asyncio.Future[bool | None]]
 
 _PAUSES_FOR_A_LOCK = (0.01, 0.02, 0.05, 0.1, 0.2, *[0.5] * 5)
 _CHECK_SECONDS, _BETWEEN_CHECKS, _FAILURE_REMEMBERED = 3, 0.25, 5
@@ -27,16 +25,16 @@ class Committer:
         self._checked_at = self._failed_at = -math.inf
         self._thread = ThreadPoolExecutor(1, "commit")
 
-    async def commit(self, change: Change) -> bool:
-        """Whether the change applied. It returns only once that is durable."""
+    async def commit(self, write: Write) -> bool:
+        """Whether the write applied. It returns only once that is durable."""
         for pause in _PAUSES_FOR_A_LOCK:
             outcome = asyncio.get_running_loop().create_future()
-            self._waiting.append((change, outcome))
+            self._waiting.append((write, outcome))
             if self._draining is None or self._draining.done():
                 self._draining = asyncio.create_task(self._drain())
             if (applied := await asyncio.shield(outcome)) is not None:
                 return bool(applied)
-            await asyncio.sleep(pause)  # Its row is locked. It waits here, where it holds up no other change.
+            await asyncio.sleep(pause)  # Its row is locked. It waits here, where it holds up no other write.
         raise UnavailableError("The session's row is locked.")
 
     async def can_write(self) -> bool:
@@ -54,7 +52,7 @@ class Committer:
         # Anyone may ask for one, so checks are shared and spaced, and cannot crowd out answers.
         await asyncio.sleep(max(self._checked_at + _BETWEEN_CHECKS - time.monotonic(), 0))
         try:
-            await self._in_turn(self._store.try_writing)
+            await asyncio.wrap_future(self._thread.submit(self._store.try_writing))
         except sa.exc.SQLAlchemyError:
             return False
         finally:
@@ -68,12 +66,12 @@ class Committer:
 
     async def _write(self, batch: list[_Entry]) -> None:
         try:
-            applied = await self._in_turn(self._store.apply, [change for change, _ in batch])
+            applied = await asyncio.wrap_future(self._thread.submit(self._store.apply, [write for write, _ in batch]))
         except Exception as error:
             if not isinstance(error, sa.exc.DataError | sa.exc.IntegrityError):
                 self._failed_at = time.monotonic()
             elif len(batch) > 1:
-                # The database refuses one of the changes, which must not cost the others theirs.
+                # The database refuses one of the writes, which must not cost the others theirs.
                 for entry in batch:
                     await self._write([entry])
                 return
@@ -83,6 +81,3 @@ class Committer:
             self._failed_at = -math.inf
             for (_, outcome), won in zip(batch, applied, strict=True):
                 outcome.set_result(won)
-
-    async def _in_turn(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._thread.submit(function, *arguments))

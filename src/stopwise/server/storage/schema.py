@@ -37,7 +37,7 @@ sessions = sa.Table(
     sa.Column("language", sa.Text),  # Null is the design's own.
     sa.Column("visit", sa.Text),
     sa.Column("previous", sa.JSON(none_as_null=True)),  # Set when a visit begins: see visits.py.
-    # The store fills these in: see standing.py. An index on `active_at` would be rewritten by every answer.
+    # The store fills these in: see indexed_columns.py. An index on `active_at` would be rewritten by every answer.
     sa.Column("status", sa.String(16)),
     sa.Column("decision", sa.Integer),
     sa.Column("active_at", sa.Double),

@@ -1,10 +1,11 @@
-"""Stored designs, sessions and events. A session is its design, seed, settings and events; the rest is derived."""
+"""Reading and writing stored designs, sessions and events."""
 
 import hashlib
 import json
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from itertools import compress
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,20 +13,19 @@ import sqlalchemy as sa
 from stopwise.design.design import Design
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
-from stopwise.server.storage import indexed_columns
 from stopwise.server.storage.database import one_view, select_stored, writing
+from stopwise.server.storage.indexed_columns import listing, search_key
+from stopwise.server.storage.records import Json, Record, SessionRow, StoredEvent, Write
 from stopwise.server.storage.schema import designs, events, sessions
 
-Row = dict[str, Any]
-
-SESSION_COLUMNS = [column for column in sessions.c if column.name not in indexed_columns.COLUMNS]
-"""Those of a record's row."""
+ROW_FIELDS = [field.name for field in fields(SessionRow)]
 
 _PROGRESS = ("position", "pending", "started_at", "deadline", "finished_at", "result", "previous")
-_ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
+_KEY = sa.bindparam("key", type_=sa.String())
+_ADVANCE = sessions.update().where(sessions.c.id == _KEY)
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (
-    sa.select(sessions.c.id, sessions.c.position, sessions.c.started_at, sessions.c.status, sessions.c.listed_at)
+    sa.select(*sessions.c["id", "position", "started_at", "status", "listed_at"])
     .where(sessions.c.id.in_(sa.bindparam("keys")))
     .with_for_update(key_share=True, skip_locked=True)
 )
@@ -34,10 +34,12 @@ _HOLD_DESIGNS = (
     .where(designs.c.id.in_(sa.bindparam("keys")))
     .with_for_update(read=True, key_share=True, skip_locked=True)
 )
-_ONE_SESSION = sa.select(*SESSION_COLUMNS).where(sessions.c.id == sa.bindparam("key"))
-_ITS_EVENTS = events.select().where(events.c.session_id == sa.bindparam("key")).order_by(events.c.position)
+_ONE_SESSION = sa.select(*sessions.c[*ROW_FIELDS]).where(sessions.c.id == _KEY)
+_ITS_EVENTS = (
+    events.select().where(events.c.session_id == _KEY, events.c.position < sa.bindparam("before")).order_by("position")
+)
 _NEW_SESSION, _NEW_EVENT = sessions.insert(), events.insert()
-_PAGE = 500
+_PAGE = 1_000
 
 
 class UnloadableError(DesignError):
@@ -50,28 +52,6 @@ class UnavailableError(StopwiseError):
 
 def cause_of(error: Exception) -> str:
     return str(error) if isinstance(error, StopwiseError) else f"{type(error).__name__}: {error}"
-
-
-def may_begin_again(row: Row) -> bool:
-    """An untimed visit without an answer. Its link may have been opened weeks before the visit was due."""
-    return row["visit"] is not None and row["time_limit"] is None and row["position"] == 1
-
-
-@dataclass(frozen=True)
-class Record:
-    """A session's row, and its events in order."""
-
-    row: Row
-    events: list[Row] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Change:
-    """A session's new row. It applies only if the session is still at position `was`; None creates it."""
-
-    row: Row
-    was: int | None = None
-    event: Row | None = None
 
 
 class Store:
@@ -116,35 +96,40 @@ class Store:
         with self.engine.connect() as connection:
             return str(connection.execute(sa.select(designs.c.snapshot).where(designs.c.id == design_id)).scalar_one())
 
-    def apply(self, changes: Sequence[Change]) -> list[bool | None]:
-        """Commit the changes in one transaction.
+    def apply(self, writes: Sequence[Write]) -> list[bool | None]:
+        """Commit the writes in one transaction.
 
         One that another has overtaken is left out and gets False. One whose row somebody has locked gets None.
         """
         with writing(self.engine) as connection:
-            locked = _lock(connection, changes)
-            applied = _claim(connection, changes, locked)
-            won = [change for change, outcome in zip(changes, applied, strict=True) if outcome]
-            if created := [_new_row(change) for change in won if change.was is None]:
-                connection.execute(_NEW_SESSION, created)
-            _advance(connection, [change for change in won if change.was is not None], locked)
-            if happened := [change.event for change in won if change.event]:
-                connection.execute(_NEW_EVENT, happened)
+            locked = _locked(connection, _LOCK_SESSIONS, [record.id for record, was in writes if was])
+            held = _locked(connection, _HOLD_DESIGNS, [record.design_id for record, was in writes if not was])
+            applied = list(_outcomes(writes, locked, held))
+            won = list(compress(writes, applied))
+            in_place, relisted = _updates({record.id: record for record, was in won if was}, locked)
+            for statement, rows in (
+                (_NEW_SESSION, [_new_row(record) for record, was in won if not was]),
+                (_ADVANCE, in_place),
+                (_ADVANCE, relisted),
+                (_NEW_EVENT, [vars(event) for record, was in won for event in record.events if event.position >= was]),
+            ):
+                if rows:
+                    connection.execute(statement, rows)
         return applied
 
-    def create(self, changes: Sequence[Change]) -> None:
+    def create(self, rows: Iterable[SessionRow]) -> None:
         """Commit new sessions, all of them or none."""
         with writing(self.engine) as connection:
-            connection.execute(_NEW_SESSION, [_new_row(change) for change in changes])
+            connection.execute(_NEW_SESSION, list(map(_new_row, rows)))
 
     def record(self, id: str) -> Record | None:
         with self.engine.connect() as connection:
-            row = connection.execute(_ONE_SESSION, {"key": id}).mappings().first()
+            row = connection.execute(_ONE_SESSION, {"key": id}).first()
             if row is None:
                 return None
             # Events are only ever added, so those before the row's position are exactly the row's.
-            happened = connection.execute(_ITS_EVENTS, {"key": id}).mappings()
-            return Record(dict(row), [dict(event) for event in happened if event["position"] < row["position"]])
+            happened = connection.execute(_ITS_EVENTS, {"key": id, "before": row.position}).mappings()
+            return Record(**row._mapping, events=tuple(StoredEvent(**event) for event in happened))
 
     def overdue(self, now: float) -> list[str]:
         """The sessions whose time is up, but for those whose design is known not to load."""
@@ -154,42 +139,28 @@ class Store:
         with self.engine.connect() as connection:
             return list(connection.scalars(query))
 
-    def unfinished(self) -> list[tuple[str, str, int]]:
+    def unfinished(self) -> Sequence[Any]:
         """The id and name of each design that has unfinished sessions, and how many."""
-        design = (sessions.c.design_id, sessions.c.name)
+        design = sessions.c.design_id, sessions.c.name
         query = sa.select(*design, sa.func.count()).where(sessions.c.pending.is_not(None)).group_by(*design)
         with self.engine.connect() as connection:
-            return [(id, name, count) for id, name, count in connection.execute(query.order_by(sessions.c.name))]
+            return connection.execute(query.order_by("name")).all()
 
-    def page(self, name: str, after: int, limit: int) -> list[Row]:
-        """A test's sessions in the order of their creation."""
-        query = sa.select(*SESSION_COLUMNS).where(sessions.c.name == name, sessions.c.number > after)
+    def page(self, name: str, after: int, limit: int) -> list[SessionRow]:
+        """Some of a test's sessions, in the order of their creation."""
         with self.engine.connect() as connection:
-            return [dict(row) for row in connection.execute(query.order_by(sessions.c.number).limit(limit)).mappings()]
+            return next(_pages(connection, name, after, limit), [])
 
-    def skipped(self, ids: Sequence[str]) -> list[str]:
-        """The items that those sessions were shown and left unscored by skipping, once for each time."""
-        query = sa.select(events.c.item).where(
-            events.c.session_id.in_(ids), events.c.kind == "skip", events.c.category.is_(None)
-        )
-        with self.engine.connect() as connection:
-            return list(connection.scalars(query))
+    def rows(self, name: str | None = None) -> Iterator[list[SessionRow]]:
+        """Every session, or those of one test, a page at a time and all as of one moment."""
+        with one_view(self.engine) as connection:
+            yield from _pages(connection, name, 0, _PAGE)
 
     def records(self, name: str | None = None) -> Iterator[list[Record]]:
-        """Every session, or those of one test, a page at a time and all as of one moment."""
-        chosen = sa.true() if name is None else sessions.c.name == name
+        """The same with their events."""
         with one_view(self.engine) as connection:
-            stored = select_stored(connection, sessions).selected_columns
-            columns = [column if column.name in stored else sa.null().label(column.name) for column in SESSION_COLUMNS]
-            query = sa.select(*columns).where(chosen).order_by(sessions.c.number)
-            after, stored_events = 0, select_stored(connection, events).order_by(*events.primary_key)
-            while rows := connection.execute(query.where(sessions.c.number > after).limit(_PAGE)).mappings().all():
-                found = {row["id"]: Record(dict(row)) for row in rows}
-                happened = stored_events.where(events.c.session_id.in_(found))
-                for event in connection.execute(happened).mappings():
-                    found[event["session_id"]].events.append(dict(event))
-                yield list(found.values())
-                after = rows[-1]["number"]
+            for page in _pages(connection, name, 0, _PAGE):
+                yield with_events(connection, page)
 
     def try_writing(self) -> None:
         """Take the locks that an answer takes and commit, without changing any test."""
@@ -202,53 +173,61 @@ class Store:
                 connection.exec_driver_sql(f"PRAGMA user_version = {version}")
 
 
-def _new_row(change: Change) -> Row:
-    row = change.row
-    return (
-        row
-        | indexed_columns.standing(row, None)
-        | {"search_key": indexed_columns.search_key(row["reference"] or row["id"])}
-    )
+def _pages(connection: sa.Connection, name: str | None, after: int, size: int) -> Iterator[list[SessionRow]]:
+    stored = select_stored(connection, sessions).selected_columns
+    query = sa.select(*(column for column in stored if column.name in ROW_FIELDS)).order_by("number").limit(size)
+    if name is not None:
+        query = query.where(sessions.c.name == name)
+    while page := [SessionRow(**row) for row in connection.execute(query.where(sessions.c.number > after)).mappings()]:
+        yield page
+        after = page[-1].number
 
 
-def _lock(connection: sa.Connection, changes: Sequence[Change]) -> dict[str, Any]:
-    """The stored progress of each session that is to move on, by its id, unless somebody else has locked it."""
-    ids = [change.row["id"] for change in changes if change.was is not None]
-    return {row.id: row for row in connection.execute(_LOCK_SESSIONS, {"keys": ids})} if ids else {}
+def with_events(connection: sa.Connection, rows: Sequence[SessionRow]) -> list[Record]:
+    happened: dict[str, list[StoredEvent]] = {row.id: [] for row in rows}
+    query = select_stored(connection, events).where(events.c.session_id.in_(happened)).order_by(*events.primary_key)
+    for event in connection.execute(query).mappings():
+        happened[event["session_id"]].append(StoredEvent(**event))
+    return [Record(**_only(row, ROW_FIELDS), events=tuple(happened[row.id])) for row in rows]
 
 
-def _advance(connection: sa.Connection, changes: Sequence[Change], stored: dict[str, Any]) -> None:
-    """Indexed columns are set only if they change, since SQLite rewrites an index's entry even for the same value."""
+def _only(row: SessionRow, names: Iterable[str]) -> Json:
+    return {name: getattr(row, name) for name in names}
+
+
+def _new_row(row: SessionRow) -> Json:
+    values = _only(row, ROW_FIELDS) | listing(row, None) | {"search_key": search_key(row.reference or row.id)}
+    del values["number"]
+    return values
+
+
+def _locked(connection: sa.Connection, query: sa.Select[Any], ids: list[str]) -> dict[str, Any]:
+    return {row.id: row for row in connection.execute(query, {"keys": ids})} if ids else {}
+
+
+def _outcomes(writes: Sequence[Write], locked: dict[str, Any], held: dict[str, Any]) -> Iterator[bool | None]:
+    """Of two writes that race, the first applies."""
+    latest = dict(locked)
+    for record, was in writes:
+        if not was:
+            yield record.design_id in held or None
+        elif (stored := latest.get(record.id)) is None:
+            yield None
+        else:
+            restarts_clock = record.position == was and stored.started_at is not None and not record.may_begin_again
+            if applies := stored.position == was and not restarts_clock:
+                latest[record.id] = record
+            yield applies
+
+
+def _updates(records: dict[str, Record], locked: dict[str, Any]) -> tuple[list[Json], list[Json]]:
+    """Those that leave the indexed columns alone, and the rest. SQLite rewrites an entry even for the same value."""
     in_place, relisted = [], []
-    last_of_each = {change.row["id"]: change for change in changes}
-    for id, change in last_of_each.items():
-        progress = {"key": id, **{name: change.row[name] for name in _PROGRESS}}
-        now = indexed_columns.standing(change.row, change.event["at"] if change.event else None)
-        if (now["status"], now["listed_at"]) == (stored[id].status, stored[id].listed_at):
+    for id, record in records.items():
+        progress = _only(record, _PROGRESS) | {"key": id}
+        now = listing(record, record.events[-1].at if record.events else None)
+        if (now["status"], now["listed_at"]) == (locked[id].status, locked[id].listed_at):
             in_place.append(progress | {"active_at": now["active_at"]})
         else:
             relisted.append(progress | now)
-    for rows in filter(None, (in_place, relisted)):
-        connection.execute(_ADVANCE, rows)
-
-
-def _claim(connection: sa.Connection, changes: Sequence[Change], locked: dict[str, Any]) -> list[bool | None]:
-    """Hold the designs of new sessions, and say which changes apply. Of two that race, the first does."""
-    design_ids = list({change.row["design_id"] for change in changes if change.was is None})
-    held = set(connection.scalars(_HOLD_DESIGNS, {"keys": design_ids}) if design_ids else ())
-    progress = {id: (row.position, row.started_at) for id, row in locked.items()}
-
-    def applies(change: Change) -> bool | None:
-        row = change.row
-        if change.was is None:
-            return True if row["design_id"] in held else None
-        if row["id"] not in progress:
-            return None
-        position, started_at = progress[row["id"]]
-        restarts_clock = change.event is None and started_at is not None and not may_begin_again(row)
-        if position != change.was or restarts_clock:
-            return False
-        progress[row["id"]] = (row["position"], row["started_at"])
-        return True
-
-    return [applies(change) for change in changes]
+    return in_place, relisted

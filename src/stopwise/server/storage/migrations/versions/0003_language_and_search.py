@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from stopwise.server.storage.indexed_columns import search_key, standing
+from stopwise.server.storage.indexed_columns import listing, search_key
 
 revision = "0003"
 down_revision = "0002"
@@ -44,21 +44,20 @@ def upgrade() -> None:
         op.execute("ANALYZE stopwise_sessions")
 
 
-def _fill(connection: sa.Connection) -> None:
+def _fill(connection: Any) -> None:
     read = sa.text(
         "SELECT number, id, reference, created_at, started_at, result, COALESCE(finished_at, "
         "(SELECT MAX(at) FROM stopwise_events WHERE session_id = stopwise_sessions.id)) AS answered_at "
         "FROM stopwise_sessions WHERE number > :after ORDER BY number LIMIT :limit"
     ).columns(result=sa.JSON)
     after = 0
-    while rows := [dict(row) for row in connection.execute(read, {"after": after, "limit": _ROWS_AT_ONCE}).mappings()]:
+    while rows := list(connection.execute(read, {"after": after, "limit": _ROWS_AT_ONCE})):
         filled = [
-            standing(row, row["answered_at"])
-            | {"number": row["number"], "search_key": search_key(row["reference"] or row["id"])}
+            listing(row, row.answered_at) | {"number": row.number, "search_key": search_key(row.reference or row.id)}
             for row in rows
         ]
         _write(connection, filled)
-        after = rows[-1]["number"]
+        after = rows[-1].number
 
 
 def _write(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:

@@ -1,0 +1,119 @@
+"""The fields of a result, a session and an answer, as readers get them.
+
+This is their only list. The API's replies and its description, and the exports' columns and their order, follow it.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from stopwise.server.storage.indexed_columns import Status
+
+_Side = Annotated[str | None, Field(description="The decision's name, if the design names the `sides` of its cuts.")]
+_BY_TRAIT = "Each measured trait by name, if the bank has several."
+
+
+class ChangeFields(BaseModel):
+    """For the operator only. All are null unless the test was compared with an earlier one."""
+
+    change: float | None = Field(None, description="Theta less the earlier theta. For the operator only.")
+    change_se: float | None = None
+    changed: Literal[-1, 0, 1] | None = Field(
+        None, description="1 for a reliable rise, -1 for a reliable fall, and otherwise 0. Null if incomplete."
+    )
+    score_change: float | None = Field(None, description="The change on the reporting scale.")
+    score_change_se: float | None = None
+
+
+class VisitFields(BaseModel):
+    """For the operator only."""
+
+    visit: str | None = None
+    previous_id: str | None = Field(None, description="The session whose result was the last when this one began.")
+    previous_visit: str | None = Field(None, description="That session's visit.")
+    not_compared: str | None = Field(None, description="Why no change is measured from that session, if none is.")
+
+
+class _ScoreFields(BaseModel):
+    length: int
+    reason: str = Field(description="For a token, a complete follow-up has only `finished`.")
+    theta: float | None = Field(description="Null without answers, and for a token if the decision disagrees with it.")
+    se: float | None
+    score: float | None
+    score_se: float | None
+    score_lower: float | None
+    score_upper: float | None
+    decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
+    score_disagrees: bool | None = Field(None, description="For the operator only.")
+    side: _Side
+
+
+# A model has the fields of its last base first, and its own last.
+class TraitScore(ChangeFields, _ScoreFields):
+    pass
+
+
+class Score(VisitFields, TraitScore):
+    """Where several traits are measured, the whole test has no theta, score or decision: see `traits`."""
+
+    scale: str | None
+    items: list[str] = Field([], description="For the operator only.")
+    complete: bool | None = Field(description="Null in a result that was stored without it.")
+    traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)
+
+
+class _Identity(BaseModel, extra="forbid", strict=True):
+    id: str
+    test: str
+    reference: str | None
+
+
+class _SessionFields(_Identity):
+    status: Status
+    theta: float | None
+    se: float | None
+    score: float | None
+    score_se: float | None
+    length: int | None
+    items: list[str] | None
+    reason: str | None
+    decision: int | None = Field(description="How many cuts the examinee was placed above.")
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    seed: int
+    examinee: int
+    design_id: str
+    complete: bool | None
+    score_disagrees: bool | None
+    score_lower: float | None
+    score_upper: float | None
+    scale: str | None
+    language: str | None = Field(description="Null is the design's own.")
+    side: _Side
+
+
+class ResultRow(ChangeFields, VisitFields, _SessionFields):
+    """A session. The result's fields are null until it ends, and where several traits are measured, see `traits`."""
+
+    traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)
+
+
+class Estimate(BaseModel, extra="forbid", strict=True):
+    theta: float
+    se: float | None
+
+
+class Step(_Identity):
+    position: int
+    kind: Literal["answer", "skip", "timeout"]
+    item: str | None
+    response: int | None
+    category: int | None
+    theta: float | None = Field(description="After this step. Null where several traits are measured.")
+    se: float | None
+    at: str
+    seconds: float
+    status: Status
+    visit: str | None
+    traits: dict[str, Estimate] = Field({}, description=_BY_TRAIT)

@@ -1,0 +1,107 @@
+"""A stored session is its design, seed, settings and events. Times are seconds since 1970.
+
+A field that a later revision added has a default, since a database that is only read is not migrated.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypedDict
+
+from stopwise.previous import Estimates
+from stopwise.session import Event
+
+Json = dict[str, Any]
+
+
+class EarlierResult(TypedDict):
+    """The session that a visit started from, and either its `estimates` or why it is `not_compared`."""
+
+    id: str
+    visit: str | None
+    estimates: Estimates | None
+    not_compared: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredEvent(Event):
+    """With the option that was chosen, and the estimates after it."""
+
+    session_id: str
+    position: int
+    response: int | None
+    theta: float | None
+    se: float | None
+    at: float
+    traits: Json | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionRow:
+    """A session without its events.
+
+    Attributes:
+        number: Its place in the order of creation, which the database gives.
+        language: None is the design's own.
+        position: That of the next event, from 1.
+        pending: The item to show, or None once the test has ended.
+        result: The fields that a `Result` had in the release that stored it.
+    """
+
+    id: str
+    number: int = 0
+    design_id: str
+    name: str
+    engine_version: int
+    token_hash: str
+    reference: str | None
+    visit: str | None = None
+    seed: int
+    examinee: int
+    exclude: list[str]
+    language: str | None = None
+    return_url: str | None
+    time_limit: float | None
+    created_at: float
+    started_at: float | None = None
+    deadline: float | None = None
+    position: int = 1
+    pending: str | None
+    finished_at: float | None = None
+    result: Json | None = None
+    previous: EarlierResult | None = None
+
+    @property
+    def timed_out(self) -> bool:
+        return self.result is not None and self.result.get("reason") == "time_limit"
+
+    @property
+    def may_begin_again(self) -> bool:
+        """An untimed visit without an answer. Its link may have been opened weeks before the visit was due."""
+        return self.visit is not None and self.time_limit is None and self.position == 1
+
+    @property
+    def earlier_estimates(self) -> Estimates | None:
+        return self.previous["estimates"] if self.previous else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(SessionRow):
+    """A session with all that has happened in it."""
+
+    events: tuple[StoredEvent, ...] = ()
+
+    def answers_in_force(self) -> list[StoredEvent]:
+        """The answers and skips that count, in order.
+
+        Whatever resumes, scores or counts a session reads these. `events` is only for telling what happened.
+        """
+        return [event for event in self.events if event.kind != "timeout"]
+
+
+class Write(NamedTuple):
+    """A session's new state, with any events from position `was` on.
+
+    It applies only if the stored session is still at that position. One that `was` at 0 is new.
+    """
+
+    record: Record
+    was: int = 0

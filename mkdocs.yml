@@ -6,45 +6,38 @@ theme:
 markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
 validation:
   anchors: warn
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [src]
-          options:
-            extensions: [.ci/setting_help.py]
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-            heading_level: 3
-            docstring_options: { warnings: false }
 nav:
-  - Tutorial: index.md
-  - choosing-a-rule.md
-  - rules.md
-  - designs.md
-  - traits.md
-  - studies.md
-  - follow-up.md
-  - tuning.md
-  - factorial.md
-  - file-formats.md
-  - layouts.md
-  - answers.md
-  - calibration.md
-  - operational-tests.md
-  - exposure.md
-  - wording.md
-  - deployment.md
-  - test-page.md
-  - operator-page.md
-  - links-and-results.md
-  - fhir.md
-  - coming-from.md
-  - from-r.md
-  - extending.md
-  - api.md
+  - index.md
+  - Guides:
+      - guides/questionnaire.md
+      - guides/exam.md
+      - guides/methods-study.md
+  - Recipes:
+      - recipes/banks.md
+      - recipes/answers.md
+      - recipes/calibration.md
+      - recipes/crosswalk.md
+      - recipes/designs.md
+      - recipes/rules.md
+      - recipes/constraints.md
+      - recipes/traits.md
+      - recipes/tuning.md
+      - recipes/studies.md
+      - recipes/wording.md
+      - recipes/deployment.md
+      - recipes/links-and-results.md
+      - recipes/api.md
+      - recipes/language-models.md
+      - recipes/from-r.md
+      - recipes/extending.md
+  - Reference:
+      - reference/commands.md
+      - reference/design-file.md
+      - reference/columns.md
+      - reference/python.md
+  - Appendix:
+      - appendix/methods.md
+      - appendix/rules-compared.md
+      - appendix/validation.md
+      - appendix/benchmarks.md
   - architecture.md
-  - validation.md
-  - benchmarks.md

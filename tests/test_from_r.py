@@ -30,7 +30,7 @@ def test_the_r_examples_give_pythons_scores(tmp_path):
     libraries = ["Rscript", "-e", "library(jsonlite); library(reticulate)"]
     if not which("Rscript") or subprocess.run(libraries, capture_output=True).returncode:
         unavailable("needs R: install r-base-core, r-cran-jsonlite and r-cran-reticulate")
-    blocks = BLOCK.findall((ROOT / "docs" / "from-r.md").read_text())
+    blocks = BLOCK.findall((ROOT / "docs" / "recipes" / "from-r.md").read_text())
     (tmp_path / "page.R").write_text("".join(code for language, _, code in blocks if language == "r") + AFTERWARDS)
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

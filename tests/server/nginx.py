@@ -18,7 +18,8 @@ def running_nginx(folder, port, server_port):
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not program:
         unavailable("needs nginx")
-    (location,) = re.findall(r"^```nginx\n(.*?)^```$", (ROOT / "docs/deployment.md").read_text(), re.M | re.S)
+    page = (ROOT / "docs/recipes/deployment.md").read_text()
+    (location,) = re.findall(r"^```nginx\n(.*?)^```$", page, re.M | re.S)
     assert "127.0.0.1:8000" in location
     location = location.replace("127.0.0.1:8000", f"127.0.0.1:{server_port}")
     paths = "".join(f"{kind}_temp_path {kind};\n" for kind in _TEMPORARY)

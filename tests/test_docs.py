@@ -1,8 +1,8 @@
 """The manual's examples run, and print the numbers that it shows.
 
-On each page, in order: a block with a title is written to that file, or added to it if the title begins "Add to"; a `diff`
-is applied; an `sh` block is run; and an `output` block quotes rows of what that printed. The `python` blocks are then run
-as one program. Commands that cannot run unattended are in `text` blocks.
+On each page, in order: a block with a title is written to that file, or added to it if the title begins "Add to"; a
+`diff` is applied; an `sh` block is run; and an `output` block quotes rows of what that printed. The `python` blocks are
+then run as one program. Commands that cannot run unattended are in `text` blocks.
 """
 
 import os

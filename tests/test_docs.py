@@ -50,7 +50,9 @@ def free_port():
 
 @contextmanager
 def serving(command, port, **where):
-    with subprocess.Popen(shlex.split(command), stderr=subprocess.DEVNULL, **where) as server:
+    with subprocess.Popen(
+        shlex.split(command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **where
+    ) as server:
         try:
             while True:
                 assert server.poll() is None, f"{command} ended"

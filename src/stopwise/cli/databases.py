@@ -121,10 +121,11 @@ def _for_redcap(
     store: "Store", name: str | None, record_field: str | None, repeating: bool, events: bool, as_json: bool
 ) -> list[Iterable[bytes]]:
     from stopwise.server.exports.spooling import as_csv
-    from stopwise.server.redcap import records as redcap
+    from stopwise.server.redcap.instrument import instrument_of
+    from stopwise.server.redcap.records import RECORD_FIELD, records_of
 
-    instrument = redcap.instrument_of(store, name)
-    records, notes = redcap.records(store, instrument, record_field or redcap.RECORD_FIELD, repeating, events)
+    instrument = instrument_of(store, name)
+    records, notes = records_of(store, instrument, record_field or RECORD_FIELD, repeating, events)
     if as_json:
         outputs.print_json({"notes": notes}, {"redcap": records, "dictionary": instrument.dictionary()})
     else:

@@ -80,7 +80,13 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     app.add_middleware(Envelope, metrics=metrics)
     if config.cors_origins:
         # Added last, it is outermost, so that another site's page can read failures too.
-        app.add_middleware(CrossOrigin, origins=config.cors_origins)
+        app.add_middleware(
+            CrossOrigin,
+            allow_origins=config.cors_origins,
+            allow_methods=["GET", "POST", "PUT"],
+            allow_headers=["authorization", "content-type", "prefer"],
+            expose_headers=["retry-after", "content-disposition"],
+        )
     openapi.complete(app.openapi(), config)
     return app
 

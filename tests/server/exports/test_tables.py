@@ -13,7 +13,7 @@ import stopwise as sw
 from stopwise.cli import databases
 from stopwise.cli.options import TableOptions
 from stopwise.files.output.writing import write_table
-from stopwise.server.redcap import records as redcap
+from stopwise.server.redcap.instrument import instrument_of
 from stopwise.server.storage import store
 from tests.helpers import made_up_items
 from tests.server.api.test_session_routes import Sitting
@@ -140,7 +140,7 @@ def test_variable_names_are_legal_distinct_and_known_before_any_result(serve):
         round(result["traits"][trait]["theta"], 4) for trait in traits
     ]
     with pytest.raises(sw.DesignError, match=r"one test at a time.*1st\.Wave, 1st-wave"):
-        redcap.instrument_of(client.store, None)
+        instrument_of(client.store, None)
 
 
 def test_redcaps_options_need_its_layout():

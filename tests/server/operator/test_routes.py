@@ -52,6 +52,10 @@ def test_sessions_are_paged_filtered_and_counted_with_the_latest_activity_first(
     Stored(client.store, sw.Design(design.bank, name="other"), at=99, reference="a").finish(100)
     for limit in (1, 2, 50):
         assert "".join(found(client, limit)) == "eabcdfihg"
+    searched = client.post(SEARCH, headers=OPERATOR).json()["results"]
+    for row in searched:
+        del row["active_at"]
+    assert sorted(searched, key=lambda row: row["reference"]) == get(client, "results")["results"]
     by_status = {status: "".join(found(client, status=status)) for status in session_search.STATUSES}
     assert by_status == {"waiting": "ihg", "in_progress": "eac", "finished": "bd", "incomplete": "f"}
     assert [found(client, decision=decision) for decision in (0, 1, 2)] == [["d"], ["b"], []]

@@ -17,7 +17,8 @@ from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database, read_only
 from stopwise.server.storage.store import Store
 from stopwise.simulation.metrics.agreement import Z_95
-from tests.cli.test_commands import run
+from tests.cli import test_commands
+from tests.cli.commands import run
 from tests.helpers import ROOT
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
@@ -32,11 +33,12 @@ def old_database(folder, tampering=""):
     return str(folder / "stopwise.db")
 
 
-def test_old_results_are_confirmed_and_those_that_would_change_are_listed(tmp_path):
+def test_old_results_are_confirmed_and_those_that_would_change_are_listed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     old_database(tmp_path)
-    said = run("audit", "--out", "audit", cwd=tmp_path).stdout
+    said = run("audit --out audit")
     assert "all confirmed; 7 would have another result today" in said and "all skipped" in said
-    rows = {row["reference"]: row for row in json.loads(run("audit", "--json", cwd=tmp_path).stdout)["outdated"]}
+    rows = {row["reference"]: row for row in json.loads(run("audit --json"))["outdated"]}
     assert {reference: row["why"] for reference, row in rows.items()} == {
         "timed out": "incomplete (time_limit)",
         "timed out later": "incomplete (time_limit)",
@@ -137,16 +139,18 @@ def test_a_session_without_its_plugin_gets_a_clear_error_and_keeps_its_time(serv
     assert sitting.finish()["length"] == 3
 
 
+@pytest.mark.slow
 def test_serve_and_audit_say_which_sessions_lack_their_plugin(tmp_path, plugged_in):
     database = str(tmp_path / "tests.db")
     overdue_sessions(database, plugged_in, 2)
     with Server("--database", database, log=tmp_path / "log"):
         assert "2 unfinished sessions of plugged cannot go on" in (tmp_path / "log").read_text()
-    said = run("audit", "--database", database, status=1).stdout
+    said = test_commands.run("audit", "--database", database, status=1).stdout
     assert "2 could not be checked; 1 confirmed" in said and "house_rule" in said
 
 
-def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
+def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     design, store = (
         exam().replace(stop="items(2)", min_items=1, cuts=0.0),
         Store(open_database(str(tmp_path / "stopwise.db"))),
@@ -165,7 +169,7 @@ def test_withdrawing_an_item_counts_the_decisions_that_change(tmp_path):
         if (alone >= 0) != record.result["decision"]:
             expected.append(str(answers))
     store.engine.dispose()
-    said = run("audit", "--withdraw", first, "--out", "audit", cwd=tmp_path).stdout
+    said = run(f"audit --withdraw {first} --out audit")
     assert expected and f"4 rescored, with {len(expected)} of their decisions changed" in said
     assert pl.read_csv(tmp_path / "audit" / "changed_decisions.csv")["reference"].to_list() == expected
 

@@ -67,6 +67,7 @@ def stored(folder, design, engine, count):
     return store, ids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DESIGNS)
 def test_another_valid_item_is_confirmed_and_its_test_resumes(name, tmp_path, monkeypatch):
     design = DESIGNS[name]()
@@ -81,6 +82,7 @@ def test_another_valid_item_is_confirmed_and_its_test_resumes(name, tmp_path, mo
     assert (found.tests, found.faults, found.unchecked) == (9, [], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DESIGNS)
 def test_items_that_no_good_shadow_test_gives_are_faults(name, tmp_path, monkeypatch):
     design, values = DESIGNS[name](), Information.values

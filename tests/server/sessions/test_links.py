@@ -228,6 +228,7 @@ def test_first_items_chosen_together_are_those_of_live_sessions(design):
     assert len(set(together)) > 1
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf8_under_a_windows_code_page(tmp_path):
     def printed(*arguments):
         environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
@@ -240,6 +241,7 @@ def test_redirected_output_is_utf8_under_a_windows_code_page(tmp_path):
     assert "Łódź" in printed("inspect", "Łódź.csv")
 
 
+@pytest.mark.slow
 def test_the_command_that_serve_suggests_makes_links_in_its_database(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("STOPWISE_DATABASE", raising=False)

@@ -23,7 +23,8 @@ from stopwise.server.sessions.steps import hashed
 from stopwise.server.storage.backups import back_up
 from stopwise.server.storage.database import open_database, read_only
 from stopwise.server.storage.store import Store
-from tests.cli.test_commands import STOPWISE, run
+from tests.cli.commands import run
+from tests.cli.test_commands import STOPWISE
 from tests.helpers import made_up_items
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
@@ -131,13 +132,14 @@ def test_a_torn_copy_is_refused(tmp_path):
 
 def test_an_audit_of_nothing_fails(tmp_path):
     open_database(str(tmp_path / "stopwise.db")).dispose()
-    assert "nothing was confirmed" in run("audit", cwd=tmp_path, status=1).stderr
+    with pytest.raises(sw.DesignError, match="nothing was confirmed"):
+        run(f"audit --database '{tmp_path}/stopwise.db'")
 
 
 def test_the_commands_write_private_files_and_spare_the_users_own(tmp_path, monkeypatch):
     delivery.links(design=DEMO_DESIGN, count=2, database=str(tmp_path / "stopwise.db"), out=tmp_path / "links.csv")
-    assert run("backup", cwd=tmp_path).stdout == "2 sessions, 0 answers\n"
     monkeypatch.chdir(tmp_path)
+    assert run("backup") == "2 sessions, 0 answers\n"
     for command, name in ((databases.export, "answers.csv"), (databases.audit, "faults.csv")):
         (tmp_path / name).write_text("mine")
         with pytest.raises(sw.FileError, match="force=True"):
@@ -189,6 +191,7 @@ def test_no_links_file_is_left_if_its_sessions_were_not_stored(tmp_path):
     assert list(contents(tmp_path)) == ["tests.db"]
 
 
+@pytest.mark.slow
 def test_links_that_cannot_be_printed_are_not_made_and_redirected_ones_are_private(tmp_path):
     command = [*STOPWISE, "links", DEMO_DESIGN]
     nobody_reads, pipe = os.pipe()

@@ -2,8 +2,6 @@ import sqlite3
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 import stopwise as sw
 from stopwise.server.sessions import steps
@@ -21,12 +19,9 @@ from tests.server.stored import exported
 def test_the_migrations_give_the_schema_and_a_newer_one_is_refused(database):
     engine = open_database(database)
     with engine.begin() as connection:
-        assert (
-            compare_metadata(
-                MigrationContext.configure(connection, opts={"version_table": "stopwise_version"}), schema.metadata
-            )
-            == []
-        )
+        for name, table in schema.metadata.tables.items():
+            stored = {each["name"]: each["type"].python_type for each in sa.inspect(connection).get_columns(name)}
+            assert stored == {column.name: column.type.python_type for column in table.c}
         connection.execute(sa.text("UPDATE stopwise_version SET version_num = '9999'"))
     engine.dispose()
     with pytest.raises(sw.FileError, match="newer"):

@@ -47,6 +47,7 @@ def route(request, postgres):
         yield database, through(port, postgres, database)
 
 
+@pytest.mark.slow
 def test_serving_auditing_and_backing_up_work_through_a_pooler(serve, route, tmp_path):
     _, address = route
     workers = [serve(exam(), address) for _ in range(2)]
@@ -60,6 +61,7 @@ def test_serving_auditing_and_backing_up_work_through_a_pooler(serve, route, tmp
         assert other_client.execute("SHOW lock_timeout").fetchone() == ("0",)
 
 
+@pytest.mark.slow
 def test_commits_are_durable_whatever_the_database_defaults_to(serve, postgres):
     database = postgres.new_database()
     with psycopg.connect(database) as connection:
@@ -68,6 +70,7 @@ def test_commits_are_durable_whatever_the_database_defaults_to(serve, postgres):
         assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
 
 
+@pytest.mark.slow
 def test_a_sql_ascii_database_keeps_any_text(serve, postgres):
     client = serve(exam(title="Müdigkeit"), postgres.new_database("SQL_ASCII"))
     Sitting(client, reference="Zoë 李").finish()
@@ -75,6 +78,7 @@ def test_a_sql_ascii_database_keeps_any_text(serve, postgres):
     assert audit(client.store) == Audit(tests=1, answers=3)
 
 
+@pytest.mark.slow
 def test_text_that_the_database_refuses_fails_only_its_own_request(serve, postgres):
     client = serve(exam(), postgres.new_database("LATIN1"))
 
@@ -85,6 +89,7 @@ def test_text_that_the_database_refuses_fails_only_its_own_request(serve, postgr
         assert list(threads.map(create, ["Zoë", "李"] * 20)) == [201, 422] * 20
 
 
+@pytest.mark.slow
 def test_a_locked_row_holds_up_only_its_own_session(serve, postgres, monkeypatch):
     database = postgres.new_database()
     client = serve(exam(), database)
@@ -103,6 +108,7 @@ def test_a_locked_row_holds_up_only_its_own_session(serve, postgres, monkeypatch
 
 
 @pytest.mark.parametrize("table", ["stopwise_sessions", "stopwise_events"])
+@pytest.mark.slow
 def test_a_locked_table_is_a_503_for_answers_and_for_health(serve, postgres, table, monkeypatch):
     monkeypatch.setattr(postgresql, "LOCK_SECONDS", 0.2)
     database = postgres.new_database()
@@ -125,6 +131,7 @@ def test_health_fails_while_sqlite_can_be_read_but_not_written(serve, tmp_path, 
     eventually(lambda: client.get("/health").status_code == 200)
 
 
+@pytest.mark.slow
 def test_a_connection_that_falls_silent_is_dropped_and_its_locks_are_freed(serve, postgres, monkeypatch):
     monkeypatch.setattr(postgresql, "SILENT_SECONDS", 1)
     monkeypatch.setattr(postgresql, "IDLE_SECONDS", 2)
@@ -139,6 +146,7 @@ def test_a_connection_that_falls_silent_is_dropped_and_its_locks_are_freed(serve
         assert audit(client.store) == Audit(tests=2, answers=4)
 
 
+@pytest.mark.slow
 def test_shutdown_ends_although_a_thread_never_will(tmp_path):
     (tmp_path / "stuck.py").write_text(
         "import pathlib, threading\n"

@@ -78,15 +78,6 @@ def _largest_body(path: str) -> int:
 class CrossOrigin(CORSMiddleware):
     """Lets the pages of the allowed sites call the API, and refuses the others as any request is refused."""
 
-    def __init__(self, app: ASGIApp, origins: list[str]) -> None:
-        super().__init__(
-            app,
-            allow_origins=origins,
-            allow_methods=["GET", "POST", "PUT"],
-            allow_headers=["authorization", "content-type", "prefer"],
-            expose_headers=["retry-after", "content-disposition"],
-        )
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "OPTIONS":
             headers = Headers(scope=scope)

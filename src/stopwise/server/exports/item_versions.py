@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from stopwise.files.tables.account import some
 from stopwise.irt.bank import Bank
-
-_MOST_NAMED = 5
 
 
 class Versions:
@@ -41,16 +40,14 @@ class Versions:
         scored = [id for id in gone if id not in pretest]
         if scored and not self._shares_the_scale(bank):
             self.notes.append(
-                f"the tests of an earlier design left out: its bank has other parameters, and scored {_named(scored)}, "
+                f"the tests of an earlier design left out: its bank has other parameters, and scored {some(scored)}, "
                 "since changed or removed"
             )
             return None
         if scored:
-            self.notes.append(
-                f"{_named(scored)}, since changed or removed, counted with an earlier design's parameters"
-            )
+            self.notes.append(f"{some(scored)}, since changed or removed, counted with an earlier design's parameters")
         if unscored := [id for id in gone if id in pretest]:
-            self.notes.append(f"earlier pretest answers to {_named(unscored)} left out, since changed or removed")
+            self.notes.append(f"earlier pretest answers to {some(unscored)} left out, since changed or removed")
         return same | {id: self._retire(bank, id) for id in scored}
 
     def anchors(self) -> Bank:
@@ -86,8 +83,3 @@ class Versions:
             each.along_directions.information(thetas)[:, each.indexes(shared)] for each in (bank, self.bank)
         )
         return bool(np.isclose(earlier, latest, rtol=0.01).all(axis=0).mean() > 0.5)
-
-
-def _named(ids: list[str]) -> str:
-    more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
-    return ", ".join(ids[:_MOST_NAMED]) + more

@@ -17,7 +17,8 @@ from stopwise.server.api.addresses import base_url
 from stopwise.server.exports.spooling import as_csv
 from stopwise.server.exports.tables import NoSessionsError, spooled
 from stopwise.server.operator.bodies import LinksRefused, MadeLinks
-from stopwise.server.redcap import records as redcap
+from stopwise.server.redcap.instrument import instrument_of
+from stopwise.server.redcap.records import RECORD_FIELD, records_of
 from stopwise.server.sessions import links, visits
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import ReturnSites
@@ -95,7 +96,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
     async def export(
         name: str,
         table: Literal["results", "answers", "redcap", "redcap-instrument"],
-        record_field: Annotated[str, Query(description="REDCap's record ID field.")] = redcap.RECORD_FIELD,
+        record_field: Annotated[str, Query(description="REDCap's record ID field.")] = RECORD_FIELD,
         repeating: Annotated[bool, Query(description="Give REDCap repeat instances even if nobody has two.")] = False,
         events: Annotated[bool, Query(description="Whether visits are REDCap events.")] = True,
     ) -> Response:
@@ -103,11 +104,9 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
 
         def download() -> Response:
             if table == "redcap-instrument":
-                return Response(redcap.instrument_of(store, name).zipped(), media_type="application/zip")
+                return Response(instrument_of(store, name).zipped(), media_type="application/zip")
             if table == "redcap":
-                records, notes = redcap.records(
-                    store, redcap.instrument_of(store, name), record_field, repeating, events
-                )
+                records, notes = records_of(store, instrument_of(store, name), record_field, repeating, events)
                 return Response(as_csv(records), headers={"stopwise-notes": json.dumps(notes)}, media_type="text/csv")
             # The database is read before the reply begins, so a failure is an error and never a file that ends early.
             stack = ExitStack()

@@ -23,6 +23,7 @@ Table `changed_decisions` of `audit`: Those of them that have another decision.
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -72,8 +73,9 @@ class _MismatchError(Exception):
 def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()) -> Audit:
     """Replay every stored test. The database is left as it is."""
     found, known = Audit(), set[str]()
-    for record in (record for page in store.records(name) for record in page):
-        found.tests, found.answers = found.tests + 1, found.answers + len(record.events)
+    for record in chain.from_iterable(store.records(name)):
+        found.tests += 1
+        found.answers += len(record.events)
         try:
             design = store.design(record.design_id)
         except UnloadableError as error:
@@ -104,11 +106,9 @@ def _check(design: Design, record: Record, withdrawn: Collection[str], found: Au
         kept = [answer for answer in record.answers_in_force() if answer.item not in withdrawn]
         rescored = as_stored(restart(design, record).rescore(kept))
         undecided = {} if today["complete"] else {"decision": None}
-        for name, trait in rescored.get("traits", {}).items():
-            values = _side_by_side(stored["traits"][name], trait | undecided)
-            found.rescored.append(identity(record) | {"trait": name} | values)
-        if "traits" not in rescored:
-            found.rescored.append(identity(record) | _side_by_side(stored, rescored | undecided))
+        for name, new in rescored.get("traits", {None: rescored}).items():
+            trait, old = ({}, stored) if name is None else ({"trait": name}, stored["traits"][name])
+            found.rescored.append(identity(record) | trait | _side_by_side(old, new | undecided))
 
 
 def _replay(design: Design, record: Record) -> Json | None:

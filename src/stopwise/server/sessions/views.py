@@ -73,12 +73,10 @@ def identity(row: SessionRow) -> Json:
 
 
 def _values(row: SessionRow) -> Json:
-    values = vars(row) | (row.result or {}) | {"test": row.name, "status": status(row)}
-    if previous := row.previous:
-        values.update(
-            previous_id=previous["id"], previous_visit=previous["visit"], not_compared=previous["not_compared"]
-        )
-    return values
+    values = {name: getattr(row, name) for name in ("seed", "examinee", "design_id", "language", "visit")}
+    if earlier := row.previous:
+        values.update(previous_id=earlier["id"], previous_visit=earlier["visit"], not_compared=earlier["not_compared"])
+    return values | identity(row) | {"status": status(row)} | (row.result or {})
 
 
 def _as(model: type[BaseModel], values: Json, of_trait: type[BaseModel]) -> Json:

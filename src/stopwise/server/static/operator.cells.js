@@ -6,18 +6,18 @@ export const STATUSES = { waiting: "Not begun", in_progress: "In progress", fini
 export function number(value, digits = 0) {
   // Adding 0 drops the sign of a value that rounds to zero.
   const text = value == null ? "–" : (Number(value.toFixed(digits)) + 0).toLocaleString("en", { minimumFractionDigits: digits });
-  return element("span", { className: "number" }, text.replace("-", "−"));
+  return element("span.number", text.replace("-", "−"));
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")}\u00a0${noun}${count === 1 ? "" : "s"}`;
 
 // Somebody's own text, which may run from right to left.
-export const own = (text) => element("bdi", {}, text);
+export const own = (text) => element("bdi", text);
 
 export function moment(text) {
   const date = new Date(text);
   const parts = [date.toLocaleDateString([], { dateStyle: "medium" }), date.toLocaleTimeString()];
-  const [day, time] = parts.map((part) => element("span", { className: "number" }, part));
+  const [day, time] = parts.map((part) => element("span.number", part));
   return element("time", { dateTime: text }, day, " ", time);
 }
 
@@ -25,14 +25,14 @@ export const level = (decision, sides = []) => sides[decision] ?? (decision === 
 
 export function decision(result) {
   if (result.decision === null) return "–";
-  const words = result.side ? own(result.side) : element("span", { className: "decision" }, level(result.decision));
-  return element("span", {}, words, result.score_disagrees ? " (the score disagrees)" : "");
+  const words = result.side ? own(result.side) : element("span.decision", level(result.decision));
+  return element("span", words, result.score_disagrees ? " (the score disagrees)" : "");
 }
 
 // A test that began under an earlier design may have other traits, or another scale, than the current one.
 function byTrait(session, value) {
-  const lines = Object.entries(session.traits).map(([name, trait]) => element("div", {}, own(name), ": ", value(trait)));
-  return element("div", {}, ...lines);
+  const lines = Object.entries(session.traits).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
+  return element("div", ...lines);
 }
 
 // A line for each trait, if any of them has that field.
@@ -47,15 +47,33 @@ export function change(result) {
   if (result.score_change === null) return "–";
   const size = number(result.score_change, 2);
   if (result.score_change >= 0.005) size.prepend("+");
-  const se = element("span", { className: "number" }, "(SE ", number(result.score_change_se, 2).textContent, "),");
-  const verdict = element(result.changed ? "strong" : "span", { className: "verdict" }, VERDICTS[result.changed]);
-  return element("span", {}, size, " ", se, " ", verdict);
+  const se = element("span.number", "(SE ", number(result.score_change_se, 2).textContent, "),");
+  const verdict = element(result.changed ? "strong.verdict" : "span.verdict", VERDICTS[result.changed]);
+  return element("span", size, " ", se, " ", verdict);
 }
 
-export const visit = (session) => element("div", { className: "visit" }, own(session.visit ?? "–"));
-export const scores = (session) => (session.traits ? byTrait(session, (trait) => number(trait.score, 2)) : number(session.score, 2));
-export const decisions = (session) => ofEach(session, "decision", decision);
-export const changes = (session) => (session.not_compared ? "Not compared" : ofEach(session, "change", change));
+export const shortName = (session) => own(session.reference || session.id.slice(0, 8));
+export const scalesOf = (sessions) => [...new Set(sessions.map((session) => session.scale).filter(Boolean))];
+
+const CLASSES = { Status: "status", Score: "numeric", Items: "numeric" };
+
+// `ownCells` gives a session's cells under the headings that only this table has.
+export function sessionTable(sessions, headings, ownCells) {
+  const namesScales = scalesOf(sessions).length > 1;
+  function row(session) {
+    const score = session.traits ? byTrait(session, (trait) => number(trait.score, 2)) : number(session.score, 2);
+    const cells = {
+      Visit: element("div.visit", own(session.visit ?? "–")),
+      Status: STATUSES[session.status],
+      Score: element("div", score, namesScales && session.scale ? element("div.soft", session.scale) : ""),
+      Change: session.not_compared ? "Not compared" : ofEach(session, "change", change),
+      Decision: ofEach(session, "decision", decision),
+      ...ownCells(session),
+    };
+    return headings.map((heading) => cells[heading]);
+  }
+  return table(headings.map((heading) => ({ heading, className: CLASSES[heading] ?? "" })), sessions.map(row), "cards");
+}
 
 export const numeric = (heading) => ({ heading, className: "numeric" });
 
@@ -69,8 +87,8 @@ export function table(columns, rows, className = "") {
     node.classList.toggle("blank", node.textContent === "–");
     return node;
   }
-  const body = rows.map((cells) => element("tr", {}, ...cells.map(cell)));
-  return element("table", { className }, element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...body));
+  const body = rows.map((cells) => element("tr", ...cells.map(cell)));
+  return element("table", { className }, element("thead", element("tr", ...headings)), element("tbody", ...body));
 }
 
-export const facts = (pairs) => element("dl", {}, ...pairs.map(([term, value]) => element("div", {}, element("dt", {}, term), element("dd", {}, value))));
+export const facts = (pairs) => element("dl", ...pairs.map(([term, value]) => element("div", element("dt", term), element("dd", value))));

@@ -61,8 +61,8 @@ export function offerLinks({ name, address, signal }, onMade) {
     if (!columns) return question.append(status === 0 ? `${message} ${UNSURE}` : message);
     // The last line tells a program which parameter to pass, which here is the button's job.
     question.append(message.replace(/\n *Pass ignore=.*$/, "\nIgnore a column only if nobody's test depends on it."));
-    const accept = element("button", { type: "button", className: "quiet", onclick: () => make(columns) }, "Ignore ", own(columns.join(", ")), " and make the links");
-    question.append(element("div", { className: "controls" }, accept));
+    const accept = element("button.quiet", { type: "button", onclick: () => make(columns) }, "Ignore ", own(columns.join(", ")), " and make the links");
+    question.append(element("div.controls", accept));
   }
 
   function show({ links, csv, notes }) {
@@ -70,7 +70,7 @@ export function offerLinks({ name, address, signal }, onMade) {
     form.elements.file.value = ""; // Or a second click would give the same people second links.
     const fileName = `${name}-links.csv`;
     const heading = element("h3", { tabIndex: -1 }, counted(links.length, "new link"));
-    const warning = element("p", { className: "warning" }, "These links are shown only once. Download them before you leave this page.");
+    const warning = element("p.warning", "These links are shown only once. Download them before you leave this page.");
     function download() {
       save(new Blob([csv], { type: "text/csv" }), fileName);
       unsaved = false;
@@ -79,10 +79,10 @@ export function offerLinks({ name, address, signal }, onMade) {
     byId("made").replaceChildren(
       heading,
       warning,
-      ...notes.map((note) => element("p", {}, `Note: ${note}`)),
-      element("div", { className: "controls" }, element("button", { onclick: download }, "Download the links")),
+      ...notes.map((note) => element("p", `Note: ${note}`)),
+      element("div.controls", element("button", { onclick: download }, "Download the links")),
       listed(links.slice(0, MOST_SHOWN)),
-      links.length > MOST_SHOWN ? element("p", {}, `These are the first ${MOST_SHOWN}. The file has them all.`) : "",
+      links.length > MOST_SHOWN ? element("p", `These are the first ${MOST_SHOWN}. The file has them all.`) : "",
     );
     byId("links").classList.add("made");
     heading.focus();
@@ -100,6 +100,6 @@ export function offerLinks({ name, address, signal }, onMade) {
 function listed(links) {
   const filled = (column) => links.some((link) => link[column] !== null);
   const columns = Object.keys(links[0]).filter((column) => !["id", "url"].includes(column) && filled(column));
-  const row = (link) => [...columns.map((column) => own(link[column] ?? "–")), element("span", { className: "address" }, link.url)];
+  const row = (link) => [...columns.map((column) => own(link[column] ?? "–")), element("span.address", link.url)];
   return table([...columns.map((column) => HEADINGS.get(column) ?? column), "Link"], links.map(row), "cards");
 }

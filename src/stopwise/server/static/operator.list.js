@@ -1,17 +1,13 @@
 // Searching, filtering and paging through the test's sessions.
 import { byId, element } from "./dom.js";
-import { STATUSES, changes, counted, decisions, level, moment, number, numeric, own, scores, table, visit } from "./operator.cells.js";
+import { STATUSES, counted, level, moment, number, scalesOf, sessionTable, shortName } from "./operator.cells.js";
 import { ask } from "./operator.connection.js";
 import { offerPaths } from "./operator.path.js";
 import { keepFresh } from "./operator.refreshing.js";
 
 const PAGE = 20;
 const TYPING_MILLISECONDS = 250;
-
-function columns(withVisits) {
-  const [label, change] = withVisits ? [["Visit"], ["Change"]] : [[], []];
-  return ["Reference", ...label, { heading: "Status", className: "status" }, numeric("Score"), ...change, "Decision", numeric("Items"), "Stopped by", "Latest activity"];
-}
+const HEADINGS = ["Reference", "Visit", "Status", "Score", "Change", "Decision", "Items", "Stopped by", "Latest activity"];
 
 export function showList(test) {
   const { address, signal } = test;
@@ -31,20 +27,19 @@ export function showList(test) {
     return { ...(await ask(`${address}/search`, { json, signal })), asked: json, page };
   }
 
-  function row(session, namesScale, withVisits) {
-    const opener = element("button", { className: "link", id: `open-${session.id}`, onclick: () => showPath(session) }, own(session.reference || session.id.slice(0, 8)));
-    const scale = namesScale && session.scale ? element("div", { className: "soft" }, session.scale) : "";
-    const score = element("div", {}, scores(session), scale);
-    const [label, change] = withVisits ? [[visit(session)], [changes(session)]] : [[], []];
-    return [opener, ...label, STATUSES[session.status], score, ...change, decisions(session), number(session.length), session.reason, moment(session.active_at)];
-  }
+  const ownCells = (session) => ({
+    Reference: element("button.link", { id: `open-${session.id}`, onclick: () => showPath(session) }, shortName(session)),
+    Items: number(session.length),
+    "Stopped by": session.reason,
+    "Latest activity": moment(session.active_at),
+  });
 
   function draw(found) {
     const focused = document.activeElement.id;
-    const scales = [...new Set(found.results.map((session) => session.scale).filter(Boolean))];
+    const scales = scalesOf(found.results);
     const withVisits = found.results.some((session) => session.visit);
-    const rows = found.results.map((session) => row(session, scales.length > 1, withVisits));
-    byId("latest").replaceChildren(rows.length ? table(columns(withVisits), rows, "cards") : "");
+    const headings = HEADINGS.filter((heading) => withVisits || !["Visit", "Change"].includes(heading));
+    byId("latest").replaceChildren(found.results.length ? sessionTable(found.results, headings, ownCells) : "");
     byId("listed").textContent = summary(found, sides) + (scales.length === 1 ? ` Scale: ${scales[0]}.` : "");
     next = found.next;
     byId("previous").disabled = found.page === 1;

@@ -1,6 +1,6 @@
 // One test, answer by answer.
 import { byId, element } from "./dom.js";
-import { STATUSES, change, changes, counted, decision, decisions, facts, moment, number, numeric, own, scores, table, visit } from "./operator.cells.js";
+import { STATUSES, change, counted, decision, facts, moment, number, numeric, own, sessionTable, shortName, table } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
@@ -19,15 +19,11 @@ const earlier = (session) => own(session.previous_visit ?? session.previous_id?.
 
 function visits(session) {
   if (!session.visits.length) return [];
-  const severalScales = new Set(session.visits.map((each) => each.scale).filter(Boolean)).size > 1;
-  function row(each) {
-    const score = element("div", {}, scores(each), severalScales && each.scale ? element("div", { className: "soft" }, each.scale) : "");
-    return [visit(each), STATUSES[each.status], score, changes(each), earlier(each), decisions(each), each.started_at && moment(each.started_at)];
-  }
-  const columns = ["Visit", { heading: "Status", className: "status" }, numeric("Score"), "Change", "Since", "Decision", "Begun"];
-  const listed = Object.assign(table(columns, session.visits.map(row), "cards"), { id: "visits" });
+  const ownCells = (each) => ({ Since: earlier(each), Begun: each.started_at && moment(each.started_at) });
+  const listed = sessionTable(session.visits, ["Visit", "Status", "Score", "Change", "Since", "Decision", "Begun"], ownCells);
+  listed.id = "visits";
   listed.tBodies[0].rows[session.visits.findIndex((each) => each.id === session.id)]?.setAttribute("aria-current", "true");
-  return [element("h3", {}, "This person's visits, in the order taken"), listed, ...(session.answers.length ? [element("h3", {}, "This test, answer by answer")] : [])];
+  return [element("h3", "This person's visits, in the order taken"), listed, ...(session.answers.length ? [element("h3", "This test, answer by answer")] : [])];
 }
 
 function about(session) {
@@ -45,21 +41,21 @@ function traitPath(session, name) {
   const estimates = session.answers.map((answer) => ({ position: answer.position, ...answer.traits[name] }));
   const result = session.traits?.[name];
   const ending = result ? facts([...outcome(result), ["Closed by", `${result.reason} after ${counted(result.length, "item")}`]]) : "";
-  return element("section", {}, element("h3", {}, own(name)), ending, chart(estimates));
+  return element("section", element("h3", own(name)), ending, chart(estimates));
 }
 
 function steps(session) {
   const names = Object.keys(session.answers[0].traits ?? {});
   const headings = names.length ? names.map((name) => `${name}: theta\u00a0(SE)`) : ["Theta", "SE"];
   function row(answer) {
-    const both = ({ theta, se }) => element("span", {}, number(theta, 2), " (", number(se, 3), ")");
+    const both = ({ theta, se }) => element("span", number(theta, 2), " (", number(se, 3), ")");
     const figures = names.length ? names.map((name) => both(answer.traits[name])) : [number(answer.theta, 2), number(answer.se, 3)];
     return [number(answer.position), own(answer.item ?? "–"), KINDS[answer.kind] ?? number(answer.category), ...figures, number(answer.seconds, 1)];
   }
   const columns = [numeric("No."), "Item", ...["Category", ...headings, "Seconds"].map(numeric)];
   return [
-    element("p", { className: "soft" }, "The estimate of theta after each answer, give or take one standard error."),
-    element("div", { className: "columns" }, ...(names.length ? names.map((name) => traitPath(session, name)) : [chart(session.answers)])),
+    element("p.soft", "The estimate of theta after each answer, give or take one standard error."),
+    element("div.columns", ...(names.length ? names.map((name) => traitPath(session, name)) : [chart(session.answers)])),
     table(columns, session.answers.map(row), names.length ? "cards steps" : "steps"),
   ];
 }
@@ -71,10 +67,11 @@ export function offerPaths(test) {
   let life;
   test.signal.addEventListener("abort", () => life?.abort());
 
-  return ({ id, reference }) => {
+  return (opened) => {
+    const { id } = opened;
     life?.abort();
     const { signal } = (life = new AbortController());
-    heading.replaceChildren("Path of ", own(reference || id.slice(0, 8)));
+    heading.replaceChildren("Path of ", shortName(opened));
     asOf.replaceChildren();
     figures.replaceChildren("Loading…");
     section.hidden = false;

@@ -9,7 +9,7 @@ export function keepFresh(section, signal, seconds, load, draw) {
 
   function mark(problem) {
     section.classList.toggle("stale", problem !== "");
-    const warning = element("strong", {}, loadedAt ? "Out of date. " : "Not loaded. ");
+    const warning = element("strong", loadedAt ? "Out of date. " : "Not loaded. ");
     asOf.replaceChildren(warning, ...(loadedAt ? ["As of ", moment(loadedAt), ". "] : []), problem);
   }
 

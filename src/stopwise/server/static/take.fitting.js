@@ -21,7 +21,7 @@ function breakIntoParts(formula) {
 // In Firefox a formula within a line cannot scroll, and would jut out of the page.
 function frameIfJutting(formula) {
   if (formula.closest(".frame, table") || !isTooWide(formula.closest("p, li, .rendered"))) return;
-  const frame = element("span", { className: "frame", dir: "ltr" });
+  const frame = element("span.frame", { dir: "ltr" });
   formula.replaceWith(frame);
   frame.append(formula);
 }
@@ -50,7 +50,7 @@ export function fitToScreen() {
     if (wide === node.hasAttribute("tabindex")) continue;
     if (wide) {
       node.setAttribute("tabindex", 0); // A keyboard can scroll only what it can reach.
-      node.before(element("span", { className: "more", ariaHidden: "true" }, "↔\ufe0e ", label("more")));
+      node.before(element("span.more", { ariaHidden: "true" }, "↔\ufe0e ", label("more")));
     } else {
       node.removeAttribute("tabindex");
       node.previousSibling?.remove();

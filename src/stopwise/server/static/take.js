@@ -110,7 +110,7 @@ function skip() {
 // The button is in the notice, where more taps on Skip do not reach it.
 function askBeforeSkipping() {
   const button = element("button", { onclick: skip }, label("skip"));
-  report(element("span", { className: "asking" }, label("confirm_skip"), " ", button));
+  report(element("span.asking", label("confirm_skip"), " ", button));
   byId("notice").focus({ preventScroll: true });
 }
 

@@ -6,7 +6,7 @@ import { label, number, timeLabel } from "./take.words.js";
 
 let passageId;
 
-const paragraph = (content) => element("p", {}, content);
+const paragraph = (content) => element("p", content);
 
 // The only markup that the page takes in is `html`, which the server has rendered and sanitised.
 function fill(node, text, html) {
@@ -20,7 +20,7 @@ function fill(node, text, html) {
 function addOption(value, text, html) {
   const input = element("input", { type: "radio", name: "option", value });
   const wording = element("span");
-  byId("options").append(element("label", { className: "option" }, input, wording));
+  byId("options").append(element("label.option", input, wording));
   fill(wording, text, html);
   // MathML gives a control no name, so its LaTeX does.
   if (wording.querySelector("math")) input.setAttribute("aria-label", text.replace(/(^|[^\\])\$+/g, "$1"));
@@ -102,7 +102,7 @@ function scrollPastLongInstructions() {
 function resultLines(page, result, cuts, hasAnswers) {
   const lines = [];
   const level = result.decision;
-  if (result.side && page.names_sides) lines.push(label("side", { side: element("strong", {}, result.side) }));
+  if (result.side && page.names_sides) lines.push(label("side", { side: element("strong", result.side) }));
   else if (level !== null && cuts > 1) lines.push(label("level", { level, cuts }));
   else if (level !== null) lines.push(label(level ? "above" : "below"));
   else if (cuts) lines.push(label("undecided"));
@@ -120,7 +120,7 @@ function resultParts(page, result) {
   if (!result.traits) return resultLines(page, result, page.cuts, hasAnswers);
   return Object.entries(result.traits).flatMap(([name, trait]) => {
     const lines = resultLines(page, trait, page.cuts_by_trait[name], hasAnswers);
-    return lines.length ? [element("section", { className: "trait" }, element("h3", {}, name), ...lines)] : [];
+    return lines.length ? [element("section.trait", element("h3", name), ...lines)] : [];
   });
 }
 
@@ -132,7 +132,7 @@ export function showEnd(page, state, lastAnswerLost) {
   if (state.status === "incomplete") parts.push(paragraph(label("incomplete")));
   else if (!state.timed_out && !lastAnswerLost) parts.push(paragraph(label("finished_text")));
   if (state.result) parts.push(...resultParts(page, state.result));
-  if (state.return_url) parts.push(element("p", { className: "actions" }, element("a", { className: "button", href: state.return_url }, label("continue"))));
+  if (state.return_url) parts.push(element("p.actions", element("a.button", { href: state.return_url }, label("continue"))));
   showNothing();
   byId("message").append(...parts);
   heading.focus({ preventScroll: true });

@@ -26,7 +26,7 @@ function localeOf(language) {
 export function label(name, values = {}) {
   const parts = labels[name].split(/(\{\w+\})/).map((part) => {
     const value = part.startsWith("{") ? values[part.slice(1, -1)] : undefined;
-    return value === undefined ? part : element("bdi", {}, typeof value === "number" ? number(value) : value);
+    return value === undefined ? part : element("bdi", typeof value === "number" ? number(value) : value);
   });
   const from = borrowed[name];
   return element("span", from ? { lang: from.language, dir: from.direction } : {}, ...parts);

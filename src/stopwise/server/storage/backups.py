@@ -51,7 +51,7 @@ def back_up(address: str, target: Path) -> tuple[int, int]:
 def _counts(connection: sa.Connection) -> dict[sa.Table, int]:
     return {
         table: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
-        for table in schema.metadata.sorted_tables
+        for table in schema.metadata.tables.values()
     }
 
 
@@ -60,7 +60,7 @@ def _copy_rows(source: sa.Connection, copy: Path) -> None:
     engine = open_database(str(copy), revision=revision_of(source))
     try:
         with writing(engine) as destination:
-            for table in schema.metadata.sorted_tables:
+            for table in schema.metadata.tables.values():
                 rows = source.execute(select_stored(source, table).execution_options(yield_per=_ROWS_AT_ONCE))
                 for some in rows.mappings().partitions():
                     destination.execute(table.insert(), [dict(row) for row in some])

@@ -1,6 +1,7 @@
 """The columns by which a session is found, counted and ordered. All of them follow from its row and events."""
 
 import unicodedata
+from dataclasses import dataclass
 from typing import Literal
 
 from stopwise.server.storage.records import Json, SessionRow
@@ -12,6 +13,15 @@ NO_DECISION = -1
 
 _LONGEST_KEY = 400  # Bytes. PostgreSQL refuses a long entry in an index.
 _LISTING_SECONDS = 600
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexedRow(SessionRow):
+    status: Status
+    decision: int
+    active_at: float
+    listed_at: float
+    search_key: bytes
 
 
 def status(row: SessionRow) -> Status:

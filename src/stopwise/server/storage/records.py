@@ -12,6 +12,12 @@ from stopwise.session import Event
 Json = dict[str, Any]
 
 
+class StoredDesign(NamedTuple):
+    id: str
+    name: str
+    snapshot: str
+
+
 class EarlierResult(TypedDict):
     """The session that a visit started from, and either its `estimates` or why it is `not_compared`."""
 

@@ -6,30 +6,21 @@ query depends on how rare its filter is or on how deep its page lies.
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from stopwise.server.storage.database import one_view
-from stopwise.server.storage.indexed_columns import NO_DECISION, Status, search_key
-from stopwise.server.storage.records import Json, SessionRow
+from stopwise.server.storage.indexed_columns import NO_DECISION, IndexedRow, Status, search_key
+from stopwise.server.storage.records import Json
 from stopwise.server.storage.schema import sessions
-from stopwise.server.storage.store import ROW_FIELDS
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 
-_ROWS = sa.select(*sessions.c[*ROW_FIELDS, "active_at", "search_key"])
 _PEOPLE_AT_ONCE = 400
 _SESSION_ID = re.compile(rb"[0-9a-f]{24}")
 _ABOVE_ANY_TEXT = b"\xff"  # UTF-8 never holds this byte.
-
-
-@dataclass(frozen=True, kw_only=True)
-class ListedRow(SessionRow):
-    active_at: float
-    search_key: bytes
 
 
 # It holds the values themselves, since the page's last session may have moved on since.
@@ -41,26 +32,24 @@ class Place(BaseModel, extra="forbid", strict=True):
 
 
 class _Group(NamedTuple):
-    name: str
     status: Status
     decision: int
-
-    def holds(self) -> sa.ColumnElement[bool]:
-        return sa.and_(*(sessions.c[column] == value for column, value in self._asdict().items()))
+    holds: sa.ColumnElement[bool]
 
 
 def totals(engine: sa.Engine, name: str) -> Json:
     """How many sessions have each status, and how many of the finished ones each decision, as of one moment."""
     # The condition always holds. It picks the index that is in the table's order, which PostgreSQL counts faster.
     count = sa.select(sa.func.count()).select_from(sessions).where(sessions.c.listed_at >= 0)
+    totals: Json = {"sessions": 0, **dict.fromkeys(STATUSES, 0), "decisions": []}
     with one_view(engine) as connection:
-        counts = {
-            group: connection.execute(count.where(group.holds())).scalar_one()
-            for group in _groups(connection, name, STATUSES)
-        }
-    by_status: Json = {status: sum(n for group, n in counts.items() if group.status == status) for status in STATUSES}
-    decisions = [{"decision": group.decision, "count": n} for group, n in counts.items() if group.decision >= 0]
-    return {"sessions": sum(counts.values()), **by_status, "decisions": decisions}
+        for status, decision, holds in _groups(connection, name, STATUSES):
+            found = connection.scalar(count.where(holds))
+            totals["sessions"] += found
+            totals[status] += found
+            if decision != NO_DECISION:
+                totals["decisions"].append({"decision": decision, "count": found})
+    return totals
 
 
 def find(
@@ -71,7 +60,7 @@ def find(
     decision: int | None = None,
     reference: str = "",
     after: Place | None = None,
-) -> list[ListedRow]:
+) -> list[IndexedRow]:
     """Sessions with the latest activity first.
 
     With the start of a `reference`, they are in the order of their references instead, and only then of their
@@ -82,7 +71,7 @@ def find(
         groups = [group for group in _groups(connection, name, statuses) if decision in (None, group.decision)]
         queries = _matching(connection, groups, key, after) if key else [_latest(group, after) for group in groups]
         found = {
-            row["id"]: ListedRow(**row)
+            row["id"]: IndexedRow(**row)
             for query in queries
             for row in connection.execute(query.limit(limit)).mappings()
         }
@@ -95,10 +84,10 @@ def of_people(
     references: Sequence[str],
     statuses: Collection[Status] = STATUSES,
     limit: int | None = None,
-) -> list[ListedRow]:
+) -> list[IndexedRow]:
     """The sessions with exactly those references, latest activity first."""
     found = []
-    latest = _ROWS.order_by(sessions.c.active_at.desc()).limit(limit)
+    latest = sessions.select().order_by(sessions.c.active_at.desc()).limit(limit)
     with one_view(engine) as connection:
         groups = _groups(connection, name, statuses)
         for first in range(0, len(references), _PEOPLE_AT_ONCE):
@@ -106,21 +95,25 @@ def of_people(
             # The key is indexed, but ignores letter case and accents, and Zoë need not be Zoe.
             theirs = latest.where(sessions.c.search_key.in_([*map(search_key, some)]), sessions.c.reference.in_(some))
             for group in groups:
-                found += [ListedRow(**row) for row in connection.execute(theirs.where(group.holds())).mappings()]
+                found += [IndexedRow(**row) for row in connection.execute(theirs.where(group.holds)).mappings()]
     return sorted(found, key=lambda row: (-row.active_at, -row.number))[:limit]
 
 
 def _groups(connection: sa.Connection, name: str, statuses: Collection[Status]) -> list[_Group]:
-    groups = [_Group(name, status, NO_DECISION) for status in STATUSES]
-    lowest = sa.select(sa.func.min(sessions.c.decision)).where(sessions.c.name == name, sessions.c.status == "finished")
-    decision: int | None = NO_DECISION
-    while (decision := connection.scalar(lowest.where(sessions.c.decision > decision))) is not None:
-        groups.append(_Group(name, "finished", decision))
-    return [group for group in groups if group.status in statuses]
+    named = sessions.c.name == name
+    groups = [(status, NO_DECISION) for status in STATUSES]
+    lowest = sa.select(sa.func.min(sessions.c.decision)).where(named, sessions.c.status == "finished")
+    while (decision := connection.scalar(lowest.where(sessions.c.decision > groups[-1][1]))) is not None:
+        groups.append(("finished", decision))
+    return [
+        _Group(status, decision, named & (sessions.c.status == status) & (sessions.c.decision == decision))
+        for status, decision in groups
+        if status in statuses
+    ]
 
 
 def _latest(group: _Group, after: Place | None) -> sa.Select[Any]:
-    query = _ROWS.where(group.holds()).order_by(sessions.c.listed_at.desc())
+    query = sessions.select().where(group.holds).order_by(sessions.c.listed_at.desc())
     moment = sessions.c.listed_at
     if group.status == "in_progress":
         # The index has these only roughly in order, and the database sorts the few that share a `listed_at`.
@@ -135,7 +128,7 @@ def _matching(
     connection: sa.Connection, groups: list[_Group], start: bytes, after: Place | None
 ) -> list[sa.Select[Any]]:
     key = sessions.c.search_key
-    query = _ROWS.order_by(key, sessions.c.active_at.desc(), sessions.c.number.desc())
+    query = sessions.select().order_by(key, sessions.c.active_at.desc(), sessions.c.number.desc())
     reached = b""
     if after:
         reached = connection.scalar(sa.select(key).where(sessions.c.number == after.number)) or b""
@@ -143,7 +136,7 @@ def _matching(
     ways: list[sa.ColumnElement[bool]] = [(key >= max(start, reached)) & (key < start + _ABOVE_ANY_TEXT)]
     if _SESSION_ID.fullmatch(start):
         ways.append(sessions.c.id == start.decode())
-    return [query.where(group.holds(), way) for group in groups for way in ways]
+    return [query.where(group.holds, way) for group in groups for way in ways]
 
 
 def _earlier(moment: sa.Column[Any], place: Place) -> sa.ColumnElement[bool]:

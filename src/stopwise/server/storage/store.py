@@ -4,7 +4,6 @@ import hashlib
 import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
 from itertools import compress
 from typing import Any
 
@@ -15,14 +14,13 @@ from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
 from stopwise.server.storage.database import one_view, select_stored, writing
 from stopwise.server.storage.indexed_columns import listing, search_key
-from stopwise.server.storage.records import Json, Record, SessionRow, StoredEvent, Write
+from stopwise.server.storage.records import Json, Record, SessionRow, StoredDesign, StoredEvent, Write
 from stopwise.server.storage.schema import designs, events, sessions
 
-ROW_FIELDS = [field.name for field in fields(SessionRow)]
+_ROW_FIELDS = list(SessionRow.__annotations__)
 
 _PROGRESS = ("position", "pending", "started_at", "deadline", "finished_at", "result", "previous")
-_KEY = sa.bindparam("key", type_=sa.String())
-_ADVANCE = sessions.update().where(sessions.c.id == _KEY)
+_ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (
     sa.select(*sessions.c["id", "position", "started_at", "status", "listed_at"])
@@ -34,9 +32,11 @@ _HOLD_DESIGNS = (
     .where(designs.c.id.in_(sa.bindparam("keys")))
     .with_for_update(read=True, key_share=True, skip_locked=True)
 )
-_ONE_SESSION = sa.select(*sessions.c[*ROW_FIELDS]).where(sessions.c.id == _KEY)
+_ONE_SESSION = sa.select(*sessions.c[*_ROW_FIELDS]).where(sessions.c.id == sa.bindparam("key"))
 _ITS_EVENTS = (
-    events.select().where(events.c.session_id == _KEY, events.c.position < sa.bindparam("before")).order_by("position")
+    events.select()
+    .where(events.c.session_id == sa.bindparam("key"), events.c.position < sa.bindparam("before"))
+    .order_by("position")
 )
 _NEW_SESSION, _NEW_EVENT = sessions.insert(), events.insert()
 _PAGE = 1_000
@@ -68,7 +68,7 @@ class Store:
         try:
             with self.engine.begin() as connection:
                 if connection.scalar(sa.select(designs.c.id).where(designs.c.id == id)) is None:
-                    connection.execute(designs.insert(), {"id": id, "name": design.name, "snapshot": text})
+                    connection.execute(designs.insert(), StoredDesign(id, design.name, text)._asdict())
         except sa.exc.IntegrityError:
             pass  # Another worker stored the same design just now.
         return id
@@ -175,7 +175,7 @@ class Store:
 
 def _pages(connection: sa.Connection, name: str | None, after: int, size: int) -> Iterator[list[SessionRow]]:
     stored = select_stored(connection, sessions).selected_columns
-    query = sa.select(*(column for column in stored if column.name in ROW_FIELDS)).order_by("number").limit(size)
+    query = sa.select(*(column for column in stored if column.name in _ROW_FIELDS)).order_by("number").limit(size)
     if name is not None:
         query = query.where(sessions.c.name == name)
     while page := [SessionRow(**row) for row in connection.execute(query.where(sessions.c.number > after)).mappings()]:
@@ -185,10 +185,12 @@ def _pages(connection: sa.Connection, name: str | None, after: int, size: int) -
 
 def with_events(connection: sa.Connection, rows: Sequence[SessionRow]) -> list[Record]:
     happened: dict[str, list[StoredEvent]] = {row.id: [] for row in rows}
-    query = select_stored(connection, events).where(events.c.session_id.in_(happened)).order_by(*events.primary_key)
+    query = (
+        select_stored(connection, events).where(events.c.session_id.in_(happened)).order_by("session_id", "position")
+    )
     for event in connection.execute(query).mappings():
         happened[event["session_id"]].append(StoredEvent(**event))
-    return [Record(**_only(row, ROW_FIELDS), events=tuple(happened[row.id])) for row in rows]
+    return [Record(**_only(row, _ROW_FIELDS), events=tuple(happened[row.id])) for row in rows]
 
 
 def _only(row: SessionRow, names: Iterable[str]) -> Json:
@@ -196,7 +198,7 @@ def _only(row: SessionRow, names: Iterable[str]) -> Json:
 
 
 def _new_row(row: SessionRow) -> Json:
-    values = _only(row, ROW_FIELDS) | listing(row, None) | {"search_key": search_key(row.reference or row.id)}
+    values = _only(row, _ROW_FIELDS) | listing(row, None) | {"search_key": search_key(row.reference or row.id)}
     del values["number"]
     return values
 

@@ -3,8 +3,8 @@ import io
 import polars as pl
 import pytest
 
-from stopwise.server.redcap import records as redcap
-from stopwise.server.redcap.events import with_event_names
+from stopwise.server.redcap.instrument import instrument_of
+from stopwise.server.redcap.records import records_of, with_event_names
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.server.conftest import exam, profile
@@ -39,12 +39,12 @@ def test_visits_are_events_and_repeat_only_within_one(serve, database):
 def test_only_a_test_with_visits_has_their_fields_and_no_trait_takes_the_name_of_another(tmp_path):
     store = Store(open_database(str(tmp_path / "tests.db")))
     Stored(store, profile(), reference="1")
-    assert not any("change" in field.variable for field in redcap.instrument_of(store, "exam").fields)
+    assert not any("change" in field.variable for field in instrument_of(store, "exam").fields)
     Stored(store, profile(), reference="1", visit="1")
-    instrument = redcap.instrument_of(store, "exam")
+    instrument = instrument_of(store, "exam")
     variables = [field.variable for field in instrument.fields]
     assert "sw_exam_lowmood_changed" in variables and len(set(variables)) == len(variables)
-    assert redcap.records(store, instrument)[0].height == 0
+    assert records_of(store, instrument)[0].height == 0
     store.engine.dispose()
 
 
@@ -70,7 +70,7 @@ def test_a_label_is_left_out_if_one_that_is_yet_to_come_is_cut_to_the_same_name(
     for at, visit in enumerate(["Follow-up visit month 12", "Week 4", "week_4_arm_1"], start=1):
         Stored(store, design, reference="1", visit=visit).begin(at).finish(at)
     Stored(store, design, reference="1", visit="Follow-up visit month 6")
-    table, notes = redcap.records(store, redcap.instrument_of(store, "exam"))
+    table, notes = records_of(store, instrument_of(store, "exam"))
     assert table["redcap_event_name", "sw_exam_visit"].rows() == [("week_4_arm_1", "week_4_arm_1")]
     assert "of their own: 2 ('Follow-up visit month 12', 'Week 4')" in " ".join(notes)
     store.engine.dispose()

@@ -13,7 +13,7 @@ import pytest
 import stopwise as sw
 from stopwise.files.advice import added
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.responses import load_responses
+from stopwise.files.answers.responses import raw_answers, responses_of
 from stopwise.files.options import ResponseOptions
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
@@ -145,7 +145,8 @@ def test_the_fit_check_does_not_advise_reversing_what_was_reversed():
 
 def test_answers_can_be_read_without_a_calibration():
     instrument = Instrument("draft", ["Q3", "Q1", "Q2"], np.array([4, 4, 4]))
-    assert load_responses(CASES / "none_codes.csv", instrument, ResponseOptions()).categories[1].tolist() == [2, 1, 3]
+    raw = raw_answers(CASES / "none_codes.csv", instrument, ResponseOptions())
+    assert responses_of(raw, instrument, ResponseOptions()).categories[1].tolist() == [2, 1, 3]
 
 
 def disturbed_file(draw, shape, truth):
@@ -261,12 +262,10 @@ PEOPLE = "id,Q1,Q2,Q3\nAnn,0,1,3\nSum,1,2,0\nMean,3,1,1\nTotal,0,0,1\nMax,3,3,3\
         "",
         "Sum,8,7,10",
         ",8,7,10",
-        "Whole class,1.33,1.4,1.67",
-        "Mean,1,1,2",
-        "Median,1,1,1.5",
+        "Mean,1.33,1.4,1.67",
         "Total (%),44,47,56",
         "Total,,,",
-        "Min,0,0,0\nMax,3,3,3\nSD,1.4,1.1,1.2",
+        "N,6,5,6\nSD,1.4,1.1,1.2",
     ],
 )
 def test_what_a_row_holds_decides_whether_it_is_a_person(file, footer):
@@ -275,8 +274,24 @@ def test_what_a_row_holds_decides_whether_it_is_a_person(file, footer):
     assert len(read.set_aside) == len(footer.splitlines())
 
 
-@pytest.mark.parametrize("last", ["Sum,3,0,0", "Cy,99,99,99"])
-def test_the_last_row_is_a_person_unless_it_sums_up_the_others(file, last):
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Whole class,1.33,1.4,1.67",
+        "Mean,1,1,2",
+        "Median,1,1,1.5",
+        "Min,0,0,0\nSD,1.4,1.1,1.2",
+        "Sum,3,0,0",
+        "Key,0,1,2",
+    ],
+)
+def test_a_last_row_that_could_be_a_person_or_a_summary_is_asked_about(file, footer):
+    with pytest.raises(sw.ResponseError, match="row 8: "):
+        sw.read_responses(file(PEOPLE + footer), PAIN)
+
+
+@pytest.mark.parametrize("last", ["Cy,3,0,0", "Cy,99,99,99", ",99,99,1"])
+def test_the_last_row_is_otherwise_a_person(file, last):
     assert len(sw.read_responses(file(PEOPLE + last), PAIN, missing=[99])) == 7
 
 
@@ -289,6 +304,21 @@ def test_codes_for_no_answer_do_not_make_a_person_a_summary(file):
     assert len(sw.read_responses(file(f"id,Q1,Q2,Q3\n{rows}"), PAIN, missing=[99], first_category=0)) == 5
 
 
-def test_people_called_sum_and_mean_stay_in_a_long_file(file):
-    read = sw.read_responses(file("person,item,response\nSum,Q1,0\nMean,Q1,3\nAnn,Q2,1"), PAIN)
+@pytest.mark.parametrize("name", ["Sum", "Mean", "Total", "Average", "Median"])
+def test_what_a_long_files_rows_hold_decides_too(file, name):
+    read = sw.read_responses(file(f"person,item,response\nBo,Q1,0\n{name},Q1,3\nAnn,Q2,1\nSD,Q1,2.12"), PAIN)
     assert read.categories.tolist() == [[0, -1, -1], [3, -1, -1], [-1, 1, -1]]
+    assert read.set_aside == [(5, "SD", "not a person")]
+
+
+def test_a_long_files_faulty_answer_is_named_by_its_own_row(file):
+    with pytest.raises(sw.ResponseError, match="row 5: item Q2"):
+        sw.read_responses(file("person,item,response\nTotal,Q1,17\nAnn,Q1,0\nBo,Q1,1\nAnn,Q2,8"), PAIN)
+
+
+def test_a_long_files_columns_about_people_go_with_each_occasion(file):
+    rows = "id,wave,arm,item,response\nAnn,1,None,Q1,0\nAnn,1,,Q2,1\nAnn,2,drug,Q1,3\nBo,1,NA,Q1,1"
+    read = sw.read_responses(file(rows), PAIN, about=["arm", "wave"])
+    assert (read.about.rows(), read.unused_columns) == ([("None", "1"), ("drug", "2"), (None, "1")], [])
+    with pytest.raises(sw.ResponseError, match="Bo has more than one arm"):
+        sw.read_responses(file(rows + "\nBo,1,a,Q2,1\nBo,1,b,Q3,1"), PAIN, about=["arm"])

@@ -30,7 +30,11 @@ def test_titles_and_comments_are_named_once_with_their_rows(sheet_of):
     table = sheet.under(3)
     assert table.cells()[ROW].to_list() == [6, 8]
     assert pl.concat(table.batches(2))["0"].drop_nulls().to_list() == ["Q1", "Q2"]
-    assert [(row, why) for row, _, why in sheet.account.set_aside] == [(2, "title"), (7, "comment"), (9, "comment")]
+    assert [(row, why) for row, _, why in sorted(sheet.account.set_aside)] == [
+        (2, "title"),
+        (7, "comment"),
+        (9, "comment"),
+    ]
 
 
 def test_a_row_of_data_that_is_commented_out_is_asked_about(sheet_of):

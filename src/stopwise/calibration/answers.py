@@ -16,15 +16,14 @@ from stopwise.calibration.columns import MOST_CATEGORIES, Found, items_in, optio
 from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
-from stopwise.files.answers.about_people import column_about_people, given_for_each
-from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of
+from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of, given_for_each
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.raw import RawAnswers, number_in
+from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
 from stopwise.files.banks.wording import wording_in
 from stopwise.files.options import ResponseOptions
 from stopwise.files.reading_check import check_fit
-from stopwise.files.tables.headers import squeezed
+from stopwise.files.tables.cells import number_in
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
@@ -94,13 +93,12 @@ class Reader:
         instrument = Instrument(
             "the items", table.ids, provisional, table.wording, keys, order, found.others + headings
         )
-        raw = self._raw(instrument, options)
+        raw = self._raw(instrument, options, headings)
         if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
             raise ResponseError(
                 f"{raw.name} has {len(raw.cells):,} people and {len(instrument):,} items. The limits are "
                 f"{MOST_PEOPLE:,} people, and {MOST_CELLS:,} for people times items. Take a random sample of people."
             )
-        divisions = {name: Groups.of(self._column(given, raw, options)) for name, given in by.items()}
         inferred = [table.ids[item] for item in raw.items if not sizes[item]]
         numbers = _numbers(raw, options)
         sizes = _sizes_shown(raw, numbers, sizes, options.first_category)
@@ -111,6 +109,7 @@ class Reader:
         except ResponseError as error:
             _explain_limits(error, raw, numbers, instrument, models, inferred)
             raise
+        divisions = {name: Groups.of(_column(given, responses)) for name, given in by.items()}
         chosen = None
         if raw.scored and not is_array(self.source):
             chosen = options_in(open_answers(self.source), raw, instrument)
@@ -124,13 +123,13 @@ class Reader:
             _check_anchors(self.anchors, responses)
         return Answers(table, instrument, raw, responses, models, inferred, divisions, chosen)
 
-    def _raw(self, instrument: Instrument, options: ResponseOptions) -> RawAnswers:
+    def _raw(self, instrument: Instrument, options: ResponseOptions, about: Sequence[str]) -> RawAnswers:
         """An array's columns are in the order in which the items were listed, wherever the anchors stand in it."""
         if not is_array(self.source):
-            return raw_answers(self.source, instrument, options.ignore)
+            return raw_answers(self.source, instrument, options, about)
         places = np.array([instrument.places[id] for id in instrument.file_order])
         listed = Instrument(instrument.name, instrument.file_order, instrument.categories[places])
-        return replace(raw_answers(self.source, listed, options.ignore), items=places)
+        return replace(raw_answers(self.source, listed, options), items=places)
 
     def _found(self, ignore: Sequence[str]) -> Found:
         if is_array(self.source):
@@ -157,13 +156,11 @@ class Reader:
             sizes.append(2 if id in keys or model in RIGHT_OR_WRONG else options)
         return np.array(sizes, np.int64)
 
-    def _column(self, given: PerPerson, raw: RawAnswers, options: ResponseOptions) -> pl.Series:
-        if isinstance(given, str) and not is_array(self.source):
-            carried = {squeezed(column.name): column for column in raw.carried}
-            if squeezed(given) not in carried:
-                return column_about_people(open_answers(self.source), given, raw, options.ignore)
-            given = carried[squeezed(given)]
-        return given_for_each("by", given, len(raw.cells))
+
+def _column(given: PerPerson, responses: Responses) -> pl.Series:
+    if isinstance(given, str) and given in responses.about:
+        return responses.about[given]
+    return given_for_each("by", given, len(responses))
 
 
 def _check_anchors(anchors: Bank, responses: Responses) -> None:

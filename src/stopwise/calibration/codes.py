@@ -8,9 +8,10 @@ from stopwise._kernels import Floats, Mask
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.order import MOST_PEOPLE, order_of
-from stopwise.files.answers.raw import RawAnswers, number_in
+from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.answers.responses import Responses
 from stopwise.files.options import ResponseOptions
+from stopwise.files.tables.cells import number_in
 from stopwise.spelling import spelled
 
 _MOST_CODES = 3

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from stopwise.calibration.fitting import FEWEST_ITEMS
 from stopwise.errors import ResponseError, Suggestion
-from stopwise.files.answers.about_people import long_places
 from stopwise.files.answers.columns import PERSON
-from stopwise.files.answers.export import is_export
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
-from stopwise.files.answers.raw import RawAnswers, number_in
-from stopwise.files.tables.cells import BLANKS
+from stopwise.files.answers.long import is_export, long_columns
+from stopwise.files.answers.raw import RawAnswers
+from stopwise.files.tables.cells import BLANKS, number_in
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.spelling import spelled
@@ -61,11 +60,11 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> Found:
 
 
 def _long_cells(sheet: Sheet, ignore: Sequence[str]) -> dict[str, pl.Series] | None:
-    header = sheet.find_header(lambda row: bool(long_places(row, ignore)))
+    header = sheet.find_header(lambda row: bool(long_columns(row, ignore)))
     if header is None:
         return None
     table = sheet.under(header)
-    _, item, answer = map(str, long_places(table.header, ignore) or ())
+    _, item, answer = map(str, long_columns(table.header, ignore))
     by_item = table.cells().drop_nulls(item).group_by(item, maintain_order=True).agg(pl.col(answer).head(_ROWS_SAMPLED))
     return dict(zip(by_item[item], by_item[answer], strict=True))
 

@@ -25,7 +25,6 @@ import re
 import polars as pl
 
 from stopwise.errors import FileError, listed
-from stopwise.files.tables.account import SetAside
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.headers import squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet
@@ -68,7 +67,7 @@ def read_constraints(source: Source) -> pl.DataFrame:
         pl.col("label").fill_null(pl.format("row {}", ROW)), pl.col("onoff").str.to_uppercase().fill_null("ON")
     )
     switched_off = rows.filter(pl.col("onoff") == "OFF").select(ROW, "label")
-    table.account.add(SetAside(row, label, "OFF") for row, label in switched_off.iter_rows())
+    table.account.leave_out("OFF", switched_off.iter_rows())
     rows = rows.with_columns(place=pl.format("{}, row {} ({})", pl.lit(table.name), ROW, "label")).filter(
         pl.col("onoff") != "OFF"
     )

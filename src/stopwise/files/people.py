@@ -28,7 +28,6 @@ import polars as pl
 from stopwise.errors import FileError, Suggestion, listed
 from stopwise.files.advice import advised
 from stopwise.files.answers.rows import SUMMARY
-from stopwise.files.tables.account import SetAside
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
@@ -161,8 +160,7 @@ def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int
         "not a person": (reference.str.contains(SUMMARY) & ~has_words).fill_null(False).cum_min(reverse=True),
     }
     for why, applies in reasons.items():
-        rows = cells.filter(applies).select(ROW, reference)
-        table.account.set_aside += [SetAside(row, what, why) for row, what in rows.iter_rows()]
+        table.account.leave_out(why, cells.filter(applies).select(ROW, reference).iter_rows())
         cells = cells.remove(applies)
     return cells
 

@@ -14,7 +14,7 @@ from stopwise.errors import DesignError, UnsettledError
 from stopwise.files import reading_check
 from stopwise.files.advice import advised
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.responses import Responses, first_person, load_responses
+from stopwise.files.answers.responses import Responses, first_person, raw_answers, responses_of
 from stopwise.files.banks.batteries import load_battery
 from stopwise.files.banks.loading import first_items, load_bank
 from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions, files_in, with_paths
@@ -131,7 +131,7 @@ def answers_to(
     instrument = Instrument.of(bank)
 
     def read(tried: _BothOptions) -> Responses:
-        responses = load_responses(source, instrument, tried, about)
+        responses = responses_of(raw_answers(source, instrument, tried, about), instrument, tried)
         if options.check_fit:
             reading_check.check_fit(bank_under(tried), responses)
         return responses

@@ -11,8 +11,7 @@ from stopwise._kernels import Ints
 from stopwise.design.design import Design
 from stopwise.design.planner import cases_below
 from stopwise.errors import DesignError, ResponseError
-from stopwise.files.answers.about_people import given_for_each
-from stopwise.files.answers.groups import Groups, check_order, divisions_of
+from stopwise.files.answers.groups import Groups, check_order, divisions_of, given_for_each
 from stopwise.files.answers.groups import PerPerson as PerPerson
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import read_responses

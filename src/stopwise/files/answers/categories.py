@@ -1,7 +1,5 @@
 """From answers as they were written to score categories."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,47 +7,33 @@ from stopwise._checks import choice
 from stopwise._kernels import Floats, Ints, Mask, kernel
 from stopwise.errors import DesignError
 from stopwise.files.answers.instrument import Instrument
+from stopwise.files.answers.invalid import Reading
+from stopwise.files.answers.labels import NO_ANSWER
 from stopwise.files.answers.meanings import Readings
-from stopwise.files.answers.raw import RawAnswers, WordIndexes, number_in
+from stopwise.files.answers.raw import RawAnswers, WordIndexes
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.cells import BLANKS
+from stopwise.files.tables.cells import BLANKS, number_in
 from stopwise.spelling import spelled
 
-NO_ANSWER = -1
 
-
-class Scored(NamedTuple):
-    """A column of categories for every item, what numbers were counted from, and the ids of the items turned around."""
-
-    categories: NDArray[np.int8]
-    first_category: int
-    reversed: list[str]
-    notes: list[str]
-
-
-def categories_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Scored:
-    """Each word's meaning in each column is worked out once, in a table of columns by words."""
+def categories_of(
+    raw: RawAnswers, instrument: Instrument, options: ResponseOptions
+) -> tuple[NDArray[np.int8], Reading, list[str]]:
+    """A column of categories for every item, how the words were read, and the ids of the items turned around."""
     numbers = np.array([number_in(word) for word in raw.words])
     sizes = instrument.categories[raw.items]
     used = np.zeros((len(raw.items), len(raw.words)), np.bool_)
     _note_words_used(raw.cells, used)
     blank = _blanks(raw, instrument, options, numbers)
-    answered = used & ~blank
-    reading = Readings(raw, instrument, answered, numbers, options).only_one()
-    table, first = reading.table, reading.first
-
+    reading = Readings(raw, instrument, used & ~blank, numbers, options).only_one()
     reverse = _reversed_columns(raw, instrument, options)
-    table = np.where(reverse[:, None], sizes[:, None] - 1 - table, table).astype(np.int8)
-    as_wrong = choice("unanswered", options.unanswered, ("missing", "wrong")) == "wrong"
-    table[blank] = 0 if as_wrong else NO_ANSWER
-    categories = _translated(raw, table, used, len(instrument))
-
-    notes = {
-        f"{reverse.sum()} items reversed": reverse.any(),
-        "blanks count as wrong": as_wrong,
-    }
-    turned = [instrument.ids[item] for item in raw.items[reverse]]
-    return Scored(categories, first, turned, reading.notes + [note for note, applies in notes.items() if applies])
+    table = np.where(reverse[:, None], sizes[:, None] - 1 - reading.table, reading.table).astype(np.int8)
+    table[blank] = 0 if choice("unanswered", options.unanswered, ("missing", "wrong")) == "wrong" else NO_ANSWER
+    return (
+        _translated(raw, table, used, len(instrument)),
+        reading,
+        [instrument.ids[item] for item in raw.items[reverse]],
+    )
 
 
 def _translated(raw: RawAnswers, table: NDArray[np.int8], used: Mask, items: int) -> NDArray[np.int8]:

@@ -1,6 +1,6 @@
 """The groups of people that `by` names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import DesignError
-from stopwise.files.tables.cells import as_number
+from stopwise.files.tables.cells import as_label, as_number
+from stopwise.spelling import spelled
 
 PerPerson = str | Iterable[Any]
 """The heading of a column of the answers, or a value for each person."""
@@ -53,3 +54,12 @@ def check_order(source: object, *columns: object) -> None:
     for index in (getattr(column, "index", None) for column in columns):
         if index is not None and hasattr(index, "equals") and not rows.equals(index) and set(rows) == set(index):
             raise DesignError("A series about the people is in another order than the responses. Reindex it to match.")
+
+
+def given_for_each(setting: str, values: Any, people: int) -> pl.Series:
+    """A list that a user gave, as text like a column of the answers."""
+    is_list = isinstance(values, Collection) and not isinstance(values, str) and len(getattr(values, "shape", [0])) == 1
+    if not is_list or len(values) != people:
+        raise DesignError(f"{spelled(setting)} needs a value for each of the {people:,} people.")
+    texts = pl.Series([None if each is None else str(each).strip() for each in values], dtype=pl.String)
+    return pl.select(as_label(pl.lit(texts)).alias(setting)).to_series()

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import ascii_lowercase
 
 from stopwise._kernels import Ints
+from stopwise.files.tables.cells import number_in
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
 
@@ -49,14 +51,23 @@ class Instrument:
         """The item that a heading names, by its id or else its text, or `NO_ITEM`."""
         if heading in self.places:
             return self.places[heading]
-        return self._other_spellings.get(heading.casefold(), self.find_by_text(heading))
+        return self._other_spellings.get(heading.casefold(), self.texts.get(heading.casefold(), NO_ITEM))
 
     def options_under(self, heading: str) -> Sequence[str]:
         index = self.find(heading)
         return () if index == NO_ITEM else self.item(index).options
 
-    def find_by_text(self, text: str) -> int:
-        return self._texts.get(text.casefold(), NO_ITEM)
+    def could_be_answer(self, word: str) -> bool:
+        """Whether it is some item's option or key, a category counted from 0 or 1, or a letter if there are keys."""
+        return word.casefold() in self._answers or number_in(word) in range(self._most_choices + 1)
+
+    @cached_property
+    def _answers(self) -> set[str]:
+        return {*self.labels, *map(str.casefold, self.keys.values()), *(ascii_lowercase if self.keys else "")}
+
+    @cached_property
+    def _most_choices(self) -> int:
+        return max([self.categories.max(), *(len(item.options) for item in self.wording.values())])
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -80,7 +91,8 @@ class Instrument:
         return found
 
     @cached_property
-    def _texts(self) -> dict[str, int]:
+    def texts(self) -> dict[str, int]:
+        """The item that each text, in lower case, belongs to."""
         found: dict[str, int] = {}
         for id, item in self.wording.items():
             text = (item.text or "").casefold()

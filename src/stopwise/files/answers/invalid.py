@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from stopwise._kernels import Floats, Mask
 from stopwise.errors import ResponseError, Suggestion, listed
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.labels import INVALID
+from stopwise.files.answers.labels import INVALID, NO_ANSWER
 from stopwise.files.answers.order import MOST_PEOPLE, order_of
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.tables.cells import BLANKS
+from stopwise.files.tables.cells import BLANKS, ROW
 
 _MOST_MISSING_CODES = 4
 _MOST_PROBLEMS = 25
@@ -34,13 +34,11 @@ class Reading(NamedTuple):
     notes: list[str]
 
 
-def refusal(
-    raw: RawAnswers, instrument: Instrument, answered: Mask, numbers: Floats, reading: Reading
-) -> ResponseError:
+def refusal(raw: RawAnswers, instrument: Instrument, numbers: Floats, reading: Reading) -> ResponseError:
     """Only a word that may be a code for no answer is offered as one, so that no advice drops real answers."""
     _, first, table, counted, _ = reading
-    invalid, sizes = answered & (table == INVALID), instrument.categories[raw.items, None]
-    values = np.where(answered & ~invalid, table, np.nan)
+    invalid, sizes = table == INVALID, instrument.categories[raw.items, None]
+    values = np.where(table >= 0, table, np.nan)
     sample = np.arange(len(table)), raw.cells[:: len(raw.cells) // MOST_PEOPLE + 1]
 
     def continues_scale(doubted: Mask, side: int) -> bool:
@@ -66,7 +64,7 @@ def refusal(
     problems = []
     for column, word in np.argwhere(invalid)[:_MOST_PROBLEMS].tolist():
         people = np.flatnonzero(raw.cells[:, column] == word)
-        row, item = raw.row_of(people[0], column), instrument.item(raw.items[column])
+        row, item = raw.row_of(raw.people[ROW][int(people[0])], column), instrument.item(raw.items[column])
         more = f" (and {len(people) - 1:,} more)" if len(people) > 1 else ""
         takes = f"{first} to {item.categories - 1 + first}"
         if not counted[column]:
@@ -81,7 +79,10 @@ def refusal(
     if any(word.isalpha() and word.casefold() not in instrument.labels for word in codes):
         lines.append("Letters are scored by the bank's key column, and words by its options column.")
 
-    has_top, zeros = (invalid & (numbers == sizes))[counted].any(), answered & counted[:, None] & (numbers == 0)
+    has_top, zeros = (
+        (invalid & (numbers == sizes))[counted].any(),
+        (table != NO_ANSWER) & counted[:, None] & (numbers == 0),
+    )
     if zeros.any() if first else has_top and not zeros.any():
         ways.append(Suggestion({"first_category": 1 - first}, f"if the answers are counted from {1 - first}"))
     elif has_top and zeros.any() and not continues_scale(zeros, -1):

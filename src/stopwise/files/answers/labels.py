@@ -2,16 +2,14 @@
 
 import string
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.answers.raw import number_in
-from stopwise.irt.item import Item
+from stopwise.files.tables.cells import number_in
 
-INVALID = -2
+NO_ANSWER, INVALID = -1, -2
+_USUAL_OPTIONS = 5
 TWO_MARKS = "*"  # As a scanner writes them.
 LOGICAL = ("true", "false")
 _AGREES = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(("false", "f", "no", "n"), False)
@@ -22,56 +20,45 @@ def plain_number(word: str) -> float:
     return np.nan if word in LOGICAL else number_in(word)
 
 
-@dataclass(frozen=True)
 class Labels:
-    """The names of one item's options. Words and the `key`, which is as the bank wrote it, are in lower case."""
+    """The names of one item's options, and the words that its column holds. All are in lower case.
 
-    item: Item
-    key: str
+    Attributes:
+        key: As the bank wrote it.
+        texts: Each option's category by its text, and `letters` by its letter.
+        numbers: The categories of the options, or of a key without options, that are numbers.
+        agreement: The categories of yes and no, if the item asks for one or the other.
+    """
 
-    @classmethod
-    def of(cls, instrument: Instrument, index: int) -> "Labels":
-        item = instrument.item(index)
-        return cls(item, instrument.keys.get(item.id, "").casefold() if item.categories == 2 else "")
-
-    @property
-    def keyed(self) -> bool:
-        return bool(self.key) or self.item.key is not None
-
-    @cached_property
-    def texts(self) -> dict[str, int]:
-        """Each option's category."""
-        return {option.casefold(): self._category(index) for index, option in enumerate(self.item.options)}
-
-    @cached_property
-    def letters(self) -> dict[str, int]:
-        letters = string.ascii_lowercase[: len(self.item.options)]
-        return {letter: self._category(index) for index, letter in enumerate(letters)}
-
-    @cached_property
-    def numbers(self) -> dict[float, int]:
-        """The categories of the options, or of a key without options, that are numbers."""
-        values = {plain_number(text): category for text, category in self._known.items()}
-        return {value: category for value, category in values.items() if not np.isnan(value)}
-
-    @cached_property
-    def agreement(self) -> dict[bool, int]:
-        """The categories of yes and no, if the item asks for one or the other."""
-        if not self.texts and self.key in _AGREES:
-            return {_AGREES[self.key]: 1, not _AGREES[self.key]: 0}
-        sides = [(_AGREES[text], category) for text, category in self.texts.items() if text in _AGREES]
-        return dict(sides) if len(dict(sides)) == len(sides) == 2 else {}
-
-    @property
-    def _known(self) -> dict[str, int]:
-        return self.texts or ({self.key: 1} if self.key else {})
-
-    def _category(self, index: int) -> int:
+    def __init__(self, instrument: Instrument, index: int, held: list[str]) -> None:
+        self.item = item = instrument.item(index)
+        self.held, self.key = held, instrument.keys.get(item.id, "").casefold() if item.categories == 2 else ""
+        self.keyed = bool(self.key) or item.key is not None
         # Rating items are turned around later, however their answers were written.
-        return index if self.item.key is None else self.item.category(index)
+        categories = [place if item.key is None else item.category(place) for place in range(len(item.options))]
+        self.texts = dict(zip(map(str.casefold, item.options), categories, strict=True))
+        self.letters = dict(zip(string.ascii_lowercase, categories, strict=False))
+        known = self.texts or {self.key: 1}
+        self.numbers = {plain_number(text): known[text] for text in known if not np.isnan(plain_number(text))}
+        sides = [(_AGREES[text], category) for text, category in known.items() if text in _AGREES]
+        if sides and not self.texts:
+            sides.append((not sides[0][0], 0))
+        self.agreement = dict(sides) if len(dict(sides)) == len(sides) == 2 else {}
+        self.has_logical_options = bool(self.agreement) and any(text in LOGICAL for text in known)
 
-    def has_logical_options(self) -> bool:
-        return bool(self.agreement) and any(text in LOGICAL for text in self._known)
+    def could_be_numbered(self) -> bool:
+        return bool(self.numbers or (self.agreement and set(self.held) <= set(LOGICAL)))
+
+    def highest_option(self) -> float:
+        """Under a key without options, the number beyond which an answer such as 9 may be a code for none."""
+        if self.texts or any(key not in range(10) for key in self.numbers):
+            return np.inf
+        # A key far down the alphabet, such as T or X, is no position.
+        return max(_USUAL_OPTIONS, *self.numbers, "abcdefgh".find(self.key) + 1)
+
+    def by_number(self, first: int | None) -> list[int]:
+        """What the words score as options' texts, or as their positions if those count from `first`."""
+        return [self.by_text(word) if first is None else self._by_position(word, first) for word in self.held]
 
     def by_text(self, word: str) -> int:
         if word in self.texts:
@@ -85,7 +72,7 @@ class Labels:
             return self.numbers[number]
         return 0 if self.key and not self.texts and self._could_be_chosen(word, number) else INVALID
 
-    def by_position(self, word: str, first: int) -> int:
+    def _by_position(self, word: str, first: int) -> int:
         if word == TWO_MARKS or (self.numbers and not self.texts):
             # A key that is a number counts as the answers do.
             return INVALID if plain_number(word) < first else self.by_text(word)
@@ -105,11 +92,6 @@ class Labels:
             return INVALID
         return by_letter if in_letters else by_text
 
-    def styles(self, words: list[str]) -> tuple[bool, bool]:
-        """Whether any of the words can only be a letter, and whether any can only be a text."""
-        letters, texts = self.letters.keys() & words, self.texts.keys() & words
-        return bool(letters - texts), bool(texts - letters)
-
     def _could_be_chosen(self, word: str, number: float) -> bool:
         """Without options, a wrong answer is anything of the key's kind."""
         if self.key.isdecimal():
@@ -122,26 +104,27 @@ class Labels:
         return word.isalpha() and word not in LOGICAL and len(word) <= len(self.key) and not is_agreement
 
 
-def worded_columns(
-    labels: Mapping[int, Labels], held: Mapping[int, list[str]], scores_stated: bool
-) -> dict[int, list[int]]:
+def worded_columns(labels: Mapping[int, Labels], scores_stated: bool) -> dict[int, list[int]]:
     """For the columns that hold letters or options' texts, what each of their words scores."""
     # Where items with other options have TRUE and FALSE too, these may be right and wrong throughout.
     logical_scores = scores_stated or any(
-        each.keyed and not each.agreement and any(word in LOGICAL and word not in each.texts for word in held[column])
-        for column, each in labels.items()
+        each.keyed and not each.agreement and set(LOGICAL) & set(each.held) - set(each.texts)
+        for each in labels.values()
     )
-    styles = {column: each.styles(held[column]) for column, each in labels.items()}
-    of_file = any(letters for letters, _ in styles.values()), any(texts for _, texts in styles.values())
+    # Whether any word can only be a letter, and whether any can only be a text.
+    styles = {}
+    for column, each in labels.items():
+        letters, texts = each.letters.keys() & each.held, each.texts.keys() & each.held
+        styles[column] = bool(letters - texts), bool(texts - letters)
+    of_file = tuple(map(any, zip(*styles.values(), strict=True)))
     columns = {}
     for column, each in labels.items():
-        style = styles[column] if any(styles[column]) else of_file
-        scores = {word: each.by_word(word, *style) for word in held[column]}
+        scores = {word: each.by_word(word, *(styles[column] if any(styles[column]) else of_file)) for word in each.held}
         words = [word for word in scores if np.isnan(number_in(word)) and word != TWO_MARKS]
         if not each.texts and not any(len(word) == 1 or word in _AGREES for word in words):
             words = []
         if not logical_scores:
-            words += [word for word in scores if word in each.texts or each.has_logical_options() if word in LOGICAL]
-        if held[column] == [TWO_MARKS] or any(scores[word] != INVALID or word in each.texts for word in words):
-            columns[column] = list(scores.values())
+            words += [word for word in scores if word in LOGICAL and (word in each.texts or each.has_logical_options)]
+        if each.held == [TWO_MARKS] or any(scores[word] != INVALID or word in each.texts for word in words):
+            columns[column] = [scores[word] for word in each.held]
     return columns

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Ints, Mask, kernel
+from stopwise._kernels import Ints, kernel
 from stopwise.errors import ResponseError
 from stopwise.files.tables.account import Account
+from stopwise.files.tables.cells import ROW
 
 WordIndexes = NDArray[np.uint8 | np.uint16]
 _MOST_DIFFERENT_WORDS = 5_000
@@ -18,7 +19,6 @@ _MOST_DIFFERENT_WORDS = 5_000
 _SMALL_NUMBERS = 100
 _NAN, _OTHER = _SMALL_NUMBERS, _SMALL_NUMBERS + 1
 _CELLS_AT_ONCE = 200_000
-_TRUTH = {"true": 1, "false": 0}
 
 
 @dataclass(frozen=True)
@@ -28,26 +28,28 @@ class RawAnswers:
     Attributes:
         cells: A row per person, of indexes into `words`.
         items: The item that each column answers.
-        rows: Each person's row in the file, or a way to find a cell's.
+        people: A row per person: `ROW`, `id` if the source has ids, `cut_short`, and the columns named below.
+        carried: By heading, the columns of `people` that say which sitting a row is.
+        about: Likewise, those that the user asked for.
         scored: Whether the cells are categories already, so that no key or reversal applies.
-        cut_short: Whose test the source says did not run to its end.
-        carried: Further columns that say which sitting a row is.
+        row_of: A cell's row in the file, given its person's `ROW` and its column.
     """
 
     name: str
     cells: WordIndexes
     words: list[str]
     items: Ints
-    rows: Ints | Callable[[int, int], int]
-    ids: pl.Series | None = None
+    people: pl.DataFrame
     notes: list[str] = field(default_factory=list)
     account: Account = field(default_factory=Account)
+    carried: dict[str, str] = field(default_factory=dict)
+    about: dict[str, str] = field(default_factory=dict)
     scored: bool = False
-    cut_short: Mask | None = None
-    carried: pl.DataFrame = field(default_factory=pl.DataFrame)
+    row_of: Callable[[int, int], int] = lambda row, _: row
 
-    def row_of(self, person: int, column: int) -> int:
-        return self.rows(person, column) if callable(self.rows) else int(self.rows[person])
+    @property
+    def ids(self) -> pl.Series | None:
+        return self.people.get_column("id", default=None)
 
 
 class Vocabulary:
@@ -69,14 +71,6 @@ class Vocabulary:
         return np.ascontiguousarray(np.array(lookup, np.uint16).take(physical.T).T)
 
 
-def number_in(word: str) -> float:
-    """NaN if the word is no number."""
-    try:
-        return float(_TRUTH.get(word.lower(), word.replace(",", ".")))
-    except ValueError:
-        return np.nan
-
-
 def from_array(source: object, item_count: int) -> RawAnswers:
     try:
         values = np.atleast_2d(
@@ -90,8 +84,8 @@ def from_array(source: object, item_count: int) -> RawAnswers:
         )
     cells, others = _indexed(values)
     words = [*map(str, range(_SMALL_NUMBERS)), "nan", *(f"{value:g}" for value in others)]
-    rows = np.arange(1, len(cells) + 1)
-    return RawAnswers("the responses array", cells, words, np.arange(item_count), rows, scored=True)
+    people = pl.DataFrame({ROW: np.arange(1, len(cells) + 1), "cut_short": False})
+    return RawAnswers("the responses array", cells, words, np.arange(item_count), people, scored=True)
 
 
 def _indexed(values: NDArray[Any]) -> tuple[WordIndexes, list[float]]:

@@ -1,7 +1,7 @@
 """Recorded answers, from a source of any shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -9,17 +9,14 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
 from stopwise.errors import ResponseError
-from stopwise.files.answers.about_people import column_about_people
-from stopwise.files.answers.categories import NO_ANSWER, categories_of
-from stopwise.files.answers.columns import tells_sittings_apart
-from stopwise.files.answers.export import from_export, is_export
+from stopwise.files.answers.categories import categories_of
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import from_long, long_columns
-from stopwise.files.answers.positional import by_position
 from stopwise.files.answers.raw import RawAnswers, from_array
-from stopwise.files.answers.wide import from_named_columns, wide_header
+from stopwise.files.answers.wide import from_wide
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.cells import as_label
 from stopwise.files.tables.sheets import Sheet, Source, open_sheet
 
 _MOST_ANSWERS_SHOWN = 8
@@ -46,12 +43,12 @@ class Responses:
     ids: pl.Series | None
     first_category: int
     reading: str
-    cut_short: Mask | None = None
-    carried: pl.DataFrame = field(default_factory=pl.DataFrame)
-    reversed: list[str] = field(default_factory=list)
-    set_aside: list[SetAside] = field(default_factory=list)
-    unused_columns: list[str] = field(default_factory=list)
-    about: pl.DataFrame = field(default_factory=pl.DataFrame)
+    cut_short: Mask
+    carried: pl.DataFrame
+    reversed: list[str]
+    set_aside: list[SetAside]
+    unused_columns: list[str]
+    about: pl.DataFrame
 
     def __len__(self) -> int:
         return len(self.categories)
@@ -62,22 +59,6 @@ class Responses:
         return pl.DataFrame({**({} if self.ids is None else {"id": self.ids}), **self.carried.to_dict()})
 
 
-def load_responses(
-    source: Source, instrument: Instrument, options: ResponseOptions, about: Sequence[str] = ()
-) -> Responses:
-    """Read a path, a frame, or an array with a column per item and NaN where there is no answer."""
-    if not about:
-        return responses_of(raw_answers(source, instrument, options.ignore), instrument, options)
-    if is_array(source):
-        raise ResponseError(f"An array of responses has no column {about[0]!r}. Give a value for each person instead.")
-    if items := [heading for heading in about if instrument.find(heading) != NO_ITEM]:
-        raise ResponseError(f"{items[0]} is one of the items, and not a column about the people.")
-    ignore = [*options.ignore, *(heading for heading in about if not tells_sittings_apart(heading))]
-    raw, sheet = raw_answers(source, instrument, ignore), open_answers(source)
-    columns = [column_about_people(sheet, heading, raw, ignore) for heading in dict.fromkeys(about)]
-    return replace(responses_of(raw, instrument, options), about=pl.DataFrame(columns))
-
-
 def is_array(source: Source) -> bool:
     return isinstance(source, np.ndarray | list | tuple)
 
@@ -86,46 +67,58 @@ def open_answers(source: Source) -> Sheet:
     return open_sheet(source, "responses", most_megabytes=4_000)
 
 
-def raw_answers(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
-    raw = from_array(source, len(instrument)) if is_array(source) else _from_sheet(source, instrument, ignore)
+def raw_answers(
+    source: Source, instrument: Instrument, options: ResponseOptions, about: Sequence[str] = ()
+) -> RawAnswers:
+    """Read a path, a frame, or an array with a column per item and NaN where there is no answer."""
+    for heading in about:
+        if is_array(source):
+            raise ResponseError(
+                f"An array of responses has no column {heading!r}. Give a value for each person instead."
+            )
+        if instrument.find(heading) != NO_ITEM:
+            raise ResponseError(f"{heading} is one of the items, and not a column about the people.")
+    if is_array(source):
+        raw = from_array(source, len(instrument))
+    else:
+        sheet = open_answers(source).with_labels(instrument.options_under)
+        header = sheet.find_header(lambda row: len(long_columns(row, [*options.ignore, *about])))
+        if header is None:
+            raw = from_wide(sheet, instrument, options, about)
+        else:
+            raw = from_long(sheet.under(header), instrument, options, about)
     if not len(raw.cells):
         raise ResponseError("; ".join([f"{raw.name} has no people", *raw.account.notes()]) + ".")
     return raw
 
 
 def responses_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Responses:
-    scored = categories_of(raw, instrument, options)
+    categories, reading, reversed_ids = categories_of(raw, instrument, options)
     share = f"{len(raw.items):,} of the" if len(raw.items) < len(instrument) else "all"
-    size = f"{raw.name}: {len(raw.cells):,} people, {share} {len(instrument):,} items"
+    notes = [f"{raw.name}: {len(raw.cells):,} people, {share} {len(instrument):,} items", *raw.notes, *reading.notes]
+    if reversed_ids:
+        notes.append(f"{len(reversed_ids)} items reversed")
+    if options.unanswered == "wrong":
+        notes.append("blanks count as wrong")
     return Responses(
         name=raw.name,
-        categories=scored.categories,
+        categories=categories,
         ids=raw.ids,
-        first_category=scored.first_category,
-        reading="; ".join([size, *raw.notes, *scored.notes, *raw.account.notes()]),
-        cut_short=raw.cut_short,
-        carried=raw.carried,
-        reversed=scored.reversed,
-        set_aside=sorted(set(raw.account.set_aside)),
+        first_category=reading.first,
+        reading="; ".join(filter(None, notes + raw.account.notes())),
+        cut_short=raw.people["cut_short"].to_numpy(),
+        carried=raw.people.select(pl.col(column).alias(heading) for heading, column in raw.carried.items()),
+        reversed=reversed_ids,
+        set_aside=sorted(raw.account.set_aside),
         unused_columns=raw.account.unused_columns,
+        about=raw.people.select(as_label(pl.col(column)).alias(heading) for heading, column in raw.about.items()),
     )
 
 
 def first_person(responses: Responses, instrument: Instrument) -> list[str]:
     """The first answers, as categories, by which two readings can be told apart."""
-    person = int((responses.categories != NO_ANSWER).any(axis=1).argmax())
+    person = int((responses.categories >= 0).any(axis=1).argmax())
     answers = responses.categories[person]
     shown = [f"{instrument.ids[item]} {answers[item]}" for item in np.flatnonzero(answers >= 0)[:_MOST_ANSWERS_SHOWN]]
     name = None if responses.ids is None else responses.ids[person]
     return [f"{name or f'person {person + 1}'} the categories {', '.join(shown)}, where 0 is the lowest."]
-
-
-def _from_sheet(source: Source, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
-    sheet = open_answers(source).with_labels(instrument.options_under)
-    if (header := sheet.find_header(is_export)) is not None:
-        return from_export(sheet.under(header), instrument, ignore)
-    if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:
-        return from_long(sheet.under(header), instrument, ignore)
-    if (header := wide_header(sheet, instrument)) is not None:
-        return from_named_columns(sheet.under(header), instrument, ignore)
-    return by_position(sheet, instrument, ignore)

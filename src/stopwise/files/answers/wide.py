@@ -1,129 +1,82 @@
-"""A table with a row per person and a column per item."""
+"""Gathering the rows of a table that has a row per person and a column per item."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Ints
 from stopwise.errors import ResponseError
-from stopwise.files.answers.columns import Columns, named_columns
-from stopwise.files.answers.instrument import NO_ITEM, Instrument
+from stopwise.files.answers.columns import IN_ORDER, wide_columns
+from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.raw import RawAnswers, Vocabulary
-from stopwise.files.answers.rows import Rows
-from stopwise.files.answers.strays import check_unused_columns
-from stopwise.files.tables.cells import BLANKS, ROW, explained, restored
-from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
-from stopwise.files.tables.sheets import Sheet, Table
+from stopwise.files.answers.rows import people_among
+from stopwise.files.answers.unmatched import check_unmatched
+from stopwise.files.options import ResponseOptions
+from stopwise.files.tables.cells import ROW, restored
+from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
+from stopwise.files.tables.sheets import Sheet
 
 _CELLS_AT_ONCE = 2_000_000
-_ROWS_SAMPLED = 1_000
-_YES_OR_NO = ("0", "1", "true", "false", "yes", "no", "y", "n", "na")
+# Qualtrics' Status, as a number or as a label, and its DistributionChannel.
+_NOT_IN_EARNEST = r"(?i)^(1|2|9|17|(offline )?survey (preview|test)( spam)?|preview|test)$"
+_ROW_NAMES = ("", "X", "Unnamed: 0")  # As R and pandas head them.
 
 
-def wide_header(sheet: Sheet, instrument: Instrument) -> int | None:
-    """The row that names the most items. Where items are numbered, a row of answers must not pass for it."""
-
-    def items_named(row: list[str]) -> int:
-        found = [item for item in map(instrument.find, filter(None, row)) if item != NO_ITEM]
-        different = len(set(found))
-        if not sheet.labelled and all(cell.isdecimal() or cell.lower() in BLANKS for cell in row):
-            return different if different == len(found) == sum(map(bool, row)) > 2 else 0
-        return different if different > len(found) / 2 else 0
-
-    def items_named_by_id(row: list[str]) -> int:
-        return items_named(
-            [cell for cell in row if instrument.find_by_text(cell) == NO_ITEM or cell in instrument.places]
-        )
-
-    best = sheet.find_header(items_named_by_id)
-    if best is None:
-        return sheet.find_header(items_named)
-    if sheet.labelled or items_named(sheet.head[best]) >= min(3, len(instrument)):
-        return best
-    later = [row for row in sheet.head[best + 1 :] if row != sheet.head[best]]
-    return None if any(map(items_named_by_id, later)) else best
-
-
-def from_named_columns(table: Table, instrument: Instrument, ignore: Sequence[str]) -> RawAnswers:
-    ignored = ignored_columns(table.header, ignore)
-    columns = named_columns(table.name, table.header, instrument, ignored)
-    if columns.person is not None and not columns.guessed and _says_yes_or_no(table, columns.person):
-        # A column headed "case" or "patient" may say who is one.
-        ignored |= {columns.person}
-        columns = named_columns(table.name, table.header, instrument, ignored)
-    raw = from_columns(table, columns, instrument, [f"a {columns.platform} export"] if columns.platform else [])
-    # A first column without a heading holds R's or pandas' row names.
-    row_names = {0} if table.header[0] in ("", "X", "Unnamed: 0") else set()
-    unused = sorted(set(columns.unused(with_person=columns.guessed)) - ignored - row_names)
-    sample = (
-        table.body.head(_ROWS_SAMPLED)
-        .filter(pl.col(ROW).is_in(cast(Ints, raw.rows)[:_ROWS_SAMPLED].tolist()))
-        .select(map(str, unused))
-        .collect()
+def from_wide(sheet: Sheet, instrument: Instrument, options: ResponseOptions, about: Sequence[str]) -> RawAnswers:
+    columns = wide_columns(sheet, instrument, options.ignore, about)
+    table, items, person = columns.table, columns.items, columns.person
+    header, vocabulary = table.header, Vocabulary(table.name)
+    others = [column for column in range(len(header)) if column not in items]
+    asked = {heading: find(header, heading, table.name) for heading in about}
+    wanted = {
+        "id": restored(_text([] if person is None else [person])),
+        "opening": _text(others[:1]),
+        "trial": pl.any_horizontal(False, *(_text([each]).str.contains(_NOT_IN_EARNEST) for each in columns.how_given)),
+        "cut_short": _text(columns.finished).str.contains("(?i)^(0|false)$").fill_null(False),
+        **{str(column): restored(_text([column])) for column in (*columns.carried, *asked.values())},
+    }
+    cells, rows = [], []
+    for batch in table.batches(max(200, _CELLS_AT_ONCE // len(header))):
+        cells.append(vocabulary.numbered(batch.select(map(str, items))))
+        rows.append(batch.select(ROW, **wanted, other=_text([] if cells[-1].any(axis=1).all() else others)))
+    if not cells:
+        raise ResponseError(f"{table.name} has no people.")
+    raw = RawAnswers(
+        table.name,
+        np.concatenate(cells),
+        list(vocabulary.words),
+        np.array(list(items.values())),
+        pl.concat(rows),
+        [columns.note],
+        table.account,
+        {header[column]: str(column) for column in columns.carried},
+        {heading: str(column) for heading, column in asked.items()},
     )
-    cells = {column: sample[str(column)].alias(heading_of(table.header, column)) for column in unused}
-    check_unused_columns(table.name, cells, columns.items, instrument)
+    raw = people_among(raw, table, person, instrument, options.missing)
+
+    used = {*columns.carried, *columns.how_given, *columns.finished, *asked.values()}
+    if person is None or (columns.guessed and not raw.people["id"].is_unique().all()):
+        raw.people.drop_in_place("id")
+    else:
+        used.add(person)
+        if squeezed(header[person]) not in ("", "id"):
+            raw.notes.append(f"ids from {header[person]}")
+    table.account.unused_columns += [heading_of(header, column) for column in others if column not in used]
+
+    # A first column that was merely taken for ids may hold answers too, unless it is R's or pandas' row names.
+    settled = ignored_columns(header, [*options.ignore, *instrument.unscored]) | (
+        used - {person} if columns.guessed else used
+    )
+    doubted = [column for column in others if column not in settled and (column or header[0] not in _ROW_NAMES)]
+    if columns.note != IN_ORDER:
+        sample = table.first_rows(doubted).join(raw.people, on=ROW, how="semi")
+        unused = {heading_of(header, column): sample[str(column)] for column in doubted}
+        amid = {heading_of(header, column) for column in range(min(items), max(items))}
+        check_unmatched(table.name, unused, set(items.values()), instrument, amid)
     return raw
 
 
-def _says_yes_or_no(table: Table, column: int) -> bool:
-    with explained(table.name):
-        filled = table.body.select(_text(column)).drop_nulls().head(_ROWS_SAMPLED).collect().to_series()
-    return len(filled) > 2 and filled.str.to_lowercase().is_in(_YES_OR_NO).all()
-
-
-def _text(column: int | None) -> pl.Expr:
-    if column is None:
-        return pl.lit(None, pl.String)
-    return pl.col(str(column)).str.strip_chars().replace("", None)
-
-
-def _gather(table: Table, columns: Columns, instrument: Instrument) -> Rows:
-    answering = [str(column) for column in np.flatnonzero(columns.items != NO_ITEM)]
-    others = np.flatnonzero(columns.items == NO_ITEM).tolist()
-    wanted = {
-        "id": restored(_text(columns.person)),
-        "first": _text(0 if 0 in others and columns.person != 0 else None),
-        **{name: _text(column) for name, column in columns.about_response.items()},
-        **{str(column): restored(_text(column)) for column in columns.carried},
-    }
-    if columns.platform == "Qualtrics":
-        wanted["response_id"] = _text(columns.carried[0] if columns.carried else columns.person)
-    vocabulary, cells, about = Vocabulary(table.name), [], []
-    for batch in table.batches(max(200, _CELLS_AT_ONCE // len(columns.items))):
-        cells.append(vocabulary.numbered(batch.select(answering)))
-        other = _text(None) if cells[-1].any(axis=1).all() else pl.coalesce(_text(None), *map(_text, others))
-        about.append(batch.select(ROW, **wanted, other=other))
-    if not cells:
-        raise ResponseError(f"{table.name} has no people.")
-    words = np.concatenate(cells)
-    return Rows(
-        table, columns, instrument, pl.concat(about), words, list(vocabulary.words), ~np.asarray(words.any(axis=1))
-    )
-
-
-def from_columns(table: Table, columns: Columns, instrument: Instrument, notes: list[str]) -> RawAnswers:
-    rows = _gather(table, columns, instrument)
-    people = rows.people()
-    about = rows.about.filter(people)
-    has_ids = columns.person is not None and (not columns.guessed or about["id"].is_unique().all())
-    if has_ids and columns.person is not None and squeezed(table.header[columns.person]) not in ("", "id"):
-        notes = [*notes, f"ids from {table.header[columns.person]}"]
-    table.account.unused_columns += [heading_of(table.header, column) for column in columns.unused(not has_ids)]
-    cut_short = None
-    if "finished" in columns.about_response:
-        cut_short = about["finished"].str.to_lowercase().is_in(["0", "false"]).fill_null(False).to_numpy()
-    return RawAnswers(
-        table.name,
-        rows.cells if people.all() else rows.cells[people],
-        rows.words,
-        columns.items[columns.items != NO_ITEM],
-        about[ROW].to_numpy(),
-        about["id"] if has_ids else None,
-        notes,
-        table.account,
-        cut_short=cut_short,
-        carried=pl.DataFrame({table.header[column]: about[str(column)] for column in columns.carried}),
-    )
+def _text(columns: Sequence[int]) -> pl.Expr:
+    """The first of these cells that is filled, or null."""
+    cells = (pl.col(str(column)).str.strip_chars().replace("", None) for column in columns)
+    return pl.coalesce(*cells, pl.lit(None, pl.String))

@@ -9,7 +9,7 @@ import polars as pl
 from stopwise.errors import BankError, Suggestion, listed
 from stopwise.files.banks import headings
 from stopwise.files.tables import headers
-from stopwise.files.tables.account import Account, SetAside, opening_of
+from stopwise.files.tables.account import Account, opening_of
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.models.base import Problem
@@ -56,8 +56,8 @@ class ItemRows:
         if where:
             # Once the user has chosen one scale, an item that recurs unchanged is the same item on another form.
             selected, cells = cells, cells.unique(["id", *numeric], keep="first", maintain_order=True)
-            account.add(_left_out(every_row, selected, id_column, "not selected"))
-            account.add(_left_out(selected, cells, id_column, "repeats an item"))
+            for why, before, after in (("not selected", every_row, selected), ("repeats an item", selected, cells)):
+                account.leave_out(why, before.join(after, on=ROW, how="anti")[ROW, str(max(id_column, 0))].iter_rows())
         rows = cls(table.name, table.header, roles, cells)
         rows._check_ids(filtered=bool(where))
         return rows
@@ -139,11 +139,6 @@ class ItemRows:
             when = f"to keep one scale or form (the others are {opening_of([', '.join(others) or 'blank'])})"
             suggestions.append(Suggestion({"where": {self.reference(index): first}}, when))
         return suggestions
-
-
-def _left_out(before: pl.DataFrame, after: pl.DataFrame, id_column: int, why: str) -> list[SetAside]:
-    rows = before.join(after, on=ROW, how="anti").select(ROW, str(max(id_column, 0)))
-    return [SetAside(row, id or "", why) for row, id in rows.rows()]
 
 
 def _columns_with_negatives(cells: pl.DataFrame, roles: dict[str, int], width: int) -> list[int]:

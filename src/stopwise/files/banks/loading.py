@@ -13,7 +13,7 @@ from stopwise.files.banks.trait_structure import traits_of, without_matrix
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
-from stopwise.files.tables.account import Account, SetAside
+from stopwise.files.tables.account import Account
 from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.headers import distinct_names
 from stopwise.files.tables.sheets import Source, open_sheet
@@ -32,7 +32,7 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     table, matrix = without_matrix(found.table)
     rows = ItemRows.of(table, columns, options.where, account)
     items, uncalibrated = rows.calibrated_and_not()
-    account.add(SetAside(row, id, "no parameters") for row, id in uncalibrated.cells.select(ROW, "id").rows())
+    account.leave_out("no parameters", uncalibrated.cells[ROW, "id"].iter_rows())
 
     unread_columns.check_unrecognised(items, options, in_layout=bool(found.layout))
     parameters = parameters_of(items, options, found.D)

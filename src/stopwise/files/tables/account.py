@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _MOST_NAMED = 6
 _LONGEST_OPENING = 30
@@ -24,18 +24,17 @@ class SetAside(NamedTuple):
 
 @dataclass
 class Account:
-    set_aside: list[SetAside] = field(default_factory=list)
+    set_aside: set[SetAside] = field(default_factory=set)
     unused_columns: list[str] = field(default_factory=list)
 
-    def add(self, rows: Iterable[SetAside]) -> None:
-        """Each row once, however often its table is read."""
-        known = {entry.row for entry in self.set_aside}
-        self.set_aside.extend(entry for entry in rows if entry.row not in known)
+    def leave_out(self, why: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Each row is given as its number and its name."""
+        self.set_aside |= {SetAside(row, what or "blank", why) for row, what in rows}
 
     def notes(self, unused: str = "columns not used") -> list[str]:
         """For the line that says how the source was read."""
         by_reason: dict[str, list[str]] = {}
-        for row, what, why in sorted(set(self.set_aside)):
+        for row, what, why in sorted(self.set_aside):
             by_reason.setdefault(why, []).append(f"row {row} ({what})")
         notes = [f"set aside, {why}: {some(rows)}" for why, rows in by_reason.items()]
         if self.unused_columns:

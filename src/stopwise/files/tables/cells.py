@@ -1,6 +1,7 @@
 """What every format is turned into, cells of text, and what a cell can mean."""
 
 import csv
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ ROW = "\0row"
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-")
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 HEAD_ROWS = 60
+_TRUTH = {"true": 1, "false": 0}
 MOST_COLUMNS = 250_000
 
 # Some spreadsheets take the full-width signs for the plain ones.
@@ -79,3 +81,16 @@ def defused(text: pl.Expr) -> pl.Expr:
 def restored(text: pl.Expr) -> pl.Expr:
     """The text as it was before `defused`. Spreadsheets put the same apostrophe at the start of a cell."""
     return text.str.replace(rf"^'('*{_OPENING})", "$1").str.replace_all(rf"([{_BREAKS}])'({_AFTER_BREAK})", "$1$2")
+
+
+def number_in(word: str) -> float:
+    """NaN if the word is no number."""
+    try:
+        return float(_TRUTH.get(word.lower(), word.replace(",", ".")))
+    except ValueError:
+        return math.nan
+
+
+def as_label(column: pl.Expr) -> pl.Expr:
+    """Null for a blank. The word None is a group's name, as it is among treatments."""
+    return pl.when(column.str.to_lowercase() == "none").then(column).otherwise(without_blanks(column))

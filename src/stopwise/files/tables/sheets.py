@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from stopwise.errors import FileError
-from stopwise.files.tables.account import Account, SetAside, opening_of
+from stopwise.files.tables.account import Account, opening_of
 from stopwise.files.tables.cells import (
     BLANKS,
     NUMBER,
@@ -27,6 +27,7 @@ from stopwise.files.tables.workbooks import WORKBOOKS, from_workbook
 Source = str | os.PathLike[str] | pl.DataFrame | Any
 """A path or a frame. `book.xlsx#Sheet` names a worksheet."""
 
+_ROWS_SAMPLED = 1_000
 _MARKED_AS_COMMENT = pl.col("0").str.contains(r"^\s*(# |```)")
 
 _COLUMNS_COMPARED = 50
@@ -53,6 +54,12 @@ class Table:
             for batch in self.body.collect_batches(chunk_size=rows):
                 yield self._fitted(self._without_comments(batch))
 
+    def first_rows(self, columns: Iterable[int]) -> pl.DataFrame:
+        """Enough of those columns' cells to judge them by: trimmed, with null for an empty one."""
+        cells = pl.col([str(column) for column in columns]).str.strip_chars().replace("", None)
+        with explained(self.name):
+            return self.body.head(_ROWS_SAMPLED).select(ROW, cells).collect()
+
     def cells(self) -> pl.DataFrame:
         """The rows that hold anything, trimmed, with null for an empty cell."""
         with explained(self.name):
@@ -70,9 +77,9 @@ class Table:
         if not self.may_have_comments or not frame.select("0").filter(_MARKED_AS_COMMENT).height:
             return frame
         marked = frame.filter(_MARKED_AS_COMMENT).select(ROW, pl.exclude(ROW))
-        comments = [SetAside(row, opening_of(cells), "comment") for row, *cells in marked.rows() if is_prose(cells)]
-        self.account.add(comments)
-        return frame.filter(~pl.col(ROW).is_in([comment.row for comment in comments]))
+        comments = {row: opening_of(cells) for row, *cells in marked.rows() if is_prose(cells)}
+        self.account.leave_out("comment", comments.items())
+        return frame.remove(pl.col(ROW).is_in(list(comments)))
 
     def _refuse_rows_commented_out(self, frame: pl.DataFrame) -> None:
         """A sentence may begin with #, but before an id it may be meant to switch the row off."""
@@ -172,7 +179,7 @@ class Sheet:
                 continue
             if is_like_any(row, below):
                 raise self._looks_like_data(index, "a title")
-            self.account.add([SetAside(index + 1, opening_of(row), "title")])
+            self.account.leave_out("title", [(index + 1, opening_of(row))])
 
     def _looks_like_data(self, index: int, taken_for: str) -> FileError:
         return FileError(

@@ -9,7 +9,6 @@ from stopwise.errors import BankError
 from stopwise.files.banks.layouts.base import SEVERAL_TRAITS, Found, Record, from_logits, from_records, with_steps
 from stopwise.files.banks.layouts.lines import numbers, rows_without_header, stray_line
 from stopwise.files.options import BankOptions
-from stopwise.files.tables.account import SetAside
 from stopwise.files.tables.sheets import Sheet
 
 _POPULATION, _ITEM = "0", "1"
@@ -34,7 +33,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         if row[0] == _ITEM:
             records.append((number, _item(row, sheet.name, number)))
         elif row[0] == _POPULATION:
-            sheet.account.set_aside.append(SetAside(number, _population(row, sheet.name, number), "population"))
+            sheet.account.leave_out("population", [(number, _population(row, sheet.name, number))])
         else:
             raise stray_line(sheet, number, "flexMIRT")
     return Found(from_records(sheet, records), "flexMIRT parameters", D=1.0)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from stopwise.errors import BankError
-from stopwise.files.tables.account import SetAside, opening_of
+from stopwise.files.tables.account import opening_of
 from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.sheets import Sheet, Table
 
@@ -65,4 +65,4 @@ def set_aside_titles(sheet: Sheet, lines: Sequence[Line], program: str) -> None:
     for number, line in lines:
         if len(_DECIMAL.findall(line)) > 1:
             raise stray_line(sheet, number, program)
-        sheet.account.set_aside.append(SetAside(number, opening_of([line]), "title"))
+        sheet.account.leave_out("title", [(number, opening_of([line]))])

@@ -14,7 +14,7 @@ from stopwise.files.banks.conversion import padding_question
 from stopwise.files.banks.layouts.base import Found, Record, with_steps
 from stopwise.files.banks.layouts.headed import Columns, header_with
 from stopwise.files.options import BankOptions
-from stopwise.files.tables.account import SetAside, opening_of
+from stopwise.files.tables.account import opening_of
 from stopwise.files.tables.cells import ROW, without_blanks
 from stopwise.files.tables.sheets import Sheet
 
@@ -59,7 +59,7 @@ def _without_text_rows(columns: Columns, parameters: list[int]) -> Columns:
     """Subheadings, the names of sections and footnotes stand among the items."""
     has_parameters = pl.any_horizontal(without_blanks(pl.col(str(index))).is_not_null() for index in parameters)
     for number, *cells in columns.cells.filter(~has_parameters).select(ROW, pl.exclude(ROW)).iter_rows():
-        columns.sheet.account.set_aside.append(SetAside(number, opening_of(cells), "no parameters"))
+        columns.sheet.account.leave_out("no parameters", [(number, opening_of(cells))])
     return replace(columns, cells=columns.cells.filter(has_parameters))
 
 

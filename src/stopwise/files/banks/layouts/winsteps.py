@@ -7,7 +7,6 @@ from stopwise.files.banks.layouts.base import FREE_POPULATION, Found, Record, fr
 from stopwise.files.banks.layouts.lines import Row, filled_lines, filled_rows, numbers, set_aside_titles, stray_line
 from stopwise.files.banks.layouts.winsteps_steps import Scale, scales_by_entry
 from stopwise.files.options import BankOptions
-from stopwise.files.tables.account import SetAside
 from stopwise.files.tables.headers import squeezed
 from stopwise.files.tables.sheets import Sheet
 from stopwise.spelling import spelled
@@ -34,7 +33,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
     records = []
     for number, item in items.items():
         if reason := _reason_to_set_aside(item, sheet, number):
-            sheet.account.set_aside.append(SetAside(number, item.get("name") or item["entry"][:30], reason))
+            sheet.account.leave_out(reason, [(number, item.get("name") or item["entry"][:30])])
             continue
         _check_plain_rasch(item, ignores_weights, sheet.name, number)
         record = _record(item, scales, sheet.name, number)

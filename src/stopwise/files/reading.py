@@ -1,7 +1,7 @@
 """Reading banks and recorded answers."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -92,6 +92,15 @@ def demo_bank(name: str = "tiredness") -> Bank:
     return read_bank(DEMO_DESIGN.with_name(f"made_up_{choice('The bundled bank', name, DEMO_BANKS)}.csv"))
 
 
+@dataclass(frozen=True, kw_only=True)
+class _BothOptions(ResponseOptions):
+    """A misfit may be the bank's fault, so its advice can name these settings of the bank too."""
+
+    D: float | None = None
+    form: str | None = None
+    model: str | None = None
+
+
 @listing(ResponseOptions)
 def read_responses(source: Source | Responses, bank: Bank, *, about: Sequence[str] = (), **settings: Any) -> Responses:
     """Read recorded answers, and check them against the bank. `compare` and `score` take the same arguments.
@@ -107,40 +116,21 @@ def read_responses(source: Source | Responses, bank: Bank, *, about: Sequence[st
             raise DesignError(f"{source.name} was read for another bank.")
         return source
     options = made(ResponseOptions, "read_responses", settings, "argument")
-    return answers_to(checked_bank(bank), source, options, read_bank, [about] if isinstance(about, str) else about)
+    instrument = Instrument.of(checked_bank(bank))
+    headings = [about] if isinstance(about, str) else about
+
+    def read(tried: _BothOptions) -> Responses:
+        responses = responses_of(raw_answers(source, instrument, tried, headings), instrument, tried)
+        if options.check_fit:
+            changes = {name: value for name in reading_check.BANK_SETTINGS if (value := getattr(tried, name))}
+            arguments = (bank.origin or {}) | changes
+            reading_check.check_fit(read_bank(arguments.pop("file"), **arguments) if changes else bank, responses)
+        return responses
+
+    return advised(read, _BothOptions(**vars(options)), lambda each: first_person(each, instrument), in_full=True)
 
 
 def checked_bank(bank: object) -> Bank:
     if not isinstance(bank, Bank):
         raise DesignError(f"Expected a bank from read_bank, not {type(bank).__name__}.")
     return bank
-
-
-@dataclass(frozen=True, kw_only=True)
-class _BothOptions(ResponseOptions):
-    """A misfit may be the bank's fault, so its advice can name these settings of the bank too."""
-
-    D: float | None = None
-    form: str | None = None
-    model: str | None = None
-
-
-def answers_to(
-    bank: Bank, source: Source, options: ResponseOptions, read_bank: Callable[..., Bank], about: Sequence[str] = ()
-) -> Responses:
-    instrument = Instrument.of(bank)
-
-    def read(tried: _BothOptions) -> Responses:
-        responses = responses_of(raw_answers(source, instrument, tried, about), instrument, tried)
-        if options.check_fit:
-            reading_check.check_fit(bank_under(tried), responses)
-        return responses
-
-    def bank_under(tried: _BothOptions) -> Bank:
-        changes = {name: value for name in reading_check.BANK_SETTINGS if (value := getattr(tried, name)) is not None}
-        if not changes:
-            return bank
-        arguments = (bank.origin or {}) | changes
-        return read_bank(arguments.pop("file"), **arguments)
-
-    return advised(read, _BothOptions(**vars(options)), lambda each: first_person(each, instrument), in_full=True)

@@ -8,7 +8,7 @@ items that measure much the same, and the groups' log-likelihoods are added.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,121 +38,94 @@ _LEAST_GAIN, _LEAST_Z = 25.0, 5.0
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Some people's answers to the items that most of them took."""
+class _Group:
+    """Some people's answers to items that measure much the same."""
 
     parameters: pl.DataFrame
     answers: NDArray[np.int8]
     sizes: Ints
-    structure: Traits | None = None
+    structure: Traits | None
 
-    @classmethod
-    def of(cls, bank: Bank, responses: Responses) -> "Sample | None":
-        """None if there are too few different patterns to judge by."""
-        answers = responses.categories[np.unique(np.linspace(0, len(responses) - 1, _MOST_PEOPLE).astype(int))]
-        taken = (answers >= 0).sum(axis=0)
-        items = np.sort(np.argsort(-taken, kind="stable")[: min(_MOST_ITEMS, np.count_nonzero(taken))])
-        answers = answers[:: max(1, int(taken[items].sum() // _MOST_ANSWERS)), items]
-        if len({row.tobytes() for row in answers}) < _FEWEST_PATTERNS:
-            return None
-        return cls(
-            bank.parameters[items], answers, bank.categories[items], bank.structure and bank.structure.of_items(items)
-        )
+    def fit(self, change: pl.Expr | None = None, answers: NDArray[np.int8] | None = None) -> Floats:
+        """Each person's log marginal likelihood, perhaps with other parameters or other answers."""
+        table = self._as_read if change is None else self._log_probabilities(self.parameters.with_columns(change))
+        return self._posterior(table, self.answers if answers is None else answers)[0]
+
+    def reversed(self, which: Mask) -> NDArray[np.int8]:
+        return np.where(which & (self.answers >= 0), self.sizes - 1 - self.answers, self.answers).astype(np.int8)
+
+    def best_reversal(self) -> tuple[list[str], Floats]:
+        """The ids of the items that may run the other way, and the fit if they do."""
+        mirror = np.repeat(2 * self._starts + self.sizes - 1, self.sizes) - np.arange(self.sizes.sum())
+        ratios = np.exp(self._as_read[:, mirror] - self._as_read)
+
+        @cache  # The search from no item reversed and that from all of them mostly meet.
+        def turned(which: tuple[bool, ...]) -> tuple[bool, ...]:
+            answers = self.reversed(np.array(which))
+            posterior = self._posterior(self._as_read, answers)[1]
+            ratio = np.take_along_axis(posterior @ ratios, self._starts + np.maximum(answers, 0), axis=1)
+            return tuple((_overwhelming(np.log(np.where(answers >= 0, ratio, 1))) ^ which).tolist())
+
+        found = [np.array(turned(turned(turned((start,) * len(self.sizes))))) for start in (False, True)]
+        fits = [self.fit(answers=self.reversed(which)) for which in found]
+        gains = fits[1] - fits[0]
+        best = int(gains.sum() > 0 if found[0].any() else _overwhelming(gains))
+        return self.parameters["id"].filter(found[best]).to_list(), fits[best]
 
     @cached_property
-    def _groups(self) -> list[tuple[Ints, "Sample"]]:
-        """Each group's places among the items, and its own sample."""
-        if self.structure is None:
-            return [(np.arange(len(self.sizes)), self)]
-        return [
-            (
-                rows,
-                Sample(self.parameters[rows], self.answers[:, rows], self.sizes[rows], self.structure.of_items(rows)),
-            )
-            for rows in _alike(self.structure)
-        ]
-
-    def _indicators(self, answers: NDArray[np.int8]) -> Floats:
-        """A column for each category of each item, with a 1 where it was chosen."""
-        categories = np.arange(self.sizes.sum()) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        return np.asarray(np.repeat(answers, self.sizes, axis=1) == categories.astype(np.int8), float)
-
-    def _log_probabilities(self, parameters: pl.DataFrame) -> Floats:
-        if self.structure is not None:
-            parameters = _on_one_trait(parameters, self.structure)
-        return np.maximum(tabulate(Bank(parameters).items, Quantity.LOG_PROBABILITY, _NODES), -30)
+    def _starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
 
     @cached_property
     def _as_read(self) -> Floats:
         return self._log_probabilities(self.parameters)
 
-    @staticmethod
-    def _posterior(table: Floats, indicators: Floats) -> tuple[Floats, Floats]:
+    def _log_probabilities(self, parameters: pl.DataFrame) -> Floats:
+        if self.structure and not self.structure.is_battery:
+            parameters = _on_one_trait(parameters, self.structure)
+        return np.maximum(tabulate(Bank(parameters).items, Quantity.LOG_PROBABILITY, _NODES), -30)
+
+    def _posterior(self, table: Floats, answers: NDArray[np.int8]) -> tuple[Floats, Floats]:
         """Each person's log marginal likelihood, and posterior."""
-        curves = indicators @ table.T
+        categories = np.arange(self.sizes.sum()) - np.repeat(self._starts, self.sizes)
+        curves = (np.repeat(answers, self.sizes, axis=1) == categories.astype(np.int8)).astype(float) @ table.T
         top = curves.max(axis=1)
         likelihood = np.exp(np.maximum(curves - top[:, None], -100))
         population = _POPULATIONS[np.log(likelihood[:250] @ _POPULATIONS.T).sum(axis=0).argmax()]
         marginal = likelihood @ population
         return top + np.log(marginal), likelihood * population / marginal[:, None]
 
-    def fit(self, parameters: pl.DataFrame | None = None, answers: NDArray[np.int8] | None = None) -> Floats:
-        """Each person's log marginal likelihood under another reading of the bank or of the answers."""
-        answers = self.answers if answers is None else answers
-        total = np.zeros(len(answers))
-        for rows, group in self._groups:
-            table = group._as_read if parameters is None else group._log_probabilities(parameters[rows])
-            total += self._posterior(table, group._indicators(answers[:, rows]))[0]
-        return total
 
-    def fit_of_chance(self) -> float:
-        """The log-likelihood if each answer were drawn at random from its item's categories."""
-        return float(-((self.answers >= 0) * np.log(self.sizes)).sum())
-
-    def reversed(self, which: Mask) -> NDArray[np.int8]:
-        return np.where(which & (self.answers >= 0), self.sizes - 1 - self.answers, self.answers).astype(np.int8)
-
-    def reversals(self) -> list[Mask]:
-        """Sets of items that may run the other way."""
-        if self.structure is None:
-            return self._items_to_reverse()
-        which = np.zeros(len(self.sizes), np.bool_)
-        for rows, group in self._groups:
-            from_none, from_all = group._items_to_reverse()
-            gains = group.fit(answers=group.reversed(from_all)) - group.fit(answers=group.reversed(from_none))
-            which[rows] = from_all if overwhelming(gains) else from_none
-        return [which]
-
-    def _items_to_reverse(self) -> list[Mask]:
-        """Starting with none reversed, and then with all, turn around every item that fits far better the other way."""
-        starts = np.cumsum(self.sizes) - self.sizes
-        mirror = np.repeat(2 * starts + self.sizes - 1, self.sizes) - np.arange(self.sizes.sum())
-        ratios = np.exp(self._as_read[:, mirror] - self._as_read)
-
-        @cache  # The two searches mostly meet.
-        def turned(which: tuple[bool, ...]) -> tuple[bool, ...]:
-            answers = self.reversed(np.array(which))
-            posterior = self._posterior(self._as_read, self._indicators(answers))[1]
-            ratio = np.take_along_axis(posterior @ ratios, starts + np.maximum(answers, 0), axis=1)
-            return tuple((overwhelming(np.log(np.where(answers >= 0, ratio, 1))) ^ which).tolist())
-
-        return [np.array(turned(turned(turned((start,) * len(self.sizes))))) for start in (False, True)]
+def _sample(bank: Bank, responses: Responses) -> list[_Group]:
+    """The items that most people took, or none if there are too few different patterns to judge by."""
+    answers = responses.categories[np.unique(np.linspace(0, len(responses) - 1, _MOST_PEOPLE).astype(int))]
+    taken = (answers >= 0).sum(axis=0)
+    items = np.sort(np.argsort(-taken, kind="stable")[: min(_MOST_ITEMS, np.count_nonzero(taken))])
+    answers, structure = answers[:: max(1, int(taken[items].sum() // _MOST_ANSWERS))], bank.structure
+    if len(set(map(bytes, answers[:, items]))) < _FEWEST_PATTERNS:
+        return []
+    return [
+        _Group(bank.parameters[each], answers[:, each], bank.categories[each], structure and structure.of_items(each))
+        for each in (_alike(structure, items) if structure else [items])
+    ]
 
 
-def _alike(structure: Traits) -> list[Ints]:
+def _fit(sample: list[_Group], change: pl.Expr | None = None) -> Floats:
+    return np.sum([group.fit(change) for group in sample], axis=0)
+
+
+def _alike(structure: Traits, items: Ints) -> list[Ints]:
     """The items, grouped by their steepest slope. A general trait, which they all share, does not tell them apart."""
-    slopes = np.abs(structure.directions)
+    slopes = np.abs(structure.directions[items])
     shared = (slopes != 0).all(axis=0)
     if shared.sum() == 1:
         slopes = slopes * ~shared
     owners = np.where(slopes.any(axis=1), slopes.argmax(axis=1), -1)
-    return [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
+    return [items[owners == owner] for owner in np.unique(owners)]
 
 
 def _on_one_trait(parameters: pl.DataFrame, structure: Traits) -> pl.DataFrame:
     """A group's parameters on the blend of traits that its items measure, which is scaled to an SD of 1."""
-    if structure.is_battery:
-        return parameters
     blend = structure.directions.mean(axis=0)
     blend /= np.sqrt(blend @ structure.covariance @ blend)
     weights = np.vstack([np.eye(len(blend)), blend])
@@ -161,7 +134,7 @@ def _on_one_trait(parameters: pl.DataFrame, structure: Traits) -> pl.DataFrame:
     return with_blend.projected(parameters, len(blend))
 
 
-def overwhelming(gains: Floats) -> Mask:
+def _overwhelming(gains: Floats) -> Mask:
     """Whether the people's gains in log-likelihood, down the first axis, leave no doubt."""
     total = gains.sum(axis=0)
     return np.asarray((total > _LEAST_GAIN) & (total > _LEAST_Z * gains.std(axis=0) * np.sqrt(len(gains))))
@@ -169,72 +142,59 @@ def overwhelming(gains: Floats) -> Mask:
 
 def better_scaling_constant(bank: Bank, responses: Responses) -> float | None:
     """1 or 1.7, if the answers leave no doubt about which is the bank's D."""
-    sample = Sample.of(bank, responses)
-    if sample is None:
+    sample = _sample(bank, responses)
+    if not sample:
         return None
-    logistic, normal = (sample.fit(sample.parameters.with_columns(D=pl.lit(D))) for D in (1.0, 1.7))
-    return 1.0 if overwhelming(logistic - normal) else 1.7 if overwhelming(normal - logistic) else None
-
-
-class _Rival(NamedTuple):
-    """Another reading: each person's log-likelihood under it, how it differs, and the settings that give it."""
-
-    fit: Floats
-    how: str
-    settings: dict[str, Any]
+    logistic, normal = (_fit(sample, pl.lit(D).alias("D")) for D in (1.0, 1.7))
+    return 1.0 if _overwhelming(logistic - normal) else 1.7 if _overwhelming(normal - logistic) else None
 
 
 def check_fit(bank: Bank, responses: Responses) -> None:
     """Stop if another reading of the bank or of the answers fits overwhelmingly better."""
-    sample = Sample.of(bank, responses)
-    if sample is None:
+    sample = _sample(bank, responses)
+    if not sample:
         return
-    as_read = sample.fit()
-    rivals = [*_other_banks(sample, bank), *_other_answers(sample, responses)]
-    better = [rival for rival in rivals if overwhelming(rival.fit - as_read)]
-    best = max(better, key=lambda rival: rival.fit.sum(), default=None)
-    # Answers that no reading explains, such as random ones, say nothing about the files.
-    if best is None or best.fit.sum() <= sample.fit_of_chance():
+    as_read = _fit(sample)
+    better = [rival for rival in _rivals(sample, bank, responses) if _overwhelming(rival[0] - as_read)]
+    fit, how, settings = max(better, key=lambda rival: rival[0].sum(), default=(as_read, "", {}))
+    # Answers that no reading explains better than chance, such as random ones, say nothing about the files.
+    if not better or fit.sum() <= -sum(((group.answers >= 0) * np.log(group.sizes)).sum() for group in sample):
         return
     # A bank that came from a frame cannot be read again to try a setting.
-    can_try = bool(best.settings) and (bank.origin is not None or best.settings.keys().isdisjoint(BANK_SETTINGS))
+    can_try = bool(settings) and (bank.origin is not None or settings.keys().isdisjoint(BANK_SETTINGS))
     raise ResponseError(
-        f"{responses.name} does not fit {bank.name} as it was read. It fits far better {best.how}: on a sample of "
-        f"{len(as_read):,} people the log-likelihood is then {best.fit.sum():,.0f} instead of {as_read.sum():,.0f}.\n"
+        f"{responses.name} does not fit {bank.name} as it was read. It fits far better {how}: on a sample of "
+        f"{len(as_read):,} people the log-likelihood is then {fit.sum():,.0f} instead of {as_read.sum():,.0f}.\n"
         f"If you are sure of your reading, pass {spelled(check_fit=False)}.",
-        [Suggestion(best.settings, "for the reading that fits")] if can_try else [],
+        [Suggestion(settings, "for the reading that fits")] if can_try else [],
     )
 
 
-def _other_banks(sample: Sample, bank: Bank) -> Iterator[_Rival]:
-    parameters = sample.parameters
+def _rivals(sample: list[_Group], bank: Bank, responses: Responses) -> Iterator[tuple[Floats, str, dict[str, Any]]]:
+    """Other readings: each person's log-likelihood under one, how it differs, and the settings that give it."""
+    parameters, a, b = pl.concat(group.parameters for group in sample), pl.col("a"), pl.col("b")
     other = 1.7 if parameters["D"][0] < 1.35 else 1
-    yield _Rival(sample.fit(parameters.with_columns(D=pl.lit(float(other)))), f"with D = {other}", {"D": other})
-    if "b" in parameters.columns and (sample.structure is None or sample.structure.is_battery):
-        fit = sample.fit(parameters.with_columns(-pl.col("b") / pl.col("a")))
-        yield _Rival(fit, "if the difficulties are intercepts (logit = a * theta + d)", {"form": "intercept"})
-    if "b" in parameters.columns and "slope-intercept" in bank.layout:
-        fit = sample.fit(parameters.with_columns(-pl.col("b") * pl.col("a")))
-        yield _Rival(fit, "if the values read as intercepts are difficulties", {"form": "difficulty"})
-    models = set(parameters["model"].to_list())
+    yield _fit(sample, pl.lit(float(other)).alias("D")), f"with D = {other}", {"D": other}
+    if "b" in parameters and (bank.structure is None or bank.structure.is_battery):
+        yield _fit(sample, -b / a), "if the difficulties are intercepts (logit = a * theta + d)", {"form": "intercept"}
+    if "b" in parameters and "slope-intercept" in bank.layout:
+        yield _fit(sample, -b * a), "if the values read as intercepts are difficulties", {"form": "difficulty"}
     for model, rival in (("graded", "gpcm"), ("gpcm", "graded")):
-        if model in models:
-            swapped = parameters.with_columns(pl.col("model").replace(model, rival))
-            yield _Rival(sample.fit(swapped), f"as {rival} than as {model}", {"model": rival})
+        if model in parameters["model"]:
+            yield _fit(sample, pl.col("model").replace(model, rival)), f"as {rival} than as {model}", {"model": rival}
 
+    first = 1 - responses.first_category
+    # Categories can be counted from the other number only if nobody gave the one at the end that would fall away.
+    if not any((group.answers == (0 if first else group.sizes - 1)).any() for group in sample):
+        fits = [group.fit(answers=np.where(group.answers < 0, -1, group.answers + 1 - 2 * first)) for group in sample]
+        yield np.sum(fits, axis=0), f"with categories counted from {first}", {"first_category": first}
 
-def _other_answers(sample: Sample, responses: Responses) -> Iterator[_Rival]:
-    answers = sample.answers
-    shifted = np.where(answers >= 0, answers + 2 * responses.first_category - 1, answers).astype(np.int8)
-    if ((shifted < sample.sizes) & ((shifted >= 0) | (answers < 0))).all():
-        first = 1 - responses.first_category
-        yield _Rival(sample.fit(answers=shifted), f"with categories counted from {first}", {"first_category": first})
-    for which in sample.reversals():
-        if not which.any():
-            continue
-        fit, ids = sample.fit(answers=sample.reversed(which)), sample.parameters["id"].filter(which).to_list()
-        if undone := [id for id in ids if id in responses.reversed]:
-            yield _Rival(fit, f"if {', '.join(undone)} are not reversed, as they may be in the source already", {})
-        else:
-            what = "every item's categories" if which.all() else f"the categories of {len(ids)} of the items"
-            yield _Rival(fit, f"with {what} reversed", {"reverse": ids})
+    reversals = [group.best_reversal() for group in sample]
+    ids, fit = [id for each, _ in reversals for id in each], np.sum([each for _, each in reversals], axis=0)
+    if undone := [id for id in ids if id in responses.reversed]:
+        yield fit, f"if {', '.join(undone)} are not reversed, as they may be in the source already", {}
+    else:
+        what = (
+            "every item's categories" if len(ids) == len(parameters) else f"the categories of {len(ids)} of the items"
+        )
+        yield fit, f"with {what} reversed", {"reverse": ids}

@@ -6,18 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from stopwise.files.answers.instrument import Instrument
-from stopwise.files.tables.cells import number_in
+from stopwise.files.tables.cells import number_in, plain_number
 
 NO_ANSWER, INVALID = -1, -2
 _USUAL_OPTIONS = 5
 TWO_MARKS = "*"  # As a scanner writes them.
 LOGICAL = ("true", "false")
 _AGREES = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(("false", "f", "no", "n"), False)
-
-
-def plain_number(word: str) -> float:
-    """NaN for text, and for true and false."""
-    return np.nan if word in LOGICAL else number_in(word)
 
 
 class Labels:

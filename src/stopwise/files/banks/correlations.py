@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from stopwise._kernels import Floats
 from stopwise.errors import BankError
-from stopwise.files.tables.cells import BLANKS, ROW, as_number
+from stopwise.files.tables.cells import BLANKS, NUMBER, ROW, plain_number
 from stopwise.files.tables.sheets import open_sheet
 from stopwise.irt.traits import MOST_TRAITS
 
@@ -54,18 +53,20 @@ def read_matrix(source: Any) -> Matrix:
     sheet = open_sheet(source, "correlations")
     rows = sheet.head
     if sheet.labelled:
-        body = sheet.rows_from(1, len(rows[0])).drop(ROW).head(MOST_TRAITS + 1).collect()
-        rows = [rows[0], *map(list, body.fill_null("").rows())]
-    rows = [[cell.strip() for cell in row] for row in rows if any(row)]
-    numbered = [cell for cell in rows[0] if cell] in (_counting(len(rows) - 1, 0), _counting(len(rows) - 1, 1))
-    has_header = sheet.labelled or (numbered and len(rows) > 2) or not any(map(_is_number, rows[0]))
-    header, rows = ([cell for cell in rows[0] if cell], rows[1:]) if has_header else ([], rows)
+        rows = rows + sheet.under(0).cells().drop(ROW).head(MOST_TRAITS + 1).fill_null("").to_numpy().tolist()
+    rows = [row for row in rows if any(row)]
+    header = [cell for cell in rows[0] if cell]
+    if (
+        sheet.labelled
+        or (_counts(header) and len(rows) == len(header) + 1 > 2)
+        or not any(map(NUMBER.fullmatch, header))
+    ):
+        rows = rows[1:]
+    else:
+        header = []
     row_names = [row[0] for row in rows]
-    has_words = any(name and not _is_number(name) for name in row_names[:1])
-    is_counted = row_names in (_counting(len(rows), 0), _counting(len(rows), 1)) and any(
-        row[len(rows) :] for row in rows
-    )
-    if not has_words and not is_counted:
+    has_words = any(name and not NUMBER.fullmatch(name) for name in row_names[:1])
+    if not has_words and not (_counts(row_names) and any(row[len(rows) :] for row in rows)):
         return from_cells(sheet.name, _names(header), rows)
     # The row names may have a heading of their own.
     across, down = _names(header[1:] if len(header) == len(rows) + 1 else header), _names(row_names)
@@ -90,9 +91,9 @@ def from_cells(source: str, names: tuple[str, ...] | None, rows: Sequence[Sequen
     labels = names or [f"trait {place + 1}" for place in range(size)]
     values = np.full((size, size), np.nan)
     for row, places in enumerate(filled):
-        values[row, places] = _numbers([rows[row][place] for place in places])
         for place in places:
-            if np.isnan(values[row, place]):
+            values[row, place] = plain_number(rows[row][place])
+            if not np.isfinite(values[row, place]):
                 raise BankError(f"{source}: {rows[row][place]!r}, in the row of {labels[row]}, must be a number.")
     above = np.triu_indices(size, 1)
     if (values.diagonal() == 1).all() and not values[above].any():
@@ -129,16 +130,9 @@ def _checked(values: Floats, labels: Sequence[str], source: str) -> Floats:
     return values
 
 
-def _numbers(cells: Sequence[str]) -> Floats:
-    return pl.select(as_number(pl.lit(pl.Series(cells, dtype=pl.String)))).to_series().to_numpy()
-
-
-def _is_number(cell: str) -> bool:
-    return bool(np.isfinite(_numbers([cell])[0]))
-
-
-def _counting(count: int, first: int) -> list[str]:
-    return [str(first + place) for place in range(count)]
+def _counts(cells: list[str]) -> bool:
+    """Whether they number the traits, from 0 or from 1."""
+    return any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
 def _names(cells: Sequence[str]) -> tuple[str, ...] | None:

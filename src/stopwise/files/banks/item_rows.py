@@ -13,6 +13,7 @@ from stopwise.files.tables.account import Account, opening_of
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.models.base import Problem
+from stopwise.spelling import spelled
 
 MOST_ITEMS = 200_000
 _MOST_GROUPS, _MOST_COLUMNS_SEARCHED, _MOST_SUGGESTIONS = 1_000, 100, 3
@@ -42,11 +43,7 @@ class ItemRows:
         if not _LOCATIONS & roles.keys():
             raise BankError(
                 f"{table.name} has no column of difficulties, thresholds or intercepts; its columns are "
-                f"{', '.join(table.header)}. Name it b.",
-                [
-                    Suggestion({"columns": {"b": headers.reference(table.header, index)}}, "if that is the difficulty")
-                    for index in _columns_with_negatives(cells, roles, len(table.header))
-                ],
+                f"{', '.join(table.header)}. Head that column b, or name it with {spelled('columns')}."
             )
         id_column = _id_column(cells, roles, len(table.header))
         roles = {role: index for role, index in (roles | {"id": id_column}).items() if index >= 0}
@@ -110,15 +107,12 @@ class ItemRows:
         return f"{self.name}, row {self.cells[ROW][row]}" + (f" (item {id})" if id else "")
 
     def _check_ids(self, filtered: bool) -> None:
-        blank = self.cells["id"].is_null().to_numpy()
-        first = self.cells.select(pl.col(ROW).first().over("id")).to_series().to_numpy()
-        repeated = (first != self.cells[ROW].to_numpy()) & ~blank
-        summary = self.cells["id"].str.contains(_SUMMARY).fill_null(False).to_numpy()
-        advice = "Give each item one row, or keep one scale or form."
-        if filtered:
-            advice = "Its parameters differ."
+        ids, first = self.cells["id"], self.cells.select(pl.col(ROW).first().over("id")).to_series()
+        repeated = ((first != self.cells[ROW]) & ids.is_not_null()).to_numpy()
+        summary = ids.str.contains(_SUMMARY).fill_null(False).to_numpy()
+        advice = "Its parameters differ." if filtered else "Give each item one row, or keep one scale or form."
         problems: list[Problem] = [
-            (blank, lambda _: "the id is blank."),
+            (ids.is_null().to_numpy(), lambda _: "the id is blank."),
             (summary, lambda _: "this looks like a summary of the items, not an item. Remove the row, or rename it."),
             (repeated, lambda row: f"row {first[row]} has this id too. {advice}"),
         ]
@@ -126,25 +120,13 @@ class ItemRows:
 
     def _selections(self) -> list[Suggestion]:
         """One value of each column that tells an id's rows apart. Any other column could leave scales mixed."""
-        groups = {
-            index: self.text(index).n_unique()
-            for index in self.free_columns[:_MOST_COLUMNS_SEARCHED]
-            if self.text(index)[0]
-        }
-        splitting = sorted((index for index in groups if 1 < groups[index] <= _MOST_GROUPS), key=groups.__getitem__)
-        splitting = [index for index in splitting if self.cells.n_unique(["id", str(index)]) == self.cells.height]
         suggestions = []
-        for index in splitting[:_MOST_SUGGESTIONS]:
-            first, *others = self.text(index).drop_nulls().unique(maintain_order=True)
-            when = f"to keep one scale or form (the others are {opening_of([', '.join(others) or 'blank'])})"
-            suggestions.append(Suggestion({"where": {self.reference(index): first}}, when))
-        return suggestions
-
-
-def _columns_with_negatives(cells: pl.DataFrame, roles: dict[str, int], width: int) -> list[int]:
-    free = [index for index in range(min(width, _MOST_COLUMNS_SEARCHED)) if index not in roles.values()]
-    found = [index for index in free if cells.select((as_number(pl.col(str(index))) < 0).any()).item()]
-    return found[:_MOST_SUGGESTIONS]
+        for index in sorted(self.free_columns[:_MOST_COLUMNS_SEARCHED], key=lambda each: self.text(each).n_unique()):
+            first, *others = self.text(index).fill_null("").unique(maintain_order=True)
+            if first and len(others) < _MOST_GROUPS and self.cells.n_unique(["id", str(index)]) == self.cells.height:
+                when = f"to keep one scale or form (the others are {opening_of([', '.join(others) or 'blank'])})"
+                suggestions.append(Suggestion({"where": {self.reference(index): first}}, when))
+        return suggestions[:_MOST_SUGGESTIONS]
 
 
 def _matching(table: Table, cells: pl.DataFrame, where: Mapping[str, object]) -> pl.DataFrame:

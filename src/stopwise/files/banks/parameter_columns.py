@@ -10,17 +10,13 @@ from stopwise.errors import BankError
 MOST_CATEGORIES = 50
 
 
-class ParameterColumns:
+class ParameterColumns(dict[str, Floats]):
     """The numbers by role, such as `a` or `b2`, with NaN where a cell is blank."""
 
     def __init__(self, name: str, numbers: dict[str, Floats]) -> None:
-        self.name = name
-        self.height = len(next(iter(numbers.values())))
-        self._numbers = numbers
+        super().__init__(numbers)
+        self.name, self._blank = name, np.full_like(next(iter(numbers.values())), np.nan)
         self._read: set[str] = set()
-
-    def __contains__(self, role: str) -> bool:
-        return role in self._numbers
 
     def has_any(self, *roles: str) -> bool:
         return any(role in self for role in roles)
@@ -30,7 +26,7 @@ class ParameterColumns:
 
     def peek(self, role: str) -> Floats:
         """The column, or blanks if there is none, without counting it as read."""
-        return self._numbers.get(role, np.full(self.height, np.nan))
+        return self.get(role, self._blank)
 
     def read(self, role: str) -> Floats:
         self._read.add(role)
@@ -45,23 +41,16 @@ class ParameterColumns:
 
     def numbered_roles(self, prefix: str) -> list[str]:
         """In the file's order. `prefix` is a regular expression."""
-        return [role for role in self._numbers if re.fullmatch(prefix + r"\d+", role)]
-
-    def roles_beginning(self, prefix: str) -> list[str]:
-        return [role for role in self._numbers if role.startswith(prefix)]
+        return [role for role in self if re.fullmatch(prefix + r"\d+", role)]
 
     def are_in_pairs(self) -> bool:
         """Whether each slope stands beside an intercept, as a nominal item's do."""
         return self.numbered_roles("[ac]")[:4] == ["a1", "c1", "a2", "c2"]
 
-    def put(self, role: str, values: Floats) -> None:
-        """Add a column that was worked out from others."""
-        self._numbers[role] = values
-
     def remove(self, *roles: str) -> None:
         """Take away columns that have been dealt with, so that no later step gives them another meaning."""
         for role in roles:
-            del self._numbers[role]
+            del self[role]
 
     def unread(self) -> list[str]:
-        return [role for role, values in self._numbers.items() if role not in self._read and np.isfinite(values).any()]
+        return [role for role, values in self.items() if role not in self._read and np.isfinite(values).any()]

@@ -25,7 +25,7 @@ def take_directions(
     problems: list[Problem],
 ) -> Floats | None:
     """The items' directions, if the columns describe several traits. Only the slope `a1` is left of them."""
-    if weights := columns.roles_beginning(TRAIT):
+    if weights := [role for role in columns if role.startswith(TRAIT)]:
         directions = np.nan_to_num(np.column_stack([columns.read(role) for role in weights]))
         faulty = np.abs(np.abs(directions).sum(axis=1) - 1) > _ROUNDING
         problems.append((faulty, lambda _: f"its weights under {TRAIT} must sum to 1, signs aside."))
@@ -37,15 +37,13 @@ def take_directions(
     roles = columns.numbered_roles("a")
     check_count(max(int(role[1:]) for role in roles), columns.name)
     a, directions = slopes_and_directions(np.nan_to_num(columns.read_numbered("a")))
-    if (a == 0).any():
-        problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
+    problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
     columns.remove(*(role for role in roles if role != "a0"))
-    columns.put("a1", np.where(a == 0, 1, a))
+    columns["a1"] = np.where(a == 0, 1, a)
     # Beside several slopes, c1, c2, ... are intercepts, as flexMIRT and IRTPRO head them.
     if not columns.has_any("b", "b1", "d1", "intercept1"):
         for role in columns.numbered_roles("c"):
-            columns.put(f"intercept{role[1:]}", columns.peek(role))
-            columns.remove(role)
+            columns[f"intercept{role[1:]}"] = columns.pop(role)
     _check_locations(columns, directions, options.form)
     return directions
 

@@ -1,27 +1,22 @@
 """Finding a bank's table: in a program's layout, under headings that name parameters, or by position."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
-
-import polars as pl
 
 from stopwise.errors import BankError, Suggestion, UnsettledError
 from stopwise.files.banks import headings
 from stopwise.files.banks.layouts import LAYOUTS
 from stopwise.files.banks.layouts.base import Found, from_records, in_turn
 from stopwise.files.banks.layouts.lines import rows_without_header, without_last_blanks
+from stopwise.files.banks.parameter_columns import MOST_CATEGORIES
 from stopwise.files.banks.unread_columns import possible_parameters
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
-from stopwise.files.tables.cells import NUMBER, ROW, explained
+from stopwise.files.tables.cells import NUMBER, ROW
 from stopwise.files.tables.sheets import Sheet, Table
 
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
-_ANSWER = re.compile(r"\d|[a-e]|true|false", re.IGNORECASE)
-_LONG_ANSWERS = {"response", "resp", "answer", "answers", "responses"}
-_ROWS_LOOKED_AT = 60
+_ADVICE_ON_ANSWERS = "Give people's answers as the responses, or calibrate a bank from them."
+_USUAL_ORDERS = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c", "a b1 b2"], 4: ["a b c d", "a b1 b2 b3"]}
 _FEWEST_PEOPLE = 10  # To outweigh headings such as B1, B2, B3, which are usual for questions too.
 _BLANKS = ("", "NA", ".")
 
@@ -36,16 +31,16 @@ def find_table(sheet: Sheet, options: BankOptions) -> Found:
     if header_row is not None:
         table = sheet.under(header_row)
         if not options.columns:
-            _refuse_answers_under_parameter_headings(table)
+            _refuse_answers(table)
         return Found(table)
     if not options.columns and (found := _by_model_names(sheet)):
         return found
     table = _by_position(sheet, options)
     if not any(headings.is_parameter(headings.role_named(role)) for role in options.columns):
-        _refuse_answers(table.name, _first_cells(table), sheet.head[0])
         raise UnsettledError(
-            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. Add one.",
-            list(_usual_orders(table)),
+            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
+            f"add one. {_ADVICE_ON_ANSWERS}",
+            _usual_orders(table),
         )
     return Found(table)
 
@@ -112,43 +107,23 @@ def _by_position(sheet: Sheet, options: BankOptions) -> Table:
     return sheet.without_header(first, numbered)
 
 
-def _first_cells(table: Table) -> pl.DataFrame:
-    with explained(table.name):
-        return table.body.head(_ROWS_LOOKED_AT).drop(ROW).collect()
-
-
-def _refuse_answers(name: str, cells: pl.DataFrame, header: Sequence[str] = ()) -> None:
-    """Answers are small whole numbers, letters, or labels such as "Often" that recur from one question to the next."""
-    columns = [[cell.strip() for cell in column if cell and cell.strip() not in _BLANKS] for column in cells]
-    filled, columns_with = list(chain(*columns)), Counter(chain(*map(set, columns)))
-    answers = sum(bool(_ANSWER.fullmatch(cell)) or columns_with[cell] > 1 for cell in filled)
-    decimals = sum(bool(_DECIMAL.fullmatch(cell)) for cell in filled)
-    if (answers > len(filled) / 3 and decimals <= len(filled) / 20) or _LONG_ANSWERS & set(
-        map(headers.squeezed, header)
-    ):
-        raise BankError(
-            f"{name} looks like people's answers, not an item bank. A bank has a row of parameters for each item, from "
-            "a calibration program such as mirt or TAM. Give that as the bank, and this file as the responses."
-        )
-
-
-def _refuse_answers_under_parameter_headings(table: Table) -> None:
+def _refuse_answers(table: Table) -> None:
+    """B1, B2 and B3 may as well head questions, whose answers vary and are small whole numbers."""
     roles = [headings.meaning(heading)[0] for heading in table.header]
-    parameters = [str(index) for index, role in enumerate(roles) if headings.is_parameter(role)]
+    parameters = [index for index, role in enumerate(roles) if headings.is_parameter(role)]
     if {"a", "D", "model"} & set(roles) or len(parameters) < 3:
         return
-    cells = _first_cells(table).select(parameters)
-    vary_and_are_whole = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d").any() for each in cells)
-    if cells.height >= _FEWEST_PEOPLE and vary_and_are_whole:
-        _refuse_answers(table.name, cells)
+    cells = table.first_rows(parameters).drop(ROW)
+    are_answers = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d|\d{3}").any() for each in cells)
+    if are_answers and cells.height >= _FEWEST_PEOPLE:
+        raise BankError(f"{table.name} does not look like an item bank. {_ADVICE_ON_ANSWERS}")
 
 
-def _usual_orders(table: Table) -> Iterator[Suggestion]:
-    header = {str(index): heading for index, heading in enumerate(table.header[:_ROWS_LOOKED_AT])}
-    places = [str(int(index) + 1) for index in possible_parameters(_first_cells(table), header)]
-    orders = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c"], 4: ["a b c d"]}.get(len(places), [])
-    if len(places) > 2:
-        orders.append(" ".join(["a", *(f"b{k}" for k in range(1, len(places)))]))
-    for order in orders:
-        roles = order.split()
-        yield Suggestion({"columns": dict(zip(roles, places, strict=True))}, f"if the numbers are {', '.join(roles)}")
+def _usual_orders(table: Table) -> list[Suggestion]:
+    header = {str(index): heading for index, heading in enumerate(table.header[:MOST_CATEGORIES])}
+    places = [str(int(index) + 1) for index in possible_parameters(table.first_rows(map(int, header)), header)]
+    graded = " ".join(["a", *(f"b{k}" for k in range(1, len(places)))])
+    return [
+        Suggestion({"columns": dict(zip(order.split(), places, strict=True))}, f"if the numbers are {order}")
+        for order in (_USUAL_ORDERS.get(len(places), [graded]) if places else ())
+    ]

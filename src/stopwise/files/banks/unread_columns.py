@@ -10,7 +10,6 @@ from stopwise._kernels import Floats
 from stopwise.errors import Suggestion, UnsettledError
 from stopwise.files.banks import headings
 from stopwise.files.banks.item_rows import ItemRows
-from stopwise.files.banks.parameter_columns import MOST_CATEGORIES
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
@@ -23,9 +22,9 @@ _STATISTIC = re.compile(
 )
 _PARAMETER = re.compile(
     r"\b(alpha|beta|gamma|delta|tau|kappa|lambda|zeta|xs?i|log s|logs|par|para?ms?|diff|disc|[abcdgu])[ij]?\d*\b"
-    r"|slope|discr|difficult|thresh|\bstep|guess|asym|intercept|location|parameter|^([a-z] ?\d\d?|[a-ln-qs-z])$"
+    r"|slope|discr|difficult|thresh|\bstep|guess|asym|intercept|location|parameter"
+    r"|^([a-z] ?\d\d?|[a-ln-qs-z]|(column|unnamed|[vx])? ?\d*)$"
 )
-_NAMELESS = re.compile(r"(column|unnamed|[vx])? ?\d*")
 _ORDINARY = re.compile(
     r"time|second|minute|durat|latenc|word|length|count|read|grade|level|content|standard|objective|domain|topic|code"
     r"|version|weight|point|score|mean|average|median|prop|percent|pct|rate\b|expos|info|facil|omit|val\b|displ|drift"
@@ -34,7 +33,7 @@ _ORDINARY = re.compile(
 _ASYMMETRY = re.compile(r"^s$|\blog ?s\b|asymm")
 _LOWER_ASYMPTOTE = re.compile(r"guess|asympt|\b[cg]\b")
 _LARGEST_USUAL_VALUE = 10
-_LARGEST_USUAL_GUESSING = 0.35
+_MOST_TRIED = 3
 _MODELS_WITHOUT_SLOPE = ("rasch", "1pl", "pcm", "rsm")
 
 
@@ -67,18 +66,24 @@ def _is_headed_otherwise(heading: str) -> bool:
 
 
 def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -> None:
-    """Ask about a column whose heading was not understood, if leaving it out could give other items."""
+    """Ask about every column of estimates whose heading was not understood."""
     free = _not_ignored(items.free_columns, items, options)
     _check_model_columns(items, free, options)
-    candidates = possible_parameters(items.cells, {str(index): items.header[index] for index in free})
-    for index, numbers in zip(map(int, candidates), candidates.values(), strict=True):
-        heading, values = items.header[index], numbers[~np.isnan(numbers)]
-        as_slope = _lacks("a", items, options) and values.min() >= 0.01 and values.max() <= _LARGEST_USUAL_VALUE
-        # A role that is understood but free is one for which the user has chosen another column, or none.
-        if headings.meaning(heading)[0] is None and (as_slope or _looks_like_parameter(index, values, items, options)):
-            series = [each for each in map(int, candidates) if _stem(items.header[each]) == _stem(heading)]
-            as_guessing = _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(_words(heading))
-            raise _question(items, series, in_layout, "slope" if as_slope else "lower asymptote" if as_guessing else "")
+    # A role that is understood but free is one for which the user has chosen another column, or none.
+    unknown = {str(index): items.header[index] for index in free if headings.meaning(items.header[index])[0] is None}
+    doubted, lacking = [], ""
+    for name, numbers in possible_parameters(items.cells, unknown).items():
+        words, values = _words(unknown[name]), numbers[~np.isnan(numbers)]
+        if _ASYMMETRY.search(words):
+            raise _question(items, [int(name)], in_layout, "")
+        if (values % 1).any() or _PARAMETER.search(words):
+            doubted.append(int(name))
+            if _lacks("a", items, options) and values.min() >= 0.01 and values.max() <= _LARGEST_USUAL_VALUE:
+                lacking = "slope"
+            elif _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(words):
+                lacking = "lower asymptote"
+    if doubted:
+        raise _question(items, doubted, in_layout, lacking)
 
 
 def check_spare(items: ItemRows, spare: set[int], options: BankOptions) -> None:
@@ -101,33 +106,10 @@ def _words(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)).lower().strip()
 
 
-def _stem(heading: str) -> str:
-    return re.sub(r"\d+", "", heading)
-
-
 def _lacks(role: str, items: ItemRows, options: BankOptions) -> bool:
     """Whether a slope or lower asymptote would take its default without the user having said so."""
     settled = {role, f"{role}1"} & {*items.roles, *options.columns}
     return not settled and headers.squeezed(str(options.model)) not in _MODELS_WITHOUT_SLOPE
-
-
-def _thresholds(items: ItemRows) -> list[int]:
-    """The columns b1, b2, ..."""
-    roles = (f"b{k}" for k in range(1, MOST_CATEGORIES))
-    return [items.roles[role] for role in roles if role in items.roles]
-
-
-def _looks_like_parameter(index: int, values: Floats, items: ItemRows, options: BankOptions) -> bool:
-    words = _words(items.header[index])
-    if _PARAMETER.search(words) or _NAMELESS.fullmatch(words):
-        return True
-    if (values % 1 == 0).all():
-        return False
-    if (values < 0).any():
-        return True
-    if thresholds := _thresholds(items):
-        return index == thresholds[-1] + 1 and (items.numbers(index) > items.numbers(thresholds[-1])).all()
-    return _lacks("c", items, options) and bool(values.max() <= _LARGEST_USUAL_GUESSING)
 
 
 def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions) -> None:
@@ -149,8 +131,8 @@ def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions)
             )
 
 
-def _question(items: ItemRows, series: list[int], in_layout: bool, lacking: str) -> UnsettledError:
-    labels = [items.label(index) for index in series]
+def _question(items: ItemRows, doubted: list[int], in_layout: bool, lacking: str) -> UnsettledError:
+    labels = [items.label(index) for index in doubted]
     ignoring = Suggestion({"ignore": labels}, "if that is no parameter of these items")
     readings = [ignoring]
     if _ASYMMETRY.search(_words(labels[0])):
@@ -161,33 +143,29 @@ def _question(items: ItemRows, series: list[int], in_layout: bool, lacking: str)
         # The layout has converted its own columns, so a raw one cannot be put among them.
         cause = "a parameter, but is not part of this program's layout"
     else:
-        cause, readings = "a parameter, but would not be used", [*_readings(items, series), ignoring]
+        cause, readings = "a parameter, but would not be used", [*_readings(items, doubted), ignoring]
     subject = f"the column {labels[0]} looks" if len(labels) == 1 else f"each of the columns {', '.join(labels)} looks"
     without = f" Without it the items have no {lacking}." if lacking else ""
     return UnsettledError(f"{items.name}: {subject} like {cause}.{without}", readings)
 
 
-def _readings(items: ItemRows, series: list[int]) -> Iterator[Suggestion]:
-    """The roles that the bank lacks and that these columns' values allow."""
-    first, values = items.reference(series[0]), items.numbers(series[0])
-    roles, thresholds = items.roles.keys(), _thresholds(items)
-    if not {"a", "a1"} & roles and (values > 0).any():
-        yield Suggestion({"columns": {"a": first}}, f"if {items.label(series[0])} is the slope")
-    could_be_asymptote = values.is_between(0, 1).all() and not thresholds
-    if could_be_asymptote and "c" not in roles:
-        yield Suggestion({"columns": {"c": first}}, f"if {items.label(series[0])} is the lower asymptote")
-    if could_be_asymptote and "upper" not in roles and (values > 0.5).all():
-        yield Suggestion({"columns": {"d": first}}, f"if {items.label(series[0])} is the upper asymptote")
-    if len(series) >= MOST_CATEGORIES:
-        return
+def _readings(items: ItemRows, doubted: list[int]) -> Iterator[Suggestion]:
+    """The roles that the bank lacks. Those that the values do not allow fail when they are tried."""
+    names, roles, label = list(map(items.reference, doubted)), items.roles, items.label(doubted[0])
+    thresholds, values = sum(bool(re.fullmatch(r"b[1-9]\d*", role)) for role in roles), items.numbers(doubted[0])
+
+    def numbered(prefix: str, columns: list[str], first: int = 1) -> dict[str, str]:
+        return {f"{prefix}{k}": name for k, name in enumerate(columns, first)}
+
+    for role, meaning in (("a", "slope"), ("c", "lower asymptote")):
+        for index in () if {role, f"{role}1"} & roles.keys() else doubted[:_MOST_TRIED]:
+            yield Suggestion({"columns": {role: items.reference(index)}}, f"if {items.label(index)} is the {meaning}")
     if thresholds:
-        yield Suggestion({"columns": _numbered("b", series, items, len(thresholds) + 1)}, "for further thresholds")
-    elif "b" in roles and (len(series) > 1 or not could_be_asymptote):
-        as_thresholds = {"b": ""} | _numbered("b", [items.roles["b"], *series], items)
+        yield Suggestion({"columns": numbered("b", names, thresholds + 1)}, "for further thresholds")
+    elif "upper" not in roles and values.is_between(0.5, 1).all():
+        yield Suggestion({"columns": {"d": names[0]}}, f"if {label} is the upper asymptote")
+    elif "b" in roles and not values.is_between(0, 1).all():
+        as_thresholds = {"b": ""} | numbered("b", [items.reference(roles["b"]), *names])
         yield Suggestion({"columns": as_thresholds}, "if b is only the first threshold")
-        if len(series) > 1:
-            yield Suggestion({"columns": _numbered("d", series, items)}, "if they are offsets from the location b")
-
-
-def _numbered(prefix: str, columns: list[int], items: ItemRows, first: int = 1) -> dict[str, str]:
-    return {f"{prefix}{k}": items.reference(index) for k, index in enumerate(columns, start=first)}
+        if len(names) > 1:
+            yield Suggestion({"columns": numbered("d", names)}, "if they are offsets from the location b")

@@ -16,7 +16,7 @@ ROW = "\0row"
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-")
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 HEAD_ROWS = 60
-_TRUTH = {"true": 1, "false": 0}
+_TRUTH = {"true": 1.0, "false": 0.0}
 MOST_COLUMNS = 250_000
 
 # Some spreadsheets take the full-width signs for the plain ones.
@@ -83,14 +83,19 @@ def restored(text: pl.Expr) -> pl.Expr:
     return text.str.replace(rf"^'('*{_OPENING})", "$1").str.replace_all(rf"([{_BREAKS}])'({_AFTER_BREAK})", "$1$2")
 
 
-def number_in(word: str) -> float:
+def as_label(column: pl.Expr) -> pl.Expr:
+    """Null for a blank. The word None is a group's name, as it is among treatments."""
+    return pl.when(column.str.to_lowercase() == "none").then(column).otherwise(without_blanks(column))
+
+
+def plain_number(word: str) -> float:
     """NaN if the word is no number."""
     try:
-        return float(_TRUTH.get(word.lower(), word.replace(",", ".")))
+        return float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan
 
 
-def as_label(column: pl.Expr) -> pl.Expr:
-    """Null for a blank. The word None is a group's name, as it is among treatments."""
-    return pl.when(column.str.to_lowercase() == "none").then(column).otherwise(without_blanks(column))
+def number_in(word: str) -> float:
+    """Likewise, with true and false as 1 and 0."""
+    return _TRUTH.get(word.lower(), plain_number(word))

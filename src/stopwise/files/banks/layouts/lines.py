@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stopwise.errors import BankError
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.cells import ROW, plain_number
 from stopwise.files.tables.sheets import Sheet, Table
 
 FIXED_NUMBER = re.compile(r"-?\d*\.\d{5}")
@@ -46,10 +46,7 @@ def without_last_blanks(cells: list[str]) -> list[str]:
 
 def numbers(cells: Sequence[str], count: int, name: str, row: int) -> list[float]:
     """The cells as numbers, of which there must be exactly `count`."""
-    try:
-        values = [float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for cell in cells]
-    except ValueError:
-        values = []
+    values = list(map(plain_number, cells))
     if len(values) != count or not all(map(math.isfinite, values)):
         expected = "a number" if count == 1 else f"{count} numbers"
         raise BankError(f"{name}, row {row}: expected {expected}, but found {' '.join(cells)[:80]!r}.")

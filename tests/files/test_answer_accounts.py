@@ -281,8 +281,6 @@ def test_what_a_row_holds_decides_whether_it_is_a_person(file, footer):
         "Mean,1,1,2",
         "Median,1,1,1.5",
         "Min,0,0,0\nSD,1.4,1.1,1.2",
-        "Sum,3,0,0",
-        "Key,0,1,2",
     ],
 )
 def test_a_last_row_that_could_be_a_person_or_a_summary_is_asked_about(file, footer):
@@ -290,7 +288,7 @@ def test_a_last_row_that_could_be_a_person_or_a_summary_is_asked_about(file, foo
         sw.read_responses(file(PEOPLE + footer), PAIN)
 
 
-@pytest.mark.parametrize("last", ["Cy,3,0,0", "Cy,99,99,99", ",99,99,1"])
+@pytest.mark.parametrize("last", ["Sum,3,0,0", "Key,0,1,2", "Cy,99,99,99", ",99,99,1"])
 def test_the_last_row_is_otherwise_a_person(file, last):
     assert len(sw.read_responses(file(PEOPLE + last), PAIN, missing=[99])) == 7
 

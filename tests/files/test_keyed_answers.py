@@ -65,7 +65,7 @@ def test_the_only_possible_reading_is_taken(read, options, keys, rows, expected)
         ("1|2|3|4", "A A A", "1,1,1 2,2,1", {"111 001", "000 110", "000 000"}),
         (None, "1 2 1", "1,2,1 2,2,1", {"111 011", "010 110"}),
         ("0|1|2|3", "B A C", "1,0,1", {"110", "101"}),
-        ("-1|0|1|2", "A B C", "0,0,1", {"011", "001", "100"}),
+        ("-1|0|1|2", "A B C", "0,0,1", {"011", "001"}),
         ("0.5|1|1.5|2", "B B D", "1,1,2", {"111", "001", "000", "110"}),
         (COLOURS, "A B C", "1,2,2", {"110", "011", "001"}),
         (COLOURS, "A B C", "1,1,1", {"111", "100", "010"}),
@@ -99,9 +99,9 @@ def test_the_first_category_settles_ratings_whose_options_count_upward(read):
 
 
 def test_the_key_under_the_header_is_set_aside_but_a_person_named_key_is_not(tmp_path):
-    (tmp_path / "answers.csv").write_text("id,Q1,Q2,Q3\nKEY,A,B,C\nKey,B,B,B\nAnn,A,A,A\n")
+    (tmp_path / "answers.csv").write_text("id,Q1,Q2,Q3\nKEY,A,B,C\nAnn,A,A,A\nKey,B,B,B\n")
     answers = sw.read_responses(tmp_path / "answers.csv", bank_of(COLOURS, "A B C"))
-    assert (answers.ids.to_list(), answers.set_aside) == (["Key", "Ann"], [(2, "KEY", "the key")])
+    assert (answers.ids.to_list(), answers.set_aside) == (["Ann", "Key"], [(2, "KEY", "the key")])
 
 
 def test_true_and_false_are_right_and_wrong_if_the_user_says_so(read):

@@ -37,6 +37,7 @@ class Columns:
         carried: The columns that go beside the scores.
         how_given: Those that tell a preview or a test from a response in earnest.
         finished: Those that say whether a response was finished.
+        needs_ids: Whether the items' columns are what they seem only if the first does hold ids.
     """
 
     table: Table
@@ -47,6 +48,7 @@ class Columns:
     carried: Sequence[int] = ()
     how_given: Sequence[int] = ()
     finished: Sequence[int] = ()
+    needs_ids: bool = False
 
 
 def wide_columns(sheet: Sheet, instrument: Instrument, ignore: Sequence[str], about: Sequence[str]) -> Columns:
@@ -153,17 +155,9 @@ def _by_position(sheet: Sheet, instrument: Instrument, ignore: Sequence[str]) ->
         chosen, answering = _spread(table(len(order) not in map(len, opening)), len(order), instrument)
         person = None if 0 in answering else 0
     items = {column: item for column, item in zip(answering, order, strict=True) if item != NO_ITEM}
-    # Ids that recur beside a column for each item show that the columns are not what they seem.
-    if (
-        width in fitting
-        and person is not None
-        and not chosen.first_rows([person])[str(person)].drop_nulls().is_unique().all()
-    ):
-        raise ResponseError(
-            f"{sheet.name} has one column more than the bank has items, but the first does not hold a different id for "
-            "each person. Head each column with its item's id."
-        )
-    return Columns(chosen, items, person, guessed=True, note=IN_ORDER)
+    return Columns(
+        chosen, items, person, guessed=True, note=IN_ORDER, needs_ids=width in fitting and person is not None
+    )
 
 
 def _check_headings(name: str, headings: list[str], instrument: Instrument) -> None:

@@ -64,9 +64,10 @@ class Readings:
 
         # A mix of 0s and 1s under keys is wrong and right, unless a 0 or a FALSE could be what somebody chose.
         has_zero = any(0 in others[each].numbers or not others[each].numbers for each in self.keyed & self.numbered)
-        is_open = options.numbers is None or (options.numbers == TEXTS and self.numbered - self.keyed)
-        if self.under_keys in ({0}, {0, 1}) and is_open and not has_zero:
-            self.keyed, self.numbered = set(), self.numbered - self.keyed
+        doubtful = self.numbered if has_zero else self.numbered - self.keyed
+        is_open = options.numbers is None or (options.numbers == TEXTS and (doubtful or not self.numbered))
+        if self.under_keys in ({0}, {0, 1}) and is_open:
+            self.keyed, self.numbered = set(), doubtful
 
     def only_one(self) -> Reading:
         way, first = self.options.numbers, self.options.first_category
@@ -105,13 +106,10 @@ class Readings:
         texts = [TEXTS] if self.numbered else []
         if self.keyed:
             return [*texts, SCORES, FROM_1, FROM_0]
-        # Options such as 1|2|3 are categories too, and the user has said where those start.
-        if (
-            texts
-            and first is not None
-            and np.array_equal(*(self._reading(way, 1 - first).table for way in (TEXTS, SCORES)))
-        ):
-            return [SCORES]
+        if texts and first is not None and not self.under_keys:
+            # Options such as 1|2|3 are categories too, and the user has said where those start.
+            as_texts, as_scores = (self._reading(way, 1 - first).table for way in (TEXTS, SCORES))
+            return [SCORES] if np.array_equal(as_texts, as_scores) else [TEXTS, SCORES]
         return [*texts, SCORES]
 
     def _by_options(self, way: str) -> set[int]:

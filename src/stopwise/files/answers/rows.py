@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Ints, Mask
+from stopwise._kernels import Floats, Ints, Mask
 from stopwise.errors import ResponseError
 from stopwise.files.answers.columns import REDCAP_EVENT
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
@@ -24,7 +24,7 @@ SUMMARY = (
 _KEY = r"(?i)^((scoring |item |answer )?keys?|correct( answers?)?|gabarito):?$"
 _REMARK = r"(?i)^([(\[{].*[)\]}]$|(units?|labels?|response ?id)$|\w+: |(\S+ ){5})"
 _NUMBERED = r"^[^\s{]*\d\S*$"
-_MOST_LABEL_ROWS, _PEOPLE_SAMPLED = 3, 1_000
+_MOST_LABEL_ROWS, _MOST_FOOTER_ROWS, _PEOPLE_SAMPLED = 3, 10, 1_000
 
 
 def people_among(
@@ -44,7 +44,8 @@ def people_among(
         return counts
 
     is_filled = np.array([word.lower() not in BLANKS or word.casefold() in instrument.labels for word in raw.words])
-    is_text = is_filled & np.isnan([number_in(word) for word in raw.words])
+    numbers = np.array(list(map(number_in, raw.words)))
+    is_text = is_filled & np.isnan(numbers)
     empty = ~cells.any(axis=1)
     summary, key = where(name.str.contains(SUMMARY)), where(name.str.contains(_KEY))
     suspect = summary | where(name.str.contains(_REMARK) | (id.is_null() & (person is not None)))
@@ -60,6 +61,12 @@ def people_among(
     filled = holding(is_filled, suspect)
     no_person = holding(is_strange, suspect) > filled / 2
 
+    # Key is also a surname, so further down it takes capitals, a second word or the bank's own keys.
+    keys = [instrument.keys.get(instrument.ids[item], "").casefold() for item in raw.items]
+    is_evident = where(name.str.contains("^KEY$| ")) | (np.cumsum(~empty & ~labels) == 1)
+    for row in np.flatnonzero(key & ~is_evident):
+        key[row] = [raw.words[word].casefold() for word in cells[row]] == keys
+
     blank = empty & where(pl.col("other").is_null())
     # Without ids, an empty row between two people may be a person, so it gets named.
     spacing = blank if person is not None else _run_at_end(blank) | np.logical_and.accumulate(blank)
@@ -69,8 +76,7 @@ def people_among(
     reasons = {
         "repeated header": where(id.str.to_lowercase() == table.header[person or 0].lower()),
         "labels": labels,
-        # Key is also a surname, so further down it takes capitals or a second word.
-        "the key": key & (where(name.str.contains("^KEY$| ")) | (np.cumsum(~empty & ~labels) == 1)),
+        "the key": key,
         "not a person": no_person | (summary & unanswered),
         "preview or test": where(pl.col("trial")),
         "no id and no answers": unanswered,
@@ -87,10 +93,15 @@ def people_among(
         kept &= ~applies
     _check_labels(raw, labels | no_person, instrument)
 
-    # A median, a rounded mean or the key holds ordinary answers, so at the foot it is asked about.
-    at_foot = _run_at_end(key | (summary & (holding(is_text, summary) == 0)) | ~kept)
-    for row, what in rows.filter(at_foot & kept & ~empty)[ROW, "name"].iter_rows():
-        raise ResponseError(f"{raw.name}, row {row}: is {what!r} a person? If not, delete the row. If so, move it up.")
+    # A median or a rounded mean holds ordinary answers.
+    at_foot = _run_at_end(summary | ~kept) & kept
+    for place in np.flatnonzero(at_foot)[:_MOST_FOOTER_ROWS]:
+        if _sums_up(numbers[cells[place]], numbers[cells[kept & ~at_foot]]):
+            row, what = rows[ROW, "name"].row(place)
+            raise ResponseError(
+                f"{raw.name}, row {row}: {what!r} could be a person, or a summary of the others. Delete the row if it "
+                "is a summary, and otherwise change its id."
+            )
     return raw if kept.all() else replace(raw, cells=cells[kept], people=raw.people.filter(kept))
 
 
@@ -104,6 +115,26 @@ def _check_labels(raw: RawAnswers, labels: Mask, instrument: Instrument) -> None
                     f"{raw.name}, row {row}: the column for {instrument.ids[item]} has the text of item "
                     f"{instrument.ids[other]}. Head each column with its item's id."
                 )
+
+
+def _sums_up(row: Floats, people: Floats) -> bool:
+    """Whether it holds one of their statistics, but for rounding. A mean may have taken blanks for 0."""
+    filled = ~np.isnan(row)
+    frame = pl.DataFrame(people[:, filled], nan_to_null=True, orient="row")
+    statistics = (
+        frame.sum(),
+        frame.median(),
+        frame.mean(),
+        frame.fill_null(0).mean(),
+        frame.min(),
+        frame.max(),
+        frame.std(),
+    )
+    return (
+        frame.height > 1
+        and filled.any()
+        and any(np.allclose(each.to_numpy(), row[filled], atol=0.5) for each in statistics)
+    )
 
 
 def _run_at_end(rows: Mask) -> Mask:

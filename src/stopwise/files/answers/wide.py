@@ -56,6 +56,11 @@ def from_wide(sheet: Sheet, instrument: Instrument, options: ResponseOptions, ab
 
     used = {*columns.carried, *columns.how_given, *columns.finished, *asked.values()}
     if person is None or (columns.guessed and not raw.people["id"].is_unique().all()):
+        if columns.needs_ids:
+            raise ResponseError(
+                f"{table.name} has one column more than the bank has items, but the first does not hold a different id "
+                "for each person. Head each column with its item's id."
+            )
         raw.people.drop_in_place("id")
     else:
         used.add(person)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import stopwise as sw
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.simulation.exposure import fitting
-from tests.files.test_banks import mutated
+from tests.files.banks.test_loading import mutated
 from tests.helpers import ROOT, made_up_bank, made_up_items, take
 
 EVERYTHING = {

@@ -115,6 +115,7 @@ def test_mirts_two_forms_give_the_same_bank():
     np.testing.assert_allclose(one.probabilities([-2, 0, 1]), other.probabilities([-2, 0, 1]), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_the_official_enem_scores():
     lines = {"CH": (501.49, 112.29), "CN": (501.16, 113.09), "LC": (499.98, 108.08), "MT": (500.03, 129.63)}
     records, misses = pl.read_csv(real("enem/answers_2022.csv")), []
@@ -126,6 +127,7 @@ def test_the_official_enem_scores():
     assert max(misses) <= 0.2
 
 
+@pytest.mark.slow
 def test_spi_scores_and_its_reverse_keyed_items():
     bank, answers = sw.read_bank(real("spi/extraversion_mirt_slope_intercept.csv")), real("spi/spi_responses.csv")
     keyed = sw.read_bank(bank.origin["file"], attributes=real("spi/spi_items.csv"), columns={"reverse": "big5_key"})

@@ -111,7 +111,7 @@ def _sample(bank: Bank, responses: Responses) -> list[_Group]:
 
 
 def _fit(sample: list[_Group], change: pl.Expr | None = None) -> Floats:
-    return np.sum([group.fit(change) for group in sample], axis=0)
+    return np.asarray(np.sum([group.fit(change) for group in sample], axis=0))
 
 
 def _alike(structure: Traits, items: Ints) -> list[Ints]:

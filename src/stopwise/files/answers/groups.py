@@ -62,4 +62,4 @@ def given_for_each(setting: str, values: Any, people: int) -> pl.Series:
     if not is_list or len(values) != people:
         raise DesignError(f"{spelled(setting)} needs a value for each of the {people:,} people.")
     texts = pl.Series([None if each is None else str(each).strip() for each in values], dtype=pl.String)
-    return pl.select(as_label(pl.lit(texts)).alias(setting)).to_series()
+    return texts.to_frame(setting).select(as_label(pl.col(setting))).to_series()

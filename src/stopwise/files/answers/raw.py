@@ -49,7 +49,7 @@ class RawAnswers:
 
     @property
     def ids(self) -> pl.Series | None:
-        return self.people.get_column("id", default=None)
+        return self.people["id"] if "id" in self.people.columns else None
 
 
 class Vocabulary:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,7 @@ _MOST_LABEL_ROWS, _MOST_FOOTER_ROWS, _PEOPLE_SAMPLED = 3, 10, 1_000
 
 
 def people_among(
-    raw: RawAnswers, table: Table, person: int | None, instrument: Instrument, missing: Sequence[object]
+    raw: RawAnswers, table: Table, person: int | None, instrument: Instrument, missing: Sequence[Any]
 ) -> RawAnswers:
     """Only the rows that are people. The others go into the account, unless they are mere spacing."""
     rows, cells, id, name = raw.people, raw.cells, pl.col("id"), pl.col("name")
@@ -46,7 +47,7 @@ def people_among(
     is_filled = np.array([word.lower() not in BLANKS or word.casefold() in instrument.labels for word in raw.words])
     numbers = np.array(list(map(number_in, raw.words)))
     is_text = is_filled & np.isnan(numbers)
-    empty = ~cells.any(axis=1)
+    empty: Mask = cells.max(axis=1) == 0
     summary, key = where(name.str.contains(SUMMARY)), where(name.str.contains(_KEY))
     suspect = summary | where(name.str.contains(_REMARK) | (id.is_null() & (person is not None)))
     suspect |= (is_text & np.isin(raw.words, table.header))[cells[:, 0]]
@@ -83,8 +84,8 @@ def people_among(
     }
     if any(REDCAP_EVENT.fullmatch(squeezed(heading)) for heading in raw.carried):
         # REDCap writes a row for every event and repeating form, whether or not these items were part of it.
-        answering = is_filled[cells].any(axis=1)
-        reasons["no answers at this event"] = ~answering & where(id.is_in(rows["id"].filter(answering).implode()))
+        answering = is_filled[cells].max(axis=1)
+        reasons["no answers at this event"] = ~answering & where(id.is_in(rows.filter(answering)["id"].implode()))
     kept = ~spacing
     for why, applies in reasons.items():
         openings = rows.filter(applies & kept).select(ROW, pl.coalesce(name, "other"))
@@ -132,7 +133,7 @@ def _sums_up(row: Floats, people: Floats) -> bool:
     )
     return (
         frame.height > 1
-        and filled.any()
+        and frame.width > 0
         and any(np.allclose(each.to_numpy(), row[filled], atol=0.5) for each in statistics)
     )
 

@@ -6,7 +6,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.files.advice import added
-from tests.files.layout_writers import WRITERS, Writer, plain
+from tests.files.banks.layout_writers import WRITERS, Writer, plain
 
 HEADED = ("plain", "testdesign", "tam", "mirt_rsm", "mirt_grsm", "concerto")
 LAYOUTS = WRITERS | {

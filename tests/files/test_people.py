@@ -56,6 +56,7 @@ def test_doubtful_extra_time_is_refused(file, text, message):
         read_roster(file(text))
 
 
+@pytest.mark.slow
 def test_contacts_reach_the_links_but_not_the_database(file, tmp_path):
     people = file("reference,Name,E-mail,Phone,room\nA1,=Ann Quill,ann@example.org,0123,7")
     command = [sys.executable, "-m", "stopwise", "links", CASES / "pain.toml", "--people", people, "--ignore", "room"]

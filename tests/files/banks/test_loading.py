@@ -224,6 +224,7 @@ def mutated(data, text):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
 @settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())

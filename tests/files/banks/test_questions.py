@@ -12,9 +12,9 @@ from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.output.writing import write_table
 from stopwise.spelling import spelling
-from tests.files.test_banks import values
+from tests.files.banks.test_loading import values
 
-CASES = Path(__file__).parent.parent / "data" / "cases"
+CASES = Path(__file__).parents[2] / "data" / "cases"
 TWO = {"id": ["Q1", "Q2"], "D": [1, 1], "a": [1.2, 0.8], "b": [-0.5, 0.4]}
 
 

@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 import stopwise as sw
-from tests.files.layout_writers import WRITERS, plain
+from tests.files.banks.layout_writers import WRITERS, plain
 from tests.helpers import ROOT
 
 CASES, FITS = ROOT / "tests" / "data" / "cases", ROOT / "tests" / "data" / "layouts"

@@ -17,7 +17,7 @@ from stopwise.files.answers.responses import raw_answers, responses_of
 from stopwise.files.options import ResponseOptions
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
-CASES = Path(__file__).parents[1] / "data" / "cases"
+CASES = Path(__file__).parents[2] / "data" / "cases"
 PAIN = sw.read_bank(CASES / "pain_bank.csv")
 LABELS = ["None", "Mild", "Moderate", "Severe"]
 

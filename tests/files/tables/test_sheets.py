@@ -9,7 +9,7 @@ from stopwise.errors import FileError
 from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.sheets import open_sheet
 
-CASES = Path(__file__).parents[1] / "data" / "cases"
+CASES = Path(__file__).parents[2] / "data" / "cases"
 
 
 @pytest.fixture

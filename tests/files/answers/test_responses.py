@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stopwise as sw
-from tests.files.test_banks import mutated
+from tests.files.banks.test_loading import mutated
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 ITEMS = pl.DataFrame({"id": ["Q1", "Q2", "Q3"], "a": 1, "b1": -1, "b2": [1, 1, None]})
@@ -142,6 +142,7 @@ def test_scores_come_with_interval_scale_and_no_score_without_answers():
     assert (scores[1]["theta"], scores[1]["answered"]) == (None, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [WIDE, LONG, "0,2,1\n1,,0\n"])
 @settings(
     derandomize=True, deadline=None, max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture]

@@ -5,13 +5,13 @@ A group is a dataclass of options and further groups, or a dictionary marked wit
 
 import dataclasses
 import functools
-import inspect
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-Parameters = dict[str, inspect.Parameter]
+Parameters = dict[str, Parameter]
 
 
 def option(help: str, metavar: str | None = None, *names: str, heading: str | None = None) -> Any:
@@ -35,9 +35,7 @@ class From:
         for name, own in self.options.items():
             help = f"{own.help} Repeatable." if get_origin(own.kind) is list else own.help
             annotation = Annotated[own.kind | None, option(help, own.metavar, own.flag, heading=own.heading)]  # type: ignore[name-defined]
-            parameters[name] = inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
+            parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         return parameters
 
     def gathered(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -52,7 +50,7 @@ class Without(frozenset[str]):
     """Marks a group, with the names of the fields that this command does not offer."""
 
 
-def _kind(parameter: inspect.Parameter) -> tuple[Any, Any]:
+def _kind(parameter: Parameter) -> tuple[Any, Any]:
     """Its type, and what it is annotated with."""
     annotation = parameter.annotation
     return get_args(annotation) if get_origin(annotation) is Annotated else (annotation, None)
@@ -61,7 +59,7 @@ def _kind(parameter: inspect.Parameter) -> tuple[Any, Any]:
 def _spread(function: Any, without: Any = None) -> Parameters:
     """A parameter for each option. Of two with one name, the later is kept."""
     parameters: Parameters = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in signature(function).parameters.items():
         kind, mark = _kind(parameter)
         if without and name in without:
             continue
@@ -76,7 +74,7 @@ def _spread(function: Any, without: Any = None) -> Parameters:
 
 def _called(function: Any, values: dict[str, Any]) -> Any:
     arguments: dict[str, Any] = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in signature(function).parameters.items():
         kind, mark = _kind(parameter)
         if isinstance(mark, From):
             arguments[name] = mark.gathered(values)
@@ -93,7 +91,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         _called(command, values)
 
     parameters = _spread(command)
-    run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return run
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from stopwise.cli import terminal
 
-_QUIET_SECONDS, _LOOK_EVERY, _REPEAT_AFTER = 0.5, 0.5, 15
+_LOOK_EVERY, _REPEAT_AFTER = 0.5, 15
 
 
 class ProgressLog:
@@ -40,18 +40,14 @@ def progress_shown() -> Iterator[Callable[[int, int], None]]:
     log, finished = ProgressLog(), threading.Event()
 
     def keep_writing() -> None:
-        pause = _QUIET_SECONDS
-        while not finished.wait(pause):
+        while not (finished.wait(_LOOK_EVERY) or sys.stderr.isatty()):
             log.write_if_due()
-            pause = _LOOK_EVERY
 
     writer = threading.Thread(target=keep_writing, daemon=True)
-    if not sys.stderr.isatty():
-        writer.start()
+    writer.start()
     try:
         with terminal.progress_bar() as bar:
             yield bar or log
     finally:
         finished.set()
-        if writer.is_alive():
-            writer.join()
+        writer.join()

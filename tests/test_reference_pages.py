@@ -11,9 +11,10 @@ from stopwise.engine.constraints.exposure import EXPOSURE_CONTROLS
 from stopwise.engine.selectors.registry import _BUILT_IN
 from stopwise.simulation.metrics.columns import METRICS
 from stopwise.simulation.misfit import MISFITS
-from tests.helpers import made_up_bank, simulated_responses
+from tests.helpers import made_up_bank, made_up_items, simulated_responses
 from tools.reference import FOLDER, pages
 from tools.reference.columns import EVERYWHERE
+from tools.reference.design_file import EXAMPLE
 from tools.reference.docstrings import lists_of, tables_of
 from tools.reference.python import TOPICS
 
@@ -38,6 +39,13 @@ def test_every_public_name_is_described():
     assert names_in("misfit") == set(MISFITS)
     assert names_in("metrics") == set(METRICS)
     assert names_in("result") == {field.name for field in fields(sw.Result)} - {"responses", "traits", "answers"}
+
+
+def test_the_design_file_that_is_shown_loads(tmp_path):
+    made_up_items("graded").drop("D").write_csv(tmp_path / "bank.csv")
+    (tmp_path / "design.toml").write_text(EXAMPLE)
+    design = sw.Design.load(tmp_path / "design.toml")
+    assert (design.name, design.max_items, design.scale) == ("depression", 12, (50, 10))
 
 
 def written_tables():

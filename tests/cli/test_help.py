@@ -8,6 +8,7 @@ import sys
 import pytest
 import typer
 
+import stopwise as sw
 from stopwise.cli import app
 from tests.cli.commands import run
 
@@ -47,6 +48,10 @@ def test_both_examples_are_accepted_and_use_only_the_options_shown(name):
         assert command == name
         assert {word for word in words if word.startswith("--")} <= set(options_in(help))
         COMMANDS[name].make_context(name, words)
+
+
+def test_the_version_is_shown():
+    assert run("--version") == f"stopwise {sw.__version__}\n"
 
 
 def test_help_loads_no_heavy_library():

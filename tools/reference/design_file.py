@@ -29,7 +29,7 @@ sd = 10
 title = "How have you been?\""""
 _OUTSIDE_TEST = ("name", "scale", "delivery")
 _POINTS = """Where there is a reporting scale, a cut, a target or a change may be written on it, with the ending `pt`:
-`cuts = "60pt"`, or `se(3pt)` in a rule. A bare number is always theta."""
+`cuts = "60pt"`, or `se(3pt)` in a rule. A bare number is always theta, and so are priors and populations."""
 
 
 def blocks():

@@ -10,7 +10,7 @@ import typer
 
 from stopwise._version import VERSION
 from stopwise.cli import banks, calibration, comparison, delivery, studies, tuning
-from stopwise.cli.groups import with_option_groups
+from stopwise.cli.groups import option, with_option_groups
 from stopwise.cli.help import Command, Commands
 from stopwise.cli.options import as_flags
 from stopwise.cli.terminal import printable
@@ -30,22 +30,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help", "--help-all"], "max_content_width": 100},
 )
-_OF_A_BANK = (calibration.calibrate, banks.inspect, banks.score, comparison.compare, tuning.tune)
-for command in (*_OF_A_BANK, studies.forecast, studies.replicate, studies.factorial, *delivery.COMMANDS):
+for command in (
+    calibration.calibrate,
+    banks.inspect,
+    banks.score,
+    comparison.compare,
+    tuning.tune,
+    studies.forecast,
+    studies.replicate,
+    studies.factorial,
+    *delivery.COMMANDS,
+):
     app.command(cls=Command)(with_option_groups(command))
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, option("Show the version.", None, "--version")] = False) -> None:
+    if version:
         print(f"stopwise {VERSION}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    pass
 
 
 def _leave_at_once() -> NoReturn:

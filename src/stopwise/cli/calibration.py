@@ -139,10 +139,9 @@ def _with_unscored_items(stored: "StoredAnswers") -> "sw.Bank":
 
 
 def _as_export(stored: "StoredAnswers") -> "pl.DataFrame":
-    import numpy as np
     import polars as pl
 
-    people, items = np.nonzero(stored.categories >= 0)
+    people, items = (stored.categories >= 0).nonzero()
     return pl.DataFrame({
         "id": pl.Series(stored.sessions).gather(people),
         "kind": "answer",

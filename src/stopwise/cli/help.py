@@ -3,7 +3,6 @@
 A command's examples end its docstring, under the line `Examples:`.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -28,10 +27,10 @@ MAIN_OPTIONS = {
     "score": "--out --estimator --scale --D --first-category --missing --reverse --unanswered --ignore",
     "forecast": "--target --method --alpha --start --max-items --D --examinees --population --report --out",
 }
-Row = tuple[str, str]
+Sections = dict[str, list[tuple[str, str]]]
 
 
-def _write(formatter: Any, sections: Mapping[str, list[Row]]) -> None:
+def _write(formatter: Any, sections: Sections) -> None:
     for heading, rows in sections.items():
         if rows:
             with formatter.section(heading):
@@ -40,8 +39,8 @@ def _write(formatter: Any, sections: Mapping[str, list[Row]]) -> None:
 
 class Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        summaries = {name: command.get_short_help_str(80) for name, command in self.commands.items()}
-        _write(formatter, {job: [(name, summaries[name]) for name in names] for job, names in JOBS.items()})
+        for job, names in JOBS.items():
+            _write(formatter, {job: [(name, self.commands[name].get_short_help_str(80)) for name in names]})
 
 
 class Command(TyperCommand):
@@ -58,7 +57,7 @@ class Command(TyperCommand):
         names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in self.arguments()]
         return [*names, "[OPTIONS]"]
 
-    def sections(self, ctx: Any) -> dict[str, list[Row]]:
+    def sections(self, ctx: Any) -> Sections:
         """The main options, and then the rest under their headings."""
         options: dict[str, Any] = {each.opts[0]: each for each in self.params if each.param_type_name == "option"}
         main = MAIN_OPTIONS.get(str(self.name), "").split() or list(options)

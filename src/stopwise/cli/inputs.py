@@ -87,7 +87,7 @@ class Inputs:
         return design.replace(bank=self._bank(design), **settings)
 
     def _bank(self, design: "sw.Design | None" = None) -> "sw.Bank":
-        arguments = self.bank_options | ({"responses": self.responses, **self.reading} if self.responses else {})
+        arguments = self.bank_options | (self.answers() if self.responses else {})
         if self.bank is None:
             bank = design.bank if design else sw.demo_bank()
         elif self.bank.startswith(_DEMO):

@@ -17,7 +17,7 @@ class ProgressLog:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock, self._began = clock, clock()
         self._doing, self._done = "Reading and preparing", 0
-        self._said, self._said_at = "", 0.0
+        self._said, self._said_at = "", 0
 
     def __call__(self, done: int, taken_on: int) -> None:
         self._done += done
@@ -26,12 +26,11 @@ class ProgressLog:
         self._doing = doing
 
     def write_if_due(self) -> None:
-        doing, elapsed = self._doing, self._clock() - self._began
+        doing, elapsed = self._doing, int(self._clock() - self._began)
         if doing != self._said or elapsed - self._said_at >= _REPEAT_AFTER:
             self._said, self._said_at = doing, elapsed
-            minutes, seconds = divmod(int(elapsed), 60)
             count = f" ({self._done:,} examinees so far)" if self._done else ""
-            terminal.note(f"{minutes}:{seconds:02} {doing}{count}")
+            terminal.note(f"{elapsed // 60}:{elapsed % 60:02} {doing}{count}")
 
 
 @contextmanager

@@ -234,8 +234,10 @@ def test_a_damaged_file_gives_a_sound_bank_or_our_error(read, sample, data):
     except sw.StopwiseError as error:
         assert "bank.csv" in str(error)
     else:
-        np.testing.assert_allclose(bank.probabilities([-3, 0.5]).sum(axis=2), 1)
-        assert np.isfinite(bank.information(0)).all()
+        for theta in (-3, 0, 0.5):
+            on_every_trait = [theta] * len(bank.traits)
+            np.testing.assert_allclose(bank.probabilities(on_every_trait).sum(axis=-1), 1)
+            assert np.isfinite(bank.information(on_every_trait)).all()
 
 
 def test_a_bar_within_a_listed_option_stays_in_that_option():

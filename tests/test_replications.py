@@ -8,6 +8,7 @@ import pytest
 
 import stopwise as sw
 from tests.report import looks
+from tests.report.reading import digests
 
 pytestmark = pytest.mark.slow
 
@@ -59,10 +60,10 @@ def test_the_plot_of_agreement_shows_every_cell_with_its_range(either):
 
 
 def test_every_name_is_explained_where_the_terminal_prints_it(either):
-    banks, cells = either.digest().text(), either.cells.with_columns(within=False)
+    banks, cells = digests(either)[0].text(), either.cells.with_columns(within=False)
     assert all(f"{bank}: " in banks for bank in cells["bank"].unique())
     for cell in cells.unique(["statistic", "condition"]).iter_slices(1):
-        explained = replace(either, cells=cell).misses_digest().text()
+        explained = replace(either, cells=cell)._misses().text()
         names = [line.partition(": ")[0] for line in explained.split("\n\n")[0].splitlines() if line[0] != " "]
         assert len(names) == len(cell["condition"][0].split(", ")) + 1 and cell["statistic"][0] in names
 

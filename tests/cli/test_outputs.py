@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli import banks, contents
 from tests.cli.commands import run
 from tests.design.test_saving import BY_HAND
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
@@ -119,18 +118,21 @@ def test_real_peoples_scores_are_private(folder):
     assert [(folder / name).stat().st_mode & 0o777 for name in names] == [0o700, 0o600, 0o700, 0o600]
 
 
-def test_every_table_and_figure_is_known_before_the_run():
-    bank = made_up_bank("graded")
-    design = sw.Design(bank, max_items=8, cuts=0, content={"area": {"A": 1, "B": 1, "C": 1}}, pretest=["Q1"])
-    plain = sw.Design(bank, max_items=8)
+def test_what_is_checked_before_the_run_is_written_after_it():
+    design = sw.Design(made_up_bank("graded"), max_items=8)
     results = [
-        (sw.compare(design, "se(0.4)", examinees=20, keep_tests=True), contents.of_comparison(design, True)),
-        (sw.inspect(plain, examinees=20), banks.CONTENTS),
-        (sw.tune(plain, rmse=0.5, examinees=300), contents.of_tuning(plain)),
-        (sw.evaluate_forecasts(plain, methods=["curtail"], examinees=20), contents.FORECASTS),
-        *((sw.replicate(name, draws=1, examinees=10), known) for name, known in contents.REPLICATIONS.items()),
+        sw.compare(design, "items(4)", examinees=20),
+        sw.inspect(design, examinees=20),
+        sw.tune(design, rmse=0.5, examinees=300),
     ]
-    for result, known in results:
-        assert set(result.tables()) | {"screening"} == {*known.tables, "screening"}
-        assert set(result.tables()) <= set(known.tables)
-        assert {path.stem for path in result.document().figure_paths(".", "svg")} <= set(known.figures)
+    for result in results:
+        tables, figures = result._always_written()
+        assert set(tables) == set(result.tables()) and set(figures) <= set(result.document().drawings)
+
+
+def test_a_table_that_only_some_studies_have_is_not_replaced_either(folder):
+    (folder / "new").mkdir()
+    (folder / "new/tests.csv").write_text("# mine")
+    with pytest.raises(sw.FileError, match=r"tests\.csv exists"):
+        run(f"compare {QUICK} --out new --keep-tests")
+    assert [path.read_text() for path in (folder / "new").iterdir()] == ["# mine"]

@@ -7,6 +7,7 @@ import pytest
 import stopwise as sw
 from stopwise.simulation.exposure import fitting
 from tests.helpers import made_up_bank, made_up_items, replay, take, workload
+from tests.report.reading import digests
 
 
 @pytest.mark.parametrize("method", ["sympson_hetter", "eligibility"])
@@ -49,7 +50,7 @@ def test_forced_items_are_exempt_and_listed():
     study = sw.compare(sw.Design(made_up_bank(), exposure="eligibility(0.3)", stop="items(5)", first_items=["Q7"]))
     assert study.exposure.filter("forced")["item", "exposure"].rows() == [("Q7", 1.0)]
     assert study.overlap["max_exposure"][0] < 0.32
-    assert "Q7" in study.operational_digests()[0].text()
+    assert "Q7" in digests(study)[1].text()
 
 
 def test_randomesque_gives_each_of_the_best_equally():

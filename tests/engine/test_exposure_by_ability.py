@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.report import exposure as report
+from stopwise.report.sections import exposure as report
 from stopwise.simulation.exposure import fitting
 from stopwise.simulation.workers import Workers
 from tests.helpers import logistic_bank, made_up_bank, made_up_items, replay, simulated_responses, workload
+from tests.report.reading import digests
 
 BANDS = "bands=[-1.5, -0.5, 0.5, 1.5]"
 
@@ -153,12 +154,10 @@ def test_the_finding_tells_an_overall_cap_from_one_that_holds_in_each_band():
 
 def test_bands_are_shown_on_the_reporting_scale():
     study = sw.compare(sw.Design(made_up_bank(), stop="items(5)", exposure="randomesque(3)", scale=(50, 10)))
-    assert "65 and above" in report.digests(study)[1].text()
-    by_ability = report.section(study)[1]
-    axes = by_ability.draw().axes[0]
-    assert (by_ability.name, axes.get_xlabel()) == ("exposure_by_theta", "true T-score")
-    assert axes.get_xticklabels()[0].get_text() == "below 35"
-    assert axes.lines[0].get_ydata().tolist() == study.exposure_by_theta["max_exposure"].to_list()
+    assert "65 and above" in digests(study)[2].text()
+    axes = study.figure("exposure_by_theta").axes[0]
+    assert (axes.get_ylabel(), axes.get_yticklabels()[0].get_text()) == ("true T-score", "below 35")
+    assert axes.lines[0].get_xdata().tolist() == study.exposure_by_theta["max_exposure"].to_list()
 
 
 def test_an_item_that_rows_need_only_together_is_named_with_them():

@@ -66,7 +66,7 @@ def columns_out_of_view(page):
 
 def assert_reads_on_a_phone(page):
     page.set_viewport_size(PHONE)
-    for texts in figure_texts(page):
+    for texts in filter(None, figure_texts(page)):
         assert min(text["pixels"] for text in texts) >= 10
         assert [text["words"] for text in texts if text["outside"] > 1] == []
     assert set(columns_out_of_view(page)).isdisjoint(MAIN_COLUMNS)

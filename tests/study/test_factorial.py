@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import stopwise as sw
 from stopwise.cli import app
-from stopwise.cli.studies import FACTORIAL
 from tests.helpers import made_up_bank, made_up_items
+from tests.report.reading import digests, section
 
 BANK = made_up_bank("logistic")
 
@@ -43,8 +43,8 @@ def test_a_pooled_error_is_what_the_spread_of_the_replications_implies(bank):
 
 def test_figures_by_theta_say_when_they_cannot_show_every_condition():
     study = sw.factorial(BANK, ["items(2)"], vary={"start_theta": [k / 10 for k in range(25)]}, examinees=5, full=True)
-    sections = [section for section in study.document().sections if section.name.startswith("by_theta")]
-    assert len(sections) == 6 and "the first 24 of 25" in sections[0].text
+    by_theta = section(study, "by_theta")
+    assert len(by_theta.figures) == 6 and "the first 24 of 25" in by_theta.text
 
 
 def test_out_is_the_summary_as_a_file_or_every_table_in_a_folder(tmp_path, monkeypatch):
@@ -62,7 +62,8 @@ def test_out_is_the_summary_as_a_file_or_every_table_in_a_folder(tmp_path, monke
     summary = sw.run_study_file("s.toml")
     assert pl.read_parquet("table.parquet").equals(summary) and printed["summary"] == summary.to_dicts()
     assert pl.read_csv("all/summary.csv")["rmse"].equals(summary["rmse"])
-    expected = {f"{name}.csv" for name in FACTORIAL.tables} | {f"{name}.svg" for name in FACTORIAL.figures}
+    expected = {"summary.csv", "by_theta.csv", "pooled.csv", "pooled_by_theta.csv"}
+    expected |= {"factors.svg", "frontier.svg", "by_theta.svg"}
     assert {path.name for path in (tmp_path / "all").glob("[!.]*")} == expected
     for source in ("s.toml", "bank.csv"):
         with pytest.raises(sw.FileError, match="being read"):
@@ -77,7 +78,7 @@ def test_a_study_file_takes_a_reporting_scale_and_an_exam_shows_its_accuracy(tmp
     )
     study = sw.run_study_file(tmp_path / "study.toml", full=True, threads=1)
     rmse, accuracy = study.pooled["rmse", "accuracy"].row(0)
-    shown = dict(zip(study.digest().headings, study.digest().rows[0], strict=True))
+    shown = dict(zip(digests(study)[0].headings, digests(study)[0].rows[0], strict=True))
     assert rmse < 1 and shown["RMSE (points)"].startswith(f"{100 * rmse:.1f}")
     assert f"RMSE is {100 * rmse:.1f} score points" in study.finding and f"{accuracy:.1%}" in study.finding
     assert shown["accuracy"].startswith(f"{accuracy:.1%}")

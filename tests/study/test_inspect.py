@@ -1,14 +1,16 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.report.inspection_findings import percent
-from stopwise.report.supply import Supply
+from stopwise.report.core.supply import supplies_of
+from stopwise.report.pages.inspection_findings import percent
 from stopwise.study.needs import GoodItem, new_places
 from tests.helpers import logistic_bank, made_up_bank
+from tests.report.reading import digests
 
 
 def test_information_reach_and_suspects():
@@ -98,7 +100,7 @@ def test_adding_the_items_that_it_asks_for_fills_the_gap(length, target):
         larger = logistic_bank([*a, 9, *[slope] * len(places)], [*b, -2, *places])
         return (larger.best_information(thetas, length) + 1 >= target**-2 - 1e-3).all()
 
-    good = GoodItem.of(Supply.of(found.study.arms[0].plan, length), ["31"])
+    good = GoodItem.of(replace(supplies_of(found.study.arms[0].plan)["theta"], length=length), ["31"])
     places = new_places(bank.information(thetas), good, thetas, length, target**-2 - 1)
     assert len(places) == need["new_items"] and suffices(places)
     # The count is not wasteful: no even spread of a fifth fewer does it.
@@ -120,10 +122,10 @@ def test_a_passage_column_is_used_when_there_are_passages():
 
 def test_what_is_printed_and_drawn_is_on_the_reporting_scale():
     found = sw.inspect(sw.Design(sw.demo_bank(), scale=(500, 100)), examinees=100, threads=1)
-    table, middle = found.digest(), found.information.filter(theta=1)["reachable_se"][0]
+    table, middle = digests(found)[0], found.information.filter(theta=1)["reachable_se"][0]
     row = dict(zip(table.headings, next(row for row in table.rows if row[0] == "600"), strict=True))
     assert float(row["theta"]) == 1 and float(row["reachable SE (points)"]) == pytest.approx(100 * middle, abs=0.05)
-    needs = found.needs_digest()
+    needs = digests(found)[1]
     worst = float(needs.rows[0][needs.headings.index("worst SE (points)")])
     assert worst == pytest.approx(100 * found.needs["worst_se"][0], abs=0.05)
     assert "SE 0.3 in theta (30 score points)" in found.finding

@@ -7,6 +7,7 @@ from scipy.stats import norm
 
 import stopwise as sw
 from tests.helpers import made_up_items, real
+from tests.report.reading import section
 
 
 def items_of(study, rule):
@@ -72,7 +73,7 @@ def test_the_most_extraverted_answers_on_paper_get_the_highest_score():
     ticked = pl.DataFrame({id: [1 if id in against else 6] for id in key})
     highest = sw.score(bank, ticked, reverse=against, first_category=1)["score"][0]
     assert study.sum_scores["score"][-1] == pytest.approx(highest, abs=0.01) and highest > 75
-    (shown,) = (table for table in study.topics[0].tables if "points" in table.headings[0])
+    (shown,) = (table for table in section(study, "short_forms").tables if "points" in table.headings[0])
     assert shown.rows == [["5 4 3 2 1 0", ", ".join(id for id in key if id in against)]]
 
 

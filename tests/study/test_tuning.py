@@ -11,6 +11,7 @@ from stopwise.study.tuning import confirming
 from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.search import Search
 from tests.helpers import simulated_responses, workload
+from tests.report.reading import digests, section
 
 FEW = 25_000
 
@@ -98,7 +99,7 @@ def assert_all_agree(tuning):
         assert row["rule"] == str(tuning.design.stop) and row["rule"] in tuning.finding
         assert [row[demand.metric] for demand in tuning.demands] == tuning.checks["found"].to_list()
     assert tuning.checks["met"].to_list() == (tuning.checks["margin"] >= CLEAR).to_list()
-    fresh, *searched = tuning.design_digests()
+    fresh, *searched = section(tuning, "search").digests
     assert [cells[-1] for cells in fresh.rows] == [row["outcome"] for row in rows if row["fresh"]]
     assert [cells[0] for table in searched for cells in table.rows] == [row["rule"] for row in rows if not row["fresh"]]
     assert {row["outcome"] for row in rows if not row["fresh"]} <= {"met in search", "missed"}
@@ -116,7 +117,7 @@ def test_the_finding_the_checks_and_the_table_agree(demands, seed):
 def test_the_table_shows_the_demand_that_nothing_meets():
     tuning = sw.tune(sw.demo_bank(), rmse=0.35, target=0.3, reached_target=0.99, max_items=10, examinees=500)
     assert_all_agree(tuning)
-    assert {"RMSE", "reached target"} <= set(tuning.design_digests()[0].headings)
+    assert {"RMSE", "reached target"} <= set(section(tuning, "search").digests[0].headings)
     assert set(tuning.shortlist["outcome"]) == {"missed"}
     assert "misses reached target at least 0.99" in tuning.finding and "RMSE" not in tuning.finding
 
@@ -163,7 +164,7 @@ def test_examinees_are_drawn_until_it_is_clear(four_items, room, verdict, examin
     design, rmse = four_items
     tuning = sw.tune(design, rmse=round(room * rmse, 4), examinees=1_000)
     assert_all_agree(tuning)
-    assert tuning.digest().rows[0][-1] == verdict and (tuning.design is not None) == (verdict == "yes")
+    assert digests(tuning)[0].rows[0][-1] == verdict and (tuning.design is not None) == (verdict == "yes")
     assert tuning.confirmation.summary["examinees"][0] == examinees
 
 

@@ -11,8 +11,8 @@ import pytest
 
 import stopwise as sw
 from stopwise.cli.progress_log import ProgressLog
-from stopwise.report.display import DisplayTable
-from stopwise.report.tuning_tables import with_rules_broken
+from stopwise.report.core.display import DisplayTable
+from stopwise.report.pages.tuning import with_rules_broken
 from stopwise.rules.decisions import CurtailDecision, Interval, Sprt
 from stopwise.rules.text import as_rule
 from stopwise.simulation.demands import Demand
@@ -21,6 +21,7 @@ from stopwise.study.tuning import attempts, measuring
 from stopwise.study.tuning.families import Decisions, first_tried
 from tests.cli.test_commands import run
 from tests.helpers import workload
+from tests.report.reading import digests, section
 
 BANK = workload("3pl")
 EXAM = sw.Design(BANK, cuts=0, min_items=6, max_items=12)
@@ -63,7 +64,10 @@ def test_failing_everybody_is_no_way_to_avoid_false_passes():
     tuning = tune(design, false_pass=0.03, examinees=2_000)
     assert tuning.design and afresh(tuning.design, 100_000).summary["sensitivity"][0] > 0.5
     assert tuning.checks["demand"].to_list() == ["false passes at most 0.03"]
-    assert "No demand bounds the false fails" in tuning.finding and "false fail" in tuning.design_digests()[0].headings
+    assert (
+        "No demand bounds the false fails" in tuning.finding
+        and "false fail" in section(tuning, "search").digests[0].headings
+    )
 
 
 def test_a_cap_is_added_and_the_saved_design_is_the_one_that_was_confirmed(tmp_path):
@@ -165,7 +169,7 @@ def test_with_bands_the_demand_holds_in_each():
     design = sw.Design(BANK, exposure="eligibility(0.6, bands=[-1, 1])", min_items=3, max_items=4)
     tuning = tune(design, max_exposure=0.3)
     assert re.fullmatch(r"eligibility\(0\.2[78]\d?, bands=\[-1, 1\]\)", tuning.design.exposure)
-    assert [table.headings[0] for table in tuning.exposure_digests()] == ["highest exposure", "true theta"]
+    assert [table.headings[0] for table in digests(tuning)[-2:]] == ["highest exposure", "true theta"]
     assert tuning.checks["found"][0] < 0.3
     assert afresh(tuning.design, 200_000).exposure_by_theta["max_exposure"].max() < 0.305
 
@@ -223,10 +227,10 @@ def test_a_reader_gets_the_reporting_scale_and_the_names_of_the_sides():
     tuning = tune(design, rmse=0.9, across=(-1, 1), false_pass=0.3, target=0.6, examinees=100)
     worst = 10 * tuning.checks["found"][0]
     assert f"at worst {worst:.2f} T-score points at T-score" in tuning.finding and "wrongly master" in tuning.finding
-    assert tuning.digest().rows[0][0] == (
+    assert digests(tuning)[0].rows[0][0] == (
         "RMSE at most 0.9 in theta (9 T-score points) from theta -1 to 1 (T-score 40 to 60)"
     )
-    table = tuning.design_digests()[0]
+    table = section(tuning, "search").digests[0]
     chosen = dict(zip(table.headings, next(row for row in table.rows if row[-1] == "chosen"), strict=True))
     assert float(chosen["worst RMSE (T)"]) == pytest.approx(worst, abs=0.01) and "wrongly novice" in chosen
     assert tuning.confirmation.methods.entries()["Target SE"].startswith("0.6")

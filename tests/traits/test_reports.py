@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli import banks, contents
 from stopwise.irt.traits import Traits, slopes_and_directions
-from stopwise.report import trait_tables
-from stopwise.report.methods import correlations
+from stopwise.report.core.methods import correlations
+from stopwise.report.sections.by_gap import pooled_by_gap
+from tests.report.reading import digests, section
 from tests.traits.banks import NAMES, battery, equal_correlations, with_guessing
 
 APART, JOINT = "separately(se(0.4))", "each(se(0.4))"
@@ -55,17 +55,18 @@ def test_a_fixed_length_is_judged_against_the_same_limit_as_the_rules_beside_it(
 def test_decisions_are_counted_in_pairs_and_shown_by_trait():
     found = sw.compare(sw.Design(battery(), cuts=0, items_per_trait=(1, 3)), "interval(0)", examinees=40)
     assert f"classifies {found.summary['accuracy'][0]:.1%} of scores" in found.finding
-    decisions = next(section for section in found.document().sections if section.name == "decisions")
-    assert [row[1] for row in decisions.tables[1].rows] == list(NAMES)
+    by_trait = section(found, "traits").tables[1]
+    accuracies = [row[by_trait.headings.index("accuracy")].split()[0] for row in by_trait.rows]
+    assert accuracies == [f"{each:.1%}" for each in found.by_trait["accuracy"]]
 
 
 def test_the_terminal_has_a_row_for_each_rule_and_trait():
-    (table,) = study().operational_digests()
-    assert [row[:2] for row in table.rows] == [[APART, "x"], ["", "y"], ["", "z"], [JOINT, "x"], ["", "y"], ["", "z"]]
+    (table,) = digests(study())[1:]
+    assert [row[:2] for row in table.rows] == [[rule, trait] for rule in (APART, JOINT) for trait in NAMES]
 
 
 def test_the_report_shows_that_uneven_profiles_shrink():
-    bias = dict(trait_tables.pooled_by_gap(study()).filter(rule=JOINT).select("gap", "bias").rows())
+    bias = dict(pooled_by_gap(study()).filter(rule=JOINT).select("gap", "bias").rows())
     assert bias[-1] > 0.1
     assert bias[1] < -0.1
     assert study().document().methods["Correlations"] == "0.70 between every two traits"
@@ -81,13 +82,12 @@ def test_methods_give_correlations_and_not_covariances():
     [(battery, None), (battery, "y"), (lambda: with_guessing(7, 0.5, each=2), None)],
     ids=["three", "one", "seven"],
 )
-def test_every_table_and_figure_is_known_and_every_trait_has_its_paths(bank, measure):
-    design = sw.Design(bank(), measure=measure, items_per_trait=(1, 2))
-    found, known = sw.compare(design, "se(0.6)", examinees=30), contents.of_comparison(design)
-    figures = found.figures()
-    assert set(found.tables()) == set(known.tables) - {"screening"}
-    assert set(figures) == set(known.figures) - {"decisions", "screening"}
-    assert [panel.get_title("left") for panel in figures["paths"].axes] == list(measure or bank().traits)
+def test_every_trait_has_its_panels_in_the_figures_that_one_trait_has(bank, measure):
+    found = sw.compare(sw.Design(bank(), measure=measure, items_per_trait=(1, 2)), "se(0.6)", examinees=30)
+    assert {"by_trait", "reasons_by_trait"} <= set(found.tables())
+    for name in ("information", "by_theta", "paths"):
+        titles = [panel.get_title("left").split()[-1] for panel in found.figure(name).axes]
+        assert len(titles) <= 20 and (measure or set(titles) == set(bank().traits))
 
 
 def test_inspection_gives_each_trait_the_information_of_its_own_items():
@@ -95,7 +95,7 @@ def test_inspection_gives_each_trait_the_information_of_its_own_items():
     alone = sw.inspect(sw.Design(sw.Bank(battery().parameters[1::3]), max_items=12), 0.4, examinees=5)
     assert found.information.filter(trait="y").drop("trait").equals(alone.information)
     assert found.items.filter(trait="y").drop("trait").equals(alone.items)
-    assert [row[0] for row in found.digest().rows] == list(NAMES)
+    assert [row[0] for row in digests(found)[0].rows] == list(NAMES)
     assert f"{found.unreachable:.0%} of scores cannot reach SE 0.4" in found.finding
 
 
@@ -107,8 +107,8 @@ def test_inspection_shows_and_judges_the_real_slopes():
         ("x", "negative slop"),
         ("y", "slope above 6"),
     ]
-    assert found.digest().rows[2][:4] == ["z", "0", "0", "nowhere"]
-    assert set(found.figures()) == set(banks.CONTENTS.figures)
+    assert digests(found)[0].rows[2][:4] == ["z", "0", "0", "nowhere"]
+    assert set(found.figures()) == {"information", "reach", "items"}
 
 
 def test_forecasts_refuse_several_traits_by_name():

@@ -7,12 +7,10 @@ from typing import Annotated
 import typer
 
 import stopwise as sw
-from stopwise.cli import contents, outputs, terminal
+from stopwise.cli import outputs, terminal
 from stopwise.cli.groups import Without, given
 from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import OutputOptions, StudyOptions, TableOptions, Target, Threads, option
-
-CONTENTS = contents.Contents(("information", "needs", "items", "suspects"), ("information", "reach", "items"))
 
 
 def inspect(
@@ -36,14 +34,14 @@ def inspect(
     with terminal.progress_bar() as progress:
         design = inputs.read()
         files = inputs.files(design)
-        results = outputs.ResultOutput("inspect", output, files, CONTENTS, write_bank)
+        results = outputs.ResultOutput("inspect", output, files, sw.Inspection, write_bank)
         plain = write_bank and BankTarget(write_bank, design.bank, files, output.force)
         if plain:
             plain.check()
         found = sw.inspect(design, target, progress=progress, **given(study), **inputs.answers())
     reading_line, *rest = found.study.methods.heading()
     heading = [reading_line, f"first item {design.bank.ids[0]}: {found.first_item}", *rest]
-    results.hand_over(found, heading, [found.needs_digest(), found.suspects_digest()], unreachable=found.unreachable)
+    results.hand_over(found, heading, unreachable=found.unreachable)
     if plain:
         plain.write()
         outputs.wrote(write_bank)

@@ -9,7 +9,7 @@ import typer
 
 import stopwise as sw
 from stopwise._settings import ids
-from stopwise.cli import contents, outputs, terminal
+from stopwise.cli import outputs, terminal
 from stopwise.cli.databases import reading_database
 from stopwise.cli.inputs import load_plugins
 from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, option
@@ -66,7 +66,6 @@ def calibrate(
     """
     from stopwise.files.banks.plain import plain_table
     from stopwise.files.output.writing import real_path, write_table
-    from stopwise.report import display
     from stopwise.study.calibration import bank_guard
 
     if (answers is None) == (database is None) or (database is None) != (name is None):
@@ -75,7 +74,7 @@ def calibrate(
         raise sw.DesignError("Stored answers need no options for reading, and have no column for --by.")
     load_plugins(plugin)
     inputs = [answers, items, anchors, *(plugin or ())]
-    results = outputs.ResultOutput("calibrate", output, inputs, contents.CALIBRATION, write_bank)
+    results = outputs.ResultOutput("calibrate", output, inputs, sw.Calibration, write_bank)
     origin = str(real_path(answers)) if answers else f"the test {name}"
     guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
     given: dict[str, Any] = {"items": items and _file_or_ids(items), "anchors": anchors}
@@ -86,9 +85,7 @@ def calibrate(
             fit = _from_database(database, name, model, settings, **given)
         else:
             fit = sw.calibrate(answers, model, **given, **settings)
-    more = [display.of(fit.population.hstack(fit.correlations) if fit.population.height > 1 else fit.population)]
-    more.append(display.of(fit.groups))
-    results.hand_over(fit, [*fit.attention(), "", *fit.notes], more, log_likelihood=fit.log_likelihood)
+    results.hand_over(fit, [*fit.attention(), "", *fit.notes], log_likelihood=fit.log_likelihood)
     if write_bank and guard:
         with guard.writing(write_bank):
             write_table(write_bank, plain_table(fit.bank))

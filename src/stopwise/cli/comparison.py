@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import stopwise as sw
 from stopwise._settings import ids
-from stopwise.cli import contents, outputs, terminal
+from stopwise.cli import outputs, terminal
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import EXAMINEES, OUTPUT, OutputOptions, StudyOptions, Target, option
@@ -103,15 +103,7 @@ def compare(
     with terminal.progress_bar() as progress:
         design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
         loaded = inputs.design_file()
-        expected = contents.of_comparison(
-            design,
-            options.keep_tests,
-            bool(by),
-            bool(short_form),
-            bool(change),
-            len(rule or ()) + len(short_form or ()),
-        )
-        results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], expected, save)
+        results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)
         if save:
             DesignTarget(save, results.guard, loaded).check()
         if not loaded and options.population is not None:
@@ -131,8 +123,6 @@ def compare(
     results.hand_over(
         study,
         study.methods.heading(),
-        study.operational_digests(),
-        study.topics,
         findings=study.findings,
         recommended=study.recommended,
         target=study.target,

@@ -9,15 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from stopwise._checks import choice
 from stopwise.cli import terminal
-from stopwise.cli.contents import Contents
 from stopwise.cli.options import OutputOptions, TableOptions
 from stopwise.errors import DesignError, FileError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.report.display import DisplayTable
-    from stopwise.report.evidence import Topic
     from stopwise.study.reportable import Reportable
 
 # A workbook cannot be written, but its name must get that message and not become a folder.
@@ -55,7 +52,7 @@ class ResultOutput:
         command: str,
         output: OutputOptions,
         inputs: Iterable[object],
-        contents: Contents,
+        kind: type["Reportable"],
         also: Path | None = None,
     ) -> None:
         from stopwise.files.output.guard import Guard
@@ -71,50 +68,35 @@ class ResultOutput:
             raise FileError(f"--out must be a folder, but {output.out} is a file.")
         paths = [output.report] if output.report else []
         if output.out:
-            paths += table_paths(output.out, contents.tables)
-            paths += figure_paths(output.out, contents.figures, self.format) if self.format else []
+            tables, figures = kind._always_written()
+            paths += table_paths(output.out, tables)
+            paths += figure_paths(output.out, figures, self.format) if self.format else []
         if also and real_path(also) in [real_path(path) for path in (*paths, output.out) if path]:
             raise FileError(f"{also} is named for two outputs. Give each its own name.")
         self.guard.check(*paths)
 
-    def hand_over(
-        self,
-        result: "Reportable",
-        heading: Sequence[str],
-        more: Sequence["DisplayTable"] = (),
-        topics: Sequence["Topic"] = (),
-        **facts: Any,
-    ) -> None:
+    def hand_over(self, result: "Reportable", heading: Sequence[str], **facts: Any) -> None:
+        from stopwise.files.output.writing import table_paths, write_tables, write_text
+
+        document, folder, report = result.document(), self.output.out, self.output.report
         if self.output.json:
             print_json({"heading": list(heading), "finding": result.finding, **facts}, result.tables())
         else:
             terminal.say(*heading)
-            for digest in (result.digest(), *more):
-                if digest.rows:
-                    terminal.show(digest)
-            terminal.paragraph(result.finding)
-            for topic in topics:
-                for digest in topic.digests:
-                    terminal.show(digest)
-                terminal.paragraph(topic.finding)
-        self._write(result)
-
-    def _write(self, result: "Reportable") -> None:
-        from stopwise.files.output.writing import table_paths, write_tables, write_text
-
-        folder, report = self.output.out, self.output.report
+            for part in document.printed(result.finding):
+                terminal.show(part)
         paths = [report] if report else []
         if folder:
             paths += table_paths(folder, result.tables())
-            paths += result.document().figure_paths(folder, self.format) if self.format else []
+            paths += document.figure_paths(folder, self.format) if self.format else []
         with self.guard.writing(*paths):
             if folder:
                 write_tables(folder, result.tables(), result.personal)
                 if self.format:
-                    result.document().save_figures(folder, self.format)
+                    document.save_figures(folder, self.format)
                 wrote(folder)
             if report:
-                write_text(report, result.document().html())
+                write_text(report, document.html())
                 wrote(report)
 
 

@@ -7,13 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import stopwise as sw
-from stopwise._checks import choice
-from stopwise.cli import contents, outputs, terminal
+from stopwise.cli import outputs, terminal
 from stopwise.cli.groups import Without, given
 from stopwise.cli.inputs import Inputs, load_plugins
 from stopwise.cli.options import OutputOptions, Plugins, RunOptions, Seed, StudyOptions, Target, option
-
-FACTORIAL = contents.Contents(("summary", "by_theta", "pooled", "pooled_by_theta"), ("factors", "frontier", "by_theta"))
 
 
 def forecast(
@@ -39,7 +36,7 @@ def forecast(
     """
     with terminal.progress_bar() as progress:
         design = inputs.read()
-        results = outputs.ResultOutput("forecast", output, inputs.files(design), contents.FORECASTS)
+        results = outputs.ResultOutput("forecast", output, inputs.files(design), sw.ForecastEvaluation)
         chosen: dict[str, Any] = {"methods": method} if method else {}
         judged = sw.evaluate_forecasts(
             design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(study)
@@ -64,13 +61,12 @@ def replicate(
       stopwise replicate babcock-weiss-2012 --report replication.html
       stopwise replicate tai-2025 --draws 50 --out tables
     """
-    expected = contents.REPLICATIONS[choice("study", study, contents.REPLICATIONS)]
-    results = outputs.ResultOutput("replicate", output, (), expected)
+    results = outputs.ResultOutput("replicate", output, (), sw.Replication)
     with terminal.progress_bar() as progress:
         replication = sw.replicate(
             study, draws=draws, seed=seed, examinees=examinees, progress=progress, **given(running)
         )
-    results.hand_over(replication, [replication.study], [replication.misses_digest()])
+    results.hand_over(replication, [replication.study])
 
 
 def factorial(
@@ -98,7 +94,7 @@ def factorial(
     inputs = [*LoadedFile.at(file).files(), *(plugin or ())]
     summary = outputs.TableOutput("factorial", output, inputs, "summary")
     one_file = output.out if summary.path == output.out else None
-    results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, FACTORIAL)
+    results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, sw.Factorial)
     options = given(running) | ({"checkpoints": checkpoints} if checkpoints else {})
     notes: list[str] = []
     with terminal.progress_bar() as progress:

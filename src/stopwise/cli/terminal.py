@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stopwise.report.display import DisplayTable
+    from stopwise.report.core.display import DisplayTable
 
 _QUIET_SECONDS = 0.3
 
@@ -45,7 +45,10 @@ def paragraph(text: str) -> None:
     say("", _wrapped(text))
 
 
-def show(digest: "DisplayTable") -> None:
+def show(digest: "DisplayTable | str") -> None:
+    if isinstance(digest, str):
+        paragraph(digest)
+        return
     say("", replace(digest, preface=_wrapped(digest.preface)).text())
     if digest.hidden_rows:
         say(f"... and {digest.hidden_rows:,} more rows")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import stopwise as sw
-from stopwise.cli import contents, outputs
+from stopwise.cli import outputs
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import OutputOptions, StudyOptions, Target, option
@@ -61,20 +61,14 @@ def tune(
         save, output.out = output.out, None
     with progress_shown() as progress:
         from stopwise.design.saving import DesignTarget
-        from stopwise.report.tuning_tables import with_rules_broken
 
         design, loaded = inputs.read(), inputs.design_file()
-        tables, figures = contents.of_tuning(design)
-        of_a_new_cap = [] if demands.max_exposure is None else ["exposure_by_theta"]
-        results = outputs.ResultOutput(
-            "tune", output, inputs.files(design), contents.Contents(tables, [*figures, *of_a_new_cap]), save
-        )
+        results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
         DesignTarget(save or outputs.new_design_name(output.out), results.guard, loaded).check()
         tuning = sw.tune(design, progress=progress, **given(demands), **given(study), **inputs.answers())
     save = save or outputs.new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
-    digests = [*tuning.trait_digests(), *tuning.exposure_digests(), *map(with_rules_broken, tuning.design_digests())]
-    results.hand_over(tuning, heading, digests, design=tuning.design and save)
+    results.hand_over(tuning, heading, design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)
     DesignTarget(save, results.guard, loaded).write(tuning.design._parts())

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import stopwise as sw
-from stopwise.replications import terms
+from stopwise.replications import plots, terms
 from stopwise.replications.outcome import Replication, beside, published
+from stopwise.report import Section
 from stopwise.rules import items, min_info, se, theta_change
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Section
 
 # Each bank's size, and how many of its difficulties are uniform rather than normal.
 BANKS = {"1": (500, 500), "2": (500, 150), "3": (100, 100), "4": (100, 50)}
@@ -113,10 +111,7 @@ def run(seeds: Sequence[int], examinees: int, running: dict[str, Any]) -> Replic
     )
 
 
-def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list["Section"]:
-    from stopwise.replications import plots
-    from stopwise.report.document import Section
-
+def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list[Section]:
     by_theta = results["by_theta"].group_by("bank", "condition", "theta").agg(pl.col(_STATISTICS).mean())
     compared, averaged = ["SE1", "SE2", "DT1", "SE2F", "DT1F"], "The mean over the draws."
     return [
@@ -124,36 +119,36 @@ def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) 
             "Published against replicated",
             "Each published cell against the mean of the draws. A bar is their range.",
             "agreement",
-            partial(plots.agreement, cells),
+            [partial(plots.agreement, cells)],
         ),
         Section(
             "Figure 1: bank information",
             "The first draw.",
             "figure_1",
-            lambda: plots.information({f"bank {name}": draw_bank(name, seed) for name in BANKS}, -4, 4),
+            [partial(plots.information, partial(draw_bank, seed=seed), BANKS, -4)],
         ),
         Section(
             "Figure 2: conditional bias in bank 1",
             averaged,
             "figure_2",
-            partial(plots.conditional, by_theta, ["1"], "bias", compared),
+            [partial(plots.conditional, by_theta, ["1"], "bias", compared)],
         ),
         Section(
             "Figure 3: RMSE by mean length in bank 1",
             averaged,
             "figure_3",
-            partial(plots.error_by_length, results["overall"].filter(bank="1")),
+            [partial(plots.error_by_length, results["overall"].filter(bank="1"))],
         ),
         Section(
             "Figure 4: conditional RMSE in banks 1 and 2",
             averaged,
             "figure_4",
-            partial(plots.conditional, by_theta, ["1", "2"], "rmse", compared),
+            [partial(plots.conditional, by_theta, ["1", "2"], "rmse", compared)],
         ),
         Section(
             "Figure 5: conditional length in bank 4",
             averaged,
             "figure_5",
-            partial(plots.conditional, by_theta, ["4"], "mean_length", ["SE1", "SE2", "MI1", "MI2", "MI_SE1", "DT1"]),
+            [partial(plots.conditional, by_theta, ["4"], "mean_length", ["SE1", "SE2", "MI1", "MI2", "MI_SE1", "DT1"])],
         ),
     ]

@@ -5,17 +5,13 @@ import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from stopwise.report import display
-from stopwise.report.methods import PAPERS, versions
+from stopwise.report import Document, Section, display
+from stopwise.report.core.methods import PAPERS, versions
 from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document, Section
 
 KEYS = ["table", "bank", "condition", "statistic"]
 _MOST_CELLS_UNFOLDED, _MOST_MISSES = 200, 12
@@ -40,10 +36,8 @@ def beside(printed: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
     return cells.select(*KEYS, "published", "mean", "lowest", "highest", within=within)
 
 
-def _cells_section(cells: pl.DataFrame) -> "Section":
+def _cells_section(cells: pl.DataFrame) -> Section:
     """One statistic of one of the paper's tables. Of many cells, only the worst misses are in view."""
-    from stopwise.report.document import Section
-
     heading = "{}: {}".format(*cells["table", "statistic"].row(0))
     cells = cells.select("bank", "condition", "within", "published", "mean", "lowest", "highest")
     whole = display.of(cells, most_rows=cells.height)
@@ -76,8 +70,9 @@ class Replication(Reportable):
     results: dict[str, pl.DataFrame]
     seeds: Sequence[int]
     method: str
-    drawings: Callable[[], list["Section"]]
+    drawings: Callable[[], list[Section]]
     terms: Mapping[str, str]
+    _TABLES = ("agreement", "cells")
 
     @property
     def agreement(self) -> pl.DataFrame:
@@ -101,7 +96,7 @@ class Replication(Reportable):
         return " ".join(sentences)
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {"agreement": self.agreement, "cells": self.cells, **self.results}
+        return super().tables() | self.results
 
     def _explained(self, table: display.DisplayTable, names: Collection[str]) -> display.DisplayTable:
         lines = [
@@ -111,11 +106,7 @@ class Replication(Reportable):
         ]
         return replace(table, preface="\n".join(lines))
 
-    def digest(self) -> display.DisplayTable:
-        banks = self.cells["bank"].unique().to_list()
-        return self._explained(super().digest(), [*banks, *(f"bank {bank}" for bank in banks)])
-
-    def misses_digest(self) -> display.DisplayTable:
+    def _misses(self) -> display.DisplayTable:
         """The first cells outside the draws' range, after the meanings of the names in them."""
         misses = self.cells.filter(~pl.col("within")).drop("within")
         shown = misses.head(_MOST_MISSES)
@@ -123,15 +114,16 @@ class Replication(Reportable):
         names = [re.sub(r"(?<!\S)-?\d+(?!\S)", "N", part) for part in parts]
         return self._explained(display.of(misses, most_rows=_MOST_MISSES), [*names, *shown["statistic"]])
 
-    def document(self) -> "Document":
-        from stopwise.report.document import Document, Section
-
+    def document(self) -> Document:
+        banks = self.cells["bank"].unique().to_list()
+        agreement = self._explained(display.of(self.agreement), [*banks, *(f"bank {bank}" for bank in banks)])
         tables = [_cells_section(cells) for cells in self.cells.partition_by("table", "statistic")]
         sections = [
             Section(
                 "Agreement",
                 "The paper's own banks are not available, so they are drawn again from its description.",
-                tables=[self.digest()],
+                tables=[agreement],
+                digests=[agreement, self._misses()],
             ),
             Section("What the names mean", "The banks, conditions and statistics of this report.", terms=self.terms),
             *self.drawings(),

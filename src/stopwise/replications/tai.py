@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import stopwise as sw
-from stopwise.replications import terms
+from stopwise.replications import plots, terms
 from stopwise.replications.outcome import KEYS, Replication, beside, published
+from stopwise.report import Section
+from stopwise.report.pages.forecasts import TITLES, by_position, se_by_length
 from stopwise.rules import curtail_clt, se
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Section
 
 STAND_IN = "polytomous stand-in"
 TARGETS = {
@@ -97,13 +96,13 @@ def _keyed(table: pl.DataFrame, statistics: dict[str, str], condition: pl.Expr, 
 
 def _cells(results: dict[str, pl.DataFrame]) -> pl.DataFrame:
     at_twenty = results["conditions"].filter(max_items=20)
-    by_position = pl.format("{}, theta {}, item {}", pl.col("method").str.to_lowercase(), "theta", "position")
+    at_position = pl.format("{}, theta {}, item {}", pl.col("method").str.to_lowercase(), "theta", "position")
     names = {"projection": "method", "k": "position", "mb": "bias"}
     reductions = dict.fromkeys(["length_reduction_pct", "curtailed_pct"], "Tables 11, 12 and F1 to F3")
     base_rates = at_twenty.filter(method="mi", position=5).with_columns(base_rate_pct=100 * pl.col("base_rate"))
     parts = [
         *(
-            (published(name).rename(names, strict=False), at_twenty, _TABLES, by_position)
+            (published(name).rename(names, strict=False), at_twenty, _TABLES, at_position)
             for name in ("tai-2025-tables6-9", "tai-2025-table10")
         ),
         (
@@ -132,52 +131,43 @@ def run(seeds: Sequence[int], examinees: int, running: dict[str, Any]) -> Replic
     return Replication("tai-2025", cells, results, seeds, _METHOD.format(examinees), sections, terms.TAI)
 
 
-def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list["Section"]:
-    from stopwise.replications import plots
-    from stopwise.report import forecast_plots
-    from stopwise.report.document import Section
-
+def _sections(results: dict[str, pl.DataFrame], cells: pl.DataFrame, seed: int) -> list[Section]:
     keys = ["bank", "max_items", "method", "theta", "position"]
-    conditions = results["conditions"].group_by(keys).agg(pl.col(*forecast_plots.MEASURES).mean()).sort(keys)
+    conditions = results["conditions"].group_by(keys).agg(pl.col(*TITLES).mean()).sort(keys)
     final_se = results["final_se"].filter(draw=seed)
     sections = [
         Section(
             "Published against replicated",
             "Each published cell against the mean of the draws. A bar is their range.",
             "agreement",
-            partial(plots.agreement, cells, STAND_IN),
+            [partial(plots.agreement, cells, STAND_IN)],
         ),
         Section(
             "Figure 1: bank information",
             "The first draw.",
             "figure_1",
-            lambda: plots.information({name: draw_bank(name, seed) for name in TARGETS}, -6, 4),
+            [partial(plots.information, partial(draw_bank, seed=seed), TARGETS, -6)],
         ),
         Section(
             "Figures E1 to E3: the final SE",
             "The median and middle 80% in the first draw; the line is the 20-item target.",
             "final_se",
-            partial(
-                forecast_plots.se_by_length,
-                {name: (final_se.filter(bank=name), targets[20]) for name, targets in TARGETS.items()},
-            ),
+            [partial(se_by_length, {name: (final_se.filter(bank=name), TARGETS[name][20]) for name in TARGETS})],
         ),
     ]
-    for number, (measure, title) in enumerate(list(forecast_plots.MEASURES.items())[:5], start=3):
+    for number, (measure, title) in enumerate(list(TITLES.items())[:5], start=3):
         rows = {
-            f"{name.split()[-1]}, {length}": conditions.filter(bank=name, max_items=length)
+            f"{name.split()[-1]}, {length}: ": conditions.filter(bank=name, max_items=length)
             for name, targets in TARGETS.items()
             for length in targets
         }
-        text = (
-            "The mean over the draws, a row for each bank and longest test. The middle thetas are those of Appendix G."
-        )
+        text = "The mean over the draws, for each bank and longest test. The middle thetas are those of Appendix G."
         sections.append(
             Section(
                 f"Figure {number} and Appendix E: {title[0].lower()}{title[1:]}",
                 text,
                 measure,
-                partial(plots.page_of_forecasts, rows, measure),
+                [partial(by_position, rows, measure)],
             )
         )
     return sections

@@ -1,6 +1,6 @@
 """What the papers' names for their banks, conditions and statistics mean. N stands for a number."""
 
-from stopwise.report import forecast_terms
+from stopwise.report.pages import forecasts
 
 BABCOCK_WEISS = {
     "bank 1": "500 items, with difficulties spread evenly from -4 to 4.",
@@ -31,11 +31,11 @@ TAI = {
     "high": "The high-information bank: 200 right-or-wrong items with slopes around 1.25.",
     "low": "The low-information bank: 200 right-or-wrong items with slopes around 0.8.",
     "polytomous stand-in": "100 made-up graded items, in place of the paper's real bank, which is not public.",
-    **forecast_terms.METHODS,
+    **forecasts.METHODS,
     "theta N": "Examinees whose true theta is N.",
     "item N": "The forecast made after N answers, in a test of at most 20 items.",
     "N items": "A test of at most N items.",
-    **forecast_terms.MEASURES,
+    **forecasts.MEASURES,
     "length_reduction_pct": "The items that curtailment saves, as a percentage of the longest test.",
     "curtailed_pct": "The percentage of tests that curtailment ends.",
     "base_rate_pct": "The percentage of examinees who miss the target SE after 20 items.",

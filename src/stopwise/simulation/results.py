@@ -1,25 +1,43 @@
-"""A comparison's tables."""
+"""A comparison as plain data: long tables by rule, trait, group and band, and the released frames as views of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from stopwise._kernels import Floats
 from stopwise.errors import DesignError
-from stopwise.simulation import subgroups
+from stopwise.rules.monitor import Stopping
 from stopwise.simulation.cohorts import Cohort, Recorded
 from stopwise.simulation.exposure.counts import cut_points
 from stopwise.simulation.exposure.fitting import forced_items
 from stopwise.simulation.metrics.columns import metrics_of, of_each_trait
 from stopwise.simulation.metrics.moments import mean_and_error
+from stopwise.simulation.metrics.screening import CELLS, rates
 from stopwise.simulation.metrics.tally import GAPS
 from stopwise.simulation.run import Arm
 from stopwise.simulation.sample import Sample
 from stopwise.simulation.workers import Sums
+
+_EVERYONE = pl.col("by").is_null()
+
+
+class Part(NamedTuple):
+    """One rule's results on one trait. Its `sums` are by band, and those `by_group` by subgroup, for each `by`."""
+
+    rule: str
+    trait: str
+    arm: Arm
+    stopping: Stopping
+    sums: Sums
+    by_group: dict[str, Sums]
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return {"rule": self.rule, "trait": self.trait}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,43 +61,58 @@ class Results:
     def rules(self) -> list[str]:
         return [str(arm.stopping.rule) for arm in self.arms]
 
-    def _stacked(self, columns_of: Callable[[Arm, Sums], Mapping[str, Any] | None]) -> pl.DataFrame:
-        parts = zip(self.rules, map(columns_of, self.arms, self.sums), strict=True)
-        frames = [
-            pl.DataFrame(dict(columns), nan_to_null=True).select(pl.lit(rule).alias("rule"), pl.all())
-            for rule, columns in parts
-            if columns
-        ]
-        return pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"rule": pl.String})
-
-    def _metrics(self, parts: list[tuple[dict[str, str], Sums]]) -> pl.DataFrame:
-        """For each of the labelled sums, a row per band of theta and then an overall one, whose theta is null."""
-        bands, frames = np.append(self.cohort.bands, np.nan), []
-        for labels, sums in parts:
-            columns: dict[str, Any] = {**labels, "theta": bands, **metrics_of(sums)}
-            frames.append(pl.DataFrame(columns, nan_to_null=True))
-        return pl.concat(frames, how="diagonal").cast({"examinees": pl.Int64})
-
-    @cached_property
-    def _of_each_trait(self) -> list[tuple[dict[str, str], Sums]]:
-        return [
-            ({"rule": rule, "trait": name}, own)
-            for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True)
-            for name, own in zip(arm.plan.trait_names, of_each_trait(sums), strict=True)
-        ]
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """Those that were measured."""
+        return self.arms[0].plan.trait_names
 
     @property
     def several_traits(self) -> bool:
         """Whether the bank has several."""
         return self.arms[0].plan.measured is not None
 
-    @cached_property
-    def _by_rule(self) -> pl.DataFrame:
-        return self._metrics([({"rule": rule}, sums) for rule, sums in zip(self.rules, self.sums, strict=True)])
+    @property
+    def recorded(self) -> bool:
+        """Whether the examinees are real people."""
+        return isinstance(self.cohort, Recorded)
+
+    def rules_with(self, kind: type) -> list[str]:
+        rules = (arm.stopping.rule for arm in self.arms)
+        return [str(rule) for rule in rules if any(isinstance(part, kind) for part in rule.walk())]
 
     @cached_property
-    def _by_rule_and_trait(self) -> pl.DataFrame:
-        return self._metrics(self._of_each_trait)
+    def parts(self) -> list[Part]:
+        parts = []
+        for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True):
+            ways = {by: of_each_trait(sums["by_subgroup"][way]) for way, by in enumerate(self.sample.subgroups)}
+            for place, own in enumerate(of_each_trait(sums)):
+                by_group = {by: each[place] for by, each in ways.items()}
+                parts.append(Part(rule, self.traits[place], arm, arm.stopping.of_each_trait[place], own, by_group))
+        return parts
+
+    def _as_shown(self, table: pl.DataFrame) -> pl.DataFrame:
+        return self.arms[0].plan.bank.as_shown(table)
+
+    def _by_rule(self, columns_of: Callable[[Arm, Sums], Mapping[str, Any] | None]) -> pl.DataFrame:
+        found = zip(self.rules, map(columns_of, self.arms, self.sums), strict=True)
+        return _stacked({"rule": rule, **columns} for rule, columns in found if columns)
+
+    def _groups(self, by: str | None) -> dict[str, Any]:
+        names = self.sample.subgroups[by] if by else [None]
+        return {"by": pl.Series([by] * len(names), dtype=pl.String), "group": pl.Series(names, dtype=pl.String)}
+
+    @cached_property
+    def metrics(self) -> pl.DataFrame:
+        """Every metric by `rule`, `trait`, subgroup (`by` and `group`) and band of `theta`. A null stands for all."""
+
+        def rows(part: Part) -> Iterator[dict[str, Any]]:
+            yield part.labels | {"theta": np.append(self.cohort.bands, np.nan)} | metrics_of(part.sums)
+            for by, sums in part.by_group.items():
+                yield part.labels | self._groups(by) | {name: each[:-1] for name, each in metrics_of(sums).items()}
+
+        keys = pl.DataFrame(schema=dict.fromkeys(["rule", "trait", "by", "group"], pl.String))
+        table = pl.concat([keys, _stacked(each for part in self.parts for each in rows(part))], how="diagonal")
+        return _with_examinees(table.cast({"examinees": pl.Int64}))
 
     @cached_property
     def summary(self) -> pl.DataFrame:
@@ -87,7 +120,10 @@ class Results:
 
         With several traits, the length is that of the whole test and the others are averaged over the measured traits.
         """
-        return _overall(self._by_rule).with_columns(
+        table = self._by_rule(lambda _, sums: {name: each[-1:] for name, each in metrics_of(sums).items()})
+        return table.select(
+            pl.exclude("examinees"),
+            pl.col("examinees").cast(pl.Int64),
             min_items=pl.Series([arm.stopping.min_items for arm in self.arms]),
             max_items=pl.Series([arm.max_items for arm in self.arms]),
         )
@@ -95,51 +131,69 @@ class Results:
     @cached_property
     def by_trait(self) -> pl.DataFrame:
         """A row per rule and measured trait. The length counts that trait's items."""
-        return _overall(self._by_rule_and_trait)
+        table = self.metrics.filter(_EVERYONE, pl.col("theta").is_null())
+        return table.select(pl.exclude("by", "group", "theta", "examinees"), "examinees")
 
     @cached_property
     def by_theta(self) -> pl.DataFrame:
         """The same by band of true theta or, for recorded answers, of the full-bank score; and by trait, if several."""
-        table = self._by_rule_and_trait if self.several_traits else self._by_rule
-        if isinstance(self.cohort, Recorded):
+        table = self._as_shown(self.metrics.drop_nulls("theta").drop("by", "group"))
+        if self.recorded:
             # Both rest on how far people's scores spread, which within a band is hardly at all.
             table = table.with_columns(pl.col("^(reliability|correlation_full_bank)(_error)?$") * None)
-        return table.filter(pl.col("theta").is_not_null() & (pl.col("examinees") > 0))
+        return table
 
     @cached_property
     def by_group(self) -> pl.DataFrame:
         """The summary for each subgroup of `by`: a row per rule, way of dividing (`by`), `group` and any trait."""
         if not self.sample.subgroups:
             raise DesignError("There are no subgroups: pass by, with responses.")
-        return subgroups.metrics_by_group(self.arms, self.sums, self.sample)
+        table = self.metrics.filter(~_EVERYONE).drop("theta")
+        return self._as_shown(pl.concat(table.partition_by("rule", "by")))
+
+    @cached_property
+    def confusion(self) -> pl.DataFrame:
+        """Decisions against cases, and their rates, by `rule`, `trait`, `cut` and subgroup (`by` and `group`)."""
+
+        def rows(part: Part) -> Iterator[dict[str, Any]]:
+            cases, usual = "below" if part.arm.cases_below else "above", "full bank" if self.recorded else "true theta"
+            about = {"cases": cases, "against": self.sample.criteria.get(part.trait, usual)}
+            for index, cut in enumerate(part.stopping.cuts):
+                counts = {None: part.sums["confusion"].sum(axis=0, keepdims=True)}
+                for by, own in (counts | {by: sums["confusion"] for by, sums in part.by_group.items()}).items():
+                    cells = {"examinees": own[:, index].sum(axis=1), **dict(zip(CELLS, own[:, index].T, strict=True))}
+                    yield part.labels | {"cut": float(cut)} | about | self._groups(by) | cells | rates(own[:, index])
+
+        table = _stacked(each for part in self.parts for each in rows(part))
+        return table.filter(_EVERYONE | (pl.col("examinees") > 0)) if table.height else table
 
     @cached_property
     def screening(self) -> pl.DataFrame:
         """For each rule and cut, the four counts and the rates with 95% intervals; overall, and then by subgroup."""
-        usual = "full bank" if isinstance(self.cohort, Recorded) else "true theta"
-        return subgroups.screening_table(self.arms, self.sums, self.sample, usual)
+        return self._as_shown(self.confusion).drop(() if self.sample.subgroups else ("by", "group"), strict=False)
 
     @cached_property
     def by_gap(self) -> pl.DataFrame:
         """Each trait's bias by how far it lies above the mean of the person's other traits."""
-        frames = []
-        for labels, sums in self._of_each_trait:
-            if "error_by_gap" in sums:
-                moments = sums["error_by_gap"].astype(float)
-                bias, error = mean_and_error(moments)
-                columns: dict[str, Any] = {"gap": GAPS, "examinees": moments[:, 0].astype(np.int64)}
-                frames.append(pl.DataFrame(labels | columns | {"bias": bias, "bias_error": error}))
-        return pl.concat(frames).filter(pl.col("examinees") > 0) if frames else pl.DataFrame(schema={"rule": pl.String})
+
+        def columns(moments: Floats) -> dict[str, Any]:
+            bias, error = mean_and_error(moments.astype(float))
+            return {"gap": GAPS, "examinees": moments[:, 0].astype(np.int64), "bias": bias, "bias_error": error}
+
+        having = (part for part in self.parts if "error_by_gap" in part.sums)
+        return _with_examinees(_stacked(part.labels | columns(part.sums["error_by_gap"]) for part in having))
 
     @cached_property
     def reasons_by_trait(self) -> pl.DataFrame:
         """What closed each of several traits or, if nothing did, ended the test."""
-        reasons = [own.reasons_within(arm.stopping) for arm in self.arms for own in arm.stopping.traits]
-        frames = [
-            pl.DataFrame({**labels, "reason": names, **self._shares(sums["reasons"])})
-            for (labels, sums), names in zip(self._of_each_trait, reasons, strict=False)
-        ]
-        return pl.concat(frames).filter(pl.col("examinees") > 0) if frames else pl.DataFrame(schema={"rule": pl.String})
+        table = _stacked(
+            part.labels
+            | {"reason": part.stopping.reasons_within(part.arm.stopping)}
+            | self._shares(part.sums["reasons"])
+            for part in self.parts
+            if part.stopping is not part.arm.stopping
+        )
+        return _with_examinees(table)
 
     def _shares(self, counts: Floats) -> dict[str, Floats]:
         share = counts / self.cohort.size
@@ -148,16 +202,16 @@ class Results:
     @cached_property
     def reasons(self) -> pl.DataFrame:
         """Why the tests ended."""
-        table = self._stacked(lambda arm, sums: {"reason": arm.stopping.reasons, **self._shares(sums["reasons"])})
-        return table.filter(pl.col("examinees") > 0)
+        table = self._by_rule(lambda arm, sums: {"reason": arm.stopping.reasons, **self._shares(sums["reasons"])})
+        return _with_examinees(table)
 
     @cached_property
     def lengths(self) -> pl.DataFrame:
         """The distribution of test length."""
-        table = self._stacked(
+        table = self._by_rule(
             lambda arm, sums: {"length": np.arange(arm.plan.max_items + 1), **self._shares(sums["lengths"].sum(axis=0))}
         )
-        return table.filter(pl.col("examinees") > 0)
+        return _with_examinees(table)
 
     @cached_property
     def exposure(self) -> pl.DataFrame:
@@ -168,7 +222,7 @@ class Results:
             rates = {"exposure": shares["share"], "exposure_error": shares["share_error"]}
             return {"item": arm.plan.bank.parameters["id"], **rates, "forced": forced_items(arm.plan)}
 
-        return self._stacked(columns)
+        return self._by_rule(columns)
 
     @cached_property
     def overlap(self) -> pl.DataFrame:
@@ -178,7 +232,18 @@ class Results:
             found = sums["exposure_by_band"][0].pooled().described(arm.plan.bank, forced_items(arm.plan))
             return {name: found[name] for name in ("max_exposure", "items_used", "overlap", "max_exposure_error")}
 
-        return self._stacked(columns)
+        return self._by_rule(columns)
+
+    @cached_property
+    def exposure_in_bands(self) -> pl.DataFrame:
+        """`overlap` by `rule`, `trait` and band."""
+        rows = []
+        for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True):
+            cuts, forced = cut_points(arm.plan), forced_items(arm.plan)
+            ends = {"low": np.array([np.nan, *cuts]), "high": np.array([*cuts, np.nan])}
+            for trait, counts in zip(self.traits, sums["exposure_by_band"].values(), strict=True):
+                rows.append({"rule": rule, "trait": trait} | ends | counts.described(arm.plan.bank, forced))
+        return _with_examinees(_stacked(rows))
 
     @cached_property
     def exposure_by_theta(self) -> pl.DataFrame:
@@ -187,19 +252,12 @@ class Results:
         A band runs from `low` up to `high`, and an open end is null. The bands are the cap's, or else five that are
         cut at -1.5, -0.5, 0.5 and 1.5. `item` has the highest exposure; forced items do not count for that.
         """
-        frames = []
-        for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True):
-            cuts, forced = cut_points(arm.plan), forced_items(arm.plan)
-            ends = {"low": np.array([np.nan, *cuts]), "high": np.array([*cuts, np.nan])}
-            for name, counts in zip(arm.plan.trait_names, sums["exposure_by_band"].values(), strict=True):
-                labels = {"rule": rule, "trait": name} if self.several_traits else {"rule": rule}
-                frames.append(pl.DataFrame(labels | ends | counts.described(arm.plan.bank, forced), nan_to_null=True))
-        return pl.concat(frames).filter(pl.col("examinees") > 0)
+        return self._as_shown(self.exposure_in_bands)
 
     @cached_property
     def compliance(self) -> pl.DataFrame:
         """The share of tests that met each row of the blueprint."""
-        return self._stacked(
+        return self._by_rule(
             lambda arm, sums: (
                 {"constraint": arm.plan.blueprint.labels, "met": sums["compliance"] / self.cohort.size}
                 if arm.plan.blueprint
@@ -217,12 +275,12 @@ class Results:
             counts = np.bincount(content.area_of_item, sums["exposure"], len(content.areas))
             return {"area": content.areas, "target": content.shares, "share": counts / counts.sum()}
 
-        return self._stacked(columns)
+        return self._by_rule(columns)
 
     @cached_property
     def pretest(self) -> pl.DataFrame:
         """How many examinees each pretest item reaches."""
-        return self._stacked(
+        return self._by_rule(
             lambda arm, sums: (
                 {"item": arm.plan.pretest.items, **self._shares(sums["pretest"])} if arm.plan.pretest else None
             )
@@ -241,20 +299,11 @@ class Results:
             return tests
         return pl.concat([tests.select("examinee"), about[tests["examinee"]], tests.drop("examinee")], how="horizontal")
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table that has rows, by name."""
-        names = ["summary", "by_theta", "reasons", "lengths", "exposure", "overlap", "exposure_by_theta"]
-        names += ["compliance", "content", "pretest"]
-        if self.several_traits:
-            names += ["by_trait", "by_gap", "reasons_by_trait"]
-        names.append("screening")
-        if self.sample.subgroups:
-            names.append("by_group")
-        if "tests" in self.sums[0]:
-            names.append("tests")
-        tables = {name: getattr(self, name) for name in names}
-        return {name: table for name, table in tables.items() if table.height}
+
+def _stacked(parts: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    frames = [pl.DataFrame(dict(columns), nan_to_null=True) for columns in parts]
+    return pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"rule": pl.String})
 
 
-def _overall(table: pl.DataFrame) -> pl.DataFrame:
-    return table.filter(pl.col("theta").is_null()).select(pl.exclude("theta", "examinees"), "examinees")
+def _with_examinees(table: pl.DataFrame) -> pl.DataFrame:
+    return table.filter(pl.col("examinees") > 0) if table.height else table

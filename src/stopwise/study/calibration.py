@@ -75,7 +75,7 @@ List `calibrate`: The table of `--items` may have these columns. Any other is an
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -106,12 +106,10 @@ from stopwise.files.output.writing import PathLike, check_table_name, real_path,
 from stopwise.files.reading import read_bank
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
-from stopwise.report import display
+from stopwise.report import Document, display
+from stopwise.report.pages.calibration import calibration_document
 from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document
 
 _MOST_FINDINGS_SHOWN = 30
 _AMPLE_PEOPLE = 500
@@ -146,6 +144,7 @@ class Calibration(Reportable):
     checks: Checks
     notes: list[str]
     sources: Sequence[object]
+    _TABLES = ("items", "findings", "counts", "population", "groups", "correlations")
 
     @property
     def finding(self) -> str:
@@ -169,21 +168,14 @@ class Calibration(Reportable):
         return lines
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        names = ("items", "findings", "counts", "population", "groups", "correlations")
-        own = {name: getattr(self, name) for name in names}
+        own = super().tables()
         return own | {name: table for name, table in vars(self.checks).items() if name not in own}
-
-    def digest(self) -> display.DisplayTable:
-        columns = [
-            name for name in self.items.columns if not STANDARD_ERROR.fullmatch(name) or name in ("a_se", "b_se")
-        ]
-        return display.of(self.items, [name for name in columns if name not in ("D", "s_x2", "s_x2_df", "p", "rmsd")])
 
     def __repr__(self) -> str:
         return "\n".join([*self.attention(), "", super().__repr__()])
 
     def _repr_html_(self) -> str:
-        return display.of(self.findings).html(self.attention()[0]) + super()._repr_html_()
+        return f"<p>{self.attention()[0]}</p>{display.of(self.findings).html()}" + super()._repr_html_()
 
     def without(self, ids: Collection[str]) -> "Calibration":
         """With those items taken out of `bank` and `items`. Nothing is estimated again."""
@@ -198,10 +190,10 @@ class Calibration(Reportable):
         with bank_guard(path, str(origin), self.sources, force).writing(path):
             write_table(path, plain_table(self.bank))
 
-    def document(self) -> "Document":
-        from stopwise.report.calibration import calibration_document
-
-        return calibration_document(self)
+    def document(self) -> Document:
+        return calibration_document(
+            self.finding, self.tables(), self.bank, self.checks, self.log_likelihood, self.notes
+        )
 
 
 def bank_guard(path: PathLike, origin: str, sources: Sequence[object], force: bool) -> Guard:

@@ -44,8 +44,8 @@ from stopwise.design.toml import BankTable, ReportTable, Strict, bank_of, read_t
 from stopwise.errors import DesignError
 from stopwise.files.output.writing import PathLike
 from stopwise.irt.bank import Bank
-from stopwise.report.methods import versions
-from stopwise.report.terms import PLAIN, Terms
+from stopwise.report.core.methods import versions
+from stopwise.report.core.terms import PLAIN, Terms
 from stopwise.rules import Rule
 from stopwise.rules.text import RuleLike, as_rule
 from stopwise.simulation.results import Results

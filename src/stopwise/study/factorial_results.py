@@ -1,17 +1,14 @@
 """The outcome of a factorial study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import polars as pl
 
-from stopwise.report import display, factorial_findings
-from stopwise.report.terms import PLAIN, Terms
+from stopwise.report import Document
+from stopwise.report.core.terms import PLAIN, Terms
+from stopwise.report.pages.factorial import factorial_document, of_factorial
 from stopwise.study.reportable import Reportable
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,6 +32,7 @@ class Factorial(Reportable):
     methods: Mapping[str, str]
     terms: Terms = PLAIN
     sources: tuple[object, ...] = ()
+    _TABLES = ("summary", "by_theta", "pooled", "pooled_by_theta")
 
     @property
     def _varied(self) -> list[str]:
@@ -42,21 +40,9 @@ class Factorial(Reportable):
 
     @property
     def finding(self) -> str:
-        return factorial_findings.of_factorial(self.pooled, self._varied, self.terms)
+        return of_factorial(self.pooled, self._varied, self.terms)
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return {name: getattr(self, name) for name in ("summary", "by_theta", "pooled", "pooled_by_theta")}
-
-    def digest(self) -> display.DisplayTable:
-        columns = [*self._varied, "rule", "mean_length", "bias", "rmse", "accuracy"]
-        digest = display.of(self.pooled, columns, errors=True, terms=self.terms)
-        if not digest.hidden_rows:
-            return digest
-        return replace(digest, preface=f"The first {len(digest.rows)} of {self.pooled.height:,} rows:")
-
-    def document(self) -> "Document":
-        from stopwise.report.factorial import factorial_document
-
+    def document(self) -> Document:
         return factorial_document(
             self.finding, self.pooled, self.pooled_by_theta, self._varied, self.methods, self.terms
         )

@@ -19,7 +19,7 @@ Table `calibration` of `forecast`: For the method `curtail`, a row per bin of it
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -27,16 +27,14 @@ from stopwise._checks import choice, number, whole
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
-from stopwise.report import display
-from stopwise.report.methods import Methods
+from stopwise.report import Document
+from stopwise.report.core.methods import Methods
+from stopwise.report.pages.forecasts import forecast_document
 from stopwise.simulation.forecasts import METHODS, Evaluation
 from stopwise.simulation.workers import Progress, workers
 from stopwise.study.compare import describe, methods_of, simulated_cohort
 from stopwise.study.lineup import DEFAULT_TARGET
 from stopwise.study.reportable import Reportable
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +54,7 @@ class ForecastEvaluation(Reportable):
     calibration: pl.DataFrame
     target: float
     methods: Methods
+    _TABLES = ("overall", "by_position", "se_distribution", "calibration")
 
     @property
     def finding(self) -> str:
@@ -69,22 +68,10 @@ class ForecastEvaluation(Reportable):
         )
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        tables = {name: getattr(self, name) for name in ("overall", "by_position", "se_distribution", "calibration")}
-        return {name: table for name, table in tables.items() if table.height}
+        return {name: table for name, table in super().tables().items() if table.height}
 
-    def digest(self) -> display.DisplayTable:
-        positions = self.overall["position"].unique().sort()
-        shown = positions[:: 1 + len(positions) // 4].to_list()
-        rates = ["fpr", "tpr", "ppv", "npv", "base_rate"]
-        table = self.overall.filter(pl.col("position").is_in(shown)).select("method", "position", *rates, "mae", "bias")
-        table = table.with_columns(pl.col(rates).map_elements("{:.1%}".format, pl.String))
-        digest = display.of(table.rename(lambda name: name.upper() if len(name) == 3 else name))
-        return replace(digest, numeric=[heading != "method" for heading in digest.headings])
-
-    def document(self) -> "Document":
-        from stopwise.report.forecasts import forecast_document
-
-        return forecast_document(self.finding, self.digest(), self.tables(), self.target, self.methods)
+    def document(self) -> Document:
+        return forecast_document(self.finding, self.tables(), self.target, self.methods)
 
 
 def evaluate_forecasts(

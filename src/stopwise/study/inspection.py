@@ -26,27 +26,25 @@ Table `suspects` of `inspect`: The items that deserve a second look.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Floats
 from stopwise.design.design import Design, as_design
 from stopwise.design.left_out import suspects_in
 from stopwise.design.planner import DEFAULT_MAX_ITEMS
 from stopwise.design.suspects import peaks_on, steepest_traits
 from stopwise.engine.measured import Measured
-from stopwise.engine.plan import Plan
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import files_in
 from stopwise.files.output.guard import Guard
 from stopwise.files.output.writing import PathLike, check_table_name, holds_table, write_table
 from stopwise.irt.bank import Bank
-from stopwise.report import display, inspection_tables
-from stopwise.report import inspection_findings as findings
-from stopwise.report.supply import Supply
-from stopwise.report.terms import terms_of
+from stopwise.report import Document
+from stopwise.report.core.supply import Supply, people_of, supplies_of
+from stopwise.report.pages.inspection import inspection_document
+from stopwise.report.pages.inspection_findings import of_inspection
 from stopwise.rules import se
 from stopwise.rules.length import ceiling_of
 from stopwise.study.compare import Study, compare
@@ -54,11 +52,6 @@ from stopwise.study.lineup import DEFAULT_TARGET
 from stopwise.study.needs import needs
 from stopwise.study.reportable import Reportable
 from stopwise.study.suspects import remark
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document
-
-_MOST_PEOPLE = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +73,7 @@ class Inspection(Reportable):
     suspects: pl.DataFrame
     study: Study
     _longest: int | None = None
+    _TABLES = ("information", "needs", "items", "suspects")
 
     @property
     def unreachable(self) -> float:
@@ -88,18 +82,8 @@ class Inspection(Reportable):
 
     @property
     def finding(self) -> str:
-        study, scale = self.study, self.study.design.reporting_scale
-        supply, people = next(iter(self._supplies.values()), None), _people(study)
-        if supply is None or study.several_traits:
-            reach = findings.of_traits(study)
-        else:
-            reach = findings.of_reach(study, supply, people[:, 0], scale)
-        needs = findings.of_needs(study, self.needs, self._longest or study.arms[0].plan.max_items, scale)
-        return " ".join(filter(None, [reach, needs, findings.of_suspects(self.suspects), remark(study)]))
-
-    @cached_property
-    def _supplies(self) -> dict[str, Supply]:
-        return _supplies(self.study.arms[0].plan)
+        found = of_inspection(self.study, self.needs, self.suspects, self._longest or self.study.arms[0].plan.max_items)
+        return f"{found} {remark(self.study)}".rstrip()
 
     @cached_property
     def needs(self) -> pl.DataFrame:
@@ -109,32 +93,13 @@ class Inspection(Reportable):
         `test_length`. If the design's tests are too short for any number to do so, that is the length which it takes.
         With several traits there are rows for each `trait`, from its own items.
         """
-        study, people, parts = self.study, _people(self.study), []
+        study, people, parts = self.study, people_of(self.study), []
         plan, scale = study.arms[0].plan, study.design.reporting_scale
-        for name, supply in self._supplies.items():
-            own = people[:, self.bank.traits.index(name)]
+        for name, supply in supplies_of(plan).items():
             length = self._longest or min(plan.max_items, supply.length if plan.measured else plan.max_items)
-            found = needs(supply, length, study.target or 0, own, self.suspects["id"].to_list(), scale)
+            found = needs(supply, length, study.target or 0, people[name], self.suspects["id"].to_list(), scale)
             parts.append(found.select(pl.lit(name).alias("trait"), pl.all()))
         return self.bank.as_shown(pl.concat(parts))
-
-    def digest(self) -> display.DisplayTable:
-        """With several traits, a row for each: where its own items allow the target, and how joint tests fare."""
-        plan, target, terms = self.study.arms[0].plan, self.study.target or 0, terms_of(self.study)
-        if plan.measured is None:
-            return inspection_tables.of_information(self.information, terms)
-        own = self._supplies
-        ranges = {name: findings.where(supply.within_reach(target), terms.scale, "") for name, supply in own.items()}
-        table = self.study.by_trait.head(len(plan.trait_names)).select(
-            "trait",
-            pl.Series("own_items", [len(own[name].bank) if name in own else 0 for name in plan.trait_names]),
-            pl.Series("limit", np.minimum(plan.measured.most, plan.max_items)),
-            pl.Series("own_reach", [ranges.get(name, "nowhere") for name in plan.trait_names]),
-            "unreachable",
-            "mean_length",
-            "mean_se",
-        )
-        return display.of(table, terms=terms)
 
     @property
     def first_item(self) -> str:
@@ -147,28 +112,12 @@ class Inspection(Reportable):
             if value is not None and (value or name not in slopes)
         )
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return {"information": self.information, "needs": self.needs, "items": self.items, "suspects": self.suspects}
-
-    def suspects_digest(self) -> display.DisplayTable:
-        groups = self.suspects.drop("id").columns
-        kinds = self.suspects.group_by(groups, maintain_order=True).agg(
-            items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
-        )
-        return display.of(kinds)
-
-    def needs_digest(self) -> display.DisplayTable:
-        return inspection_tables.of_needs(self.needs, terms_of(self.study))
-
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
         BankTarget(path, self.bank, self._inputs(), force).write()
 
-    def document(self) -> "Document":
-        from stopwise.report.inspection import inspection_document
-
-        digests = self.digest(), self.needs_digest(), self.suspects_digest()
-        return inspection_document(self.finding, self.study, self.study.methods, self.tables(), *digests)
+    def document(self) -> Document:
+        return inspection_document(self.finding, self.study, self.tables())
 
 
 class BankTarget:
@@ -212,7 +161,7 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     bank, plan = design.bank, study.arms[0].plan
     low, high = plan.estimator.theta_range
     suspects = suspects_in(bank, design.settings)
-    tables = {name: _information(supply, plan.estimator.start) for name, supply in _supplies(plan).items()}
+    tables = {name: _information(supply, plan.estimator.start) for name, supply in supplies_of(plan).items()}
     information = pl.concat(table.select(pl.lit(name).alias("trait"), pl.all()) for name, table in tables.items())
     items = _stated_parameters(bank).with_columns(_peaks_by_trait(plan.traits, low, high))
     items = items.select("id", "trait", pl.exclude("id", "trait"))
@@ -224,22 +173,6 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     rises = grows and not plan.measured and not ceiling_of(design.stop)
     longest = max(design.max_items, DEFAULT_MAX_ITEMS) if rises else None
     return Inspection(bank, bank.as_shown(information), bank.as_shown(items), bank.as_shown(suspects), study, longest)
-
-
-def _supplies(plan: Plan) -> dict[str, Supply]:
-    """For each measured trait that has items of its own."""
-    pretest = plan.pretest.items if plan.pretest else ()
-    return {
-        name: Supply.of(plan.for_trait(place), min(most, plan.max_items), pretest)
-        for place, (name, most) in enumerate(zip(plan.trait_names, plan.traits.most, strict=True))
-        if most
-    }
-
-
-def _people(study: Study) -> Floats:
-    """A column of thetas for each of the bank's traits."""
-    thetas = study.cohort.group(0, min(study.cohort.size, _MOST_PEOPLE)).reference
-    return thetas.reshape(len(thetas), -1)
 
 
 def _information(supply: Supply, start: float) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from stopwise._kernels import Floats
 from stopwise.design.suspects import peaks
 from stopwise.irt.bank import Bank
-from stopwise.report.supply import Supply
+from stopwise.report.core.supply import Supply
 from stopwise.scale import THETA, Scale
 
 _TAIL, _GOOD = 0.01, 0.75

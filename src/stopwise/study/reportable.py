@@ -1,7 +1,8 @@
 """What every kind of result can do: tables, figures, a report, and a display in notebooks."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 
@@ -9,14 +10,12 @@ from stopwise.design.design import Design
 from stopwise.design.sources import files_of_bank
 from stopwise.files.output.guard import Guard
 from stopwise.files.output.writing import PathLike, table_paths, write_tables, write_text
-from stopwise.report import display
-from stopwise.report.methods import Methods
+from stopwise.report import Document
+from stopwise.report.core.methods import Methods
 from stopwise.simulation.cohorts import Recorded
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from stopwise.report.document import Document
 
 
 class Reportable:
@@ -26,6 +25,8 @@ class Reportable:
     that replaces one of the result's inputs or a database.
     """
 
+    _TABLES: ClassVar[Sequence[str]] = ()
+
     @property
     def finding(self) -> str:
         """What the result shows, in plain words."""
@@ -33,9 +34,9 @@ class Reportable:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table by name, the main one first."""
-        raise NotImplementedError
+        return {name: getattr(self, name) for name in self._TABLES}
 
-    def document(self) -> "Document":
+    def document(self) -> Document:
         raise NotImplementedError
 
     def report(self, path: PathLike, *, force: bool = False) -> None:
@@ -45,7 +46,8 @@ class Reportable:
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's figures by name, as Matplotlib objects."""
-        return self.document().figures()
+        document = self.document()
+        return {name: document.figure(name) for name in document.drawings}
 
     def figure(self, name: str) -> "Figure":
         """One of the report's figures."""
@@ -79,12 +81,15 @@ class Reportable:
             elif isinstance(part, Methods):
                 yield from files_of_bank(part.bank)
 
-    def digest(self) -> display.DisplayTable:
-        """The main table, cut down and formatted for reading."""
-        return display.of(next(iter(self.tables().values())))
+    @classmethod
+    def _always_written(cls) -> tuple[Sequence[str], Sequence[str]]:
+        """The tables and figures that are sure to be there, so that a command can refuse a folder before it runs."""
+        return cls._TABLES, ()
 
     def __repr__(self) -> str:
-        return f"{self.digest().text()}\n\n{self.finding}"
+        parts = self.document().printed(self.finding)
+        return "\n\n".join(part if isinstance(part, str) else part.text() for part in parts)
 
     def _repr_html_(self) -> str:
-        return self.digest().html(self.finding)
+        parts = self.document().printed(self.finding)
+        return "".join(f"<p>{escape(part)}</p>" if isinstance(part, str) else part.html() for part in parts)

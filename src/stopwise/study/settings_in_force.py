@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from stopwise.design.design import Design
 from stopwise.design.planner import cases_below
 from stopwise.engine.constraints.exposure import ExposureCap
-from stopwise.report.methods import Methods
-from stopwise.report.terms import Terms
+from stopwise.report.core.methods import Methods
+from stopwise.report.core.terms import Terms
 from stopwise.simulation.cohorts import Cohort
 from stopwise.simulation.run import Arm
 from stopwise.simulation.sample import Sample

@@ -1,26 +1,14 @@
 """Whether a study's results rest on items that `inspect` suspects."""
 
-from typing import Protocol
-
 import numpy as np
 import polars as pl
 
-from stopwise.design.design import Design
 from stopwise.design.left_out import SUSPECTS, left_out_of, suspects_in
-from stopwise.simulation.workers import Sums
+from stopwise.report import Comparison
 from stopwise.spelling import spelled
 
 
-class Study(Protocol):
-    """What is needed of `compare`'s outcome, whose module imports this one."""
-
-    @property
-    def design(self) -> Design: ...
-    @property
-    def sums(self) -> list[Sums]: ...
-
-
-def remark(study: Study) -> str:
+def remark(study: Comparison) -> str:
     """Two sentences if more than half of the items given, over all rules, are suspect; otherwise nothing."""
     bank = study.design.bank
     found = suspects_in(bank, study.design.settings)

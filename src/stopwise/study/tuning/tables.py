@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from stopwise.report.tuning_tables import Outcome
+from stopwise.report.pages.tuning_tables import Outcome
 from stopwise.simulation.demands import CLEAR, Demand
 from stopwise.study.tuning.confirming import Trial, winner
 from stopwise.study.tuning.families import Candidate

@@ -21,7 +21,7 @@ Table `frontier` of `tune`: The same for the designs that no shorter one beat on
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,10 +31,9 @@ from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
-from stopwise.report import display, exposure
-from stopwise.report.terms import terms_of
-from stopwise.report.tuning_findings import about_settings, of_tuning
-from stopwise.report.tuning_tables import of_checks, of_designs, of_traits, without_rule_column
+from stopwise.report import Document
+from stopwise.report.pages.tuning import tuning_document
+from stopwise.report.pages.tuning_findings import about_settings, of_tuning
 from stopwise.simulation.demands import CLEAR, Demand, false_fails_per_false_pass, stated_demands
 from stopwise.simulation.population import Uniform
 from stopwise.simulation.workers import Progress, workers
@@ -49,9 +48,6 @@ from stopwise.study.tuning.judging import MOST_FRESH_PER_EXAMINEE, Judge, Tried
 from stopwise.study.tuning.measuring import Batch, Measurer
 from stopwise.study.tuning.preparing import for_these_people, true_variances, without_rule
 from stopwise.study.tuning.tables import checks_of, tables_of
-
-if TYPE_CHECKING:
-    from stopwise.report.document import Document
 
 _FEWEST_POINTS, _MOST_POINTS, _WIDEST_GAP = 5, 25, 0.5
 _USUAL_ERROR = 0.35
@@ -85,38 +81,26 @@ class Tuning(Reportable):
     measure: Demand
     notes: tuple[str, ...] = ()
     sources: tuple[object, ...] = ()
+    _TABLES = ("checks", "shortlist", "frontier", "candidates")
 
     @property
     def finding(self) -> str:
         study = self.confirmation
         summary, size = study.summary.row(0, named=True), len(study.design.bank)
-        found = of_tuning(summary, self.checks, self.demands, self.shortlist, size, terms_of(study))
+        found = of_tuning(summary, self.checks, self.demands, self.shortlist, size, study.terms)
         return " ".join([found, *self.notes, suspects.remark(study)]).rstrip()
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        own = {name: getattr(self, name) for name in ("checks", "shortlist", "frontier", "candidates")}
-        return own | self.confirmation.tables()
+        return super().tables() | self.confirmation.tables()
 
-    def digest(self) -> display.DisplayTable:
-        return of_checks(self.checks, self.demands, terms_of(self.confirmation))
+    def document(self) -> Document:
+        chosen = self.design is not None
+        return tuning_document(self.finding, self.confirmation, super().tables(), self.demands, self.measure, chosen)
 
-    def design_digests(self) -> list[display.DisplayTable]:
-        """The designs that were tried on fresh examinees, and apart from them some others of the search."""
-        return of_designs(self.shortlist, self.demands, self.confirmation)
-
-    def trait_digests(self) -> list[display.DisplayTable]:
-        """Each trait's figures on the fresh examinees, if the bank has several."""
-        return of_traits(self.confirmation, self.demands)
-
-    def exposure_digests(self) -> list[display.DisplayTable]:
-        """Exposure among the fresh examinees, if the design controls it."""
-        return [without_rule_column(table) for table in exposure.digests(self.confirmation)]
-
-    def document(self) -> "Document":
-        from stopwise.report.tuning import tuning_document
-
-        study, chosen = self.confirmation, self.design is not None
-        return tuning_document(self.finding, study, study.methods, self.tables(), self.demands, self.measure, chosen)
+    @classmethod
+    def _always_written(cls) -> tuple[Sequence[str], Sequence[str]]:
+        tables, figures = Study._always_written()
+        return [*cls._TABLES, *tables], ["search", *(name for name in figures if name != "frontier")]
 
 
 def tune(

@@ -1,0 +1,1 @@
+"""What all reports are made of: sections, tables, figures and words."""

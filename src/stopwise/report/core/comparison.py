@@ -1,0 +1,92 @@
+"""A study as its sections see it: the results, and the few ways in which all of them cut those down for a reader."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import polars as pl
+
+from stopwise.design.design import Design
+from stopwise.report.core.display import DisplayTable, of
+from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, looks_of
+from stopwise.report.core.methods import Methods
+from stopwise.report.core.terms import OF_ONE_TRAIT, OF_SEVERAL_TRAITS, Terms, Wording
+from stopwise.rules.several_traits import Separately
+from stopwise.simulation.results import Results
+
+_MOST_PANELS = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Results):
+    design: Design
+    methods: Methods
+
+    @property
+    def short_forms(self) -> pl.DataFrame:
+        raise NotImplementedError
+
+    @property
+    def sum_scores(self) -> pl.DataFrame:
+        raise NotImplementedError
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(self.design.reporting_scale, tuple(self.design.settings.sides))
+
+    @property
+    def wording(self) -> Wording:
+        return OF_SEVERAL_TRAITS if len(self.traits) > 1 else OF_ONE_TRAIT
+
+    @property
+    def reference(self) -> str:
+        """By what people are placed. Real people have no true theta."""
+        return f"{'full-bank' if self.recorded else 'true'} {self.terms.score}"
+
+    @cached_property
+    def forms(self) -> list[str]:
+        """The rules that are short forms."""
+        return [rule for rule, arm in zip(self.rules, self.arms, strict=True) if arm.plan.fixed_form]
+
+    @cached_property
+    def leading_rule(self) -> str:
+        """The one that stands for all where there is room for only one: the first that tests the traits jointly."""
+        joint = (str(arm.stopping.rule) for arm in self.arms if not isinstance(arm.stopping.rule, Separately))
+        return next((rule for rule in joint if rule not in self.forms), self.rules[0])
+
+    @cached_property
+    def looks(self) -> Looks:
+        """The colour and marker of each rule that figures name."""
+        return looks_of(self.without_twins(self.summary)["rule"][:MOST_DRAWN].to_list())
+
+    def without_twins(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Each rule once, without the fixed lengths that a line-up adds as a yardstick."""
+        return table.filter(~pl.col("rule").is_in(list(self.twins.values()))).unique(maintain_order=True)
+
+    def by_subgroup(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Without twins, with everyone's rows first and then each subgroup's together."""
+        table = self.without_twins(table).with_row_index()
+        table = table.sort(pl.col("index").min().over("by", "group"), "index")
+        return table.with_columns(group=pl.when(pl.col("by").is_not_null()).then(pl.col("group").fill_null("(blank)")))
+
+    def display(
+        self, table: pl.DataFrame, columns: Sequence[str], errors: bool = False, title: str = ""
+    ) -> DisplayTable:
+        """Those columns for a reader, on the reporting scale, after the ones that say whose row it is."""
+        shown = of(self._as_shown(table), ["group", "rule", "trait", *columns], errors, table.height, self.terms)
+        return replace(shown, title=title)
+
+    def cut_short(self, shown: DisplayTable, most_rows: int = 24) -> DisplayTable:
+        """All rules if they fit, and otherwise the leading one and the short forms."""
+        main = [row for row in shown.rows if row[shown.headings.index("rule")] in (self.leading_rule, *self.forms)]
+        rows = main[: max(most_rows, 24)] if main and len(shown.rows) > most_rows else shown.rows
+        return replace(shown, rows=rows, hidden_rows=len(shown.rows) - len(rows))
+
+    def for_each_trait(self, titles: Sequence[str]) -> dict[str, tuple[str, int]]:
+        """By its title, each panel's trait and place among `titles`. Many traits leave room for only the first ones."""
+        kept = list(enumerate(titles))[: max(_MOST_PANELS // len(self.traits), 1)]
+        return {title + self.wording.on(trait): (trait, place) for trait in self.traits for place, title in kept}
+
+    def in_figures(self, draw: Callable[..., Panels], *more: object, most: int = 24) -> list[Callable[[], Panels]]:
+        """`draw(study, looks, *more)`, as often as it takes for so many rules."""
+        return [partial(draw, self, looks, *more) for looks in divided(self.looks, most)]

@@ -1,0 +1,88 @@
+"""A report: a finding and then sections, for a terminal or as one HTML file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stopwise._checks import choice
+from stopwise.files.output.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
+from stopwise.report.core.display import DisplayTable
+from stopwise.report.core.figures import Panels
+from stopwise.report.core.methods import PAPERS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a report.
+
+    Attributes:
+        text: How to read it.
+        figures: Each is drawn only when it is wanted. They are known as `name`, `name_2` and so on.
+        finding: What it shows, in sentences that can be quoted.
+        digests: Tables for a terminal, which prints the finding below them. Without any, it prints nothing.
+        terms: Names and what they mean.
+        folded: Long tables by their titles, which are neither shown nor printed until the reader opens them.
+        shown: If not, its finding is there for programs, and no reader sees it.
+    """
+
+    heading: str
+    text: str = ""
+    name: str = ""
+    figures: Sequence[Callable[[], Panels]] = ()
+    tables: Sequence[DisplayTable] = ()
+    finding: str = ""
+    digests: Sequence[DisplayTable] = ()
+    terms: Mapping[str, str] = field(default_factory=dict)
+    folded: Mapping[str, DisplayTable] = field(default_factory=dict)
+    shown: bool = True
+
+    @property
+    def drawings(self) -> dict[str, Callable[[], Panels]]:
+        return {f"{self.name}_{number}".removesuffix("_1"): draw for number, draw in enumerate(self.figures, start=1)}
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    finding: str
+    sections: Sequence[Section]
+    methods: Mapping[str, str]
+    citations: Sequence[str] = tuple(PAPERS.values())
+
+    def printed(self, finding: str) -> list[DisplayTable | str]:
+        """For a terminal: the tables on which the main `finding` rests, then that, and then each further finding."""
+        main = [table for section in self.sections if not section.finding for table in section.digests if table.rows]
+        further = (section for section in self.sections if section.finding and section.digests)
+        return [*main, finding, *(part for section in further for part in (*section.digests, section.finding))]
+
+    @property
+    def drawings(self) -> dict[str, Callable[[], Panels]]:
+        return {name: draw for section in self.sections for name, draw in section.drawings.items()}
+
+    def figure(self, name: str) -> "Figure":
+        from stopwise.report.core.pictures import house_style
+
+        with house_style():
+            return self.drawings[choice("figure", name, self.drawings)]().finished()
+
+    def figure_paths(self, folder: PathLike, format: str) -> list[Path]:
+        return figure_paths(folder, self.drawings, choice("format", format, FIGURE_FORMATS))
+
+    def save_figures(self, folder: PathLike, format: str) -> None:
+        from stopwise.report.core.pictures import rendered
+
+        for path in self.figure_paths(folder, format):
+            with replacing(path) as temporary:
+                temporary.write_bytes(rendered(self.figure(path.stem), path.suffix[1:]))
+
+    def html(self) -> str:
+        import jinja2
+
+        from stopwise.report.core.pictures import in_pieces
+
+        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+        return templates.get_template("report.html").render(document=self, in_pieces=in_pieces)

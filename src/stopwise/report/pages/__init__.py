@@ -1,0 +1,1 @@
+"""The headline of a comparison, and the reports of the other kinds of result."""

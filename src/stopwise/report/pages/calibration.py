@@ -1,0 +1,143 @@
+"""The report of a calibration."""
+
+import math
+
+import polars as pl
+
+from stopwise.calibration.checks import Checks
+from stopwise.irt.bank import Bank
+from stopwise.report import Document, Section, display
+from stopwise.report.core.display import DisplayTable
+from stopwise.report.pages import calibration_checks as checked
+from stopwise.report.pages import calibration_methods as methods
+from stopwise.report.pages.calibration_checks import MOST_ROWS, shown
+
+_MOST_NAMED = 8
+_TROUBLES = {
+    "fit": "Poor fit",
+    "dependence": "Too closely tied to another item",
+    "dif": "Answered differently between groups",
+    "drift": "Drifted from the bank",
+    "backwards": "Runs backwards",
+    "copy": "Repeats another item",
+    "flat": "Hardly follows the trait",
+}
+
+
+def calibration_document(
+    finding: str, tables: dict[str, pl.DataFrame], bank: Bank, checks: Checks, log_likelihood: float, notes: list[str]
+) -> Document:
+    items, findings = tables["items"], tables["findings"]
+    sections = [
+        *_attention(findings),
+        _parameters(items, finding),
+        checked.item_fit(checks, bank, items.filter(status="anchor")["id"]),
+        checked.dependence(checks),
+        checked.dimension(checks),
+        _counts(tables["counts"], findings),
+        *checked.dif(checks),
+        *checked.drift(checks, items.filter(status="freed")["id"].to_list()),
+        _people(bank, tables),
+    ]
+    grouped = tables["groups"]["group"].n_unique() > 1
+    entries = methods.entries(bank, items, checks, log_likelihood, notes, grouped)
+    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(checks, grouped))
+
+
+def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
+    """Which items need attention and why, and then whatever concerns the whole test."""
+    of_items = findings.drop_nulls("id")
+    of_test = findings.filter(pl.col("id").is_null())["why"].to_list()
+    count = of_items["id"].n_unique()
+    if not count:
+        return " ".join([*of_test, f"None of the {items.height:,} items is flagged."])
+    sentences = [f"{count:,} of {items.height:,} items {'needs' if count == 1 else 'need'} attention."]
+    for check, ids in (
+        of_items.group_by("check", maintain_order=True).agg(pl.col("id").unique(maintain_order=True)).rows()
+    ):
+        more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
+        sentences.append(f"{_TROUBLES.get(check, check.capitalize())}: {', '.join(ids[:_MOST_NAMED])}{more}.")
+    if left_out := items.filter(status="left out").height:
+        sentences.append(f"The bank leaves out {left_out:,} of them.")
+    return " ".join([*sentences, *of_test])
+
+
+def _attention(findings: pl.DataFrame) -> list[Section]:
+    by_item = findings.drop_nulls("id").group_by("id", maintain_order=True).agg(pl.col("why").str.join(" "))
+    rows = pl.concat([findings.filter(pl.col("id").is_null()).select("id", "why"), by_item])
+    if not rows.height:
+        return []
+    text = "A flagged item stays in the bank unless its row says otherwise, so decide on each before you use the bank."
+    return [
+        Section("What needs attention", text, tables=[shown(rows.with_columns(pl.col("id").fill_null("The test")))])
+    ]
+
+
+def _parameters(items: pl.DataFrame, summary: str) -> Section:
+    rows = items.to_dicts()
+    estimates = {
+        name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
+        for name in items.columns
+        if name.rstrip("0123456789") in ("a", "b", "c", "d")
+    }
+    labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
+    scalings = items["D"].drop_nulls().unique()
+    scaling = ["D"] if len(scalings) > 1 else []
+    table = shown(items.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
+    digest = display.of(items, items.drop(r"^(D|s_x2|s_x2_df|p|rmsd|(b\d+|c)_se)$").columns)
+    text = f"{summary} Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
+    return Section("Parameters", text, tables=[table.aligned(*estimates)], digests=[digest])
+
+
+def _with_error(value: float | None, error: float | None) -> str | None:
+    if value is None:
+        return None
+    return f"{value:z.2f}" if error is None else f"{value:z.2f} ({error:.2f})"
+
+
+def _counts(counts: pl.DataFrame, findings: pl.DataFrame) -> Section:
+    """A row per item and a column per option."""
+    flagged_first = counts.sort(~pl.col("id").is_in(findings["id"].drop_nulls().implode()), maintain_order=True)
+    items = flagged_first.partition_by("id", maintain_order=True)
+    rows = [[options["id"][0], *_option_cells(options)] for options in items[:MOST_ROWS]]
+    width = max(map(len, rows))
+    table = DisplayTable(
+        ["item", "options", *[""] * (width - 2)],
+        [row + [""] * (width - len(row)) for row in rows],
+        [False] * width,
+        len(items) - len(rows),
+    )
+    text = (
+        "Each option has the number of people who chose it, and their mean theta, which should rise with the option's "
+        "score. An arrow gives that score if the item is keyed or reversed. Flagged items come first."
+    )
+    return Section("Options and categories", text, tables=[table])
+
+
+def _option_cells(options: pl.DataFrame) -> list[str]:
+    in_order = options["category"].to_list() == list(range(options.height))
+    cells = []
+    for label, category, count, theta in options["option", "category", "count", "mean_theta"].rows():
+        score = "" if in_order else f" → {category}"
+        cells.append(f"{label}{score}: {count:,}" + ("" if theta is None else f" ({theta:+z.2f})"))
+    return cells
+
+
+def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:
+    population, groups, correlations = (frames[name] for name in ("population", "groups", "correlations"))
+    text = (
+        "The anchors set the scale, and these people's mean and SD are estimated on it."
+        if methods.is_anchored(frames["items"])
+        else "These people set the scale: their mean is 0 and their SD is 1. Scores compare others with them."
+    )
+    of_groups = [shown(groups)] if groups.height else []
+    text += " Each group has its own mean and SD on that scale." * len(of_groups)
+    tables, digest = [shown(bank.as_shown(population)), *of_groups], population
+    if len(names := population["trait"].to_list()) > 1:
+        # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
+        cells = [["-" if math.isnan(value) else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
+        rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
+        tables.append(DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)]))
+        text += " The correlations are those of the traits themselves, so error of measurement does not weaken them."
+        digest = population.hstack(correlations)
+    return Section("The people", text, tables=tables, digests=[display.of(digest), display.of(groups)])

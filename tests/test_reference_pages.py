@@ -11,6 +11,7 @@ from stopwise.engine.constraints.exposure import EXPOSURE_CONTROLS
 from stopwise.engine.selectors.registry import _BUILT_IN
 from stopwise.simulation.metrics.columns import METRICS
 from stopwise.simulation.misfit import MISFITS
+from tests.cli.commands import run
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
 from tools.reference import FOLDER, pages
 from tools.reference.columns import EVERYWHERE
@@ -46,6 +47,16 @@ def test_the_design_file_that_is_shown_loads(tmp_path):
     (tmp_path / "design.toml").write_text(EXAMPLE)
     design = sw.Design.load(tmp_path / "design.toml")
     assert (design.name, design.max_items, design.scale) == ("depression", 12, (50, 10))
+
+
+@pytest.mark.slow
+def test_every_column_of_the_exported_results_is_described(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sw.Design(sw.demo_bank()).save("design.toml")
+    run("links design.toml --out links.csv")
+    run("export")
+    (described,) = (section for section in tables_of("export") if section.name == "results")
+    assert set(pl.read_csv("export/results.csv").columns) == {*described.names(), *names_in("result")}
 
 
 def written_tables():

@@ -67,6 +67,8 @@ def test_inspect_tune_and_forecast(folder):
     assert (folder / "design.toml").read_text() == "mine"
     assert sw.Design.load("design-2.toml").max_items <= 10
     assert "mpwi-u" in run("forecast plain.csv --max-items 8 --examinees 200")
+    judged = json.loads(run("forecast plain.csv --method curtail --start 6 --max-items 8 --examinees 200 --json"))
+    assert {(row["method"], row["position"]) for row in judged["overall"]} == {("curtail", 6), ("curtail", 7)}
 
 
 def test_a_plugin_adds_a_rule(folder, monkeypatch):

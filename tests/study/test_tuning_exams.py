@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli.progress_log import ProgressLog
+from stopwise.cli.tuning import ProgressLog
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.pages.tuning import with_rules_broken
 from stopwise.rules.decisions import CurtailDecision, Interval, Sprt

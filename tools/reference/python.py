@@ -4,7 +4,8 @@ import dataclasses
 import inspect
 import re
 import textwrap
-from functools import cached_property, reduce
+from functools import cached_property
+from pkgutil import resolve_name
 
 import stopwise as sw
 from tools.reference.docstrings import parts
@@ -18,6 +19,7 @@ TOPICS = {
     "replicate Replication",
     "Writing rules": "rules.Trace rules.Rule rules.register rules.parse rules.load_plugin",
     "Writing selectors": "selectors.View selectors.register",
+    "Writing report sections": "report.register report.Section report.Panels",
     "Errors": "StopwiseError BankError DesignError FileError ResponseError RuleError SessionError UnsettledError "
     "Suggestion",
 }
@@ -31,7 +33,7 @@ _MEMBERS = {
     "Study": f"recommended findings {_OF_A_REPORT}",
     **dict.fromkeys(("Inspection", "Calibration", "Tuning", "ForecastEvaluation", "Factorial", "Replication"), ""),
 }
-_CONSTRUCTED = ("Design", "Delivery")
+_CONSTRUCTED = ("Design", "Delivery", "report.Section", "report.Panels")
 _READING = "The other arguments say how to [read the answers](commands.md#reading-answers)."
 _FIELDS = "[Columns](columns.md#results) describes the other fields."
 _ELSEWHERE = {
@@ -55,7 +57,7 @@ def blocks():
     for topic, paths in TOPICS.items():
         yield f"## {topic}"
         for path in paths.split():
-            yield from _entry(path, reduce(getattr, path.split("."), sw))
+            yield from _entry(path, resolve_name(f"stopwise.{path}"))
 
 
 def _entry(path, thing):
@@ -63,7 +65,8 @@ def _entry(path, thing):
     is_class = isinstance(thing, type)
     yield f"### `{thing.__name__ if is_class else path}`"
     if not is_class or path in _CONSTRUCTED:
-        call = re.sub(r"(?<!,) ", "\0", f"sw.{path}{_signature(thing)}")
+        name = f"stopwise.{path}" if "." in path else f"sw.{path}"
+        call = re.sub(r"(?<!,) ", "\0", f"{name}{_signature(thing)}")
         yield listing(textwrap.fill(call, 100, subsequent_indent="    ").replace("\0", " "))
     yield paragraphs(prose)
     is_spread = "Keyword Args" in sections

@@ -18,7 +18,7 @@ Target = Annotated[str | None, option("The standard error to reach, such as 0.3,
 Seed = Annotated[int, option("The same seed gives the same results. [default: 1]", "N", heading=EXAMINEES)]
 Threads = Annotated[int | None, option("How many to use. [default: one for each core]", "N", heading=RUNNING)]
 Plugins = Annotated[
-    list[Path] | None, option("A Python file that registers your own rules or selectors. Repeatable.", "FILE")
+    list[Path] | None, option("A Python file with your own rules, selectors or sections. Repeatable.", "FILE")
 ]
 ResponseOptions = Annotated[dict[str, Any], From(files.ResponseOptions)]
 

@@ -1,8 +1,8 @@
 """The commands for research: forecasts, replications and factorial studies."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,17 +13,20 @@ from stopwise.cli.inputs import Inputs, load_plugins
 from stopwise.cli.options import OutputOptions, Plugins, RunOptions, Seed, StudyOptions, Target, option
 
 
+@dataclass
+class ForecastOptions(StudyOptions):
+    target: Target = None
+    methods: Annotated[
+        list[str] | None, option("mi, mpwi-n, mpwi-u (the default three) or curtail. Repeatable.", "NAME", "--method")
+    ] = None
+    alpha: Annotated[float, option("The level of the forecast's test. [default: 0.05]", "SHARE")] = 0.05
+    start: Annotated[int, option("The first item after which it is judged. [default: 5]", "N")] = 5
+
+
 def forecast(
     *,
     inputs: Annotated[Inputs, Without({"responses", "reading"})],
-    target: Target = None,
-    method: Annotated[
-        list[str] | None,
-        option("mi, mpwi-n, mpwi-u (the default three) or curtail. Repeatable.", "NAME"),
-    ] = None,
-    alpha: Annotated[float, option("The level of the forecast's test. [default: 0.05]", "SHARE")] = 0.05,
-    start: Annotated[int, option("The first item after which it is judged. [default: 5]", "N")] = 5,
-    study: StudyOptions,
+    options: ForecastOptions,
     output: OutputOptions,
 ) -> None:
     """Judge the forecasts behind curtailment on a bank.
@@ -37,10 +40,7 @@ def forecast(
     with terminal.progress_bar() as progress:
         design = inputs.read()
         results = outputs.ResultOutput("forecast", output, inputs.files(design), sw.ForecastEvaluation)
-        chosen: dict[str, Any] = {"methods": method} if method else {}
-        judged = sw.evaluate_forecasts(
-            design, target, alpha=alpha, start=start, progress=progress, **chosen, **given(study)
-        )
+        judged = sw.evaluate_forecasts(design, progress=progress, **given(options))
     results.hand_over(judged, judged.methods.heading())
 
 
@@ -69,15 +69,17 @@ def replicate(
     results.hand_over(replication, [replication.study])
 
 
+@dataclass
+class FactorialOptions(RunOptions):
+    checkpoints: Annotated[Path | None, option("Where to keep finished cells. [default: by the file]", "DIR")] = None
+
+
 def factorial(
     *,
     file: Annotated[Path, typer.Argument(help="A TOML file that names the banks, rules and factors.")],
-    checkpoints: Annotated[
-        Path | None, option("Where finished cells are kept. [default: beside the file]", "DIR")
-    ] = None,
     plugin: Plugins = None,
     output: OutputOptions,
-    running: RunOptions,
+    running: FactorialOptions,
 ) -> None:
     """Cross banks, estimators, selectors and rules in one study.
 
@@ -95,10 +97,9 @@ def factorial(
     summary = outputs.TableOutput("factorial", output, inputs, "summary")
     one_file = output.out if summary.path == output.out else None
     results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, sw.Factorial)
-    options = given(running) | ({"checkpoints": checkpoints} if checkpoints else {})
     notes: list[str] = []
     with terminal.progress_bar() as progress:
-        study = sw.run_study_file(file, full=True, progress=progress, notify=notes.append, **options)
+        study = sw.run_study_file(file, full=True, progress=progress, notify=notes.append, **given(running))
     results.hand_over(study, [f"{file.name}: {study.summary.height:,} rows", *notes])
     if one_file:
         with summary.guard.writing(one_file):

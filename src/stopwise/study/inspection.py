@@ -96,7 +96,7 @@ class Inspection(Reportable):
         study, people, parts = self.study, people_of(self.study), []
         plan, scale = study.arms[0].plan, study.design.reporting_scale
         for name, supply in supplies_of(plan).items():
-            length = self._longest or min(plan.max_items, supply.length if plan.measured else plan.max_items)
+            length = self._longest or min(plan.max_items, plan.traits.most[plan.trait_names.index(name)])
             found = needs(supply, length, study.target or 0, people[name], self.suspects["id"].to_list(), scale)
             parts.append(found.select(pl.lit(name).alias("trait"), pl.all()))
         return self.bank.as_shown(pl.concat(parts))

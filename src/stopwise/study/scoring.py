@@ -140,8 +140,7 @@ def score(
     scores = bank.as_shown(pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting))))
     if sitting is None or not sitting.stopping.cuts:
         return scores
-    if recorded.cut_short is not None:
-        levels[recorded.cut_short] = NO_DECISION
+    levels[recorded.cut_short] = NO_DECISION
     scores = scores.with_columns(**_decisions(sitting.stopping, theta, levels))
     if not settings.sides:
         return scores

@@ -283,13 +283,17 @@ def metrics_of(sums: Sums) -> dict[str, Floats]:
     """Each metric by band of theta and, last, overall. One that does not apply is NaN, or else absent."""
     examinees, traits = with_total(sums["lengths"]).sum(axis=1), of_each_trait(sums)
     columns, blank = {"examinees": examinees}, np.full(len(examinees), np.nan)
+    only = traits[0] if len(traits) == 1 else {}
     for metric in _METRICS:
-        alone = traits[0] is sums or metric.finish is _length
-        people = sums.get(f"{metric.name}_per_person")
-        found = metric.finish(sums, metric.name) if alone else _over_traits(metric, traits, people)
+        if metric.finish is _length:
+            found: Estimate | None = _length(sums, metric.name)
+        elif only or metric.topic == "screening":  # Each trait has cases of its own, so screenings are not averaged.
+            found = metric.finish(only, metric.name)
+        else:
+            found = _over_traits(metric, traits, sums.get(f"{metric.name}_per_person"))
         if found or metric.topic in _OF_ANY_STUDY:
             columns[metric.name], columns[f"{metric.name}_error"] = found or (blank, blank)
-    return columns | (_screening_rates(traits[0]) if len(traits) == 1 else {})
+    return columns | _screening_rates(only)
 
 
 def per_person(traits: list[Outcomes]) -> Sums:
@@ -312,8 +316,6 @@ def _over_traits(metric: Metric, traits: list[Sums], people: NDArray[Any] | None
     counted = [each[metric.name] for each in traits if metric.name in each]
     if counted and metric.among and metric.share:
         return _pooled(counted, people)
-    if metric.topic == "screening" and len(traits) > 1:
-        return None  # Each trait has cases of its own.
     found = [estimate for each in traits if (estimate := metric.finish(each, metric.name))]
     if not found:
         return None

@@ -30,12 +30,11 @@ def without_rule(design: Design, max_items: int | None) -> Design:
 
 def true_variances(design: Design, cohort: Simulated, precise: bool) -> Floats:
     """Of the true values of each measured trait."""
-    traits, structure = design.planner.traits, design.bank.structure
     if isinstance(cohort.population, Normal):
-        variances = cohort.population.sd**2 * (np.diag(structure.covariance) if structure else np.ones(1))
+        variances = cohort.population.sd**2 * np.diag(design.bank.covariance)
     else:
         variances = np.atleast_1d(cohort.group(0, 1_000_000 if precise else 20_000).reference.var(axis=0))
-    return variances[list(traits.traits)] if traits else variances
+    return variances[list(design.planner.arm(None).plan.traits.traits)]
 
 
 def for_these_people(

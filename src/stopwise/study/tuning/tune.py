@@ -194,7 +194,7 @@ def tune(
     # Exposure is no measure of a rule's merit, and under a cap it is the same for all.
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
-        measurer = Measurer(demands, base.planner.traits.traits if base.planner.traits else (0,), variances)
+        measurer = Measurer(demands, base.planner.arm(None).plan.traits.traits, variances)
         judge = Judge(base, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
         tried, trials = searched(judge, measure, anchor, decisions if deciding else None)
     return replace(_result(tried, trials, base, demands, measure), sources=(responses,))

@@ -30,6 +30,7 @@ nav:
       - recipes/language-models.md
       - recipes/from-r.md
       - recipes/extending.md
+      - recipes/report-sections.md
   - Reference:
       - reference/commands.md
       - reference/design-file.md

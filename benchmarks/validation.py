@@ -16,7 +16,7 @@ from tests.helpers import MODELS, made_up_bank, real, take, workload
 
 SET_UPS = [("high", 0.26, 20), ("low", 0.33, 20), ("low", 0.27, 40)]
 SHARES = ("wrongly_stopped", "false_alarms", "saved_on_unreachable")
-DOCS = Path(__file__).parent.parent / "docs"
+PICTURES = Path(__file__).parent.parent / "docs" / "pictures"
 
 
 def percent(share):
@@ -48,7 +48,7 @@ def curtailment():
     print(f"\nFalse alarms on {len(alarms)} fresh banks: mean {np.mean(alarms):.1%}, highest {max(alarms):.1%}")
     design = sw.Design(workload("high_information"), min_items=5, max_items=20)
     judged = sw.evaluate_forecasts(design, 0.26, methods="curtail", examinees=10_000)
-    judged.figure("calibration").savefig(DOCS / "calibration.png", dpi=110)
+    judged.figure("calibration").savefig(PICTURES / "calibration.png", dpi=110)
     gaps = judged.calibration["observed"] - judged.calibration["forecast"]
     print(f"Largest gap in calibration: {gaps.abs().max():.3f}")
 
@@ -79,7 +79,7 @@ def head_to_head():
         )
     design, answers = depression()
     show("Depression", design, 0.3, responses=answers)
-    sw.compare().figure("curtailment").savefig(DOCS / "curtailment.png", dpi=110)
+    sw.compare().figure("curtailment").savefig(PICTURES / "curtailment.png", dpi=110)
 
 
 def operational():

@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import heading, row
-from stopwise.calibration.checks import check, drifted
-from stopwise.calibration.estimation import Likelihood, estimate
-from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.checks import check
+from stopwise.calibration.checks.drift import drifted
 from stopwise.calibration.free_items import FreeItems
+from stopwise.calibration.likelihood import Likelihood
+from stopwise.calibration.maximization import estimate
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 
@@ -62,15 +63,12 @@ def given(random, bank, full, design):
 def fitted(categories, model, bank, anchors=None):
     """`anchors` are the last of the bank's items."""
     free = len(bank) - len(anchors or ())
-    forms = FreeItems(np.array([model] * free, np.str_), bank.categories[:free], np.full(free, 0.2))
-    estimates = estimate(Likelihood(categories, forms, anchors))
-    parts = [estimates.parameters.with_columns(id=pl.Series(bank.ids[:free]))] if free else []
-    parts += [anchors.parameters] if anchors else []
-    return FittedTrait("", Bank(pl.concat(parts, how="diagonal")), categories, estimates)
+    new = FreeItems(bank.ids[:free], np.array([model] * free, np.str_), bank.categories[:free], np.full(free, 0.2))
+    return estimate(Likelihood(categories, new, anchors, Groups([""], np.zeros(len(categories), np.int64))))
 
 
 def with_errors(trait):
-    errors = trait.estimates.standard_errors.cast(pl.String)
+    errors = trait.standard_errors.cast(pl.String)
     return Bank(trait.bank.parameters, attributes=errors.with_columns(id=pl.Series(trait.bank.ids)))
 
 

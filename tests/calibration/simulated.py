@@ -5,8 +5,10 @@ import polars as pl
 from scipy.special import expit, logit
 
 import stopwise as sw
-from stopwise.calibration.estimation import Likelihood, estimate
 from stopwise.calibration.free_items import DEFAULT_GUESSING, GUESSING_SD, MODELS, WITH_COMMON_SLOPE, FreeItems
+from stopwise.calibration.likelihood import Likelihood
+from stopwise.calibration.maximization import estimate
+from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 
 
@@ -36,13 +38,15 @@ def fit(categories, models, anchors=None, groups=None):
     """The anchors' columns come last."""
     free = categories.shape[1] - len(anchors or ())
     sizes = categories[:, :free].max(axis=0).astype(np.int64) + 1
-    forms = FreeItems(np.broadcast_to(models, free), sizes, np.full(free, DEFAULT_GUESSING))
-    return estimate(Likelihood(categories, forms, anchors, groups))
+    ids = [f"New{item + 1}" for item in range(free)]
+    items = FreeItems(ids, np.broadcast_to(models, free), sizes, np.full(free, DEFAULT_GUESSING))
+    groups = np.zeros(len(categories), np.int64) if groups is None else groups
+    return estimate(Likelihood(categories, items, anchors, Groups(list(map(str, np.unique(groups))), groups)))
 
 
 def errors_in_ses(estimates, truth):
     """A row per parameter: its `kind` (a, b or c), and `z`, its distance from the truth in standard errors."""
-    found, errors = estimates.parameters.drop("model", "D"), estimates.standard_errors
+    found, errors = estimates.parameters.drop("id", "model", "D"), estimates.standard_errors
     return pl.concat(
         pl.DataFrame({"kind": name[0], "z": (found[name] - truth.parameters[name]) / errors[f"{name}_se"]}).filter(
             found[name].is_not_null()

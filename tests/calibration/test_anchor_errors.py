@@ -6,7 +6,8 @@ import pytest
 
 import stopwise as sw
 from benchmarks.calibration_checks import answer, fitted, items
-from stopwise.calibration.checks import drifted
+from stopwise.calibration.checks.drift import drifted
+from tests.calibration.simulated import answers_to, true_bank
 from tests.calibration.test_calibrate import answers, scores
 
 
@@ -14,6 +15,19 @@ def test_the_errors_of_anchors_from_a_small_sample_are_not_taken_for_drift():
     anchors = sw.calibrate(scores(people=250), model="2pl").bank
     fit = sw.calibrate(scores(people=5_000, seed=1), model="2pl", anchors=anchors)
     assert "drift" not in fit.findings["check"]
+
+
+def test_categories_of_anchors_that_nobody_used_do_not_move_the_people():
+    random = np.random.default_rng(0)
+    truth, thetas = (
+        sw.Bank(true_bank(random, "graded", 205).parameters.with_columns(pl.col("b3") + 3)),
+        random.normal(size=500),
+    )
+    cells = answers_to(random, truth, thetas).astype(float)
+    cells[:, 5:][random.random((500, 200)) > 0.05] = np.nan
+    fit = sw.calibrate(cells, items=truth.ids, anchors=truth.of_items(np.arange(5, 205)))
+    assert fit.population.row(0)[2:] == pytest.approx((thetas.mean(), thetas.std()), abs=0.1)
+    assert fit.checks.item_fit["answers"].sum() == np.isfinite(cells).sum()
 
 
 def test_anchors_with_the_wrong_d_stop_the_calibration(tmp_path):
@@ -31,6 +45,7 @@ def test_answers_that_run_against_the_anchors_stop_the_calibration():
 
 
 @pytest.mark.parametrize("size", [5, 30])
+@pytest.mark.slow
 def test_anchors_without_standard_errors_are_seldom_freed_but_a_real_drift_is(size):
     false, found = [], []
     for seed in range(10):

@@ -295,6 +295,7 @@ def test_the_command_says_what_needs_attention_first_and_guards_its_files(tmp_pa
         run(file, "--anchors", bank, "--write-bank", bank, "--force")
 
 
+@pytest.mark.slow
 def test_pretest_items_are_calibrated_from_the_database(tmp_path):
     known = pl.int_range(pl.len()) < 8
     items = pl.DataFrame({"id": IDS, "a": SLOPES, "b": LOCATIONS, "text": IDS, "options": "no|yes", "key": "B"})

@@ -6,6 +6,7 @@ from scipy.special import logit, logsumexp
 from scipy.stats import norm
 
 from stopwise.calibration.free_items import DEFAULT_GUESSING, GUESSING_SD, INTERCEPT_PRIOR, MODELS, SLOPE_PRIOR
+from stopwise.calibration.likelihood import Likelihood
 from stopwise.calibration.trait_correlations import correlations
 from stopwise.irt.bank import Bank
 from tests import oracle
@@ -38,7 +39,7 @@ def test_estimates_equal_mirts(name, model, log_likelihood):
         reference = reference.with_columns(b1_se=pl.Series(GPCM_FIRST_STEP_SES))
     ecpe = pl.read_csv(real("ecpe/ecpe_responses.csv")).to_numpy().astype(np.int8)
     estimates = fit(ecpe if name == "ecpe" else dass("D"), model)
-    parameters, errors = estimates.parameters.drop("model", "D"), estimates.standard_errors
+    parameters, errors = estimates.parameters.drop("id", "model", "D"), estimates.standard_errors
     assert estimates.log_likelihood == pytest.approx(log_likelihood, abs=0.01)
     np.testing.assert_allclose(parameters, reference[parameters.columns], atol=0.002, rtol=0)
     np.testing.assert_allclose(errors, reference[errors.columns], rtol=0.02)
@@ -73,7 +74,7 @@ class PlainLikelihood:
         self.parameters = [("a", rasch)] + [
             (name, [item])
             for item in range(len(models))
-            for name in estimates.parameters.columns[2:]
+            for name in estimates.parameters.columns[3:]
             if self.items[item][name] is not None and not (name == "a" and item in rasch)
         ]
         found = [self.items[items[0]][name] for name, items in self.parameters]
@@ -169,6 +170,17 @@ def test_a_population_far_from_its_anchors_is_found():
     assert estimates.populations[0] == pytest.approx([4, 1.5], abs=0.1)
 
 
+def test_with_anchors_the_search_reads_nothing_of_its_empty_changes_of_scale(monkeypatch):
+    def empty_over_nan(self, values):
+        return np.lib.stride_tricks.as_strided(np.full(1, np.nan), (0, *values.shape), (0, 0, 0))
+
+    random = np.random.default_rng(3)
+    anchors = true_bank(random, "2pl", 20)
+    categories = answers_to(random, anchors, random.normal(1, 1, 1000))
+    monkeypatch.setattr(Likelihood, "changes_of_scale", empty_over_nan)
+    assert fit(categories, "2pl", anchors).populations[0] == pytest.approx([1, 1], abs=0.1)
+
+
 def test_the_anchors_unit_does_not_matter():
     random = np.random.default_rng(3)
     truth, anchors, thetas = true_bank(random, "2pl", 3), true_bank(random, "2pl", 20), random.normal(size=1000)
@@ -201,16 +213,19 @@ def test_new_rasch_items_get_one_slope_of_their_own_among_other_anchors():
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_intervals_cover_the_truth(model):
     assert 0.92 <= pl.concat(covered(model, seed) for seed in range(15))["covered"].mean() <= 0.98
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_for_items_pretested_in_adaptive_tests():
     samples = (covered_in_pretests("2pl", seed, people=2000, new=20, size=60) for seed in range(12))
     assert 0.92 <= pl.concat(samples)["covered"].mean() <= 0.98
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_a_common_slope_is_found_on_a_very_long_test(seed):
     random = np.random.default_rng(seed)
     answers = answers_to(random, true_bank(random, "pcm", 300), random.normal(size=300))

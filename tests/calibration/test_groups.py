@@ -208,11 +208,49 @@ def test_among_several_traits_only_anchors_may_have_been_routed():
     high = cells[:, [0, 1, 2, 12, 13, 14]].sum(axis=1) > 3
     cells[high, 15:19] = cells[~high, 19:23] = np.nan
     settings = {"items": truth["id", "trait"], "traits": "trait", "forms": "routed"}
-    with pytest.raises(sw.ResponseError, match="one at a time"):
+    with pytest.raises(sw.ResponseError, match="who got the items on B"):
         sw.calibrate(cells, **settings)
     anchors = sw.read_bank(truth[:-1], traits="trait", correlations=np.eye(2))
     new = sw.calibrate(cells, anchors=anchors, **settings).items.row(0, named=True)
     assert all(abs(new[name] - truth[name][-1]) < 3 * new[f"{name}_se"] for name in "ab")
+
+
+def adaptive_export(assumed, people=4_000):
+    """Of tests of three traits that correlate .8. The design assumes that correlation, or none."""
+    random = np.random.default_rng(0)
+    truth = pl.concat(true_bank(random, "graded", 12, prefix).parameters for prefix in "ABC")
+    truth = truth.with_columns(trait=pl.col("id").str.head(1))
+    bank = sw.read_bank(truth, traits="trait", correlations=assumed + (1 - assumed) * np.eye(3))
+    thetas = random.multivariate_normal([0, 0, 0], 0.8 + 0.2 * np.eye(3), people)
+    design = sw.Design(bank, exposure="randomesque(5)")
+    tests = sw.compare(design, "items(12)", examinees=people, population=thetas, seed=0, keep_tests=True).tests
+    export = tests.select(id="examinee", item="items", response="responses").explode("item", "response")
+    return truth, export.drop_nulls().unique(maintain_order=True).with_columns(
+        kind=pl.lit("answer"), category="response"
+    )
+
+
+@pytest.mark.slow
+def test_an_export_whose_items_other_traits_steered_is_refused():
+    truth, export = adaptive_export(0.8)
+    with pytest.raises(sw.ResponseError, match="answers on other traits"):
+        sw.calibrate(export, items=truth["id", "trait"], traits="trait")
+
+
+@pytest.mark.slow
+def test_an_export_in_which_each_trait_steered_itself_is_unbiased():
+    truth, export = adaptive_export(0)
+    found = sw.calibrate(export, items=truth["id", "trait"], traits="trait").items.join(truth, on="id")
+    assert ((found["a"] - found["a_right"]) / found["a_se"]).mean() == pytest.approx(0, abs=1)
+
+
+def test_the_weak_may_give_up_a_test_of_several_traits():
+    random = np.random.default_rng(0)
+    thetas = random.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 2_000)
+    cells = np.hstack([answers_to(random, true_bank(random, "2pl", 5), theta) for theta in thetas.T])
+    reached = np.arange(10) < random.normal(11 + 2 * thetas[:, :1], 2)
+    items = pl.DataFrame({"id": IDS, "domain": ["pain"] * 5 + ["sleep"] * 5})
+    assert sw.calibrate(np.where(reached, cells, np.nan), items=items, traits="domain").bank.ids == IDS
 
 
 def test_each_person_and_wave_of_a_long_file_is_a_row():

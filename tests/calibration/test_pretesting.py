@@ -18,6 +18,7 @@ NEW = {"easy": (1.0, -0.3), "middling": (1.2, 0.6), "hard": (0.8, 1.3)}
 PEOPLE, MEAN, D = 800, 0.7, 1.7
 
 
+@pytest.mark.slow
 def test_pretest_items_land_on_the_banks_scale(serve, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
+from stopwise.calibration.linking import likeness
 from stopwise.files.answers.groups import Groups
 
 _SMALLEST_BLOCK, _BLOCKS_TRIED, _PEOPLE_SAMPLED = 2, 8, 3_000
@@ -57,10 +58,7 @@ def _likely_blocks(answered: Mask) -> Iterator[Mask]:
     if answered.shape[1] < _SMALLEST_BLOCK:
         return
     rows = np.random.default_rng(0).permutation(len(answered))[:_PEOPLE_SAMPLED]
-    sample = answered[rows].astype(np.float32)
-    sample -= sample.mean(axis=0)
-    sample /= np.maximum(np.linalg.norm(sample, axis=0), 1e-6)
-    together = sample.T @ sample
+    together = likeness(answered[rows].view(np.int8))
     np.fill_diagonal(together, 0)
     closest = together.max(axis=1)
     for _ in range(_BLOCKS_TRIED):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise.calibration.fitting import FEWEST_ITEMS
+from stopwise.calibration.free_items import FEWEST_ITEMS
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.instrument import NO_ITEM, Instrument

@@ -9,28 +9,42 @@ from scipy.linalg import lapack
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.likelihood import STEP, Evaluation, Likelihood, nudged
-from stopwise.calibration.marginal import posteriors
-from stopwise.calibration.maximization import search
-
-__all__ = ["Estimates", "Likelihood", "estimate"]
+from stopwise.calibration.marginal import expected_counts, posteriors
+from stopwise.irt.bank import Bank
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """The outcome of `estimate`.
+    """One trait's items and groups, where the search for the maximum ended.
 
     Attributes:
-        unsettled: For each free item, whether its parameters were still moving, or had run to their limits.
+        moving: For each row of the values, whether it had not yet settled.
     """
 
     likelihood: Likelihood
     values: Floats
     at: Evaluation
-    unsettled: Mask
+    moving: Mask
+
+    @property
+    def unsettled(self) -> Mask:
+        """For each free item, whether its parameters were still moving, or had run to their limits."""
+        excess, _ = self.likelihood.beyond_limits(self.values)
+        return np.asarray(self.moving | excess.any(axis=1))[: self.likelihood.free]
 
     @property
     def log_likelihood(self) -> float:
-        return self.at.log_likelihood
+        """Without the priors, and without the answers that stand in for unused categories."""
+        return expected_counts(self.likelihood.patterns, self.at.table)[0]
+
+    @property
+    def on_trait(self) -> str:
+        """For a message: such as " on pain", or nothing if there is only one trait."""
+        return self.likelihood.trait and f" on {self.likelihood.trait}"
+
+    @cached_property
+    def bank(self) -> Bank:
+        return self.likelihood.bank(self.values)
 
     @property
     def populations(self) -> Floats:
@@ -44,7 +58,7 @@ class Estimates:
 
     @cached_property
     def parameters(self) -> pl.DataFrame:
-        """Of the free items, in the plain layout without ids."""
+        """Of the free items, in the plain layout."""
         return self.likelihood.items.parameters(self.values[: self.likelihood.free])
 
     @cached_property
@@ -91,8 +105,7 @@ class Estimates:
         """A row of weights on `likelihood.nodes` for each person."""
         return posteriors(self.likelihood.patterns, self.at.table)
 
-
-def estimate(likelihood: Likelihood) -> Estimates:
-    values, at, moving = search(likelihood)
-    at_limit = (np.abs(values[: likelihood.free]) > likelihood.items.limits).any(axis=1)
-    return Estimates(likelihood, values, at, moving[: likelihood.free] | at_limit)
+    @cached_property
+    def thetas(self) -> Floats:
+        """Each person's EAP estimate."""
+        return self.posteriors() @ self.likelihood.nodes

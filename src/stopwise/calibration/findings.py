@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from stopwise.calibration.answers import Answers
+from stopwise.calibration.checks import FINDINGS
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
-from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.fitting import BACKWARDS, DRIFT, FEWEST_ITEMS, FLAT
-from stopwise.calibration.item_pool import Fits
+from stopwise.calibration.estimation import Estimates
+from stopwise.calibration.fitting import BACKWARDS, DRIFT, FLAT, Fits
+from stopwise.calibration.free_items import FEWEST_ITEMS
 from stopwise.irt.bank import Bank
 from stopwise.spelling import spelled
 
@@ -21,24 +22,24 @@ _MANY_BACKWARDS = 0.3
 _LEAST_SHARE_WITHIN = 0.25
 
 
-def findings_of(answers: Answers, fits: Fits, counts: pl.DataFrame, anchors: Bank | None, bank: Bank) -> pl.DataFrame:
+def findings_of(fits: Fits, counts: pl.DataFrame, bank: Bank) -> pl.DataFrame:
     """`id`, `check` and `why`, the gravest first."""
     rows = [
-        *_left_out(answers, fits, counts),
-        *(_drifted(fits, anchors, bank) if anchors else ()),
-        *_about_the_traits(answers, fits),
+        *_left_out(fits, counts),
+        *(_drifted(fits, fits.anchors, bank) if fits.anchors else ()),
+        *_about_the_traits(fits),
         *_weak_links(fits),
-        *(finding for trait in fits.traits for finding in _about_the_groups(trait)),
+        *(finding for each in fits.traits.values() for finding in _about_the_groups(each)),
         *_unused_categories(fits, counts),
-        *_odd_sizes(answers, fits),
+        *_odd_sizes(fits),
     ]
-    return pl.DataFrame(rows, dict.fromkeys(("id", "check", "why"), pl.String), orient="row")
+    return pl.DataFrame(rows, FINDINGS, orient="row")
 
 
-def _left_out(answers: Answers, fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:
-    for id in filter(fits.left_out.__contains__, fits.pool.ids):
+def _left_out(fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:
+    for id in filter(fits.left_out.__contains__, fits.pool):
         check, why = fits.left_out[id]
-        if check in (BACKWARDS, FLAT) and id in answers.instrument.keys:
+        if check in (BACKWARDS, FLAT) and id in fits.answers.instrument.keys:
             why += _about_the_key(counts.filter(id=id))
         elif check == BACKWARDS:
             why += " If it is worded the other way, reverse it; if it is scored by a key, check the key."
@@ -64,41 +65,36 @@ def _described(bank: Bank, id: str) -> str:
     return f"slope {bank.parameters['a'][int(row)]:.2f} and location {bank.location[row]:z.2f}"
 
 
-def _about_the_traits(answers: Answers, fits: Fits) -> Iterator[Finding]:
-    backwards = Counter(fits.trait_of[id] for id, (check, _) in fits.left_out.items() if check == BACKWARDS)
-    for trait in fits.traits:
-        count, kept = backwards[trait.name], trait.bank.ids
-        if not trait.estimates.likelihood.anchors and count > _MANY_BACKWARDS * (count + len(kept)):
+def _about_the_traits(fits: Fits) -> Iterator[Finding]:
+    backwards = Counter(fits.pool[id].trait for id, (check, _) in fits.left_out.items() if check == BACKWARDS)
+    for trait, estimates in fits.traits.items():
+        count, kept = backwards[trait], estimates.bank.ids
+        if not fits.anchors and count > _MANY_BACKWARDS * (count + len(kept)):
             why = (
                 f"So many items run against {kept[0]} and its like that either set may be the reversed one. Reverse "
                 "those on which a high answer means less of the trait."
             )
             yield None, "direction", why
-    attributes = answers.table.attributes
+    attributes = fits.answers.table.attributes
     column = next((name for name in attributes.columns if name.casefold() == "trait"), None)
-    if column and not fits.traits[0].name and attributes[column].drop_nulls().n_unique() > 1:
+    if column and "" in fits.traits and attributes[column].drop_nulls().n_unique() > 1:
         why = f"The items were fitted as one trait. To fit those of the column {column}, pass {spelled(traits=column)}."
         yield None, "traits", why
 
 
 def _weak_links(fits: Fits) -> Iterator[Finding]:
-    for trait in fits.traits:
-        anchors, of = trait.estimates.likelihood.anchors, f" of {trait.name}" if trait.name else ""
-        if anchors and len(anchors) < FEWEST_ITEMS:
-            yield (
-                None,
-                "few anchors",
-                f"The scale{of} rests on {' and '.join(anchors.ids)} alone, so drift cannot show.",
-            )
-    answered = [(trait.categories >= 0).any(axis=1) for trait in fits.traits]
-    for first, second in zip(*np.triu_indices(len(answered), 1), strict=True):
-        if not (answered[first] & answered[second]).any():
-            pair = f"{fits.traits[first].name} and {fits.traits[second].name}"
-            yield None, "not linked", f"Nobody answered items of both {pair}, so their correlation is unknown."
+    for estimates in fits.traits.values():
+        if (anchors := estimates.likelihood.anchors) and len(anchors) < FEWEST_ITEMS:
+            why = f"Drift cannot show{estimates.on_trait}, since the scale rests on {' and '.join(anchors.ids)} alone."
+            yield None, "few anchors", why
+    for first, second in combinations([each.likelihood for each in fits.traits.values()], 2):
+        if not (first.answered & second.answered).any():
+            why = f"Nobody answered items of both {first.trait} and {second.trait}, so their correlation is unknown."
+            yield None, "not linked", why
 
 
-def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
-    estimates, likelihood, on = trait.estimates, trait.estimates.likelihood, f" on {trait.name}" if trait.name else ""
+def _about_the_groups(estimates: Estimates) -> Iterator[Finding]:
+    likelihood, ids, on = estimates.likelihood, estimates.bank.ids, estimates.on_trait
     if likelihood.group_count == 1:
         return
     within = np.average(estimates.populations[:, 1] ** 2, weights=likelihood.people)
@@ -108,37 +104,30 @@ def _about_the_groups(trait: FittedTrait) -> Iterator[Finding]:
             f"does, the estimates are biased. Then calibrate without those groups, and with {spelled(forms='routed')}."
         )
         yield None, "groups", why
-    counts = np.array(
-        [(trait.categories[likelihood.groups == each] >= 0).sum(axis=0) for each in range(likelihood.group_count)]
-    )
-    is_anchor = np.arange(len(trait.bank)) >= likelihood.free
-    for name, own in zip(trait.groups, counts, strict=True):
-        common = np.flatnonzero((own > 0) & (is_anchor | (counts.sum(axis=0) - own >= FEWEST_ANSWERS)))
+    given = likelihood.categories >= 0
+    answers, is_anchor = given.sum(axis=0), np.arange(len(ids)) >= likelihood.free
+    for place, name in enumerate(likelihood.group_names):
+        own = given[likelihood.groups == place].sum(axis=0)
+        common = np.flatnonzero((own > 0) & (is_anchor | (answers - own >= FEWEST_ANSWERS)))
         if len(common) < FEWEST_ITEMS:
-            ids = " and ".join(trait.bank.ids[item] for item in common) or "a few answers"
-            yield (
-                None,
-                "few common items",
-                f"The place of the group {name}{on} rests on {ids} alone, so DIF cannot show.",
-            )
+            named = " and ".join(ids[item] for item in common) or "a few answers"
+            why = f"The place of the group {name}{on} rests on {named} alone, so DIF cannot show."
+            yield None, "few common items", why
 
 
 def _unused_categories(fits: Fits, counts: pl.DataFrame) -> Iterator[Finding]:
-    estimated = [id for trait in fits.traits for id in trait.bank.ids[: trait.estimates.likelihood.free]]
+    estimated = [id for each in fits.traits.values() for id in each.likelihood.items.ids]
     unused = counts.filter(pl.col("id").is_in(estimated), pl.col("count").sum().over("id", "category") == 0)
     for id, options in unused.group_by("id", maintain_order=True).agg("option").iter_rows():
         why = f"Nobody answered {' or '.join(options)}. Such an option keeps its place, as if one person had chosen it."
         yield id, "unused category", why
 
 
-def _odd_sizes(answers: Answers, fits: Fits) -> Iterator[Finding]:
+def _odd_sizes(fits: Fits) -> Iterator[Finding]:
     """Without options, an unused last category and a mistyped one show only in comparison with the other items."""
-    instrument, first = answers.instrument, answers.responses.first_category
-    sizes = {
-        id: int(instrument.categories[instrument.places[id]]) for id in answers.inferred if id not in fits.left_out
-    }
-    anchors = (place for id, place in instrument.places.items() if id not in answers.models)
-    formats = Counter([*sizes.values(), *(int(instrument.categories[place]) for place in anchors)])
+    answers, first = fits.answers, fits.answers.responses.first_category
+    sizes = {id: len(fits.pool[id].counts) for id in answers.inferred if id in fits.pool and id not in fits.left_out}
+    formats = Counter([*sizes.values(), *(fits.anchors.categories if fits.anchors else ())])
     for id, size in sizes.items():
         usual = formats.most_common(1)[0][0]
         if size != usual and formats[size] < _RARE_FORMAT * len(sizes):

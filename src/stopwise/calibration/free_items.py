@@ -4,10 +4,8 @@ A row holds the slope and then the intercepts. A graded item has the logs of the
 they stay in order, and a 3PL item ends with the logit of its asymptote. The curves come from the bank's own models.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,8 +19,8 @@ from stopwise.irt.quantities import Quantity, tabulate
 
 MODELS = {"1pl": "logistic", "2pl": "logistic", "3pl": "logistic", "graded": "graded", "gpcm": "gpcm", "pcm": "gpcm"}
 WITH_COMMON_SLOPE = ("1pl", "pcm")
-STEEPEST, FURTHEST_INTERCEPT = 10.0, 40.0
-"""Beyond these a penalty sets in. An item that gets there has no estimate."""
+FEWEST_ITEMS = 3
+"""That define a scale."""
 
 # The priors of a 3PL item: each one's mean and SD. That of the asymptote is on its logit, and centred by the caller.
 SLOPE_PRIOR, INTERCEPT_PRIOR, GUESSING_SD = (1.3, 1.5), (0.0, 5.0), 0.5
@@ -30,14 +28,6 @@ DEFAULT_GUESSING = 0.2
 _FLATTEST = 1e-5
 _LOG_RANGE = (-12, 6)
 """Of a gap between intercepts, and of the odds of guessing."""
-
-
-class Penalty(NamedTuple):
-    """Minus the log prior, with its first and second derivatives by each slot."""
-
-    total: float
-    gradient: Floats
-    curvature: Floats
 
 
 @dataclass(frozen=True)
@@ -50,6 +40,7 @@ class FreeItems:
         guessing: The centre of the prior for each 3PL item's asymptote.
     """
 
+    ids: list[str]
     models: NDArray[np.str_]
     sizes: Ints
     guessing: Floats
@@ -61,14 +52,14 @@ class FreeItems:
         return np.asarray(np.arange(counts.max(initial=2)) < counts[:, None])
 
     @cached_property
-    def _kinds(self) -> NDArray[np.str_]:
+    def _kinds(self) -> list[str]:
         """Each item's model in a bank. With two categories, every model is the logistic one."""
-        kinds = [MODELS[model] if size > 2 else "logistic" for model, size in zip(self.models, self.sizes, strict=True)]
-        return np.array(kinds, dtype=np.str_)
+        return [MODELS[model] if size > 2 else "logistic" for model, size in zip(self.models, self.sizes, strict=True)]
 
     @cached_property
     def _is(self) -> dict[str, Mask]:
-        return {"3pl": self.models == "3pl"} | {kind: self._kinds == kind for kind in MODELS.values()}
+        kinds = np.array(self._kinds, str)
+        return {"3pl": self.models == "3pl"} | {kind: kinds == kind for kind in MODELS.values()}
 
     def start(self, counts: Floats) -> Floats:
         """From a row of counts of each category, padded with zeros."""
@@ -114,62 +105,39 @@ class FreeItems:
         return columns
 
     def parameters(self, values: Floats) -> pl.DataFrame:
-        """In the plain layout, without ids."""
-        kinds = pl.Series(self._kinds.tolist(), dtype=pl.String)
-        return pl.DataFrame({"model": kinds, "D": np.ones(len(kinds)), **self.natural(values)}, nan_to_null=True)
-
-    def _packed(self, values: Floats) -> Iterator[tuple[Mask, ItemArrays]]:
-        """For each model of a bank, which items have it, and a copy of them for each of several sets of values."""
-        natural = self.natural(values)
-        for kind, model in BANK_MODELS.items():
-            if kind in self._is and (chosen := self._is[kind]).any():
-                columns = {name: each[:, chosen].ravel() for name, each in natural.items()}
-                ones = np.ones(len(columns["a"]))
-                packed = model.pack(pl.DataFrame({"D": ones, **columns}))
-                sizes = packed.categories
-                items = ItemArrays(
-                    curves=np.full(len(sizes), model.curves),
-                    values=np.ascontiguousarray(packed.values),
-                    categories=sizes,
-                    first_code=np.cumsum(sizes) - sizes,
-                    item_of_code=np.repeat(np.arange(len(sizes)), sizes),
-                    directions=ones.reshape(-1, 1),
-                )
-                yield chosen, items
+        """In the plain layout."""
+        columns = {"id": self.ids, "model": self._kinds, "D": np.ones(len(values)), **self.natural(values)}
+        return pl.DataFrame(columns, nan_to_null=True)
 
     def tables(self, values: Floats, nodes: Floats) -> Floats:
-        """For each of several sets of values, the log probabilities by code and node."""
-        tables = np.empty((len(values), self.sizes.sum(), len(nodes)))
-        for chosen, items in self._packed(values):
+        """For each of several sets of values, the log probabilities by code and node.
+
+        Every step of the search calls this, and going through a `Bank` would make a short test take half as long again.
+        """
+        natural, tables = self.natural(values), np.empty((len(values), self.sizes.sum(), len(nodes)))
+        for kind in set(self._kinds):
+            model, chosen = BANK_MODELS[kind], self._is[kind]
+            columns = {name: each[:, chosen].ravel() for name, each in natural.items()}
+            ones = np.ones_like(columns["a"])
+            packed, sizes, _, _ = model.pack(pl.DataFrame({"D": ones, **columns}))
+            items = ItemArrays(
+                np.full(len(sizes), model.curves),
+                np.ascontiguousarray(packed),
+                sizes,
+                np.cumsum(sizes) - sizes,
+                np.repeat(np.arange(len(sizes)), sizes),
+                ones.reshape(-1, 1),
+            )
             by_code = tabulate(items, Quantity.LOG_PROBABILITY, nodes).T
             tables[:, np.repeat(chosen, self.sizes)] = by_code.reshape(len(values), -1, len(nodes))
         return tables
 
-    def information(self, values: Floats, nodes: Floats) -> Floats:
-        """About theta, by node and item."""
-        information = np.empty((len(nodes), len(self.sizes)))
-        for chosen, items in self._packed(values[None]):
-            information[:, chosen] = tabulate(items, Quantity.INFORMATION, nodes)
-        return information
-
-    @cached_property
-    def _prior(self) -> tuple[Floats, Floats]:
-        """Means and precisions."""
-        mean, precision = np.zeros((2, *self.used.shape))
-        if (guessed := self._is["3pl"]).any():
-            mean[guessed, :2] = SLOPE_PRIOR[0], INTERCEPT_PRIOR[0]
-            mean[guessed, 2] = logit(self.guessing[guessed])
-            precision[guessed, :3] = np.array([SLOPE_PRIOR[1], INTERCEPT_PRIOR[1], GUESSING_SD]) ** -2.0
+    def prior(self, rows: int) -> tuple[Floats, Floats]:
+        """The mean and the precision of each slot, in that many rows, of which the items' come first."""
+        mean, precision = np.zeros((2, rows, self.used.shape[1]))
+        for item in np.flatnonzero(self._is["3pl"]):
+            mean[item, :3], sds = np.transpose(
+                [SLOPE_PRIOR, INTERCEPT_PRIOR, (logit(self.guessing[item]), GUESSING_SD)]
+            )
+            precision[item, :3] = sds**-2
         return mean, precision
-
-    @cached_property
-    def limits(self) -> Floats:
-        limits = np.full(self.used.shape, FURTHEST_INTERCEPT)
-        limits[:, 0] = STEEPEST
-        return limits
-
-    def penalty(self, values: Floats) -> Penalty:
-        mean, precision = self._prior
-        excess = values - np.clip(values, -self.limits, self.limits)
-        total = float((precision * (values - mean) ** 2 + excess**2).sum() / 2)
-        return Penalty(total, precision * (values - mean) + excess, precision + (excess != 0))

@@ -8,21 +8,25 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Floats, Ints, Mask
-from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems, Penalty
+from stopwise._kernels import Floats, Mask
+from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems
 from stopwise.calibration.marginal import LANES, Patterns, expected_counts, missing_information
+from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 from stopwise.irt.models.base import column
 from stopwise.irt.quantities import Quantity, tabulate
 
 STEP, _WIDE_STEP = 1e-6, 1e-3
 """For first and for second differences."""
-LARGEST_LOG_SD = 3.0
+_LARGEST_LOG_SD = 3.0
 _REACH, _LEAST_REACH = 6.0, 5.5
 """In SDs either side of each population's mean: what new nodes cover, and what those in use must cover."""
 _FEWEST_NODES, _MOST_NODES = 2 * LANES, 32 * LANES
+_STEEPEST, _FURTHEST_INTERCEPT = 10.0, 40.0
+"""Beyond these a penalty sets in. An item that gets there has no estimate."""
 _NARROWEST, _WALL = 0.2, 10.0
 """A small group's SD can have its maximum at 0. So below that SD, its log meets a penalty of that precision."""
 _SPARE = 1.1
@@ -39,7 +43,6 @@ class Evaluation(NamedTuple):
         scores: For those codes, the table's derivative by each slot at each node.
     """
 
-    log_likelihood: float
     objective: float
     gradient: Floats
     table: Floats
@@ -64,42 +67,62 @@ class Likelihood:
     """Answers, and what is to be estimated from them.
 
     Args:
-        categories: A row per person, with a column for each of `forms` and then for each of the `anchors`; -1 for none.
+        categories: A row per person, with a column for each of `items` and then for each of the `anchors`; -1 for none.
         anchors: Items whose parameters are known. They set the scale, and every group's mean and SD are estimated.
             Without them, all the people together have mean 0 and SD 1.
-        groups: Each person's population, counted from 0.
+        groups: Each has its own mean and SD.
+        trait: Its name, or empty if there is only one.
 
     Attributes:
         places: For each row and slot of the values, its place among the `size` parameters; -1 if it is fixed.
         own: The slots that are estimated for their row alone.
         sharing: The items whose one slope is estimated together.
-        people: How many in each group answered anything.
+        lengths: How many items each person answered.
+        people: How many in each group answered anything, with the stand-ins.
         largest: That group. Without anchors its row is fixed, and only `standardized` moves it.
     """
 
     def __init__(
-        self, categories: NDArray[np.int8], forms: FreeItems, anchors: Bank | None = None, groups: Ints | None = None
+        self, categories: NDArray[np.int8], items: FreeItems, anchors: Bank | None, groups: Groups, trait: str = ""
     ) -> None:
-        self.items, self.anchors, self.free = forms, anchors, len(forms.sizes)
-        self.groups = groups = np.zeros(len(categories), np.int64) if groups is None else groups
-        self.group_count = int(groups.max()) + 1
-        self.sizes = np.append(forms.sizes, anchors.categories if anchors else []).astype(np.int64)
-        self.patterns = Patterns.of(categories, self.sizes, groups)
-        self.longest = int(np.diff(self.patterns.starts).max()) - 1
-        self.answered: Mask = np.diff(self.patterns.starts) > 1
-        self.people = np.bincount(groups[self.answered], minlength=self.group_count)
-        self.largest = int(self.people.argmax())
+        self.categories, self.items, self.anchors, self.trait = categories, items, anchors, trait
+        self.group_names, self.groups = groups
+        self.free, self.group_count = len(items.ids), len(groups.names)
+        self.sizes = np.append(items.sizes, anchors.categories if anchors else []).astype(np.int64)
+        self.patterns = Patterns.of(categories, self.sizes, self.groups)
+        self.lengths = np.diff(self.patterns.starts) - 1
+        self.answered: Mask = self.lengths > 0
         # The codes that have parameters: the free items', and then the groups'.
-        self._codes = np.append(np.arange(forms.sizes.sum()), self.sizes.sum() + np.arange(self.group_count))
-        self._row_sizes = np.append(forms.sizes, np.ones(self.group_count, np.int64))
+        self._codes = np.append(np.arange(items.sizes.sum()), self.sizes.sum() + np.arange(self.group_count))
+        self._row_sizes = np.append(items.sizes, np.ones(self.group_count, np.int64))
         self._first_codes = np.cumsum(self._row_sizes) - self._row_sizes
+        self._add_stand_ins()
+        self.largest = int(self.people.argmax())
         self._lay_out_parameters()
         # The search starts from a population that the anchors would suit.
         self._first_mean = float(np.median(anchors.location)) if anchors else 0.0
-        self._first_sd = max(1 / float(np.median(anchors.steepness)), 1.0) if anchors else 1.0
         unit = 1 / float(np.median(anchors.steepness)) if anchors else 1.0
-        self.narrowest = _NARROWEST * unit if self.group_count > 1 else math.exp(-LARGEST_LOG_SD)
-        self.use_nodes(self._first_mean + self._first_sd * np.linspace(-_REACH, _REACH, _FEWEST_NODES))
+        self._first_sd = max(unit, 1.0)
+        self._log_narrowest = math.log(_NARROWEST * unit) if self.group_count > 1 else -_LARGEST_LOG_SD
+        self._prior = items.prior(len(self.places))
+        self._use_nodes(self._first_mean + self._first_sd * np.linspace(-_REACH, _REACH, _FEWEST_NODES))
+
+    def _add_stand_ins(self) -> None:
+        """An unused category has no finite estimate, so it gets one answer, from somebody who gave no other.
+
+        That keeps each option's own category, and moves the other parameters by next to nothing. The stand-in joins
+        the group that gave most answers to the item. Anchors get none, and the checks see only the real people.
+        """
+        (starts, codes), sizes = self.patterns, self.items.sizes
+        counts = np.bincount(codes)[: sizes.sum()]
+        self._counts, unused = np.maximum(counts, 1), np.flatnonzero(counts == 0)
+        owners = np.repeat(np.arange(self.free), sizes)[unused]
+        groups = np.array([np.bincount(self.groups[self.categories[:, item] >= 0]).argmax() for item in owners], int)
+        self.people = np.bincount(np.append(self.groups[self.answered], groups), minlength=self.group_count)
+        self._with_stand_ins = Patterns(
+            np.append(starts, starts[-1] + 2 * np.arange(1, len(unused) + 1)),
+            np.append(codes, np.column_stack([unused, self.sizes.sum() + groups]).astype(np.int32)),
+        )
 
     def _lay_out_parameters(self) -> None:
         self._rasch = np.flatnonzero(np.isin(self.items.models, WITH_COMMON_SLOPE))
@@ -120,9 +143,8 @@ class Likelihood:
 
     def start(self) -> Floats:
         sizes = self.items.sizes
-        by_code = np.bincount(self.patterns.codes)[: sizes.sum()]
         counts = np.zeros((self.free, sizes.max(initial=2)))
-        counts[np.arange(counts.shape[1]) < sizes[:, None]] = by_code
+        counts[np.arange(counts.shape[1]) < sizes[:, None]] = self._counts
         values = np.zeros(self.places.shape)
         values[: self.free] = self.items.start(counts)
         values[: self.free, 0] /= self._first_sd
@@ -170,9 +192,15 @@ class Likelihood:
     def populations(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean and SD. `values` may have further axes in front."""
         groups = values[..., self.free :, :]
-        return groups[..., 0], np.exp(np.clip(groups[..., 1], -LARGEST_LOG_SD, LARGEST_LOG_SD))
+        return groups[..., 0], np.exp(np.clip(groups[..., 1], -_LARGEST_LOG_SD, _LARGEST_LOG_SD))
 
-    def use_nodes(self, nodes: Floats) -> None:
+    def bank(self, values: Floats) -> Bank:
+        """The free items and then the anchors."""
+        tables = [self.items.parameters(values[: self.free])] if self.free else []
+        tables += [self.anchors.parameters] if self.anchors else []
+        return Bank(pl.concat(tables, how="diagonal"))
+
+    def _use_nodes(self, nodes: Floats) -> None:
         self.nodes = nodes
         self._known_table = np.zeros((self.sizes.sum() + self.group_count, len(nodes)))
         if self.anchors:
@@ -188,7 +216,7 @@ class Likelihood:
             return False
         low, high = min(mean - _REACH * sd), max(mean + _REACH * sd)
         wanted = LANES * math.ceil((_SPARE * (high - low) / spacing + 1) / LANES)
-        self.use_nodes(np.linspace(low, high, np.clip(wanted, _FEWEST_NODES, _MOST_NODES)))
+        self._use_nodes(np.linspace(low, high, np.clip(wanted, _FEWEST_NODES, _MOST_NODES)))
         return True
 
     def _widest_spacing(self, values: Floats, population_sd: float) -> float:
@@ -197,10 +225,8 @@ class Likelihood:
         The trapezoid rule's error is 2 exp(-2 pi^2 (sd / spacing)^2) for a normal posterior, and falls like
         exp(-2 pi^2 / (slope spacing)) for one that a steep item cuts short.
         """
-        information = self.items.information(values[: self.free], self.nodes)
-        if self.anchors:
-            information = np.hstack([information, self.anchors.information(self.nodes)])
-        of_best_test = np.sort(information, axis=1)[:, -self.longest :].sum(axis=1).max()
+        information = self.bank(values).information(self.nodes)
+        of_best_test = np.sort(information, axis=1)[:, -self.lengths.max() :].sum(axis=1).max()
         narrowest_sd = (of_best_test + population_sd**-2) ** -0.5
         steepest_slope = max(2 * math.sqrt(information.max()), 1e-3)
         return float(min(1.25 * narrowest_sd, 1.4 / steepest_slope))
@@ -221,26 +247,27 @@ class Likelihood:
         curves = self._curves(nudged(values))
         table = self._known_table.copy()
         table[self._codes] = curves[0]
-        log_likelihood, all_counts = expected_counts(self.patterns, table)
+        log_likelihood, all_counts = expected_counts(self._with_stand_ins, table)
         counts = all_counts[self._codes]
         scores = np.ascontiguousarray((curves[1:] - curves[0]).transpose(1, 0, 2)) / STEP
         gradient = self._by_row(np.einsum("cq,csq->cs", counts, scores))
-        penalty = self._penalty(values)
-        objective = log_likelihood - penalty.total
-        return Evaluation(log_likelihood, objective, gradient - penalty.gradient, table, counts, scores)
+        (mean, precision), (excess, wall) = self._prior, self.beyond_limits(values)
+        penalty = float((precision * (values - mean) ** 2 + wall * excess**2).sum() / 2)
+        gradient -= precision * (values - mean) + wall * excess
+        return Evaluation(log_likelihood - penalty, gradient, table, counts, scores)
 
-    def _penalty(self, values: Floats) -> Penalty:
-        items, excess = self.items.penalty(values[: self.free]), np.zeros_like(values[self.free :])
-        excess[:, 1] = np.minimum(values[self.free :, 1] - math.log(self.narrowest), 0)
-        return Penalty(
-            items.total + _WALL * float((excess**2).sum()) / 2,
-            np.vstack([items.gradient, _WALL * excess]),
-            np.vstack([items.curvature, _WALL * (excess != 0)]),
-        )
+    def beyond_limits(self, values: Floats) -> tuple[Floats, Floats]:
+        """How far each value is beyond its limits, and the precision of the penalty on that."""
+        excess = values - np.clip(values, -_FURTHEST_INTERCEPT, _FURTHEST_INTERCEPT)
+        excess[:, 0] = values[:, 0] - np.clip(values[:, 0], -_STEEPEST, _STEEPEST)
+        excess[self.free :, 0], excess[self.free :, 1] = 0, np.minimum(values[self.free :, 1] - self._log_narrowest, 0)
+        wall = 1.0 * (excess != 0)
+        wall[self.free :] *= _WALL
+        return excess, wall
 
     def _with_priors(self, information: Floats, values: Floats) -> Floats:
         slots = np.arange(values.shape[1])
-        information[:, slots, slots] += self._penalty(values).curvature
+        information[:, slots, slots] += self._prior[1] + self.beyond_limits(values)[1]
         return information
 
     def complete_information(self, values: Floats, at: Evaluation) -> Floats:
@@ -267,7 +294,7 @@ class Likelihood:
         scores = np.zeros((len(at.table), *at.scores.shape[1:]))
         places = np.full(scores.shape[:2], -1)
         scores[self._codes], places[self._codes] = at.scores, np.repeat(self.places, self._row_sizes, axis=0)
-        information = -missing_information(self.patterns, at.table, self.nodes, scores, places, self.size)
+        information = -missing_information(self._with_stand_ins, at.table, self.nodes, scores, places, self.size)
 
         rows, columns = np.broadcast_arrays(self.places[:, :, None], self.places[:, None])
         estimated = (rows >= 0) & (columns >= 0)

@@ -35,15 +35,15 @@ def _grown(answered: sparse.csr_array, inside: Mask) -> Mask:
 def copies(categories: NDArray[np.int8]) -> dict[int, int]:
     """For each column that all but repeats an earlier one, perhaps reversed, that earlier one."""
     # A sample is enough to find the pairs that are worth comparing in full.
-    likely = np.triu(_likeness(categories[:: -(-len(categories) // _PEOPLE_SAMPLED)]) > _COPY - 0.1, 1)
+    likely = np.triu(abs(likeness(categories[:: -(-len(categories) // _PEOPLE_SAMPLED)])) > _COPY - 0.1, 1)
     pairs = reversed(np.argwhere(likely).tolist())
-    return {later: first for first, later in pairs if _likeness(categories[:, [first, later]])[0, 1] > _COPY}
+    return {later: first for first, later in pairs if abs(likeness(categories[:, [first, later]])[0, 1]) > _COPY}
 
 
-def _likeness(categories: NDArray[np.int8]) -> Floats:
-    """The size of each two columns' correlation, with a blank taken as the column's mean."""
+def likeness(categories: NDArray[np.int8]) -> Floats:
+    """Each two columns' correlation, with a blank taken as the column's mean."""
     given = categories >= 0
     means = np.where(given, categories, 0).sum(axis=0) / np.maximum(given.sum(axis=0), 1)
     centred = (categories - means.astype(np.float32)) * given
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
-    return np.asarray(np.abs(centred.T @ centred))
+    return np.asarray(centred.T @ centred)

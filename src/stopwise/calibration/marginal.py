@@ -94,12 +94,12 @@ def _posterior(table: Floats, codes: Codes, weights: Floats) -> float:
 
 
 @inline
-def _support(weights: Floats) -> tuple[int, int]:
+def support(weights: Floats, negligible: float) -> tuple[int, int]:
     """The nodes that carry weight, widened to whole vectors."""
     low, high = 0, len(weights)
-    while weights[low + 3] < _NEGLIGIBLE and weights[low] < _NEGLIGIBLE and low + 8 < high:
+    while weights[low + 3] < negligible and weights[low] < negligible and low + 8 < high:
         low += 4
-    while weights[high - 4] < _NEGLIGIBLE and weights[high - 1] < _NEGLIGIBLE and low + 8 < high:
+    while weights[high - 4] < negligible and weights[high - 1] < negligible and low + 8 < high:
         high -= 4
     width = min((high - low + LANES - 1) // LANES * LANES, len(weights))
     low = min(low, len(weights) - width)
@@ -126,7 +126,7 @@ def _expect(patterns: Patterns, table: Floats, weights: Floats, counts: Floats) 
     for person in range(len(patterns.starts) - 1):
         codes = patterns.codes[patterns.starts[person] : patterns.starts[person + 1]]
         total += _posterior(table, codes, weights)
-        low, high = _support(weights)
+        low, high = support(weights, _NEGLIGIBLE)
         for code in codes:
             # Unsigned indexes spare the checks for negative ones, which cost more than these few additions.
             for node in range(np.uint32(low), np.uint32(high)):
@@ -176,7 +176,7 @@ def _add_covariances(
     for person in range(len(patterns.starts) - 1):
         codes = patterns.codes[patterns.starts[person] : patterns.starts[person + 1]]
         _posterior(table, codes, weights)
-        low, high = _support(weights)
+        low, high = support(weights, _NEGLIGIBLE)
         _orthonormal_polynomials(weights[low:high], nodes[low:high], rows, low, high)
         count = 0
         for code in codes:

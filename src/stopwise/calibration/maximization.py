@@ -3,12 +3,11 @@
 A few EM steps come first. L-BFGS then finishes on the same E-step, in units in which its first step is EM's own.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import optimize
 
-from stopwise._kernels import Floats, Mask
+from stopwise._kernels import Floats
+from stopwise.calibration.estimation import Estimates
 from stopwise.calibration.likelihood import Evaluation, Likelihood
 
 _EM_STEPS, _LONGEST_EM_STEP, _MOST_HALVINGS = 3, 1.0, 4
@@ -18,14 +17,6 @@ _AIM, _SETTLED = 1e-3, 1e-2
 _ROUNDING = 1e-6
 """Of the objective. Between values that are this close, the later is taken for the better."""
 _RIDGE = 1e-3
-
-
-class Summit(NamedTuple):
-    """Where the search ended, and for each row whether its values were still moving."""
-
-    values: Floats
-    at: Evaluation
-    moving: Mask
 
 
 class _Units:
@@ -50,7 +41,8 @@ class _Units:
     def change(self, vector: Floats) -> Floats:
         """Of the values, for a step in these units."""
         of_rows = np.einsum("rts,rt->rs", self._roots, self.by_slot(vector))
-        return np.asarray(of_rows + np.einsum("k,krs->rs", vector[self._size :], self._of_scale))
+        # With anchors this sums over nothing, for which einsum reads stray memory and can give NaN.
+        return np.asarray(of_rows + np.tensordot(vector[self._size :], self._of_scale, 1))
 
     def gradient(self, at: Evaluation) -> Floats:
         by_slot, estimated = np.einsum("rts,rs->rt", self._roots, at.gradient), self._places >= 0
@@ -58,21 +50,21 @@ class _Units:
         return np.append(by_place, np.einsum("krs,rs->k", self._of_scale, at.gradient))
 
 
-def search(likelihood: Likelihood) -> Summit:
-    """Leaves the likelihood with the nodes on which the summit was evaluated."""
+def estimate(likelihood: Likelihood) -> Estimates:
+    """Leaves the likelihood with the nodes on which the estimates were evaluated."""
     values = likelihood.start()
     at = likelihood.evaluate(values)
     for _ in range(_EM_STEPS):
         values, at = _em_step(likelihood, values, at)
     likelihood.adapt_nodes(values)
-    summit = _climb(likelihood, values)
+    estimates = _climb(likelihood, values)
     for _ in range(_ROUNDS - 1):
-        values = likelihood.standardized(summit.values)
-        is_on_scale = np.allclose(values, summit.values, rtol=0, atol=1e-9)
-        if not likelihood.adapt_nodes(values) and not summit.moving.any() and is_on_scale:
+        values = likelihood.standardized(estimates.values)
+        is_on_scale = np.allclose(values, estimates.values, rtol=0, atol=1e-9)
+        if not likelihood.adapt_nodes(values) and not estimates.moving.any() and is_on_scale:
             break
-        summit = _climb(likelihood, values)
-    return summit
+        estimates = _climb(likelihood, values)
+    return estimates
 
 
 def _em_step(likelihood: Likelihood, values: Floats, at: Evaluation) -> tuple[Floats, Evaluation]:
@@ -86,7 +78,7 @@ def _em_step(likelihood: Likelihood, values: Floats, at: Evaluation) -> tuple[Fl
     return values, at
 
 
-def _climb(likelihood: Likelihood, start: Floats) -> Summit:
+def _climb(likelihood: Likelihood, start: Floats) -> Estimates:
     at_start = likelihood.evaluate(start)
     units, best, at_best = _Units(likelihood, start, at_start), start, at_start
 
@@ -102,4 +94,4 @@ def _climb(likelihood: Likelihood, start: Floats) -> Summit:
     optimize.minimize(descent, np.zeros_like(units.gradient(at_start)), jac=True, method="L-BFGS-B", options=options)
     units = _Units(likelihood, best, at_best)
     step_left = np.abs(units.by_slot(units.gradient(at_best)))
-    return Summit(best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))
+    return Estimates(likelihood, best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from stopwise._kernels import Floats
+from stopwise._kernels import Floats, Mask
 from stopwise.calibration.estimation import Estimates
 
 _HIGHEST, _SMALLEST_EIGENVALUE = 0.99, 0.005
@@ -15,22 +15,28 @@ _MOST_NODES = 64
 _LARGEST_LOG = 200
 
 
-class _Trait(NamedTuple):
-    """People's posteriors on nodes that are few enough to be crossed with another trait's."""
+class _Margin(NamedTuple):
+    """One group's posteriors on one trait, whose nodes are in SDs from the group's mean."""
 
     nodes: Floats
     posteriors: Floats
-    estimates: Estimates
+    mean: float
+    sd: float
 
-    @classmethod
-    def of(cls, estimates: Estimates) -> "_Trait":
-        nodes, posteriors = estimates.likelihood.nodes, estimates.posteriors()
-        if len(nodes) > _MOST_NODES:
-            # Neighbouring nodes are pooled, since the correlation varies slowly beside them.
-            starts = np.arange(0, len(nodes), -(-len(nodes) // _MOST_NODES))
-            nodes = np.add.reduceat(nodes, starts) / np.diff(starts, append=len(nodes))
-            posteriors = np.add.reduceat(posteriors, starts, axis=1)
-        return cls(nodes, posteriors, estimates)
+
+class _CoarsePosteriors:
+    """On nodes that are few enough to be crossed with another trait's. The correlation varies slowly beside them."""
+
+    def __init__(self, estimates: Estimates) -> None:
+        self.likelihood, self._populations = estimates.likelihood, estimates.populations
+        nodes = self.likelihood.nodes
+        starts = np.arange(0, len(nodes), -(-len(nodes) // _MOST_NODES))
+        self._nodes = np.add.reduceat(nodes, starts) / np.diff(starts, append=len(nodes))
+        self._posteriors = np.add.reduceat(estimates.posteriors(), starts, axis=1)
+
+    def of_group(self, people: Mask) -> _Margin:
+        mean, sd = self._populations[self.likelihood.groups[people.argmax()]]
+        return _Margin((self._nodes - mean) / sd, self._posteriors[people], mean, sd)
 
 
 def correlations(traits: Sequence[Estimates]) -> Floats:
@@ -38,7 +44,7 @@ def correlations(traits: Sequence[Estimates]) -> Floats:
     matrix = np.eye(len(traits))
     if len(traits) == 1:
         return matrix
-    for (i, first), (j, second) in itertools.combinations(enumerate(map(_Trait.of, traits)), 2):
+    for (i, first), (j, second) in itertools.combinations(enumerate(map(_CoarsePosteriors, traits)), 2):
         matrix[i, j] = matrix[j, i] = _of_pair(first, second)
     # Pairs that are fitted apart need not agree with each other.
     values, vectors = np.linalg.eigh(matrix)
@@ -48,56 +54,39 @@ def correlations(traits: Sequence[Estimates]) -> Floats:
     return np.asarray((matrix + matrix.T) / 2)
 
 
-class _Group(NamedTuple):
-    """The posteriors of one group's people on two traits, whose nodes are in SDs from the group's means."""
-
-    x: Floats
-    y: Floats
-    of_x: Floats
-    of_y: Floats
-
-    def weights(self, r: float) -> tuple[Floats, Floats]:
-        """The bivariate normal weights, and their ratio to the product of the margins, which the posteriors hold."""
-        x, y = self.x[:, None], self.y
-        independent = np.exp(-(x * x + y * y) / 2)
-        independent /= independent.sum()
-        exponent = (2 * r * x * y - r * r * (x * x + y * y)) / (2 * (1 - r * r))
-        ratio = np.exp(np.clip(exponent, -_LARGEST_LOG, _LARGEST_LOG))
-        ratio /= (independent * ratio).sum()
-        return independent * ratio, ratio
-
-    def deviance(self, r: float) -> float:
-        return -float(np.log(np.einsum("ij,ij->i", self.of_x @ self.weights(r)[1], self.of_y)).sum())
-
-    def own_correlation(self, r: float) -> float:
-        """Near 1 the ridge is narrower than the nodes' spacing, and the weights' own correlation is the truer one."""
-        x, y, weights = self.x[:, None], self.y, self.weights(r)[0]
-        return float((weights * x * y).sum() / np.sqrt((weights * x * x).sum() * (weights * y * y).sum()))
+def _weights(x: Floats, y: Floats, r: float) -> tuple[Floats, Floats]:
+    """The bivariate normal weights, and their ratio to the product of the margins, which the posteriors hold."""
+    squares = x * x + y * y
+    independent = np.exp(-squares / 2)
+    ratio = np.exp(np.clip((2 * r * x * y - r * r * squares) / (2 * (1 - r * r)), -_LARGEST_LOG, _LARGEST_LOG))
+    return independent * ratio, ratio / np.average(ratio, weights=independent)
 
 
-def _of_pair(first: _Trait, second: _Trait) -> float:
+def _deviance(x: _Margin, y: _Margin, r: float) -> float:
+    _, ratio = _weights(x.nodes[:, None], y.nodes, r)
+    return -float(np.log(np.einsum("ij,ij->i", x.posteriors @ ratio, y.posteriors)).sum())
+
+
+def _own_correlation(x: Floats, y: Floats, r: float) -> float:
+    """Near 1 the ridge is narrower than the nodes' spacing, and the weights' own correlation is the truer one."""
+    weights, _ = _weights(x[:, None], y, r)
+    return float(x @ weights @ y / np.sqrt((x**2 @ weights).sum() * (weights @ y**2).sum()))
+
+
+def _of_pair(first: _CoarsePosteriors, second: _CoarsePosteriors) -> float:
     """The groups share one correlation, to which the differences between their means add."""
-    one, other = first.estimates, second.estimates
-    both = np.flatnonzero(one.likelihood.answered & other.likelihood.answered)
-    if not len(both):
+    one, other = first.likelihood, second.likelihood
+    cells = np.where(one.answered & other.answered, one.groups * other.group_count + other.groups, -1)
+    places, sizes = np.unique(cells[cells >= 0], return_counts=True)
+    if not len(places):
         return 0.0
-    cells = one.likelihood.groups[both] * other.likelihood.group_count + other.likelihood.groups[both]
-    _, examples, places, sizes = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
-    # Each has a row per group and a column per trait.
-    means, sds = np.stack([each.populations[each.likelihood.groups[both[examples]]].T for each in (one, other)], axis=2)
-    groups = [
-        _Group(
-            (first.nodes - mean[0]) / sd[0],
-            (second.nodes - mean[1]) / sd[1],
-            first.posteriors[both[places == place]],
-            second.posteriors[both[places == place]],
-        )
-        for place, (mean, sd) in enumerate(zip(means, sds, strict=True))
-    ]
+    groups = [(first.of_group(cells == place), second.of_group(cells == place)) for place in places]
     best = optimize.minimize_scalar(
-        lambda r: sum(group.deviance(r) for group in groups), bounds=(-_HIGHEST, _HIGHEST), options={"xatol": 1e-4}
+        lambda r: sum(_deviance(x, y, r) for x, y in groups), bounds=(-_HIGHEST, _HIGHEST), options={"xatol": 1e-4}
     ).x
-    within = np.array([group.own_correlation(best) for group in groups])
+    within = [_own_correlation(x.nodes, y.nodes, best) for x, y in groups]
+    # Each has a row per group and a column per trait.
+    means, sds = np.array([(x.mean, y.mean) for x, y in groups]), np.array([(x.sd, y.sd) for x, y in groups])
     means -= np.average(means, axis=0, weights=sizes)
     covariance = sizes @ (within * sds.prod(axis=1) + means.prod(axis=1))
     return float(np.clip(covariance / np.sqrt((sizes @ (sds**2 + means**2)).prod()), -_HIGHEST, _HIGHEST))

@@ -77,27 +77,25 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from stopwise._checks import choice
 from stopwise._settings import listing, made
 from stopwise.calibration import new_bank
-from stopwise.calibration.answers import Answers, Reader
-from stopwise.calibration.booklets import forms_in
+from stopwise.calibration.answers import Reader
+from stopwise.calibration.assignment import fit_as_assigned
 from stopwise.calibration.checks import Checks, check
 from stopwise.calibration.findings import findings_of
-from stopwise.calibration.fitted import FittedTrait
-from stopwise.calibration.item_pool import Fits, fit_traits
+from stopwise.calibration.fitting import Fits
+from stopwise.calibration.item_pool import item_pool
 from stopwise.calibration.items import ItemTable, model_called
-from stopwise.calibration.marginal import Patterns, expected_counts
 from stopwise.calibration.option_counts import counts_of
-from stopwise.calibration.populations import check_forms, labelled
+from stopwise.calibration.populations import groups_table, population_table
 from stopwise.calibration.trait_correlations import correlations
 from stopwise.design.sources import files_of_bank
-from stopwise.errors import BankError, ResponseError, UnsettledError
+from stopwise.errors import BankError, UnsettledError
 from stopwise.files.advice import advised
-from stopwise.files.answers.groups import Groups, PerPerson
+from stopwise.files.answers.groups import PerPerson
 from stopwise.files.banks.headings import STANDARD_ERROR
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import BankOptions, ResponseOptions
@@ -242,54 +240,31 @@ def calibrate(
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
     known = None if anchors is None else _anchor_bank(anchors)
     read = Reader(answers, table, known, model or "graded", by).read(options)
-    fits, divisions = _fitted(read, known, traits, model, forms)
+    fits, divisions = fit_as_assigned(read, known, item_pool(read, known, traits, model), forms)
 
-    matrix, names = (
-        correlations([trait.estimates for trait in fits.traits]),
-        [each.name or "theta" for each in fits.traits],
-    )
-    bank, counts = new_bank.bank_of(read, fits, known, matrix, options.reverse), counts_of(read, fits)
-    checks = Checks.joined([check(trait, divisions) for trait in fits.traits])
-    findings = pl.concat([findings_of(read, fits, counts, known, bank), checks.findings])
+    estimates = list(fits.traits.values())
+    matrix, population, counts = correlations(estimates), population_table(estimates), counts_of(fits)
+    bank = new_bank.bank_of(fits, matrix, options.reverse)
+    checks = Checks.joined([check(each, divisions) for each in estimates])
+    findings = pl.concat([findings_of(fits, counts, bank), checks.findings])
+    notes = [read.responses.reading, *read.table.notes]
+    if known:
+        notes.append(f"anchors from {known.reading}")
+    if len(read.responses) < _AMPLE_PEOPLE:
+        notes.append(f"with fewer than {_AMPLE_PEOPLE} people the estimates are rough, and the checks miss much")
     return Calibration(
         bank=bank,
-        log_likelihood=sum(_log_likelihood(trait, fits.pool.people) for trait in fits.traits),
-        items=_items(read, fits, bank, checks, findings),
+        log_likelihood=sum(each.log_likelihood for each in estimates),
+        items=bank.as_shown(_items(fits, bank, checks, findings)),
         counts=counts,
-        population=_population(fits, names),
-        groups=_groups(fits, bool(divisions)),
-        correlations=pl.DataFrame(matrix, names, orient="row"),
+        population=population,
+        groups=bank.as_shown(groups_table(estimates if divisions else [])),
+        correlations=pl.DataFrame(matrix, population["trait"].to_list(), orient="row"),
         findings=findings,
         checks=checks,
-        notes=_notes(read, known, fits),
+        notes=notes,
         sources=[answers, items, *(files_of_bank(known) if known else ())],
     )
-
-
-def _fitted(
-    read: Answers, anchors: Bank | None, traits: str | None, model: str | None, forms: str | None
-) -> tuple[Fits, dict[str, Groups]]:
-    """With the divisions of the pool's rows, among which are the forms if those went to groups."""
-    divisions = read.divisions
-    # Our own export's items were chosen by the answers in it, so its forms need no question.
-    asks = forms != "groups" and read.chosen is None
-    answered, ids = read.responses.categories[:, read.raw.items] >= 0, [read.table.ids[item] for item in read.raw.items]
-    booklets = forms_in(answered, ids) if asks or forms == "groups" else None
-    # Where groups are too small to be crossed, the last division gives way.
-    order = sorted(divisions, key=lambda name: len(divisions[name].names))
-    if booklets and forms == "groups" and len(booklets.names) > 1:
-        order.insert(0, "booklet" if "form" in divisions else "form")
-        divisions = divisions | {order[0]: booklets}
-    elif forms == "groups" and not divisions:
-        raise ResponseError(
-            f"The blanks of {read.raw.name} show no forms. Name the groups' column with {spelled('by')}."
-        )
-    fits = fit_traits(read, anchors, traits, model, labelled({name: divisions[name] for name in order}))
-    if booklets and asks:
-        of_new = forms_in(answered | (read.raw.items < len(anchors)), ids) if anchors else booklets
-        booklets, of_new = map(fits.pool.for_every_row, (booklets, of_new))
-        check_forms(read.raw.name, booklets, of_new, fits.traits, forms == "routed")
-    return fits, {name: fits.pool.for_every_row(groups) for name, groups in divisions.items()}
 
 
 def _item_table(source: Source, options: BankOptions) -> ItemTable:
@@ -310,28 +285,19 @@ def _anchor_bank(anchors: Bank | Source) -> Bank:
         ) from None
 
 
-def _log_likelihood(trait: FittedTrait, people: int) -> float:
-    """Without the answers that stand in for unused categories."""
-    added, estimates = trait.categories[people:], trait.estimates
-    if not len(added):
-        return estimates.log_likelihood
-    patterns = Patterns.of(added, estimates.likelihood.sizes, estimates.likelihood.groups[people:])
-    return estimates.log_likelihood - expected_counts(patterns, estimates.at.table)[0]
-
-
-def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.DataFrame) -> pl.DataFrame:
-    status = {id: "estimated" if id in read.models else "anchor" for trait in fits.traits for id in trait.bank.ids}
-    status |= dict.fromkeys(fits.freed, "freed") | dict.fromkeys(fits.left_out, "left out")
-    pool = fits.pool
-    rows = [
-        (id, fits.trait_of[id] or None, None if status[id] == "anchor" else str(model), status[id], int(counts.sum()))
-        for id, model, counts in zip(pool.ids, pool.models, pool.counts, strict=True)
-        if id in status
-    ]
+def _items(fits: Fits, bank: Bank, checks: Checks, findings: pl.DataFrame) -> pl.DataFrame:
+    new, rows = fits.answers.models, []
+    changed = (
+        dict.fromkeys(new, "estimated") | dict.fromkeys(fits.freed, "freed") | dict.fromkeys(fits.left_out, "left out")
+    )
+    for id, item in sorted(fits.pool.items(), key=lambda pair: (pair[0] not in new, pair[0] not in changed)):
+        if id in changed or item.counts.any():
+            rows.append(
+                (id, item.trait, item.model if id in changed else None, changed.get(id, "anchor"), item.counts.sum())
+            )
     schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
-    rows.sort(key=lambda row: (row[0] not in read.models, row[3] == "anchor"))
     items = pl.DataFrame(rows, schema, orient="row")
-    errors = sorted(filter(STANDARD_ERROR.fullmatch, bank.attributes.columns), key=new_bank.column_order)
+    errors = sorted(bank.attributes.select(new_bank.ERRORS).columns, key=new_bank.column_order)
     for table in (
         bank.parameters.drop("model"),
         bank.attributes.select("id", pl.col(errors).cast(pl.Float64, strict=False)),
@@ -339,30 +305,4 @@ def _items(read: Answers, fits: Fits, bank: Bank, checks: Checks, findings: pl.D
         findings.group_by("id").agg(flags=pl.col("check").unique(maintain_order=True).str.join(", ")),
     ):
         items = items.join(table, on="id", how="left", maintain_order="left")
-    return items if bank.structure else items.drop("trait")
-
-
-def _population(fits: Fits, names: list[str]) -> pl.DataFrame:
-    people = [int((trait.categories[: fits.pool.people] >= 0).any(axis=1).sum()) for trait in fits.traits]
-    mean, sd = np.array([trait.estimates.everybody for trait in fits.traits]).T
-    return pl.DataFrame({"trait": names, "people": people, "mean": mean, "sd": sd})
-
-
-def _groups(fits: Fits, divided: bool) -> pl.DataFrame:
-    rows = []
-    for trait in fits.traits if divided else ():
-        likelihood, real = trait.estimates.likelihood, slice(fits.pool.people)
-        people = np.bincount(likelihood.groups[real][likelihood.answered[real]], minlength=likelihood.group_count)
-        rows += [(trait.name, *row) for row in zip(trait.groups, people, *trait.estimates.populations.T, strict=True)]
-    schema = {"trait": pl.String, "group": pl.String, "people": pl.Int64, "mean": pl.Float64, "sd": pl.Float64}
-    groups = pl.DataFrame(rows, schema, orient="row")
-    return groups if fits.traits[0].name else groups.drop("trait")
-
-
-def _notes(read: Answers, anchors: Bank | None, fits: Fits) -> list[str]:
-    notes = [read.responses.reading, *read.table.notes]
-    if anchors:
-        notes.append(f"anchors from {anchors.reading}")
-    if fits.pool.people < _AMPLE_PEOPLE:
-        notes.append(f"with fewer than {_AMPLE_PEOPLE} people the estimates are rough, and the checks miss much")
-    return notes
+    return items

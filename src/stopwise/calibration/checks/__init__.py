@@ -6,13 +6,12 @@ from dataclasses import dataclass, fields
 import polars as pl
 
 from stopwise.calibration.checks import dependence, dif, dimension, drift, item_fit
-from stopwise.calibration.checks.drift import drifted
 from stopwise.calibration.checks.evidence import Evidence
 from stopwise.calibration.checks.residuals import Residuals
-from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.estimation import Estimates
 from stopwise.files.answers.groups import Groups
 
-__all__ = ["Checks", "check", "drifted"]
+FINDINGS = dict.fromkeys(("id", "check", "why"), pl.String)
 
 
 @dataclass(frozen=True)
@@ -46,20 +45,18 @@ class Checks:
         return cls(*(pl.concat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-def check(trait: FittedTrait, divisions: Mapping[str, Groups] | None = None) -> Checks:
+def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -> Checks:
     """Run every check, that of DIF for each of the named `divisions` of the people."""
-    evidence = Evidence.of(trait.bank, trait.estimates)
-    residuals = Residuals.of(evidence, trait.estimates)
-    compared = drift.compared(trait, evidence)
-    fit, curves, misfits = item_fit.check(trait, evidence, compared.people)
-    pairs, dependent = dependence.check(trait.bank.ids, residuals)
-    contrast, second_dimension = dimension.check(trait, residuals)
-    by_group, unfair = dif.check(trait, divisions or {})
-    anchors, moved = drift.check(trait, compared)
+    evidence = Evidence.of(estimates)
+    residuals = Residuals.of(evidence)
+    anchors, moved = drift.check(evidence)
+    fit, curves, misfits = item_fit.check(evidence, anchors["people"].to_numpy())
+    pairs, dependent = dependence.check(estimates.bank.ids, residuals)
+    contrast, second_dimension = dimension.check(estimates, residuals)
+    by_group, unfair = dif.check(estimates, divisions or {})
     found = {"dimension": second_dimension, "drift": moved, "dif": unfair, "fit": misfits, "dependence": dependent}
     findings = pl.DataFrame(
-        [(id, name, why) for name, each in found.items() for id, why in each],
-        schema=dict.fromkeys(("id", "check", "why"), pl.String),
-        orient="row",
+        [(id, name, why) for name, each in found.items() for id, why in each], FINDINGS, orient="row"
     )
+    anchors = anchors.select(pl.exclude("by", "group", "against", "freed", "people"))
     return Checks(fit, curves, pairs, contrast, by_group, anchors, findings)

@@ -7,7 +7,7 @@ from scipy import linalg
 from stopwise._kernels import Floats
 from stopwise.calibration.checks.evidence import Findings
 from stopwise.calibration.checks.residuals import Residuals
-from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.estimation import Estimates
 
 LARGE_EIGENVALUE, LARGE_CORRELATION = 2.0, 0.03
 _ITEMS_NAMED = 5
@@ -20,20 +20,20 @@ _COLUMNS = {
 }
 
 
-def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findings]:
+def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, Findings]:
     """One row, with nulls if too few pairs were answered together.
 
     The component is that of the pairs' z values, so that a pair seldom seen counts for little. If they are noise, their
     largest eigenvalue is near the edge of Marchenko and Pastur's law. The limit leaves a margin above that.
     """
-    tested = np.isfinite(residuals.z)
+    trait, tested = estimates.likelihood.trait, np.isfinite(residuals.z)
     partners = tested.sum(axis=1).max()
     if partners < 2:
-        return pl.DataFrame([(trait.name, None, None, None, False)], schema=_COLUMNS, orient="row"), []
+        return pl.DataFrame([(trait, None, None, None, False)], schema=_COLUMNS, orient="row"), []
     last = len(tested) - 1
     (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
     loadings, people = vectors[:, 0], residuals.people[tested]
-    edge = 2 * np.sqrt(partners) + trait.estimates.likelihood.longest * np.mean(people**-0.5)
+    edge = 2 * np.sqrt(partners) + estimates.likelihood.lengths.max() * np.mean(people**-0.5)
     beyond_chance = bool(largest > 1.1 * edge + 1)
     # Fitting the correlations that were seen gives the eigenvalue that the whole matrix would have.
     pattern = np.outer(loadings, loadings)[tested]
@@ -41,19 +41,18 @@ def check(trait: FittedTrait, residuals: Residuals) -> tuple[pl.DataFrame, Findi
     concentration = (loadings**4).sum()
     eigenvalue, correlation = float(1 + scale * (1 - concentration)), float(scale * concentration)
     flagged = beyond_chance and eigenvalue >= LARGE_EIGENVALUE and correlation >= LARGE_CORRELATION
-    row = pl.DataFrame([(trait.name, eigenvalue, correlation, beyond_chance, flagged)], schema=_COLUMNS, orient="row")
-    return row, [(None, _why(trait, loadings, eigenvalue))] if flagged else []
+    row = pl.DataFrame([(trait, eigenvalue, correlation, beyond_chance, flagged)], schema=_COLUMNS, orient="row")
+    return row, [(None, _why(estimates, loadings, eigenvalue))] if flagged else []
 
 
-def _why(trait: FittedTrait, loadings: Floats, eigenvalue: float) -> str:
+def _why(estimates: Estimates, loadings: Floats, eigenvalue: float) -> str:
     loadings = loadings / loadings[np.abs(loadings).argmax()]
     first, second = (
-        ", ".join(trait.bank.ids[item] for item in np.argsort(-side)[:_ITEMS_NAMED] if side[item] > 0.4)
+        ", ".join(estimates.bank.ids[item] for item in np.argsort(-side)[:_ITEMS_NAMED] if side[item] > 0.4)
         for side in (loadings, -loadings)
     )
-    items = f"The items of {trait.name}" if trait.name else "The items"
     return (
-        f"{items} seem to measure more than one trait: their residuals have an eigenvalue of {eigenvalue:.1f}, which "
-        f"sets {first} apart from {second or 'the rest'}. If those differ in content, calibrate them as separate "
-        "traits, or balance them with a blueprint."
+        f"The items{estimates.on_trait} seem to measure more than one trait: their residuals have an eigenvalue of "
+        f"{eigenvalue:.1f}, which sets {first} apart from {second or 'the rest'}. If those differ in content, "
+        "calibrate them as separate traits, or balance them with a blueprint."
     )

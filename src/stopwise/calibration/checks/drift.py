@@ -1,93 +1,76 @@
 """Drift: anchors that these people answer otherwise than their parameters say. The bank serves as the other group."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from stopwise._kernels import Floats
-from stopwise.calibration.checks.evidence import Evidence, Findings
-from stopwise.calibration.checks.invariance import Comparison, GroupScores, compare, described
-from stopwise.calibration.fitted import FittedTrait
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings
+from stopwise.calibration.checks.invariance import NO_COMPARISON, GroupScores, compare, described, table_of
+from stopwise.calibration.estimation import Estimates
 from stopwise.irt.bank import Bank
 
 _SAMPLES = (1e8, *np.geomspace(12_800, 100, 15))
 """How many people may be behind anchors that have no standard errors. The first is as good as exact."""
+_NO_ANCHORS = NO_COMPARISON.with_columns(freed=False, people=0.0)
 _MEDIAN_X2, _FEWEST_TO_JUDGE = 2 * np.log(2), 3
 
 
-class Drift(NamedTuple):
-    """The anchors set against these people.
-
-    Attributes:
-        people: How many standard normal people would give each anchor its error.
-        excused: How many anchors would be flagged too if those without standard errors were exact.
-    """
-
-    result: Comparison
-    people: Floats
-    excused: int
-
-
-def drifted(trait: FittedTrait) -> list[str]:
+def drifted(estimates: Estimates) -> list[str]:
     """The anchors to estimate afresh. They are always fewer than half, since it is the majority that sets the scale."""
-    if not trait.estimates.likelihood.anchors:
-        return []
-    result = compared(trait, Evidence.of(trait.bank, trait.estimates)).result
-    ids = trait.bank.ids[trait.estimates.likelihood.free :]
-    return [ids[anchor] for anchor in np.flatnonzero(result.flagged[1] & result.freed[1])]
+    table, _ = check(Evidence.of(estimates))
+    return table.filter("flagged", "freed")["id"].to_list()
 
 
-def check(trait: FittedTrait, drift: Drift) -> tuple[pl.DataFrame, Findings]:
-    """A row per anchor."""
-    result = drift.result
-    table = result.table(trait.bank.ids[trait.estimates.likelihood.free :], 1)
-    findings: Findings = [
-        (
-            id,
-            f"It is {described(shift, ratio)} than its parameters say, judged by the other anchors. Check whether it "
-            "has been changed or has become known, and do not use it as an anchor.",
-        )
-        for id, shift, ratio in table.filter("flagged").select("id", "shift", "slope_ratio").rows()
-    ]
-    if (result.flagged & ~result.freed).any():
-        why = (
-            "Too many of the anchors disagree to tell which have drifted, so the scale is in doubt. Check their keys "
-            "and their bank's D, or add anchors."
-        )
-        findings.insert(0, (None, why))
-    if drift.excused:
-        why = (
-            "Anchors without standard errors differ from these answers as much as estimates from a small sample would, "
-            "so only drift beyond that can show. If their sample was large, many have drifted: give their bank b_se."
-        )
-        findings.append((None, why))
-    return table, findings
+def check(evidence: Evidence) -> tuple[pl.DataFrame, Findings]:
+    """A row per anchor, in which `people` is how many standard normal people would give the anchor its error.
 
-
-def compared(trait: FittedTrait, evidence: Evidence) -> Drift:
-    """Anchors without standard errors get the least error under which the middle one fits as a sound one would."""
-    likelihood = trait.estimates.likelihood
-    now = GroupScores(*(each[likelihood.free :] for each in GroupScores.of(evidence)))
-    if not likelihood.anchors:
-        return Drift(compare([now, now]), np.empty(0), 0)
-    stated, information = _original_samples(likelihood.anchors, evidence)
+    Anchors without standard errors get the least error under which the middle one fits as a sound one would.
+    """
+    anchors = evidence.estimates.likelihood.anchors
+    if not anchors:
+        return _NO_ANCHORS, []
+    now = GroupScores(*(each[-len(anchors) :] for each in GroupScores.of(evidence)))
+    stated, information = _original_samples(anchors, evidence)
     flagged = []
     for sample in _SAMPLES:
         people = np.where(np.isnan(stated), sample, stated)
         before = GroupScores(
-            np.full(len(people), np.inf), 0 * now.gradient, people[:, None, None] * information, now.impact
+            np.full(len(people), FEWEST_ANSWERS), 0 * now.gradient, people[:, None, None] * information, now.impact
         )
         result = compare([before, now])
-        flagged.append(int(result.flagged.sum()))
-        x2 = result.x2[1, ~np.isnan(result.x2[1])]
+        flagged.append(result["flagged"].sum())
+        x2 = result["x2"][~np.isnan(result["x2"])]
         if not np.isnan(stated).any() or len(x2) < _FEWEST_TO_JUDGE:
             break
         # The middle one of a few may fit well by luck, so it must fit that much better.
         if np.median(x2) <= _MEDIAN_X2 * (1 - 0.8 / np.sqrt(len(x2))):
             break
-    return Drift(result, people, max(flagged[0] - flagged[-1], 0))
+    table = table_of(anchors.ids, result | {"people": people})
+    return table, list(_findings(table.filter("flagged"), flagged[0] > flagged[-1]))
+
+
+def _findings(flagged: pl.DataFrame, more_if_exact: bool) -> Iterator[tuple[str | None, str]]:
+    if not flagged["freed"].all():
+        yield (
+            None,
+            "Too many of the anchors disagree to tell which have drifted, so the scale is in doubt. Check their keys "
+            "and their bank's D, or add anchors.",
+        )
+    for id, shift, ratio in flagged["id", "shift", "slope_ratio"].rows():
+        yield (
+            id,
+            f"It is {described(shift, ratio)} than its parameters say, judged by the other anchors. Check whether it "
+            "has been changed or has become known, and do not use it as an anchor.",
+        )
+    if more_if_exact:
+        yield (
+            None,
+            "Anchors without standard errors differ from these answers as much as estimates from a small sample would, "
+            "so only drift beyond that can show. If their sample was large, many have drifted: give their bank b_se.",
+        )
 
 
 def _original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats]:

@@ -36,6 +36,7 @@ class Evidence:
         population: The weights of the nodes.
     """
 
+    estimates: Estimates
     bank: Bank
     nodes: Floats
     probabilities: Floats
@@ -43,12 +44,12 @@ class Evidence:
     population: Floats
 
     @classmethod
-    def of(cls, bank: Bank, estimates: Estimates, patterns: Patterns | None = None) -> "Evidence":
+    def of(cls, estimates: Estimates, patterns: Patterns | None = None) -> "Evidence":
         """For everybody, or for those whose patterns are given."""
-        table, codes = estimates.at.table, bank.categories.sum()
-        counts = expected_counts(patterns or estimates.likelihood.patterns, table)[1]
-        population = counts[codes:].sum(axis=1) @ np.exp(table[codes:]) / counts[codes:].sum()
-        return cls(bank, estimates.likelihood.nodes, np.exp(table[:codes]), counts[:codes], population)
+        likelihood, bank, table = estimates.likelihood, estimates.bank, estimates.at.table
+        codes, counts = bank.categories.sum(), expected_counts(patterns or likelihood.patterns, table)[1]
+        population = np.average(np.exp(table[codes:]), axis=0, weights=counts[codes:].sum(axis=1))
+        return cls(estimates, bank, likelihood.nodes, np.exp(table[:codes]), counts[:codes], population)
 
     def by_item(self, by_code: Floats) -> Floats:
         return np.asarray(np.add.reduceat(by_code, self.bank.items.first_code, axis=0))

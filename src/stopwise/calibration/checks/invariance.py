@@ -10,11 +10,11 @@ the remainder makes the test err towards passing an item.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import special
 
 from stopwise._kernels import Floats, Mask
@@ -23,6 +23,12 @@ from stopwise.irt.quantities import Quantity, tabulate
 
 LARGE_EFFECT = 0.05
 """The root mean squared change in the expected answer, as a share of the item's range."""
+NO_COMPARISON = pl.DataFrame(
+    schema=dict.fromkeys(("id", "by", "group", "against"), pl.String())
+    | {"answers": pl.Int64()}
+    | dict.fromkeys(("shift", "slope_ratio", "effect", "x2", "p"), pl.Float64())
+    | {"flagged": pl.Boolean()}
+)
 _RIDGE = 1e-6 * np.eye(2)
 
 
@@ -50,68 +56,56 @@ class GroupScores(NamedTuple):
         return cls(evidence.answers, evidence.by_item(evidence.counts * score) @ basis, information, impact)
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Each array has a row per group and a column per item, with NaN where no test was made.
+def compare(groups: Sequence[GroupScores]) -> dict[str, NDArray[Any]]:
+    """Each group against the others together. Of two groups, only the second is tested.
 
-    Attributes:
-        shift: How much harder the item is, in theta, for the people who answered it.
-        freed: Whether it was left out of the group's scale. Fewer than half of a group's items are.
+    Each array has a row per tested group and a column per item, with NaN where no test was made. `shift` is how much
+    harder the item is, in theta, for the people who answered it. `freed` is whether it was left out of the group's
+    scale, as fewer than half of a group's items are.
     """
-
-    answers: Floats
-    shift: Floats
-    slope_ratio: Floats
-    effect: Floats
-    x2: Floats
-    p: Floats
-    flagged: Mask
-    freed: Mask
-
-    def table(self, ids: Sequence[str], group: int) -> pl.DataFrame:
-        names = ("answers", "shift", "slope_ratio", "effect", "x2", "p", "flagged")
-        columns = {"id": pl.Series(ids, dtype=pl.String)} | {name: getattr(self, name)[group] for name in names}
-        return pl.DataFrame(columns, nan_to_null=True).cast({"answers": pl.Int64})
-
-
-def compare(samples: Sequence[GroupScores]) -> Comparison:
-    """Each group against the others together. Of two groups, only the second is tested."""
-    stacked = GroupScores(*(np.stack(each) for each in zip(*samples, strict=True)))
-    enough = stacked.answers >= FEWEST_ANSWERS
+    scores = GroupScores(*map(np.stack, zip(*groups, strict=True)))
+    enough = scores.answers >= FEWEST_ANSWERS
     tested = enough & (enough.sum(axis=0) > 1)
     tested &= tested.sum(axis=1, keepdims=True) > 1
-    usable, freed = tested.copy(), np.zeros_like(tested)
-    tested[0] &= len(samples) > 2
+    usable, freed, first = tested.copy(), np.zeros_like(tested), int(len(groups) == 2)
+    tested[:first] = False
     while True:
-        result = _tested(stacked, usable & ~freed, tested, freed)
+        result = _tested(scores, usable & ~freed, tested)
         # Items that are off together make each other look smaller, so half of a large effect is enough to be freed.
-        suspect = significant(result.p) & (result.effect >= LARGE_EFFECT / 2) & ~freed
+        suspect = significant(result["p"]) & (result["effect"] >= LARGE_EFFECT / 2) & ~freed
         room = (tested.sum(axis=1) - 1) // 2 - freed.sum(axis=1)
-        x2 = np.where(suspect & (room > 0)[:, None] & ((usable & ~freed).sum(axis=0) > 1), result.x2, 0)
+        x2 = np.where(suspect & (room > 0)[:, None] & ((usable & ~freed).sum(axis=0) > 1), result["x2"], 0)
         if not x2.any():
-            return result
+            break
         worst = np.argsort(-x2.max(axis=0))[: max(1, min(x2.any(axis=0).sum() // 10, room[room > 0].min()))]
         freed[x2[:, worst].argmax(axis=0), worst] = True
+    flagged = significant(result["p"]) & (result["effect"] >= LARGE_EFFECT)
+    columns = {"answers": scores.answers.astype(np.int64), **result, "flagged": flagged, "freed": freed}
+    return {name: each[first:] for name, each in columns.items()}
 
 
-def _tested(sample: GroupScores, kept: Mask, tested: Mask, freed: Mask) -> Comparison:
-    information = sample.information + _RIDGE
-    fitted, covariance = _shared(sample.gradient * kept[..., None], information * kept[..., None, None])
-    gradient = sample.gradient - np.einsum("gist,git->gis", information, fitted)
+def table_of(ids: list[str], result: dict[str, NDArray[Any]]) -> pl.DataFrame:
+    """A row per tested group and item."""
+    columns = {name: each.ravel() for name, each in result.items()}
+    return pl.DataFrame({"id": ids * len(result["p"]), **columns}, nan_to_null=True)
+
+
+def _tested(scores: GroupScores, kept: Mask, tested: Mask) -> dict[str, Floats]:
+    information = scores.information + _RIDGE
+    fitted, covariance = _shared(scores.gradient * kept[..., None], information * kept[..., None, None])
+    gradient = scores.gradient - np.einsum("gist,git->gis", information, fitted)
     # A kept item has drawn the fit towards itself, whereas a freed one meets the fit's error on top of its own.
     variance = information + np.where(kept, -1, 1)[..., None, None] * (information @ covariance @ information)
     weighed = np.einsum("gist,git->gis", np.linalg.pinv(variance, hermitian=True), gradient)
     change = np.where(kept[..., None], weighed, np.linalg.solve(information, gradient[..., None])[..., 0])
     change[~tested] = np.nan
     x2 = np.where(tested, np.maximum((gradient * weighed).sum(axis=-1), 0), np.nan)
-    effect = np.sqrt(np.abs(np.einsum("gis,gist,git->gi", change, sample.impact, change)))
+    effect = np.sqrt(np.abs(np.einsum("gis,gist,git->gi", change, scores.impact, change)))
     # DIF distorts the slope that was fitted to everybody, so the change is put in terms of the other groups' slope.
     others_stretch = fitted[..., 1] - kept * (covariance @ information @ change[..., None])[..., 1, 0]
     change /= np.clip(1 + others_stretch, 0.5, 2)[..., None]
     shift = -(information[..., 0] * change).sum(axis=-1) / information[..., 0, 0]
-    p = special.chdtrc(2, x2)
-    flagged = significant(p) & (effect >= LARGE_EFFECT)
-    return Comparison(sample.answers, shift, 1 + change[..., 1], effect, x2, p, flagged, freed)
+    return {"shift": shift, "slope_ratio": 1 + change[..., 1], "effect": effect, "x2": x2, "p": special.chdtrc(2, x2)}
 
 
 def _shared(gradient: Floats, information: Floats) -> tuple[Floats, Floats]:

@@ -11,8 +11,7 @@ import numpy as np
 
 from stopwise._kernels import Floats, Ints, inline_finite, kernel
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence
-from stopwise.calibration.estimation import Estimates
-from stopwise.calibration.marginal import Patterns, posteriors
+from stopwise.calibration.marginal import Patterns, posteriors, support
 
 # The sums that are kept for a pair. In [i, j], those of one residual are item i's; the products are in one triangle.
 _PEOPLE, _PRODUCT, _PRODUCT_SQUARED, _SQUARE, _PLAIN, _PLAIN_SQUARE, _PLAIN_PRODUCT = range(7)
@@ -34,8 +33,8 @@ class Residuals:
     z: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence, estimates: Estimates) -> "Residuals":
-        sums = _sums(evidence, estimates)
+    def of(cls, evidence: Evidence) -> "Residuals":
+        sums = _sums(evidence)
         people, product, product_squared, plain_product = (
             sums[each] + sums[each].T for each in (_PEOPLE, _PRODUCT, _PRODUCT_SQUARED, _PLAIN_PRODUCT)
         )
@@ -49,11 +48,12 @@ class Residuals:
             return cls(people, q3, np.where(np.isnan(z), np.nan, product / np.sqrt(squares)), z)
 
 
-def _sums(evidence: Evidence, estimates: Estimates) -> Floats:
+def _sums(evidence: Evidence) -> Floats:
+    estimates = evidence.estimates
     owner, patterns = evidence.bank.items.item_of_code, estimates.likelihood.patterns
     by_code = evidence.category - evidence.by_item(evidence.category * evidence.probabilities)[owner]
     sums = np.zeros((len(evidence.bank), len(evidence.bank), 7))
-    room = np.empty(len(evidence.nodes)), np.empty((2, estimates.likelihood.longest))
+    room = np.empty(len(evidence.nodes)), np.empty((2, estimates.likelihood.lengths.max()))
     for first in range(0, len(patterns.starts) - 1, _PEOPLE_AT_A_TIME):
         some = Patterns(patterns.starts[first : first + _PEOPLE_AT_A_TIME + 1], patterns.codes)
         weights = posteriors(some, estimates.at.table)
@@ -79,24 +79,18 @@ def _add_pairs(
     plain, square = own[0], own[1]
     for person in range(len(posterior)):
         codes = patterns.codes[patterns.starts[person] : patterns.starts[person + 1] - 1]
-        low, high = 0, posterior.shape[1]
-        while high - low > 16 and posterior[person, low] < _NEGLIGIBLE:
-            low += 1
-        while high - low > 16 and posterior[person, high - 1] < _NEGLIGIBLE:
-            high -= 1
-        width = min((high - low + 15) // 16 * 16, posterior.shape[1])
-        low = min(low, posterior.shape[1] - width)
-        weights, left = posterior[person, low : low + width], weighted[:width]
+        low, high = support(posterior[person], _NEGLIGIBLE)
+        weights, left = posterior[person, low:high], weighted[: high - low]
         below = min(int(places[person]), posterior.shape[1] - 2)
         for i in range(len(codes)):
             row = residuals[codes[i]]
             plain[i] = row[below] + (places[person] - below) * (row[below + 1] - row[below])
-            row = row[low : low + width]
-            for node in range(width):
+            row = row[low:high]
+            for node in range(len(left)):
                 left[node] = weights[node] * row[node]
             square[i] = _sum_of_products(left, row)
             for j in range(i):
-                product = _sum_of_products(left, residuals[codes[j], low : low + width])
+                product = _sum_of_products(left, residuals[codes[j], low:high])
                 pair = sums[owner[codes[i]], owner[codes[j]]]
                 pair[_PEOPLE] += 1
                 pair[_PRODUCT] += product

@@ -14,7 +14,7 @@ _SMALLEST_CELL = 1.0
 _TINY = 1e-300
 
 
-class Table(NamedTuple):
+class ItemCounts(NamedTuple):
     """One item's answers, with a row for each level of the trait and a column for each category."""
 
     theta: Floats
@@ -22,7 +22,7 @@ class Table(NamedTuple):
     expected: Floats
 
 
-def tables(evidence: Evidence, categories: NDArray[np.int8]) -> Iterator[Table]:
+def tables(evidence: Evidence, categories: NDArray[np.int8]) -> Iterator[ItemCounts]:
     """For each item, a row per summed score. Everybody must have answered everything."""
     curves = np.split(evidence.probabilities, evidence.bank.items.first_code[1:])
     scores = categories.sum(axis=1, dtype=np.int64)
@@ -35,7 +35,7 @@ def tables(evidence: Evidence, categories: NDArray[np.int8]) -> Iterator[Table]:
         if item == 0:
             theta = with_item(rest, curves[item]) @ evidence.nodes / chance
         observed = np.bincount(scores * size + categories[:, item], minlength=joint.size).reshape(joint.shape)
-        yield Table(theta, observed.astype(float), joint * (observed.sum(axis=1) / chance)[:, None])
+        yield ItemCounts(theta, observed.astype(float), joint * (observed.sum(axis=1) / chance)[:, None])
 
 
 def _without_each(others: Floats, curves: Sequence[Floats]) -> Iterator[Floats]:
@@ -51,7 +51,7 @@ def _without_each(others: Floats, curves: Sequence[Floats]) -> Iterator[Floats]:
         yield from _without_each(by_score, left_out)
 
 
-def s_x2(table: Table) -> tuple[float, int]:
+def s_x2(table: ItemCounts) -> tuple[float, int]:
     """The statistic, and its degrees of freedom before those of the item's parameters are taken off.
 
     The lowest and highest scores settle the answer, and are left out. Those near them, which rule some categories out,

@@ -244,6 +244,17 @@ def test_an_export_in_which_each_trait_steered_itself_is_unbiased():
     assert ((found["a"] - found["a_right"]) / found["a_se"]).mean() == pytest.approx(0, abs=1)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("assumed", "status"), [(0.8, "anchor"), (0, "freed")])
+def test_an_anchor_that_other_traits_steered_is_flagged_but_not_estimated_afresh(assumed, status):
+    truth, export = adaptive_export(assumed)
+    rare = export["item"].value_counts().filter(pl.col("count") > 800).sort("count")["item"][0]
+    shift = 0.6 * (pl.col("id") == rare)
+    anchors = sw.read_bank(truth.with_columns(pl.col("b1", "b2", "b3") + shift), traits="trait", correlations=np.eye(3))
+    fit = sw.calibrate(export, items=[], anchors=anchors)
+    assert (fit.items.filter(id=rare)["status"].item(), "drift" in checks_of(fit, rare)) == (status, True)
+
+
 def test_the_weak_may_give_up_a_test_of_several_traits():
     random = np.random.default_rng(0)
     thetas = random.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 2_000)
@@ -264,6 +275,8 @@ def test_each_person_and_wave_of_a_long_file_is_a_row():
     assert both.groups["people"].to_list() == [150] * 4
     scored = sw.score(fit.bank, long)
     assert scored["id", "wave"].rows() == wide["id", "wave"].cast(pl.String).rows()
+    study = sw.compare(sw.Design(fit.bank), "items(3)", responses=long, by="Wave")
+    assert study.by_group["examinees"].to_list() == [300, 300]
     with pytest.raises(sw.ResponseError, match="already answered"):
         sw.calibrate(long, ignore=["wave"])
 

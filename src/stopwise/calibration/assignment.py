@@ -1,14 +1,12 @@
 """Who was given which items. Unless the likelihood holds what decided that, the estimates are biased."""
 
-from collections.abc import Collection
-
 import numpy as np
 from scipy import special
 
 from stopwise.calibration.answers import Answers
 from stopwise.calibration.booklets import forms_in
 from stopwise.calibration.estimation import Estimates
-from stopwise.calibration.fitting import Fits
+from stopwise.calibration.fitting import Fits, fit_traits
 from stopwise.calibration.item_pool import PoolItem
 from stopwise.calibration.likelihood import Likelihood
 from stopwise.calibration.maximization import estimate
@@ -39,14 +37,23 @@ def fit_as_assigned(
         divisions[order[0]] = booklets
     elif forms == "groups" and not divisions:
         raise ResponseError(f"The blanks of {name} show no forms. Name the groups' column with {spelled('by')}.")
-    fits = Fits(answers, anchors, pool, {by: divisions[by] for by in order})
+    populations = {by: divisions[by] for by in order}
+    fits = fit_traits(Fits(answers, anchors, pool, populations))
+    if _steered(fits, fits.freed):
+        # Steering can pass for drift, and a new estimate would be biased. So such anchors are only flagged.
+        fits = fit_traits(Fits(answers, anchors, pool, populations, frees_anchors=False))
     for estimates in fits.traits.values():
         if asks and (difference := _difference(booklets, estimates)):
             raise _question(
                 f"{name} has {len(booklets.names)} forms, whose people differ{estimates.on_trait}: {difference}."
             )
-    if len(fits.traits) > 1:
-        _check_steering(name, fits.traits.values(), answers.models)
+    if steered := _steered(fits, list(answers.models)):
+        raise ResponseError(
+            f"{name}: answers on other traits seem to have decided who got the items{steered.on_trait}, as in an "
+            "adaptive test of correlated traits. Each trait is fitted alone, so the estimates would be biased. Give "
+            f"new items at random, as pretest items are, and the others as {spelled('anchors')}. If the items went to "
+            f"different groups, name their column with {spelled('by')}."
+        )
     return fits, divisions
 
 
@@ -86,11 +93,14 @@ def _difference(forms: Groups, before: Estimates) -> str | None:
     return None
 
 
-def _check_steering(name: str, traits: Collection[Estimates], new: Collection[str]) -> None:
-    """Stop if answers on other traits chose a trait's new items, because its likelihood lacks those answers.
+def _steered(fits: Fits, ids: list[str]) -> Estimates | None:
+    """A trait on which other traits' answers, which its likelihood lacks, decided who got these items.
 
     Those who got such an item stand higher or lower on another trait than their answers on its own trait predict.
     """
+    traits = fits.traits.values()
+    if len(traits) == 1 or not ids:
+        return None
     thetas = np.column_stack(
         [(each.thetas - each.populations[each.likelihood.groups, 0]) / each.everybody[1] for each in traits]
     )
@@ -98,14 +108,10 @@ def _check_steering(name: str, traits: Collection[Estimates], new: Collection[st
         answered = estimates.likelihood.answered
         line = np.vander(own[answered], 2)
         unexplained = thetas[answered] - line @ np.linalg.lstsq(line, thetas[answered])[0]
-        given = estimates.likelihood.categories[np.ix_(answered, np.isin(estimates.bank.ids, list(new)))] >= 0
-        # The squared gap of each item's people, summed over the answers, less three times what chance would give.
-        chance = 3 * unexplained.var(axis=0)
-        squares = sum(unexplained[people].sum(axis=0) ** 2 / people.sum() - chance for people in given.T)
-        if np.max(squares) > _LARGE_GAP**2 * given.sum():
-            raise ResponseError(
-                f"{name}: answers on other traits seem to have decided who got the items{estimates.on_trait}, as in "
-                "an adaptive test of correlated traits. Each trait is fitted alone, so the estimates would be biased. "
-                f"Give new items at random, as pretest items are, and the others as {spelled('anchors')}. If the items "
-                f"went to different groups, name their column with {spelled('by')}."
-            )
+        given = estimates.likelihood.categories[np.ix_(answered, np.isin(estimates.bank.ids, ids))] >= 0
+        # For each trait, the squared gap of each item's people, summed over the answers.
+        squares = sum(unexplained[people].sum(axis=0) ** 2 / people.sum() for people in given.T)
+        by_chance = special.chdtri(given.shape[1], _SIGNIFICANT) * unexplained.var(axis=0)
+        if (squares - by_chance > _LARGE_GAP**2 * given.sum()).any():
+            return estimates
+    return None

@@ -47,27 +47,32 @@ class Fits:
     anchors: Bank | None
     pool: dict[str, PoolItem]
     divisions: Mapping[str, Groups]
+    frees_anchors: bool = True
     traits: dict[str, Estimates] = field(default_factory=dict)
     left_out: dict[str, Reason] = field(default_factory=dict)
     freed: list[str] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        name, people = self.answers.raw.name, (self.answers.responses.categories >= 0).any(axis=1).sum()
-        new = [item.model for id, item in self.pool.items() if id in self.answers.models]
-        if people < (needed := min(FEWEST_PEOPLE[model] for model in new or FEWEST_PEOPLE)):
-            raise ResponseError(
-                f"{name} has answers from {people:,} people, and at least {needed} are needed. Collect more: "
-                "500 or more give useful estimates."
-            )
-        for trait in dict.fromkeys(item.trait for item in self.pool.values()):
-            fit = _TraitFit(self, trait)
-            if estimates := fit.run():
-                self.traits[trait] = estimates
-            self.left_out |= fit.left_out
-            self.freed += fit.freed
-        if not self.traits:
-            reasons = listed([f"{id}: {why}" for id, (_, why) in self.left_out.items()])
-            raise ResponseError(f"{name}: no item could be calibrated.\n{reasons}")
+
+def fit_traits(fits: Fits) -> Fits:
+    """Fill in the `traits`, and what was left out and freed."""
+    answers, pool = fits.answers, fits.pool
+    people = (answers.responses.categories >= 0).any(axis=1).sum()
+    new = [item.model for id, item in pool.items() if id in answers.models]
+    if people < (needed := min(FEWEST_PEOPLE[model] for model in new or FEWEST_PEOPLE)):
+        raise ResponseError(
+            f"{answers.raw.name} has answers from {people:,} people, and at least {needed} are needed. Collect more: "
+            "500 or more give useful estimates."
+        )
+    for trait in dict.fromkeys(item.trait for item in pool.values()):
+        fit = _TraitFit(fits, trait)
+        if estimates := fit.run():
+            fits.traits[trait] = estimates
+        fits.left_out |= fit.left_out
+        fits.freed += fit.freed
+    if not fits.traits:
+        reasons = listed([f"{id}: {why}" for id, (_, why) in fits.left_out.items()])
+        raise ResponseError(f"{answers.raw.name}: no item could be calibrated.\n{reasons}")
+    return fits
 
 
 class _TraitFit:
@@ -98,7 +103,7 @@ class _TraitFit:
             _check_groups(estimates)
             if doubts := self._unsettled(estimates) or self._undetermined(estimates) or self._imprecise(estimates):
                 self._leave_out(doubts)
-            elif self.held and (moved := drifted(estimates)):
+            elif self.held and self.fits.frees_anchors and (moved := drifted(estimates)):
                 self._free(moved)
             else:
                 return estimates

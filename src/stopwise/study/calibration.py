@@ -96,7 +96,6 @@ from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, UnsettledError
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import PerPerson
-from stopwise.files.banks.headings import STANDARD_ERROR
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import BankOptions, ResponseOptions
 from stopwise.files.output.guard import Guard

@@ -7,8 +7,8 @@ import pytest
 
 import stopwise as sw
 from stopwise.simulation.exposure import fitting
-from tests.cli.test_commands import run
 from tests.helpers import ROOT
+from tests.promises.interfaces import stopwise
 
 SAMPLES = ROOT / "tests" / "data" / "format_1"
 
@@ -101,17 +101,19 @@ def test_an_edited_probability_stops_the_design_until_it_is_fitted_again(edit, t
 def test_the_command_line_refits_after_a_bank_edit_as_its_message_advises(file):
     bank = file.with_name("made_up_exam.csv")
     bank.write_text(bank.read_text().replace("Q3,", "Q33,"))
-    assert "compare on it with --refit" in run("compare", file, status=1).stderr
-    run("compare", file, "--refit", "--save", file, "--examinees", 200)
+    with pytest.raises(sw.DesignError, match="compare on it with --refit"):
+        stopwise("compare", file)
+    stopwise("compare", file, "--refit", "--save", file, "--examinees", 200)
     design = sw.Design.load(file)
     assert design.has_saved_fit(design._own_arm) and design.stop == sw.rules.se(0.5)
     assert sw.compare(design, examinees=2_000).exposure["exposure"].max() < 0.45
 
 
+@pytest.mark.slow
 def test_refitting_a_design_without_a_rule_gives_it_none(tmp_path):
     path = tmp_path / "fixed.toml"
     sw.Design(sw.demo_bank(), max_items=5, exposure="eligibility(0.4)").save(path)
     path.write_text(path.read_text().replace("max_items = 5", "max_items = 6"))
-    run("compare", path, "--refit", "--save", path, "--examinees", 50)
+    stopwise("compare", path, "--refit", "--save", path, "--examinees", 50)
     design = sw.Design.load(path)
     assert (design.stop, design.max_items) == (None, 6) and design.has_saved_fit(design._own_arm)

@@ -134,6 +134,7 @@ def test_leaving_out_is_not_advised_if_nothing_would_remain():
     assert "every item" in remark(study) and "leave_out" not in remark(study)
 
 
+@pytest.mark.slow
 def test_the_option_is_saved_by_tune(tmp_path):
     ITEMS.write_csv(tmp_path / "bank.csv")
     options = ["--leave-out", "suspects,Q1", "--rmse", "0.6", "--examinees", "200", "--max-items", "12"]

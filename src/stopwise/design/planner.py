@@ -231,7 +231,7 @@ class Planner:
             raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
         cuts = named_cuts.pop() if named_cuts else self.cuts
         for cut in cuts:
-            number("A cut", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
+            number("A cut, as a theta,", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
         return cuts
 
     def _plan(

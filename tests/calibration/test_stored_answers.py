@@ -53,6 +53,10 @@ def rows(stored):
     return [{id: int(k) for id, k in zip(stored.ids, row, strict=True) if k >= 0} for row in stored.categories]
 
 
+def unanchored(stored):
+    return [id for id in stored.ids if id not in stored.anchors.ids]
+
+
 @pytest.fixture
 def store(tmp_path):
     store = Store(open_database(str(tmp_path / "tests.db")))
@@ -66,13 +70,13 @@ def test_scored_and_pretest_answers_are_read_from_a_read_only_database(store, tm
         stored = stored_answers(Store(engine), "exam")
     assert rows(stored) == [{"A": 0, "B": 1, "C": 1, "D": 1, "P": 0, "Q": 1}]
     assert stored.options.tolist() == [[2, 1, 1, 1, 2, 1]]
-    assert (stored.anchors.ids, stored.pretest, stored.notes) == (list("ABCD"), ["P", "Q"], [])
+    assert (stored.anchors.ids, unanchored(stored), stored.notes) == (list("ABCD"), ["P", "Q"], [])
 
 
 def test_a_pretest_item_with_parameters_is_no_anchor(store):
     take(store, exam(pretest=("D", "P")))
     stored = stored_answers(store, "exam")
-    assert (stored.anchors.ids, stored.pretest) == (list("ABC"), ["D", "P"])
+    assert (stored.anchors.ids, unanchored(stored)) == (list("ABC"), ["D", "P"])
 
 
 @pytest.mark.parametrize(("skip", "expected"), [("missing", None), ("wrong", 0)])
@@ -107,7 +111,7 @@ def test_answers_to_a_changed_item_are_never_pooled(store):
         {"A (earlier)": 1, "B": 1, "C": 1, "D": 1, "Q": 1},
         {"A": 0, "B": 1, "C": 1, "P": 0, "Q": 1},
     ]
-    assert (stored.retired, stored.pretest) == (["A (earlier)", "D"], ["P", "Q"])
+    assert (stored.retired, unanchored(stored)) == (["A (earlier)", "D"], ["P", "Q"])
     assert stored.anchors.parameters["id", "b"].rows()[-2:] == [("A (earlier)", -1), ("D", 1)]
     assert "A, D" in stored.notes[0] and "to P left out" in stored.notes[1]
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import cache
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -87,7 +88,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
             allow_headers=["authorization", "content-type", "prefer"],
             expose_headers=["retry-after", "content-disposition"],
         )
-    openapi.complete(app.openapi(), config)
+    app.openapi = cache(lambda: openapi.described(app, config))  # type: ignore[method-assign]
     return app
 
 

@@ -1,5 +1,7 @@
 """What FastAPI cannot read from the routes: who may call each, and how it can be refused."""
 
+from fastapi import FastAPI
+
 from stopwise.server.api.bodies import Refusal
 from stopwise.server.api.refusals import is_fhir
 from stopwise.server.config import Config
@@ -31,7 +33,8 @@ _MEANINGS = {
 }
 
 
-def complete(schema: Json, config: Config) -> None:
+def described(app: FastAPI, config: Config) -> Json:
+    schema = FastAPI.openapi(app)
     schema["servers"] = [{"url": (config.public_url or ".").rstrip("/")}]
     schema["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
     models = schema["components"]["schemas"]
@@ -53,6 +56,7 @@ def complete(schema: Json, config: Config) -> None:
             for status in statuses:
                 replies.setdefault(str(status), {"description": _MEANINGS[status], "content": _content(path)})
             operation["responses"] = dict(sorted(replies.items()))
+    return schema
 
 
 def _refusals(path: str, method: str, is_open: bool) -> set[int]:

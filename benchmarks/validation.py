@@ -79,7 +79,7 @@ def head_to_head():
         )
     design, answers = depression()
     show("Depression", design, 0.3, responses=answers)
-    sw.compare().figure("curtailment").savefig(PICTURES / "curtailment.png", dpi=110)
+    sw.compare().figure("frontier").savefig(PICTURES / "frontier.png", dpi=110)
 
 
 def operational():

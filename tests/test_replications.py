@@ -86,7 +86,12 @@ def test_the_report_explains_its_names_and_fits_a_phone_and_a_few_pages(either, 
 
 
 def test_a_condition_has_one_colour_of_its_own_in_every_figure(babcock):
-    lines = [line for name in ("figure_2", "figure_5") for line in babcock.figure(name).axes[0].lines]
+    lines = [
+        line
+        for name in ("figure_2", "figure_5")
+        for line in babcock.figure(name).axes[0].lines
+        if len(line.get_xdata())
+    ]
     pairs = {(line.get_label(), line.get_color()) for line in lines}
     assert len(pairs) == len({name for name, _ in pairs}) == len({colour for _, colour in pairs}) == 8
 

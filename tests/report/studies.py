@@ -24,7 +24,7 @@ def patients():
 
 def everything_written(study):
     document = study.document()
-    parts = [repr(study), document.finding, *document.methods.values()]
+    parts = [repr(study), document.finding, *document.methods, *document.methods.values()]
     for each in document.sections:
         parts += [each.heading, each.finding, each.text, *(table.text() for table in each.tables)]
     return " ".join(parts)

@@ -40,7 +40,7 @@ def settings_in_force(design: Design, arms: Sequence[Arm]) -> dict[str, str]:
         "Rules": "; ".join(dict.fromkeys(str(arm.stopping.rule) for arm in arms)),
         "Cut scores": _cuts(design, arms),
         "Sides of the cuts": f"{', '.join(design.settings.sides)}, from the lowest up" if design.settings.sides else "",
-        "Cases": _cases(design) if any(arm.stopping.cuts for arm in arms) else "",
+        "Cases": _cases(design) if design.settings.screens_for else "",
         "Scoring": _scoring(design),
         "Reporting scale": _scale(Terms(design.reporting_scale)),
         "Content shares": _content(design, arms[0]),

@@ -135,6 +135,7 @@ def test_on_a_phone_the_keyboard_scrolls_a_table_and_the_name_stays_in_view(awkw
     assert 0 <= name["x"] < name["x"] + name["width"] <= looks.PHONE["width"]
 
 
+@pytest.mark.slow
 def test_figures_and_notebook_display(tmp_path):
     study = sw.compare(BANK, ["se(0.4)", "items(5)"], examinees=100)
     figure = study.figure("frontier")

@@ -1,6 +1,7 @@
 """Every rule is in every figure, under its whole name and with one look."""
 
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -94,6 +95,16 @@ def test_a_very_long_name_is_wrapped_within_the_figure():
         assert box.x0 >= 0 and box.x1 <= figure.get_figwidth()
 
 
+@pytest.mark.parametrize("rules", [3, 9])
+def test_in_a_saved_figure_no_legend_covers_a_panel_or_the_other_legend(rules):
+    figure = many(rules).figure("frontier")
+    with house_style():
+        figure.draw_without_rendering()
+        boxes = [each.get_tightbbox() for each in (*figure.axes, *legends(figure))]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+@pytest.mark.slow
 def test_sixty_rules_continue_in_further_figures():
     study = many(60)
     figures = [study.figure(name) for name in ("exposure", "exposure_2", "exposure_3")]
@@ -108,6 +119,7 @@ def test_past_the_limit_the_report_says_what_is_shown():
     assert all(len(table.rows) == 75 for each in sections for table in each.tables)
 
 
+@pytest.mark.slow
 def test_figures_of_traits_name_every_rule_with_the_same_look():
     design = sw.Design(battery(), items_per_trait=(1, 3))
     study = sw.compare(design, [LONG.format(number) for number in range(1, 10)], examinees=20)

@@ -49,7 +49,7 @@ class DisplayTable:
     @property
     def has_wide_names(self) -> bool:
         """Whether on a phone the first column would push the numbers out of view."""
-        return len(self.headings) > 4 and any(len(row[0]) > 6 for row in self.rows)
+        return len(self.headings) > 3 and any(len(row[0]) > 6 for row in self.rows)
 
     def parts(self) -> list["DisplayTable"]:
         """The table in as many parts as it takes to fit across a page, each with the columns that name a row."""

@@ -29,7 +29,7 @@ GREY, INK = "#8a939e", "#46515e"
 _MARKERS = "osD^vPX<>"
 MOST_IN_PANEL, MOST_DRAWN = 8, 72
 _HALF_WIDTH, _LINE_HEIGHT = 4, 0.16  # In inches.
-_LETTERS_ACROSS, _LETTERS_IN_ROW_NAME, _LETTERS_IN_KEY = 80, 25, 46
+_LETTERS_ACROSS, _LETTERS_IN_ROW_NAME, _LETTERS_IN_KEY = 88, 25, 46
 
 
 def look(index: int) -> dict[str, Any]:
@@ -79,7 +79,7 @@ class Panels:
         count, names = len(titles), [wrapped(name, _LETTERS_IN_ROW_NAME) for name in rows]
         usual = 2 if rows or count in (1, 2, 4) else 3 if count in (3, 5, 6, 9) else 4 if count <= 24 else 5
         columns = min(columns or usual, count)
-        letters = _LETTERS_IN_ROW_NAME if rows else _LETTERS_ACROSS // max(columns, 2)
+        letters = _LETTERS_IN_ROW_NAME if rows else _LETTERS_ACROSS // max(columns, 2) - 4
         titles = [wrapped(title, letters) for title in titles]
         self.groups = divided(looks, MOST_IN_PANEL) if looks else [{}]
         height = min(0.8 + 3.4 / columns, 2.5)
@@ -117,11 +117,10 @@ class Panels:
         for panel in axes:
             handles, labels = panel.get_legend_handles_labels()
             keys |= zip(labels, handles, strict=True)
-        part, heights = axes[0].figure, [0.0]
-        for side, half in enumerate(divided(keys, math.ceil(len(keys) / len(axes[:2]))) if keys else []):
+        halves, heights = divided(keys, math.ceil(len(keys) / len(axes[:2]))) if keys else [], [0.0]
+        for half, side in zip(halves, ("outside lower left", "outside lower right"), strict=False):
             names = [wrapped(name, _LETTERS_IN_KEY) for name in half]
-            corner: Any = {"bbox_to_anchor": (side / 2, 0), "bbox_transform": part.transSubfigure}
-            part.legend(half.values(), names, loc="outside lower left", **corner)
+            axes[0].figure.legend(half.values(), names, loc=side)  # type: ignore[call-overload]
             heights.append(sum(0.05 + _height([name]) for name in names))
         return max(heights)
 
@@ -136,7 +135,7 @@ def lines(panel: Panel, table: pl.DataFrame, x: str, y: str, looks: Looks, by: s
     """Each one's markers are smaller than the last one's, so that rules which agree do not hide each other."""
     for place, (name, own) in enumerate(looks.items()):
         rows, size = table.filter(pl.col(by) == name).sort(x), 2.4 + 0.6 * (len(looks) - place)
-        panel.plot(rows[x].to_numpy(), rows[y].cast(float).to_numpy(), markersize=size, **own, **style)
+        panel.plot(rows[x].to_numpy(), rows[y].cast(float).to_numpy(), label=name, markersize=size, **own, **style)
 
 
 def dots_by_row(table: pl.DataFrame, measures: Sequence[str], looks: Looks, terms: Terms, most: int = 100) -> Panels:
@@ -157,7 +156,7 @@ def dots_by_row(table: pl.DataFrame, measures: Sequence[str], looks: Looks, term
 
 
 def percentages(axis: Any) -> None:
-    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%")
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%" * bool(-1e-9 < share < 1 + 1e-9))
 
 
 def on_scale(axis: Any, terms: Terms, unit: Unit = "place") -> None:

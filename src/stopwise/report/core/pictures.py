@@ -67,6 +67,8 @@ def in_pieces(figure: Any) -> Iterator[tuple[int, list[dict[str, Any]], list[dic
     with house_style():
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)
+        for legend in figure.legends:  # Or it would follow the corner of each cropped picture.
+            legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
         pieces = [piece for part in parts for piece in (*part.axes, *part.legends)]
         boxes = {piece: piece.get_tightbbox().transformed(in_inches).padded(0.03).frozen() for piece in pieces}
 

@@ -83,7 +83,7 @@ def _items(study: Comparison) -> Panels:
         places, peaks = supply.thetas[curves.argmax(axis=0)], curves.max(axis=0)
         best = curves[:, np.argsort(-peaks)[:_MOST_ITEM_CURVES]]
         panel.plot(
-            supply.thetas, best, color=COLOURS[0], alpha=0.3, lw=0.8, label=f"the best {_MOST_ITEM_CURVES} at most"
+            supply.thetas, best, color=COLOURS[0], alpha=0.3, lw=0.8, label=f"the best items, up to {_MOST_ITEM_CURVES}"
         )
         panel.plot(places, peaks, ".", color=COLOURS[1], rasterized=len(peaks) > 2000, label="each item's peak")
         panel.set_ylim(0)

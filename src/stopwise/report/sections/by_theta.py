@@ -38,7 +38,8 @@ def _figure(study: Comparison, looks: Looks, wanted: tuple[str, ...]) -> Panels:
     measures = display.filled(table, *wanted)[:4]
     panels = study.for_each_trait([*map(terms.title, measures)])
     axis = study.reference + (", first visit" if "false_findings" in table.columns else "")
-    figure = Panels(list(panels), looks, columns=3 if len(measures) == 3 else 0, xlabel=axis)
+    across = len(panels) // len(study.traits)
+    figure = Panels(list(panels), looks, columns=across if across in (2, 3) else 0, xlabel=axis)
     for group, axes in figure:
         for panel, (trait, place) in zip(axes, panels.values(), strict=True):
             rows, measure = table.filter(trait=trait), measures[place]
@@ -51,7 +52,6 @@ def _figure(study: Comparison, looks: Looks, wanted: tuple[str, ...]) -> Panels:
                 panel.axhline(_AS_PROMISED[measure], color=GREY, linewidth=0.8, zorder=1)
             on_scale(panel.xaxis, terms)
             of_metric(panel.yaxis, terms, measure)
-        across = len(panels) // len(study.traits)
         for place in range(across):
             same_scale(axes[place::across])
     return figure

@@ -44,8 +44,7 @@ def exposure(study: Comparison) -> Iterator[Section]:
         "Exposure by ability",
         f"{found} People of like ability get the same items, and are the likeliest to pass them on. The bars are 95% "
         "intervals for that one item. The highest of many shares is somewhat too high by chance, most of all in a "
-        f"small band; those with fewer than {FEWEST_TO_JUDGE} examinees are not drawn. Of several traits, "
-        "the worst is drawn.",
+        f"small band; those with fewer than {FEWEST_TO_JUDGE} examinees are not drawn.",
         "exposure_by_theta",
         study.in_figures(_by_theta),
         [study.display(bands, [*columns, "items_used"], errors=True)],
@@ -142,6 +141,6 @@ def _by_theta(study: Comparison, looks: Looks) -> Panels:
             for place, own in enumerate(bands.partition_by("band")):
                 room = own["ceiling"][0] - control.cap
                 axes[0].barh(place, room, 1, control.cap, color=GREY, alpha=0.18, label="over it only by chance")
-        axes[0].set(xlim=0, ylabel=study.reference)
+        axes[0].set(xlim=0, ylabel=study.reference, xlabel="share" + study.wording.by_the_worst)
         same_scale(axes, "xlim")
     return figure

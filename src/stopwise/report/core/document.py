@@ -55,9 +55,12 @@ class Document:
 
     def printed(self, finding: str) -> list[DisplayTable | str]:
         """For a terminal: the tables on which the main `finding` rests, then that, and then each further finding."""
-        main = [table for section in self.sections if not section.finding for table in section.digests if table.rows]
-        further = (section for section in self.sections if section.finding and section.digests)
-        return [*main, finding, *(part for section in further for part in (*section.digests, section.finding))]
+        main = (table for section in self.sections if not section.finding for table in section.digests if table.rows)
+        parts: list[DisplayTable | str] = [*main, finding]
+        for section in self.sections:
+            if section.finding and section.digests:
+                parts += [*section.digests, section.finding]
+        return parts
 
     @property
     def drawings(self) -> dict[str, Callable[[], Panels]]:

@@ -92,8 +92,8 @@ class Panels:
             self.figure.subfigures(len(self.groups))
         self._parts: list[Any] = self.figure.subfigs or [self.figure]
         for part in self._parts:
-            for place, title in zip(part.add_gridspec(down, columns), titles, strict=False):
-                panel = part.add_subplot(place, title=title, **settings)
+            for place, title in enumerate(titles, 1):
+                panel = part.add_subplot(down, columns, place, title=title, **settings)
                 panel.set_xlabel(wrapped(panel.get_xlabel(), letters + 4))
                 if rows:
                     panel.set(yticks=range(len(rows)), yticklabels=names, ylim=(len(rows) - 0.5, -0.5))

@@ -130,3 +130,8 @@ def test_a_design_file_keeps_its_points_and_another_scale_moves_no_cut(tmp_path)
     design.replace(scale=(100, 15)).save(path)
     again = sw.Design.load(path)
     assert (again.stop, again.cuts_in_force, again.scale) == (design.stop, design.cuts_in_force, (100, 15))
+
+
+def test_a_theta_with_pt_after_it_is_refused():
+    with pytest.raises(sw.DesignError, match=r"is theta -4\.94"):
+        sw.Design(sw.demo_bank(), scale=(50, 10), cuts="0.6pt")

@@ -1,6 +1,7 @@
 """The commands, in a folder that already holds files of the names they are given."""
 
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from tests.cli import commands
 from tests.cli.commands import run
 from tests.design.test_saving import BY_HAND
 from tests.helpers import made_up_bank, made_up_items, simulated_responses
@@ -136,3 +138,25 @@ def test_a_table_that_only_some_studies_have_is_not_replaced_either(folder):
     with pytest.raises(sw.FileError, match=r"tests\.csv exists"):
         run(f"compare {QUICK} --out new --keep-tests")
     assert [path.read_text() for path in (folder / "new").iterdir()] == ["# mine"]
+
+
+@pytest.mark.slow
+def test_files_are_written_although_the_reader_of_the_output_has_left(tmp_path):
+    command = [sys.executable, "-m", "stopwise", "compare", "--examinees", "20", "--save", "new.toml"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as running:
+        running.stdout.close()
+    assert running.returncode == 0 and sw.Design.load(tmp_path / "new.toml").stop is not None
+
+
+@pytest.mark.parametrize("command", ["compare --save new.toml", "tune --rmse 0.5 --examinees 200 --save new.toml"])
+def test_no_design_is_saved_without_the_reversals_that_its_answers_were_read_with(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    bank = sw.demo_bank()
+    answers = pl.DataFrame(simulated_responses(bank, 60).astype(int), bank.ids)
+    answers.with_columns(T01=4 - pl.col("T01")).write_csv("answers.csv")
+    with pytest.raises(sw.DesignError, match="would not reverse T01"):
+        commands.run(f"{command} --responses answers.csv --reverse T01")
+    assert "--save" not in commands.run("compare --responses answers.csv --reverse T01")
+    pl.DataFrame({"id": bank.ids}).with_columns(reverse=pl.col("id") == "T01").write_csv("reversed.csv")
+    commands.run(f"{command} --responses answers.csv --attributes reversed.csv")
+    assert sw.Design.load("new.toml").bank.item("T01").reverse

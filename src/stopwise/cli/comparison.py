@@ -104,6 +104,9 @@ def compare(
         design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
         loaded = inputs.design_file()
         results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)
+        unsaveable = inputs.why_not_to_save(design)
+        if save and unsaveable:
+            raise sw.DesignError(unsaveable)
         if save:
             DesignTarget(save, results.guard, loaded).check()
         if not loaded and options.population is not None:
@@ -137,7 +140,9 @@ def compare(
     if output.json:
         return
     edits = rule or options.refit or inputs.bank or inputs.test or inputs.scoring or inputs.bank_options
-    if ready := save or (inputs.design if design.stop is not None and not edits else None):
+    if unsaveable:
+        terminal.paragraph(unsaveable)
+    elif ready := save or (inputs.design if design.stop is not None and not edits else None):
         plugins = [word for plugin in inputs.plugin or () for word in ("--plugin", plugin)]
         terminal.say("", f"To take the test: {for_shell('stopwise', 'serve', ready, *plugins, '--try')}")
     else:

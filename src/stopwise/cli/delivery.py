@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import secrets
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,7 +60,7 @@ def serve(
     designs: Annotated[
         list[Path] | None, typer.Argument(help="Design files; by default a demonstration.", show_default=False)
     ] = None,
-    port: Annotated[int, typer.Option(help="0 takes any free one.", metavar="N")] = 8000,
+    port: Annotated[int, typer.Option(help="The port. 0 takes any free one.", metavar="N")] = 8000,
     host: Annotated[
         str, typer.Option(help="Put HTTPS in front of anything but loopback.", metavar="ADDRESS")
     ] = "127.0.0.1",
@@ -77,7 +76,7 @@ def serve(
     allow_return: AllowReturn = None,
     open_fhir: Annotated[bool, option("Let anyone use FHIR, without STOPWISE_FHIR_KEY.", None, "--open-fhir")] = False,
     rate_limit: Annotated[float, typer.Option(help="Requests a second for each token.", metavar="N")] = 20,
-    workers: Annotated[int, typer.Option(help="Processes.", metavar="N")] = 1,
+    workers: Annotated[int, typer.Option(help="How many processes.", metavar="N")] = 1,
     plugin: Plugins = None,
 ) -> None:
     """Deliver tests in a browser and over HTTP.
@@ -130,7 +129,6 @@ def serve(
         terminal.say(f"Operator's key (set STOPWISE_API_KEY to keep one): {config.api_key}")
     if designs and not config.trying:
         terminal.say(f"Make links for examinees with: {links_command(designs[0], address, database, plugin or [])}")
-    sys.stdout.flush()
     running.run(config, host, port, workers)
 
 

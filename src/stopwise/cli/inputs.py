@@ -53,6 +53,17 @@ class Inputs:
             arguments["ignore"] = self.bank_options["ignore"]
         return arguments
 
+    def why_not_to_save(self, design: "sw.Design") -> str:
+        """--reverse turns only the recorded answers around, so a live test would score those items the other way."""
+        named = set(self.reading.get("reverse", ()))
+        lacking = [id for id in design.bank.ids if id in named and not design.bank.item(id).reverse]
+        if not lacking:
+            return ""
+        return (
+            f"A saved design would not reverse {', '.join(lacking)}. In place of --reverse, put yes beside them in a "
+            "column reverse of the bank, or of a file for --attributes."
+        )
+
     def design_file(self) -> Any:
         """The design file as it is now, or None."""
         from stopwise.design.sources import LoadedFile

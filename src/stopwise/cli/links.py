@@ -27,11 +27,11 @@ def links(
         option("A table with a reference, and any visit, extra_time, exclude, language or return_url.", "FILE"),
     ] = None,
     visit: Annotated[
-        str | None, option("For everybody whose row names none. A visit reports the change since the last.", "LABEL")
+        str | None, option("The visit, unless a row names one. It reports the change since the last.", "LABEL")
     ] = None,
     ignore: Annotated[list[str] | None, option("A column of --people to leave unused. Repeatable.", "HEADING")] = None,
     language: Annotated[
-        str | None, option("For everybody whose row names none. [default: the design's]", "TAG")
+        str | None, option("The language, unless a row names one. [default: the design's]", "TAG")
     ] = None,
     allow_return: AllowReturn = None,
     url: Annotated[str, typer.Option("--url", help="The server's address.", metavar="URL")] = "http://127.0.0.1:8000",

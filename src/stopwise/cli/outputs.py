@@ -24,11 +24,11 @@ _TABLE_FILES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 def print_json(facts: Mapping[str, Any], tables: Mapping[str, "pl.DataFrame"]) -> None:
     members = [f"{json.dumps(name)}:{json.dumps(value, default=str)}" for name, value in facts.items()]
     members += [f"{json.dumps(name)}:{table.write_json()}" for name, table in tables.items()]
-    sys.stdout.buffer.write(("{" + ",".join(members) + "}\n").encode())
+    with terminal.reader_may_leave():
+        sys.stdout.buffer.write(("{" + ",".join(members) + "}\n").encode())
 
 
 def wrote(path: object) -> None:
-    sys.stdout.flush()
     print(f"Wrote {terminal.printable(str(path))}", file=sys.stderr)
 
 

@@ -1,6 +1,7 @@
 """What appears in the terminal: tables, progress and notices."""
 
 import io
+import os
 import re
 import shutil
 import sys
@@ -26,8 +27,19 @@ def say(*lines: str) -> None:
     # Windows gives a file or a pipe a code page that lacks most letters.
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    for line in lines:
-        print(printable(line))
+    with reader_may_leave():
+        for line in lines:
+            print(printable(line))
+
+
+@contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """A reader such as `head` closes the pipe, and the command must still write its files."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(*lines: str) -> None:

@@ -69,6 +69,8 @@ def tune(
         from stopwise.design.saving import DesignTarget
 
         design, loaded = inputs.read(), inputs.design_file()
+        if unsaveable := inputs.why_not_to_save(design):
+            raise sw.DesignError(unsaveable)
         results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
         DesignTarget(save or outputs.new_design_name(output.out), results.guard, loaded).check()
         tuning = sw.tune(design, progress=progress, **given(demands), **given(study), **inputs.answers())

@@ -108,7 +108,7 @@ def _true_change(given: Any, too_large: float, scale: Scale) -> TrueChange:
     if _typical_size(change) >= too_large:
         raise DesignError(
             f"A change of {given} is too large. Give it on the theta scale, where 0.5 is half an SD, or in points "
-            "of the reporting scale, as in 5pt."
+            "of the reporting scale, as in 5pt for a rise or -5pt for a fall."
         )
     return change
 

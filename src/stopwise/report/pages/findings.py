@@ -96,7 +96,7 @@ class Headline:
         sentences = [f"{choice.reference} {self._does(reference, in_full=True)}."]
         if choice.rule is None and self._stops_wrongly(reference):
             sentences.append(f"It {self._stops_wrongly(reference)}.")
-        if len(rows) > 1:
+        if sum(not rule.startswith("short_form(") for rule in rows) > 1:
             sentences.append(self._recommended(rows))
         if choice.on_error_alone:
             sentences.append(self._on_error_alone(rows[choice.on_error_alone]))

@@ -118,7 +118,7 @@ def test_parameters_lie_within_their_errors_or_the_combination_is_refused(number
     if is_possible(ROWS[number]):
         assert_few_miss(misses(number))
     else:
-        with pytest.raises(sw.StopwiseError, match="one at a time"):
+        with pytest.raises(sw.StopwiseError, match="answers on other traits"):
             misses(number)
 
 

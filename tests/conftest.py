@@ -11,7 +11,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames or "postgres" in item.name:
+        if {"browser", "postgres"} & set(item.fixturenames) or "postgres" in item.name:
             item.add_marker(pytest.mark.slow)
 
 

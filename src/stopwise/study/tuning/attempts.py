@@ -10,7 +10,7 @@ from stopwise.study.tuning.confirming import Trial, confirmed, winner
 from stopwise.study.tuning.exposure import capped_below
 from stopwise.study.tuning.families import Candidate, Decisions, Family
 from stopwise.study.tuning.judging import Judge, Tried
-from stopwise.study.tuning.search import Search
+from stopwise.study.tuning.search import RuleSearch
 from stopwise.study.tuning.trait_search import TraitSearch, last_that_holds
 
 _FOR_A_GLANCE, _LOW_MINIMUM = 500, 4
@@ -18,7 +18,7 @@ _FOR_A_GLANCE, _LOW_MINIMUM = 500, 4
 
 def searched(judge: Judge, measure: Demand, anchor: float, decisions: Decisions | None) -> tuple[Tried, list[Trial]]:
     def attempt(base: Design) -> tuple[Tried, list[Trial]]:
-        kind = TraitSearch if base.planner.traits else Search
+        kind = TraitSearch if base.planner.traits else RuleSearch
         shortest = _shortest(base, judge.demands)
         return confirmed(kind(replace(judge, base=base), measure, _minimums(base), shortest, anchor, decisions))
 

@@ -20,7 +20,7 @@ from stopwise.study.tuning.exposure import cap_of, capped_below
 from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.judging import Judge, Tried
 from stopwise.study.tuning.measuring import Measured, is_costly
-from stopwise.study.tuning.search import Search
+from stopwise.study.tuning.search import RuleSearch
 
 _MOST_TRIALS, _MORE_ROOM = 6, 0.5
 _WORTH_A_SEARCH, _WORTH_A_COSTLY_SEARCH = 0.01, 0.03
@@ -46,7 +46,7 @@ def winner(trials: list[Trial]) -> Trial | None:
     return min((each for each in trials if not each.failed), key=lambda each: each.found.mean_length, default=None)
 
 
-def confirmed(search: Search) -> tuple[Tried, list[Trial]]:
+def confirmed(search: RuleSearch) -> tuple[Tried, list[Trial]]:
     """What the search found, and the trials. Each of these shows how lucky the search was, and so guides the next."""
     judge, tried, trials, spent = search.judge, search.run(), list[Trial](), set[Candidate]()
 

@@ -17,7 +17,7 @@ _MOST_FIXED_LENGTHS, _MOST_FROM_FRONTIER = 60, 40
 
 
 @dataclass(frozen=True)
-class Search:
+class RuleSearch:
     """Where to look, and how to judge.
 
     Attributes:

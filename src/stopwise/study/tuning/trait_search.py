@@ -16,7 +16,7 @@ from stopwise import rules
 from stopwise.rules import Rule, se
 from stopwise.study.tuning.families import Candidate, Family, equal_gain, rounded
 from stopwise.study.tuning.judging import Tried
-from stopwise.study.tuning.search import Search, spaced
+from stopwise.study.tuning.search import RuleSearch, spaced
 
 _RUNGS_PER_STEP, _FAR, _NEAR, _LEVELLING_STEPS = 20, 32, 4, 4
 _OTHER_LIMITS = (0.5, 0.7, 1.5)
@@ -69,7 +69,7 @@ class Ladder:
 
 
 @dataclass(frozen=True)
-class TraitSearch(Search):
+class TraitSearch(RuleSearch):
     """Only rules inside `each` and fixed lengths are tried: a small ellipse promises nothing about any one trait."""
 
     def run(self) -> Tried:

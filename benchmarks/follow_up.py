@@ -12,7 +12,7 @@ import polars as pl
 import stopwise as sw
 from benchmarks.timing import heading, rate, row, seconds
 from tests.helpers import made_up_items, real
-from tests.traits.banks import dass
+from tests.trait_banks import dass
 
 LEVELS, AT_EACH_LEVEL = 11, 10_000
 # The model, the number of items, the range of slopes, and the longest test.

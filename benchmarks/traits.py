@@ -15,7 +15,7 @@ import stopwise as sw
 from benchmarks import python_mirt
 from benchmarks.timing import heading, live_steps, rate, row
 from tests.helpers import real
-from tests.traits.banks import dass, with_guessing
+from tests.trait_banks import dass, with_guessing
 
 # Traits, their correlation, and the share of the other traits on which an item also loads.
 FRESH_BANKS = [

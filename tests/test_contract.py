@@ -25,7 +25,7 @@ EXAMPLES = [
 
 def test_the_examples_cover_every_built_in_rule():
     built_in = {name for name in RULES if name in sw.rules.__all__}
-    # reliable_change takes two visits, and has a contract of its own in tests/evidence.
+    # reliable_change takes two visits, and has a contract of its own in tests/rules/test_follow_up.py.
     assert built_in == {text.partition("(")[0] for text in EXAMPLES} | {"reliable_change"}
 
 

@@ -59,3 +59,10 @@ def test_anchors_without_standard_errors_are_seldom_freed_but_a_real_drift_is(si
         found.append(drifted(fitted(later, "2pl", bank, bank.of_items(last))) == bank.ids[-1:])
     assert np.mean(false) <= 0.02
     assert np.mean(found) >= 0.8
+
+
+def test_anchors_on_a_reporting_scale_are_refused():
+    anchors = sw.demo_bank().parameters.head(8).with_columns(pl.col("a") / 100, pl.col(r"^b\d$") * 100 + 500)
+    answers = pl.DataFrame({id: [0, 1, 2, 3, 4] * 20 for id in sw.demo_bank().ids[:12]})
+    with pytest.raises(sw.DesignError, match="looks like a reporting scale"):
+        sw.calibrate(answers, anchors=anchors)

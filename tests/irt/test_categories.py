@@ -8,7 +8,7 @@ import stopwise as sw
 from stopwise.irt.categories import answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
 from tests.helpers import made_up_bank, simulated_responses
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 PEOPLE = 5_000
 

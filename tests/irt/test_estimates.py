@@ -63,6 +63,7 @@ def test_steep_items(estimator, slope):
     assert_matches_oracle(bank, simulated_responses(bank, 6, 5, random.uniform(-8, 8, 6) / slope), estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_two_thousand_answers_do_not_underflow(estimator):
     random = np.random.default_rng(6)

@@ -9,7 +9,7 @@ import pytest
 import stopwise as sw
 from stopwise.irt.estimators.joint import JointEstimator
 from tests.helpers import REFERENCE, real
-from tests.traits.banks import NAMES, battery, dass, reference, with_guessing
+from tests.trait_banks import NAMES, battery, dass, reference, with_guessing
 
 REFERENCES = ["m2d_2pl", "m2d_graded", "m3d_2pl", "m3d_graded"]
 

@@ -70,6 +70,8 @@ def outcome(result):
     whole = result if isinstance(result, dict) else asdict(result)
     parts = {"": whole, **whole.get("traits", {})}
     flat = {f"{field} {name}": part[field] for name, part in parts.items() for field in _OF_A_SCORE}
+    # JSON has no infinity, which is the standard error while ML is stepping.
+    flat = {name: None if value in (np.inf, -np.inf) else value for name, value in flat.items()}
     return flat | {"items": " ".join(whole["items"]), "complete": whole["complete"]}
 
 

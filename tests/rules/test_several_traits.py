@@ -9,7 +9,7 @@ import stopwise as sw
 from stopwise.engine import plan
 from tests.helpers import real, take
 from tests.test_contract import EXAMPLES
-from tests.traits.banks import battery, dass, with_guessing
+from tests.trait_banks import battery, dass, with_guessing
 
 BANK = battery()
 BLUEPRINT = pl.DataFrame({"TYPE": "Number", "WHAT": "Item", "CONDITION": ["area"], "LB": 3, "UB": 6})
@@ -114,6 +114,7 @@ def test_the_ellipse_is_the_size_of_the_covariance():
     assert session.trace.ellipse[0] <= 0.4 and session.trace.ellipse[0] < np.prod(session.se) ** (1 / 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["each(se(0.33) | curtail(0.33))", "ellipse(0.3) | curtail_ellipse(0.3)"])
 def test_false_alarms_are_within_the_risk(rule):
     row = run(rule, examinees=700).summary.row(0, named=True)

@@ -12,7 +12,7 @@ from stopwise.server.storage.store import Store
 from tests.helpers import made_up_items, unavailable
 from tests.server.postgres import programs, running_postgres
 from tests.server.processes import KEY
-from tests.traits.banks import equal_correlations
+from tests.trait_banks import equal_correlations
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
 TRAITS = ("low mood", "se", "=<b>Ängste.2</b>")

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 DESIGN = sw.Design(battery(correlation=0.9), items_per_trait=(1, 4), cuts=0)
 

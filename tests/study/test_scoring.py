@@ -7,7 +7,7 @@ import pytest
 import stopwise as sw
 from tests.cli.commands import design_of
 from tests.helpers import real
-from tests.traits.banks import NAMES, battery, dass, with_guessing
+from tests.trait_banks import NAMES, battery, dass, with_guessing
 
 
 def answers_to(bank, people, seed=0):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints
 from stopwise.calibration.codes import ask_about_codes
-from stopwise.calibration.columns import MOST_CATEGORIES, Found, items_in, options_in
+from stopwise.calibration.columns import MOST_CATEGORIES, ItemColumns, items_in, options_in
 from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
@@ -70,7 +70,7 @@ class Reader:
         by = divisions_of(self.by)
         check_order(self.source, *by.values())
         headings = [each for each in by.values() if isinstance(each, str)]
-        found = Found([], []) if self.items else self._found([*options.ignore, *headings])
+        found = ItemColumns([], []) if self.items else self._found([*options.ignore, *headings])
         listed = self.items or ItemTable.of_ids(found.ids)
         table = listed.beside(self.anchors) if self.anchors else listed
         anchored = len(self.anchors or ())
@@ -131,12 +131,12 @@ class Reader:
         listed = Instrument(instrument.name, instrument.file_order, instrument.categories[places])
         return replace(raw_answers(self.source, listed, options), items=places)
 
-    def _found(self, ignore: Sequence[str]) -> Found:
+    def _found(self, ignore: Sequence[str]) -> ItemColumns:
         if is_array(self.source):
             if self.anchors:
                 raise DesignError(f"An array does not say which columns are anchors. Name each in {spelled('items')}.")
             width = np.size(np.array(cast(Any, self.source)[:1], object))
-            return Found([str(number + 1) for number in range(width)], [])
+            return ItemColumns([str(number + 1) for number in range(width)], [])
         ids = [*self.anchors.ids, *self.anchors.uncalibrated] if self.anchors else []
         known = Instrument("the anchors", ids, np.full(len(ids), 2), self.anchors.wording if self.anchors else {})
         return items_in(open_answers(self.source), known, ignore)

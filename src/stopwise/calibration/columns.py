@@ -30,18 +30,18 @@ _ABOUT_PEOPLE = re.compile(
 _SMALLEST_SERIES = 2
 
 
-class Found(NamedTuple):
+class ItemColumns(NamedTuple):
     """The ids of the items that were not known before, and the headings of the columns that are no items."""
 
     ids: list[str]
     others: list[str]
 
 
-def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> Found:
+def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     """Items are a numbered series of columns that hold a few whole numbers. Any other such column is asked about."""
     answers = _long_cells(sheet, ignore)
     if answers is not None and sheet.find_header(is_export) is not None:
-        return Found([id for id in answers if known.find(id) == NO_ITEM and id not in ignore], [])
+        return ItemColumns([id for id in answers if known.find(id) == NO_ITEM and id not in ignore], [])
     if answers is not None:
         return _asked_or_found(sheet.name, answers, known, ignore)
     table = sheet.under(widest_row(sheet))
@@ -69,7 +69,7 @@ def _long_cells(sheet: Sheet, ignore: Sequence[str]) -> dict[str, pl.Series] | N
     return dict(zip(by_item[item], by_item[answer], strict=True))
 
 
-def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> Found:
+def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     ignored = {each.strip().casefold() for each in ignore}
     unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
     about_people = [each for each in unknown if _is_about_people(each)]
@@ -117,7 +117,7 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
             f"{problems}\nName the items. If these are all items, pass {spelled(items=every)}.",
             [Suggestion({"ignore": list(doubts)}, "if none of these is an item")] if members or known.ids else [],
         )
-    return Found(members, [each for each in unknown if each not in members])
+    return ItemColumns(members, [each for each in unknown if each not in members])
 
 
 def _is_about_people(heading: str) -> bool:

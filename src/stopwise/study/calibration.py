@@ -77,6 +77,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from stopwise._checks import choice
@@ -93,7 +94,7 @@ from stopwise.calibration.option_counts import counts_of
 from stopwise.calibration.populations import groups_table, population_table
 from stopwise.calibration.trait_correlations import correlations
 from stopwise.design.sources import files_of_bank
-from stopwise.errors import BankError, UnsettledError
+from stopwise.errors import BankError, DesignError, UnsettledError
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import PerPerson
 from stopwise.files.banks.plain import plain_table
@@ -110,6 +111,8 @@ from stopwise.study.reportable import Reportable
 
 _MOST_FINDINGS_SHOWN = 30
 _AMPLE_PEOPLE = 500
+
+_BEYOND_ANY_THETA = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -238,6 +241,11 @@ def calibrate(
     forms = None if forms is None else choice(spelled("forms"), forms, ("groups", "routed"))
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
     known = None if anchors is None else _anchor_bank(anchors)
+    if known is not None and abs(middle := np.median(known.location)) > _BEYOND_ANY_THETA:
+        raise DesignError(
+            f"The anchors' difficulties lie around {middle:.0f}, which looks like a reporting scale. Give their "
+            "parameters on the theta scale."
+        )
     read = Reader(answers, table, known, model or "graded", by).read(options)
     fits, divisions = fit_as_assigned(read, known, item_pool(read, known, traits, model), forms)
 

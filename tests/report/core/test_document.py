@@ -10,7 +10,7 @@ from tests.helpers import made_up_items, simulated_responses
 from tests.pages import assert_accessible
 from tests.report import looks
 from tests.report.reading import digests
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 HOSTILE = r"<script>alert(1)</script>$\frac$"
 BANK = sw.read_bank(made_up_items("graded", 20).with_columns(pl.col("id").replace("Q1", HOSTILE)))

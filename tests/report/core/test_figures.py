@@ -12,7 +12,7 @@ from stopwise.report.core.figures import COLOURS
 from stopwise.report.core.pictures import house_style
 from tests.helpers import made_up_bank, simulated_responses
 from tests.report.reading import section, words
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 BANK = made_up_bank("graded", 20)
 LONG = "se(0.4) | theta_change(0.02, times=2) | se_change(0.001) | min_info(0.{})"

@@ -9,7 +9,7 @@ import stopwise as sw
 from stopwise.design.settings import Settings
 from stopwise.study.compare import describe, methods_of, simulated_cohort
 from tests.helpers import made_up_bank
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 BANK = made_up_bank("graded", 30)
 MIXED = made_up_bank("mixed", 30)

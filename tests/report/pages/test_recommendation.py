@@ -11,7 +11,7 @@ from stopwise.report.pages.findings import Headline
 from stopwise.report.sections.frontier import digest
 from tests.helpers import simulated_responses
 from tests.promises.interfaces import stopwise, suggested_commands
-from tests.traits.banks import naep
+from tests.trait_banks import naep
 
 
 def row(rule, mean_length, **figures):

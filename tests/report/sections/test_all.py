@@ -4,7 +4,7 @@ import polars as pl
 import stopwise as sw
 from tests.helpers import simulated_responses
 from tests.report.studies import BANK, RULE, everything_written, exam
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 
 def test_several_traits_are_each_told():

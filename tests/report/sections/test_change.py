@@ -3,7 +3,7 @@ import pytest
 import stopwise as sw
 from tests.report.reading import words
 from tests.report.studies import BANK, wilson
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import stopwise as sw
 from tests.helpers import simulated_responses
 from tests.report.reading import section
 from tests.report.studies import BANK, FORM, patients
-from tests.traits.banks import battery
+from tests.trait_banks import battery
 
 
 def test_blanks_do_not_lose_a_form_the_comparison():

@@ -17,7 +17,7 @@ from stopwise.simulation.run import Pass
 from stopwise.study.tuning.trait_search import last_that_holds
 from tests.cli.test_commands import run
 from tests.helpers import made_up_items
-from tests.traits.banks import NAMES, battery, equal_correlations
+from tests.trait_banks import NAMES, battery, equal_correlations
 
 
 def drawn(population, leading=0):

@@ -11,7 +11,7 @@ from stopwise.irt.traits import Traits, slopes_and_directions
 from stopwise.report.core.methods import correlations
 from stopwise.report.sections.by_gap import pooled_by_gap
 from tests.report.reading import digests, section
-from tests.traits.banks import NAMES, battery, equal_correlations, with_guessing
+from tests.trait_banks import NAMES, battery, equal_correlations, with_guessing
 
 APART, JOINT = "separately(se(0.4))", "each(se(0.4))"
 

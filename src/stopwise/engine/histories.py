@@ -54,8 +54,9 @@ class Histories:
         self.leader = np.zeros(size, np.int64)
         self.codes = np.empty((longest, size), np.int32)
         self.theta, self.se = np.empty((2, longest + 1, size, *setup.estimator.shape))
-        self.state = np.empty((size, *setup.estimator.empty_state.shape))
-        self.state_parts = setup.estimator.parts(self.state)
+        # The parts of a lone row would be contiguous, and so get a kernel of their own, which can round otherwise.
+        room = np.empty((max(size, 2), *setup.estimator.empty_state.shape))
+        self.state, self.state_parts = room[:size], setup.estimator.parts(room)
         self.blocked = itemsets.empty(size, len(setup.bank))
         self.held_back = setup.no_items
         self.counts = np.zeros((size, len(setup.measured.traits) if setup.measured else 0), np.int64)

@@ -20,7 +20,7 @@ _TERMS = {
     "items that leave the population the least error variance, chosen without anybody's answers.",
     "Clearly": "The two errors differ by more than 1.96 standard errors of their difference, taken as if they were "
     "independent. Each subgroup and trait is judged in the same way, with no allowance for their number.",
-    "Sum score": "The sum of all the form's answers, with the lowest category counted as 0 or as 1. Its score is the "
+    "Sum score": "The sum of all the form's points, with each item's lowest counted as 0 or as 1. Its score is the "
     "posterior mean given only that sum, so it is a little less precise than the figures above, which use each answer. "
     "With several traits, each is summed and scored on its own, "
     "and items that measure more than one have no such table.",

@@ -91,7 +91,8 @@ class _Group:
         curves = (np.repeat(answers, self.sizes, axis=1) == categories.astype(np.int8)).astype(float) @ table.T
         top = curves.max(axis=1)
         likelihood = np.exp(np.maximum(curves - top[:, None], -100))
-        population = _POPULATIONS[np.log(likelihood[:250] @ _POPULATIONS.T).sum(axis=0).argmax()]
+        some = likelihood[:: 1 + len(likelihood) // 251]  # From all through the file, which may be sorted by ability.
+        population = _POPULATIONS[np.log(some @ _POPULATIONS.T).sum(axis=0).argmax()]
         marginal = likelihood @ population
         return top + np.log(marginal), likelihood * population / marginal[:, None]
 

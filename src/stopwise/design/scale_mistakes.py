@@ -18,7 +18,7 @@ from stopwise.rules.decisions import DecisionRule, Sprt, checked_cuts
 from stopwise.rules.text import RuleLike, as_rule
 from stopwise.scale import T_SCORE, THETA
 
-_BEYOND_ANY_THETA = 15
+BEYOND_ANY_THETA = 15
 _DISTRIBUTIONS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "normal": lambda mean=0, sd=1: ("normal", mean, sd),
     "uniform": lambda low, high: ("uniform", low, high),
@@ -39,7 +39,7 @@ class ScaleCheck:
     def check_settings(self) -> None:
         settings = self._settings
         low, high = settings.theta_range
-        if low > _BEYOND_ANY_THETA:
+        if low > BEYOND_ANY_THETA:
             raise self._refusal("theta_range", f"{low:g} to {high:g}", f"{self._theta(low)} to {self._theta(high)}")
         prior = settings.prior
         self.check_distribution("prior", prior if isinstance(prior, str) else f"normal{pair('prior', prior)}")
@@ -105,7 +105,7 @@ class ScaleCheck:
 
     def _is_a_score(self, value: Any) -> bool:
         low, high = self._settings.theta_range
-        return value > max(high, _BEYOND_ANY_THETA) and low <= self._scale.theta_of(value) <= high
+        return value > max(high, BEYOND_ANY_THETA) and low <= self._scale.theta_of(value) <= high
 
     def _theta(self, score: Any) -> str:
         return f"{self._scale.theta_of(score):.6g}"

@@ -26,14 +26,18 @@ from stopwise.rules.several_traits import Each, EllipseRule, Never, Separately
 from stopwise.spelling import spelled
 
 
+def is_exam(bank: Bank, mixed_bank: str | None = None) -> bool:
+    """Whether at least half of the items are right/wrong. `mixed_bank` decides for a bank with both kinds."""
+    share = (bank.categories == 2).mean()
+    return mixed_bank == "exam" if mixed_bank and 0 < share < 1 else bool(share >= 0.5)
+
+
 def default_lengths(bank: Bank, mixed_bank: str | None = None) -> tuple[int, int]:
     """The fewest items for a trait that stands alone or is decided on, and the most for one of several.
 
     An exam needs more, since each right/wrong answer tells less.
     """
-    share = (bank.categories == 2).mean()
-    is_exam = mixed_bank == "exam" if mixed_bank and 0 < share < 1 else share >= 0.5
-    return (10, 30) if is_exam else (4, 12)
+    return (10, 30) if is_exam(bank, mixed_bank) else (4, 12)
 
 
 def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:

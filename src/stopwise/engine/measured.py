@@ -61,7 +61,3 @@ class Measured:
 
     def own_items(self, place: int) -> Ints:
         return np.flatnonzero(self.owner == place)
-
-    def own_bank(self, place: int) -> Bank:
-        """A trait's items as a bank of one trait."""
-        return self.bank.of_trait(self.traits[place], self.own_items(place))

@@ -93,6 +93,7 @@ from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.option_counts import counts_of
 from stopwise.calibration.populations import groups_table, population_table
 from stopwise.calibration.trait_correlations import correlations
+from stopwise.design.scale_mistakes import BEYOND_ANY_THETA
 from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, DesignError, UnsettledError
 from stopwise.files.advice import advised
@@ -111,8 +112,6 @@ from stopwise.study.reportable import Reportable
 
 _MOST_FINDINGS_SHOWN = 30
 _AMPLE_PEOPLE = 500
-
-_BEYOND_ANY_THETA = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -241,7 +240,7 @@ def calibrate(
     forms = None if forms is None else choice(spelled("forms"), forms, ("groups", "routed"))
     table = None if items is None else _item_table(items, BankOptions(keys=keys, bars=bars))
     known = None if anchors is None else _anchor_bank(anchors)
-    if known is not None and abs(middle := np.median(known.location)) > _BEYOND_ANY_THETA:
+    if known is not None and abs(middle := np.median(known.location)) > BEYOND_ANY_THETA:
         raise DesignError(
             f"The anchors' difficulties lie around {middle:.0f}, which looks like a reporting scale. Give their "
             "parameters on the theta scale."

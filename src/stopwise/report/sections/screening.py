@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from stopwise.design.trait_planner import is_exam
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
 from stopwise.report.core import words
 from stopwise.report.core.figures import dots_by_row
@@ -56,7 +57,7 @@ def screening(study: Comparison) -> Iterator[Section]:
 def _has_cases(study: Comparison) -> bool:
     """An exam has none, unless its design or a criterion says so. Unless told, it is known by its right/wrong items."""
     settings = study.design.settings
-    kind = settings.delivery.kind or ("exam" if (study.design.bank.categories == 2).mean() >= 0.5 else "")
+    kind = settings.delivery.kind or ("exam" if is_exam(study.design.bank) else "")
     return bool(kind != "exam" or settings.screens_for or study.sample.criteria)
 
 

@@ -15,7 +15,7 @@ from stopwise.engine import itemsets
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.histories import Scores
 from stopwise.engine.plan import Plan
-from stopwise.engine.trace import scores_if_ended
+from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError
 from stopwise.irt.item import Item
 from stopwise.result import Answer, Result, TraitResult
@@ -96,7 +96,7 @@ def _scores(plan: Plan, items: Ints, categories: Ints) -> Scores:
     block = Block.start(free, Examinees(np.zeros(1, np.uint64)))
     for item, category in zip(items[:, None], categories[:, None], strict=True):
         block.take(item, category)
-    return scores_if_ended(block, block.active) if len(items) else Scores(block.theta[0], block.se[0])
+    return Trace(block, block.active, 0).reported if len(items) else Scores(block.theta[0], block.se[0])
 
 
 def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:

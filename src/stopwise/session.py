@@ -18,7 +18,6 @@ from stopwise.errors import DesignError, SessionError, StopwiseError
 from stopwise.irt.item import Item
 from stopwise.previous import Previous, as_scores, estimates_in
 from stopwise.result import Answer, Result, TraitResult
-from stopwise.rules.joint_monitor import JointMonitor, monitor_for
 from stopwise.rules.monitor import EXHAUSTED, NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Outcome, Stopping
 from stopwise.scale import THETA, Scale
 
@@ -73,7 +72,7 @@ class Session:
         self.result: Result | None = None
         plan, keys = self._plan, self._examinee.keys
         self._block = Block.start(plan, self._examinee)
-        self._monitor = monitor_for(stopping, self._block)
+        self._monitor = Monitor(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
         if plan.pretest:
             places, chosen = plan.pretest.places(keys, stopping.min_items)[0], plan.pretest.assigned(keys)[0]
@@ -238,7 +237,6 @@ class Session:
             return False
         skipped = {event.item for event in self.events if event.kind == "skip" and event.category is None}
         owners = measured.owner[self._bank.indexes(skipped.intersection(self._bank.ids))]
-        assert isinstance(self._monitor, JointMonitor)
         return bool((self._monitor.closed_by[0, owners[owners >= 0]] == EXHAUSTED).any())
 
     def _outcome(self) -> Result:

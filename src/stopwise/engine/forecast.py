@@ -1,71 +1,160 @@
-"""The chance of reaching a target SE, found by playing the rest of the test forward on the same engine."""
+"""The chance of reaching a target, found by playing the rest of the test forward on the same engine.
 
+With several traits one play serves them all, and shows what the other traits' answers add.
+"""
+
+import math
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from stopwise._kernels import Floats, Ints, Mask
+from stopwise._kernels import Bits, Floats, Ints, Mask
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.block import Block
-from stopwise.engine.randomness import Purpose, derived_keys, uniform
+from stopwise.engine.constraints.trait_limits import spent
+from stopwise.engine.randomness import Purpose, correlated, derived_keys, uniform
+from stopwise.irt.estimators.joint import JointEstimator
 
 _CHEAP_PLAYS = 500
+# With several traits, the cases that are clear drop out after these multiples of 1 / risk plays.
+_LOOKS = (0.05, 0.15, 0.4, 1, 2, 5)
+_HOPELESS_FROM = 2
 
 
-def successes(block: Block, rows: Ints, target: float, min_items: int, draws: int, enough: int) -> Ints:
-    """In how many of `draws` plays each examinee reaches `target`. Counting may end once there are `enough`.
+class Goal(NamedTuple):
+    """A standard error of `target` for each trait, or an error ellipsoid of that size.
 
-    Each play takes its true theta from another stratum of the posterior.
+    Attributes:
+        closing: With several traits, the standard error at which each one's rule closes it; 0 if it names none.
     """
-    count = np.zeros(len(rows), np.int64)
-    if block.length >= min_items:
-        count[block.se[block.length][rows] <= target] = draws
-    open_cases = np.flatnonzero(count < enough)
-    if block.length == block.plan.max_items or not open_cases.size:
-        return count
-    firsts, group = block.distinct(rows[open_cases])
-    posterior = block.posterior(rows[open_cases[firsts]])
-    posterior_of = np.zeros(len(rows), np.int64)
-    posterior_of[open_cases] = group
-    better_below = block.estimates(rows) > block.plan.best_measured_theta
-    for strata in _rounds(draws, enough) if len(open_cases) * draws > _CHEAP_PLAYS else [np.arange(draws)]:
-        at_once = max(1, block.plan.for_forecasts.block_size // 2 // len(strata))
-        for first in range(0, len(open_cases), at_once):
-            some = open_cases[first : first + at_once]
-            cases, stratum = np.repeat(some, len(strata)), np.tile(strata, len(some))
-            stratum = np.where(better_below[cases], draws - 1 - stratum, stratum)
-            keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + stratum)
-            thetas = posterior.quantiles(posterior_of[cases], (stratum + uniform(keys, Purpose.TRUE_THETA)) / draws)
-            reached = _play(block.fork(rows[cases], keys), thetas, target, min_items)
-            count[some] += reached.reshape(len(some), -1).sum(axis=1)
-        open_cases = open_cases[count[open_cases] < enough]
-    return count
+
+    target: float
+    of_ellipse: bool
+    min_items: int
+    closing: tuple[float, ...]
+
+    def look(self, block: Block, rows: Ints, helped: Mask) -> tuple[Mask, Mask]:
+        """Which goals are met now, and which traits are closed, as they would be without curtailment.
+
+        Args:
+            helped: For each trait, whether its own target would be a success for the traits coupled with it.
+        """
+        measured, se = block.plan.traits, block.se[block.length][rows]
+        if not isinstance(block.plan.estimator, JointEstimator):
+            met = (se[:, None] <= self.target) & (block.length >= self.min_items)
+            return met, met
+        done, se = spent(block, rows), se[:, measured.traits]
+        if self.of_ellipse:
+            return ellipse_sizes(block, rows)[:, None] <= self.target, done
+        coupled = block.plan.estimator.coupled[np.ix_(measured.traits, measured.traits)]
+        met = (se <= self.target) | (helped & (se <= self.closing)) @ coupled
+        precise = se <= np.minimum(self.closing, self.target)
+        return met, done | (precise & (block.counts[rows] >= measured.limits[0]))
 
 
-def _rounds(draws: int, enough: int) -> list[Ints]:
-    """The strata in growing batches, the promising ones first, so that most counts end after a few plays."""
-    order = np.argsort(np.abs(np.arange(draws) - 0.87 * draws), kind="stable")
-    return [strata for strata in np.split(order, np.array([5, 8, 14, 26, 50]) * enough // 5) if strata.size]
+def ellipse_sizes(block: Block, rows: Ints) -> Floats:
+    """The geometric mean of the half-axes of the measured traits' error ellipsoid."""
+    traits = list(block.plan.traits.traits)
+    covariances = block.covariances(rows)[:, traits][:, :, traits]
+    return np.asarray(np.exp(np.linalg.slogdet(covariances)[1] / (2 * len(traits))))
 
 
-def _play(fork: Block, thetas: Floats, target: float, min_items: int) -> Mask:
-    watcher = _UntilReached(fork, target, min_items)
-    fork.play(partial(simulated_answers, fork.plan.bank.items, thetas, fork.keys), [watcher])
-    return watcher.reached
+def chances(block: Block, rows: Ints, goal: Goal, draws: int, risk: float | None) -> Floats:
+    """The share of plays that meet each goal. With a `risk`, they end once it is clear on which side of it that lies.
+
+    With several traits, a case goes on as soon as twice the risk's share of its plays so far have succeeded, which errs
+    toward going on. Giving up on a trait also takes its answers from the traits coupled with it. So with a `risk`, a
+    play succeeds for it too if one of those reaches a target that it is still short of.
+    """
+    measured, helped = block.plan.measured, np.zeros((len(rows), len(goal.closing)), np.bool_)
+    if measured and risk:
+        helped = block.se[block.length][rows][:, measured.traits] > goal.closing
+    met, _ = goal.look(block, rows, helped)
+    chance, unclear, successes = met.astype(float), ~met, np.zeros(met.shape)
+    if met.all() or block.length == block.plan.max_items:
+        return chance
+    draw, played = (_from_normal if measured else _from_strata)(block, rows, draws), 0
+    for plays in _rounds(draws, risk, bool(measured), int(unclear.sum())):
+        cases, at_once = (
+            np.flatnonzero(unclear.any(axis=1)),
+            max(1, block.plan.for_forecasts.block_size // 2 // len(plays)),
+        )
+        for some in (cases[first : first + at_once] for first in range(0, len(cases), at_once)):
+            each = np.repeat(some, len(plays))
+            keys, thetas = draw(each, np.tile(plays, len(some)))
+            reached = _Plays(block.fork(rows[each], keys), goal, helped[each], ~unclear[each]).outcome(thetas)
+            successes[some] += reached.reshape(len(some), len(plays), -1).sum(axis=1)
+        played += len(plays)
+        chance[unclear] = successes[unclear] / (played if measured else draws)
+        if risk and measured:
+            unclear &= (chance < 2 * risk) & ((chance > 0) | (played * risk < _HOPELESS_FROM))
+        elif risk:
+            unclear &= chance < risk
+    return chance
 
 
-class _UntilReached:
-    def __init__(self, block: Block, target: float, min_items: int) -> None:
-        self.block, self.target, self.min_items = block, target, min_items
-        self.running, self.reached = block.active, np.zeros(len(block.keys), np.bool_)
+def _rounds(draws: int, risk: float | None, several_traits: bool, cases: int) -> list[Ints]:
+    """The plays in growing batches. With one trait the promising strata come first, so that most counts end early."""
+    plays, ends = np.arange(draws), []
+    if risk and several_traits:
+        ends = [math.ceil(look / risk) for look in _LOOKS[:-1]]
+    elif risk and cases * draws > _CHEAP_PLAYS:
+        plays = np.argsort(np.abs(plays - 0.87 * draws), kind="stable")
+        ends = [math.ceil(look * risk * draws) for look in (1, 1.6, 2.8, 5.2, 10)]
+    return [some for some in np.split(plays, ends) if some.size]
+
+
+_Draw = Callable[[Ints, Ints], tuple[Bits, Floats]]
+"""The random keys and true values for some cases and the numbers of their plays."""
+
+
+def _from_strata(block: Block, rows: Ints, draws: int) -> _Draw:
+    """Each play takes its true theta from another stratum of the posterior."""
+    firsts, group = block.distinct(rows)
+    posterior, better_below = block.posterior(rows[firsts]), block.estimates(rows) > block.plan.best_measured_theta
+
+    def draw(cases: Ints, plays: Ints) -> tuple[Bits, Floats]:
+        stratum = np.where(better_below[cases], draws - 1 - plays, plays)
+        keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + stratum)
+        return keys, posterior.quantiles(group[cases], (stratum + uniform(keys, Purpose.TRUE_THETA)) / draws)
+
+    return draw
+
+
+def _from_normal(block: Block, rows: Ints, draws: int) -> _Draw:
+    """True values of several traits come from the posterior's normal approximation."""
+
+    def draw(cases: Ints, plays: Ints) -> tuple[Bits, Floats]:
+        keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + plays)
+        return keys, block.estimates(rows[cases]) + correlated(keys, block.covariances(rows[cases]))
+
+    return draw
+
+
+class _Plays:
+    """Watches a fork's tests until each has met the goals that are not `reached` already, or has ended."""
+
+    def __init__(self, fork: Block, goal: Goal, helped: Mask, reached: Mask) -> None:
+        self.fork, self.goal, self.helped, self.reached, self.running = fork, goal, helped, reached, fork.active
+
+    def outcome(self, thetas: Floats) -> Mask:
+        fork = self.fork
+        self.check()
+        fork.active = self.running
+        if fork.active.size:
+            fork.play(partial(simulated_answers, fork.plan.bank.items, thetas, fork.keys), [self])
+        return self.reached
 
     def check(self) -> None:
-        block = self.block
-        if block.length >= self.min_items:
-            self.reached[self.running] = done = block.se[block.length][self.running] <= self.target
-            self.running = self.running.compress(~done)
-        if block.length == block.plan.max_items:
-            self.running = self.running[:0]
+        fork, rows = self.fork, self.running
+        met, closed = self.goal.look(fork, rows, self.helped.take(rows, axis=0))
+        self.reached[rows] = reached = met | self.reached.take(rows, axis=0)
+        if fork.plan.measured:
+            fork.closed[rows] = closed @ fork.plan.measured.bits
+        over = reached.all(axis=1) | closed.all(axis=1) | (fork.length == fork.plan.max_items)
+        self.running = rows.compress(~over)
 
     def end_for_lack_of_items(self, rows: Ints) -> None:
         self.running = np.setdiff1d(self.running, rows, assume_unique=True)

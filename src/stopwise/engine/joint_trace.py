@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from stopwise._checks import number, whole
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.engine import itemsets, joint_forecast
+from stopwise.engine import forecast, itemsets
 from stopwise.engine.block import Block
 from stopwise.engine.histories import Scores
 from stopwise.engine.measured import Measured
 from stopwise.engine.own_evidence import on_own_evidence
-from stopwise.engine.trace import Trace, draws_for, earlier_scores, scores_if_ended
+from stopwise.engine.trace import Trace
 from stopwise.irt.posterior import Posterior
 
 
@@ -23,25 +22,13 @@ def _columns(scores: Scores, traits: int | tuple[int, ...]) -> Scores:
 
 
 class JointTrace(Trace):
-    """The whole test. `theta`, `se` and the chances have a column for each measured trait.
+    """The whole test. `theta`, `se` and the chances have a column for each measured trait."""
 
-    Args:
-        targets: The standard error at which each trait's rule closes it; 0 if it names none.
-    """
+    __slots__ = ()
 
-    __slots__ = ("measured", "targets")
-
-    def __init__(self, block: Block, rows: Ints, min_items: int, targets: tuple[float, ...]) -> None:
-        super().__init__(block, rows, min_items)
-        assert block.plan.measured is not None
-        self.measured: Measured = block.plan.measured
-        self.targets = targets
-
-    def only(self, which: Mask) -> "JointTrace":
-        return self._of(self.rows.compress(which))
-
-    def _of(self, rows: Ints) -> "JointTrace":
-        return JointTrace(self._block, rows, self.min_items, self.targets)
+    @property
+    def measured(self) -> Measured:
+        return self._block.plan.traits
 
     @property
     def theta(self) -> Floats:
@@ -65,26 +52,9 @@ class JointTrace(Trace):
 
     @property
     def ellipse(self) -> Floats:
-        return self._shared(joint_forecast.ellipse_sizes)
+        return self._shared(forecast.ellipse_sizes)
 
-    def chance_of_reaching(self, target: float, draws: int = 100) -> Floats:
-        return self._chances(number("target", target, above=0), whole("draws", draws, most=5_000), None)
-
-    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
-        return self._chances(target, draws_for(risk), risk) < risk
-
-    def ellipse_unlikely_to_reach(self, target: float, risk: float) -> Mask:
-        return self._chances(target, draws_for(risk), risk, of_ellipse=True)[:, 0] < risk
-
-    def _chances(self, target: float, draws: int, risk: float | None, of_ellipse: bool = False) -> Floats:
-        targets = None if of_ellipse else np.array(self.targets)
-        return self._kept(
-            (joint_forecast.chances, target, draws, risk, of_ellipse),
-            lambda rows: joint_forecast.chances(self._block, rows, target, targets, draws, risk),
-        )
-
-    def of_trait(self, place: int) -> Iterator[tuple[Ints, "TraitTrace"]]:
-        """The examinees who have answered equally many of the trait's items, as places in this trace, and theirs."""
+    def of_trait(self, place: int) -> Iterator[tuple[Ints, Trace]]:
         counts = self._block.counts[self.rows if self.measured.most[place] else self.rows[:0], place]
         for length in np.bincount(counts).nonzero()[0].tolist():
             (which,) = (counts == length).nonzero()
@@ -101,6 +71,7 @@ class TraitTrace(Trace):
     def __init__(self, whole_test: JointTrace, place: int, joint_rows: Ints, length: int) -> None:
         self._whole, self._place, self._joint_rows = whole_test, place, joint_rows
         self._joint, self._trait = whole_test._block, whole_test.measured.traits[place]
+        self._all_traits = Trace(self._joint, joint_rows, whole_test.min_items)
         self.length = length
         self.min_items, self.max_items = whole_test.measured.fewest[place], whole_test.measured.most[place]
 
@@ -112,24 +83,23 @@ class TraitTrace(Trace):
 
     @property
     def theta(self) -> Floats:
-        return self._joint.theta[self._joint.length, :, self._trait][self._joint_rows]
+        return self._all_traits.theta[:, self._trait]
 
     @property
     def se(self) -> Floats:
-        return self._joint.se[self._joint.length, :, self._trait][self._joint_rows]
+        return self._all_traits.se[:, self._trait]
 
     @property
     def previous(self) -> Scores:
-        return _columns(earlier_scores(self._joint, self._joint_rows), self._trait)
+        return _columns(self._all_traits.previous, self._trait)
 
     @property
     def reported(self) -> Scores:
-        return _columns(scores_if_ended(self._joint, self._joint_rows), self._trait)
+        return _columns(self._all_traits.reported, self._trait)
 
     @property
     def own_evidence(self) -> tuple[Scores, Scores]:
-        visits = earlier_scores(self._joint, self._joint_rows), scores_if_ended(self._joint, self._joint_rows)
-        return on_own_evidence(self._joint.plan, self._trait, *visits)
+        return on_own_evidence(self._joint.plan, self._trait, *self._all_traits.own_evidence)
 
     @property
     def shrinkage(self) -> tuple[float, float]:
@@ -140,22 +110,15 @@ class TraitTrace(Trace):
         cells = steps, self._joint_rows[:, None], self._trait
         return self._joint.theta[cells], self._joint.se[cells]
 
-    def chance_of_reaching(self, target: float, draws: int = 100) -> Floats:
-        return self._whole.chance_of_reaching(target, draws)[self._cells]
-
-    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
+    def _chances(self, *asked: Any) -> Floats:
         # Forecasts are made for everybody at once, since the other traits will ask for theirs too.
-        return self._whole.unlikely_to_reach(target, risk)[self._cells]
-
-    @property
-    def _cells(self) -> tuple[Ints, int]:
-        return np.searchsorted(self._whole.rows, self._joint_rows), self._place
+        return self._whole._chances(*asked)[np.searchsorted(self._whole.rows, self._joint_rows), self._place]
 
     def latch(self, key: Hashable, condition: Callable[[Trace], Mask]) -> Mask:
         def on_own_trait(waiting: Trace) -> Mask:
             return condition(TraitTrace(self._whole, self._place, waiting.rows, self.length))
 
-        return self._whole._of(self._joint_rows).latch((key, self._place), on_own_trait)
+        return self._all_traits.latch((key, self._place), on_own_trait)
 
     def _positions(self, joint_rows: Ints) -> Ints:
         """Where in the whole test the trait's items came."""

@@ -1,8 +1,8 @@
 """What a rule may see of the tests in progress. It never shows the true theta."""
 
 import math
-from collections.abc import Callable, Hashable
-from functools import partial
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,30 +10,15 @@ from numpy.typing import ArrayLike
 
 from stopwise._checks import choice, number, whole
 from stopwise._kernels import Floats, Ints, Mask
-from stopwise.engine import forecast, likelihood, projection
+from stopwise.engine import forecast, projection
 from stopwise.engine.block import Block
 from stopwise.engine.histories import Scores
 from stopwise.engine.view import View
+from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
 
 _FEWEST_DRAWS, _MOST_DRAWS = 100, 5_000
-
-
-def draws_for(risk: float) -> int:
-    return int(np.clip(math.ceil(5 / risk), _FEWEST_DRAWS, _MOST_DRAWS))
-
-
-def earlier_scores(block: Block, rows: Ints) -> Scores:
-    if block.previous is None:
-        return Scores(*np.full((2, len(rows), *block.plan.estimator.shape), np.nan))
-    return Scores(block.previous.theta[rows], block.previous.se[rows])
-
-
-def scores_if_ended(block: Block, rows: Ints) -> Scores:
-    plan, now = block.plan, block.length
-    running = Scores(block.theta[now][rows], block.se[now][rows])
-    if plan.reports_running_estimate:
-        return running
-    return Scores(*plan.final_scores(block.codes[:now, rows], np.full(len(rows), now), *running))
 
 
 class Trace(View):
@@ -45,15 +30,19 @@ class Trace(View):
         min_items: The fewest items that the rule must give.
     """
 
-    __slots__ = ("_block", "min_items")
+    __slots__ = ("_block", "_closing", "min_items")
 
-    def __init__(self, block: Block, rows: Ints, min_items: int) -> None:
+    def __init__(self, block: Block, rows: Ints, min_items: int, closing: tuple[float, ...] = ()) -> None:
         super().__init__(block, rows)
-        self._block, self.min_items = block, min_items
+        self._block, self.min_items, self._closing = block, min_items, closing
 
     def only(self, which: Mask) -> "Trace":
         """The same trace for some of the examinees, so that a costly column is computed for them alone."""
-        return Trace(self._block, self.rows.compress(which), self.min_items)
+        return type(self)(self._block, self.rows.compress(which), self.min_items, self._closing)
+
+    def of_trait(self, place: int) -> Iterator[tuple[Ints | slice, "Trace"]]:
+        # Those who have answered equally many of the trait's items share a trace. They come as places in this one.
+        yield slice(None), self
 
     @property
     def ellipse(self) -> Floats:
@@ -63,12 +52,18 @@ class Trace(View):
     @property
     def previous(self) -> Scores:
         """The `theta` and `se` at the earlier visit; NaN for somebody who has had none."""
-        return earlier_scores(self._block, self.rows)
+        if self._block.previous is None:
+            return Scores(*np.full((2, len(self), *self._block.plan.estimator.shape), np.nan))
+        return Scores(*(each[self.rows] for each in self._block.previous))
 
     @property
     def reported(self) -> Scores:
         """The `theta` and `se` that the result would have if the test ended now."""
-        return scores_if_ended(self._block, self.rows)
+        block, rows, now = self._block, self.rows, self.length
+        running = Scores(block.theta[now][rows], block.se[now][rows])
+        if block.plan.reports_running_estimate:
+            return running
+        return Scores(*block.plan.final_scores(block.codes[:now, rows], np.full(len(rows), now), *running))
 
     @property
     def own_evidence(self) -> tuple[Scores, Scores]:
@@ -84,13 +79,13 @@ class Trace(View):
         """The log-likelihood of the answers at one theta, or at a theta for each examinee."""
         thetas = np.asarray(theta, dtype=float)
         if thetas.ndim:
-            return likelihood.at_own_thetas(self._block, self.rows, np.broadcast_to(thetas, len(self)))
-        return self._shared(likelihood.at_common_theta, float(thetas))
+            return _log_likelihood(self._block, self.rows, np.broadcast_to(thetas, len(self)))
+        return self._shared(_log_likelihood_at_one, float(thetas))
 
     def highest_log_likelihood(self, low: float = -math.inf, high: float = math.inf) -> Floats:
         """The maximum of the log-likelihood between `low` and `high`, within the design's theta range."""
         low, high = np.clip([low, high], *self._block.plan.estimator.theta_range).tolist()
-        return self._shared(likelihood.highest_between, low, high) if low < high else self.log_likelihood(low)
+        return self._shared(_highest_log_likelihood, low, high) if low < high else self.log_likelihood(low)
 
     @property
     def best_remaining_information(self) -> Floats:
@@ -121,17 +116,13 @@ class Trace(View):
 
     def chance_of_reaching(self, target: float, draws: int = _FEWEST_DRAWS) -> Floats:
         """The posterior probability that the SE is at most `target` at some item from now to `max_items`."""
-        draws = whole("draws", draws, most=_MOST_DRAWS)
-        return self._successes(number("target", target, above=0), draws, draws) / draws
+        goal = number("target", target, above=0)
+        return self._chances(goal, False, whole("draws", draws, most=_MOST_DRAWS), None)
 
-    def unlikely_to_reach(self, target: float, risk: float) -> Mask:
-        """Whether that chance is below `risk`. This is quicker, since counting ends once the answer is clear."""
-        draws = draws_for(risk)
-        enough = math.ceil(round(risk * draws, 9))
-        return self._successes(target, draws, enough) < enough
-
-    def ellipse_unlikely_to_reach(self, target: float, risk: float) -> Mask:
-        return self.unlikely_to_reach(target, risk)
+    def unlikely_to_reach(self, target: float, risk: float, of_ellipse: bool = False) -> Mask:
+        """Whether that chance, or the ellipsoid's, is below `risk`. It is quicker, as counting can end early."""
+        draws = min(max(math.ceil(5 / risk), _FEWEST_DRAWS), _MOST_DRAWS)
+        return self._chances(target, of_ellipse, draws, risk) < risk
 
     def latch(self, key: Hashable, condition: Callable[["Trace"], Mask]) -> Mask:
         """Whether `condition` holds now or did at an earlier call with this key."""
@@ -143,12 +134,11 @@ class Trace(View):
             latches[key][self.rows[waiting]] = condition(self.only(waiting))
         return latches[key][self.rows]
 
-    def _successes(self, target: float, draws: int, enough: int) -> Floats:
+    def _chances(self, target: float, of_ellipse: bool, draws: int, risk: float | None) -> Floats:
         # Later minimums still matter to the forecast; ones that have passed are all alike.
-        arguments = (target, max(self.min_items, self.length), draws, enough)
-        return self._kept(
-            (forecast.successes, *arguments), lambda rows: forecast.successes(self._block, rows, *arguments)
-        )
+        asked = forecast.Goal(target, of_ellipse, max(self.min_items, self.length), self._closing), draws, risk
+        chances = self._kept(asked, lambda rows: forecast.chances(self._block, rows, *asked))
+        return chances if self._closing and not of_ellipse else chances[:, 0]
 
     def _shared(self, column: Callable[..., Floats], *arguments: Any) -> Floats:
         """A column that depends only on the answers and the eligible items, computed once for each history."""
@@ -170,3 +160,21 @@ class Trace(View):
         if missing.size:
             kept[key][self.rows[missing]] = values[missing] = compute(self.rows[missing])
         return np.asarray(values)
+
+
+def _log_likelihood(block: Block, rows: Ints, thetas: Floats) -> Floats:
+    return sum_over_answers(block.plan.bank.items, Quantity.LOG_PROBABILITY, block.answer_codes(rows), thetas)
+
+
+def _log_likelihood_at_one(block: Block, rows: Ints, theta: float) -> Floats:
+    return np.asarray(_log_probabilities(block.plan.bank, theta).take(block.answer_codes(rows)).sum(axis=1))
+
+
+@lru_cache(maxsize=64)
+def _log_probabilities(bank: Bank, theta: float) -> Floats:
+    return np.asarray(tabulate(bank.items, Quantity.LOG_PROBABILITY, np.array([theta]))[0])
+
+
+def _highest_log_likelihood(block: Block, rows: Ints, low: float, high: float) -> Floats:
+    restricted = Estimator(block.plan.bank, "ml", theta_range=(low, high), standard_error="observed")
+    return _log_likelihood(block, rows, restricted.score(block.answer_codes(rows).T)[0])

@@ -1,16 +1,16 @@
 """Posteriors on a grid, for the selectors and forecasts that average over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from stopwise._kernels import Codes, Floats, Ints, inline, kernel
 from stopwise.irt.bank import Bank
-from stopwise.irt.estimators.base import add_rows
+from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.eap import relative_weight
+from stopwise.irt.estimators.exact import LOG_LIKELIHOOD
 from stopwise.irt.estimators.peaks import highest
-from stopwise.irt.grid import Grid
 from stopwise.irt.quantities import Quantity, tabulate
 
 FLAT = (0.0, 0.0)
@@ -27,12 +27,12 @@ class Posterior:
     weights: Floats
 
     @classmethod
-    def after(cls, bank: Bank, grid: Grid, prior: tuple[float, float], codes: Codes, rows: Ints) -> "Posterior":
-        """The posteriors after the answers in the given columns of `codes`."""
-        weights = summed_curves(
-            grid.log_probability, grid.log_weights - prior[1] / 2 * (grid.nodes - prior[0]) ** 2, codes, rows
-        )
-        return cls.of(bank, grid.nodes, weights)
+    def after(cls, estimator: Estimator, codes: Codes) -> "Posterior":
+        """The posteriors under that estimator's prior, after each column of answers."""
+        eap, size = replace(estimator, method="eap", points=None), codes.shape[1]
+        states = np.empty((size, *eap.empty_state.shape))
+        eap.catch_up(codes, np.arange(size), states, np.zeros(size, np.int64))
+        return cls.of(eap.bank, eap.grid.nodes, states[:, LOG_LIKELIHOOD])
 
     @classmethod
     def of(cls, bank: Bank, nodes: Floats, log_weights: Floats) -> "Posterior":
@@ -50,7 +50,7 @@ class Posterior:
         return np.cumsum(self.weights, axis=1)
 
     def table(self, quantity: Quantity) -> Floats:
-        return table_by_answer(self.bank, quantity, self.nodes[0], self.nodes[-1], len(self.nodes))
+        return _table(self.bank, quantity, self.nodes[0], self.nodes[-1], len(self.nodes))
 
     def expectation(self, quantity: Quantity, chosen: Ints) -> Floats:
         """The posterior mean of the quantity for each examinee's row of items. An item of -1 has 0."""
@@ -77,22 +77,9 @@ class Posterior:
 
 
 @lru_cache(maxsize=16)
-def table_by_answer(bank: Bank, quantity: Quantity, low: float, high: float, points: int) -> Floats:
+def _table(bank: Bank, quantity: Quantity, low: float, high: float, points: int) -> Floats:
     """A quantity at equally spaced nodes, with a row per answer code or item."""
     return np.ascontiguousarray(tabulate(bank.items, quantity, np.linspace(low, high, points)).T)
-
-
-def summed_curves(log_probability: Floats, offset: Floats, codes: Codes, rows: Ints) -> Floats:
-    """`offset` plus the log-likelihood at every node, for the given columns of `codes`."""
-    out = np.tile(offset, (len(rows), 1))
-    _add_log_likelihood(log_probability, codes, rows, out)
-    return out
-
-
-@kernel
-def _add_log_likelihood(log_probability: Floats, codes: Codes, rows: Ints, out: Floats) -> None:
-    for index in range(len(rows)):
-        add_rows(out[index], log_probability, codes[:, rows[index]])
 
 
 @kernel
@@ -146,14 +133,7 @@ def _average(weights: Floats, table: Floats, chosen: Ints, out: Floats) -> None:
 @kernel
 def _find_quantiles(cumulative: Floats, nodes: Floats, rows: Ints, levels: Floats, out: Floats) -> None:
     for index in range(len(rows)):
-        low, high = 0, len(nodes) - 1
-        while low < high:
-            middle = (low + high) // 2
-            if cumulative[rows[index], middle] < levels[index]:
-                low = middle + 1
-            else:
-                high = middle
-        out[index] = nodes[low]
+        out[index] = nodes[np.searchsorted(cumulative[rows[index], :-1], levels[index])]
 
 
 @kernel

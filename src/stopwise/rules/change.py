@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopwise._checks import number, whole
-from stopwise._kernels import Floats, Mask
+from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
 from stopwise.rules.base import Rule
 from stopwise.rules.text import register
@@ -22,14 +22,11 @@ class _Change(Rule):
         number(f"The threshold of {self.name}", self.x, above=0)
         object.__setattr__(self, "times", whole("times", self.times))
 
-    def watched(self, theta: Floats, se: Floats) -> Floats:
-        raise NotImplementedError
-
     def stops(self, trace: Trace) -> Mask:
         if trace.length <= self.times:
             return np.zeros(len(trace), np.bool_)
         theta, se = trace.recent(self.times + 1)
-        values = np.where(np.isfinite(se), self.watched(theta, se), np.nan)
+        values = np.where(np.isfinite(se), se if isinstance(self, SeChange) else theta, np.nan)
         return np.asarray((np.abs(np.diff(values, axis=1)) < self.x).all(axis=1))
 
 
@@ -37,13 +34,7 @@ class _Change(Rule):
 class ThetaChange(_Change):
     """Stop when the estimate has moved less than `x`, `times` times running (Babcock & Weiss, 2012)."""
 
-    def watched(self, theta: Floats, se: Floats) -> Floats:
-        return theta
-
 
 @register("se_change")
 class SeChange(_Change):
     """Stop when the standard error has moved less than `x`, `times` times running."""
-
-    def watched(self, theta: Floats, se: Floats) -> Floats:
-        return se

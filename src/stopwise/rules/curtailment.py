@@ -30,7 +30,7 @@ class Curtail(TargetRule):
         number("risk", self.risk, least=0.001, below=1)
 
     def stops(self, trace: Trace) -> Mask:
-        return trace.unlikely_to_reach(self.t, self.risk) & (trace.length < trace.max_items)
+        return trace.unlikely_to_reach(self.t, self.risk, self.joint) & (trace.length < trace.max_items)
 
 
 @register("curtail_clt")

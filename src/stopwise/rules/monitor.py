@@ -1,5 +1,6 @@
 """Applying one rule to one block: who stopped, when and why. Studies and live tests both end through this."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from stopwise._kernels import Codes, Floats, Ints, Mask
 from stopwise.engine.block import Block
+from stopwise.engine.constraints.trait_limits import spent
 from stopwise.engine.histories import Scores
+from stopwise.engine.joint_trace import JointTrace
 from stopwise.engine.own_evidence import on_own_evidence
 from stopwise.engine.trace import Trace
 from stopwise.irt.estimators.base import truncated
@@ -15,9 +18,11 @@ from stopwise.irt.intervals import error_for_interval
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.follow_up import Change, verdict_on_change
+from stopwise.rules.several_traits import Each
 
 EXHAUSTED, MAX_ITEMS, BLUEPRINT_COMPLETE, TIME_LIMIT, TOO_MANY_SKIPS = range(-5, 0)
 NO_DECISION = -1
+_OPEN = np.iinfo(np.int64).min
 _LIMIT_REASONS = ("bank_exhausted", "max_items", "blueprint_complete", "time_limit", "too_many_skips")
 
 
@@ -60,7 +65,7 @@ class Stopping:
 
     def reasons_within(self, whole_test: "Stopping") -> tuple[str, ...]:
         """Why a trait's part of a test can end: its own rule, the whole test's, or a limit."""
-        return (*map(str, self.rule.reasons), *whole_test.reasons)
+        return (*map(str, self.rule.reasons), *whole_test.reasons) if whole_test.traits else self.reasons
 
     def decide(self, trace: Trace, reason: Ints) -> Ints:
         """Its decision rule's decisions. Of several, the one that was the `reason` for the end has the last word."""
@@ -96,7 +101,7 @@ class Outcome:
         trait: Its place in the bank's traits.
         longest: The length against which it is judged.
         reason: Indexes into `reasons`. It is not below 0 if a rule ended the trait's part, and not a limit.
-        level: The decision, or `NO_DECISION`.
+        level: A decision rule's decision, or else how many cuts the score reaches. Incomplete tests have `NO_DECISION`.
         change: At a follow-up, that since the earlier visit.
     """
 
@@ -113,22 +118,28 @@ class Outcome:
 
 
 class Monitor:
-    """The fate of a block's examinees under one rule.
+    """The fate of a block's examinees under one rule. To close several traits, it needs a block of its own.
 
     Attributes:
         running: Those whom the rule has not stopped.
         reason: Indexes into `stopping.reasons`.
+        closed_by: For each trait, the reason of its own for which it is closed. With one trait that is `reason`.
         complete: False where time or skips ended the test, or it fell short of its minimum or its blueprint.
     """
 
     def __init__(self, stopping: Stopping, block: Block) -> None:
         self.stopping, self.block = stopping, block
         self.running = block.active
-        self.length, self.reason, self._level = np.zeros((3, len(block.keys)), np.int64)
+        self.length, self.reason = np.zeros((2, len(block.keys)), np.int64)
+        self.closed_by = np.full(block.counts.shape, _OPEN) if stopping.traits else self.reason[:, None]
+        self._levels = np.zeros_like(self.closed_by)
         self.complete = np.ones(len(block.keys), np.bool_)
+        self._measured, self._closing = block.plan.traits, tuple(own.target or 0.0 for own in stopping.traits)
 
     def remember(self) -> None:
-        """Let the parts of the rule that have a memory see the latest answer."""
+        """Let all that has a memory see the latest answer: the traits, and some parts of rules."""
+        if self.stopping.traits:
+            self._close_traits()
         for part in self.stopping.remembering:
             part.checked(self.trace())
 
@@ -148,6 +159,39 @@ class Monitor:
                 self._end(stopped, verdict.compress(stopped) - 1)
         if block.length == block.plan.max_items:
             self.end(self.running, MAX_ITEMS if block.length < len(block.plan.bank) else EXHAUSTED)
+        if stopping.traits and not all(isinstance(reason, Each) for reason in stopping.rule.reasons):
+            self._close_all_but_short_traits()
+
+    def _close_traits(self) -> None:
+        block, rows = self.block, self.running
+        full = block.counts[rows] >= self._measured.limits[1]
+        closed_by = np.where(spent(block, rows), np.where(full, MAX_ITEMS, EXHAUSTED), _OPEN)
+        if self._measured.together:
+            # A trait that has been left cannot open again, and keeps the reason for which it was.
+            kept = (closed_by == EXHAUSTED) & (self.closed_by[rows] != _OPEN)
+            closed_by = np.where(kept, self.closed_by[rows], closed_by)
+        self.closed_by[rows] = closed_by
+        for place, own, some, trace in self._by_trait(rows):
+            for part in own.remembering:
+                part.checked(trace)
+            if trace.length >= own.min_items:
+                verdict = first_to_hold(own.rule.reasons, trace)
+                self.closed_by[some[verdict > 0], place] = verdict[verdict > 0] - 1
+        block.closed[rows] = (self.closed_by[rows] != _OPEN) @ self._measured.bits
+
+    def _close_all_but_short_traits(self) -> None:
+        """Where only some trait's minimum keeps the test going, ask about nothing else."""
+        short = self.block.counts[self.running] < self._measured.limits[0]
+        waiting = np.flatnonzero(short.any(axis=1))
+        if waiting.size:
+            ready = waiting[self.stopping.rule.checked(self.trace(self.running[waiting]))]
+            self.block.closed[self.running[ready]] |= ~short[ready] @ self._measured.bits
+
+    def _by_trait(self, rows: Ints, deciding: bool = False) -> Iterator[tuple[int, Stopping, Ints, Trace]]:
+        """Each trait's place and rule, with each group of `rows` that shares a trace of it."""
+        for place, own in enumerate(self.stopping.of_each_trait):
+            if own.decider is not None or not deciding:
+                yield from ((place, own, rows[which], trace) for which, trace in self.trace(rows).of_trait(place))
 
     def _may_stop(self) -> Mask | None:
         """The constraints are asked once a step, however many rules watch the block."""
@@ -173,21 +217,22 @@ class Monitor:
 
     def end_as_given(self) -> None:
         """End tests whose answers were collected elsewhere."""
+        for place, own, some, trace in self._by_trait(self.running) if self.stopping.traits else ():
+            self.closed_by[some, place] = own.clear_decision(trace)
         self._end(np.ones(len(self.running), np.bool_), self.stopping.clear_decision(self.trace()))
 
     def trace(self, rows: Ints | None = None) -> Trace:
-        return Trace(self.block, self.running if rows is None else rows, self.stopping.min_items)
+        kind = JointTrace if self.stopping.traits else Trace
+        return kind(self.block, self.running if rows is None else rows, self.stopping.min_items, self._closing)
 
     def _end(self, which: Mask, reason: Ints | int) -> None:
         rows = self.running.compress(which)
         self.length[rows], self.reason[rows] = self.block.length, reason
-        if rows.size:
-            self._conclude(rows)
+        if self.stopping.traits:
+            self.complete[rows] &= (self.block.counts[rows] >= self._measured.limits[0]).all(axis=1)
+        for place, own, some, trace in self._by_trait(rows, deciding=True) if rows.size else ():
+            self._levels[some, place] = own.decide(trace, self.closed_by[some, place])
         self.running = self.running.compress(~which)
-
-    def _conclude(self, rows: Ints) -> None:
-        if self.stopping.decider is not None:
-            self._level[rows] = self.stopping.decide(self.trace(rows), self.reason[rows])
 
     def answer_codes(self) -> Codes:
         """A column per examinee, with -1 after the end of the test."""
@@ -209,11 +254,22 @@ class Monitor:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        """One for each measured trait, once every test has ended."""
-        stopping, (theta, se) = self.stopping, self.scores()
-        longest, level = stopping.ceiling or self.block.plan.max_items, self._decisions(stopping, theta, self._level)
-        change = self._change(0, stopping, Scores(theta, se), self.length, self.block.plan.max_items)
-        return [Outcome(0, stopping, longest, stopping.reasons, self.length, self.reason, theta, se, level, change)]
+        """One for each measured trait, once every test has ended. One that was still open has the test's reason."""
+        scores, outcomes = Scores(*self.scores()), []
+        lengths = self.block.counts if self.stopping.traits else self.length[:, None]
+        for place, (trait, own) in enumerate(zip(self._measured.traits, self.stopping.of_each_trait, strict=True)):
+            reason, length, most = self.closed_by[:, place].copy(), lengths[:, place], self._measured.most[place]
+            of_test = self.reason[reason == _OPEN]
+            reason[reason == _OPEN] = np.where(of_test >= 0, of_test + len(own.rule.reasons), of_test)
+            theta, se = (np.ascontiguousarray(each.reshape(len(length), -1)[:, trait]) for each in scores)
+            level = np.full(len(theta), NO_DECISION)
+            if own.cuts:
+                level = np.where(
+                    self.complete, own.level_of(theta) if own.decider is None else self._levels[:, place], level
+                )
+            change, reasons = self._change(trait, own, scores, length, most), own.reasons_within(self.stopping)
+            outcomes.append(Outcome(trait, own, own.ceiling or most, reasons, length, reason, theta, se, level, change))
+        return outcomes
 
     def _change(self, trait: int, stopping: Stopping, scores: Scores, length: Ints, longest: int) -> Change | None:
         """Like a decision, a reliable change is found only by a complete test."""
@@ -225,9 +281,3 @@ class Monitor:
         before, now = (Scores(*(each.reshape(len(length), -1)[:, trait] for each in visit)) for visit in visits)
         difference, se = now.theta - before.theta, np.sqrt(before.se**2 + now.se**2)
         return Change(difference, se, np.where(self.complete & (reliable * difference > 0), reliable, 0))
-
-    def _decisions(self, stopping: Stopping, theta: Floats, by_rule: Ints) -> Ints:
-        """A decision rule's, or else how many cuts the final scores reach. Incomplete tests have none."""
-        if not stopping.cuts:
-            return np.full(len(theta), NO_DECISION)
-        return np.where(self.complete, stopping.level_of(theta) if stopping.decider is None else by_rule, NO_DECISION)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stopwise._checks import number
 from stopwise._kernels import Mask
 from stopwise.engine.joint_trace import JointTrace
 from stopwise.engine.trace import Trace
 from stopwise.errors import RuleError
 from stopwise.rules.base import Rule
+from stopwise.rules.curtailment import Curtail
 from stopwise.rules.precision import TargetRule
 from stopwise.rules.text import as_rule, register
 
@@ -70,19 +70,8 @@ class Ellipse(EllipseRule):
 
 
 @register("curtail_ellipse")
-@dataclass(frozen=True)
-class CurtailEllipse(EllipseRule):
+class CurtailEllipse(Curtail, EllipseRule):
     """Stop when the chance that the ellipsoid still gets that small is below `risk`."""
-
-    costly = True
-    risk: float = 0.05
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("risk", self.risk, least=0.001, below=1)
-
-    def stops(self, trace: Trace) -> Mask:
-        return trace.ellipse_unlikely_to_reach(self.t, self.risk) & (trace.length < trace.max_items)
 
 
 @dataclass(frozen=True)

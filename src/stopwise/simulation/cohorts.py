@@ -16,7 +16,6 @@ from stopwise.irt.bank import Bank
 from stopwise.irt.categories import Categories, answer_codes
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.joint import JointEstimator
-from stopwise.irt.grid import integration_grid
 from stopwise.irt.posterior import Posterior
 from stopwise.simulation.misfit import Misfit
 from stopwise.simulation.population import Population, bands_between
@@ -170,9 +169,7 @@ class Recorded:
         if isinstance(estimator, JointEstimator):
             means, covariances = estimator.means_and_covariances(codes)
             return np.asarray(means + correlated(keys, covariances))
-        grid = integration_grid(estimator.bank, *estimator.theta_range, *estimator.prior, estimator.length, None)
-        posterior = Posterior.after(estimator.bank, grid, estimator.prior, codes, rows)
-        return posterior.quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
+        return Posterior.after(estimator, codes).quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
 
 
 Cohort = Simulated | Recorded

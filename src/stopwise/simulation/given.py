@@ -9,8 +9,7 @@ from stopwise._kernels import Codes, Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.engine.plan import Plan
 from stopwise.irt.estimators.base import Estimator
-from stopwise.rules.joint_monitor import monitor_for
-from stopwise.rules.monitor import NO_DECISION, Stopping
+from stopwise.rules.monitor import NO_DECISION, Monitor, Stopping
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class GivenTests:
         for length in np.unique(lengths[lengths > 0]).tolist():
             people = np.flatnonzero(lengths == length)
             tests = answers_first[:length, people]
-            monitor = monitor_for(self.stopping, Block.after(self._plan_for(length), tests))
+            monitor = Monitor(self.stopping, Block.after(self._plan_for(length), tests))
             monitor.end_as_given()
             monitor.complete &= length >= self.stopping.min_items
             if blueprint := self.plan.blueprint:

@@ -9,7 +9,6 @@ import polars as pl
 from stopwise._kernels import Floats
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
-from stopwise.rules.joint_monitor import monitor_for
 from stopwise.rules.monitor import Monitor, Stopping
 from stopwise.rules.precision import StandardError
 from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never
@@ -43,7 +42,7 @@ def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[
         # Closing a trait changes the path, so each rule needs a block of its own.
         return [monitor for stopping in stoppings for monitor in administer(plan, [stopping], group)]
     block = Block.start(plan, Examinees(group.keys, group.excluded, group.previous))
-    monitors = [monitor_for(stopping, block) for stopping in stoppings]
+    monitors = [Monitor(stopping, block) for stopping in stoppings]
     block.play(group.answer, monitors)
     return monitors
 

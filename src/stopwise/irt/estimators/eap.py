@@ -25,7 +25,8 @@ def relative_weight(x: float) -> float:
 
 
 @inline_finite
-def _moments(curve: Floats, nodes: Floats, top: float) -> tuple[float, float, float]:
+def moments(curve: Floats, nodes: Floats, top: float) -> tuple[float, float, float]:
+    """The mass, mean and variance under a weighted log density whose highest value is `top`."""
     mass = first = second = 0.0
     for node in range(len(curve)):
         weight = relative_weight(curve[node] - top)
@@ -33,7 +34,7 @@ def _moments(curve: Floats, nodes: Floats, top: float) -> tuple[float, float, fl
         first += weight * nodes[node]
         second += weight * nodes[node] * nodes[node]
     mean = first / mass
-    return mass, mean, math.sqrt(max(second / mass - mean * mean, 0.0))
+    return mass, mean, max(second / mass - mean * mean, 0.0)
 
 
 @subroutine
@@ -62,12 +63,12 @@ def _is_smooth(curve: Floats, top: float) -> bool:
 def _integrate(curve: Floats, nodes: Floats, coarse: bool) -> tuple[float, float, bool]:
     """The mean and SD under a weighted log posterior, and whether the grid resolves them."""
     top = highest(curve)
-    mass, mean, sd = _moments(curve, nodes, top)
+    mass, mean, variance = moments(curve, nodes, top)
     # The highest node weighs 1, so a small mass means that few nodes carry the posterior.
     resolved = mass > 2.35 and (not coarse or _is_smooth(curve, top))
     if resolved and max(curve[0], curve[len(curve) - 1]) > top - 10:
         resolved = _end_error(curve, top) < 2e-4 * mass
-    return mean, sd, resolved
+    return mean, math.sqrt(variance), resolved
 
 
 @subroutine

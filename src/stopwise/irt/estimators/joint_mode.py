@@ -68,10 +68,7 @@ def start_at_peaks(grid: Grid, directions: Directions, state: State, row: int, t
         for i in range(len(theta)):
             if directions.vectors[int(own[DIRECTION]), i] == 1:
                 tilt(grid, state, row, site, own[CAVITY_PRECISION], own[CAVITY_SHIFT], tilted)
-                peak = 0
-                for node in range(len(tilted)):
-                    peak = node if tilted[node] > tilted[peak] else peak
-                theta[i] = grid.nodes[peak]
+                theta[i] = grid.nodes[tilted.argmax()]
 
 
 @subroutine

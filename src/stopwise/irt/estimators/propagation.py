@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from stopwise._kernels import Codes, Floats, Ints, Mask, inline, inline_finite, subroutine
 from stopwise.irt.estimators.base import add_row
-from stopwise.irt.estimators.eap import relative_weight
+from stopwise.irt.estimators.eap import moments
 from stopwise.irt.estimators.peaks import highest
 from stopwise.irt.grid import Grid
 
@@ -79,15 +79,8 @@ def tilt(grid: Grid, state: State, row: int, site: int, precision: float, shift:
 
 @inline_finite
 def _moments(curve: Floats, nodes: Floats) -> tuple[float, float]:
-    top = highest(curve)
-    mass = first = second = 0.0
-    for node in range(len(curve)):
-        weight = relative_weight(curve[node] - top)
-        mass += weight
-        first += weight * nodes[node]
-        second += weight * nodes[node] * nodes[node]
-    mean, spacing = first / mass, nodes[1] - nodes[0]
-    variance = second / mass - mean * mean
+    _, mean, variance = moments(curve, nodes, highest(curve))
+    spacing = nodes[1] - nodes[0]
     if variance < 0.6 * spacing * spacing:
         # Too narrow for the grid, and so as good as normal: the parabola through the peak describes it.
         node = min(max(round((mean - nodes[0]) / spacing), 1), len(nodes) - 2)

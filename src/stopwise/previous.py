@@ -20,7 +20,7 @@ from stopwise.errors import DesignError
 from stopwise.irt.item import Item
 from stopwise.result import Answer, Result, TraitResult
 
-Previous = Result | TraitResult | Sequence[float] | Mapping[str, TraitResult | Sequence[float]]
+Previous = TraitResult | Sequence[float] | Mapping[str, TraitResult | Sequence[float]]
 Estimates = dict[str, tuple[float, float]]
 """Theta and its standard error, by the name of the trait."""
 
@@ -101,7 +101,7 @@ def _scores(plan: Plan, items: Ints, categories: Ints) -> Scores:
 
 def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:
     low, high = plan.estimator.theta_range
-    if isinstance(given, Result | TraitResult):
+    if isinstance(given, TraitResult):
         if given.theta is None:
             raise DesignError("previous has no score.")
         given = given.theta, given.se

@@ -46,7 +46,7 @@ class Answer(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TraitResult:
     """One trait's part of a result. It has no score if no answered item has a slope on it.
 
@@ -73,8 +73,8 @@ class TraitResult:
     score_change_se: float | None = None
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, kw_only=True)
+class Result(TraitResult):
     """A test that has ended. One without answers has no theta, standard error or score.
 
     Attributes:
@@ -94,25 +94,9 @@ class Result:
         answers: What a follow-up needs to score this test again.
     """
 
-    theta: float | None
-    se: float | None
-    length: int
     items: list[str]
-    reason: str
     responses: list[int]
-    score: float | None = None
-    score_se: float | None = None
-    decision: int | None = None
     complete: bool = True
-    score_lower: float | None = None
-    score_upper: float | None = None
     scale: str = str(THETA)
-    score_disagrees: bool = False
     traits: dict[str, TraitResult] = field(default_factory=dict)
-    side: str | None = None
-    change: float | None = None
-    change_se: float | None = None
-    changed: int | None = None
-    score_change: float | None = None
-    score_change_se: float | None = None
     answers: list[Answer] = field(default_factory=list, repr=False, compare=False)

@@ -19,7 +19,7 @@ from stopwise.irt.item import Item
 from stopwise.previous import Previous, as_scores, estimates_in
 from stopwise.result import Answer, Result, TraitResult
 from stopwise.rules.monitor import EXHAUSTED, NO_DECISION, TIME_LIMIT, TOO_MANY_SKIPS, Monitor, Outcome, Stopping
-from stopwise.scale import THETA, Scale
+from stopwise.scale import Scale
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -48,12 +48,12 @@ class Session:
         plan: Plan,
         stopping: Stopping,
         seed: int,
-        examinee: int = 0,
-        exclude: Iterable[Any] = (),
-        scale: Scale = THETA,
-        skips: str = "no",
-        sides: Sequence[str] = (),
-        previous: Previous | None = None,
+        examinee: int,
+        exclude: Iterable[Any],
+        scale: Scale,
+        skips: str,
+        sides: Sequence[str],
+        previous: Previous | None,
     ) -> None:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
@@ -123,12 +123,11 @@ class Session:
     def answer(self, item: Any, category: int) -> None:
         """Answer the pending item with a score category, counted from 0."""
         pending = self._pending(item)
-        if type(category) is not int or not 0 <= category < pending.categories:
-            try:
-                number = int(category) if isinstance(category, bool | np.bool_) else category
-                category = whole(f"The answer to {pending.id}", number, least=0, most=pending.categories - 1)
-            except DesignError as error:
-                raise SessionError(f"{error} Categories count from 0.") from None
+        number = int(category) if isinstance(category, bool | np.bool_) else category
+        try:
+            category = whole(f"The answer to {pending.id}", number, least=0, most=pending.categories - 1)
+        except DesignError as error:
+            raise SessionError(f"{error} Categories count from 0.") from None
         self._happen(Event("answer", pending.id, category))
 
     def skip(self, item: Any) -> None:
@@ -140,7 +139,7 @@ class Session:
 
     def time_out(self) -> None:
         """End the test because its time is up. It is scored on the answers so far, but has no decision."""
-        self._pending(self.next_item and self.next_item.id)
+        self._pending(self.next_item)
         self._happen(Event("timeout"))
 
     def resume(self, events: Sequence[Event], pending: str | None = None) -> "Session":
@@ -243,25 +242,20 @@ class Session:
         monitor, trace = self._monitor, self.trace
         monitor.complete &= not self._skips_used_up_a_trait()
         parts = {self._bank.traits[each.trait]: self._of_trait(each) for each in monitor.outcomes}
-        whole = Result(
-            theta=None,
-            se=None,
-            length=self.length,
+        # Where one trait is measured, its score is the whole test's.
+        score: dict[str, Any] = vars(*parts.values()) if len(parts) == 1 else {}
+        return Result(
+            **score | {"length": self.length, "reason": monitor.stopping.reasons[monitor.reason[0]]},
             items=[self._bank.ids[item] for item in trace.items[0]],
-            reason=monitor.stopping.reasons[monitor.reason[0]],
             responses=trace.responses[0].tolist(),
             complete=bool(monitor.complete[0]),
             scale=str(self._scale),
             traits=parts if self._plan.measured else {},
             answers=answers_in(self._plan, [(event, None) for event in self.events]),
         )
-        if len(parts) > 1:
-            return whole
-        (only,) = parts.values()
-        return replace(whole, **{name: value for name, value in vars(only).items() if name not in ("length", "reason")})
 
     def _of_trait(self, outcome: Outcome) -> TraitResult:
-        unscored = TraitResult(int(outcome.length[0]), outcome.reasons[outcome.reason[0]])
+        unscored = TraitResult(length=int(outcome.length[0]), reason=outcome.reasons[outcome.reason[0]])
         if not self._bank.items.directions[self.trace.items[0], outcome.trait].any():
             return unscored
         theta, se = float(outcome.theta[0]), float(outcome.se[0])
@@ -271,19 +265,16 @@ class Session:
             disagrees = bool(outcome.stopping.disagrees(outcome.theta, outcome.level)[0])
             scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
             scores["side"] = self._sides[outcome.level[0]] if self._sides else None
-        return replace(unscored, theta=theta, se=se, **scores, **self._change(outcome))
-
-    def _change(self, outcome: Outcome) -> dict[str, Any]:
-        if outcome.change is None or np.isnan(outcome.change.theta[0]):
-            return {}
-        change, se, reliable = (each[0].item() for each in outcome.change)
-        return {
-            "change": change,
-            "change_se": se,
-            "changed": reliable if self._monitor.complete[0] else None,
-            "score_change": self._scale.sd * change,
-            "score_change_se": self._scale.sd * se,
-        }
+        if outcome.change is not None and not np.isnan(outcome.change.theta[0]):
+            change, error, reliable = (each[0].item() for each in outcome.change)
+            scores |= {
+                "change": change,
+                "change_se": error,
+                "changed": reliable if self._monitor.complete[0] else None,
+                "score_change": self._scale.sd * change,
+                "score_change_se": self._scale.sd * error,
+            }
+        return replace(unscored, theta=theta, se=se, **scores)
 
 
 def answers_in(plan: Plan, events: Iterable[tuple[Event, int | None]]) -> list[Answer]:

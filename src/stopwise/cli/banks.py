@@ -74,9 +74,8 @@ def score(
     results = outputs.TableOutput("score", output, inputs.files(design), "scores", private=True)
     reading = inputs.answers()
     recorded = sw.read_responses(reading.pop("responses"), design.bank, **reading)
-    if inputs.design:
-        scores = sw.score(design, recorded, estimator=inputs.scoring.get("estimator"), level=level, threads=threads)
-    else:
-        scores = sw.score(design.bank, recorded, level=level, threads=threads, **inputs.scoring)
+    scores = sw.score(
+        design if inputs.design else design.bank, recorded, level=level, threads=threads, **inputs.scoring
+    )
     heading = [design.bank.reading, recorded.reading, f"scores: {scores['scale'][0]}"]
-    results.hand_over(scores, heading, [name for name in scores.columns if name != "scale"], most_rows=10)
+    results.hand_over(scores, heading, scores.drop("scale").columns, most_rows=10)

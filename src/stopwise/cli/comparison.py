@@ -102,7 +102,7 @@ def compare(
 
     with terminal.progress_bar() as progress:
         design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
-        loaded = inputs.design_file()
+        loaded = design.loaded_from
         results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)
         unsaveable = inputs.why_not_to_save(design)
         if save and unsaveable:
@@ -141,7 +141,7 @@ def compare(
         return
     edits = rule or options.refit or inputs.bank or inputs.test or inputs.scoring or inputs.bank_options
     if unsaveable:
-        terminal.paragraph(unsaveable)
+        terminal.show(unsaveable)
     elif ready := save or (inputs.design if design.stop is not None and not edits else None):
         plugins = [word for plugin in inputs.plugin or () for word in ("--plugin", plugin)]
         terminal.say("", f"To take the test: {for_shell('stopwise', 'serve', ready, *plugins, '--try')}")

@@ -27,20 +27,19 @@ MAIN_OPTIONS = {
     "score": "--out --estimator --scale --D --first-category --missing --reverse --unanswered --ignore",
     "forecast": "--target --method --alpha --start --max-items --D --examinees --population --report --out",
 }
-Sections = dict[str, list[tuple[str, str]]]
+Rows = list[tuple[str, str]]
 
 
-def _write(formatter: Any, sections: Sections) -> None:
-    for heading, rows in sections.items():
-        if rows:
-            with formatter.section(heading):
-                formatter.write_dl(rows)
+def _write(formatter: Any, heading: str, rows: Rows) -> None:
+    if rows:
+        with formatter.section(heading):
+            formatter.write_dl(rows)
 
 
 class Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for job, names in JOBS.items():
-            _write(formatter, {job: [(name, self.commands[name].get_short_help_str(80)) for name in names]})
+            _write(formatter, job, [(name, self.commands[name].get_short_help_str(80)) for name in names])
 
 
 class Command(TyperCommand):
@@ -57,7 +56,7 @@ class Command(TyperCommand):
         names = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in self.arguments()]
         return [*names, "[OPTIONS]"]
 
-    def sections(self, ctx: Any) -> Sections:
+    def sections(self, ctx: Any) -> dict[str, Rows]:
         """The main options, and then the rest under their headings."""
         options: dict[str, Any] = {each.opts[0]: each for each in self.params if each.param_type_name == "option"}
         main = MAIN_OPTIONS.get(str(self.name), "").split() or list(options)
@@ -72,10 +71,9 @@ class Command(TyperCommand):
         formatter.write_paragraph()
         formatter.write_text(description)
         sections = self.sections(ctx)
-        described = [(each.name.upper(), each.help) for each in self.arguments()]
-        _write(formatter, {"Arguments": described, "Options": sections.pop("Options")})
-        if self.everything:
-            _write(formatter, sections)
+        _write(formatter, "Arguments", [(each.name.upper(), each.help) for each in self.arguments()])
+        for heading in list(sections) if self.everything else ["Options"]:
+            _write(formatter, heading, sections.pop(heading))
         formatter.write(f"\nExamples:{examples}\n")
-        if sections and not self.everything:
+        if sections:
             formatter.write(f"\nFor {sum(map(len, sections.values()))} more options: {ctx.command_path} --help-all")

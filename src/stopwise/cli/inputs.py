@@ -13,7 +13,7 @@ import typer
 import stopwise as sw
 from stopwise.cli.groups import From
 from stopwise.cli.options import Plugins, ResponseOptions, option
-from stopwise.cli.terminal import printable
+from stopwise.cli.terminal import note
 from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, TRAITS, Settings
 from stopwise.files.options import BankOptions
 
@@ -64,16 +64,9 @@ class Inputs:
             "column reverse of the bank, or of a file for --attributes."
         )
 
-    def design_file(self) -> Any:
-        """The design file as it is now, or None."""
-        from stopwise.design.sources import LoadedFile
-
-        return self.design and LoadedFile.at(self.design)
-
     def files(self, design: "sw.Design") -> list[object]:
         """All that are read, which the outputs must leave alone."""
-        of_the_design = self.design_file().files() if self.design else ()
-        return [*design.files(), *of_the_design, *(self.plugin or ()), self.responses]
+        return [*design.files(), *(self.plugin or ()), self.responses]
 
     def read(self, own_rule: bool = True, every_trait: bool = False) -> "sw.Design":
         """The design file, the bank, or the bundled bank, with every option that was given on top.
@@ -92,7 +85,7 @@ class Inputs:
         design = sw.Design.load(self.design)
         if not own_rule:
             # Cuts that belong to some traits only go with the rule that names them.
-            same_for_all = len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) < 2
+            same_for_all = len({own.cuts for own in design._unfitted.stopping.traits}) < 2
             cuts = design.cuts_in_force if same_for_all else design.settings.cuts
             settings = {"stop": None, "cuts": None if cuts == () else cuts} | settings
         return design.replace(bank=self._bank(design), **settings)
@@ -129,10 +122,9 @@ def _read_asking(source: str | dict[str, str], arguments: dict[str, Any]) -> "sw
         try:
             return sw.read_bank(source, **arguments)
         except sw.UnsettledError as question:
-            at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-            if not at_terminal or not question.choices:
+            if not (question.choices and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
                 raise
-            print(printable(str(question)), file=sys.stderr)
+            note(str(question))
             answer = ""
             while answer not in question.choices:
                 answer = (

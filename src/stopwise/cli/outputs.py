@@ -29,7 +29,7 @@ def print_json(facts: Mapping[str, Any], tables: Mapping[str, "pl.DataFrame"]) -
 
 
 def wrote(path: object) -> None:
-    print(f"Wrote {terminal.printable(str(path))}", file=sys.stderr)
+    terminal.note(f"Wrote {path}")
 
 
 def new_design_name(folder: Path | None = None) -> Path:
@@ -56,7 +56,7 @@ class ResultOutput:
         also: Path | None = None,
     ) -> None:
         from stopwise.files.output.guard import Guard
-        from stopwise.files.output.writing import FIGURE_FORMATS, figure_paths, real_path, table_paths
+        from stopwise.files.output.writing import FIGURE_FORMATS, real_path
 
         self.output, self.guard = output, Guard(command, inputs, output.force)
         self.format = output.figures and choice("--figures", output.figures, FIGURE_FORMATS)
@@ -66,30 +66,31 @@ class ResultOutput:
             raise FileError(f"The report is an HTML file, so its name must end in .html, unlike {output.report}.")
         if output.out and output.out.exists() and not output.out.is_dir():
             raise FileError(f"--out must be a folder, but {output.out} is a file.")
-        paths = [output.report] if output.report else []
-        if output.out:
-            tables, figures = kind._always_written()
-            paths += table_paths(output.out, tables)
-            paths += figure_paths(output.out, figures, self.format) if self.format else []
+        paths = self._paths(*kind._always_written())
         if also and real_path(also) in [real_path(path) for path in (*paths, output.out) if path]:
             raise FileError(f"{also} is named for two outputs. Give each its own name.")
         self.guard.check(*paths)
 
+    def _paths(self, tables: Iterable[str], figures: Iterable[str]) -> list[Path]:
+        from stopwise.files.output.writing import figure_paths, table_paths
+
+        paths = [self.output.report] if self.output.report else []
+        if folder := self.output.out:
+            paths += table_paths(folder, tables)
+            paths += figure_paths(folder, figures, self.format) if self.format else []
+        return paths
+
     def hand_over(self, result: "Reportable", heading: Sequence[str], **facts: Any) -> None:
-        from stopwise.files.output.writing import table_paths, write_tables, write_text
+        from stopwise.files.output.writing import write_tables, write_text
 
         document, folder, report = result.document(), self.output.out, self.output.report
         if self.output.json:
-            print_json({"heading": list(heading), "finding": result.finding, **facts}, result.tables())
+            print_json({"heading": heading, "finding": result.finding, **facts}, result.tables())
         else:
             terminal.say(*heading)
             for part in document.printed(result.finding):
                 terminal.show(part)
-        paths = [report] if report else []
-        if folder:
-            paths += table_paths(folder, result.tables())
-            paths += document.figure_paths(folder, self.format) if self.format else []
-        with self.guard.writing(*paths):
+        with self.guard.writing(*self._paths(result.tables() if folder else (), document.drawings)):
             if folder:
                 write_tables(folder, result.tables(), result.personal)
                 if self.format:
@@ -120,7 +121,6 @@ class TableOutput:
     def hand_over(
         self, table: "pl.DataFrame", heading: list[str], columns: list[str] | None = None, most_rows: int = 40
     ) -> None:
-        from stopwise.files.output.writing import write_table
         from stopwise.report import display
 
         if self.json:
@@ -128,9 +128,14 @@ class TableOutput:
         else:
             terminal.say(*heading)
             terminal.show(display.of(table, columns, most_rows=most_rows))
+        if not (self.path or self.json) and table.height > most_rows:
+            terminal.say(f"To save them all, pass --out {self.name}.csv")
+        self.write(table)
+
+    def write(self, table: "pl.DataFrame") -> None:
+        from stopwise.files.output.writing import write_table
+
         if self.path:
             with self.guard.writing(self.path):
                 write_table(self.path, table, self.private)
             wrote(self.path)
-        elif not self.json and table.height > most_rows:
-            terminal.say(f"To save them all, pass --out {self.name}.csv")

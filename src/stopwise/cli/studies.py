@@ -89,19 +89,16 @@ def factorial(
       stopwise factorial study.toml --out results --report study.html
       stopwise factorial study.toml --out summary.csv
     """
-    from stopwise.design.sources import LoadedFile
-    from stopwise.files.output.writing import write_table
+    from stopwise.design.saving import LoadedFile
 
     load_plugins(plugin)
     inputs = [*LoadedFile.at(file).files(), *(plugin or ())]
     summary = outputs.TableOutput("factorial", output, inputs, "summary")
-    one_file = output.out if summary.path == output.out else None
+    one_file = summary.path == output.out
     results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, sw.Factorial)
     notes: list[str] = []
     with terminal.progress_bar() as progress:
         study = sw.run_study_file(file, full=True, progress=progress, notify=notes.append, **given(running))
     results.hand_over(study, [f"{file.name}: {study.summary.height:,} rows", *notes])
     if one_file:
-        with summary.guard.writing(one_file):
-            write_table(one_file, study.summary)
-        outputs.wrote(one_file)
+        summary.write(study.summary)

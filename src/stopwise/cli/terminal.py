@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -53,13 +54,9 @@ def _wrapped(text: str) -> str:
     return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in text.split("\n"))
 
 
-def paragraph(text: str) -> None:
-    say("", _wrapped(text))
-
-
 def show(digest: "DisplayTable | str") -> None:
     if isinstance(digest, str):
-        paragraph(digest)
+        say("", _wrapped(digest))
         return
     say("", replace(digest, preface=_wrapped(digest.preface)).text())
     if digest.hidden_rows:
@@ -70,13 +67,11 @@ def announce_compiling() -> None:
     """Say once why the first run is slow. Numba reports a compilation only when its cache has no answer."""
     from numba.core import event
 
-    class Notice(event.Listener):  # type: ignore[misc]
-        said = False
+    say_once = cache(partial(note, "Compiling for this machine: up to 20 seconds, and only this once."))
 
+    class Notice(event.Listener):  # type: ignore[misc]
         def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                print("Compiling for this machine: up to 20 seconds, and only this once.", file=sys.stderr)
+            say_once()
 
         def on_end(self, _: Any) -> None:
             pass
@@ -93,14 +88,16 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
         return
     from rich import console, progress
 
-    columns = (
+    bar = progress.Progress(
         progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}"),
+        "{task.description}",
         progress.BarColumn(),
-        progress.TextColumn("{task.fields[count]}"),
+        "{task.fields[count]}",
         progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
     )
-    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task("Reading and preparing", total=None, count="")
     timer = threading.Timer(_QUIET_SECONDS, bar.start)
     timer.start()

@@ -68,18 +68,18 @@ def tune(
     with progress_shown() as progress:
         from stopwise.design.saving import DesignTarget
 
-        design, loaded = inputs.read(), inputs.design_file()
+        design = inputs.read()
         if unsaveable := inputs.why_not_to_save(design):
             raise sw.DesignError(unsaveable)
         results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
-        DesignTarget(save or outputs.new_design_name(output.out), results.guard, loaded).check()
+        DesignTarget(save or outputs.new_design_name(output.out), results.guard, design.loaded_from).check()
         tuning = sw.tune(design, progress=progress, **given(demands), **given(study), **inputs.answers())
     save = save or outputs.new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
     results.hand_over(tuning, heading, design=tuning.design and save)
     if tuning.design is None:
         raise typer.Exit(1)
-    DesignTarget(save, results.guard, loaded).write(tuning.design._parts())
+    DesignTarget(save, results.guard, design.loaded_from).write(tuning.design._parts())
     outputs.wrote(save)
 
 

@@ -11,34 +11,36 @@ from stopwise._settings import Checked, setting
 from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
 
-_TRANSLATED = ("title", "instructions", "labels")
 
-
-def _check_tag(name: str, tag: object) -> None:
+def _tag(name: str, tag: object) -> str:
     if not isinstance(tag, str) or not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", tag):
         raise DesignError(f"{name} must be a tag such as en or pt-BR, not {tag!r}.")
+    return tag
+
+
+def _labels(name: str, given: Any) -> dict[str, str]:
+    if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):
+        raise DesignError(f"{name} must give a text for each label, not {given!r}.")
+    return {choice(f"A label in {name}", label, LABELS): text for label, text in given.items()}
+
+
+def _words(name: str, part: str, value: Any) -> Any:
+    if part == "labels":
+        return _labels(name, value)
+    if part not in ("title", "instructions"):
+        raise DesignError(f"{name} is not a setting. A language has title, instructions, labels.")
+    if not isinstance(value, str):
+        raise DesignError(f"{name} must be text, not {value!r}.")
+    return value
 
 
 def _languages(name: str, given: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(given, Mapping) or not all(isinstance(each, Mapping) for each in given.values()):
         raise DesignError(f'{name} must be a dictionary such as {{"fr": {{"title": "Lecture"}}}}, not {given!r}.')
-    for tag, words in given.items():
-        _check_tag(f"Each of the {name}", tag)
-        for part, value in words.items():
-            _check_words(f"{name}.{tag}.{part}", part, value)
-    return {tag: dict(words) for tag, words in given.items()}
-
-
-def _check_words(name: str, part: str, value: Any) -> None:
-    if part not in _TRANSLATED:
-        raise DesignError(f"{name} is not a setting. A language has {', '.join(_TRANSLATED)}.")
-    if part == "labels":
-        if not isinstance(value, Mapping) or not all(isinstance(text, str) for text in value.values()):
-            raise DesignError(f"{name} must give a text for each label, not {value!r}.")
-        for label in value:
-            choice(f"A label in {name}", label, LABELS)
-    elif not isinstance(value, str):
-        raise DesignError(f"{name} must be text, not {value!r}.")
+    return {
+        _tag(f"Each of the {name}", tag): {part: _words(f"{name}.{tag}.{part}", part, words[part]) for part in words}
+        for tag, words in given.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,8 +65,8 @@ class Delivery(Checked):
     )
     return_url: str | None = setting(None, "Where the examinee goes afterwards. {id} and {reference} are filled in.")
     fhir: bool = setting(False, "Whether the test is offered through FHIR, which lets a client explore the bank.")
-    language: str = setting("en", "The page's language tag.")
-    labels: Mapping[str, str] = setting(dict, "Replacements for the page's own words.")
+    language: str = setting("en", "The page's language tag.", check=_tag)
+    labels: Mapping[str, str] = setting(dict, "Replacements for the page's own words.", check=_labels)
     markup: str = setting(
         "plain", "plain, or markdown for tables, formulas and pictures.", check=one_of("plain", "markdown")
     )
@@ -74,7 +76,6 @@ class Delivery(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_tag("language", self.language)
         tags = [tag.lower() for tag in (self.language, *self.languages)]
         if repeated := [tag for tag in tags if tags.count(tag) > 1]:
             raise DesignError(
@@ -83,5 +84,3 @@ class Delivery(Checked):
             )
         if self.fhir and self.time_limit:
             raise DesignError("FHIR keeps no state on the server, so it cannot be combined with a time_limit.")
-        for label in self.labels:
-            choice("A label", label, LABELS)

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,11 +13,10 @@ from stopwise._settings import taking
 from stopwise.design import toml
 from stopwise.design.exposure_fit import Fit, SavedFit, digest, fingerprint
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
-from stopwise.design.planner import Planner, checked_settings, reporting_scale
-from stopwise.design.saving import DesignTarget
+from stopwise.design.planner import Planner, checked_settings, named_cuts, reporting_scale
+from stopwise.design.saving import DesignTarget, LoadedFile, files_of_bank
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
-from stopwise.design.sources import LoadedFile, files_of_bank
 from stopwise.design.wording.missing_wording import missing_wording
 from stopwise.design.wording.presentation import Presentation
 from stopwise.design.wording.wording import Wording
@@ -32,7 +30,6 @@ from stopwise.files.reading import checked_bank, demo_bank
 from stopwise.irt.bank import Bank
 from stopwise.previous import Previous
 from stopwise.rules import Rule
-from stopwise.rules.decisions import DecisionRule
 from stopwise.session import Session
 from stopwise.simulation.exposure import fitting
 from stopwise.simulation.population import Population, as_population
@@ -54,6 +51,7 @@ class Design:
         name: The name that was given, or that of the file it was loaded from, or else `test`.
         min_items: The fewest items in force for that rule.
         max_items: The most.
+        cuts_in_force: The cut scores that the rule names, or else the `cuts` setting.
     """
 
     @taking(Settings)
@@ -82,6 +80,7 @@ class Design:
         self._fits: dict[str, Fit] = {}
         self.loaded_from: LoadedFile | None = None
         self.min_items, self.max_items = arm.stopping.min_items, arm.max_items
+        self.cuts_in_force = arm.stopping.cuts
         if self.stop is not None:
             _check_aim(arm)
         if saved and isinstance(arm.plan.exposure, ExposureCap):
@@ -112,31 +111,22 @@ class Design:
         plan = self._unfitted.plan
         final = f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
         lengths = " to ".join(map(str, sorted({self.min_items, self.max_items})))
-        parts = [
+        constraints = self.planner.constraints
+        left_out = constraints is not None and constraints.row(0, named=True).get("left_out")
+        parts = (
             f"{plan.estimator.method.upper()}{final} scoring",
             f"{self.settings.selector} selection",
             f"{lengths} items",
-        ]
-        constraints_in_force = (
             plan.measured and plan.measured.description,
             plan.exposure.name != "none" and f"exposure {plan.exposure}",
             plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
             plan.content and "content shares",
             plan.enemies and "enemy items",
             plan.pretest and f"{plan.pretest.count} pretest",
+            left_out and f"in the blueprint {left_out}",
+            self.cuts_in_force and f"cut at theta {' and '.join(f'{cut:g}' for cut in self.cuts_in_force)}",
         )
-        parts += map(str, filter(None, constraints_in_force))
-        constraints = self.planner.constraints
-        if constraints is not None and (left_out := constraints.row(0, named=True).get("left_out")):
-            parts.append(f"in the blueprint {left_out}")
-        if cuts := self.cuts_in_force:
-            parts.append(f"cut at theta {' and '.join(f'{cut:g}' for cut in cuts)}")
-        return ", ".join(parts)
-
-    @property
-    def cuts_in_force(self) -> tuple[float, ...]:
-        """The cut scores that the rule names, or else the `cuts` setting."""
-        return self._unfitted.stopping.cuts
+        return ", ".join(map(str, filter(None, parts)))
 
     def replace(self, **changes: Any) -> "Design":
         """The same design with some settings, or the `bank`, changed. None restores a default."""
@@ -145,7 +135,7 @@ class Design:
         settings = checked_settings(vars(self.settings) | changes)
         if bank is self.bank and self.settings.leave_out and changes.keys() & _DECIDE_THE_BANK:
             bank = whole_of(bank)
-        if "cuts" not in changes and "stop" in changes and _names_cuts(settings.rule):
+        if "cuts" not in changes and "stop" in changes and named_cuts(settings.rule):
             settings = replace(settings, cuts=None)  # Or the design would state two pass marks.
         design = Design.assemble(bank, settings, None, constraints)
         design._fits, design.loaded_from = dict(self._fits), self.loaded_from
@@ -264,9 +254,9 @@ class Design:
         """Read a design file."""
         loaded = LoadedFile.at(path)
         try:
-            design = Design.assemble(*toml.load(Path(path).expanduser()))
+            design = Design.assemble(*toml.load(loaded.path))
         except DesignError as error:
-            raise type(error)(f"{Path(path).name}: {error}") from None
+            raise type(error)(f"{loaded.path.name}: {error}") from None
         design.loaded_from = loaded
         return design
 
@@ -280,10 +270,6 @@ class Design:
         """Those that it was read from, which no output may replace."""
         named = self.loaded_from.files() if self.loaded_from else []
         return [*files_of_bank(self.bank), self.settings.blueprint, *named]
-
-
-def _names_cuts(rule: Rule | None) -> bool:
-    return rule is not None and any(isinstance(part, DecisionRule) for part in rule.walk())
 
 
 def _check_aim(arm: Arm) -> None:

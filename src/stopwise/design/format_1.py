@@ -10,7 +10,7 @@ from stopwise.design.exposure_fit import SavedFit, digest, fingerprint, selector
 from stopwise.design.left_out import bank_in_use
 from stopwise.design.planner import Planner
 from stopwise.design.settings import Settings
-from stopwise.design.trait_planner import default_lengths
+from stopwise.design.trait_planner import is_exam
 from stopwise.errors import UnsettledError
 from stopwise.files.advice import added
 from stopwise.irt.bank import Bank
@@ -59,9 +59,7 @@ def upgraded(
     bank = bank_in_use(_bank(read, options), settings)
     stated = settings.items_per_trait if bank.structure else settings.min_items
     # Only a bank of nothing but right/wrong items had an exam's lengths. Limits by name may omit a trait.
-    if (stated is None or isinstance(stated, Mapping)) and default_lengths(bank, "questionnaire") != default_lengths(
-        bank
-    ):
+    if (stated is None or isinstance(stated, Mapping)) and is_exam(bank, "questionnaire") != is_exam(bank):
         settings = replace(settings, mixed_bank=settings.mixed_bank or "questionnaire")
     if fit and not fit.checksum and not stored:
         fit.checksum = digest(fit.admission)

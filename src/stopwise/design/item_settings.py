@@ -1,10 +1,9 @@
 """Checking the settings that name items: first items, content shares, enemies and pretest items."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from stopwise._checks import number, whole
 from stopwise.design.settings import listed_ids
@@ -55,18 +54,12 @@ def check_supply(content: ContentShares, first_items: tuple[int, ...], longest: 
 
 
 def enemy_groups(bank: Bank, enemies: Any, left_out: set[str]) -> Enemies | None:
-    groups: Sequence[Sequence[int]]
     if isinstance(enemies, str):
-        rows = (
-            bank.attribute(enemies)
-            .str.split("|")
-            .alias("group")
-            .to_frame()
-            .with_row_index()
-            .explode("group")
-            .drop_nulls()
-        )
-        groups = rows.group_by(pl.col("group").str.strip_chars(), maintain_order=True).agg("index")["index"].to_list()
+        by_name: dict[str, list[int]] = {}
+        for item, cell in enumerate(bank.attribute(enemies)):
+            for name in () if cell is None else cell.split("|"):
+                by_name.setdefault(name.strip(), []).append(item)
+        groups = list(by_name.values())
     else:
         named = [listed_ids("enemies", group) for group in (enemies if isinstance(enemies, Iterable) else [enemies])]
         groups = [bank.indexes((id for id in group if id not in left_out), "enemies").tolist() for group in named]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,16 +11,14 @@ import polars as pl
 from stopwise._kernels import Ints
 from stopwise.design.settings import Settings
 from stopwise.design.suspects import suspects
+from stopwise.engine.constraints.blueprint.requirements import Requirements
 from stopwise.errors import DesignError, listed
+from stopwise.files.tables.account import some
 from stopwise.irt.bank import Bank
 from stopwise.irt.item import Item
 from stopwise.spelling import spelled
 
-if TYPE_CHECKING:
-    from stopwise.engine.constraints.blueprint.requirements import Requirements
-
 SUSPECTS = "suspects"
-_MOST_NAMED = 5
 
 
 class ReducedBank(Bank):
@@ -52,8 +50,7 @@ class ReducedBank(Bank):
         )
         for name in ("wording", "pictures", "picture_folder", "origin", "ignored", "set_aside", "unused_columns"):
             setattr(self, name, getattr(whole, name))
-        named = f" ({', '.join(self.left_out)})" if len(out) <= _MOST_NAMED else ""
-        self.notes = [*whole.notes, f"{len(out):,} more left out by the design{named}"]
+        self.notes = [*whole.notes, f"{len(out):,} more left out by the design ({some(self.left_out)})"]
 
     def indexes(self, ids: Iterable[Any], purpose: str = "The list") -> Ints:
         names = list(map(str, ids))
@@ -94,7 +91,7 @@ def bank_in_use(bank: Bank, settings: Settings) -> Bank:
     return ReducedBank(whole, names.union(left_out_of(bank)), asked) if names else bank
 
 
-def requirements_within(bank: Bank, asked: "Requirements") -> "Requirements":
+def requirements_within(bank: Bank, asked: Requirements) -> Requirements:
     """What a blueprint asks of the whole bank, for the items that remain.
 
     Read against those alone it would mean something else: `INDEX` would shift, and an `Include` would lose items.
@@ -112,9 +109,8 @@ def requirements_within(bank: Bank, asked: "Requirements") -> "Requirements":
         stays = places[row.columns] >= 0
         within.rows.append(replace(row, columns=places[row.columns[stays]], weights=row.weights[stays]))
         if row.weights[stays].clip(min=0).sum() < row.low <= row.weights.clip(min=0).sum():
-            lost = [bank.whole.ids[place] for place in row.columns[~stays]]
-            conflicts[row.label] = ", ".join(lost[:_MOST_NAMED]) + (", ..." if len(lost) > _MOST_NAMED else "")
+            lost = some([bank.whole.ids[place] for place in row.columns[~stays]])
+            conflicts[row.label] = f"The blueprint's {row.label} cannot be met without {lost}."
     if conflicts:
-        problems = [f"The blueprint's {label} cannot be met without {ids}." for label, ids in conflicts.items()]
-        raise DesignError(f"{listed(problems)} Change the blueprint, or {spelled('leave_out')}.")
+        raise DesignError(f"{listed(list(conflicts.values()))} Change the blueprint, or {spelled('leave_out')}.")
     return within

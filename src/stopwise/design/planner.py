@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,9 +18,12 @@ from stopwise.design.trait_planner import (
     default_lengths,
     for_several_traits,
     joint_rule,
+    named_lengths,
+    outer_parts,
     refuse_trait_settings,
 )
 from stopwise.engine import itemsets
+from stopwise.engine.constraints.blueprint.requirements import Requirements
 from stopwise.engine.constraints.exposure import parse_exposure
 from stopwise.engine.measured import Measured
 from stopwise.engine.plan import Plan
@@ -41,9 +43,6 @@ from stopwise.scale import THETA, Scale
 from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
 from stopwise.simulation.run import Arm
 from stopwise.spelling import spelled
-
-if TYPE_CHECKING:
-    from stopwise.engine.constraints.blueprint.requirements import Requirements
 
 DEFAULT_MAX_ITEMS = 30
 
@@ -74,10 +73,14 @@ def cases_below(settings: Settings) -> bool:
     return ends[wanted]
 
 
+def named_cuts(rule: Rule | None) -> set[tuple[float, ...]]:
+    return set() if rule is None else {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
+
+
 def _check_sides(settings: Settings, stopping: Stopping) -> None:
     """A rule without cuts decides nothing, so it can stand beside those that have them."""
     named = len(settings.sides)
-    for cuts in (each.cuts for each in stopping.traits or [stopping]):
+    for cuts in (each.cuts for each in stopping.of_each_trait):
         if named and cuts and named != len(cuts) + 1:
             raise DesignError(
                 f"{spelled('sides')} needs {len(cuts) + 1} names, from below the lowest cut to above the highest, "
@@ -98,11 +101,8 @@ def make_estimator(bank: Bank, settings: Settings) -> Estimator:
     mean, precision = (float(prior.mean), prior.sd**-2.0) if isinstance(prior, Normal) else ((low + high) / 2, 0.0)
     if high - low < 0.1:
         raise DesignError(f"The prior {prior} leaves no room within theta_range.")
-    start = (
-        min(max(mean, low), high)
-        if settings.start_theta is None
-        else number("start_theta", settings.start_theta, least=low, most=high)
-    )
+    start = min(max(mean, low), high) if settings.start_theta is None else settings.start_theta
+    start = number("start_theta", start, least=low, most=high)
     if bank.structure and (not precision or {settings.estimator, settings.final_estimator} - {*JOINT_ESTIMATORS, None}):
         raise DesignError("Several traits are scored by eap or map, under a normal prior.")
     return (JointEstimator if bank.structure else Estimator)(
@@ -117,17 +117,20 @@ def make_estimator(bank: Bank, settings: Settings) -> Estimator:
 
 
 class Planner:
-    """Checks the settings once, and then gives the arm for any rule."""
+    """Checks the settings once, and then gives the arm for any rule.
+
+    Attributes:
+        usable: How many items can be scored.
+        fixed_length: The length, if the blueprint fixes it.
+    """
 
     def __init__(self, bank: Bank, settings: Settings, constraints: pl.DataFrame | None = None) -> None:
         self.bank, self.settings = bank, settings
         self.estimator = make_estimator(bank, settings)
         self.cuts = () if settings.cuts is None else checked_cuts(settings.cuts)
-        self.constraints = (
-            read_constraints(settings.blueprint)
-            if constraints is None and settings.blueprint is not None
-            else constraints
-        )
+        if constraints is None and settings.blueprint is not None:
+            constraints = read_constraints(settings.blueprint)
+        self.constraints = constraints
         self._plans: dict[tuple[Any, ...], Plan] = {}
         selector = parse_selector(settings.selector)
         self._template = Plan(
@@ -143,26 +146,25 @@ class Planner:
         )
         self._cases_below = cases_below(settings)
         item_settings.check_first_items(self._template)
-        self.usable = len(bank) - int(np.bitwise_count(self._template.withheld).sum())
+        scored = ~itemsets.unpacked(self._template.unscored, len(bank))[0]
+        self.usable = int(scored.sum())
         if not self.usable:
             raise DesignError("Every item is a pretest item, so nothing could be scored.")
-        scored = ~itemsets.unpacked(self._template.unscored, len(bank))[0]
         self.traits = TraitPlanner(bank, settings, scored) if bank.structure else None
-        if settings.traits_together and (self.constraints is not None or settings.content or settings.first_items):
+        if settings.traits_together and (constraints is not None or settings.content or settings.first_items):
             raise DesignError(
                 f"{spelled('traits_together')} cannot be combined with a blueprint, content or first items."
             )
+        self.requirements = None if constraints is None else self._requirements(constraints)
+        low, high = self.requirements.length if self.requirements else (0, math.inf)
+        self._blueprint_length = math.ceil(low) or None, int(high) if high < math.inf else None
+        self.fixed_length = int(low) if low == high else None
 
-    @cached_property
-    def requirements(self) -> "Requirements | None":
-        if self.constraints is None:
-            return None
-        from stopwise.engine.constraints.blueprint.requirements import Requirements
-
+    def _requirements(self, constraints: pl.DataFrame) -> Requirements:
         if self._template.content:
             raise DesignError("content cannot be combined with a blueprint. Put the shares in the blueprint as counts.")
         asked, first = Requirements(whole_of(self.bank)), np.array(self._template.first_items, np.int64)
-        asked.add_table(self.constraints)
+        asked.add_table(constraints)
         asked = requirements_within(self.bank, asked)
         groups = self._template.enemies.groups if self._template.enemies else ()
         asked.rows += [asked.count("enemies", np.array(group), 0, 1) for group in groups]
@@ -171,16 +173,6 @@ class Planner:
                 raise DesignError("first_items cannot be combined with a blueprint that has passages or an order.")
             asked.rows.append(asked.count("first_items", first, len(first), len(first)))
         return asked
-
-    @property
-    def _blueprint_length(self) -> tuple[float, float]:
-        return self.requirements.length if self.requirements else (0, math.inf)
-
-    @property
-    def fixed_length(self) -> int | None:
-        """The length, if the blueprint fixes it."""
-        low, high = self._blueprint_length
-        return int(low) if low == high else None
 
     def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
         """The plan and limits for a rule, with exposure parameters still to be fitted."""
@@ -206,32 +198,31 @@ class Planner:
     def _joint_arm(self, traits: TraitPlanner, rule: Rule | None, least: int | None, most: int | None) -> Arm:
         assert isinstance(self.estimator, JointEstimator)
         own_rules, ceiling = traits.own_rules(rule), ceiling_of(rule)
-        named = [
-            part.n for part in (rule.walk(into_traits=False) if rule is not None else ()) if isinstance(part, Items)
-        ]
+        named = [part.n for part in outer_parts(rule) if isinstance(part, Items)]
         self._check_lengths(rule, named, least, most)
         low, high = self._blueprint_length
-        least, most = least or math.ceil(low) or None, ceiling or most or (int(high) if high < math.inf else None)
+        least, most = least or low, ceiling or most or high
         measured = traits.measured(own_rules, max([least or 0, *named]) or None, most)
-        longest = min(most or math.inf, sum(measured.most))
+        longest = min(filter(None, [most, sum(measured.most)]))
         shortest = min(least or max(sum(measured.fewest), 1), longest)
-        plan = self._plan(traits.estimator(self.estimator, rule), int(shortest), int(longest), measured=measured)
+        plan = self._plan(traits.estimator(self.estimator, rule), shortest, longest, measured=measured)
         own = tuple(
             Stopping(each, fewest, self._cuts(each)) for each, fewest in zip(own_rules, measured.fewest, strict=True)
         )
         cuts = tuple(sorted({cut for each in own for cut in each.cuts}))
-        stopping = Stopping(Items(plan.max_items) if rule is None else rule, int(shortest), cuts, traits=own)
+        stopping = Stopping(Items(plan.max_items) if rule is None else rule, shortest, cuts, traits=own)
         if not isinstance(rule, Items) or self.requirements:
             return Arm(plan, stopping)
         return Arm(plan, stopping, self._joint_arm(traits, None, least, self.settings.max_items).plan)
 
     def _cuts(self, rule: Rule) -> tuple[float, ...]:
-        named_cuts = {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
-        if len(named_cuts) > 1:
+        named = named_cuts(rule)
+        if len(named) > 1:
             raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
-        cuts = named_cuts.pop() if named_cuts else self.cuts
+        cuts = named.pop() if named else self.cuts
+        low, high = self.estimator.theta_range
         for cut in cuts:
-            number("A cut, as a theta,", cut, above=self.estimator.theta_range[0], below=self.estimator.theta_range[1])
+            number("A cut, as a theta,", cut, above=low, below=high)
         return cuts
 
     def _plan(
@@ -268,16 +259,16 @@ class Planner:
 
     def _limits(self, rule: Rule | None, least: int | None, most: int | None) -> tuple[int, int]:
         """Defaults yield to the bank, the blueprint and any length that the rule names. Explicit limits never do."""
-        named = [part.named_length for part in rule.walk() if part.named_length] if rule is not None else []
+        named = named_lengths(rule)
         self._check_lengths(rule, named, least, most)
         shortest = least or min([default_lengths(self.bank, self.settings.mixed_bank)[0], *named])
         longest = most or max([min(DEFAULT_MAX_ITEMS, self.usable), least or 0, *named])
         if self.requirements:
-            low, high = self.requirements.length
+            low, high = self._blueprint_length
             # A rule that ends every test by some length needs shadow tests of that length.
-            allowed = max(int(high) if high < math.inf else longest, math.ceil(low), least or 0)
+            allowed = max(high or longest, low or 0, least or 0)
             longest = ceiling_of(rule) or most or allowed
-            shortest = least or (math.ceil(low) if low > 0 else shortest)
+            shortest = least or low or shortest
         return min(shortest, longest, self.usable), longest
 
     def _check_lengths(self, rule: Rule | None, named: list[int], least: int | None, most: int | None) -> None:

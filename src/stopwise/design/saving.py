@@ -1,8 +1,9 @@
-"""Writing a design file."""
+"""Writing a design file, without replacing any file that it was read from."""
 
-import itertools
 import os
-from collections.abc import Callable, Mapping
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,62 @@ import tomli_w
 import tomlkit
 
 from stopwise.design.left_out import whole_of
-from stopwise.design.sources import LoadedFile, files_of_bank
 from stopwise.design.toml import Parts, document_of, load, name_of, plain
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.constraints import as_written
-from stopwise.files.options import files_in, with_paths
+from stopwise.files.options import PATH_KEYS, files_in, with_paths
 from stopwise.files.output.guard import Guard, same_file
 from stopwise.files.output.writing import (
     PathLike,
     expanded,
     explained,
-    holds_table,
     replacing,
-    write_table,
+    spreadsheet_safe,
     write_text,
 )
 from stopwise.files.tables.delimited import read_text
 from stopwise.files.toml import read_toml_text
+from stopwise.irt.bank import Bank
 
 Document = dict[str, Any]
+
+
+@dataclass
+class LoadedFile:
+    """A design or study file, and its text when it was last read or saved."""
+
+    path: Path
+    text: str
+
+    @classmethod
+    def at(cls, source: PathLike) -> "LoadedFile":
+        path = Path(source).expanduser()
+        return cls(path.absolute(), read_toml_text(path))
+
+    def files(self) -> list[Path]:
+        """This file and those that it names."""
+        try:
+            content = tomllib.loads(self.text)
+        except (ValueError, RecursionError):
+            content = {}  # Its reader will say what is wrong, before anything is written.
+        names = [Path(name).expanduser() for name in _file_names(content)]
+        return [self.path, *(self.path.parent / name for name in names)]
+
+
+def _file_names(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            # A battery's files stand under the names of its traits.
+            yield from _file_names(each, key if key == "file" else name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _file_names(each, key)
+    elif isinstance(value, str) and key in (*PATH_KEYS, "blueprint"):
+        yield value
+
+
+def files_of_bank(bank: Bank) -> list[Path]:
+    return [file for name, value in (bank.origin or {}).items() if name in PATH_KEYS for file in files_in(value)]
 
 
 class DesignTarget:
@@ -48,10 +86,8 @@ class DesignTarget:
         document, beside = _contents(design, self.path)
         text = _updated(self.path, document) if self._updating() else tomli_w.dumps(document)
         for path, content in beside.items():
-            if isinstance(content, bytes):
-                _write_picture(path, content)
-            else:
-                write_table(path, content)
+            with replacing(path) as temporary:
+                temporary.write_bytes(content)
         with guard.writing(self.target):
             write_text(self.target, text)
         if self.loaded:
@@ -71,35 +107,40 @@ class DesignTarget:
         return Guard(command, [path for path in self.guard.inputs if not same_file(path, self.path)], force)
 
 
-def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFrame | bytes]]:
+def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, bytes]]:
     """The document, and the tables and pictures that have yet to be written beside it."""
     bank, document = whole_of(design.bank), document_of(design, name_of(path))
-    unwritten: dict[Path, pl.DataFrame | bytes] = {}
+    unwritten: dict[Path, bytes] = {}
 
     def relative(source: PathLike) -> str:
         source = Path(source).absolute()
-        return (
-            Path(os.path.relpath(source.resolve(), path.parent.resolve())) if source.anchor == path.anchor else source
-        ).as_posix()
+        if source.anchor == path.anchor:
+            source = Path(os.path.relpath(source.resolve(), path.parent.resolve()))
+        return source.as_posix()
 
-    def beside(kind: str, table: pl.DataFrame) -> str:
-        file = _free_name(path, kind, ".csv", lambda name: holds_table(name, table))
-        if not os.path.lexists(file):
-            unwritten[file] = table
-        return file.name
+    def beside(kind: str, suffix: str, files: Mapping[str, bytes]) -> str:
+        """Another design may point at what is there, so different content takes the next free name."""
+        number = 1
+        while os.path.lexists(place := path.with_name(f"{path.stem}.{kind}-{number}".removesuffix("-1") + suffix)):
+            with explained(place):
+                if all((place / name).is_file() and (place / name).read_bytes() == files[name] for name in files):
+                    return place.name
+            number += 1
+        unwritten.update({place / name: content for name, content in files.items()})
+        return place.name
+
+    def table_beside(kind: str, table: pl.DataFrame) -> str:
+        return beside(kind, ".csv", {"": spreadsheet_safe(table).write_csv().encode()})
 
     is_bundled = any(file.is_relative_to(Path(__file__).parent.parent) for file in files_of_bank(bank))
     if bank.origin and not is_bundled:
         document["bank"] = plain(with_paths(bank.origin, relative))
     else:
-        document["bank"] = {"file": beside("bank", plain_table(bank))}
+        document["bank"] = {"file": table_beside("bank", plain_table(bank))}
         if bank.passages is not None:
-            document["bank"]["passages"] = beside("passages", bank.passages)
+            document["bank"]["passages"] = table_beside("passages", bank.passages)
     if bank.pictures:
-        folder = _free_name(path, "pictures", "", lambda name: _holds_pictures(name, bank.pictures))
-        if not os.path.lexists(folder):
-            unwritten |= {folder / name: content for name, content in bank.pictures.items()}
-        document["bank"]["pictures"] = folder.name
+        document["bank"]["pictures"] = beside("pictures", "", bank.pictures)
     elif bank.picture_folder and document.get("delivery", {}).get("markup") and not is_bundled:
         files = files_in(document["bank"]["file"])
         if {(path.parent / file).parent.resolve() for file in files} != {bank.picture_folder.resolve()}:
@@ -107,25 +148,8 @@ def _contents(design: Parts, path: Path) -> tuple[Document, dict[Path, pl.DataFr
     if isinstance(source := design.settings.blueprint, str | os.PathLike):
         document["test"]["blueprint"] = relative(source)
     elif design.constraints is not None:
-        document["test"]["blueprint"] = beside("blueprint", as_written(design.constraints))
+        document["test"]["blueprint"] = table_beside("blueprint", as_written(design.constraints))
     return document, unwritten
-
-
-def _free_name(design: Path, kind: str, suffix: str, holds_it: Callable[[Path], bool]) -> Path:
-    """Another design may point at a file that is there, so different content takes the next free name."""
-    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    names = (design.with_name(f"{design.stem}.{kind}{ending}{suffix}") for ending in endings)
-    return next(name for name in names if not os.path.lexists(name) or holds_it(name))
-
-
-def _holds_pictures(folder: Path, pictures: Mapping[str, bytes]) -> bool:
-    with explained(folder):
-        return all((folder / name).is_file() and (folder / name).read_bytes() == pictures[name] for name in pictures)
-
-
-def _write_picture(path: Path, content: bytes) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
 
 
 def _updated(path: Path, after: Document) -> str:
@@ -135,10 +159,7 @@ def _updated(path: Path, after: Document) -> str:
     typed = file.unwrap()
     # These count as they are typed: format 1 implies some settings, and points would differ on another scale.
     in_points = ("stop", "cuts") if before.get("report") != after.get("report") else ()
-    before["test"].pop("mixed_bank", None)
-    before["test"] |= {
-        name: value for name, value in typed.get("test", {}).items() if name in ("mixed_bank", *in_points)
-    }
+    before["test"] |= {name: typed.get("test", {}).get(name) for name in ("mixed_bank", *in_points)}
     outdated = ("format", "bank") if typed["format"] != after["format"] else ()
     before |= {name: typed[name] for name in ("exposure_fit", *outdated) if name in typed}
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from stopwise.design.design import Design
 from stopwise.design.left_out import whole_of
-from stopwise.design.toml import DesignFile, Parts, document_of, parts_of
+from stopwise.design.toml import DesignFile, Parts, document_of, parts_of, plain
 from stopwise.files.banks.options_and_keys import EVERY_BAR
 from stopwise.files.banks.wording import settled_attributes, wording_of
 from stopwise.irt.bank import Bank
@@ -33,11 +34,7 @@ def snapshot(design: Design, fitted: bool = True) -> str:
         name: frame.to_dict(as_series=False) for name, frame in frames.items() if frame is not None
     }
     if traits := bank.structure:
-        tables["traits"] = {
-            "names": list(traits.names),
-            "directions": traits.directions.tolist(),
-            "covariance": traits.covariance.tolist(),
-        }
+        tables["traits"] = plain(asdict(traits))
     if fitted and (pictures := design.wording.pictures()):
         tables["pictures"] = {name: base64.b64encode(content).decode() for name, content in pictures.items()}
     return json.dumps(

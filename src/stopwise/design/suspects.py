@@ -38,10 +38,10 @@ def suspects(bank: Bank, low: float, high: float) -> pl.DataFrame:
     items = bank.parameters.with_columns(peaks_on(steepest_traits(bank), bank, low, high))
 
     def parameter(name: str) -> pl.Expr:
-        return pl.col(name) if name in items.columns else pl.lit(None, pl.Float64)
+        return pl.col(name) if name in items else pl.lit(None, pl.Float64)
 
     steepest = parameter("a") * pl.Series(np.abs(bank.items.directions).max(axis=1))
-    direction = [pl.lit(pl.Series("direction", bank.structure.distinct_directions[1]))] if bank.structure else []
+    direction = [pl.Series("direction", bank.structure.distinct_directions[1])] if bank.structure else []
     checks = {
         "negative slope: is it keyed the wrong way?": parameter("a") < 0,
         "slope above 6 on the logistic scale: is it overfitted?": (steepest * pl.col("D")).abs() > 6,

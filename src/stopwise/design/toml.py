@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, ValidationError, create_model
 
 from stopwise._checks import suggestion
-from stopwise._settings import names_of
 from stopwise.design.delivery import Delivery
 from stopwise.design.exposure_fit import SavedFit
 from stopwise.design.format_1 import upgraded
@@ -48,9 +47,8 @@ class Strict(BaseModel, extra="forbid", strict=True):
     """A table of a design or study file."""
 
 
-def table_of(model: Any, **required: Any) -> Any:
-    """The table of a design file that holds a dataclass's settings. There, a path or a frame is a path."""
-    fields: dict[str, Any] = {name: (kind, ...) for name, kind in required.items()}
+def table_of(model: Any, **fields: Any) -> Any:
+    """A design file's table of a dataclass's settings, after any required `fields`. A path or a frame is a path."""
     for field in dataclasses.fields(model):
         fields[field.name] = (cast(Any, str if field.type is Any else field.type) | None, None)
     return create_model(model.__name__, __base__=Strict, **fields)
@@ -92,9 +90,9 @@ class DesignFile(Strict):
     format: int
     name: str | None = None
     bank: BankTable
-    test: dict[str, Any] = Field(default_factory=dict)
+    test: dict[str, Any] = {}
     report: ReportTable | None = None
-    delivery: DeliveryTable = Field(default_factory=DeliveryTable)
+    delivery: DeliveryTable = DeliveryTable()
     exposure_fit: SavedFit | None = None
 
 
@@ -118,7 +116,7 @@ def _fault(error: Any) -> str:
 
 def test_settings(test: dict[str, Any], path: Path) -> dict[str, Any]:
     """The `[test]` table as keyword arguments of `Design`."""
-    known = [name for name in names_of(Settings) if name not in _OWN_TABLES]
+    known = [name for name in vars(Settings()) if name not in _OWN_TABLES]
     if unknown := [
         f"{path.name}: test.{name} is not a setting.{suggestion(name, known)}" for name in test if name not in known
     ]:

@@ -1,9 +1,7 @@
 """From a design's settings and a rule to the rule and the limits of each of several traits."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,11 +55,20 @@ def for_several_traits(selector: Selector, text: str) -> Selector:
     return selector
 
 
+def outer_parts(rule: Rule | None) -> list[Rule]:
+    """Those that are about the whole test."""
+    return [] if rule is None else list(rule.walk(into_traits=False))
+
+
+def named_lengths(rule: Rule | None) -> list[int]:
+    return [] if rule is None else [part.named_length for part in rule.walk() if part.named_length]
+
+
 def joint_rule(rule: Rule) -> Rule:
     """A rule for one trait is applied to each. Beside rules for all, only a count of items may stand bare."""
+    outer = outer_parts(rule)
     if isinstance(rule, Items):
         return rule
-    outer = list(rule.walk(into_traits=False))
     if not any(part.joint for part in outer):
         return Each(rule)
     for part in outer:
@@ -76,56 +83,50 @@ def _shared_out(total: int, lowest: Ints, highest: Ints) -> Ints:
     return next((each for each in shares if each.sum() >= total), highest)
 
 
-@dataclass(frozen=True)
+def _place(name: Any, names: tuple[str, ...], what: str) -> int:
+    if str(name) not in names:
+        raise DesignError(
+            f"{what} names {name!r}, but the traits are {', '.join(names)}.{suggestion(str(name), names)}"
+        )
+    return names.index(str(name))
+
+
+def _measured_traits(bank: Bank, names: Sequence[str] | None) -> tuple[int, ...]:
+    if names is not None:
+        listed = [names] if isinstance(names, str) else list(names)
+        if not listed:
+            raise DesignError(f"{spelled('measure')} must name a trait.")
+        return tuple(sorted({_place(name, bank.traits, "measure") for name in listed}))
+    loads = bank.items.directions != 0
+    general = np.flatnonzero(loads.all(axis=0))
+    if len(general) == 1 and loads.sum(axis=1).max() == 2:
+        raise DesignError(
+            f"{bank.name} is a bifactor bank, and specific traits can seldom be measured well. Say which "
+            f"matter, such as {spelled(measure=[bank.traits[general[0]]])} for the general trait alone."
+        )
+    return tuple(range(len(bank.traits)))
+
+
 class TraitPlanner:
-    """`usable` marks the items that are not being pretested."""
+    """`usable` marks the items that are not being pretested.
 
-    bank: Bank
-    settings: Settings
-    usable: Mask
+    Attributes:
+        traits: The measured ones, as places in the bank's.
+        available: How many items count toward each.
+    """
 
-    @cached_property
-    def traits(self) -> tuple[int, ...]:
-        """The measured ones, as places in the bank's."""
-        names = self.settings.measure
-        if names is not None:
-            listed = [names] if isinstance(names, str) else list(names)
-            if not listed:
-                raise DesignError(f"{spelled('measure')} must name a trait.")
-            return tuple(sorted({self._place(name, self.bank.traits, "measure") for name in listed}))
-        loads = self.bank.items.directions != 0
-        general = np.flatnonzero(loads.all(axis=0))
-        if len(general) == 1 and loads.sum(axis=1).max() == 2:
-            raise DesignError(
-                f"{self.bank.name} is a bifactor bank, and specific traits can seldom be measured well. Say which "
-                f"matter, such as {spelled(measure=[self.bank.traits[general[0]]])} for the general trait alone."
-            )
-        return tuple(range(len(self.bank.traits)))
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.bank.traits[trait] for trait in self.traits)
-
-    @cached_property
-    def available(self) -> Ints:
-        """How many items count toward each measured trait."""
-        owners = self.bank.owners(self.traits)[self.usable]
-        return np.bincount(owners[owners >= 0], minlength=len(self.traits))
-
-    @staticmethod
-    def _place(name: Any, names: tuple[str, ...], what: str) -> int:
-        if str(name) not in names:
-            raise DesignError(
-                f"{what} names {name!r}, but the traits are {', '.join(names)}.{suggestion(str(name), names)}"
-            )
-        return names.index(str(name))
+    def __init__(self, bank: Bank, settings: Settings, usable: Mask) -> None:
+        self.bank, self.settings, self.traits = bank, settings, _measured_traits(bank, settings.measure)
+        self.names = tuple(bank.traits[trait] for trait in self.traits)
+        owners = bank.owners(self.traits)[usable]
+        self.available = np.bincount(owners[owners >= 0], minlength=len(self.traits))
 
     def own_rules(self, rule: Rule | None) -> list[Rule]:
         """The rule that closes each measured trait."""
         own: dict[int, Rule] = {}
-        for part in () if rule is None else rule.walk(into_traits=False):
+        for part in outer_parts(rule):
             for name in (part.traits or self.names) if isinstance(part, Each) else ():
-                place = self._place(name, self.names, str(part))
+                place = _place(name, self.names, str(part))
                 if place in own:
                     raise RuleError(f"In {rule}, two parts apply to {name}. Join them inside one each(...).")
                 own[place] = part.parts[0]
@@ -134,10 +135,9 @@ class TraitPlanner:
         return [own.get(place, Never()) for place in range(len(self.names))]
 
     def estimator(self, joint: JointEstimator, rule: Rule | None) -> JointEstimator:
-        parts = [] if rule is None else list(rule.walk(into_traits=False))
+        parts = outer_parts(rule)
         kinds = {isinstance(part, Separately) for part in parts if part.joint}
-        assert self.bank.structure is not None
-        if True in kinds and (len(kinds) > 1 or not self.bank.structure.is_battery):
+        if True in kinds and (len(kinds) > 1 or not self.bank.is_battery):
             raise RuleError("separately needs items that measure one trait each, and no each or ellipse beside it.")
         covariance = joint.prior_covariance[np.ix_(self.traits, self.traits)]
         at_start = float(np.exp(np.linalg.slogdet(covariance)[1] / (2 * len(self.traits))))
@@ -173,19 +173,18 @@ class TraitPlanner:
         )
 
     def _stated_limits(self) -> dict[int, tuple[int, int]]:
-        given = self.settings.items_per_trait
+        given, stated = self.settings.items_per_trait, {}
         if given is None:
             return {}
-        stated = {}
-        for name, value in given.items() if isinstance(given, Mapping) else ((name, given) for name in self.names):
+        for name, value in (given if isinstance(given, Mapping) else dict.fromkeys(self.names, given)).items():
             low, high = pair("items_per_trait", value)
             fewest = whole("The fewest items per trait", low, least=0)
             most = whole("The most items per trait", high, least=max(fewest, 1), most=MOST_ITEMS)
-            stated[self._place(name, self.names, "items_per_trait")] = (fewest, most)
+            stated[_place(name, self.names, "items_per_trait")] = (fewest, most)
         return stated
 
     def _limits(self, place: int, rule: Rule, stated: tuple[int, int] | None) -> tuple[int, int]:
-        available, named = int(self.available[place]), [part.named_length for part in rule.walk() if part.named_length]
+        available, named = int(self.available[place]), named_lengths(rule)
         if stated is None:
             fewest, usual = default_lengths(self.bank, self.settings.mixed_bank)
             most = min(ceiling_of(rule) or max([usual, *named]), available)

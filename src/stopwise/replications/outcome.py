@@ -1,8 +1,7 @@
 """Published cells beside the spread of a replication's draws."""
 
 import re
-import textwrap
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 
@@ -13,6 +12,7 @@ from stopwise.report.core.methods import PAPERS, versions
 from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
 
+STAND_IN = "polytomous stand-in"
 KEYS = ["table", "bank", "condition", "statistic"]
 _MOST_CELLS_UNFOLDED, _MOST_MISSES = 200, 12
 
@@ -23,14 +23,14 @@ def published(name: str) -> pl.DataFrame:
 
 
 def beside(printed: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
-    """Join `printed` text and the draws' `value`s by `KEYS`, and judge each cell allowing for its rounding."""
+    """Join the `value`s, `printed` as text and `drawn`, by `KEYS`, and judge each cell allowing for its rounding."""
     value = pl.col("value")
     spread = drawn.group_by(KEYS, maintain_order=True).agg(mean=value.mean(), lowest=value.min(), highest=value.max())
-    rounding = 0.5 * 0.1 ** pl.col("printed").str.extract(r"\.(\d+)").str.len_chars().fill_null(0) + 1e-9
+    rounding = 0.5 * 0.1 ** value.str.extract(r"\.(\d+)").str.len_chars().fill_null(0) + 1e-9
     cells = (
-        printed.drop_nulls("printed")
+        printed.drop_nulls("value")
         .join(spread, on=KEYS, how="left", maintain_order="left")
-        .with_columns(published=pl.col("printed").cast(pl.Float64))
+        .with_columns(published=value.cast(pl.Float64))
     )
     within = pl.col("published").is_between(pl.col("lowest") - rounding, pl.col("highest") + rounding).fill_null(False)
     return cells.select(*KEYS, "published", "mean", "lowest", "highest", within=within)
@@ -70,7 +70,7 @@ class Replication(Reportable):
     results: dict[str, pl.DataFrame]
     seeds: Sequence[int]
     method: str
-    drawings: Callable[[], list[Section]]
+    drawings: list[Section]
     terms: Mapping[str, str]
     _TABLES = ("agreement", "cells")
 
@@ -83,7 +83,7 @@ class Replication(Reportable):
 
     @property
     def finding(self) -> str:
-        is_stand_in = self.cells["bank"].str.contains("stand-in")
+        is_stand_in = self.cells["bank"] == STAND_IN
         real, stand_in = (self.cells["within"].filter(which).to_numpy() for which in (~is_stand_in, is_stand_in))
         sentences = [
             f"{real.sum():,} of {real.size:,} published cells ({real.mean():.0%}) lie within the range of "
@@ -99,23 +99,18 @@ class Replication(Reportable):
         return super().tables() | self.results
 
     def _explained(self, table: display.DisplayTable, names: Collection[str]) -> display.DisplayTable:
-        lines = [
-            textwrap.fill(f"{name}: {meaning}", 100, subsequent_indent="  ")
-            for name, meaning in self.terms.items()
-            if name in names
-        ]
+        lines = [f"{name}: {meaning}" for name, meaning in self.terms.items() if name in names]
         return replace(table, preface="\n".join(lines))
 
     def _misses(self) -> display.DisplayTable:
         """The first cells outside the draws' range, after the meanings of the names in them."""
         misses = self.cells.filter(~pl.col("within")).drop("within")
         shown = misses.head(_MOST_MISSES)
-        parts = [part for condition in shown["condition"] for part in condition.split(", ")]
-        names = [re.sub(r"(?<!\S)-?\d+(?!\S)", "N", part) for part in parts]
+        names = re.sub(r"(?<!\S)-?\d+\b", "N", ", ".join(shown["condition"])).split(", ")
         return self._explained(display.of(misses, most_rows=_MOST_MISSES), [*names, *shown["statistic"]])
 
     def document(self) -> Document:
-        banks = self.cells["bank"].unique().to_list()
+        banks = set(self.cells["bank"])
         agreement = self._explained(display.of(self.agreement), [*banks, *(f"bank {bank}" for bank in banks)])
         tables = [_cells_section(cells) for cells in self.cells.partition_by("table", "statistic")]
         sections = [
@@ -126,7 +121,7 @@ class Replication(Reportable):
                 digests=[agreement, self._misses()],
             ),
             Section("What the names mean", "The banks, conditions and statistics of this report.", terms=self.terms),
-            *self.drawings(),
+            *self.drawings,
             *tables,
         ]
         methods = {"Design": self.method, "Seeds": f"{self.seeds[0]} to {self.seeds[-1]}", "Software": versions()}

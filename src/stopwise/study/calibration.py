@@ -93,8 +93,8 @@ from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.option_counts import counts_of
 from stopwise.calibration.populations import groups_table, population_table
 from stopwise.calibration.trait_correlations import correlations
+from stopwise.design.saving import files_of_bank
 from stopwise.design.scale_mistakes import BEYOND_ANY_THETA
-from stopwise.design.sources import files_of_bank
 from stopwise.errors import BankError, DesignError, UnsettledError
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import PerPerson

@@ -88,7 +88,7 @@ from numpy.typing import ArrayLike
 from stopwise._checks import suggestion, whole
 from stopwise._settings import names_of
 from stopwise.design.design import Design, as_design
-from stopwise.design.sources import files_of_bank
+from stopwise.design.saving import files_of_bank
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
 from stopwise.files.options import ResponseOptions

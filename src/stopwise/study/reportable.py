@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import polars as pl
 
 from stopwise.design.design import Design
-from stopwise.design.sources import files_of_bank
+from stopwise.design.saving import files_of_bank
 from stopwise.files.output.guard import Guard
 from stopwise.files.output.writing import PathLike, table_paths, write_tables, write_text
 from stopwise.report import Document

@@ -9,8 +9,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import stopwise as sw
+from stopwise.design.saving import LoadedFile
 from stopwise.design.snapshot import from_snapshot, snapshot
-from stopwise.design.sources import LoadedFile
 from stopwise.design.toml import BankTable, bank_of
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.output.writing import write_table

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from stopwise.design.wording.languages import LABELS, is_english
-from stopwise.design.wording.wording import Wording, some
+from stopwise.design.wording.wording import Wording
 from stopwise.files.banks.translations import evident_language
-from stopwise.irt.passages import passage_texts
+from stopwise.files.tables.account import some
 
 
 def missing_wording(wording: Wording, cut_counts: Sequence[int], names_sides: bool) -> list[str]:
@@ -24,7 +24,7 @@ def _missing_texts(wording: Wording) -> Iterator[str]:
     blank = [id for id in wording.ids if not wording.bank.item(id).text]
     if 0 < len(blank) < len(wording.ids):
         yield f"These items have no text, so the page shows their ids: {some(blank)}."
-    texts, named = passage_texts(wording.bank.passages), wording.items_of_passages
+    texts, named = wording.passage_texts, wording.items_of_passages
     if named and not texts:
         yield (
             "The items belong to passages, but no passage has a text, so none is shown. To show them, give a table "
@@ -49,15 +49,15 @@ def _languages_not_offered(wording: Wording) -> Iterator[str]:
 
 
 def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool) -> list[str]:
-    delivery = wording.delivery
+    delivery, has_passages = wording.delivery, bool(wording.passage_texts)
     cuts = cut_counts if delivery.show_score else []
     only_if = {
         **dict.fromkeys(("timed", "begin", "time_left", "late", "time_up"), delivery.time_limit is not None),
         **dict.fromkeys(("skip", "confirm_skip"), delivery.skip != "no"),
         "skip_missing": delivery.skip == "missing",
         "skip_wrong": delivery.skip == "wrong",
-        "passage": bool(passage_texts(wording.bank.passages)),
-        "more": bool(passage_texts(wording.bank.passages)) or delivery.markup == "markdown",
+        "passage": has_passages,
+        "more": has_passages or delivery.markup == "markdown",
         "score": delivery.show_score,
         **dict.fromkeys(("above", "below"), 1 in cuts),
         "level": any(count > 1 for count in cuts),
@@ -71,12 +71,11 @@ def _labels_left(wording: Wording, language: str, labels: list[str]) -> Iterator
     if is_english(language):
         return
     delivery, is_own = wording.delivery, language == wording.delivery.language
-    own = {label.strip().lower() for label in delivery.labels}
-    given = own if is_own else {label.strip().lower() for label in delivery.languages[language].get("labels", {})}
+    given = delivery.labels if is_own else delivery.languages[language].get("labels", {})
     left: dict[str, list[str]] = {}
     for label in labels:
         if label not in given:
-            source = delivery.language if label in own and not is_english(delivery.language) else "English"
+            source = delivery.language if label in delivery.labels and not is_english(delivery.language) else "English"
             left.setdefault(source, []).append(label)
     table = "delivery.labels" if is_own else f"delivery.languages.{language}.labels"
     for source, names in left.items():

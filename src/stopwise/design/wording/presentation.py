@@ -34,21 +34,17 @@ class Presentation:
         self._bank, self._markdown, self._own_language = bank, markdown, delivery.language
         self.language, self.direction = language, direction_of(language)
         self._translation = Translation(bank, None if language == delivery.language else language)
-        self._options_cells = filled_cells(bank.attributes, "options") if "options" in bank.attributes.columns else {}
+        self._options_cells = filled_cells(bank.attributes, "options") if "options" in bank.attributes else {}
         words = delivery.languages.get(language, {})
         self.title: str = words.get("title") or delivery.title or name
         self._instructions: str | None = words.get("instructions") or delivery.instructions
+        self.instructions = self._instructions and self._as_text(self._instructions)
         self._instructions_language = language if words.get("instructions") else delivery.language
         # English needs no stand-ins from another language.
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
-        given = (*borrowed.items(), *words.get("labels", {}).items())
-        self.labels: dict[str, str] = LABELS | {label.strip().lower(): text for label, text in given}
+        self.labels: dict[str, str] = {**LABELS, **borrowed, **words.get("labels", {})}
         self._items: dict[str, dict[str, Any]] = {}
         self._passages: dict[str, dict[str, Any]] = {}
-
-    @property
-    def instructions(self) -> str | None:
-        return self._instructions and self._as_text(self._instructions)
 
     @cached_property
     def instructions_html(self) -> str | None:
@@ -61,8 +57,7 @@ class Presentation:
         It is rendered once, and the same dictionary is given to every caller.
         """
         if id not in self._items:
-            original = self._bank.item(id)
-            self._items[id] = self._item(original) | {"passage": original.passage and self._passage(original.passage)}
+            self._items[id] = self._item(self._bank.item(id))
         return self._items[id]
 
     def _item(self, original: Item) -> dict[str, Any]:
@@ -83,6 +78,7 @@ class Presentation:
             "choices": item.choices,
             "html": html,
             **marks_of(language),
+            "passage": item.passage and self._passage(item.passage),
         }
 
     def _passage(self, passage: Passage) -> dict[str, Any]:
@@ -91,8 +87,12 @@ class Presentation:
             text, language = (translated, self.language) if translated else (passage.text, self._own_language)
             with self._naming(f"Passage {passage.id}", language):
                 html = self._as_html(text, top_heading=2)
-            shown = {"id": passage.id, "text": self._as_text(text), "html": html}
-            self._passages[passage.id] = shown | marks_of(language)
+            self._passages[passage.id] = {
+                "id": passage.id,
+                "text": self._as_text(text),
+                "html": html,
+                **marks_of(language),
+            }
         return self._passages[passage.id]
 
     def _as_text(self, source: str) -> str:

@@ -2,18 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from stopwise.design.delivery import Delivery
 from stopwise.design.wording.presentation import Presentation
 from stopwise.errors import DesignError, listed
+from stopwise.files.tables.account import some
 from stopwise.irt.bank import Bank
 from stopwise.irt.passages import PASSAGE_COLUMNS, passage_ids, passage_texts
-
-if TYPE_CHECKING:
-    from stopwise.design.wording.markup import Markdown
-
-_MOST_NAMED = 10
 
 
 class Wording:
@@ -26,24 +21,20 @@ class Wording:
     def __init__(self, bank: Bank, delivery: Delivery, name: str, ids: Sequence[str]) -> None:
         self.bank, self.delivery, self.name, self.ids = bank, delivery, name, ids
         self.languages = (delivery.language, *delivery.languages)
-        self._presentations: dict[str, Presentation] = {}
+        self.passage_texts = passage_texts(bank.passages)
+        self._markdown = None
+        if delivery.markup == "markdown":
+            from stopwise.design.wording.markup import Markdown
+
+            self._markdown = Markdown(bank)
+        self._presentations = {
+            tag.lower(): Presentation(bank, delivery, name, tag, self._markdown) for tag in self.languages
+        }
 
     def presentation(self, language: str | None = None) -> Presentation:
-        wanted = str(language or self.delivery.language).lower()
-        tag = next((tag for tag in self.languages if tag.lower() == wanted), None)
-        if tag is None:
-            raise DesignError(f"{self.name} is not offered in {language!r}. Choose from {', '.join(self.languages)}.")
-        if tag not in self._presentations:
-            self._presentations[tag] = Presentation(self.bank, self.delivery, self.name, tag, self._markdown)
-        return self._presentations[tag]
-
-    @cached_property
-    def _markdown(self) -> "Markdown | None":
-        if self.delivery.markup == "plain":
-            return None
-        from stopwise.design.wording.markup import Markdown
-
-        return Markdown(self.bank)
+        if found := self._presentations.get(str(language or self.delivery.language).lower()):
+            return found
+        raise DesignError(f"{self.name} is not offered in {language!r}. Choose from {', '.join(self.languages)}.")
 
     def pictures(self) -> dict[str, bytes]:
         """The content of every picture that is shown, by its path, after a `check`."""
@@ -53,8 +44,7 @@ class Wording:
     def check(self) -> None:
         """Refuse, in one message, everything that would be shown wrongly or not at all."""
         problems = list(self._passage_problems())
-        for language in self.languages if self._markdown or self.delivery.languages else ():
-            shown = self.presentation(language)
+        for shown in self._presentations.values() if self._markdown or self.delivery.languages else ():
             for id in (None, *self.ids):
                 try:
                     _ = shown.instructions_html if id is None else shown.item(id)
@@ -73,8 +63,7 @@ class Wording:
         return items
 
     def _passage_problems(self) -> Iterator[str]:
-        texts = passage_texts(self.bank.passages)
-        if not texts:
+        if not self.passage_texts:
             return
         if not passage_ids(self.bank.attributes):
             yield (
@@ -82,13 +71,8 @@ class Wording:
                 f"{', '.join(PASSAGE_COLUMNS)}."
             )
         for passage, items in self.items_of_passages.items():
-            if passage not in texts:
+            if passage not in self.passage_texts:
                 yield (
                     f"Passage {passage} has no text, though others have, and is named by {some(items)}. Give it one "
                     "under that id in the table of passages."
                 )
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

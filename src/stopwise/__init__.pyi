@@ -29,9 +29,9 @@ from .study.calibration import Calibration as Calibration
 from .study.calibration import calibrate as calibrate
 from .study.compare import Study as Study
 from .study.compare import compare as compare
+from .study.factorial import Factorial as Factorial
 from .study.factorial import factorial as factorial
 from .study.factorial import run_study_file as run_study_file
-from .study.factorial_results import Factorial as Factorial
 from .study.forecasts import ForecastEvaluation as ForecastEvaluation
 from .study.forecasts import evaluate_forecasts as evaluate_forecasts
 from .study.inspection import Inspection as Inspection

@@ -10,6 +10,7 @@ import stopwise as sw
 from stopwise.irt.traits import Traits, slopes_and_directions
 from stopwise.report.core.methods import correlations
 from stopwise.report.sections.by_gap import pooled_by_gap
+from tests.helpers import made_up_bank
 from tests.report.reading import digests, section
 from tests.trait_banks import NAMES, battery, equal_correlations, with_guessing
 
@@ -74,7 +75,10 @@ def test_the_report_shows_that_uneven_profiles_shrink():
 
 def test_methods_give_correlations_and_not_covariances():
     traits = Traits(("x", "y"), np.eye(2), np.array([[4, 1], [1, 1.0]]))
-    assert correlations(traits) == "x with y 0.50. SDs: x 2.00, y 1.00"
+    assert (
+        correlations(sw.Bank(made_up_bank("graded", size=2).parameters, structure=traits))
+        == "x with y 0.50. SDs: x 2.00, y 1.00"
+    )
 
 
 @pytest.mark.parametrize(

@@ -148,3 +148,8 @@ def test_answers_can_follow_another_bank():
 def test_bad_arguments(options):
     with pytest.raises(sw.StopwiseError):
         sw.compare(BANK, "se(0.3)", **options)
+
+
+def test_a_population_of_several_columns_is_not_flattened_for_one_trait():
+    with pytest.raises(sw.DesignError, match="a column for each of the bank's traits: 1, not 2"):
+        sw.compare(rules="items(3)", population=[[0, 1], [1, 2], [2, 3]])

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from stopwise._extras import needs_extra
@@ -21,23 +21,19 @@ def connected(scheduler: Any) -> Iterator[Any]:
     """The user's client, or one of our own for an address."""
     if not isinstance(scheduler, str | Client):
         raise DesignError(f"scheduler must be an address or a distributed.Client, not {scheduler!r}.")
-    try:
-        client = (
-            scheduler
-            if isinstance(scheduler, Client)
-            else Client(scheduler, timeout=_PATIENCE_SECONDS / 2, set_as_default=False)
-        )
-    except (OSError, ValueError) as error:
-        raise DesignError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    try:
+    client: Any = scheduler
+    with ExitStack() as stack:
+        if isinstance(scheduler, str):
+            try:
+                client = Client(scheduler, timeout=_PATIENCE_SECONDS / 2, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise DesignError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+            stack.callback(client.close)
         try:
             client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
         except TimeoutError:
             raise DesignError("The scheduler has no workers. Start one with: dask worker ADDRESS") from None
         yield client
-    finally:
-        if client is not scheduler:
-            client.close()
 
 
 def remote_submitter(client: Any, job: Any, run: Callable[..., Any]) -> Callable[[int, int], Any]:

@@ -1,11 +1,12 @@
 """Who takes the tests in a study: simulated examinees, or real people through their recorded answers."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from stopwise._kernels import Bits, Codes, Floats, Ints
 from stopwise.engine import itemsets
@@ -126,13 +127,6 @@ class Recorded:
 
     def group(self, first: int, count: int) -> Group:
         examinees = self.people[first : first + count]
-        return replace(
-            self._answering(examinees),
-            subgroups=tuple(Subgroups(each.size, each.of_person[examinees]) for each in self.subgroups),
-            criteria={trait: cases[examinees] for trait, cases in self.criteria.items()},
-        )
-
-    def _answering(self, examinees: Ints) -> Group:
         bank, recorded, keys = self.estimator.bank, self.categories[examinees], examinee_keys(self.seed, examinees)
         codes = answer_codes(bank, recorded)
         reference, se = self.estimator.score(codes)
@@ -141,20 +135,22 @@ class Recorded:
             reference, _ = self.estimator.keep_extremes_outermost(
                 answers_first, (codes >= 0).sum(axis=0), reference, se
             )
-        if not self.hybrid:
-            return Group(
-                examinees,
-                keys,
-                reference,
-                lambda rows, items: recorded[rows, items].astype(np.int64),
-                itemsets.packed(recorded < 0),
-            )
-        simulate = partial(simulated_answers, bank.items, self._plausible_values(codes, keys), keys)
+        thetas = self._plausible_values(codes, keys) if self.hybrid else reference
+
+        def answer(rows: Ints, items: Ints) -> Ints:
+            given = recorded[rows, items].astype(np.int64)
+            if (blank := given < 0).any():
+                given[blank] = simulated_answers(bank.items, thetas, keys, rows[blank], items[blank])
+            return given
+
         return Group(
             examinees,
             keys,
             reference,
-            lambda rows, items: np.where(recorded[rows, items] >= 0, recorded[rows, items], simulate(rows, items)),
+            answer,
+            None if self.hybrid else itemsets.packed(recorded < 0),
+            subgroups=tuple(Subgroups(each.size, each.of_person[examinees]) for each in self.subgroups),
+            criteria={trait: cases[examinees] for trait, cases in self.criteria.items()},
         )
 
     def plausible_population(self, most: int) -> Floats:
@@ -170,6 +166,23 @@ class Recorded:
             means, covariances = estimator.means_and_covariances(codes)
             return np.asarray(means + correlated(keys, covariances))
         return Posterior.after(estimator, codes).quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What is known of real people beyond their answers. It never goes to a cluster.
+
+    Attributes:
+        identities: A row per person, with the `id` and whatever else tells rows apart, if the source has any.
+        subgroups: The subgroups' names, under the name of each way of dividing people. None stands for a blank.
+        criteria: The name of what each trait's decisions are held against, where that is not the full bank.
+        reversed: The items whose answers were turned around as they were read.
+    """
+
+    identities: pl.DataFrame = field(default_factory=pl.DataFrame)
+    subgroups: Mapping[str, list[str | None]] = field(default_factory=dict)
+    criteria: Mapping[str, str] = field(default_factory=dict)
+    reversed: Collection[str] = ()
 
 
 Cohort = Simulated | Recorded

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Floats, Ints, Mask
+from stopwise._kernels import Floats, Mask
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
 from stopwise.engine.projection import PROJECTIONS
@@ -13,7 +13,7 @@ from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError
 from stopwise.rules import curtail_clt
 from stopwise.simulation.cohorts import Simulated
-from stopwise.simulation.metrics.moments import mean_and_error, moments
+from stopwise.simulation.metrics.moments import cross_counts, mean_and_error, moments
 from stopwise.simulation.population import band_of
 from stopwise.simulation.workers import Sums
 
@@ -38,26 +38,24 @@ class Evaluation:
     def size(self) -> int:
         return self.cohort.size
 
-    @property
-    def block_size(self) -> int:
-        return min(self.plan.block_size, 2_000)
-
-    def prepare(self) -> None:
-        self.plan.estimator.grid, self.plan.ranking  # noqa: B018
-
     def run(self, first: int, count: int) -> Sums:
         group, longest = self.cohort.group(first, count), self.plan.max_items
         block = Block.start(self.plan, Examinees(group.keys))
-        watcher = _FullLength(block, self)
-        block.play(group.answer, [watcher])
-        forecasts = watcher.forecasts
+        forecasts: dict[tuple[str, int], tuple[Floats, Mask]] = {}
+        for position in range(1, longest + 1):
+            items = block.next_items()
+            if items.min() < 0:
+                raise DesignError(
+                    f"Forecasts are judged on full-length tests, but one ran out of items at {block.length}."
+                )
+            block.take(items, group.answer(block.active, items))
+            if self.start <= position < longest:
+                trace = Trace(block, block.active, self.min_items)
+                forecasts |= {(method, position): self.forecast(trace, method) for method in self.methods}
 
         bands, band_count = band_of(group.reference, self.cohort.bands), len(self.cohort.bands)
         bins = np.minimum(block.se[1:] / SE_STEP, _SE_BINS - 1).astype(np.int64)
-        cells = (np.arange(longest)[:, None] * band_count + bands) * _SE_BINS + bins
-        sums: Sums = {
-            "se": np.bincount(cells.ravel(), minlength=longest * band_count * _SE_BINS).reshape(longest, band_count, -1)
-        }
+        sums: Sums = {"se": cross_counts((longest, band_count, _SE_BINS), np.arange(longest)[:, None], bands, bins)}
         final, everyone = block.se[longest], np.ones(count, np.bool_)
         for (method, position), (forecast, flagged) in forecasts.items():
             if method == "curtail":
@@ -134,24 +132,3 @@ class Evaluation:
             "forecasts": forecast[:, 0].astype(np.int64),
         }
         return pl.DataFrame(columns).filter(pl.col("forecasts") > 0)
-
-
-class _FullLength:
-    """Lets every test run to its end, and keeps the forecasts made on the way, by method and position."""
-
-    def __init__(self, block: Block, job: Evaluation) -> None:
-        self.block, self.job, self.running = block, job, block.active
-        self.forecasts: dict[tuple[str, int], tuple[Floats, Mask]] = {}
-
-    def check(self) -> None:
-        block, job = self.block, self.job
-        if block.length == job.plan.max_items:
-            self.running = self.running[:0]
-        elif block.length >= job.start:
-            trace = Trace(block, block.active, job.min_items)
-            self.forecasts |= {(method, block.length): job.forecast(trace, method) for method in job.methods}
-
-    def end_for_lack_of_items(self, rows: Ints) -> None:
-        raise DesignError(
-            f"Forecasts are judged on full-length tests, but one ran out of items at {self.block.length}."
-        )

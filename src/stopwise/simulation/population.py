@@ -34,6 +34,9 @@ _MOST_GROUPS_IN_ALL = 90
 class Population:
     """True values, and the bands of theta by which results are broken down."""
 
+    def __repr__(self) -> str:
+        return _calls.written(type(self).__name__.lower(), self)
+
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         raise NotImplementedError
 
@@ -97,9 +100,6 @@ class Uniform(Population):
         number("The low end", self.low, least=-FURTHEST_THETA)
         number("The high end", self.high, above=self.low, most=FURTHEST_THETA)
 
-    def __repr__(self) -> str:
-        return _calls.written("uniform", self)
-
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         return self.low + (self.high - self.low) * uniform(keys, Purpose.TRUE_THETA)
 
@@ -121,9 +121,6 @@ class Mixture(Population):
             raise DesignError("mixture needs a list of means and as many SDs, such as mixture([-1, 1], [0.5, 0.8]).")
         for mean, sd in zip(self.means, self.sds, strict=True):
             Normal(mean, sd)
-
-    def __repr__(self) -> str:
-        return _calls.written("mixture", self)
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         # The normal number takes the counters 0 and 1.
@@ -170,9 +167,6 @@ class Profiles(Population):
                 "profiles needs a list of means and of SDs for each trait, and a possible correlation for each pair, "
                 "such as profiles([[0], [0.5]], [[1], [1.2]], [0.6])."
             ) from None
-
-    def __repr__(self) -> str:
-        return _calls.written("profiles", self)
 
     @cached_property
     def _traits(self) -> list[Mixture]:
@@ -256,24 +250,24 @@ class Values(Population):
         return hashlib.sha256(self.values.tobytes()).hexdigest()
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
-        return self.values.take(examinees % self.values.size)
+        return self._rows(examinees, 1).ravel()
 
     def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
         if self.values.shape == (len(covariance),):
             raise DesignError("population could be one person or several. Give two rows or more.")
         if self.values.ndim == 1:
             return super().profiles(keys, examinees, covariance, leading)
-        if self.values.shape[1] != len(covariance):
-            raise DesignError(f"population needs a column for each of the {len(covariance)} traits.")
+        return self._rows(examinees, len(covariance))
+
+    def _rows(self, examinees: Ints, traits: int) -> Floats:
+        if (columns := self.values[0].size) != traits:
+            raise DesignError(f"population needs a column for each of the bank's traits: {traits}, not {columns}.")
         return self.values[examinees % len(self.values)]
 
     @cached_property
     def bands(self) -> Floats:
-        few = (
-            len(np.unique(self.values[: 10 * _MOST_BANDS])) <= _MOST_BANDS
-            and len(np.unique(self.values)) <= _MOST_BANDS
-        )
-        return np.unique(self.values) if few else bands_between(self.values.min(), self.values.max())
+        distinct = np.unique(self.values)
+        return distinct if len(distinct) <= _MOST_BANDS else bands_between(distinct[0], distinct[-1])
 
 
 def _grid(low: float, high: float, points: int) -> Values:
@@ -282,10 +276,7 @@ def _grid(low: float, high: float, points: int) -> Values:
     return Values(np.linspace(span.low, span.high, points).round(12), f"grid({low:g}, {high:g}, {points})")
 
 
-DISTRIBUTIONS: dict[str, Callable[..., Population]] = {
-    "normal": Normal,
-    "uniform": Uniform,
-}
+DISTRIBUTIONS: dict[str, Callable[..., Population]] = {"normal": Normal, "uniform": Uniform}
 
 
 def as_population(population: Population | str | ArrayLike) -> Population:

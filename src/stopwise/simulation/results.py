@@ -1,6 +1,6 @@
 """A comparison as plain data: long tables by rule, trait, group and band, and the released frames as views of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import polars as pl
 from stopwise._kernels import Floats
 from stopwise.errors import DesignError
 from stopwise.rules.monitor import Stopping
-from stopwise.simulation.cohorts import Cohort, Recorded
+from stopwise.simulation.cohorts import Cohort, Recorded, Sample
 from stopwise.simulation.exposure.counts import cut_points
 from stopwise.simulation.exposure.fitting import forced_items
 from stopwise.simulation.metrics.columns import metrics_of, of_each_trait
@@ -19,7 +19,6 @@ from stopwise.simulation.metrics.moments import mean_and_error
 from stopwise.simulation.metrics.screening import CELLS, rates
 from stopwise.simulation.metrics.tally import GAPS
 from stopwise.simulation.run import Arm
-from stopwise.simulation.sample import Sample
 from stopwise.simulation.workers import Sums
 
 _EVERYONE = pl.col("by").is_null()
@@ -83,7 +82,7 @@ class Results:
     @cached_property
     def parts(self) -> list[Part]:
         parts = []
-        for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True):
+        for rule, arm, sums in self._runs:
             ways = {by: of_each_trait(sums["by_subgroup"][way]) for way, by in enumerate(self.sample.subgroups)}
             for place, own in enumerate(of_each_trait(sums)):
                 by_group = {by: each[place] for by, each in ways.items()}
@@ -93,9 +92,9 @@ class Results:
     def _as_shown(self, table: pl.DataFrame) -> pl.DataFrame:
         return self.arms[0].plan.bank.as_shown(table)
 
-    def _by_rule(self, columns_of: Callable[[Arm, Sums], Mapping[str, Any] | None]) -> pl.DataFrame:
-        found = zip(self.rules, map(columns_of, self.arms, self.sums), strict=True)
-        return _stacked({"rule": rule, **columns} for rule, columns in found if columns)
+    @cached_property
+    def _runs(self) -> list[tuple[str, Arm, Sums]]:
+        return list(zip(self.rules, self.arms, self.sums, strict=True))
 
     def _groups(self, by: str | None) -> dict[str, Any]:
         names = self.sample.subgroups[by] if by else [None]
@@ -106,13 +105,14 @@ class Results:
         """Every metric by `rule`, `trait`, subgroup (`by` and `group`) and band of `theta`. A null stands for all."""
 
         def rows(part: Part) -> Iterator[dict[str, Any]]:
-            yield part.labels | {"theta": np.append(self.cohort.bands, np.nan)} | metrics_of(part.sums)
+            yield part.labels | {"theta": np.append(self.cohort.bands, np.nan)} | metrics_of(part.sums, [part.sums])
             for by, sums in part.by_group.items():
-                yield part.labels | self._groups(by) | {name: each[:-1] for name, each in metrics_of(sums).items()}
+                columns = metrics_of(sums, [sums])
+                yield part.labels | self._groups(by) | {name: each[:-1] for name, each in columns.items()}
 
         keys = pl.DataFrame(schema=dict.fromkeys(["rule", "trait", "by", "group"], pl.String))
-        table = pl.concat([keys, _stacked(each for part in self.parts for each in rows(part))], how="diagonal")
-        return _with_examinees(table.cast({"examinees": pl.Int64}))
+        table = _with_examinees(each for part in self.parts for each in rows(part))
+        return pl.concat([keys, table], how="diagonal").cast({"examinees": pl.Int64})
 
     @cached_property
     def summary(self) -> pl.DataFrame:
@@ -120,7 +120,10 @@ class Results:
 
         With several traits, the length is that of the whole test and the others are averaged over the measured traits.
         """
-        table = self._by_rule(lambda _, sums: {name: each[-1:] for name, each in metrics_of(sums).items()})
+        table = stacked(
+            {"rule": rule} | {name: each[-1:] for name, each in metrics_of(sums, of_each_trait(sums)).items()}
+            for rule, _, sums in self._runs
+        )
         return table.select(
             pl.exclude("examinees"),
             pl.col("examinees").cast(pl.Int64),
@@ -164,7 +167,7 @@ class Results:
                     cells = {"examinees": own[:, index].sum(axis=1), **dict(zip(CELLS, own[:, index].T, strict=True))}
                     yield part.labels | {"cut": float(cut)} | about | self._groups(by) | cells | rates(own[:, index])
 
-        table = _stacked(each for part in self.parts for each in rows(part))
+        table = stacked(each for part in self.parts for each in rows(part))
         return table.filter(_EVERYONE | (pl.col("examinees") > 0)) if table.height else table
 
     @cached_property
@@ -181,19 +184,17 @@ class Results:
             return {"gap": GAPS, "examinees": moments[:, 0].astype(np.int64), "bias": bias, "bias_error": error}
 
         having = (part for part in self.parts if "error_by_gap" in part.sums)
-        return _with_examinees(_stacked(part.labels | columns(part.sums["error_by_gap"]) for part in having))
+        return _with_examinees(part.labels | columns(part.sums["error_by_gap"]) for part in having)
 
     @cached_property
     def reasons_by_trait(self) -> pl.DataFrame:
         """What closed each of several traits or, if nothing did, ended the test."""
-        table = _stacked(
-            part.labels
-            | {"reason": part.stopping.reasons_within(part.arm.stopping)}
-            | self._shares(part.sums["reasons"])
-            for part in self.parts
-            if part.stopping is not part.arm.stopping
+        return _with_examinees(
+            {"rule": rule, "trait": trait, "reason": own.reasons_within(arm.stopping)}
+            | self._shares(sums["traits"][trait]["reasons"])
+            for rule, arm, sums in self._runs
+            for trait, own in zip(self.traits, arm.stopping.traits, strict=False)
         )
-        return _with_examinees(table)
 
     def _shares(self, counts: Floats) -> dict[str, Floats]:
         share = counts / self.cohort.size
@@ -202,48 +203,47 @@ class Results:
     @cached_property
     def reasons(self) -> pl.DataFrame:
         """Why the tests ended."""
-        table = self._by_rule(lambda arm, sums: {"reason": arm.stopping.reasons, **self._shares(sums["reasons"])})
-        return _with_examinees(table)
+        return _with_examinees(
+            {"rule": rule, "reason": arm.stopping.reasons} | self._shares(sums["reasons"])
+            for rule, arm, sums in self._runs
+        )
 
     @cached_property
     def lengths(self) -> pl.DataFrame:
         """The distribution of test length."""
-        table = self._by_rule(
-            lambda arm, sums: {"length": np.arange(arm.plan.max_items + 1), **self._shares(sums["lengths"].sum(axis=0))}
+        return _with_examinees(
+            {"rule": rule, "length": np.arange(arm.plan.max_items + 1)} | self._shares(sums["lengths"].sum(axis=0))
+            for rule, arm, sums in self._runs
         )
-        return _with_examinees(table)
 
     @cached_property
     def exposure(self) -> pl.DataFrame:
         """The share of examinees who were given each item. `forced` items are exempt from a cap."""
-
-        def columns(arm: Arm, sums: Sums) -> dict[str, Any]:
-            shares = self._shares(sums["exposure"])
-            rates = {"exposure": shares["share"], "exposure_error": shares["share_error"]}
-            return {"item": arm.plan.bank.parameters["id"], **rates, "forced": forced_items(arm.plan)}
-
-        return self._by_rule(columns)
+        rows = []
+        for rule, arm, sums in self._runs:
+            _, share, error = self._shares(sums["exposure"]).values()
+            rates = {"exposure": share, "exposure_error": error, "forced": forced_items(arm.plan)}
+            rows.append({"rule": rule, "item": arm.plan.bank.parameters["id"]} | rates)
+        return stacked(rows)
 
     @cached_property
     def overlap(self) -> pl.DataFrame:
         """The highest exposure, the items used, and the share of a test that two examinees have in common."""
-
-        def columns(arm: Arm, sums: Sums) -> dict[str, Any]:
-            found = sums["exposure_by_band"][0].pooled().described(arm.plan.bank, forced_items(arm.plan))
-            return {name: found[name] for name in ("max_exposure", "items_used", "overlap", "max_exposure_error")}
-
-        return self._by_rule(columns)
+        return stacked(
+            {"rule": rule} | sums["exposure_by_band"][0].pooled().described(arm.plan.bank, forced_items(arm.plan))
+            for rule, arm, sums in self._runs
+        ).select("rule", "max_exposure", "items_used", "overlap", "max_exposure_error")
 
     @cached_property
     def exposure_in_bands(self) -> pl.DataFrame:
         """`overlap` by `rule`, `trait` and band."""
         rows = []
-        for rule, arm, sums in zip(self.rules, self.arms, self.sums, strict=True):
+        for rule, arm, sums in self._runs:
             cuts, forced = cut_points(arm.plan), forced_items(arm.plan)
             ends = {"low": np.array([np.nan, *cuts]), "high": np.array([*cuts, np.nan])}
             for trait, counts in zip(self.traits, sums["exposure_by_band"].values(), strict=True):
                 rows.append({"rule": rule, "trait": trait} | ends | counts.described(arm.plan.bank, forced))
-        return _with_examinees(_stacked(rows))
+        return _with_examinees(rows)
 
     @cached_property
     def exposure_by_theta(self) -> pl.DataFrame:
@@ -257,33 +257,31 @@ class Results:
     @cached_property
     def compliance(self) -> pl.DataFrame:
         """The share of tests that met each row of the blueprint."""
-        return self._by_rule(
-            lambda arm, sums: (
-                {"constraint": arm.plan.blueprint.labels, "met": sums["compliance"] / self.cohort.size}
-                if arm.plan.blueprint
-                else None
-            )
+        return stacked(
+            {"rule": rule, "constraint": arm.plan.blueprint.labels, "met": sums["compliance"] / self.cohort.size}
+            for rule, arm, sums in self._runs
+            if arm.plan.blueprint
         )
 
     @cached_property
     def content(self) -> pl.DataFrame:
         """Each content area's target, and the share of items that it got."""
-
-        def columns(arm: Arm, sums: Sums) -> dict[str, Any] | None:
-            if not (content := arm.plan.content):
-                return None
-            counts = np.bincount(content.area_of_item, sums["exposure"], len(content.areas))
-            return {"area": content.areas, "target": content.shares, "share": counts / counts.sum()}
-
-        return self._by_rule(columns)
+        rows = []
+        for rule, arm, sums in self._runs:
+            if content := arm.plan.content:
+                shares = (
+                    np.bincount(content.area_of_item, sums["exposure"], len(content.areas)) / sums["exposure"].sum()
+                )
+                rows.append({"rule": rule, "area": content.areas, "target": content.shares, "share": shares})
+        return stacked(rows)
 
     @cached_property
     def pretest(self) -> pl.DataFrame:
         """How many examinees each pretest item reaches."""
-        return self._by_rule(
-            lambda arm, sums: (
-                {"item": arm.plan.pretest.items, **self._shares(sums["pretest"])} if arm.plan.pretest else None
-            )
+        return stacked(
+            {"rule": rule, "item": arm.plan.pretest.items} | self._shares(sums["pretest"])
+            for rule, arm, sums in self._runs
+            if arm.plan.pretest
         )
 
     @cached_property
@@ -300,10 +298,11 @@ class Results:
         return pl.concat([tests.select("examinee"), about[tests["examinee"]], tests.drop("examinee")], how="horizontal")
 
 
-def _stacked(parts: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
-    frames = [pl.DataFrame(dict(columns), nan_to_null=True) for columns in parts]
+def stacked(parts: Iterable[dict[str, Any]]) -> pl.DataFrame:
+    frames = [pl.DataFrame(columns, nan_to_null=True) for columns in parts]
     return pl.concat(frames, how="diagonal") if frames else pl.DataFrame(schema={"rule": pl.String})
 
 
-def _with_examinees(table: pl.DataFrame) -> pl.DataFrame:
+def _with_examinees(parts: Iterable[dict[str, Any]]) -> pl.DataFrame:
+    table = stacked(parts)
     return table.filter(pl.col("examinees") > 0) if table.height else table

@@ -36,6 +36,11 @@ class Arm:
         return self.stopping.ceiling or (self.baseline_plan or self.plan).max_items
 
 
+def named_target(arms: Sequence[Arm]) -> float | None:
+    """The first standard error that any rule names."""
+    return next((arm.stopping.target for arm in arms if arm.stopping.target), None)
+
+
 def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[Monitor]:
     """Test a group until every rule has stopped everyone."""
     if plan.measured and len(stoppings) != 1:
@@ -49,7 +54,7 @@ def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[
 
 @dataclass(frozen=True)
 class Pass:
-    """A job whose sums are keyed by the rule's index and the sum's name."""
+    """A job whose sums are keyed by the rule's index."""
 
     plan: Plan
     stoppings: tuple[Stopping, ...]
@@ -64,13 +69,6 @@ class Pass:
     @property
     def size(self) -> int:
         return self.cohort.size
-
-    @property
-    def block_size(self) -> int:
-        return self.plan.block_size
-
-    def prepare(self) -> None:
-        self.plan.estimator.grid, self.plan.measured or self.plan.ranking  # noqa: B018
 
     def _baseline(self, stopping: Stopping, target: float) -> Stopping:
         """The target alone, within the same limits. A forecast of the ellipse is held against the ellipse."""
@@ -104,7 +102,7 @@ class Pass:
             if self.keep_tests:
                 rows = pl.concat([test_rows(tests, group) for tests in traits], how="diagonal")
                 found["tests"] = [rows.sort("examinee", maintain_order=True)]
-            sums |= {(index, name): value for name, value in found.items()}
+            sums[index] = found
         return sums
 
     def _outcomes(
@@ -142,10 +140,9 @@ def run_arms(
     by_plan: dict[tuple[Plan, Plan | None], list[int]] = {}
     for index, arm in enumerate(arms):
         by_plan.setdefault((arm.plan, arm.baseline_plan), []).append(index)
-    results: list[Sums] = [{} for _ in arms]
+    results: dict[int, Sums] = {}
     for (plan, baseline_plan), indexes in by_plan.items():
         stoppings, cases_below = tuple(arms[index].stopping for index in indexes), arms[indexes[0]].cases_below
         job = Pass(plan, stoppings, cohort, target, keep_tests, thorough, baseline_plan, cases_below)
-        for (place, name), value in workers.run(job).items():
-            results[indexes[place]][name] = value
-    return results
+        results |= zip(indexes, workers.run(job).values(), strict=True)
+    return [results[index] for index in range(len(arms))]

@@ -70,12 +70,8 @@ class FollowUp(Simulated):
     @property
     def description(self) -> str:
         written = [repr(each) if isinstance(each, Population) else f"{each:g}" for each in self.changes]
-        by_trait = dict(zip(self.truth.traits, written, strict=True))
-        measured = {name: by_trait[name] for name in self.first_visit.plan.trait_names}
-        change = ", ".join(f"{each} in {name}" for name, each in measured.items())
-        if len(set(measured.values())) == 1:
-            change = next(iter(measured.values())) + (" in each trait" if len(measured) > 1 else "")
-        return f"a first visit under {self.first_visit.stopping.rule}, then a true change in theta of {change}"
+        change = ", ".join(f"{each} in {name}" for each, name in zip(written, self.truth.traits, strict=True))
+        return f"a first visit under {self.first_visit.stopping.rule}, then a true change of {change}"
 
 
 def true_changes(change: ChangeLike, plan: Plan, scale: Scale) -> tuple[TrueChange, ...]:

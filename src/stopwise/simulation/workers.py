@@ -4,14 +4,19 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 
+import numpy as np
+
 from stopwise._checks import whole
+from stopwise.engine.block import Block, Examinees
 from stopwise.engine.cancellation import watch
+from stopwise.engine.plan import Plan
 
 Sums = dict[Any, Any]
 """What a block returns: whole-number arrays, which add exactly in any order, lists, which join, and more sums."""
@@ -25,12 +30,9 @@ _BLOCKS_PER_REMOTE_TASK = 32
 
 class Job(Protocol):
     @property
-    def size(self) -> int: ...
+    def plan(self) -> Plan: ...
     @property
-    def block_size(self) -> int: ...
-    def prepare(self) -> None:
-        """Build the tables that the blocks share."""
-
+    def size(self) -> int: ...
     def run(self, first: int, count: int) -> Sums: ...
 
 
@@ -46,7 +48,7 @@ def merge(total: Sums, part: Sums) -> Sums:
 def run_span(job: Job, first: int, count: int) -> Sums:
     """Run some examinees, a block at a time."""
     total: Sums = {}
-    for start, size in _spans(first, count, math.ceil(count / job.block_size)):
+    for start, size in _spans(first, count, math.ceil(count / job.plan.block_size)):
         merge(total, job.run(start, size))
     return total
 
@@ -80,15 +82,18 @@ class Workers:
             describe(f"{self.stage}: {doing.lower()}" if self.stage else doing)
         if self.progress:
             self.progress(0, job.size)
-        span = job.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
+        span = job.plan.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
         # A whole number of rounds, so that no thread idles at the end.
         parts = self.threads * math.ceil(job.size / span / self.threads)
-        parts = min(parts, math.ceil(job.size / min(_SMALLEST_BLOCK, job.block_size)))
+        parts = min(parts, math.ceil(job.size / min(_SMALLEST_BLOCK, job.plan.block_size)))
         total: Sums = {}
         with self._submitter(job, parts) as submit:
-            for count, future in self._ahead(
-                (count, submit(first, count)) for first, count in _spans(0, job.size, parts)
-            ):
+            submitted = ((count, submit(first, count)) for first, count in _spans(0, job.size, parts))
+            # The workers stay fed, and only a few results are held, so that memory stays flat.
+            queue = deque(islice(submitted, 3 * self.threads))
+            while queue:
+                queue.extend(islice(submitted, 1))
+                count, future = queue.popleft()
                 # Polars makes waits resume after a signal, so one without a time-out would sleep through Ctrl-C.
                 while not self.client and not future.done():
                     wait([future], timeout=0.1)
@@ -97,16 +102,6 @@ class Workers:
                     self.progress(count, 0)
         return total
 
-    def _ahead(self, submitted: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-        """Keep the workers fed without holding more than a few results, so that memory stays flat."""
-        queue: deque[tuple[int, Any]] = deque()
-        for entry in submitted:
-            queue.append(entry)
-            if len(queue) > 3 * self.threads:
-                yield queue.popleft()
-        while queue:
-            yield queue.popleft()
-
     @contextmanager
     def _submitter(self, job: Job, parts: int) -> Iterator[Callable[[int, int], Any]]:
         if self.client:
@@ -114,7 +109,8 @@ class Workers:
 
             yield remote_submitter(self.client, job, run_span)
             return
-        job.prepare()
+        # One first item builds the tables that the blocks share, or each thread would build its own.
+        Block.start(job.plan, Examinees(np.zeros(1, np.uint64))).next_items()
         cancelled = threading.Event()
         pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(cancelled,))
         try:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -54,25 +53,13 @@ class Checkpoint:
         """None if it is damaged."""
         with explained(self.path):
             digest, _, text = self.path.read_text("ascii", errors="replace").partition("\n")
-        return [_restored(each) for each in json.loads(text)] if digest == self._digest(text) else None
+        return json.loads(text, object_hook=_restored) if digest == self._digest(text) else None
 
     def write(self, sums: list[Sums]) -> None:
-        text = json.dumps([_plain(each) for each in sums], separators=(",", ":"))
+        """As JSON, which unlike a pickle cannot run code."""
+        text = json.dumps(sums, separators=(",", ":"), default=np.ndarray.tolist)
         write_text(self.path, f"{self._digest(text)}\n{text}")
 
 
-def arrays_of(sums: Sums) -> Sums:
-    """The part that a checkpoint keeps, which is all that the metrics need."""
-    return {key: value for key, value in sums.items() if isinstance(value, np.ndarray)}
-
-
-def _plain(sums: Sums) -> list[Any]:
-    """For JSON, which unlike a pickle cannot run code."""
-    return [[key, array.dtype.str, array.shape, array.ravel().tolist()] for key, array in sums.items()]
-
-
-def _restored(entries: list[Any]) -> Sums:
-    return {
-        tuple(key) if isinstance(key, list) else key: np.array(values, kind).reshape(shape)
-        for key, kind, shape, values in entries
-    }
+def _restored(sums: Sums) -> Sums:
+    return {name: each if isinstance(each, dict) else np.array(each, object) for name, each in sums.items()}

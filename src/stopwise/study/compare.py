@@ -97,19 +97,17 @@ from stopwise.irt.bank import Bank
 from stopwise.rules import Rule, items
 from stopwise.rules.follow_up import watches_change
 from stopwise.rules.text import RuleLike
-from stopwise.simulation.cohorts import Cohort
-from stopwise.simulation.run import run_arms
-from stopwise.simulation.sample import Sample
+from stopwise.simulation.cohorts import Cohort, Sample
+from stopwise.simulation.run import named_target, run_arms
 from stopwise.simulation.visits import ChangeLike, FollowUp, true_changes
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study.comparison import Study
-from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up
+from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, one_or_many, twins_of
 from stopwise.study.recorded import PerPerson, recorded_cohort
 from stopwise.study.settings_in_force import methods_of, of_evidence, source_of_exposure_parameters
 from stopwise.study.short_forms import FormLike, short_form_arms
 from stopwise.study.simulated import describe, simulated_cohort
-from stopwise.study.twins import twins_of
 
 __all__ = ["Study", "compare", "describe", "methods_of", "simulated_cohort"]
 
@@ -175,15 +173,10 @@ def compare(
         design = design.refit(population)
     chosen = _rules(design, rules, target, follow_up=change is not None)
     is_line_up = rules is None and len(chosen) > 1
-    for name in response_options:
-        if name not in _RESPONSE_OPTIONS or responses is None:
-            raise DesignError(
-                f"{name} needs responses."
-                if name in _RESPONSE_OPTIONS
-                else f"compare has no argument {name}.{suggestion(name, _RESPONSE_OPTIONS)}"
-            )
+    for name in response_options.keys() - _RESPONSE_OPTIONS:
+        raise DesignError(f"compare has no argument {name}.{suggestion(name, _RESPONSE_OPTIONS)}")
     if responses is None:
-        for name, given in {"hybrid": hybrid or None, "by": by, "criterion": criterion}.items():
+        for name, given in {"hybrid": hybrid or None, "by": by, "criterion": criterion, **response_options}.items():
             if given is not None:
                 raise DesignError(f"{spelled(name)} needs {spelled('responses')}.")
     elif examinees is not None or population is not None or truth is not None or misfit or change is not None:
@@ -205,7 +198,7 @@ def compare(
             who += f"; answers follow another bank's parameters ({truth.name}, fingerprint {truth.fingerprint})"
     else:
         cohort, sample, who = recorded_cohort(design, responses, seed, hybrid, response_options, by, criterion)
-    forms = short_form_arms(design, short_forms, getattr(cohort, "population", design.population), cuts)
+    forms = short_form_arms(design, one_or_many(short_forms), getattr(cohort, "population", design.population), cuts)
     if keep_tests and cohort.size * (len(chosen) + len(forms)) > _MOST_KEPT_TESTS:
         raise DesignError(f"keep_tests can hold at most {_MOST_KEPT_TESTS:,} tests. Use fewer examinees or rules.")
 
@@ -217,7 +210,7 @@ def compare(
         elif any(map(watches_change, chosen)):
             who += "; first visits, at which reliable_change never holds"
         arms = [design._arm(rule, pool) for rule in chosen]
-        target = target or next((arm.stopping.target for arm in arms if arm.stopping.target), None)
+        target = target or named_target(arms)
         sums = run_arms(arms, cohort, target, pool, keep_tests)
         twins, twin_arms = twins_of(design, arms, sums, pool) if is_line_up else ({}, [])
         sums += run_arms([*twin_arms, *forms], cohort, target, pool, keep_tests)
@@ -254,10 +247,7 @@ def _rules(
         if follow_up:
             return for_follow_ups(target or DEFAULT_TARGET)
         return line_up(target or DEFAULT_TARGET, design.planner.cuts, design.bank.structure)
-    chosen = [
-        design._scale_check.rule(rule)
-        for rule in (rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules])
-    ]
+    chosen = [design._scale_check.rule(rule) for rule in one_or_many(rules)]
     if not 1 <= len(chosen) <= MOST_RULES:
         raise DesignError(f"Give from 1 to {MOST_RULES:,} rules, not {len(chosen):,}.")
     return chosen

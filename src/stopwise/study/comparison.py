@@ -14,7 +14,6 @@ from stopwise.report.sections import change
 from stopwise.simulation.visits import FollowUp
 from stopwise.study import suspects
 from stopwise.study.reportable import Reportable
-from stopwise.study.short_forms import items_of, sum_score_tables
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,16 +42,6 @@ class Study(Comparison, Reportable):
     def findings(self) -> dict[str, str]:
         """Further findings: `short_forms`, `agreement`, `screening`, `by_group:NAME` for each `by`, and `decisions`."""
         return {section.name: section.finding for section in sections_of(self) if section.finding}
-
-    @cached_property
-    def short_forms(self) -> pl.DataFrame:
-        """A row for each item of each short form, with the `points` that its options add to the sum."""
-        return items_of([arm for arm in self.arms if arm.plan.fixed_form], self.design.bank, self.sample.reversed)
-
-    @cached_property
-    def sum_scores(self) -> pl.DataFrame:
-        """For each short form, the score that goes with each sum of its points, counted from 0 and from 1."""
-        return sum_score_tables([arm for arm in self.arms if arm.plan.fixed_form], self.design.reporting_scale)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table that has rows, by name."""

@@ -44,18 +44,59 @@ from stopwise.design.toml import BankTable, ReportTable, Strict, bank_of, read_t
 from stopwise.errors import DesignError
 from stopwise.files.output.writing import PathLike
 from stopwise.irt.bank import Bank
+from stopwise.report import Document
 from stopwise.report.core.methods import versions
 from stopwise.report.core.terms import PLAIN, Terms
+from stopwise.report.pages.factorial import factorial_document, of_factorial
 from stopwise.rules import Rule
 from stopwise.rules.text import RuleLike, as_rule
 from stopwise.simulation.results import Results
+from stopwise.simulation.run import named_target
 from stopwise.simulation.workers import Progress, Sums, merge, workers
-from stopwise.study.checkpoints import Checkpoint, arrays_of, identity
+from stopwise.study.checkpoints import Checkpoint, identity
 from stopwise.study.compare import compare, describe, methods_of, simulated_cohort
-from stopwise.study.factorial_results import Factorial
+from stopwise.study.lineup import one_or_many
+from stopwise.study.reportable import Reportable
 
 Banks = Bank | Mapping[str, Bank] | Iterable[Bank]
 _MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Factorial(Reportable):
+    """The outcome of `factorial` with `full=True`. A condition is a bank with one level of each factor.
+
+    Attributes:
+        summary: A row of `Study.summary` for each condition, replication and rule.
+        by_theta: The same by band of true theta, and by trait if there are several.
+        pooled: A row for each condition and rule, from the examinees of all replications together.
+        pooled_by_theta: The same by band of true theta.
+        factors: The columns that name a condition.
+        terms: The reporting scale and the names of the sides, for what is printed. The tables stay in theta.
+    """
+
+    summary: pl.DataFrame
+    by_theta: pl.DataFrame
+    pooled: pl.DataFrame
+    pooled_by_theta: pl.DataFrame
+    factors: Sequence[str]
+    methods: Mapping[str, str]
+    terms: Terms = PLAIN
+    sources: tuple[object, ...] = ()
+    _TABLES = ("summary", "by_theta", "pooled", "pooled_by_theta")
+
+    @property
+    def _varied(self) -> list[str]:
+        return [name for name in self.factors if self.pooled[name].n_unique() > 1] or ["bank"]
+
+    @property
+    def finding(self) -> str:
+        return of_factorial(self.pooled, self._varied, self.terms)
+
+    def document(self) -> Document:
+        return factorial_document(
+            self.finding, self.pooled, self.pooled_by_theta, self._varied, self.methods, self.terms
+        )
 
 
 @overload
@@ -99,23 +140,19 @@ def factorial(
         examinees: As for `compare`, and so are `target`, `seed`, `threads`, `scheduler` and `progress`.
         **settings: `Design` settings that all cells share.
     """
-    listed = [banks] if isinstance(banks, Bank) else list(banks.values() if isinstance(banks, Mapping) else banks)
-    names = list(banks) if isinstance(banks, Mapping) else [getattr(bank, "name", "") for bank in listed]
-    if len(set(names)) < len(names):
-        raise DesignError("Two banks have the same name. Pass a dictionary of banks by name.")
+    if not isinstance(banks, Mapping):
+        listed = one_or_many(banks)
+        banks = {getattr(bank, "name", ""): bank for bank in listed}
+        if len(banks) < len(listed):
+            raise DesignError("Two banks have the same name. Pass a dictionary of banks by name.")
     scale = reporting_scale(Settings(scale=settings.get("scale")))
-    chosen = [
-        as_rule(rule, scale)
-        for rule in ([rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else rules)
-    ]
+    chosen = [as_rule(rule, scale) for rule in one_or_many(rules)]
     factors: dict[str, Sequence[Any]] = {"estimator": estimators, "selector": selectors, **(vary or {})}
     factors |= {name: [settings.pop(name)] for name in ("estimator", "selector") if name in settings}
-    for name, levels in {"banks": listed, "rules": chosen, **factors}.items():
+    for name, levels in {"banks": list(banks), "rules": chosen, **factors}.items():
         if isinstance(levels, str) or not isinstance(levels, Sequence) or not levels:
             raise DesignError(f"The levels of {name} must be a list with something in it, not {levels!r}.")
-    cells = list(
-        itertools.islice(itertools.product(zip(names, listed, strict=True), *factors.values()), _MOST_CELLS + 1)
-    )
+    cells = list(itertools.islice(itertools.product(banks.items(), *factors.values()), _MOST_CELLS + 1))
     if len(cells) * whole("replications", replications) > _MOST_CELLS:
         raise DesignError(f"A study can have at most {_MOST_CELLS:,} cells.")
 
@@ -134,10 +171,8 @@ def factorial(
         running = {"threads": threads, "scheduler": pool.client, "progress": progress}
         runner = _Runner(chosen, seeds, examinees, scale.read(target, "distance"), folder, running)
         for (name, bank), *levels in cells:
-            design, shown = (
-                design_of(bank, levels),
-                [each if isinstance(each, int | float) else str(each) for each in levels],
-            )
+            design = design_of(bank, levels)
+            shown = [each if isinstance(each, int | float) else str(each) for each in levels]
             for key, table in runner.tables(design, {"bank": name, **dict(zip(factors, shown, strict=True))}):
                 if full or key == "summary":
                     tables[key].append(table)
@@ -148,7 +183,7 @@ def factorial(
     if not full:
         return stacked["summary"]
     first = design_of(cells[0][0][1], cells[0][1:])
-    methods = _methods(dict(zip(names, listed, strict=True)), factors, first, runner)
+    methods = _methods(banks, factors, first, runner)
     # Conditions that differ in their terms can be compared only in the plain ones.
     terms = PLAIN if factors.keys() & {"scale", "sides"} else Terms(first.reporting_scale, tuple(first.settings.sides))
     return Factorial(**stacked, factors=["bank", *factors], methods=methods, terms=terms, sources=tuple(sources))
@@ -192,7 +227,9 @@ class _Runner:
             self.counts.update(["reused" if sums else "damaged"])
             if sums:
                 return sums
-        sums = list(map(arrays_of, compare(design, self.rules, **options, **self.running).sums))
+        sums = compare(design, self.rules, **options, **self.running).sums
+        for each in sums:
+            del each["exposure_by_band"]  # No table of a factorial study needs it.
         if saved:
             saved.write(sums)
         return sums
@@ -213,12 +250,11 @@ def _labelled(table: pl.DataFrame, labels: dict[str, Any]) -> pl.DataFrame:
 
 
 def _methods(
-    banks: dict[str, Bank], factors: dict[str, Sequence[Any]], first: Design, runner: _Runner
+    banks: Mapping[str, Bank], factors: dict[str, Sequence[Any]], first: Design, runner: _Runner
 ) -> dict[str, str]:
     seeds, arms = runner.seeds, [first.planner.arm(rule) for rule in runner.rules]
     who = describe(simulated_cohort(first, runner.examinees, None, seeds[0]))
-    target = runner.target or next((arm.stopping.target for arm in arms if arm.stopping.target), None)
-    methods = methods_of(first, who, None, arms, target)
+    methods = methods_of(first, who, None, arms, runner.target or named_target(arms))
     return {
         **{f"Bank {name}": f"{bank.reading}; fingerprint {bank.fingerprint}" for name, bank in banks.items()},
         **{f"Levels of {name}": "; ".join(map(str, levels)) for name, levels in factors.items()},

@@ -33,7 +33,7 @@ from stopwise.report.pages.forecasts import forecast_document
 from stopwise.simulation.forecasts import METHODS, Evaluation
 from stopwise.simulation.workers import Progress, workers
 from stopwise.study.compare import describe, methods_of, simulated_cohort
-from stopwise.study.lineup import DEFAULT_TARGET
+from stopwise.study.lineup import one_or_many, target_of
 from stopwise.study.reportable import Reportable
 
 
@@ -107,16 +107,10 @@ def evaluate_forecasts(
             f"Forecasts are judged for one trait, but {design.bank.name} has several: {', '.join(design.bank.traits)}. "
             "To see what curtailment saves and costs there, use compare."
         )
-    target = (
-        design._scale_check.distance("target", target)
-        or design.planner.arm(design.stop).stopping.target
-        or DEFAULT_TARGET
-    )
+    target = target_of(design, target)
     if design.max_items < design.planner.arm(design.stop).plan.max_items:
         design = design.replace(max_items=design.max_items)
-    chosen = tuple(
-        dict.fromkeys(choice("method", each, METHODS) for each in ([methods] if isinstance(methods, str) else methods))
-    )
+    chosen = tuple(dict.fromkeys(choice("method", each, METHODS) for each in one_or_many(methods)))
     if not chosen or design.max_items > len(design.bank):
         raise DesignError("Judging forecasts needs a method, and a bank with at least max_items items.")
     cohort = simulated_cohort(design, examinees, population, seed)

@@ -48,7 +48,7 @@ from stopwise.report.pages.inspection_findings import of_inspection
 from stopwise.rules import se
 from stopwise.rules.length import ceiling_of
 from stopwise.study.compare import Study, compare
-from stopwise.study.lineup import DEFAULT_TARGET
+from stopwise.study.lineup import target_of
 from stopwise.study.needs import needs
 from stopwise.study.reportable import Reportable
 from stopwise.study.suspects import remark
@@ -151,11 +151,7 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
         **study_options: As for `compare`, such as `population` or `responses`.
     """
     design = as_design(design)
-    target = (
-        design._scale_check.distance("target", target)
-        or design.planner.arm(design.stop).stopping.target
-        or DEFAULT_TARGET
-    )
+    target = target_of(design, target)
     limits = design.replace(stop=None, min_items=design.min_items, max_items=design.max_items)
     study = compare(limits, None if design.planner.fixed_length else [se(target)], target=target, **study_options)
     bank, plan = design.bank, study.arms[0].plan

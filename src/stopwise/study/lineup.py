@@ -1,5 +1,11 @@
-"""The rules that are compared when the user names none."""
+"""The rules that are compared when the user names none, and the tests of fixed length that they are held against."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from stopwise.design.design import Design
+from stopwise.errors import DesignError
 from stopwise.irt.traits import Traits
 from stopwise.rules import (
     Rule,
@@ -8,6 +14,7 @@ from stopwise.rules import (
     curtail_decision,
     glr,
     interval,
+    items,
     min_info,
     pser,
     reliable_change,
@@ -17,9 +24,25 @@ from stopwise.rules import (
     sprt,
     theta_change,
 )
+from stopwise.simulation.metrics.columns import metrics_of
+from stopwise.simulation.run import Arm
+from stopwise.simulation.workers import Sums, Workers
 
 DEFAULT_TARGET = 0.3
 _DELTA = 0.2
+
+
+def one_or_many(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def target_of(design: Design, given: float | str | None) -> float:
+    """The target SE in theta: the one given, or else the design's own, or else the usual one."""
+    return (
+        design._scale_check.distance("target", given)
+        or design.planner.arm(design.stop).stopping.target
+        or DEFAULT_TARGET
+    )
 
 
 def line_up(target: float, cuts: tuple[float, ...] = (), traits: Traits | None = None) -> list[Rule]:
@@ -55,3 +78,14 @@ def _for_one_trait(target: float, cuts: tuple[float, ...]) -> list[Rule]:
         reached | se_change(0.01),
         pser(target),
     ]
+
+
+def twins_of(design: Design, arms: list[Arm], sums: list[Sums], pool: Workers) -> tuple[dict[str, str], list[Arm]]:
+    """The fixed length nearest each rule's mean length, and the arms of those that are possible."""
+    lengths = [max(1, round(metrics_of(each, [])["mean_length"][-1])) for each in sums]
+    possible = {}
+    for length in sorted(set(lengths)):
+        with suppress(DesignError):  # The limits or the blueprint allow no test of just that length.
+            possible[length] = design._arm(items(length), pool)
+    pairs = zip(arms, lengths, strict=True)
+    return {str(arm.stopping.rule): str(items(n)) for arm, n in pairs if n in possible}, list(possible.values())

@@ -17,8 +17,7 @@ from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import read_responses
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.categories import answer_codes
-from stopwise.simulation.cohorts import Recorded, Subgroups
-from stopwise.simulation.sample import Sample
+from stopwise.simulation.cohorts import Recorded, Sample, Subgroups
 from stopwise.spelling import spelled
 
 MOST_SUBGROUPS = 100

@@ -26,7 +26,6 @@ from stopwise.design.planner import make_estimator, reporting_scale
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
 from stopwise.engine import itemsets
-from stopwise.engine.plan import Plan
 from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.tables.sheets import Source
@@ -96,7 +95,7 @@ def score(
     reporting, level = reporting_scale(settings), number("level", level, above=0, below=1)
     scorer = replace(make_estimator(checked_bank(bank), settings), fallback=None, length=len(bank))
     recorded = read_responses(responses, bank, **response_options)
-    categories = recorded.categories if design is None else _without_pretest(design, recorded.categories)
+    categories = recorded.categories
 
     sitting, traits = None, tuple(range(len(bank.traits)))
     if design is not None:
@@ -105,7 +104,11 @@ def score(
             scoring["final_estimator"] = None
         design = design.replace(**scoring)
         arm = design.planner.arm(design.stop)
-        sitting = _as_given(arm.plan, arm.stopping, scorer.method == "ml" and estimator is None)
+        falls_back = scorer.method == "ml" and estimator is None
+        if falls_back or arm.stopping.cuts:  # Otherwise the design adds nothing to a plain estimate.
+            sitting = GivenTests(arm.plan, arm.stopping, falls_back)
+        if (pretest := itemsets.unpacked(arm.plan.unscored, len(bank))).any():
+            categories = np.where(pretest, np.int8(-1), categories)
         traits = arm.plan.traits.traits
         scorer = replace(arm.plan.estimator, method=scorer.method, fallback=None, length=len(bank))
 
@@ -128,12 +131,15 @@ def score(
     levels[unscored] = NO_DECISION
     theta, se, fit, answered, levels = theta[which], se[which], fit[which], answered[which], levels[which]
 
-    interval = THETA.scores(theta.ravel(), se.ravel(), level, wide[which].ravel())
+    estimates = theta.ravel(), se.ravel(), level, wide[which].ravel()
+    interval = THETA.scores(*estimates)
     columns = {
         **_who(recorded, bank, traits),
-        **{"theta": theta.ravel(), "se": se.ravel()},
-        **{"lower": interval["score_lower"], "upper": interval["score_upper"]},
-        **reporting.scores(theta.ravel(), se.ravel(), level, wide[which].ravel()),
+        "theta": theta.ravel(),
+        "se": se.ravel(),
+        "lower": interval["score_lower"],
+        "upper": interval["score_upper"],
+        **reporting.scores(*estimates),
         "answered": answered.ravel(),
         **({"lz_star": fit.ravel()} if person_fit else {}),
     }
@@ -218,13 +224,3 @@ def _person_fit(
             own, answers = estimator.for_trait(trait, items, len(items)), rows.take(items, axis=1)
             fit[:, place] = lz_star(own, answers, _estimates(own, answers, (0,), None, pool)[0][:, 0], pool.map)
     return fit
-
-
-def _without_pretest(design: Design, categories: Categories) -> Categories:
-    unscored = itemsets.unpacked(design.planner.arm(design.stop).plan.unscored, len(design.bank))
-    return np.where(unscored, np.int8(-1), categories) if unscored.any() else categories
-
-
-def _as_given(plan: Plan, stopping: Stopping, falls_back: bool) -> GivenTests | None:
-    """None where the design adds nothing to a plain estimate."""
-    return GivenTests(plan, stopping, falls_back) if falls_back or stopping.cuts else None

@@ -28,14 +28,9 @@ def simulated_cohort(
     design._scale_check.check_distribution("population", population)
     people = design.population if population is None else as_population(population)
     if examinees is None:
-        given = isinstance(people, Values) and not people.text and population is not None
-        examinees = (
-            (len(people.values) if design.bank.structure else people.values.size)
-            if given and isinstance(people, Values)
-            else 10_000
-            if design.planner.constraints is None
-            else 500
-        )
+        examinees = 10_000 if design.planner.constraints is None else 500
+        if isinstance(people, Values) and not people.text and population is not None:
+            examinees = len(people.values)
     bank, misfits = design.bank, parse_misfits(misfit)
     if truth is not None:
         if checked_bank(truth).traits != bank.traits:

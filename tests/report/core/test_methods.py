@@ -80,7 +80,7 @@ def test_every_setting_shows_in_methods(name):
 def test_cut_scores_and_content_shares_are_spelt_out():
     design = sw.Design(BANK, cuts=0.5, scale=(50, 10), content={"area": {"A": 2, "B": 1, "C": 1}}, max_items=8)
     methods = sw.compare(design, "se(0.4)", examinees=10).document().methods
-    assert methods["Cut scores"] == "theta 0.5 (score 55)"
+    assert methods["Cut scores"] == "T-score 55 (theta 0.5)"
     assert methods["Content shares"] == "area: A 50%, B 25%, C 25%"
     assert methods["Target SE"] == "0.4 in theta (4 T-score points)"
     assert methods["Reporting scale"].startswith("T-score = 50 + 10 * theta")

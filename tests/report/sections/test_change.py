@@ -13,7 +13,7 @@ def test_change_is_told_with_its_interval(change, told):
     study = sw.compare(sw.Design(BANK, max_items=8), "reliable_change()", change=change, examinees=400, keep_tests=True)
     found = (study.tests["changed"] == -1) if change else (study.tests["changed"] != 0)
     assert told.format(wilson(found.sum(), 400)) in study.finding
-    assert f"true change in theta of {change}" in study.document().methods["Change"]
+    assert f"true change of {change} in theta" in study.document().methods["Change"]
     assert "true theta, first visit" in words(study.figure("change"))
 
 

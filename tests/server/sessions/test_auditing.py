@@ -16,7 +16,7 @@ from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database, read_only
 from stopwise.server.storage.store import Store
-from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.moments import Z_95
 from tests.cli import test_commands
 from tests.cli.commands import run
 from tests.helpers import ROOT

@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+import numpy as np
 import polars as pl
 
 from stopwise.design.design import Design
+from stopwise.engine.plan import Plan
+from stopwise.irt.sum_scores import by_sum_score, points_of_categories
 from stopwise.report.core.display import DisplayTable, of
 from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, looks_of
 from stopwise.report.core.methods import Methods
-from stopwise.report.core.terms import OF_ONE_TRAIT, OF_SEVERAL_TRAITS, Terms, Wording
+from stopwise.report.core.terms import Terms, Wording, wording_for
 from stopwise.rules.several_traits import Separately
-from stopwise.simulation.results import Results
+from stopwise.simulation.results import Results, stacked
 
 _MOST_PANELS = 20
 
@@ -22,13 +25,38 @@ class Comparison(Results):
     design: Design
     methods: Methods
 
-    @property
+    @cached_property
     def short_forms(self) -> pl.DataFrame:
-        raise NotImplementedError
+        """A row for each item of each short form, with the `points` that its options add to the sum."""
+        rows, bank = [], self.design.bank
+        for form, plan in self.forms.items():
+            places = np.array(plan.first_items)
+            for place, points in zip(places, points_of_categories(bank.of_items(places)), strict=True):
+                item = bank.item(bank.ids[place])
+                item = replace(item, reverse=item.reverse or item.id in self.sample.reversed)
+                key = " ".join(str(points[item.category(option)]) for option in range(item.choices))
+                rows.append((form, item.id, key))
+        return pl.DataFrame(rows, dict.fromkeys(("rule", "item", "points"), pl.String), orient="row")
 
-    @property
+    @cached_property
     def sum_scores(self) -> pl.DataFrame:
-        raise NotImplementedError
+        """For each short form, the score that goes with each sum of its points, counted from 0 and from 1.
+
+        A trait of a battery is scored from its own items alone. Items that measure several traits have no such table.
+        """
+        rows = []
+        for form, plan in self.forms.items():
+            items = np.array(plan.first_items)
+            for place, trait in enumerate(plan.traits.traits if plan.bank.is_battery else ()):
+                if (own := items[plan.traits.owner[items] == place]).size:
+                    theta, se, share = by_sum_score(
+                        replace(plan.estimator.for_trait(trait, own, len(own)), method="eap")
+                    )
+                    sums = np.arange(len(theta))
+                    columns = {"sum_score": sums, "sum_score_from_1": sums + len(own), "theta": theta, "se": se}
+                    columns |= self.terms.scale.scores(theta, se) | {"share": share}
+                    rows.append({"rule": form, "trait": self.traits[place]} | columns)
+        return self._as_shown(stacked(rows))
 
     @cached_property
     def terms(self) -> Terms:
@@ -36,7 +64,7 @@ class Comparison(Results):
 
     @property
     def wording(self) -> Wording:
-        return OF_SEVERAL_TRAITS if len(self.traits) > 1 else OF_ONE_TRAIT
+        return wording_for(self.traits)
 
     @property
     def reference(self) -> str:
@@ -44,9 +72,9 @@ class Comparison(Results):
         return f"{'full-bank' if self.recorded else 'true'} {self.terms.score}"
 
     @cached_property
-    def forms(self) -> list[str]:
-        """The rules that are short forms."""
-        return [rule for rule, arm in zip(self.rules, self.arms, strict=True) if arm.plan.fixed_form]
+    def forms(self) -> dict[str, Plan]:
+        """The rules that are short forms, with the plans that hold their items."""
+        return {rule: arm.plan for rule, arm, _ in self._runs if arm.plan.fixed_form}
 
     @cached_property
     def leading_rule(self) -> str:

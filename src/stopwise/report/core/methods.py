@@ -9,7 +9,6 @@ import numpy as np
 
 from stopwise._version import VERSION
 from stopwise.irt.bank import Bank
-from stopwise.irt.traits import Traits
 
 _MOST_PAIRS = 45
 
@@ -27,22 +26,22 @@ def versions() -> str:
     return f"Stopwise {VERSION}, Python {platform.python_version()}, NumPy {version('numpy')}, Numba {version('numba')}"
 
 
-def correlations(traits: Traits) -> str:
+def correlations(bank: Bank) -> str:
     """Each pair's or, where there are too many to read, their range; and the SDs unless all are 1."""
-    sds = np.sqrt(np.diag(traits.covariance))
-    values = (traits.covariance / np.outer(sds, sds))[np.triu_indices(len(sds), 1)]
-    if not values.any():
+    sds = np.sqrt(np.diag(bank.covariance))
+    values = (bank.covariance / np.outer(sds, sds))[np.triu_indices(len(sds), 1)]
+    if set(values) == {0}:
         text = "none: the traits are taken to be uncorrelated"
     elif len(values) > 1 and np.ptp(values) < 1e-9:
         text = f"{values[0]:z.2f} between every two traits"
     elif len(values) > _MOST_PAIRS:
         text = f"from {values.min():z.2f} to {values.max():z.2f}, with median {np.median(values):z.2f}"
     else:
-        pairs = zip(itertools.combinations(traits.names, 2), values, strict=True)
+        pairs = zip(itertools.combinations(bank.traits, 2), values, strict=True)
         text = "; ".join(f"{first} with {second} {value:z.2f}" for (first, second), value in pairs)
     if np.allclose(sds, 1):
         return text
-    return f"{text}. SDs: " + ", ".join(f"{name} {sd:.2f}" for name, sd in zip(traits.names, sds, strict=True))
+    return f"{text}. SDs: " + ", ".join(f"{name} {sd:.2f}" for name, sd in zip(bank.traits, sds, strict=True))
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,14 @@ class Methods:
         return [self.bank.reading, self.design, self.examinees + ("" if self.seed is None else f"; seed {self.seed}")]
 
     def entries(self) -> dict[str, str]:
-        return {
+        entries = {
             "Bank": self.bank.reading,
             "Bank fingerprint": self.bank.fingerprint,
-            **({"Correlations": correlations(self.bank.structure)} if self.bank.structure else {}),
+            "Correlations": correlations(self.bank),
             "Design": self.design,
             **self.details,
             "Examinees": self.examinees,
-            **({} if self.seed is None else {"Seed": str(self.seed)}),
+            "Seed": self.seed,
             "Software": versions(),
         }
+        return {name: str(value) for name, value in entries.items() if value not in ("", None)}

@@ -128,3 +128,7 @@ OF_SEVERAL_TRAITS = Wording(
     "errs more on {}",
     ("Errors are means over the {} traits.",),
 )
+
+
+def wording_for(traits: tuple[str, ...]) -> Wording:
+    return OF_SEVERAL_TRAITS if len(traits) > 1 else OF_ONE_TRAIT

@@ -1,15 +1,13 @@
 """Numbers, intervals and lists in words."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from stopwise._kernels import Floats
 from stopwise.report.core.terms import Terms
-from stopwise.simulation.metrics.agreement import Z_95
-from stopwise.simulation.metrics.screening import rates
+from stopwise.simulation.metrics.moments import Z_95
+from stopwise.simulation.metrics.screening import wilson
 from stopwise.simulation.results import Results
 
 Row = dict[str, Any]
@@ -30,7 +28,7 @@ def some(names: Sequence[str], plural: str) -> str:
     return listed(names) if len(names) <= MOST_TOLD else f"{len(names)} {plural}"
 
 
-def rest(told: Sequence[object], what: str) -> list[str]:
+def rest(told: Sized, what: str) -> list[str]:
     return [f"The table has the other {what}."] if len(told) > MOST_TOLD else []
 
 
@@ -61,17 +59,10 @@ def side_effects(rows: list[Row], named: list[Row]) -> list[str]:
     return sentences
 
 
-def wilson(shares: Floats, people: Floats) -> tuple[Floats, Floats]:
-    """The ends of the interval that a screening's rates have, which is honest about a share of nobody."""
-    counts: Any = np.column_stack([0 * people, 0 * people, (1 - shares) * people, shares * people])
-    found = rates(counts)
-    return found["sensitivity_lower"], found["sensitivity_upper"]
-
-
 def share_and_interval(study: Results, row: Row, name: str) -> str:
     """A person's traits go together, so several scores count for no more than the one person."""
     parts = [part.sums[name] for part in study.parts if part.rule == row["rule"] and name in part.sums]
-    (lower,), (upper,) = wilson(np.array([row[name]]), np.array([max(int(sums[:, 0].sum()) for sums in parts)]))
+    lower, upper = wilson(row[name], max(sums[:, 0].sum() for sums in parts))
     return f"{share(row[name])} ({lower:.1%} to {upper:.1%})"
 
 

@@ -9,7 +9,7 @@ from stopwise.report import Document, Looks, Panels, Section, display
 from stopwise.report.core.figures import dots_by_row, lines, looks_of, of_metric, on_scale, same_scale
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import FEWEST_TO_JUDGE
-from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.moments import Z_95
 
 _ROWS_IN_A_FIGURE, _MOST_FIGURES, _MOST_BANKS, _MOST_ROWS = 4, 6, 12, 200
 _BY_THETA = ("mean_length", "bias", "rmse")

@@ -55,7 +55,7 @@ def _finding(study: Comparison, table: pl.DataFrame, by: str) -> str:
         span = f"runs from {least} to {others[-1]}" if others else f"is {least}"
         on_trait = study.wording.on(own["trait"][0])
         sentences.append(f"Under {study.leading_rule}, the RMSD from the full bank{on_trait} {span}.")
-        for form in study.forms[:MOST_TOLD]:
+        for form in list(study.forms)[:MOST_TOLD]:
             if verdicts := short_forms.verdicts(study, own, "group", form, _ERROR):
                 sentences.append(f"{form} is {short_forms.told(verdicts, set(verdicts.values()), 'for', 'subgroups')}.")
     if sentences:

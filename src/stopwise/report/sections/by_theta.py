@@ -9,10 +9,11 @@ import polars as pl
 from stopwise._kernels import Ints
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
 from stopwise.report.core.figures import GREY, lines, of_metric, on_scale, same_scale
-from stopwise.report.core.words import FEWEST_TO_JUDGE, wilson
-from stopwise.simulation.metrics.columns import INGREDIENTS, METRICS, metrics_of
+from stopwise.report.core.words import FEWEST_TO_JUDGE
+from stopwise.simulation.metrics.columns import metrics_of
+from stopwise.simulation.metrics.screening import wilson
 
-_BY_BAND = {"lengths", "confusion", *METRICS, *(each.name for each in INGREDIENTS)}
+_NOT_BY_BAND = {"reasons", "error_by_gap"}
 _AS_PROMISED = {"bias": 0, "coverage": 0.95}
 
 
@@ -88,8 +89,8 @@ def pooled_by_theta(study: Comparison) -> pl.DataFrame:
     for part in study.parts:
         counts = part.sums["lengths"].sum(axis=1)
         starts = first_bands(counts, fewest_in_band(study))
-        pooled = {name: np.add.reduceat(part.sums[name], starts) for name in _BY_BAND & part.sums.keys()}
-        columns: dict[str, Any] = {name: values[:-1] for name, values in metrics_of(pooled).items()}
+        pooled = {name: np.add.reduceat(part.sums[name], starts) for name in part.sums.keys() - _NOT_BY_BAND}
+        columns: dict[str, Any] = {name: values[:-1] for name, values in metrics_of(pooled, [pooled]).items()}
         columns["theta"] = np.add.reduceat(counts * study.cohort.bands, starts) / columns["examinees"]
         tables.append(pl.DataFrame(part.labels | columns, nan_to_null=True))
     return pl.concat(tables, how="diagonal").unique(["rule", "trait", "theta"], maintain_order=True)

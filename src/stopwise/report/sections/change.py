@@ -68,13 +68,13 @@ def _changes(study: Comparison) -> dict[str, TrueChange]:
 
 
 def _true_change(study: Comparison) -> str:
-    traits: dict[str, list[str]] = {}
+    alike: dict[str, list[str]] = {}
     for name, change in _changes(study).items():
         if isinstance(change, Population):
             written = f"{change} in theta"
         else:
             written = study.terms.setting(change) + ("" if study.terms.scaled else " in theta") if change else "0"
-        traits.setdefault(written, []).append(name)
-    if len(traits) == 1:
+        alike.setdefault(written, []).append(name)
+    if len(alike) == 1:
         return written + study.wording.for_each
-    return ", and ".join(f"{change} for {words.listed(names)}" for change, names in traits.items())
+    return ", and ".join(f"{change} for {words.listed(names)}" for change, names in alike.items())

@@ -7,9 +7,9 @@ import polars as pl
 from stopwise.report import Comparison, Section, register
 from stopwise.report.core import words
 from stopwise.report.sections import by_theta
-from stopwise.simulation.metrics.agreement import Z_95
-from stopwise.simulation.metrics.columns import AT_EACH_CUT, NEAR_A_CUT, about
-from stopwise.simulation.metrics.moments import mean_and_error, with_total
+from stopwise.simulation.metrics.columns import about
+from stopwise.simulation.metrics.moments import Z_95, mean_and_error, with_total
+from stopwise.simulation.metrics.outcomes import NEAR_A_CUT
 
 _TERMS = {
     "accuracy": "The share of decisions that put the examinee at their true level.",
@@ -30,8 +30,7 @@ def decisions(study: Comparison) -> Iterator[Section]:
     terms, cuts = study.terms, at_cuts(study)
     meanings = {terms.title(name): meaning for name, meaning in _TERMS.items() if name in study.summary.columns}
     meanings["SE at the cut"] = (
-        f"The mean SE of the examinees whose {study.reference} is within {terms.setting(NEAR_A_CUT)} of the cut. It is "
-        f"given for up to {len(AT_EACH_CUT)} cuts."
+        f"The mean SE of the examinees whose {study.reference} is within {terms.setting(NEAR_A_CUT)} of the cut."
     )
     if not study.recorded:
         meanings["Examinees"] = "Simulated, as Methods says. A population nearer the cut gets more wrong decisions."
@@ -53,8 +52,8 @@ def at_cuts(study: Comparison) -> pl.DataFrame:
     """For each rule, trait and cut: the examinees near it, and their mean SE."""
     rows = []
     for part in study.parts:
-        for cut, name in zip(part.stopping.cuts, AT_EACH_CUT, strict=False):
-            near = with_total(part.sums[name])[-1]
+        for place, cut in enumerate(part.stopping.cuts):
+            near = with_total(part.sums["se_at_cuts"])[-1, place]
             rows.append((part.rule, part.trait, float(cut), int(near[0]), *map(float, mean_and_error(near))))
     names = ["rule", "trait", "cut", "examinees", "se_at_cut", "se_at_cut_error"]
     return study.without_twins(pl.DataFrame(rows, names, orient="row").fill_nan(None))

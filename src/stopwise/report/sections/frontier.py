@@ -8,8 +8,8 @@ import polars as pl
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
 from stopwise.report.core.figures import GREY, MOST_DRAWN, MOST_IN_PANEL, of_metric
 from stopwise.report.core.terms import PLAIN, Terms
-from stopwise.simulation.metrics.agreement import Z_95
 from stopwise.simulation.metrics.columns import about
+from stopwise.simulation.metrics.moments import Z_95
 
 
 @register("frontier", tables=frames("summary"))

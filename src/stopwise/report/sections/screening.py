@@ -94,7 +94,7 @@ def _finding(study: Comparison) -> str:
         )
     sentences += words.rest(rows, "cuts")
     if len(rows) == 1:
-        forms = table.filter(pl.col("rule").is_in(study.forms[: words.MOST_TOLD]))
+        forms = table.filter(pl.col("rule").is_in(study.forms)).head(words.MOST_TOLD)
         sentences += [f"{row['rule']} has {_told(row, 'sensitivity', 'specificity')}." for row in forms.to_dicts()]
     if isinstance(study.cohort, FollowUp):
         sentences.append("These are the second visit's decisions, and the cases are those after the change.")

@@ -9,7 +9,7 @@ import polars as pl
 from stopwise.report import Comparison, Section, display, frames, register
 from stopwise.report.core import words
 from stopwise.report.core.words import Row
-from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.moments import Z_95
 from stopwise.simulation.visits import FollowUp
 from stopwise.spelling import spelled
 
@@ -49,7 +49,7 @@ def short_forms(study: Comparison) -> Iterator[Section]:
 
 def _items(study: Comparison, form: str, trait: str | None) -> list[str]:
     """The form's items, or those of them that count toward a trait."""
-    plan = study.arms[study.rules.index(form)].plan
+    plan = study.forms[form]
     owners = plan.traits.owner
     return [plan.bank.ids[item] for item in plan.first_items if not trait or owners[item] == study.traits.index(trait)]
 
@@ -97,7 +97,7 @@ def _finding(study: Comparison) -> str:
         return f"{words.error_and_interval(row, name, terms)}, in {words.length(row)}"
 
     sentences = [f"The adaptive test {test['rule']} has {error} of {figures(test)}."]
-    for form in study.forms[: words.MOST_TOLD]:
+    for form in list(study.forms)[: words.MOST_TOLD]:
         if rows[form][name] is None:
             sentences.append(f"{form} leaves some trait without scores.")
             continue

@@ -1,7 +1,7 @@
 """Fitting exposure parameters by simulation, before any test is given."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,28 +11,20 @@ from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
 from stopwise.rules.monitor import Stopping
-from stopwise.simulation.exposure import supply
+from stopwise.simulation.exposure.supply import Supply
 from stopwise.simulation.exposure.trials import Simulees, Trial, run_trial, stratum_size
 from stopwise.simulation.population import Population
 from stopwise.simulation.workers import Workers
 
 Admission = tuple[tuple[int, float], ...]
 
-
-@dataclass(frozen=True)
-class _Effort:
-    """Examinees in each band: in a round while the chances are settling, and in all once they have."""
-
-    settling: int
-    measured: int
-
-
-# By whether there is a blueprint, which makes a test hundreds of times as costly, and whether there are bands.
+# Examinees in each band: in a round while the chances are settling, and in all once they have. They go by whether there
+# is a blueprint, which makes a test hundreds of times as costly, and whether there are bands.
 _EFFORTS = {
-    (False, False): _Effort(500, 12_000),
-    (False, True): _Effort(200, 4_000),
-    (True, False): _Effort(128, 1_500),
-    (True, True): _Effort(64, 1_000),
+    (False, False): (500, 12_000),
+    (False, True): (200, 4_000),
+    (True, False): (128, 1_500),
+    (True, True): (64, 1_000),
 }
 _MOST_ROUNDS, _MOST_FAILURES = 60, 4
 _OVERRULED_SHARE_OF_CAP = 0.02
@@ -69,29 +61,27 @@ def fit_admission(
     if plan.exposure.cap == 1:
         return ()
     forced = forced_items(plan)
-    supply.check_by_counting(plan, stopping, forced)
+    supply = Supply(plan, stopping, forced)
+    supply.check_by_counting()
     simulees, has_bands = Simulees(plan, population, plan.exposure.bands), bool(plan.exposure.bands)
-    effort, chances = _EFFORTS[plan.blueprint is not None, has_bands], _chances(plan, start)
+    settling, measured = _EFFORTS[plan.blueprint is not None, has_bands]
+    chances = np.ones(len(plan.bank))
+    for item, chance in start:
+        chances[item] = chance
     # A bank that has only just enough items has none to spare for a margin.
     for with_margin in (True, False):
-        fit = _Fit(plan, simulees, effort.measured, with_margin, chances, forced)
+        fit = _Fit(plan, simulees, measured, with_margin, chances, forced)
         if plan.blueprint and not start:
             # The same items are wanted most without the blueprint, where the rounds cost next to nothing.
-            rough = _Fit(replace(plan, blueprint=None), simulees, effort.measured, with_margin, chances, forced)
-            rough.run(stopping, _EFFORTS[False, has_bands].settling, workers)
+            rough = _Fit(replace(plan, blueprint=None), simulees, measured, with_margin, chances, forced)
+            rough.run(stopping, _EFFORTS[False, has_bands][0], workers)
             fit.chances = rough.chances
-        holds_cap, last = fit.run(stopping, effort.settling, workers)
+        holds_cap, last = fit.run(stopping, settling, workers)
         if holds_cap:
             return _listed(fit.chances)
-        if supply.is_hopeless(plan, stopping, forced, last):
+        if supply.is_hopeless(last):
             break
-    raise supply.explained(plan, stopping, forced, last)
-
-
-def _chances(plan: Plan, admission: Admission) -> Floats:
-    chances = np.ones(len(plan.bank))
-    chances[[item for item, _ in admission]] = [chance for _, chance in admission]
-    return chances
+    raise supply.explained(last)
 
 
 def _check_bands(plan: Plan, cuts: tuple[float, ...]) -> None:

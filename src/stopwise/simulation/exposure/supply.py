@@ -44,11 +44,6 @@ class _Group:
         return np.asarray(np.append(self.items, False)[trial.tests].sum(axis=2))
 
 
-def _cap(plan: Plan) -> ExposureCap:
-    assert isinstance(plan.exposure, ExposureCap)
-    return plan.exposure
-
-
 def _groups(plan: Plan, stopping: Stopping, forced: Mask) -> Iterator[_Group]:
     size = len(plan.bank)
     usable = ~itemsets.unpacked(plan.withheld, size)[0]
@@ -89,60 +84,75 @@ def _which_value(plan: Plan, items: Mask) -> str:
     return f" (the part with item {plan.bank.ids[first]})"
 
 
-def check_by_counting(plan: Plan, stopping: Stopping, forced: Mask) -> None:
-    """Refuse a cap that no method could meet: n items, each in a share `cap` of the tests, fill n * cap places."""
-    control, groups = _cap(plan), list(_groups(plan, stopping, forced))
-    thin = []
-    for group in groups:
-        needed = math.ceil(group.least / control.cap - _ROUNDING)
-        if needed > group.size:
-            thin.append(
-                f"{group.name} is at least {_items(needed - group.size)} short: every test takes {group.least} of its "
-                f"{group.size:,}, which needs {needed:,}, and about {_ample(np.array([group.least]), control):,} to "
-                "leave room for chance"
+class Supply:
+    """The items that are open to the tests of one rule, of which the `forced` ones are exempt from the cap."""
+
+    def __init__(self, plan: Plan, stopping: Stopping, forced: Mask) -> None:
+        assert isinstance(plan.exposure, ExposureCap)
+        self.control, self.ids, self.rule, self.forced = plan.exposure, plan.bank.ids, stopping.rule, forced
+        self.groups = list(_groups(plan, stopping, forced))
+
+    def check_by_counting(self) -> None:
+        """Refuse a cap that no method could meet: n items, each in a share `cap` of the tests, fill n * cap places."""
+        control, thin = self.control, []
+        for group in self.groups:
+            needed = math.ceil(group.least / control.cap - _ROUNDING)
+            if needed > group.size:
+                thin.append(
+                    f"{group.name} is at least {_items(needed - group.size)} short: every test takes "
+                    f"{group.least} of its {group.size:,}, which needs {needed:,}, and about "
+                    f"{_ample(np.array([group.least]), control):,} to leave room for chance"
+                )
+        if thin:
+            lowest = math.ceil(100 * max(group.least / group.size for group in self.groups if group.size)) / 100
+            raise self._refusal(thin, f"Raise the cap above {lowest:g}" if lowest < 1 else "Drop the cap")
+
+    def is_hopeless(self, trial: Trial) -> bool:
+        """Whether counting the items of simulated tests, whose lengths may vary, shows that the cap cannot be met."""
+        return any(
+            group.taken(trial).mean(axis=1).max() > _ROOM_FOR_CHANCE * self.control.cap * group.size
+            for group in self.groups
+        )
+
+    def explained(self, trial: Trial) -> DesignError:
+        """The error for a fit that failed in that round."""
+        control, exposure = self.control, trial.exposure * ~self.forced
+        ends = (None, *control.bands, None)
+
+        def where(band: int) -> str:
+            return f" in the band of theta {band_name(ends[band], ends[band + 1])}" if control.bands else ""
+
+        thin = []
+        for group in self.groups:
+            taken = group.taken(trial)
+            needed = [_ample(own, control) for own in taken]
+            worst = int(np.argmax(needed))
+            if needed[worst] > group.size:
+                varies = min(needed) < needed[worst]
+                thin.append(
+                    f"{group.name} is about {_items(needed[worst] - group.size)} short"
+                    f"{where(worst) if varies else ''}: a test takes {taken[worst].mean():.3g} of its {group.size:,}, "
+                    "and too often fewer are open"
+                )
+        band, item = divmod(int(exposure.argmax()), exposure.shape[1])
+        over = f"item {self.ids[item]} is still given to {min(exposure.max(), 1):.0%} of examinees{where(band)}"
+        if not thin:
+            like = max(math.ceil(min(exposure.max(), 1) / control.cap) - 1, 1)
+            over += (
+                f", since tests cannot be completed without it. The bank is at least {_items(like)} of its kind short"
             )
-    if thin:
-        lowest = math.ceil(100 * max(group.least / group.size for group in groups if group.size)) / 100
-        raise _refusal(plan, stopping, thin, f"Raise the cap above {lowest:g}" if lowest < 1 else "Drop the cap")
+            served = [group for group in self.groups if not group.elastic and group.items[item]]
+            if narrowest := sorted(served, key=lambda group: group.size)[:_MOST_NAMED]:
+                rows = ", ".join(group.name.removeprefix(f"{_ROW} ") for group in narrowest)
+                over += f". In the blueprint it serves {rows}; an Include row would exempt it from the cap"
+        return self._refusal([*thin[:_MOST_NAMED], over], "Raise the cap")
 
-
-def is_hopeless(plan: Plan, stopping: Stopping, forced: Mask, trial: Trial) -> bool:
-    """Whether counting the items of simulated tests, whose lengths may vary, shows that the cap cannot be met."""
-    return any(
-        group.taken(trial).mean(axis=1).max() > _ROOM_FOR_CHANCE * _cap(plan).cap * group.size
-        for group in _groups(plan, stopping, forced)
-    )
-
-
-def explained(plan: Plan, stopping: Stopping, forced: Mask, trial: Trial) -> DesignError:
-    """The error for a fit that failed in that round."""
-    control, exposure = _cap(plan), trial.exposure * ~forced
-    ends = (None, *control.bands, None)
-
-    def where(band: int) -> str:
-        return f" in the band of theta {band_name(ends[band], ends[band + 1])}" if control.bands else ""
-
-    thin = []
-    for group in _groups(plan, stopping, forced):
-        taken = group.taken(trial)
-        needed = [_ample(own, control) for own in taken]
-        worst = int(np.argmax(needed))
-        if needed[worst] > group.size:
-            varies = min(needed) < needed[worst]
-            thin.append(
-                f"{group.name} is about {_items(needed[worst] - group.size)} short{where(worst) if varies else ''}: "
-                f"a test takes {taken[worst].mean():.3g} of its {group.size:,}, and too often fewer are open"
-            )
-    band, item = divmod(int(exposure.argmax()), exposure.shape[1])
-    over = f"item {plan.bank.ids[item]} is still given to {min(exposure.max(), 1):.0%} of examinees{where(band)}"
-    if not thin:
-        like = max(math.ceil(min(exposure.max(), 1) / control.cap) - 1, 1)
-        over += f", since tests cannot be completed without it. The bank is at least {_items(like)} of its kind short"
-        served = [group for group in _groups(plan, stopping, forced) if not group.elastic and group.items[item]]
-        if narrowest := sorted(served, key=lambda group: group.size)[:_MOST_NAMED]:
-            rows = ", ".join(group.name.removeprefix(f"{_ROW} ") for group in narrowest)
-            over += f". In the blueprint it serves {rows}; an Include row would exempt it from the cap"
-    return _refusal(plan, stopping, [*thin[:_MOST_NAMED], over], "Raise the cap")
+    def _refusal(self, reasons: list[str], advice: str) -> DesignError:
+        lines = [f"{reason[0].upper()}{reason[1:]}." for reason in reasons[: _MOST_NAMED + 1]]
+        if len(reasons) > len(lines):
+            lines.append(f"So are {len(reasons) - len(lines)} more parts of the bank.")
+        heading = f"This bank cannot meet {self.control} under {self.rule}."
+        return DesignError("\n".join([heading, *lines, f"{advice}, shorten the test or add items."]))
 
 
 def _ample(taken: Ints, control: ExposureCap) -> int:
@@ -164,11 +174,3 @@ def _ample(taken: Ints, control: ExposureCap) -> int:
 
 def _items(count: int) -> str:
     return "1 item" if count == 1 else f"{count:,} items"
-
-
-def _refusal(plan: Plan, stopping: Stopping, reasons: list[str], advice: str) -> DesignError:
-    lines = [f"{reason[0].upper()}{reason[1:]}." for reason in reasons[: _MOST_NAMED + 1]]
-    if len(reasons) > len(lines):
-        lines.append(f"So are {len(reasons) - len(lines)} more parts of the bank.")
-    heading = f"This bank cannot meet {plan.exposure} under {stopping.rule}."
-    return DesignError("\n".join([heading, *lines, f"{advice}, shorten the test or add items."]))

@@ -14,7 +14,7 @@ from stopwise.rules.monitor import Stopping
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.exposure.counts import band_between
 from stopwise.simulation.population import Population
-from stopwise.simulation.run import Pass, administer
+from stopwise.simulation.run import administer
 from stopwise.simulation.workers import Sums, Workers
 
 _FIRST_SEED = 2**62  # Far from the seeds that people type, so that a study never reuses these examinees.
@@ -32,7 +32,7 @@ class Simulees:
         keys = examinee_keys(seed, np.arange(size))
         # Random numbers in place of 0, 1, 2 and so on, because given values may be sorted.
         thetas = self.people.thetas(keys, (keys >> np.uint64(1)).astype(np.int64))
-        leading = thetas if thetas.ndim == 1 else thetas[:, plan.leading_trait]
+        leading = thetas.reshape(size, -1)[:, plan.leading_trait]
         order = np.argsort(leading)
         band = band_between(cuts, leading[order])
         self.pools = [thetas[order[band == each]] for each in range(len(cuts) + 1)]
@@ -66,10 +66,12 @@ class Trial:
     overruled: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Sitting(Pass):
+@dataclass(frozen=True)
+class _Sitting:
     """A job that returns each examinee's items."""
 
+    plan: Plan
+    stopping: Stopping
     cohort: Simulated
     keys: Bits
     thetas: Floats
@@ -81,7 +83,7 @@ class _Sitting(Pass):
     def run(self, first: int, count: int) -> Sums:
         rows = np.arange(first, first + count)
         (monitor,) = administer(
-            self.plan, self.stoppings, self.cohort.sitting(rows, self.keys[rows], self.thetas[rows])
+            self.plan, [self.stopping], self.cohort.sitting(rows, self.keys[rows], self.thetas[rows])
         )
         codes, tests = monitor.answer_codes().T, np.full((count, self.plan.max_items), -1)
         tests[:, : codes.shape[1]] = np.where(codes >= 0, self.plan.bank.items.item_of_code[codes], -1)
@@ -100,7 +102,7 @@ def run_trial(
     """Test `size` fresh people in each band, under a plan that admits items by those `chances`."""
     bands = len(simulees.pools)
     keys = examinee_keys(_FIRST_SEED + 1 + number, np.arange(bands * size))
-    job = _Sitting(plan, (stopping,), target=None, cohort=simulees.people, keys=keys, thetas=simulees.thetas(keys))
+    job = _Sitting(plan, stopping, simulees.people, keys, simulees.thetas(keys))
     tests = np.concatenate(workers.run(job, "Fitting the exposure cap")["tests"])
     strata = max(size // stratum_size(chances.min()), 1)
     uses, scratch = np.zeros((bands, len(chances))), np.zeros(len(chances))

@@ -3,18 +3,15 @@
 import numpy as np
 
 from stopwise._kernels import Floats
-from stopwise.simulation.metrics.moments import mean_and_variance, with_total
+from stopwise.simulation.metrics.moments import Z_95, Estimate, mean_and_error, with_total
 from stopwise.simulation.workers import Sums
-
-Z_95 = 1.959963984540054
-Estimate = tuple[Floats, Floats]
-"""A value and its Monte Carlo error, for every band of theta and, last, overall."""
 
 
 def _spread(sums: Sums, name: str) -> tuple[Floats, Floats, Floats]:
-    """The number of people, and their mean and variance."""
+    """The number of people, and their mean and variance, which is NaN for fewer than two."""
     moments = with_total(sums[name])
-    return moments[:, 0], *mean_and_variance(moments)
+    size, (mean, error) = moments[:, 0], mean_and_error(moments)
+    return size, mean, np.where(size > 1, error**2 * size, np.nan)
 
 
 def correlation(sums: Sums, name: str) -> Estimate | None:

@@ -27,7 +27,7 @@ List `metrics`: These need a cut.
     se_at_cut: The mean SE of the examinees whose true theta, or full-bank score, is within 0.25 of a cut.
 
 List `metrics`: These need one cut, with `responses`, `sides` or `screens_for`. Each has Wilson's 95% interval in
-        columns that end in `_lower` and `_upper`. For several cuts or traits, see the table `screening`.
+        columns that end in `_lower` and `_upper`. For several, see the table `screening`.
     sensitivity, specificity: The share of cases, and of the others, who are placed correctly.
     ppv, npv: The share of positive decisions, and of negative ones, that are right.
 
@@ -48,6 +48,7 @@ List `metrics`: These need `change`, and describe the second visit.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -57,13 +58,14 @@ from stopwise._kernels import Floats, Mask
 from stopwise.rules.monitor import NO_DECISION
 from stopwise.scale import Unit
 from stopwise.simulation.metrics import agreement, kappa, over_traits, screening
-from stopwise.simulation.metrics.agreement import Estimate
-from stopwise.simulation.metrics.moments import mean_and_error, with_total
+from stopwise.simulation.metrics.moments import Estimate, mean_and_error, with_total
 from stopwise.simulation.metrics.outcomes import Outcomes
 from stopwise.simulation.workers import Sums
 
-NEAR_A_CUT = 0.25
-AT_EACH_CUT = [f"se_at_cut_{place}" for place in range(kappa.MOST_LEVELS - 1)]
+_simulated = attrgetter("simulated")
+_scored = attrgetter("scored")
+_followed_up = attrgetter("followed_up")
+_complete = attrgetter("complete")
 
 
 def _mean(sums: Sums, name: str) -> Estimate | None:
@@ -133,20 +135,8 @@ def _reliability(sums: Sums, name: str) -> Estimate | None:
     return 1 - rmse**2 / variance, rmse**2 / variance * relative_error
 
 
-def _screening(sums: Sums, name: str) -> Estimate | None:
-    rates = _screening_rates(sums)
-    return (rates[name], rates[f"{name}_error"]) if rates else None
-
-
-def _screening_rates(sums: Sums) -> dict[str, Floats]:
-    """With several cuts no one figure stands for all, and only the table `screening` has them."""
-    if "confusion" not in sums or sums["confusion"].shape[1] > 1:
-        return {}
-    return screening.rates(with_total(sums["confusion"][:, 0]).astype(np.int64))
-
-
-def _simulated(tests: Outcomes) -> bool:
-    return tests.simulated
+def _kappa(sums: Sums, name: str) -> Estimate | None:
+    return kappa.of_tables(with_total(sums["sittings"])) if "sittings" in sums else None
 
 
 def _recorded(tests: Outcomes) -> bool:
@@ -155,43 +145,6 @@ def _recorded(tests: Outcomes) -> bool:
 
 def _adaptive(tests: Outcomes) -> bool:
     return not tests.monitor.block.plan.fixed_form
-
-
-def _scored(tests: Outcomes) -> Mask:
-    return tests.scored
-
-
-def _followed_up(tests: Outcomes) -> Mask:
-    return tests.followed_up
-
-
-def _complete(tests: Outcomes) -> Mask:
-    return tests.complete
-
-
-def _at_cut(name: str, place: int) -> Metric:
-    return Metric(
-        name,
-        "",
-        "decisions",
-        lambda tests: tests.se,
-        lambda tests: tests.distance_to_cuts[place] <= NEAR_A_CUT,
-        lambda tests: place < len(tests.stopping.cuts),
-    )
-
-
-def _of_two_sittings(name: str, first: int, second: int) -> Metric:
-    """Its sums count those who got these two decisions."""
-    return Metric(
-        name,
-        "",
-        "decisions",
-        _complete,
-        lambda tests: (tests.level == first) & (tests.second_level == second),
-        lambda tests: (
-            tests.second_level is not None and max(first, second) <= len(tests.stopping.cuts) < kappa.MOST_LEVELS
-        ),
-    )
 
 
 # fmt: off
@@ -204,12 +157,12 @@ _METRICS = (
     Metric("coverage", "coverage", "overall", lambda t: t.covered, needs=_simulated, share=True),
     Metric("reached_target", "reached target", "target", lambda t: np.less_equal(t.se, t.target or 0), share=True),
     Metric("wrongly_stopped", "wrongly stopped", "target",
-           lambda t: t.too_soon, lambda t: t.reachable, _adaptive, share=True),
+           lambda t: t.on_target.too_soon, lambda t: t.on_target.reachable, _adaptive, share=True),
     Metric("false_alarms", "false alarms", "target",
-           lambda t: t.too_soon, lambda t: t.stopped_short, _adaptive, share=True),
+           lambda t: t.on_target.too_soon, lambda t: t.on_target.stopped_short, _adaptive, share=True),
     Metric("saved_on_unreachable", "saved on unreachable", "target",
-           lambda t: t.saved, lambda t: ~t.reachable, _adaptive, share=True),
-    Metric("unreachable", "unreachable", "target", lambda t: ~t.reachable, needs=_adaptive, share=True),
+           lambda t: t.on_target.saved, lambda t: ~t.on_target.reachable, _adaptive, share=True),
+    Metric("unreachable", "unreachable", "target", lambda t: ~t.on_target.reachable, needs=_adaptive, share=True),
     Metric("rmsd_full_bank", "RMSD full bank", "overall",
            lambda t: t.error * t.error, _scored, _recorded, _root_mean, unit="distance"),
     Metric("mean_se", "mean SE", "overall", lambda t: t.se, lambda t: np.isfinite(t.se), unit="distance"),
@@ -219,7 +172,7 @@ _METRICS = (
     Metric("accuracy", "accuracy", "decisions", lambda t: t.level == t.deserved, _complete, _simulated, share=True),
     Metric("consistency", "consistency", "decisions", lambda t: t.level == t.second_level,
            lambda t: t.complete & (t.second_level != NO_DECISION), lambda t: t.second_level is not None, share=True),
-    Metric("kappa", "kappa", "decisions", finish=kappa.of_sums),
+    Metric("kappa", "kappa", "decisions", finish=_kappa),
     Metric("false_pass", "false pass", "decisions", lambda t: t.level > t.deserved, needs=_simulated, share=True),
     Metric("false_fail", "false fail", "decisions",
            lambda t: t.complete & (t.level < t.deserved), needs=_simulated, share=True),
@@ -228,11 +181,11 @@ _METRICS = (
     Metric("score_disagrees", "score disagrees", "decisions",
            lambda t: t.stopping.disagrees(t.theta, t.level), share=True),
     Metric("se_at_cut", "SE at the cut", "decisions",
-           lambda t: t.se, lambda t: t.distance_to_cuts.min(axis=0) <= NEAR_A_CUT, unit="distance"),
-    Metric("sensitivity", "sensitivity", "screening", finish=_screening, share=True),
-    Metric("specificity", "specificity", "screening", finish=_screening, share=True),
-    Metric("ppv", "PPV", "screening", finish=_screening, share=True),
-    Metric("npv", "NPV", "screening", finish=_screening, share=True),
+           lambda t: t.se, lambda t: np.logical_or.reduce(t.near_cuts), unit="distance"),
+    Metric("sensitivity", "sensitivity", "screening", share=True),
+    Metric("specificity", "specificity", "screening", share=True),
+    Metric("ppv", "PPV", "screening", share=True),
+    Metric("npv", "NPV", "screening", share=True),
     Metric("mean_theta", "mean score", "agreement", lambda t: t.theta, _scored, unit="place"),
     Metric("mean_full_bank_theta", "mean full bank", "agreement", lambda t: t.reference, _scored, unit="place"),
     Metric("difference_full_bank", "mean difference", "agreement", lambda t: t.error, _scored, unit="distance"),
@@ -257,8 +210,6 @@ INGREDIENTS = (
     Metric("squared_se", "", "agreement", lambda t: t.se**2, lambda t: t.scored & np.isfinite(t.se)),
     Metric("lost_to_shrinkage", "", "agreement",
            lambda t: np.where(t.monitor.block.plan.shrinkage(t.trait)[1] > 0, t.se**2, 0), _scored),
-    *(_at_cut(name, place) for place, name in enumerate(AT_EACH_CUT)),
-    *(_of_two_sittings(name, *levels) for name, levels in kappa.CELLS.items()),
 )
 """Summed like metrics, but only for others to be finished from."""
 # fmt: on
@@ -271,29 +222,25 @@ def about(topic: str) -> list[str]:
 
 
 def of_each_trait(sums: Sums) -> list[Sums]:
-    """A rule's sums for each measured trait. With one trait in the bank, they are its own."""
-    traits: dict[int, Sums] = {}
-    for key, value in sums.items():
-        if isinstance(key, tuple):
-            traits.setdefault(key[0], {})[key[1]] = value
-    return list(traits.values()) or [sums]
+    """A rule's sums for each measured trait."""
+    return list(sums["traits"].values())
 
 
-def metrics_of(sums: Sums) -> dict[str, Floats]:
-    """Each metric by band of theta and, last, overall. One that does not apply is NaN, or else absent."""
-    examinees, traits = with_total(sums["lengths"]).sum(axis=1), of_each_trait(sums)
+def metrics_of(sums: Sums, traits: list[Sums]) -> dict[str, Floats]:
+    """Each metric by band of theta and, last, overall. One that does not apply is NaN, or else absent.
+
+    The length is read from `sums`, and the others are taken over the `traits`.
+    """
+    examinees = with_total(sums["lengths"]).sum(axis=1)
     columns, blank = {"examinees": examinees}, np.full(len(examinees), np.nan)
-    only = traits[0] if len(traits) == 1 else {}
-    for metric in _METRICS:
-        if metric.finish is _length:
-            found: Estimate | None = _length(sums, metric.name)
-        elif only or metric.topic == "screening":  # Each trait has cases of its own, so screenings are not averaged.
-            found = metric.finish(only, metric.name)
-        else:
-            found = _over_traits(metric, traits, sums.get(f"{metric.name}_per_person"))
+    for name, metric in METRICS.items():
+        people = sums.get(f"{name}_per_person")
+        found = _length(sums, name) if metric.finish is _length else _over_traits(metric, traits, people)
         if found or metric.topic in _OF_ANY_STUDY:
-            columns[metric.name], columns[f"{metric.name}_error"] = found or (blank, blank)
-    return columns | _screening_rates(only)
+            columns[name], columns[f"{name}_error"] = found or (blank, blank)
+    # Each cut has cases of its own, so with several no one figure stands for all.
+    cuts = [counts for each in traits if "confusion" in each for counts in each["confusion"].swapaxes(0, 1)]
+    return columns | screening.rates(with_total(cuts[0])) if len(cuts) == 1 else columns
 
 
 def per_person(traits: list[Outcomes]) -> Sums:
@@ -301,7 +248,7 @@ def per_person(traits: list[Outcomes]) -> Sums:
     sums = {}
     for metric in _METRICS:
         having = [tests for tests in traits if metric.applies(tests)]
-        if metric.value and metric.finish in (_mean, _root_mean) and len(having) > 1:
+        if metric.value and metric.finish in (_mean, _root_mean) and having:
             values = [metric.value(tests) for tests in having]
             included = [metric.included(tests) for tests in having]
             sums[f"{metric.name}_per_person"] = over_traits.per_person(values, included)
@@ -315,20 +262,14 @@ def _over_traits(metric: Metric, traits: list[Sums], people: NDArray[Any] | None
     """
     counted = [each[metric.name] for each in traits if metric.name in each]
     if counted and metric.among and metric.share:
-        return _pooled(counted, people)
-    found = [estimate for each in traits if (estimate := metric.finish(each, metric.name))]
-    if not found:
+        value, error = mean_and_error(with_total(np.sum(counted, axis=0)))
+        error *= len(counted) ** 0.5
+    elif found := [estimate for each in traits if (estimate := metric.finish(each, metric.name))]:
+        value, error = np.mean(found, axis=0)
+    else:
         return None
-    values, errors = np.array(found).transpose(1, 0, 2)
-    correlations = np.ones(values.shape[1])
     if people is not None:
-        correlations[-1] = over_traits.correlation(people, counted)
-    return values.mean(axis=0), over_traits.error_of_mean(errors, correlations)
-
-
-def _pooled(counted: list[NDArray[Any]], people: NDArray[Any] | None) -> Estimate:
-    share, error = mean_and_error(with_total(np.sum(counted, axis=0)))
-    error *= len(counted) ** 0.5  # As if each person counted once for every trait, and alike each time.
-    if people is not None:
-        error[-1] = over_traits.error_of_pooled(people)
-    return share, error
+        error[-1] = over_traits.error_of_pooled(people) / (
+            max(2 * value[-1], 1e-12) if metric.finish is _root_mean else 1
+        )
+    return value, error

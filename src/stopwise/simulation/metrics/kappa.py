@@ -1,25 +1,9 @@
 """Cohen's (1960) kappa between the decisions of two sittings."""
 
-from itertools import product
-
 import numpy as np
 
 from stopwise._kernels import Floats
-from stopwise.simulation.metrics.agreement import Estimate
-from stopwise.simulation.metrics.moments import with_total
-from stopwise.simulation.workers import Sums
-
-MOST_LEVELS = 7
-CELLS = {f"sittings_{first}_{second}": (first, second) for first, second in product(range(MOST_LEVELS), repeat=2)}
-"""The names of the sums that count the examinees with each pair of decisions."""
-
-
-def of_sums(sums: Sums, name: str) -> Estimate | None:
-    counts = [with_total(sums[cell])[:, 0] for cell in CELLS if cell in sums]
-    if not counts:
-        return None
-    levels = round(len(counts) ** 0.5)
-    return of_tables(np.column_stack(counts).reshape(-1, levels, levels))
+from stopwise.simulation.metrics.moments import Estimate
 
 
 def of_tables(counts: Floats) -> Estimate:

@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask, kernel
 
+Z_95 = 1.959963984540054
+Estimate = tuple[Floats, Floats]
+"""A value and its Monte Carlo error, for every band of theta and, last, overall."""
+
 _UNITS = np.array([1, 2.0**32, 2.0**20])
 _LARGEST = 1e4
 
@@ -19,6 +23,11 @@ def moments(values: NDArray[Any], included: Mask, groups: Ints, count: int) -> N
     else:
         _add(values, included, groups, out)
     return out.astype(object)  # Python's integers cannot overflow, however many blocks are added.
+
+
+def cross_counts(shape: tuple[int, ...], *indexes: NDArray[Any]) -> Ints:
+    """A table of that shape, with how often each combination of the indexes occurs."""
+    return np.bincount(np.ravel_multi_index(indexes, shape).ravel(), minlength=np.prod(shape)).reshape(shape)
 
 
 @kernel
@@ -43,7 +52,7 @@ def _count(values: Mask, included: Mask, groups: Ints, out: Ints) -> None:
 
 def with_total(sums: NDArray[Any]) -> Floats:
     """The groups' rows and then their total, as ordinary numbers."""
-    return np.vstack([sums, sums.sum(axis=0)]).astype(float)
+    return np.vstack([sums, [sums.sum(axis=0)]]).astype(float)
 
 
 def mean_and_error(sums: Floats) -> tuple[Floats, Floats]:
@@ -52,9 +61,3 @@ def mean_and_error(sums: Floats) -> tuple[Floats, Floats]:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = total / count
         return mean, np.sqrt(np.maximum(squares / count - mean**2, 0) / np.maximum(count - 1, 1))
-
-
-def mean_and_variance(sums: Floats) -> tuple[Floats, Floats]:
-    """The variance is NaN where fewer than two were included."""
-    (mean, error), count = mean_and_error(sums), sums[..., 0]
-    return mean, np.where(count > 1, error**2 * count, np.nan)

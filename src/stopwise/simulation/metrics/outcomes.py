@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,23 @@ from stopwise._kernels import Floats, Ints, Mask
 from stopwise.rules.follow_up import Change
 from stopwise.rules.monitor import Monitor, Outcome
 from stopwise.rules.several_traits import Ellipse
-from stopwise.simulation.metrics.agreement import Z_95
+from stopwise.simulation.metrics.moments import Z_95
+
+NEAR_A_CUT = 0.25
+
+
+class AgainstTarget(NamedTuple):
+    """
+    Attributes:
+        too_soon: Who was stopped before reaching a target that they would have reached.
+        stopped_short: Who was stopped by the rule without having reached the target.
+        saved: The share of the longest test that each was spared.
+    """
+
+    reachable: Mask
+    too_soon: Mask
+    stopped_short: Mask
+    saved: Floats
 
 
 @dataclass(frozen=True)
@@ -101,50 +118,28 @@ class Outcomes(Outcome):
         return self.since_first_visit.theta - self.true_change
 
     @cached_property
-    def _against_target(self) -> tuple[Mask, Mask, Mask, Floats]:
+    def on_target(self) -> AgainstTarget:
         assert self.baseline is not None and self.target is not None
         (baseline, same_trait), monitor = self.baseline, self.monitor
         if monitor.stopping.traits and not isinstance(baseline.stopping.rule, Ellipse):
             # Closing a trait changes the path, so only the outcomes can be compared.
             reachable, missed = same_trait.se <= self.target, self.se > self.target
             stopped_short = missed & (reachable | (self.reason >= 0))
-            return (
-                reachable,
-                reachable & missed,
-                stopped_short,
-                (same_trait.length - self.length) / max(self.longest, 1),
-            )
+            saved = (same_trait.length - self.length) / max(self.longest, 1)
+            return AgainstTarget(reachable, reachable & missed, stopped_short, saved)
         longest = monitor.stopping.ceiling or monitor.block.plan.max_items
         reachable = (baseline.reason == 0) & (baseline.length <= longest)
         too_soon = reachable & (monitor.length < baseline.length)
         stopped_short = too_soon | (~reachable & (monitor.length < longest) & (monitor.reason >= 0))
         # Measured from where the path ends, since items that a person never answered are no saving of the rule's.
-        return reachable, too_soon, stopped_short, (np.minimum(baseline.length, longest) - monitor.length) / longest
-
-    @property
-    def reachable(self) -> Mask:
-        return self._against_target[0]
-
-    @property
-    def too_soon(self) -> Mask:
-        """Who was stopped before reaching a target that they would have reached."""
-        return self._against_target[1]
-
-    @property
-    def stopped_short(self) -> Mask:
-        """Who was stopped by the rule without having reached the target."""
-        return self._against_target[2]
-
-    @property
-    def saved(self) -> Floats:
-        """The share of the longest test that each was spared."""
-        return self._against_target[3]
+        saved = (np.minimum(baseline.length, longest) - monitor.length) / longest
+        return AgainstTarget(reachable, too_soon, stopped_short, saved)
 
     @cached_property
-    def distance_to_cuts(self) -> Floats:
-        """A row for each cut. It is infinite for those without a decision or a finite SE."""
+    def near_cuts(self) -> Mask:
+        """A row for each cut. Those without a decision or a finite SE are near none."""
         distances = np.abs(self.reference - np.array(self.stopping.cuts)[:, None])
-        return np.where(self.complete & np.isfinite(self.se), distances, np.inf)
+        return np.asarray((distances <= NEAR_A_CUT) & self.complete & np.isfinite(self.se))
 
     @cached_property
     def deserved(self) -> Ints:

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Floats, Ints
-from stopwise.rules.monitor import NO_DECISION
+from stopwise.rules.monitor import NO_DECISION, Monitor
 from stopwise.simulation.cohorts import Group, Subgroups
 from stopwise.simulation.exposure.counts import BandCounts
-from stopwise.simulation.metrics.columns import INGREDIENTS, METRICS, per_person
-from stopwise.simulation.metrics.moments import moments
+from stopwise.simulation.metrics.columns import INGREDIENTS, METRICS, of_each_trait, per_person
+from stopwise.simulation.metrics.moments import cross_counts, moments
 from stopwise.simulation.metrics.outcomes import Outcomes
 from stopwise.simulation.metrics.screening import confusion
 from stopwise.simulation.population import band_of
@@ -21,7 +21,7 @@ GAPS = np.linspace(-1.5, 1.5, 7)
 
 
 def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] = ()) -> Sums:
-    """The sums of the whole test and, if the bank has several traits, those of each under its place and the name.
+    """The sums of the whole test, with those of each trait under `traits`.
 
     They have a row per band of theta. `by_subgroup` holds the same with a row per subgroup, for each way of dividing.
     """
@@ -29,27 +29,26 @@ def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] 
     if len(traits) > 1:
         sums |= per_person(traits)
         total = sum(each.reference for each in traits)
-        for place, tests in enumerate(traits):
+        for tests, own in zip(traits, of_each_trait(sums), strict=True):
             gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
-            sums[place, "error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
-    if subgroups:
-        divided = {
-            way: _of_test(traits, [each.of_person] * len(traits), each.size) for way, each in enumerate(subgroups)
-        }
-        sums["by_subgroup"] = divided
-    return sums
+            own["error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
+    divided = {way: _of_test(traits, [each.of_person] * len(traits), each.size) for way, each in enumerate(subgroups)}
+    return sums | {"by_subgroup": divided}
 
 
 def _of_test(traits: list[Outcomes], rows: list[Ints], size: int) -> Sums:
     """`rows` has, for each trait, the row of the sums that each examinee counts in."""
-    monitor = traits[0].monitor
-    if not monitor.stopping.traits:
-        return _of_trait(traits[0], rows[0], size)
-    longest, reasons = monitor.block.plan.max_items, len(monitor.stopping.reasons)
-    sums = _counts(monitor.length, longest, monitor.reason, reasons, rows[0], size)
-    for place, tests in enumerate(traits):
-        sums |= {(place, name): value for name, value in _of_trait(tests, rows[place], size).items()}
-    return sums
+    monitor, plan = traits[0].monitor, traits[0].monitor.block.plan
+
+    def counts(ended: Monitor | Outcomes, reasons: int, row: Ints) -> Sums:
+        lengths = cross_counts((size, plan.max_items + 1), row, ended.length)
+        return {"lengths": lengths, "reasons": np.bincount(ended.reason % reasons, minlength=reasons)}
+
+    each_trait = {
+        name: _of_trait(tests, row, size) | counts(tests, len(tests.reasons), row)
+        for name, tests, row in zip(plan.trait_names, traits, rows, strict=True)
+    }
+    return counts(monitor, len(monitor.stopping.reasons), rows[0]) | {"traits": each_trait}
 
 
 def _of_trait(tests: Outcomes, row: Ints, size: int) -> Sums:
@@ -58,20 +57,19 @@ def _of_trait(tests: Outcomes, row: Ints, size: int) -> Sums:
         for metric in (*METRICS.values(), *INGREDIENTS)
         if metric.value and metric.applies(tests)
     }
-    if tests.stopping.cuts:
+    if cuts := len(tests.stopping.cuts):
         sums["confusion"] = confusion(tests, row, size)
-    return sums | _counts(tests.length, tests.monitor.block.plan.max_items, tests.reason, len(tests.reasons), row, size)
-
-
-def _counts(length: Ints, longest: int, reason: Ints, reasons: int, band: Ints, bands: int) -> Sums:
-    lengths = np.bincount(band * (longest + 1) + length, minlength=bands * (longest + 1)).reshape(bands, -1)
-    return {"lengths": lengths, "reasons": np.bincount(reason % reasons, minlength=reasons)}
+        sums["se_at_cuts"] = np.stack([moments(tests.se, near, row, size) for near in tests.near_cuts], axis=1)
+        if tests.second_level is not None:
+            cells = np.array([row, tests.level, tests.second_level])
+            sums["sittings"] = cross_counts((size, cuts + 1, cuts + 1), *cells[:, (cells != NO_DECISION).all(axis=0)])
+    return sums
 
 
 def usage(traits: list[Outcomes]) -> Sums:
     """How often each item was given, by band of each trait, and how many tests met each row of the blueprint."""
     monitor = traits[0].monitor
-    plan, block = monitor.block.plan, monitor.block
+    plan = monitor.block.plan
     by_band = {place: BandCounts.of(monitor, tests.reference) for place, tests in enumerate(traits)}
     sums: Sums = {"exposure": by_band[0].of_each_item(plan.bank), "exposure_by_band": by_band}
     if plan.blueprint:
@@ -79,7 +77,9 @@ def usage(traits: list[Outcomes]) -> Sums:
             monitor.answer_codes(), plan.bank.items.item_of_code
         )
     if plan.pretest:
-        sums["pretest"] = np.bincount(plan.pretest.assigned(block.keys).ravel(), minlength=len(plan.pretest.items))
+        sums["pretest"] = np.bincount(
+            plan.pretest.assigned(monitor.block.keys).ravel(), minlength=len(plan.pretest.items)
+        )
     return sums
 
 

@@ -244,8 +244,9 @@ class Session:
         parts = {self._bank.traits[each.trait]: self._of_trait(each) for each in monitor.outcomes}
         # Where one trait is measured, its score is the whole test's.
         score: dict[str, Any] = vars(*parts.values()) if len(parts) == 1 else {}
+        score = score | {"length": self.length, "reason": monitor.stopping.reasons[monitor.reason[0]]}
         return Result(
-            **score | {"length": self.length, "reason": monitor.stopping.reasons[monitor.reason[0]]},
+            **score,
             items=[self._bank.ids[item] for item in trace.items[0]],
             responses=trace.responses[0].tolist(),
             complete=bool(monitor.complete[0]),

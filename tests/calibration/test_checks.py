@@ -52,37 +52,35 @@ def test_s_x2_is_mirts(name, source, model, first):
 
 def test_counts_by_summed_score_are_those_of_listing_every_pattern():
     trait = sample("graded", 5, 500)
-    evidence, scores = Evidence.of(trait), trait.likelihood.categories.sum(axis=1)
+    evidence, scores = Evidence(trait), trait.likelihood.categories.sum(axis=1)
     patterns = np.array(list(itertools.product(range(4), repeat=5)))
     by_node = trait.bank.probabilities(evidence.nodes)[:, np.arange(5), patterns].prod(axis=2)
     chances = np.exp(-(evidence.nodes**2) / 2) @ by_node
-    for item, table in enumerate(summed_scores.tables(evidence, trait.likelihood.categories)):
-        for score, category in itertools.product(range(16), range(4)):
-            alike = patterns.sum(axis=1) == score
-            share = chances[alike & (patterns[:, item] == category)].sum() / chances[alike].sum()
-            assert table.expected[score, category] == pytest.approx(share * (scores == score).sum())
-            assert (
-                table.observed[score, category]
-                == (trait.likelihood.categories[scores == score, item] == category).sum()
-            )
+    _, observed, expected = summed_scores.counts_by_score(evidence, trait.likelihood.categories)
+    for item, category, score in np.ndindex(5, 4, 16):
+        alike = patterns.sum(axis=1) == score
+        share = chances[alike & (patterns[:, item] == category)].sum() / chances[alike].sum()
+        assert expected[item, category, score] == pytest.approx(share * (scores == score).sum())
+        assert observed[item, category, score] == (trait.likelihood.categories[scores == score, item] == category).sum()
 
 
 def test_s_x2_merges_scores_until_each_cell_expects_one_person():
     observed = np.array([[9, 0], [4, 0], [3, 3], [2, 8], [0, 3], [0, 7]])
     expected = np.array([[9, 0], [3.5, 0.5], [4.5, 1.5], [3.5, 6.5], [0.5, 2.5], [0, 7]])
     by_hand = 1 / 8 + 1 / 2 + 4 / 4 + 4 / 9
-    assert summed_scores.s_x2(summed_scores.ItemCounts(np.arange(6), observed, expected)) == (pytest.approx(by_hand), 2)
+    counts = summed_scores.ItemCounts(np.arange(6), observed.T[None], expected.T[None])
+    assert np.ravel(summed_scores.s_x2(counts, np.array([2]))) == pytest.approx([by_hand, 2])
 
 
 def test_q3_is_the_correlation_of_residuals_among_those_who_answered_both():
     trait = sample("gpcm", 25, 600, "sparse")
-    nodes, weights = trait.likelihood.nodes, trait.posteriors()
+    nodes, weights = trait.likelihood.nodes, trait.posteriors
     both = (trait.likelihood.categories[:, [3, 7]] >= 0).all(axis=1)
     answers, weights = trait.likelihood.categories[both][:, [3, 7]], weights[both]
     at_estimate = answers - (trait.bank.probabilities(weights @ nodes) @ np.arange(4))[:, [3, 7]]
     at_nodes = answers[:, None] - (trait.bank.probabilities(nodes) @ np.arange(4))[:, [3, 7]]
     moments = np.einsum("pq,pqi,pqj->ij", weights, at_nodes, at_nodes)
-    residuals = Residuals.of(Evidence.of(trait))
+    residuals = Residuals.of(Evidence(trait))
     assert residuals.people[3, 7] == both.sum()
     assert residuals.q3[3, 7] == pytest.approx(np.corrcoef(at_estimate.T)[0, 1], abs=0.001)
     assert residuals.adjusted_q3[3, 7] == pytest.approx(
@@ -93,7 +91,7 @@ def test_q3_is_the_correlation_of_residuals_among_those_who_answered_both():
 @pytest.mark.parametrize(("size", "design"), [(6, "complete"), (40, "adaptive")])
 def test_adjusted_q3_has_lost_the_negative_bias(size, design):
     trait = sample("graded", size, 3000, design)
-    residuals = Residuals.of(Evidence.of(trait))
+    residuals = Residuals.of(Evidence(trait))
     assert np.nanmean(residuals.q3) < -0.04
     assert np.nanmean(residuals.adjusted_q3) == pytest.approx(0, abs=0.01)
 
@@ -105,7 +103,7 @@ def test_pairs_seldom_seen_together_are_not_tested():
     answers[:20, 1] = answers[:20, 0]
     answers[20:500, 0] = answers[500:, 1] = -1
     trait = fitted(answers, "2pl", bank)
-    assert np.isnan(Residuals.of(Evidence.of(trait)).adjusted_q3[0, 1])
+    assert np.isnan(Residuals.of(Evidence(trait)).adjusted_q3[0, 1])
     assert not flagged(check(trait), "dependence")
 
 

@@ -160,7 +160,7 @@ def test_a_far_wide_or_narrow_population_is_not_cut_off(mean, sd):
     assert estimates.populations[0] == pytest.approx([thetas.mean(), thetas.std()], abs=0.04 * max(sd, 1))
     assert not estimates.unsettled.any()
     assert errors_in_ses(estimates, truth)["z"].abs().max() < 3.5
-    assert estimates.posteriors()[:, [0, -1]].max() < 1e-3
+    assert estimates.posteriors[:, [0, -1]].max() < 1e-3
 
 
 def test_a_population_far_from_its_anchors_is_found():

@@ -1,7 +1,6 @@
 """Reading answers to items that have no parameters, whose numbers of categories may have to come from the answers."""
 
 import copy
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Floats, Ints
+from stopwise._kernels import Ints
 from stopwise.calibration.codes import ask_about_codes
 from stopwise.calibration.columns import MOST_CATEGORIES, ItemColumns, items_in, options_in
 from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
@@ -70,8 +69,8 @@ class Reader:
         by = divisions_of(self.by)
         check_order(self.source, *by.values())
         headings = [each for each in by.values() if isinstance(each, str)]
-        found = ItemColumns([], []) if self.items else self._found([*options.ignore, *headings])
-        listed = self.items or ItemTable.of_ids(found.ids)
+        found, others = ([], []) if self.items else self._found([*options.ignore, *headings])
+        listed = self.items or ItemTable.of_ids(found)
         table = listed.beside(self.anchors) if self.anchors else listed
         anchored = len(self.anchors or ())
         if len(table.ids) - anchored > MOST_ITEMS:
@@ -90,9 +89,7 @@ class Reader:
         sizes = self._stated_sizes(table, models, keys)
         provisional = np.where(sizes > 0, sizes, MOST_CATEGORIES)
         order = listed.ids or (self.anchors.file_order if self.anchors else [])
-        instrument = Instrument(
-            "the items", table.ids, provisional, table.wording, keys, order, found.others + headings
-        )
+        instrument = Instrument("the items", table.ids, provisional, table.wording, keys, order, others + headings)
         raw = self._raw(instrument, options, headings)
         if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
             raise ResponseError(
@@ -100,14 +97,17 @@ class Reader:
                 f"{MOST_PEOPLE:,} people, and {MOST_CELLS:,} for people times items. Take a random sample of people."
             )
         inferred = [table.ids[item] for item in raw.items if not sizes[item]]
-        numbers = _numbers(raw, options)
-        sizes = _sizes_shown(raw, numbers, sizes, options.first_category)
+        held = _values_held(raw, options)
+        sizes = _sizes_shown(
+            {item: held[item] for item in held if not sizes[item]}, sizes, raw.scored, options.first_category
+        )
         wording = wording_in(instrument.name, table.attributes, sizes.tolist())
         instrument = replace(instrument, categories=sizes, wording=wording)
         try:
             responses = responses_of(raw, instrument, options)
         except ResponseError as error:
-            _explain_limits(error, raw, numbers, instrument, models, inferred)
+            unkeyed = {id for id, model in models.items() if model in RIGHT_OR_WRONG} - keys.keys()
+            _explain_limits(error, raw.name, [held[item] for item in held if table.ids[item] in unkeyed], inferred)
             raise
         divisions = {name: Groups.of(_column(given, responses)) for name, given in by.items()}
         chosen = None
@@ -136,7 +136,7 @@ class Reader:
             if self.anchors:
                 raise DesignError(f"An array does not say which columns are anchors. Name each in {spelled('items')}.")
             width = np.size(np.array(cast(Any, self.source)[:1], object))
-            return ItemColumns([str(number + 1) for number in range(width)], [])
+            return [str(number + 1) for number in range(width)], []
         ids = [*self.anchors.ids, *self.anchors.uncalibrated] if self.anchors else []
         known = Instrument("the anchors", ids, np.full(len(ids), 2), self.anchors.wording if self.anchors else {})
         return items_in(open_answers(self.source), known, ignore)
@@ -170,31 +170,32 @@ def _check_anchors(anchors: Bank, responses: Responses) -> None:
     check_fit(as_given, replace(responses, categories=responses.categories[:, : len(anchors)]))
 
 
-def _numbers(raw: RawAnswers, options: ResponseOptions) -> Floats:
-    """Each word's value, or NaN if it is no whole number or stands for no answer."""
+def _values_held(raw: RawAnswers, options: ResponseOptions) -> dict[int, set[int]]:
+    """For each item that has a column, the whole numbers in it that do not stand for no answer."""
+    codes = {number_in(str(code)) for code in options.missing}
     numbers = np.array([number_in(word) for word in raw.words])
-    codes = [number_in(str(code)) for code in options.missing]
-    return np.where((numbers == np.floor(numbers)) & np.isfinite(numbers) & ~np.isin(numbers, codes), numbers, np.nan)
+    return {
+        item: {
+            int(value)
+            for value in set(numbers[np.bincount(cells).nonzero()]) - codes
+            if value >= 0 and value.is_integer()
+        }
+        for item, cells in zip(raw.items, raw.cells.T, strict=True)
+    }
 
 
-def _values_held(raw: RawAnswers, numbers: Floats, column: int) -> list[int]:
-    held = numbers[np.flatnonzero(np.bincount(raw.cells[:, column]))]
-    return sorted({int(value) for value in held[held >= 0]})
-
-
-def _sizes_shown(raw: RawAnswers, numbers: Floats, stated: Ints, first: int | None) -> Ints:
+def _sizes_shown(held: dict[int, set[int]], stated: Ints, is_scored: bool, first: int | None) -> Ints:
     """A scale ends where the numbers break off, so that the reader asks about a 9 or a 99 beyond it."""
-    held = {item: _values_held(raw, numbers, column) for column, item in enumerate(raw.items) if not stated[item]}
     everywhere = set().union(*held.values())
     if first is None:
-        first = 0 if 0 in everywhere or raw.scored else 1
+        first = 0 if 0 in everywhere or is_scored else 1
     top = min(everywhere - {0}, default=first)
     while top + 1 in everywhere and top + 1 < first + MOST_CATEGORIES:
         top += 1
     top = min(top, first + MOST_CATEGORIES - 1)
     sizes = np.maximum(stated, 2)
     for item, values in held.items():
-        on_scale = np.array([value for value in values if value <= top] or [first])
+        on_scale = np.array(sorted(value for value in values if value <= top) or [first])
         gaps = np.flatnonzero(np.diff(on_scale) > _WIDEST_GAP + 1)
         sizes[item] = max(on_scale[gaps[0] if len(gaps) else -1] - first + 1, 2)
     return sizes
@@ -219,25 +220,12 @@ def _rescored(
     return replace(responses, reading=f"{responses.reading}; rescored: {', '.join(changed)}") if changed else responses
 
 
-def _explain_limits(
-    error: ResponseError,
-    raw: RawAnswers,
-    numbers: Floats,
-    instrument: Instrument,
-    models: Mapping[str, str],
-    inferred: Sequence[str],
-) -> None:
+def _explain_limits(error: ResponseError, name: str, right_or_wrong: list[set[int]], inferred: Sequence[str]) -> None:
     """The reader says what an item takes, but not that this follows from the model or from the other answers."""
-    unkeyed = [
-        column
-        for column, item in enumerate(raw.items)
-        if models.get(instrument.ids[item]) in RIGHT_OR_WRONG and instrument.ids[item] not in instrument.keys
-    ]
-    runs = Counter({2, 3} <= set(_values_held(raw, numbers, column)) for column in unkeyed)
-    if runs[True] > runs[False]:
+    if 2 * sum({2, 3} <= values for values in right_or_wrong) > len(right_or_wrong):
         error.suggestions = ()
         error.args = (
-            f"{raw.name} holds more than right and wrong. For ratings, pass {spelled(model='graded')}. For the "
+            f"{name} holds more than right and wrong. For ratings, pass {spelled(model='graded')}. For the "
             f"options that people chose, give {spelled('items')} a table with each item's key.",
         )
     elif inferred:

@@ -62,12 +62,12 @@ def _question(difference: str) -> ResponseError:
         Suggestion({"forms": "groups"}, "if they went to different groups, such as grades or clinics"),
         Suggestion({"forms": "routed"}, "if answers in this file decided them, as in a multistage or adaptive test"),
     ]
-    lines = [
-        f"{difference} How were the forms assigned?",
-        *(f"  Pass {spelled(**way.settings)} {way.when}." for way in ways),
-        f"If a column holds such groups, {spelled('by')} can name it instead.",
-    ]
-    return ResponseError("\n".join(lines), ways)
+    advice = "".join(f"  Pass {spelled(**way.settings)} {way.when}.\n" for way in ways)
+    return ResponseError(
+        f"{difference} How were the forms assigned?\n{advice}If a column holds such groups, {spelled('by')} can name "
+        "it instead.",
+        ways,
+    )
 
 
 def _difference(forms: Groups, before: Estimates) -> str | None:

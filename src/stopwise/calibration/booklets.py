@@ -49,7 +49,7 @@ def _given_a_block(answered: Mask, people: Ints) -> Mask | None:
         # Between those with none of the block and those with the usual number, there must be next to nobody.
         between = np.count_nonzero((answers > 0) & (answers <= usual / 2))
         if usual >= _SMALLEST_BLOCK and smaller >= FEWEST_ANSWERS and between < _IN_BETWEEN * smaller:
-            return np.asarray(given)
+            return given
     return None
 
 

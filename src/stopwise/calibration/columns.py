@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,18 +29,15 @@ _ABOUT_PEOPLE = re.compile(
 _SMALLEST_SERIES = 2
 
 
-class ItemColumns(NamedTuple):
-    """The ids of the items that were not known before, and the headings of the columns that are no items."""
-
-    ids: list[str]
-    others: list[str]
+ItemColumns = tuple[list[str], list[str]]
+"""The ids of the items that were not known before, and the headings of the columns that are no items."""
 
 
 def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     """Items are a numbered series of columns that hold a few whole numbers. Any other such column is asked about."""
     answers = _long_cells(sheet, ignore)
     if answers is not None and sheet.find_header(is_export) is not None:
-        return ItemColumns([id for id in answers if known.find(id) == NO_ITEM and id not in ignore], [])
+        return [id for id in answers if known.find(id) == NO_ITEM and id not in ignore], []
     if answers is not None:
         return _asked_or_found(sheet.name, answers, known, ignore)
     table = sheet.under(widest_row(sheet))
@@ -72,8 +68,7 @@ def _long_cells(sheet: Sheet, ignore: Sequence[str]) -> dict[str, pl.Series] | N
 def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     ignored = {each.strip().casefold() for each in ignore}
     unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
-    about_people = [each for each in unknown if _is_about_people(each)]
-    values = {each: _values(cells[each]) for each in unknown if each not in about_people}
+    values = {each: _values(cells[each]) for each in unknown if not _is_about_people(each)}
     counts = {each: _different_numbers(held) for each, held in values.items()}
     plausible = [each for each, count in counts.items() if count is not None and count <= MOST_CATEGORIES]
     stems = Counter(_stem(each) for each in plausible if _stem(each) is not None)
@@ -117,7 +112,7 @@ def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, i
             f"{problems}\nName the items. If these are all items, pass {spelled(items=every)}.",
             [Suggestion({"ignore": list(doubts)}, "if none of these is an item")] if members or known.ids else [],
         )
-    return ItemColumns(members, [each for each in unknown if each not in members])
+    return members, [each for each in unknown if each not in members]
 
 
 def _is_about_people(heading: str) -> bool:
@@ -132,24 +127,21 @@ def _stem(heading: str) -> str | None:
     return numbered[1] if numbered else None
 
 
-def _values(cells: pl.Series) -> dict[str, int]:
+def _values(cells: pl.Series) -> Counter[str]:
     """How often each is written."""
-    words = cells.drop_nulls().str.strip_chars().value_counts(name="\0count").rows()
-    return {word: count for word, count in words if word.lower() not in BLANKS}
+    written = Counter(cells.drop_nulls().str.strip_chars().to_list())
+    return Counter({word: count for word, count in written.items() if word.lower() not in BLANKS})
 
 
-def _are_choices(values: dict[str, int]) -> bool:
+def _are_choices(values: Counter[str]) -> bool:
     are_words = np.isnan([number_in(word) for word in values]).mean() > 0.5
-    return bool(are_words) and 1 < len(values) <= min(MOST_CATEGORIES, sum(values.values()) / 2)
+    return bool(are_words) and 1 < len(values) <= min(MOST_CATEGORIES, values.total() / 2)
 
 
-def _different_numbers(values: dict[str, int]) -> int | None:
+def _different_numbers(values: Counter[str]) -> int | None:
     """How many different whole numbers a column holds; None if it mostly holds something else."""
-    filled = [(number_in(word), count) for word, count in values.items()]
-    whole = [(number, count) for number, count in filled if float(number).is_integer()]
-    if 2 * sum(count for _, count in whole) < sum(count for _, count in filled):
-        return None
-    return len({number for number, _ in whole})
+    whole = [word for word in values if float(number_in(word)).is_integer()]
+    return len(set(map(number_in, whole))) if 2 * sum(values[word] for word in whole) >= values.total() else None
 
 
 def options_in(sheet: Sheet, raw: RawAnswers, instrument: Instrument) -> NDArray[np.int8] | None:

@@ -30,7 +30,7 @@ class Estimates:
     def unsettled(self) -> Mask:
         """For each free item, whether its parameters were still moving, or had run to their limits."""
         excess, _ = self.likelihood.beyond_limits(self.values)
-        return np.asarray(self.moving | excess.any(axis=1))[: self.likelihood.free]
+        return (self.moving | excess.any(axis=1))[: self.likelihood.free]
 
     @property
     def log_likelihood(self) -> float:
@@ -69,7 +69,7 @@ class Estimates:
         if failed or not np.isfinite(factor).all():
             return None
         upper_half, _ = lapack.dpotri(factor, overwrite_c=True)
-        return np.asarray(upper_half + np.triu(upper_half, 1).T)
+        return upper_half + np.triu(upper_half, 1).T
 
     def covariances_by_row(self) -> Floats:
         """For each row of the values, that of its slots while the largest group is fixed. A fixed slot has none."""
@@ -101,6 +101,7 @@ class Estimates:
             columns[f"{name}_se"] = np.sqrt(np.einsum("sr,rst,tr->r", derivatives, covariances, derivatives))
         return pl.DataFrame(columns, nan_to_null=True)
 
+    @cached_property
     def posteriors(self) -> Floats:
         """A row of weights on `likelihood.nodes` for each person."""
         return posteriors(self.likelihood.patterns, self.at.table)
@@ -108,4 +109,4 @@ class Estimates:
     @cached_property
     def thetas(self) -> Floats:
         """Each person's EAP estimate."""
-        return self.posteriors() @ self.likelihood.nodes
+        return self.posteriors @ self.likelihood.nodes

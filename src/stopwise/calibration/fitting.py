@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -67,7 +68,6 @@ def fit_traits(fits: Fits) -> Fits:
         fit = _TraitFit(fits, trait)
         if estimates := fit.run():
             fits.traits[trait] = estimates
-        fits.left_out |= fit.left_out
         fits.freed += fit.freed
     if not fits.traits:
         reasons = listed([f"{id}: {why}" for id, (_, why) in fits.left_out.items()])
@@ -83,7 +83,6 @@ class _TraitFit:
         ids = [id for id, item in self.pool.items() if item.trait == trait]
         self.free = [id for id in ids if id in fits.answers.models]
         self.held = [id for id in ids if id not in fits.answers.models and self.pool[id].counts.any()]
-        self.left_out: dict[str, Reason] = {}
         self.freed: list[str] = []
 
     def run(self) -> Estimates | None:
@@ -101,14 +100,14 @@ class _TraitFit:
                 continue
             estimates = self._estimate([self.pool[id].model for id in self.free])
             _check_groups(estimates)
-            if doubts := self._unsettled(estimates) or self._undetermined(estimates) or self._imprecise(estimates):
+            if self.free and (doubts := _unsettled(estimates) or _undetermined(estimates) or _imprecise(estimates)):
                 self._leave_out(doubts)
             elif self.held and self.fits.frees_anchors and (moved := drifted(estimates)):
                 self._free(moved)
             else:
                 return estimates
         raise ResponseError(
-            f"The estimates do not settle, even without {len(self.left_out):,} of the items. Check that the items "
+            f"The estimates do not settle, even without {len(self.fits.left_out):,} of the items. Check that the items "
             "measure one trait, and try a model with fewer parameters or more people."
         )
 
@@ -116,7 +115,7 @@ class _TraitFit:
         return self.fits.answers.responses.categories.take([self.pool[id].column for id in ids], axis=1)
 
     def _leave_out(self, reasons: dict[str, Reason]) -> None:
-        self.left_out |= reasons
+        self.fits.left_out |= reasons
         self.free = [id for id in self.free if id not in reasons]
 
     def _free(self, moved: list[str]) -> None:
@@ -164,7 +163,7 @@ class _TraitFit:
             f"{'those on the scale of the anchors' if anchors else 'the other items'}, and it takes "
             f"{FEWEST_LINKING} to link them."
         )
-        return {self.free[item]: ("not linked", why) for item in np.flatnonzero(~on_scale)}
+        return dict.fromkeys(compress(self.free, ~on_scale), ("not linked", why))
 
     def _estimate(self, models: list[str]) -> Estimates:
         categories, anchors = self._categories(self.free + self.held), self.fits.anchors
@@ -190,36 +189,36 @@ class _TraitFit:
             return {}
         return _backwards(self._estimate([_WITH_OWN_SLOPE.get(model, model) for model in models]))
 
-    def _unsettled(self, estimates: Estimates) -> dict[str, Reason]:
-        why = "Its estimates do not converge. That happens when an item is worked out from others, as a sum is."
-        items = np.flatnonzero(estimates.unsettled)
-        # One runaway item keeps others moving, so the steepest go first.
-        steepness = np.abs(estimates.values[items, 0])
-        return {self.free[item]: ("no convergence", why) for item in items[steepness >= steepness.max(initial=0) / 2]}
 
-    def _undetermined(self, estimates: Estimates) -> dict[str, Reason]:
-        """The items that weigh most in the direction in which the likelihood is flat."""
-        if not self.free or estimates.covariance is not None:
-            return {}
-        weights = _flattest(estimates)[: len(self.free)]
-        why = "The answers do not determine its parameters, so they have no standard errors."
-        return {self.free[item]: ("undetermined", why) for item in np.flatnonzero(weights >= weights.max() / 2)}
+def _unsettled(estimates: Estimates) -> dict[str, Reason]:
+    why = "Its estimates do not converge. That happens when an item is worked out from others, as a sum is."
+    items = np.flatnonzero(estimates.unsettled)
+    # One runaway item keeps others moving, so the steepest go first.
+    steepness = np.abs(estimates.values[items, 0])
+    return {
+        estimates.bank.ids[item]: ("no convergence", why) for item in items[steepness >= steepness.max(initial=0) / 2]
+    }
 
-    def _imprecise(self, estimates: Estimates) -> dict[str, Reason]:
-        if not self.free:
-            return {}
-        table = estimates.parameters.hstack(estimates.standard_errors)
-        # One rare category may be placed loosely without harm, so the item's best threshold is judged.
-        reasons = {}
-        for id, a, se, location_se in table.select("id", "a", "a_se", pl.min_horizontal(r"^b\d*_se$")).rows():
-            if a < 2 * se and a < 1:
-                reasons[id] = FLAT, f"Its answers hardly follow the trait (slope {a:z.2f}, SE {se:.2f})."
-            elif se > WIDEST_SLOPE_ERROR or location_se > WIDEST_LOCATION_ERROR:
-                why = (
-                    f"Its estimates are too uncertain (SE {se:.2f} for the slope, {location_se:.2f} for the location)."
-                )
-                reasons[id] = "imprecise", why
-        return reasons | _backwards(estimates)
+
+def _undetermined(estimates: Estimates) -> dict[str, Reason]:
+    """The items that weigh most in the direction in which the likelihood is flat."""
+    if estimates.covariance is not None:
+        return {}
+    weights = _flattest(estimates)[: estimates.likelihood.free]
+    why = "The answers do not determine its parameters, so they have no standard errors."
+    return dict.fromkeys(compress(estimates.bank.ids, weights >= weights.max() / 2), ("undetermined", why))
+
+
+def _imprecise(estimates: Estimates) -> dict[str, Reason]:
+    # One rare category may be placed loosely without harm, so the item's best threshold is judged.
+    table, reasons = estimates.parameters.hstack(estimates.standard_errors), {}
+    for id, a, se, location_se in table.select("id", "a", "a_se", pl.min_horizontal(r"^b\d*_se$")).rows():
+        if a < 2 * se and a < 1:
+            reasons[id] = FLAT, f"Its answers hardly follow the trait (slope {a:z.2f}, SE {se:.2f})."
+        elif se > WIDEST_SLOPE_ERROR or location_se > WIDEST_LOCATION_ERROR:
+            why = f"Its estimates are too uncertain (SE {se:.2f} for the slope, {location_se:.2f} for the location)."
+            reasons[id] = "imprecise", why
+    return reasons | _backwards(estimates)
 
 
 def _check_groups(estimates: Estimates) -> None:
@@ -244,7 +243,7 @@ def _flattest(estimates: Estimates) -> Floats:
     """Each row's share of the direction in which the likelihood is flattest."""
     information = np.nan_to_num(estimates.likelihood.observed_information(estimates.values, estimates.at))
     shares = np.append(np.linalg.eigh(information)[1][:, 0] ** 2, 0)
-    return np.asarray(shares[estimates.likelihood.places].sum(axis=1))
+    return shares[estimates.likelihood.places].sum(axis=1)
 
 
 def _backwards(estimates: Estimates) -> dict[str, Reason]:

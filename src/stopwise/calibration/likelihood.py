@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems
-from stopwise.calibration.marginal import LANES, Patterns, expected_counts, missing_information
+from stopwise.calibration.marginal import LANES, Patterns, expected_counts
+from stopwise.calibration.projections import projections
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 from stopwise.irt.models.base import column
@@ -53,7 +54,7 @@ class Evaluation(NamedTuple):
 def nudged(values: Floats) -> Floats:
     """The values as they are, and then a copy for each slot with that slot raised by `STEP`."""
     slots = values.shape[1]
-    return np.asarray(values + STEP * np.eye(slots + 1, slots, -1)[:, None])
+    return values + STEP * np.eye(slots + 1, slots, -1)[:, None]
 
 
 def _shared_slope(anchors: Bank | None) -> float | None:
@@ -162,7 +163,7 @@ class Likelihood:
             return np.empty((0, *values.shape))
         changes = self.origin_and_unit(values)
         changes[:, self.free + self.largest] = 0
-        return np.asarray(changes / np.sqrt(max(self.people[self.largest], 1) * np.array([1, 2]))[:, None, None])
+        return changes / np.sqrt(max(self.people[self.largest], 1) * np.array([1, 2]))[:, None, None]
 
     def origin_and_unit(self, values: Floats) -> Floats:
         """The derivatives of the values by theta's origin and by the log of its unit."""
@@ -187,7 +188,7 @@ class Likelihood:
         values[: self.free, 0] *= sd
         values[self.free :, 0] /= sd
         values[self.free :, 1] -= math.log(sd)
-        return np.asarray(values)
+        return values
 
     def populations(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean and SD. `values` may have further axes in front."""
@@ -241,15 +242,17 @@ class Likelihood:
         return np.concatenate([self.items.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
 
     def _by_row(self, by_code: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(by_code, self._first_codes, axis=0))
+        return np.add.reduceat(by_code, self._first_codes, axis=0)
+
+    def _curves_and_scores(self, values: Floats) -> tuple[Floats, Floats]:
+        curves = self._curves(nudged(values))
+        return curves[0], np.ascontiguousarray((curves[1:] - curves[0]).swapaxes(0, 1)) / STEP
 
     def evaluate(self, values: Floats) -> Evaluation:
-        curves = self._curves(nudged(values))
         table = self._known_table.copy()
-        table[self._codes] = curves[0]
+        table[self._codes], scores = self._curves_and_scores(values)
         log_likelihood, all_counts = expected_counts(self._with_stand_ins, table)
         counts = all_counts[self._codes]
-        scores = np.ascontiguousarray((curves[1:] - curves[0]).transpose(1, 0, 2)) / STEP
         gradient = self._by_row(np.einsum("cq,csq->cs", counts, scores))
         (mean, precision), (excess, wall) = self._prior, self.beyond_limits(values)
         penalty = float((precision * (values - mean) ** 2 + wall * excess**2).sum() / 2)
@@ -275,28 +278,22 @@ class Likelihood:
         weighted_scores = at.scores * at.counts[:, None]
         return self._with_priors(self._by_row(weighted_scores @ at.scores.transpose(0, 2, 1)), values)
 
-    def _complete_curvature(self, values: Floats, at: Evaluation) -> Floats:
-        """For each row, minus the second derivatives of the expected complete-data log-likelihood."""
-        slots = values.shape[1]
-        units, here = np.eye(slots), at.table[self._codes]
-        # The second derivative along the sum of each two slots' directions. With itself, a slot's step is double.
-        along = np.empty((len(values), slots, slots))
-        for slot in range(slots):
-            shifts = _WIDE_STEP * (units[slot] + units[: slot + 1])[:, None]
-            bends = (self._curves(values + shifts) - 2 * here + self._curves(values - shifts)) / _WIDE_STEP**2
-            by_row = self._by_row(np.einsum("tcq,cq->ct", bends, at.counts))
-            along[:, slot, : slot + 1] = along[:, : slot + 1, slot] = by_row
-        alone = np.einsum("rss->rs", along) / 4
-        return self._with_priors((alone[:, :, None] + alone[:, None] - along) / 2, values)
-
     def observed_information(self, values: Floats, at: Evaluation) -> Floats:
         """Of the `size` parameters: that of the complete data, less what is lost with theta (Louis, 1982)."""
         scores = np.zeros((len(at.table), *at.scores.shape[1:]))
         places = np.full(scores.shape[:2], -1)
         scores[self._codes], places[self._codes] = at.scores, np.repeat(self.places, self._row_sizes, axis=0)
-        information = -missing_information(self._with_stand_ins, at.table, self.nodes, scores, places, self.size)
+        lost = np.zeros((self.size, self.size))
+        for some in projections(self._with_stand_ins, at.table, scores, places):
+            spread = some.values[1:-1]
+            some.add_products(spread, spread, lost)
 
-        rows, columns = np.broadcast_arrays(self.places[:, :, None], self.places[:, None])
-        estimated = (rows >= 0) & (columns >= 0)
-        np.add.at(information, (rows[estimated], columns[estimated]), self._complete_curvature(values, at)[estimated])
-        return information
+        shifts = _WIDE_STEP * np.eye(values.shape[1])
+        changes = [
+            self._curves_and_scores(values - each)[1] - self._curves_and_scores(values + each)[1] for each in shifts
+        ]
+        curvature = self._by_row(np.einsum("tcsq,cq->cst", changes, at.counts)) / (2 * _WIDE_STEP)
+        # A last row and column take the fixed slots.
+        information = np.pad(-lost, (0, 1))
+        np.add.at(information, (self.places[:, :, None], self.places[:, None]), self._with_priors(curvature, values))
+        return information[:-1, :-1]

@@ -46,4 +46,4 @@ def likeness(categories: NDArray[np.int8]) -> Floats:
     means = np.where(given, categories, 0).sum(axis=0) / np.maximum(given.sum(axis=0), 1)
     centred = (categories - means.astype(np.float32)) * given
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
-    return np.asarray(centred.T @ centred)
+    return centred.T @ centred

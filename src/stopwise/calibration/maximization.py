@@ -36,13 +36,13 @@ class _Units:
 
     def by_slot(self, vector: Floats) -> Floats:
         """A vector in the shape of the values, with 0 for what is not estimated."""
-        return np.asarray(np.append(vector, 0)[self._places])
+        return np.append(vector, 0)[self._places]
 
     def change(self, vector: Floats) -> Floats:
         """Of the values, for a step in these units."""
         of_rows = np.einsum("rts,rt->rs", self._roots, self.by_slot(vector))
         # With anchors this sums over nothing, for which einsum reads stray memory and can give NaN.
-        return np.asarray(of_rows + np.tensordot(vector[self._size :], self._of_scale, 1))
+        return of_rows + np.tensordot(vector[self._size :], self._of_scale, 1)
 
     def gradient(self, at: Evaluation) -> Floats:
         by_slot, estimated = np.einsum("rts,rs->rt", self._roots, at.gradient), self._places >= 0
@@ -94,4 +94,4 @@ def _climb(likelihood: Likelihood, start: Floats) -> Estimates:
     optimize.minimize(descent, np.zeros_like(units.gradient(at_start)), jac=True, method="L-BFGS-B", options=options)
     units = _Units(likelihood, best, at_best)
     step_left = np.abs(units.by_slot(units.gradient(at_best)))
-    return Estimates(likelihood, best, at_best, np.asarray((step_left > _SETTLED).any(axis=1)))
+    return Estimates(likelihood, best, at_best, (step_left > _SETTLED).any(axis=1))

@@ -23,35 +23,27 @@ class _Margin(NamedTuple):
     mean: float
     sd: float
 
-
-class _CoarsePosteriors:
-    """On nodes that are few enough to be crossed with another trait's. The correlation varies slowly beside them."""
-
-    def __init__(self, estimates: Estimates) -> None:
-        self.likelihood, self._populations = estimates.likelihood, estimates.populations
-        nodes = self.likelihood.nodes
+    @classmethod
+    def of(cls, estimates: Estimates, people: Mask) -> "_Margin":
+        """On nodes few enough to be crossed with another trait's. The correlation varies slowly beside them."""
+        mean, sd = estimates.populations[estimates.likelihood.groups[people.argmax()]]
+        nodes = (estimates.likelihood.nodes - mean) / sd
         starts = np.arange(0, len(nodes), -(-len(nodes) // _MOST_NODES))
-        self._nodes = np.add.reduceat(nodes, starts) / np.diff(starts, append=len(nodes))
-        self._posteriors = np.add.reduceat(estimates.posteriors(), starts, axis=1)
-
-    def of_group(self, people: Mask) -> _Margin:
-        mean, sd = self._populations[self.likelihood.groups[people.argmax()]]
-        return _Margin((self._nodes - mean) / sd, self._posteriors[people], mean, sd)
+        coarse = np.add.reduceat(nodes, starts) / np.diff(starts, append=len(nodes))
+        return cls(coarse, np.add.reduceat(estimates.posteriors[people], starts, axis=1), mean, sd)
 
 
 def correlations(traits: Sequence[Estimates]) -> Floats:
     """Among all the people, who must be the same and in the same order. A pair that nobody answered gets 0."""
     matrix = np.eye(len(traits))
-    if len(traits) == 1:
-        return matrix
-    for (i, first), (j, second) in itertools.combinations(enumerate(map(_CoarsePosteriors, traits)), 2):
+    for (i, first), (j, second) in itertools.combinations(enumerate(traits), 2):
         matrix[i, j] = matrix[j, i] = _of_pair(first, second)
     # Pairs that are fitted apart need not agree with each other.
     values, vectors = np.linalg.eigh(matrix)
     if values.min() < _SMALLEST_EIGENVALUE:
         matrix = (vectors * np.maximum(values, _SMALLEST_EIGENVALUE)) @ vectors.T
         matrix /= np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
-    return np.asarray((matrix + matrix.T) / 2)
+    return (matrix + matrix.T) / 2
 
 
 def _weights(x: Floats, y: Floats, r: float) -> tuple[Floats, Floats]:
@@ -73,14 +65,14 @@ def _own_correlation(x: Floats, y: Floats, r: float) -> float:
     return float(x @ weights @ y / np.sqrt((x**2 @ weights).sum() * (weights @ y**2).sum()))
 
 
-def _of_pair(first: _CoarsePosteriors, second: _CoarsePosteriors) -> float:
+def _of_pair(first: Estimates, second: Estimates) -> float:
     """The groups share one correlation, to which the differences between their means add."""
     one, other = first.likelihood, second.likelihood
     cells = np.where(one.answered & other.answered, one.groups * other.group_count + other.groups, -1)
     places, sizes = np.unique(cells[cells >= 0], return_counts=True)
     if not len(places):
         return 0.0
-    groups = [(first.of_group(cells == place), second.of_group(cells == place)) for place in places]
+    groups = [(_Margin.of(first, cells == place), _Margin.of(second, cells == place)) for place in places]
     best = optimize.minimize_scalar(
         lambda r: sum(_deviance(x, y, r) for x, y in groups), bounds=(-_HIGHEST, _HIGHEST), options={"xatol": 1e-4}
     ).x

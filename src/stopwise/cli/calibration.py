@@ -77,14 +77,21 @@ def calibrate(
     results = outputs.ResultOutput("calibrate", output, inputs, sw.Calibration, write_bank)
     origin = str(real_path(answers)) if answers else f"the test {name}"
     guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
-    given: dict[str, Any] = {"items": items and _file_or_ids(items), "anchors": anchors}
-    settings: dict[str, Any] = {"traits": traits, "by": {heading: heading for heading in by or ()}, "forms": forms}
-    settings |= {"keys": keys, "bars": bars, "ignore": ignore, **reading}
+    settings: dict[str, Any] = {"items": items and _file_or_ids(items), "traits": traits, "anchors": anchors}
+    settings |= {
+        "by": by and list(dict.fromkeys(by)),
+        "forms": forms,
+        "keys": keys,
+        "bars": bars,
+        "ignore": ignore,
+        **reading,
+    }
     with terminal.progress_bar():
-        if database and name:
-            fit = _from_database(database, name, model, settings, **given)
-        else:
-            fit = sw.calibrate(answers, model, **given, **settings)
+        fit = (
+            _from_database(database, name, model, **settings)
+            if database and name
+            else sw.calibrate(answers, model, **settings)
+        )
     results.hand_over(fit, [*fit.attention(), "", *fit.notes], log_likelihood=fit.log_likelihood)
     if write_bank and guard:
         with guard.writing(write_bank):
@@ -101,7 +108,7 @@ def _file_or_ids(items: str) -> str | list[str]:
 
 
 def _from_database(
-    address: str, name: str, model: str | None, settings: dict[str, Any], items: Any, anchors: str | None
+    address: str, name: str, model: str | None, items: Any, anchors: str | None, **settings: Any
 ) -> "sw.Calibration":
     from stopwise.files.banks.wording import settled_attributes
     from stopwise.server.exports.stored_answers import stored_answers

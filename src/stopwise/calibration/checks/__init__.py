@@ -47,7 +47,7 @@ class Checks:
 
 def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -> Checks:
     """Run every check, that of DIF for each of the named `divisions` of the people."""
-    evidence = Evidence.of(estimates)
+    evidence = Evidence(estimates)
     residuals = Residuals.of(evidence)
     anchors, moved = drift.check(evidence)
     fit, curves, misfits = item_fit.check(evidence, anchors["people"].to_numpy())

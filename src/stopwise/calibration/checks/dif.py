@@ -54,7 +54,7 @@ def _scores(estimates: Estimates, places: Ints, groups: list[int]) -> list[Group
     names, cells = np.unique(places * fitted.group_count + fitted.groups[people], return_inverse=True)
     refitted = estimate(Likelihood(categories, _NO_ITEMS, estimates.bank, Groups(names.tolist(), cells)))
     patterns = (Patterns.of(categories[places == each], fitted.sizes, cells[places == each]) for each in groups)
-    return [GroupScores.of(Evidence.of(refitted, each)) for each in patterns]
+    return [GroupScores.of(Evidence(refitted, each)) for each in patterns]
 
 
 def _why(rows: pl.DataFrame, by: str, against: str) -> str:

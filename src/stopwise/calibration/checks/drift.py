@@ -1,10 +1,11 @@
 """Drift: anchors that these people answer otherwise than their parameters say. The bank serves as the other group."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import copy
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from stopwise._kernels import Floats
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings
@@ -20,7 +21,7 @@ _MEDIAN_X2, _FEWEST_TO_JUDGE = 2 * np.log(2), 3
 
 def drifted(estimates: Estimates) -> list[str]:
     """The anchors to estimate afresh. They are always fewer than half, since it is the majority that sets the scale."""
-    table, _ = check(Evidence.of(estimates))
+    table, _ = check(Evidence(estimates))
     return table.filter("flagged", "freed")["id"].to_list()
 
 
@@ -75,9 +76,9 @@ def _findings(flagged: pl.DataFrame, more_if_exact: bool) -> Iterator[tuple[str 
 
 def _original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats]:
     """How many standard normal people would give each anchor its standard errors, or NaN, and one's information."""
-    weights = np.exp(-0.5 * evidence.nodes**2)
-    weights /= weights.sum()
-    one_person = replace(evidence, counts=evidence.probabilities * weights)
+    weights = special.softmax(-0.5 * evidence.nodes**2)
+    one_person = copy(evidence)
+    one_person.counts = evidence.probabilities * weights
     information = GroupScores.of(one_person).information[-len(anchors) :]
     at_location = np.vander(anchors.location, 2, increasing=True)
     variance = np.einsum("is,ist,it->i", at_location, np.linalg.pinv(information), at_location)

@@ -1,14 +1,10 @@
 """What the checks share: the E-step's counts beside the items' curves, and the level of significance."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.estimation import Estimates
 from stopwise.calibration.marginal import Patterns, expected_counts
-from stopwise.irt.bank import Bank
 
 ALPHA = 0.05
 FEWEST_ANSWERS = 30
@@ -20,10 +16,9 @@ Findings = list[tuple[str | None, str]]
 
 def significant(p: Floats) -> Mask:
     """By Bonferroni's rule, over the tests that were made. The others are NaN."""
-    return np.asarray(p * np.count_nonzero(~np.isnan(p)) < ALPHA)
+    return p * np.count_nonzero(~np.isnan(p)) < ALPHA
 
 
-@dataclass(frozen=True)
 class Evidence:
     """Each person's answers, spread over the nodes by their posterior.
 
@@ -31,44 +26,26 @@ class Evidence:
     valid for adaptive tests, in which residuals at an estimate of theta are biased.
 
     Attributes:
-        probabilities: A row per code and a column per node.
+        used: A row per item, with the categories that it has.
+        probabilities: By item, category and node.
         counts: In that shape, how many people gave the answer.
         population: The weights of the nodes.
     """
 
-    estimates: Estimates
-    bank: Bank
-    nodes: Floats
-    probabilities: Floats
-    counts: Floats
-    population: Floats
-
-    @classmethod
-    def of(cls, estimates: Estimates, patterns: Patterns | None = None) -> "Evidence":
+    def __init__(self, estimates: Estimates, patterns: Patterns | None = None) -> None:
         """For everybody, or for those whose patterns are given."""
-        likelihood, bank, table = estimates.likelihood, estimates.bank, estimates.at.table
-        codes, counts = bank.categories.sum(), expected_counts(patterns or likelihood.patterns, table)[1]
-        population = np.average(np.exp(table[codes:]), axis=0, weights=counts[codes:].sum(axis=1))
-        return cls(estimates, bank, likelihood.nodes, np.exp(table[:codes]), counts[:codes], population)
+        likelihood, table = estimates.likelihood, estimates.at.table
+        self.estimates, self.nodes, self.sizes = estimates, likelihood.nodes, likelihood.sizes
+        self.categories = np.arange(self.sizes.max())
+        self.used = self.categories < self.sizes[:, None]
+        codes, counts = self.sizes.sum(), expected_counts(patterns or likelihood.patterns, table)[1]
+        self.probabilities, self.counts = self.by_item(np.exp(table[:codes])), self.by_item(counts[:codes])
+        self.population = np.average(np.exp(table[codes:]), axis=0, weights=counts[codes:].sum(axis=1))
+        self.answers = self.counts.sum(axis=(1, 2)).round()
+        self.expected = self.counts.sum(axis=1, keepdims=True) * self.probabilities
 
     def by_item(self, by_code: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(by_code, self.bank.items.first_code, axis=0))
-
-    @cached_property
-    def category(self) -> Floats:
-        """Of each code, as a column."""
-        items = self.bank.items
-        return np.asarray(np.arange(len(self.counts)) - items.first_code[items.item_of_code], dtype=float)[:, None]
-
-    @cached_property
-    def people(self) -> Floats:
-        """How many answered each item at each node."""
-        return self.by_item(self.counts)
-
-    @cached_property
-    def answers(self) -> Floats:
-        return np.asarray(self.people.sum(axis=1).round())
-
-    @cached_property
-    def expected(self) -> Floats:
-        return np.asarray(self.people[self.bank.items.item_of_code] * self.probabilities)
+        """With zeros for the categories that an item lacks."""
+        padded = np.zeros((*self.used.shape, len(self.nodes)))
+        padded[self.used] = by_code
+        return padded

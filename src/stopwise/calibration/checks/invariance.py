@@ -46,14 +46,13 @@ class GroupScores(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence) -> "GroupScores":
-        bank, basis = evidence.bank, np.vander(evidence.nodes, 2, increasing=True)
-        score = tabulate(bank.items, Quantity.SCORE, evidence.nodes).T
-        rise = evidence.by_item(evidence.category * evidence.probabilities * score) / (bank.categories[:, None] - 1)
-        shares = evidence.people / np.maximum(evidence.answers, 1)[:, None]
-        information, impact = np.tensordot(
-            [evidence.by_item(evidence.expected * score**2), shares * rise**2], basis[:, :, None] * basis[:, None], 1
-        )
-        return cls(evidence.answers, evidence.by_item(evidence.counts * score) @ basis, information, impact)
+        basis, people = np.vander(evidence.nodes, 2, increasing=True), evidence.counts.sum(axis=1)
+        score = evidence.by_item(tabulate(evidence.estimates.bank.items, Quantity.SCORE, evidence.nodes).T)
+        slopes, answers = evidence.probabilities * score, people.sum(axis=1).round()
+        rise = evidence.categories @ slopes / (evidence.sizes[:, None] - 1)
+        by_node = [people * (slopes * score).sum(axis=1), people * rise**2 / np.maximum(answers, 1)[:, None]]
+        information, impact = np.tensordot(by_node, basis[:, :, None] * basis[:, None], 1)
+        return cls(answers, (evidence.counts * score).sum(axis=1) @ basis, information, impact)
 
 
 def compare(groups: Sequence[GroupScores]) -> dict[str, NDArray[Any]]:
@@ -115,19 +114,16 @@ def _shared(gradient: Floats, information: Floats) -> tuple[Floats, Floats]:
     item_part = np.einsum("ist,it->is", item_covariance, gradient.sum(axis=0))
     # The first group's part is zero. The others' are solved for with the items' parts eliminated.
     own = np.eye(2 * groups)[:, 2:].reshape(groups, 1, 2, -1)
-    taken_by_item = item_covariance @ information[1:].transpose(1, 2, 0, 3).reshape(items, 2, 2 * groups - 2)
-    fitted, covariance = np.empty_like(gradient), np.empty_like(information)
-    normal, target = np.zeros((2 * groups - 2,) * 2), np.zeros(2 * groups - 2)
+    taken_by_item = item_covariance @ information[1:].transpose(1, 2, 0, 3).reshape(items, 2, -1)
+    # A group at a time, since the design of all together can fill the memory.
+    normal, target = _RIDGE[0, 0] * np.eye(2 * groups - 2), np.zeros(2 * groups - 2)
     for group in range(groups):
         design = own[group] - taken_by_item
         normal += np.tensordot(design, information[group] @ design, ((0, 1), (0, 1)))
         target += np.tensordot(gradient[group], design)
-    group_covariance = np.linalg.inv(normal + _RIDGE[0, 0] * np.eye(len(normal)))
-    for group in range(groups):
-        design = own[group] - taken_by_item
-        fitted[group] = item_part + design @ (group_covariance @ target)
-        covariance[group] = item_covariance + design @ group_covariance @ design.transpose(0, 2, 1)
-    return fitted, covariance
+    inverse = np.linalg.inv(normal)
+    covariance = [item_covariance + design @ inverse @ design.mT for design in (each - taken_by_item for each in own)]
+    return item_part + own @ inverse @ target - taken_by_item @ inverse @ target, np.array(covariance)
 
 
 def described(shift: float, slope_ratio: float) -> str:

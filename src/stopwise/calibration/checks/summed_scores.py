@@ -1,41 +1,41 @@
 """Orlando and Thissen's (2000) S-X², for any number of categories (Kang & Chen, 2008)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stopwise._kernels import Floats
+from stopwise._kernels import Floats, Ints, Mask
 from stopwise.calibration.checks.evidence import Evidence
 from stopwise.irt.sum_scores import with_item
 
+Cells = NDArray[np.complex128]
 _SMALLEST_CELL = 1.0
 _TINY = 1e-300
 
 
 class ItemCounts(NamedTuple):
-    """One item's answers, with a row for each level of the trait and a column for each category."""
+    """Answers by item, category and level of the trait. `theta` is that of each level."""
 
     theta: Floats
     observed: Floats
     expected: Floats
 
 
-def tables(evidence: Evidence, categories: NDArray[np.int8]) -> Iterator[ItemCounts]:
-    """For each item, a row per summed score. Everybody must have answered everything."""
-    curves = np.split(evidence.probabilities, evidence.bank.items.first_code[1:])
-    scores = categories.sum(axis=1, dtype=np.int64)
+def counts_by_score(evidence: Evidence, categories: NDArray[np.int8]) -> ItemCounts:
+    """Everybody must have answered everything."""
+    curves = [each[:size] for each, size in zip(evidence.probabilities, evidence.sizes, strict=True)]
+    scores, levels = categories.sum(axis=1, dtype=np.int64), (evidence.sizes - 1).sum() + 1
+    observed, joint = np.zeros((2, *evidence.used.shape, levels))
     for item, rest in enumerate(_without_each(evidence.population[None], curves)):
-        size = len(curves[item])
-        joint = np.zeros((len(rest) + size - 1, size))
         for category, curve in enumerate(curves[item]):
-            joint[category : category + len(rest), category] = rest @ curve
-        chance = joint.sum(axis=1) + _TINY
-        if item == 0:
-            theta = with_item(rest, curves[item]) @ evidence.nodes / chance
-        observed = np.bincount(scores * size + categories[:, item], minlength=joint.size).reshape(joint.shape)
-        yield ItemCounts(theta, observed.astype(float), joint * (observed.sum(axis=1) / chance)[:, None])
+            joint[item, category, category : category + len(rest)] = rest @ curve
+    np.add.at(observed, (np.arange(len(curves)), categories, scores[:, None]), 1)
+    chance = joint[0].sum(axis=0) + _TINY
+    theta = with_item(rest, curves[-1]) @ evidence.nodes / chance
+    return ItemCounts(theta, observed, joint * observed[0].sum(axis=0) / chance)
 
 
 def _without_each(others: Floats, curves: Sequence[Floats]) -> Iterator[Floats]:
@@ -44,41 +44,35 @@ def _without_each(others: Floats, curves: Sequence[Floats]) -> Iterator[Floats]:
         yield others
         return
     first, second = curves[: len(curves) // 2], curves[len(curves) // 2 :]
-    for left_out, added in ((first, second), (second, first)):
-        by_score = others
-        for each in added:
-            by_score = with_item(by_score, each)
-        yield from _without_each(by_score, left_out)
+    yield from _without_each(reduce(with_item, second, others), first)
+    yield from _without_each(reduce(with_item, first, others), second)
 
 
-def s_x2(table: ItemCounts) -> tuple[float, int]:
-    """The statistic, and its degrees of freedom before those of the item's parameters are taken off.
+def s_x2(counts: ItemCounts, sizes: Ints) -> tuple[Floats, Floats]:
+    """The items' statistics, and their degrees of freedom before those of the parameters are taken off.
 
     The lowest and highest scores settle the answer, and are left out. Those near them, which rule some categories out,
     are pooled. Then neighbouring categories are merged until each cell expects one person, and so are neighbouring
     scores where that would leave a single cell.
     """
-    cells = (table.observed + 1j * table.expected)[1:-1]  # So that one sum merges both.
-    size = cells.shape[1]
-    starts = [0, *range(size - 1, len(cells) - size + 2)]
-    rows: list[NDArray[np.complex128]] = []
-    waiting = np.zeros(size, complex)
-    for row in np.add.reduceat(cells, starts) if len(cells) else []:
-        waiting = waiting + row
-        if len(_merged(waiting.tolist())) > 1:
-            rows.append(waiting)
-            waiting = np.zeros(size, complex)
-    if rows:
-        rows[-1] = rows[-1] + waiting
-    merged = [cell for row in rows for cell in _merged(row.tolist())]
-    return sum((cell.real - cell.imag) ** 2 / cell.imag for cell in merged), len(merged) - len(rows)
+    cells = (counts.observed + 1j * counts.expected).T[1:-1]  # So that one sum merges both.
+
+    def has_two_cells(level: int, row: Cells) -> Mask:
+        below = row.imag.cumsum(axis=0)
+        may_end = (sizes - 2 <= level) & (level <= len(cells) - sizes) | (level == len(cells) - 1)
+        return may_end & (np.minimum(below, below[-1] - below) >= _SMALLEST_CELL).any(axis=0, keepdims=True)
+
+    merged = _merged(_merged(cells, has_two_cells).swapaxes(0, 1), lambda _, cell: cell.imag >= _SMALLEST_CELL)
+    x2 = (merged.real - merged.imag) ** 2 / (merged.imag + _TINY)
+    return x2.sum(axis=(0, 1)), np.maximum(np.count_nonzero(merged, axis=0) - 1, 0).sum(axis=0)
 
 
-def _merged(row: list[complex]) -> list[complex]:
-    cells, waiting = [], 0j
-    for cell in row:
+def _merged(cells: Cells, is_enough: Callable[[int, Cells], Mask]) -> Cells:
+    """Along the first axis, each run that is enough is summed into its last place. What is left joins the last run."""
+    merged, ends, waiting = np.zeros_like(cells), np.zeros(cells.shape, bool), np.zeros_like(cells[0])
+    for place, cell in enumerate(cells):
         waiting += cell
-        if waiting.imag >= _SMALLEST_CELL:
-            cells.append(waiting)
-            waiting = 0j
-    return [*cells[:-1], cells[-1] + waiting] if cells else []
+        ends[place] = is_enough(place, waiting)
+        merged[place] = waiting * ends[place]
+        waiting -= merged[place]
+    return np.where(ends & (ends.cumsum(axis=0) == ends.sum(axis=0)), merged + waiting, merged)

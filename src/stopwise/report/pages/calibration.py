@@ -1,7 +1,5 @@
 """The report of a calibration."""
 
-import math
-
 import polars as pl
 
 from stopwise.calibration.checks import Checks
@@ -31,17 +29,17 @@ def calibration_document(
     sections = [
         *_attention(findings),
         _parameters(items, finding),
-        checked.item_fit(checks, bank, items.filter(status="anchor")["id"]),
+        checked.item_fit(checks, items.filter(status="anchor")["id"]),
         checked.dependence(checks),
         checked.dimension(checks),
         _counts(tables["counts"], findings),
         *checked.dif(checks),
-        *checked.drift(checks, items.filter(status="freed")["id"].to_list()),
+        *checked.drift(checks),
         _people(bank, tables),
     ]
     grouped = tables["groups"]["group"].n_unique() > 1
     entries = methods.entries(bank, items, checks, log_likelihood, notes, grouped)
-    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(checks, grouped))
+    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(entries["Summary"]))
 
 
 def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
@@ -77,8 +75,7 @@ def _parameters(items: pl.DataFrame, summary: str) -> Section:
     rows = items.to_dicts()
     estimates = {
         name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
-        for name in items.columns
-        if name.rstrip("0123456789") in ("a", "b", "c", "d")
+        for name in items.select(r"^[a-d]\d*$").columns
     }
     labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
     scalings = items["D"].drop_nulls().unique()
@@ -135,9 +132,11 @@ def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:
     tables, digest = [shown(bank.as_shown(population)), *of_groups], population
     if len(names := population["trait"].to_list()) > 1:
         # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
-        cells = [["-" if math.isnan(value) else f"{value:z.2f}" for value in row] for row in correlations.to_numpy()]
-        rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
+        rows = [[name, *(f"{value:z.2f}" for value in correlations[name])] for name in names]
         tables.append(DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)]))
-        text += " The correlations are those of the traits themselves, so error of measurement does not weaken them."
+        text += (
+            " Each trait was calibrated alone, so the log-likelihood is the sum of the traits' own. Each pair's "
+            "correlation was then fitted with the items fixed, and error of measurement does not weaken it."
+        )
         digest = population.hstack(correlations)
     return Section("The people", text, tables=tables, digests=[display.of(digest), display.of(groups)])

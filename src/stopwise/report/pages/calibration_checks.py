@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
+import numpy as np
 import polars as pl
 
 from stopwise.calibration.checks import Checks
@@ -12,7 +13,6 @@ from stopwise.calibration.checks.dimension import LARGE_CORRELATION, LARGE_EIGEN
 from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
 from stopwise.calibration.checks.invariance import LARGE_EFFECT
 from stopwise.calibration.checks.item_fit import LARGE_RMSD
-from stopwise.irt.bank import Bank
 from stopwise.report import Panels, Section, display
 from stopwise.report.core.figures import COLOURS, GREY, wrapped
 
@@ -40,14 +40,10 @@ _EFFECT = (
 def shown(table: pl.DataFrame, most_rows: int = MOST_ROWS) -> display.DisplayTable:
     """With statistics under their usual symbols, and no p of zero."""
     plain = display.of(table, table.columns, most_rows=most_rows)
-    rows = [
-        [
-            "<0.001" if (heading, cell) == ("p", "0.000") else cell
-            for heading, cell in zip(plain.headings, row, strict=True)
-        ]
-        for row in plain.rows
-    ]
-    return replace(plain, headings=[_HEADINGS.get(heading, heading) for heading in plain.headings], rows=rows)
+    for row in plain.rows if "p" in plain.headings else ():
+        place = plain.headings.index("p")
+        row[place] = row[place].replace("0.000", "<0.001")
+    return replace(plain, headings=[_HEADINGS.get(heading, heading) for heading in plain.headings])
 
 
 def _worst(table: pl.DataFrame, size: str, others: int = _OTHERS_LISTED) -> display.DisplayTable:
@@ -66,7 +62,7 @@ def _tally(table: pl.DataFrame, things: str) -> str:
     return f"Flagged: {flagged:,} of {tested:,} {things}.{rest}"
 
 
-def item_fit(checks: Checks, bank: Bank, anchors: pl.Series) -> Section:
+def item_fit(checks: Checks, anchors: pl.Series) -> Section:
     fit = checks.item_fit
     text = (
         f"{_tally(fit, 'items')} RMSD is the typical gap between the observed and the expected share of people at or "
@@ -74,14 +70,9 @@ def item_fit(checks: Checks, bank: Bank, anchors: pl.Series) -> Section:
     )
     if len(anchors):
         text += f" An anchor needs {LARGE_EFFECT:g}, or more if its own parameters are uncertain."
-    highest = pl.DataFrame({"id": bank.ids, "highest": bank.categories - 1})
     # A small sample has a large RMSD by chance, so the rest are ranked by their tests.
-    ranked = (
-        fit.drop_nulls("rmsd")
-        .join(highest, on="id", maintain_order="left")
-        .with_columns(new=~pl.col("id").is_in(anchors.implode()))
-        .sort("flagged", "new", "p", descending=[True, True, False], nulls_last=True, maintain_order=True)
-    )
+    order = ~pl.col("flagged"), pl.col("id").is_in(anchors.implode()), "p"
+    ranked = fit.drop_nulls("rmsd").sort(order, nulls_last=True, maintain_order=True)
     if not ranked.height:
         return Section("Item fit", text)
     if ranked.height > _MOST_PANELS:
@@ -121,12 +112,12 @@ def dif(checks: Checks) -> list[Section]:
     return _invariance("Differences between groups (DIF)", "dif", checks.dif, "items", text, "harder for the group")
 
 
-def drift(checks: Checks, freed: list[str]) -> list[Section]:
-    text = "A positive shift means that the anchor is harder, or less often endorsed, than its bank says."
-    things = "other anchors" if freed else "anchors"
-    sections = _invariance("Drift of the anchors", "drift", checks.drift, things, text, "harder than in the bank")
-    opening = f"Estimated afresh because of drift: {', '.join(freed)}. " if freed else ""
-    return [replace(section, text=opening + section.text) for section in sections]
+def drift(checks: Checks) -> list[Section]:
+    text = (
+        "A positive shift means that the anchor is harder, or less often endorsed, than its bank says. Anchors that "
+        "were estimated afresh are named among the findings, and not here."
+    )
+    return _invariance("Drift of the anchors", "drift", checks.drift, "anchors", text, "harder than in the bank")
 
 
 def _invariance(heading: str, name: str, table: pl.DataFrame, things: str, text: str, harder: str) -> list[Section]:
@@ -140,12 +131,11 @@ def _invariance(heading: str, name: str, table: pl.DataFrame, things: str, text:
 
 
 def _curves(curves: pl.DataFrame, items: pl.DataFrame) -> Panels:
-    """Observed against expected, for each of `items`, which has `id`, `highest` category, `rmsd` and `flagged`."""
+    """Observed against expected, for each of `items`, which are rows of the table of item fit."""
     figure = Panels(items["id"].to_list(), columns=4, ylabel="mean score")
-    for panel, (id, highest, rmsd, flagged) in zip(
-        figure.axes, items["id", "highest", "rmsd", "flagged"].rows(), strict=True
-    ):
-        bands = curves.filter(id=id).sort("theta")
+    for panel, (id, rmsd, flagged) in zip(figure.axes, items["id", "rmsd", "flagged"].rows(), strict=True):
+        bands = curves.filter(id=id)
+        highest = np.ceil(bands["observed", "expected"].to_numpy().max())
         panel.plot(bands["theta"], bands["expected"], "_-", color=GREY, label="expected")
         marker, label = ("D", "observed, for an item that misfits") if flagged else ("o", "observed")
         panel.plot(bands["theta"], bands["observed"], marker, color=COLOURS[flagged], label=label)

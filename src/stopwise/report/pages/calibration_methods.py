@@ -24,22 +24,16 @@ _MODELS = {
     "gpcm": "generalised partial credit",
     "pcm": "partial credit",
 }
-_BOCK_AITKIN = (
-    "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item parameters: Application of an EM "
-    "algorithm. Psychometrika, 46(4), 443-459."
-)
-_BOCK_ZIMOWSKI = (
-    "Bock, R. D., & Zimowski, M. F. (1997). Multiple group IRT. In W. J. van der Linden & R. K. Hambleton (Eds.), "
-    "Handbook of modern item response theory (pp. 433-448). Springer."
-)
-_ORLANDO_THISSEN = (
-    "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for dichotomous item response theory models. "
-    "Applied Psychological Measurement, 24(1), 50-64."
-)
-_YEN = (
-    "Yen, W. M. (1984). Effects of local item dependence on the fit and equating performance of the three-parameter "
-    "logistic model. Applied Psychological Measurement, 8(2), 125-145."
-)
+_PAPERS = {
+    "Aitkin": "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item parameters: "
+    "Application of an EM algorithm. Psychometrika, 46(4), 443-459.",
+    "Zimowski": "Bock, R. D., & Zimowski, M. F. (1997). Multiple group IRT. In W. J. van der Linden & R. K. "
+    "Hambleton (Eds.), Handbook of modern item response theory (pp. 433-448). Springer.",
+    "Orlando": "Orlando, M., & Thissen, D. (2000). Likelihood-based item-fit indices for dichotomous item "
+    "response theory models. Applied Psychological Measurement, 24(1), 50-64.",
+    "Yen": "Yen, W. M. (1984). Effects of local item dependence on the fit and equating performance of the "
+    "three-parameter logistic model. Applied Psychological Measurement, 8(2), 125-145.",
+}
 
 
 def is_anchored(items: pl.DataFrame) -> bool:
@@ -50,7 +44,7 @@ def entries(
     bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: float, notes: list[str], grouped: bool
 ) -> dict[str, str]:
     return {
-        "Summary": " ".join([*_estimation(bank, items, grouped), *_checks(checks)]),
+        "Summary": " ".join([*_estimation(items, grouped), *_checks(checks)]),
         "Answers": "; ".join(notes),
         "Log-likelihood": f"{log_likelihood:,.2f}",
         "Bank": bank.reading,
@@ -60,13 +54,11 @@ def entries(
     }
 
 
-def citations(checks: Checks, grouped: bool) -> list[str]:
-    used = {_BOCK_AITKIN: True, _BOCK_ZIMOWSKI: grouped}
-    used |= {_ORLANDO_THISSEN: bool(checks.item_fit["s_x2"].count()), _YEN: bool(checks.dependence.height)}
-    return [paper for paper, is_used in used.items() if is_used]
+def citations(summary: str) -> list[str]:
+    return [paper for author, paper in _PAPERS.items() if author in summary]
 
 
-def _estimation(bank: Bank, items: pl.DataFrame, grouped: bool) -> list[str]:
+def _estimation(items: pl.DataFrame, grouped: bool) -> list[str]:
     models = items.filter(pl.col("status").is_in(["estimated", "freed"]))["model"].unique(maintain_order=True).to_list()
     sentences = []
     if models:
@@ -93,11 +85,6 @@ def _estimation(bank: Bank, items: pl.DataFrame, grouped: bool) -> list[str]:
         )
     else:
         sentences.append("The scale was set by giving the whole sample a mean of 0 and an SD of 1.")
-    if bank.structure:
-        sentences.append(
-            "Each trait was calibrated alone, and each pair's correlation was then fitted with the items fixed. The "
-            "log-likelihood is the sum of the traits' own."
-        )
     return [*sentences, "Missing answers were taken to be missing at random."]
 
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.calibration.answers import Reader
-from stopwise.calibration.items import ItemTable
+from stopwise.calibration.reading.answers import Reader
+from stopwise.calibration.reading.items import ItemTable
 from stopwise.files.options import ResponseOptions
 from tests.helpers import real
 

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import special
 
-from stopwise.calibration.answers import Answers
 from stopwise.calibration.booklets import forms_in
 from stopwise.calibration.estimation import Estimates
 from stopwise.calibration.fitting import Fits, fit_traits
@@ -11,6 +10,7 @@ from stopwise.calibration.item_pool import PoolItem
 from stopwise.calibration.likelihood import Likelihood
 from stopwise.calibration.maximization import estimate
 from stopwise.calibration.populations import crossed
+from stopwise.calibration.reading.answers import Answers
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank

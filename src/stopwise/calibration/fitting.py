@@ -9,7 +9,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
-from stopwise.calibration.answers import Answers
 from stopwise.calibration.checks.drift import drifted
 from stopwise.calibration.estimation import Estimates
 from stopwise.calibration.free_items import FEWEST_ITEMS, WITH_COMMON_SLOPE, FreeItems
@@ -18,6 +17,7 @@ from stopwise.calibration.likelihood import Likelihood
 from stopwise.calibration.linking import FEWEST_LINKING, copies, linked
 from stopwise.calibration.maximization import estimate
 from stopwise.calibration.populations import crossed
+from stopwise.calibration.reading.answers import Answers
 from stopwise.errors import DesignError, ResponseError, listed
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
-from stopwise.calibration.answers import Answers
 from stopwise.calibration.free_items import DEFAULT_GUESSING, WITH_COMMON_SLOPE
+from stopwise.calibration.reading.answers import Answers
 from stopwise.errors import DesignError
 from stopwise.files.banks.correlations import check_count
 from stopwise.irt.bank import Bank

@@ -7,8 +7,8 @@ import polars as pl
 import polars.selectors as cs
 
 from stopwise._kernels import Floats
-from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitting import Fits
+from stopwise.calibration.reading.answers import Answers
 from stopwise.files.banks.headings import STANDARD_ERROR
 from stopwise.files.banks.wording import wording_of
 from stopwise.irt.bank import Bank

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
-from stopwise.calibration.answers import Answers
 from stopwise.calibration.fitting import Fits
+from stopwise.calibration.reading.answers import Answers
 from stopwise.irt.item import Item
 
 _SCHEMA = {"id": pl.String, "option": pl.String, "category": pl.Int64, "count": pl.Int64, "mean_theta": pl.Float64}

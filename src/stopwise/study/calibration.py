@@ -83,15 +83,15 @@ import polars as pl
 from stopwise._checks import choice
 from stopwise._settings import listing, made
 from stopwise.calibration import new_bank
-from stopwise.calibration.answers import Reader
 from stopwise.calibration.assignment import fit_as_assigned
 from stopwise.calibration.checks import Checks, check
 from stopwise.calibration.findings import findings_of
 from stopwise.calibration.fitting import Fits
 from stopwise.calibration.item_pool import item_pool
-from stopwise.calibration.items import ItemTable, model_called
 from stopwise.calibration.option_counts import counts_of
 from stopwise.calibration.populations import groups_table, population_table
+from stopwise.calibration.reading.answers import Reader
+from stopwise.calibration.reading.items import ItemTable, model_called
 from stopwise.calibration.trait_correlations import correlations
 from stopwise.design.saving import files_of_bank
 from stopwise.design.scale_mistakes import BEYOND_ANY_THETA

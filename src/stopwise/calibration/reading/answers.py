@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Ints
-from stopwise.calibration.codes import ask_about_codes
-from stopwise.calibration.columns import MOST_CATEGORIES, ItemColumns, items_in, options_in
-from stopwise.calibration.items import RIGHT_OR_WRONG, ItemTable
+from stopwise.calibration.reading.codes import ask_about_codes
+from stopwise.calibration.reading.columns import MOST_CATEGORIES, ItemColumns, items_in, options_in
+from stopwise.calibration.reading.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of, given_for_each

@@ -1,0 +1,1 @@
+"""Reading the answers and the items of a calibration."""

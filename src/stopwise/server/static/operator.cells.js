@@ -12,13 +12,12 @@ export function number(value, digits = 0) {
 export const counted = (count, noun) => `${count.toLocaleString("en")}\u00a0${noun}${count === 1 ? "" : "s"}`;
 
 // Somebody's own text, which may run from right to left.
-export const own = (text) => element("bdi", text);
+export const own = (text) => element("bdi", text ?? "–");
 
 export function moment(text) {
   const date = new Date(text);
-  const parts = [date.toLocaleDateString([], { dateStyle: "medium" }), date.toLocaleTimeString()];
-  const [day, time] = parts.map((part) => element("span.number", part));
-  return element("time", { dateTime: text }, day, " ", time);
+  const day = element("span.number", date.toLocaleDateString([], { dateStyle: "medium" }));
+  return element("time", { dateTime: text }, day, " ", element("span.number", date.toLocaleTimeString()));
 }
 
 export const level = (decision, sides = []) => sides[decision] ?? (decision === 0 ? "No cut reached" : `${counted(decision, "cut")} reached`);
@@ -31,8 +30,7 @@ export function decision(result) {
 
 // A test that began under an earlier design may have other traits, or another scale, than the current one.
 function byTrait(session, value) {
-  const lines = Object.entries(session.traits).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
-  return element("div", ...lines);
+  return Object.entries(session.traits).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
 }
 
 // A line for each trait, if any of them has that field.
@@ -60,35 +58,35 @@ const CLASSES = { Status: "status", Score: "numeric", Items: "numeric" };
 // `ownCells` gives a session's cells under the headings that only this table has.
 export function sessionTable(sessions, headings, ownCells) {
   const namesScales = scalesOf(sessions).length > 1;
+  const score = (result) => number(result.score, 2);
   function row(session) {
-    const score = session.traits ? byTrait(session, (trait) => number(trait.score, 2)) : number(session.score, 2);
     const cells = {
-      Visit: element("div.visit", own(session.visit ?? "–")),
+      Visit: element("div.visit", own(session.visit)),
       Status: STATUSES[session.status],
-      Score: element("div", score, namesScales && session.scale ? element("div.soft", session.scale) : ""),
+      Score: element("div", session.traits ? byTrait(session, score) : score(session), namesScales && session.scale ? element("div.soft", session.scale) : ""),
       Change: session.not_compared ? "Not compared" : ofEach(session, "change", change),
       Decision: ofEach(session, "decision", decision),
       ...ownCells(session),
     };
     return headings.map((heading) => cells[heading]);
   }
-  return table(headings.map((heading) => ({ heading, className: CLASSES[heading] ?? "" })), sessions.map(row), "cards");
+  return table(headings, sessions.map(row), "cards", (heading) => CLASSES[heading] ?? "");
 }
 
-export const numeric = (heading) => ({ heading, className: "numeric" });
-
-// A column is its heading, or has a `heading` and a `className`. Cells carry their heading for narrow screens.
-export function table(columns, rows, className = "") {
-  const described = columns.map((column) => (typeof column === "string" ? { heading: column, className: "" } : column));
-  const headings = described.map(({ heading, className }) => element("th", { className, scope: "col" }, heading));
+// `classOf` gives a column's class from its heading. Cells carry their heading for narrow screens.
+export function table(headings, rows, className, classOf = () => "") {
   function cell(content, place) {
-    const node = element("td", { className: described[place].className }, content ?? "–");
-    node.dataset.heading = headings[place].textContent;
+    const node = element("td", { className: classOf(headings[place]) }, content ?? "–");
+    node.dataset.heading = headings[place];
     node.classList.toggle("blank", node.textContent === "–");
     return node;
   }
-  const body = rows.map((cells) => element("tr", ...cells.map(cell)));
-  return element("table", { className }, element("thead", element("tr", ...headings)), element("tbody", ...body));
+  const head = headings.map((heading) => element("th", { className: classOf(heading), scope: "col" }, heading));
+  const body = rows.map((cells) => element("tr", cells.map(cell)));
+  return element("table", { className }, element("thead", element("tr", head)), element("tbody", body));
 }
 
-export const facts = (pairs) => element("dl", ...pairs.map(([term, value]) => element("div", element("dt", term), element("dd", value))));
+// A term without a value is left out.
+export function facts(values) {
+  return element("dl", Object.entries(values).map(([term, value]) => (value ? element("div", element("dt", term), element("dd", value)) : "")));
+}

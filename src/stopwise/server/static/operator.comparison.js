@@ -1,58 +1,50 @@
 // The latest tests beside what a simulation of the design predicts.
-import { byId, element } from "./dom.js";
-import { counted, number, numeric, own, table } from "./operator.cells.js";
-import { ask } from "./operator.connection.js";
+import { element, filled } from "./dom.js";
+import { counted, number, own } from "./operator.cells.js";
 import { keepFresh } from "./operator.refreshing.js";
 
 const SIMULATION_SECONDS = 300;
 
-const percent = (share) => element("span.number", `${(100 * share).toFixed(1)}%`);
-const key = (kind, words) => ({ heading: element(`span.key.${kind}`, words), className: "numeric" });
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
-// Both bars lie in one cell, so that equal shares have equal lengths.
-function beside(heading, rows, anyLive) {
-  const longest = Math.max(...rows.flatMap((row) => [row.live, row.predicted]));
-  function bar(row, kind) {
-    const node = element(`span.bar.${kind}`);
-    node.style.width = `${(100 * row[kind]) / longest}%`;
+function beside(heading, shares, anyLive) {
+  const longest = Math.max(...shares.flatMap((share) => [share.live, share.predicted]));
+  function bar(kind, share) {
+    const node = element(kind);
+    node.style.width = `${(100 * share) / longest}%`;
     return node;
   }
-  const bars = { heading: element("span.unseen", "As bars"), className: "bars" };
-  const cells = (row) => [own(row.name), anyLive ? percent(row.live) : "–", percent(row.predicted), element("div", bar(row, "live"), bar(row, "predicted"))];
-  return table([heading, key("live", "Live"), key("predicted", "Predicted"), bars], rows.map(cells));
+  const rows = shares.map(({ name, live, predicted }) => {
+    const bars = [bar("span.bar", live), bar("span.bar.predicted", predicted)];
+    return filled("share", { name: String(name), live: anyLive ? percent(live) : "–", predicted: percent(predicted), bars });
+  });
+  return filled("shares", { heading, rows });
 }
 
 const mean = (what, { live, predicted }, digits) => [`Mean ${what} `, number(live, digits), ", predicted ", number(predicted, digits), ". "];
-const part = (id, heading, ...content) => element("section", id ? { id } : {}, element("h3", heading), ...content);
 
-function basis({ compared, left_out: leftOut, follow_ups: followUps }) {
-  if (!compared && !leftOut && !followUps) return "No test has ended yet. ";
-  const others = leftOut ? `Left out: ${counted(leftOut, "test")} with other items, rules or limits than the current design. ` : "";
-  const later = followUps ? `Left out: ${counted(followUps, "follow-up")}, since the prediction is for first visits. ` : "";
-  return `Compared: ${counted(compared, "test")}, the latest to end. ${others}${later}`;
-}
-
-function figures(overview) {
-  const anyLive = overview.compared > 0;
+function draw(overview, figures) {
+  const { compared, left_out: leftOut, follow_ups: followUps } = overview;
+  const anyEnded = compared || leftOut || followUps;
   function ofTrait(trait) {
-    const means = element("p", ...mean("length", trait.mean_length, 1), ...mean("SE", trait.mean_se, 3));
-    return part(null, own(trait.name), means, beside("Closed by", trait.reasons, anyLive));
+    const means = element("p", mean("length", trait.mean_length, 1), mean("SE", trait.mean_se, 3));
+    return element("section", element("h3", own(trait.name)), means, beside("Closed by", trait.reasons, compared));
   }
-  return [
-    element("p.soft", `${overview.rule}; ${overview.description}`),
-    element("p", { id: "basis" }, basis(overview), ...mean("length", overview.mean_length, 1)),
-    element(
-      "div.columns",
-      part("lengths", "Length", beside("Items", overview.lengths, anyLive)),
-      part("reasons", "Why tests stopped", beside("Reason", overview.reasons, anyLive)),
-      part("exposure", "Most exposed items", beside("Item", overview.exposure, anyLive)),
-    ),
-    element("div.columns", { id: "traits" }, ...overview.traits.map(ofTrait)),
-  ];
+  const slots = {
+    design: `${overview.rule}; ${overview.description}`,
+    noneEnded: !anyEnded && "No test has ended yet.",
+    compared: anyEnded && counted(compared, "test"),
+    leftOut: leftOut && counted(leftOut, "test"),
+    followUps: followUps && counted(followUps, "follow-up"),
+    meanLength: mean("length", overview.mean_length, 1),
+    lengths: beside("Items", overview.lengths, compared),
+    reasons: beside("Reason", overview.reasons, compared),
+    exposure: beside("Item", overview.exposure, compared),
+    traits: overview.traits.map(ofTrait),
+  };
+  figures.replaceChildren(filled("compared", slots));
 }
 
-export function showComparison({ address, signal }) {
-  const section = byId("comparison");
-  const load = () => ask(`${address}/overview`, { signal, seconds: SIMULATION_SECONDS });
-  keepFresh(section, signal, 15, load, (overview) => section.querySelector(".figures").replaceChildren(...figures(overview)));
+export function showComparison({ signal, ask }) {
+  keepFresh("comparison", signal, () => ask("overview", { seconds: SIMULATION_SECONDS }), draw, 15);
 }

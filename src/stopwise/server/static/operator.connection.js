@@ -14,10 +14,9 @@ export function useKey(given) {
 
 export function announce(text) {
   if (byId("notice").textContent !== text) byId("notice").textContent = text;
-  document.body.classList.toggle("cut-off", text !== "");
 }
 
-const failure = (status, message, reply = {}) => Object.assign(new Error(message), { status, reply });
+const failure = (status, message, reply) => Object.assign(new Error(message), { status, reply });
 
 function authorized(headers) {
   try {
@@ -28,14 +27,10 @@ function authorized(headers) {
 }
 
 // Gives the reply's content, or throws an error whose `status` is 0 if none came. With `seconds` null, it waits for ever.
-export async function ask(path, { json, signal, seconds = PATIENCE_SECONDS, read = (reply) => reply.json(), ...options } = {}) {
-  const request = new AbortController();
-  const giveUp = () => request.abort();
-  const timer = seconds && setTimeout(giveUp, 1000 * seconds);
-  signal?.addEventListener("abort", giveUp);
-  if (json) options = { method: "POST", body: JSON.stringify(json), headers: { "Content-Type": "application/json" } };
+export async function ask(path, { signal, seconds = PATIENCE_SECONDS, read = (reply) => reply.json(), ...options } = {}) {
+  const limits = [signal, seconds && AbortSignal.timeout(1000 * seconds)].filter(Boolean);
   try {
-    const reply = await fetch(`v1/${path}`, { ...options, headers: authorized(options.headers), signal: request.signal });
+    const reply = await fetch(`v1/${path}`, { ...options, headers: authorized(options.headers), signal: AbortSignal.any(limits) });
     if (!reply.ok) throw await refusal(reply);
     const content = await read(reply);
     announce("");
@@ -44,9 +39,6 @@ export async function ask(path, { json, signal, seconds = PATIENCE_SECONDS, read
     const cause = error.status ? error : failure(0, NO_ANSWER);
     if (!signal?.aborted && [0, 401].includes(cause.status)) announce(cause.message);
     throw cause;
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", giveUp);
   }
 }
 

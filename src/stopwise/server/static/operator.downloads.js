@@ -1,6 +1,5 @@
 // Saving the results as files.
-import { byId, element } from "./dom.js";
-import { ask } from "./operator.connection.js";
+import { element } from "./dom.js";
 
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);
@@ -10,20 +9,18 @@ export function save(blob, name) {
 
 const read = async (reply) => ({ blob: await reply.blob(), notes: JSON.parse(reply.headers.get("Stopwise-Notes") ?? "[]") });
 
-export function offerDownloads({ name, address, signal }) {
-  const progress = byId("downloads").querySelector("p");
-  function say(text, className = "") {
-    Object.assign(progress, { textContent: text, className });
-  }
-  for (const button of byId("downloads").querySelectorAll("button")) {
-    const file = `${name}-${button.value}.${button.value === "redcap-instrument" ? "zip" : "csv"}`;
+export function offerDownloads({ name, ask }) {
+  const progress = document.querySelector("#downloads p");
+  const say = (textContent, className = "") => Object.assign(progress, { textContent, className });
+  for (const button of document.querySelectorAll("#downloads button")) {
+    const file = `${name}-${button.value}.${button.dataset.ending}`;
     let busy = false;
     button.onclick = async () => {
       if (busy) return;
       busy = true;
       say(`Preparing ${file}…`);
       try {
-        const { blob, notes } = await ask(`${address}/export/${button.value}`, { signal, seconds: null, read });
+        const { blob, notes } = await ask(`export/${button.value}`, { seconds: null, read });
         save(blob, file);
         say([`Downloaded ${file}.`, ...notes].join(" "), notes.length ? "warning" : "");
       } catch (failure) {

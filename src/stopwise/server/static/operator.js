@@ -1,5 +1,5 @@
 // Signing in and out, and choosing a test.
-import { byId } from "./dom.js";
+import { byId, filled } from "./dom.js";
 import { showComparison } from "./operator.comparison.js";
 import { announce, ask, useKey } from "./operator.connection.js";
 import { offerDownloads } from "./operator.downloads.js";
@@ -7,63 +7,61 @@ import { offerLinks } from "./operator.links.js";
 import { showList } from "./operator.list.js";
 import { showTotals } from "./operator.totals.js";
 
+const [key, tests, dashboard] = ["key", "test", "dashboard"].map(byId);
 let shown = null;
 
 // Each test gets a fresh dashboard, and its requests end with it, so nothing of one shows under another's name.
 function open(name) {
-  close();
-  byId("dashboard").append(byId("one-test").content.cloneNode(true));
+  shown?.life.abort();
+  dashboard.replaceChildren(filled("one-test", { name }));
   const life = new AbortController();
-  const test = { name, address: `tests/${encodeURIComponent(name)}`, signal: life.signal };
+  const { signal } = life;
+  const test = { name, signal, ask: (path, options) => ask(`tests/${encodeURIComponent(name)}/${path}`, { signal, ...options }) };
   const list = showList(test);
-  const links = offerLinks(test, () => [totals, list].forEach((part) => part.refresh()));
-  const totals = showTotals(test, (figures) => [list, links].forEach((part) => part.describe(figures)));
+  const links = offerLinks(test, () => {
+    refreshTotals();
+    list.refresh();
+  });
+  const refreshTotals = showTotals(test, (totals) => {
+    list.describe(totals);
+    links.describe(totals);
+  });
   offerDownloads(test);
   showComparison(test);
   shown = { name, life, links };
 }
 
-function close() {
-  shown?.life.abort();
-  shown = null;
-  byId("dashboard").replaceChildren();
-}
-
-function showSignedIn(signedIn) {
-  byId("sign-in").hidden = signedIn;
-  byId("signed-in").hidden = !signedIn;
-  byId(signedIn ? "test" : "key").focus();
-}
-
-byId("sign-in").addEventListener("submit", async (event) => {
+byId("sign-in").onsubmit = async (event) => {
   event.preventDefault();
-  useKey(byId("key").value.trim());
+  useKey(key.value.trim());
   try {
     const names = await ask("tests");
-    byId("key").value = "";
-    byId("test").replaceChildren(...names.map((name) => new Option(name, name)));
-    showSignedIn(true);
+    key.value = "";
+    tests.replaceChildren(...names.map((name) => new Option(name)));
     open(names[0]);
+    tests.focus();
   } catch (failure) {
     useKey(null);
     announce(failure.status === 401 ? "That is not the operator's key." : failure.message);
-    byId("key").select();
+    key.select();
   }
-});
+};
 
-byId("sign-out").addEventListener("click", () => {
+byId("sign-out").onclick = () => {
   if (!shown.links.mayBeDropped()) return;
-  close();
+  shown.life.abort();
+  shown = null;
+  dashboard.replaceChildren();
   useKey(null);
   announce("");
-  byId("test").replaceChildren();
-  showSignedIn(false);
-});
+  tests.replaceChildren();
+  key.focus();
+};
 
-byId("test").addEventListener("change", ({ target }) => {
-  if (shown.links.mayBeDropped()) open(target.value);
-  else target.value = shown.name;
-});
+tests.onchange = () => {
+  if (shown.links.mayBeDropped()) open(tests.value);
+  else tests.value = shown.name;
+};
 
 addEventListener("beforeunload", (event) => {
   if (shown?.links.unsaved()) event.preventDefault();

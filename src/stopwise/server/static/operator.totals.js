@@ -1,22 +1,20 @@
 // How many sessions the test has.
-import { byId } from "./dom.js";
 import { STATUSES, facts, level, number } from "./operator.cells.js";
-import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
 
-export function showTotals({ name, address, signal }, onChange) {
-  const section = byId("totals");
-  section.querySelector("h2").append(` of ${name}`);
-
-  function draw(totals) {
-    const statuses = Object.entries(STATUSES).map(([status, words]) => [words, number(totals[status])]);
+// Gives the function that refreshes them.
+export function showTotals({ signal, ask }, onChange) {
+  function draw(totals, figures) {
+    const counts = { Sessions: number(totals.sessions) };
+    for (const status in STATUSES) counts[STATUSES[status]] = number(totals[status]);
     const whose = totals.traits.length > 1 ? " (highest trait)" : "";
-    // A side such as "none" would pass for one more status.
-    const named = (decision) => (totals.sides?.[decision] ? "Decision: " : "") + level(decision, totals.sides) + whose;
-    const decisions = totals.decisions.map(({ decision, count }) => [named(decision), number(count)]);
-    section.querySelector(".figures").replaceChildren(facts([["Sessions", number(totals.sessions)], ...statuses, ...decisions]));
+    for (const { decision, count } of totals.decisions) {
+      // A side such as "none" would pass for one more status.
+      counts[(totals.sides[decision] ? "Decision: " : "") + level(decision, totals.sides) + whose] = number(count);
+    }
+    figures.replaceChildren(facts(counts));
     onChange(totals);
   }
 
-  return { refresh: keepFresh(section, signal, 5, () => ask(`${address}/totals`, { signal }), draw) };
+  return keepFresh("totals", signal, () => ask("totals"), draw);
 }

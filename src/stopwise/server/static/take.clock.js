@@ -6,12 +6,13 @@ const SPOKEN_AT = [300, 60, 10];
 const SHORT_SECONDS = 60;
 const MOST_DRIFT_SECONDS = 2;
 
+const clock = byId("clock");
 let reading, lastSure;
 
 // `sent` is when the request left, so a slow reply never shows more time than there is.
 export function setClock(state, sent) {
   reading = state?.item && state.seconds_left !== null ? { seconds: state.seconds_left, ...sent } : null;
-  byId("clock").hidden = !reading && !state?.timed_out;
+  clock.hidden = !reading && !state?.timed_out;
   if (reading) makeRoom(reading.seconds);
   if (state?.timed_out) draw(0);
   if (!reading) byId("warning").replaceChildren();
@@ -39,10 +40,10 @@ export function tick() {
 function makeRoom(seconds) {
   const unit = seconds < 3600 ? 600 : 3600;
   draw(seconds - (seconds % unit) + unit - 1);
-  byId("clock").style.minHeight = `${byId("clock").getBoundingClientRect().height}px`;
+  clock.style.minHeight = `${clock.getBoundingClientRect().height}px`;
 }
 
 function draw(left) {
-  byId("clock").replaceChildren(timeLabel("time_left", left, "short"));
-  byId("clock").classList.toggle("short", left <= SHORT_SECONDS);
+  clock.replaceChildren(timeLabel("time_left", left, "short"));
+  clock.classList.toggle("short", left <= SHORT_SECONDS);
 }

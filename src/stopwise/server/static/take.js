@@ -9,7 +9,7 @@ import { label, useLanguage } from "./take.words.js";
 const SETTLING_MS = 500;
 const PAUSE_MS = 1000;
 
-const form = byId("question");
+const [main, form, notice] = ["main", "question", "notice"].map(byId);
 let page, state, settling;
 let problem = null;
 // Taps with no pause between them are one run. One that began before the question could be read was not meant for it.
@@ -20,15 +20,16 @@ let sending = false;
 let refreshing = false;
 
 const chosen = () => form.querySelector(":checked");
+const isSettling = () => main.matches(".settling");
 
 function showNotice() {
-  const notice = connected ? problem : label("offline");
+  const words = connected ? problem : label("offline");
   // A screen reader would read the same words out again.
-  if (byId("notice").textContent !== (notice?.textContent ?? "")) byId("notice").replaceChildren(notice ?? "");
+  if (notice.textContent !== (words?.textContent ?? "")) notice.replaceChildren(words ?? "");
 }
 
-function report(notice) {
-  problem = notice;
+function report(words) {
+  problem = words;
   showNotice();
 }
 
@@ -47,9 +48,9 @@ function lock(locked) {
 // The second half of a double tap would land on a question that nobody has read.
 function ignoreTapsBriefly() {
   runIsStray = true;
-  byId("main").classList.add("settling");
+  main.classList.add("settling");
   clearTimeout(settling);
-  settling = setTimeout(() => byId("main").classList.remove("settling"), SETTLING_MS);
+  settling = setTimeout(() => main.classList.remove("settling"), SETTLING_MS);
 }
 
 // Why the answer to the question on screen is not the one that counts. Running out of time takes up one position.
@@ -73,7 +74,7 @@ function show({ content: next, sent }, unstored = false) {
   if (isOnScreen(next)) return;
   report(unstored ? loss(next) : null);
   // A notice lies over the page. One that comes with a question gets room, which stays until the next question.
-  byId("main").style.setProperty("--notice", `${byId("notice").offsetHeight}px`);
+  main.style.setProperty("--notice", `${notice.offsetHeight}px`);
   const instructionsSeen = Boolean((state && next.position > 1) || page.time_limit);
   state = next;
   if (state.item) showItem(page, state, instructionsSeen);
@@ -111,12 +112,12 @@ function skip() {
 function askBeforeSkipping() {
   const button = element("button", { onclick: skip }, label("skip"));
   report(element("span.asking", label("confirm_skip"), " ", button));
-  byId("notice").focus({ preventScroll: true });
+  notice.focus({ preventScroll: true });
 }
 
 function noteTap() {
   const now = performance.now();
-  if (byId("main").classList.contains("settling")) runIsStray = true;
+  if (isSettling()) runIsStray = true;
   else if (now - lastTap > PAUSE_MS) runIsStray = false;
   lastTap = now;
 }
@@ -155,14 +156,12 @@ byId("skip").addEventListener("click", (event) => {
 form.addEventListener("change", () => report(null));
 document.addEventListener("pointerdown", noteTap);
 document.addEventListener("mousedown", (event) => {
-  if (byId("main").classList.contains("settling")) event.preventDefault(); // The focus stays on the new question.
+  if (isSettling()) event.preventDefault(); // The focus stays on the new question.
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
-addEventListener("pageshow", refresh);
-addEventListener("online", refresh);
-addEventListener("offline", refresh);
+for (const event of ["pageshow", "online", "offline"]) addEventListener(event, refresh);
 addEventListener("resize", fitToScreen);
-byId("main").addEventListener("load", fitToScreen, { capture: true }); // Of a picture.
+main.addEventListener("load", fitToScreen, { capture: true }); // Of a picture.
 byId("passage").addEventListener("scroll", markRestOfPassage);
 addEventListener("hashchange", () => location.reload());
 setInterval(() => tick() && refresh(), 250);

@@ -2,11 +2,13 @@
 import { byId, element } from "./dom.js";
 import { fitToScreen } from "./take.fitting.js";
 import { keepSumsInOrder } from "./take.sums.js";
-import { label, number, timeLabel } from "./take.words.js";
+import { label, markLanguage, number, timeLabel } from "./take.words.js";
 
+const [instructions, passageBox, message] = ["instructions", "passage", "message"].map(byId);
 let passageId;
 
-const paragraph = (content) => element("p", content);
+const sentence = (name, values) => element("p", label(name, values));
+const terms = (page) => [sentence("final"), page.skip ? sentence(`skip_${page.skip_counts_as}`) : ""];
 
 // The only markup that the page takes in is `html`, which the server has rendered and sanitised.
 function fill(node, text, html) {
@@ -26,46 +28,34 @@ function addOption(value, text, html) {
   if (wording.querySelector("math")) input.setAttribute("aria-label", text.replace(/(^|[^\\])\$+/g, "$1"));
 }
 
-function markLanguage(node, wording) {
-  node.lang = wording.language ?? document.documentElement.lang;
-  node.dir = wording.direction ?? document.documentElement.dir;
-}
-
-function terms(page) {
-  const names = page.skip ? ["final", `skip_${page.skip_counts_as}`] : ["final"];
-  return names.map((name) => paragraph(label(name)));
-}
-
 export function showFrame(page) {
   document.title = page.title;
   fill(byId("title"), page.title);
-  markLanguage(byId("instructions"), page.borrowed_instructions ?? {});
-  fill(byId("instructions"), page.instructions, page.instructions_html);
-  byId("passage").dataset.more = page.labels.more;
-  byId("passage-name").append(label("passage"));
-  byId("next").append(label("next"));
-  byId("skip").append(label("skip"));
+  markLanguage(instructions, page.borrowed_instructions ?? page);
+  fill(instructions, page.instructions, page.instructions_html);
+  passageBox.dataset.more = page.labels.more;
+  for (const node of document.querySelectorAll("[data-label]")) node.append(label(node.dataset.label));
   byId("skip").hidden = !page.skip;
   byId("terms").append(...terms(page));
 }
 
 export function showStart(page, begin) {
-  byId("instructions").hidden = !page.instructions;
+  instructions.hidden = !page.instructions;
   const button = element("button", { onclick: begin }, label("begin"));
-  byId("message").append(paragraph(timeLabel("timed", page.time_limit, "long")), ...terms(page), button);
+  message.append(element("p", timeLabel("timed", page.time_limit, "long")), ...terms(page), button);
   fitToScreen();
 }
 
 export function showNothing() {
-  byId("item").hidden = byId("instructions").hidden = true;
-  byId("main").classList.remove("reading");
-  byId("message").replaceChildren();
+  byId("item").hidden = instructions.hidden = true;
+  showPassage(null);
+  message.replaceChildren();
 }
 
 export function showItem(page, { item, position }, instructionsSeen) {
-  byId("message").replaceChildren();
+  message.replaceChildren();
   byId("item").hidden = false;
-  byId("instructions").hidden = !page.instructions;
+  instructions.hidden = !page.instructions;
   byId("heading").replaceChildren(label("question", { position }));
   markLanguage(byId("text").parentNode, item);
   fill(byId("text"), item.text ?? item.id, item.html?.text);
@@ -75,8 +65,7 @@ export function showItem(page, { item, position }, instructionsSeen) {
   const isNewPassage = showPassage(item.passage);
   fitToScreen();
   // Neither takes a key press as an answer, so a key that is held down stops here.
-  byId(isNewPassage ? "passage" : "heading").focus({ preventScroll: true });
-  scrollTo(0, 0);
+  startAt(isNewPassage ? passageBox : byId("heading"));
   if (instructionsSeen) scrollPastLongInstructions();
 }
 
@@ -84,12 +73,12 @@ export function showItem(page, { item, position }, instructionsSeen) {
 function showPassage(passage) {
   const isNew = Boolean(passage) && passage.id !== passageId;
   passageId = passage?.id;
-  byId("passage").hidden = !passage;
+  passageBox.hidden = !passage;
   byId("main").classList.toggle("reading", Boolean(passage));
   if (isNew) {
-    markLanguage(byId("passage"), passage);
-    fill(byId("passage"), passage.text, passage.html);
-    byId("passage").scrollTo(0, 0);
+    markLanguage(passageBox, passage);
+    fill(passageBox, passage.text, passage.html);
+    passageBox.scrollTo(0, 0);
   }
   return isNew;
 }
@@ -102,17 +91,17 @@ function scrollPastLongInstructions() {
 function resultLines(page, result, cuts, hasAnswers) {
   const lines = [];
   const level = result.decision;
-  if (result.side && page.names_sides) lines.push(label("side", { side: element("strong", result.side) }));
-  else if (level !== null && cuts > 1) lines.push(label("level", { level, cuts }));
-  else if (level !== null) lines.push(label(level ? "above" : "below"));
-  else if (cuts) lines.push(label("undecided"));
+  if (result.side && page.names_sides) lines.push(sentence("side", { side: element("strong", result.side) }));
+  else if (level !== null && cuts > 1) lines.push(sentence("level", { level, cuts }));
+  else if (level !== null) lines.push(sentence(level ? "above" : "below"));
+  else if (cuts) lines.push(sentence("undecided"));
   // A trait may have a score from other traits' items, but a test without answers has none.
   if (hasAnswers && result.score !== null) {
     const digits = Math.abs(result.score_se) >= 1 ? 1 : 2;
     const se = result.score_se === null ? "–" : number(result.score_se, digits);
-    lines.push(label("score", { score: number(result.score, digits), se }));
+    lines.push(sentence("score", { score: number(result.score, digits), se }));
   }
-  return lines.map(paragraph);
+  return lines;
 }
 
 function resultParts(page, result) {
@@ -120,21 +109,24 @@ function resultParts(page, result) {
   if (!result.traits) return resultLines(page, result, page.cuts, hasAnswers);
   return Object.entries(result.traits).flatMap(([name, trait]) => {
     const lines = resultLines(page, trait, page.cuts_by_trait[name], hasAnswers);
-    return lines.length ? [element("section.trait", element("h3", name), ...lines)] : [];
+    return lines.length ? [element("section.trait", element("h3", name), lines)] : [];
   });
 }
 
 // Both `time_up` and `finished_text` say "saved", which is left unsaid if the last answer on screen was not.
 export function showEnd(page, state, lastAnswerLost) {
   const heading = element("h2", { tabIndex: -1 }, label("finished"));
-  const parts = [heading];
-  if (state.timed_out && !lastAnswerLost) parts.push(paragraph(label("time_up")));
-  if (state.status === "incomplete") parts.push(paragraph(label("incomplete")));
-  else if (!state.timed_out && !lastAnswerLost) parts.push(paragraph(label("finished_text")));
-  if (state.result) parts.push(...resultParts(page, state.result));
-  if (state.return_url) parts.push(element("p.actions", element("a.button", { href: state.return_url }, label("continue"))));
   showNothing();
-  byId("message").append(...parts);
-  heading.focus({ preventScroll: true });
+  message.append(heading);
+  if (state.timed_out && !lastAnswerLost) message.append(sentence("time_up"));
+  if (state.status === "incomplete") message.append(sentence("incomplete"));
+  else if (!state.timed_out && !lastAnswerLost) message.append(sentence("finished_text"));
+  if (state.result) message.append(...resultParts(page, state.result));
+  if (state.return_url) message.append(element("p.actions", element("a.button", { href: state.return_url }, label("continue"))));
+  startAt(heading);
+}
+
+function startAt(node) {
+  node.focus({ preventScroll: true });
   scrollTo(0, 0);
 }

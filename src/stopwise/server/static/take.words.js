@@ -6,10 +6,15 @@ let labels = { offline: "The connection was lost. Trying again…", invalid: "Th
 let borrowed = {};
 let locale = "en";
 
+export function markLanguage(node, { language, direction }) {
+  node.lang = language;
+  node.dir = direction;
+}
+
 export function useLanguage(page) {
   labels = page.labels;
   borrowed = page.borrowed_labels;
-  Object.assign(document.documentElement, { lang: page.language, dir: page.direction });
+  markLanguage(document.documentElement, page);
   locale = localeOf(page.language);
 }
 
@@ -28,8 +33,9 @@ export function label(name, values = {}) {
     const value = part.startsWith("{") ? values[part.slice(1, -1)] : undefined;
     return value === undefined ? part : element("bdi", typeof value === "number" ? number(value) : value);
   });
-  const from = borrowed[name];
-  return element("span", from ? { lang: from.language, dir: from.direction } : {}, ...parts);
+  const node = element("span", parts);
+  if (borrowed[name]) markLanguage(node, borrowed[name]);
+  return node;
 }
 
 export const number = (value, digits = 0) => value.toLocaleString(locale, { minimumFractionDigits: digits, maximumFractionDigits: digits });

@@ -30,8 +30,7 @@ def advanced(store, design, record, reply, now, live=None):
 
 def exported(store, name=None):
     """The export's tables, whole."""
-    with spooled(store, name) as tables:
-        return {kind: pl.concat(list(table.pages()) or [pl.DataFrame()]) for kind, table in tables.items()}
+    return {kind: pl.concat(list(table.pages()) or [pl.DataFrame()]) for kind, table in spooled(store, name).items()}
 
 
 class Stored:

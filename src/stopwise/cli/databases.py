@@ -1,9 +1,9 @@
-"""The commands that read a database of tests. None of them changes it."""
+"""Opening a database of tests, and the commands that read one. None of these commands changes it."""
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,8 +18,6 @@ from stopwise.cli.options import Plugins, TableOptions, option
 if TYPE_CHECKING:
     import polars as pl
 
-    from stopwise.files.output.guard import Guard
-    from stopwise.server.exports.spooling import SpooledTable
     from stopwise.server.sessions.auditing import Audit
     from stopwise.server.storage.store import Store
 
@@ -49,12 +47,17 @@ def reading_database(address: str) -> Iterator["Store"]:
         yield Store(engine)
 
 
-def _write_tables(guard: "Guard", folder: Path, tables: Mapping[str, "pl.DataFrame"]) -> None:
-    from stopwise.files.output.writing import table_paths, write_tables
+@contextmanager
+def writing_database(address: str) -> Iterator["Store"]:
+    from stopwise.server.storage.database import explained, open_database
+    from stopwise.server.storage.store import Store
 
-    with guard.writing(*table_paths(folder, tables)):
-        write_tables(folder, tables, private=True)
-    outputs.wrote(folder)
+    engine = open_database(address)
+    try:
+        with explained(engine.url):
+            yield Store(engine)
+    finally:
+        engine.dispose()
 
 
 def export(
@@ -82,7 +85,6 @@ def export(
     """
     from stopwise.files.output.guard import Guard
     from stopwise.files.output.writing import replacing
-    from stopwise.server.exports.tables import spooled
 
     layout = choice("--layout", layout, tuple(_LAYOUTS))
     if layout != "redcap" and (record_field is not None or repeating or no_events):
@@ -92,24 +94,25 @@ def export(
     paths = [folder / file for file in _LAYOUTS[layout]] if folder else []
     guard.check(*paths)
     load_plugins(plugin)
-    with ExitStack() as stack:
-        store = stack.enter_context(reading_database(database))
+    with reading_database(database) as store:
         if layout == "redcap":
             contents = _for_redcap(store, name, record_field, repeating, not no_events, output.json)
         else:
-            contents = _plain(stack.enter_context(spooled(store, name)), output.json)
-        with guard.writing(*paths):
-            for path, chunks in zip(paths, contents, strict=False):
-                with replacing(path, private=True) as temporary, temporary.open("wb") as file:
-                    file.writelines(chunks)
+            contents = _plain(store, name, output.json)
+    with guard.writing(*paths):
+        for path, chunks in zip(paths, contents, strict=False):
+            with replacing(path, private=True) as temporary, temporary.open("wb") as file:
+                file.writelines(chunks)
     if folder:
         outputs.wrote(folder)
 
 
-def _plain(tables: Mapping[str, "SpooledTable"], as_json: bool) -> list[Iterable[bytes]]:
+def _plain(store: "Store", name: str | None, as_json: bool) -> list[Iterable[bytes]]:
     """Print the tables or their sizes, and give each file's content."""
     from stopwise.server.exports.spooling import json_object
+    from stopwise.server.exports.tables import spooled
 
+    tables = spooled(store, name)
     if as_json:
         sys.stdout.buffer.writelines(json_object(tables))
     else:
@@ -152,14 +155,14 @@ def audit(
     import polars as pl
 
     from stopwise.files.output.guard import Guard
-    from stopwise.files.output.writing import table_paths
+    from stopwise.files.output.writing import table_paths, write_tables
     from stopwise.report import display
     from stopwise.server.sessions import auditing
 
     guard = Guard("audit", inputs=plugin or (), force=output.force)
     wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind not in ("rescored", "changed_decisions")]
-    if output.out:
-        guard.check(*table_paths(output.out, wanted))
+    paths = table_paths(output.out, wanted) if output.out else []
+    guard.check(*paths)
     load_plugins(plugin)
     with reading_database(database) as store:
         found = auditing.audit(store, name, withdraw or ())
@@ -180,7 +183,9 @@ def audit(
                 terminal.say("", _AUDIT_TITLES[kind])
                 terminal.show(display.of(_with_lost_decisions_shown(table), most_rows=20))
     if output.out:
-        _write_tables(guard, output.out, tables)
+        with guard.writing(*paths):
+            write_tables(output.out, tables, private=True)
+        outputs.wrote(output.out)
     if found.faults or found.unchecked:
         raise typer.Exit(1)
 
@@ -196,13 +201,9 @@ def _with_lost_decisions_shown(table: "pl.DataFrame") -> "pl.DataFrame":
 
 
 def _verdict(found: "Audit", rescoring: bool) -> str:
-    parts = []
-    if found.faults:
-        parts.append(f"{len(found.faults):,} differ from their replay")
-    if found.unchecked:
-        parts.append(f"{len(found.unchecked):,} could not be checked")
-    confirmed = found.tests - len(found.faults) - len(found.unchecked)
-    parts.append(f"{confirmed:,} confirmed" if parts else "all confirmed")
+    failed = {"differ from their replay": len(found.faults), "could not be checked": len(found.unchecked)}
+    parts = [f"{count:,} {words}" for words, count in failed.items() if count]
+    parts.append(f"{found.tests - sum(failed.values()):,} confirmed" if parts else "all confirmed")
     if found.outdated:
         parts.append(f"{len(found.outdated):,} would have another result today")
     if rescoring:

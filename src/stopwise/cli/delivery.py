@@ -4,21 +4,17 @@ import ipaddress
 import os
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import stopwise as sw
 from stopwise._checks import number, whole
 from stopwise.cli import terminal
-from stopwise.cli.databases import DATABASE, Database, audit, backup, export
+from stopwise.cli.databases import DATABASE, Database, audit, backup, export, writing_database
 from stopwise.cli.inputs import load_plugins
-from stopwise.cli.links import AllowReturn, links, links_command
-from stopwise.cli.opening import load_to_serve, writing_database
+from stopwise.cli.links import AllowReturn, links, links_command, load_to_serve
 from stopwise.cli.options import Plugins, option
-
-if TYPE_CHECKING:
-    from stopwise.server.storage.store import Store
 
 _SHORTEST_PUBLIC_KEY = 16
 
@@ -39,20 +35,6 @@ def _describe(design: "sw.Design", trying: bool) -> None:
     if not trying and (why := marking.why_tokens_cannot_answer(design)):
         remarks.append(why)
     terminal.say(design.bank.reading, *(f"  {remark}" for remark in remarks))
-
-
-def _say_which_sessions_cannot_go_on(store: "Store") -> None:
-    from stopwise.server.storage.store import UnloadableError
-
-    for design_id, name, count in store.unfinished():
-        try:
-            store.design(design_id)
-        except UnloadableError as error:
-            terminal.say(
-                f"Warning: {count:,} unfinished sessions of {name} cannot go on, because their design cannot be "
-                f"loaded. {error}",
-                "  Their answers are kept. To let them go on, restart with the --plugin that the design needs.",
-            )
 
 
 def serve(
@@ -123,7 +105,12 @@ def serve(
                 record, _, token = steps.begin(id, design, reference=steps.TRIAL)
                 store.create([record])
                 terminal.say(f"  Try it: {urls.link(address, record.id, token)}")
-        _say_which_sessions_cannot_go_on(store)
+        for name, count, error in store.stranded():
+            terminal.say(
+                f"Warning: {count:,} unfinished sessions of {name} cannot go on, because their design cannot be "
+                f"loaded. {error}",
+                "  Their answers are kept. To let them go on, restart with the --plugin that the design needs.",
+            )
     terminal.say(f"Operator page: {address}/operator", f"API: {address}/docs")
     if not own_key:
         terminal.say(f"Operator's key (set STOPWISE_API_KEY to keep one): {config.api_key}")

@@ -65,7 +65,7 @@ def onto_standard_output(links: pl.DataFrame) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        print("Discard the links that were printed: their sessions were not stored.", file=sys.stderr)
+        terminal.note("Discard the links that were printed: their sessions were not stored.")
         raise
 
 

@@ -6,16 +6,30 @@ from typing import Annotated
 
 import typer
 
+import stopwise as sw
 from stopwise.cli import terminal
-from stopwise.cli.databases import DATABASE, Database
+from stopwise.cli.databases import DATABASE, Database, writing_database
 from stopwise.cli.inputs import load_plugins
-from stopwise.cli.opening import load_to_serve, writing_database
 from stopwise.cli.options import Plugins, option
 from stopwise.spelling import for_shell
 
 AllowReturn = Annotated[list[str] | None, option("A site that a session may return to. Repeatable.", "ORIGIN")]
 
 _MOST_LINKS = 1_000_000
+
+
+def load_to_serve(path: Path) -> "sw.Design":
+    from stopwise.server.sessions.marking import check_servable
+    from stopwise.server.sessions.urls import origin_of
+
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
+        command = for_shell("stopwise", "compare", path, "--rule", "se(0.3)", "--save", "design.toml")
+        raise sw.DesignError(f"{path.name} is not a design file. Make one with: {command}")
+    design = sw.Design.load(path)
+    check_servable(design)
+    if design.delivery.return_url:
+        origin_of(design.delivery.return_url)
+    return design
 
 
 def links(
@@ -49,7 +63,7 @@ def links(
     """
     from stopwise.cli import handing_out
     from stopwise.files.people import read_roster
-    from stopwise.server.sessions.links import check_design, make_links, people_wanted
+    from stopwise.server.sessions.links import make_links, people_wanted
     from stopwise.server.sessions.urls import ReturnSites, origin_of
     from stopwise.server.sessions.visits import notes_on_repeats
     from stopwise.server.storage.database import sqlite_path
@@ -62,7 +76,6 @@ def links(
     terminal.announce_compiling()
     load_plugins(plugin)
     loaded = load_to_serve(design)
-    check_design(loaded)
     roster = people_wanted(count, read_roster(people, ignore or ()) if people else None, _MOST_LINKS)
     made = make_links(loaded, roster, url, language, sites, visit)
     terminal.note(*loaded.untranslated(), *made.notes)

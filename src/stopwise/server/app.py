@@ -14,7 +14,7 @@ from stopwise._version import VERSION
 from stopwise.server import openapi
 from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
-from stopwise.server.api.middleware import CrossOrigin, Envelope, Metrics
+from stopwise.server.api.middleware import CrossOrigin, Envelope
 from stopwise.server.api.page_routes import add_page_routes
 from stopwise.server.api.refusals import refused
 from stopwise.server.api.session_routes import add_session_routes
@@ -32,7 +32,7 @@ _SWEEP_SECONDS = 2
 
 def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
     store = Store(open_database(config.database, for_requests=True))
-    runner, metrics = Runner(store, config), Metrics()
+    runner = Runner(store, config)
     access = Access(runner)
     for id in config.serving.values():
         warm_up(store.design(id))
@@ -61,9 +61,9 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         # Its own redirects know nothing of a proxy's address or prefix.
         redirect_slashes=False,
     )
-    add_session_routes(app, runner, access, metrics)
+    add_session_routes(app, runner, access)
     for_the_operator = APIRouter(dependencies=[Depends(access.operator)], tags=["operator"])
-    add_operator_routes(for_the_operator, runner, access, metrics)
+    add_operator_routes(for_the_operator, runner)
     add_file_routes(for_the_operator, runner)
     app.include_router(for_the_operator)
     add_fhir_routes(app, runner, access)
@@ -78,7 +78,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     add_page_routes(app, config)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, refused)
-    app.add_middleware(Envelope, metrics=metrics)
+    app.add_middleware(Envelope, metrics=runner.metrics)
     if config.cors_origins:
         # Added last, it is outermost, so that another site's page can read failures too.
         app.add_middleware(

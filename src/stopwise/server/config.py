@@ -1,11 +1,20 @@
 """A server's settings."""
 
 import ipaddress
+from typing import Annotated
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field
 
 from stopwise.errors import DesignError
 from stopwise.spelling import spelled
+
+
+def _network(proxy: str) -> str:
+    try:
+        return str(ipaddress.ip_network(proxy, strict=False))
+    except ValueError as error:
+        forms = "an address such as 10.0.0.5 or a network such as 10.0.0.0/24"
+        raise DesignError(f"{spelled('trusted_proxy')} takes {forms}: {error}.") from None
 
 
 class Config(BaseModel):
@@ -27,19 +36,10 @@ class Config(BaseModel):
     fhir_key: str | None = None
     open_fhir: bool = False
     public_url: str | None = None
-    trusted_proxies: list[str] = []
+    trusted_proxies: list[Annotated[str, AfterValidator(_network)]] = []
     cors_origins: list[str] = []
     return_origins: list[str] = []
     rate_limit: float = 20
     plugins: list[str] = []
     trying: bool = False
     option_names: dict[str, str] = Field(default_factory=lambda: {n: spelled(n) for n in ("plugin", "allow_return")})
-
-    @field_validator("trusted_proxies")
-    @classmethod
-    def _networks(cls, proxies: list[str]) -> list[str]:
-        try:
-            return [str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies]
-        except ValueError as error:
-            forms = "an address such as 10.0.0.5 or a network such as 10.0.0.0/24"
-            raise DesignError(f"{spelled('trusted_proxy')} takes {forms}: {error}.") from None

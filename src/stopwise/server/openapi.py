@@ -5,7 +5,6 @@ from fastapi import FastAPI
 from stopwise.server.api.bodies import Refusal
 from stopwise.server.api.refusals import is_fhir
 from stopwise.server.config import Config
-from stopwise.server.fhir.bodies import OperationOutcome
 from stopwise.server.storage.records import Json
 
 INTRODUCTION = (
@@ -17,7 +16,6 @@ TAGS = [
     {"name": "token or operator", "description": "Needs the session's token, or the operator's key."},
     {"name": "open", "description": "Needs no credential."},
 ]
-_REFERENCE = "#/components/schemas/{model}"
 _MEANINGS = {
     400: "The body cannot be read.",
     401: "The key or token is missing or wrong.",
@@ -41,10 +39,7 @@ def described(app: FastAPI, config: Config) -> Json:
     # FastAPI's own 422 has a list of faults, which this server never sends.
     for name in ("HTTPValidationError", "ValidationError"):
         models.pop(name, None)
-    for model in (Refusal, OperationOutcome):
-        described = model.model_json_schema(ref_template=_REFERENCE)
-        models |= described.pop("$defs", {})
-        models[model.__name__] = described
+    models["Refusal"] = Refusal.model_json_schema()
     for path, operations in schema["paths"].items():
         for method, operation in operations.items():
             is_open = "open" in operation["tags"]
@@ -75,7 +70,6 @@ def _refusals(path: str, method: str, is_open: bool) -> set[int]:
 
 
 def _content(path: str) -> Json:
-    media_type, model = (
-        ("application/fhir+json", "OperationOutcome") if is_fhir(path) else ("application/json", "Refusal")
-    )
-    return {media_type: {"schema": {"$ref": _REFERENCE.format(model=model)}}}
+    if is_fhir(path):
+        return {"application/fhir+json": {"schema": {"$ref": "#/components/schemas/OperationOutcome"}}}
+    return {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}

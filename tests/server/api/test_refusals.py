@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fhir.resources.R4B.operationoutcome import OperationOutcome
 
 import stopwise as sw
-from stopwise.server.api.middleware import LARGEST_FHIR_BODY
+from stopwise.server.api.middleware import LARGEST_UPLOAD
 from stopwise.server.sessions.marking import check_servable
 from stopwise.server.sessions.runner import Runner
 from tests.helpers import made_up_items
@@ -57,7 +57,7 @@ def test_every_refusal_under_fhir_is_an_outcome(client):
         401: client.get("/fhir/Questionnaire", headers={"Origin": SITE}),
         404: client.get("/fhir/Patient", headers=FROM_THE_SITE),
         405: client.delete("/fhir/metadata", headers=FROM_THE_SITE),
-        413: client.post("/fhir", headers=FROM_THE_SITE, content=b" " * (LARGEST_FHIR_BODY + 1)),
+        413: client.post("/fhir", headers=FROM_THE_SITE, content=b" " * (LARGEST_UPLOAD + 1)),
     }
     for status, reply in refused.items():
         assert_outcome(reply, status)

@@ -7,7 +7,7 @@ from fhir.resources.R4B import get_fhir_model_class
 
 import stopwise as sw
 from stopwise.files.reading import DEMO_DESIGN
-from stopwise.server.api.middleware import LARGEST_FHIR_BODY
+from stopwise.server.api.middleware import LARGEST_UPLOAD
 from stopwise.server.fhir import bodies as fhir_bodies
 from stopwise.server.fhir.next_question import Exchange
 from stopwise.server.fhir.resources import ADAPTIVE
@@ -213,7 +213,7 @@ def test_the_frameworks_refusals_are_operation_outcomes(serve):
         401: client.get("/fhir/Questionnaire"),
         404: client.get("/fhir/Patient", headers=HEADERS),
         405: client.delete("/fhir/Questionnaire/exam", headers=HEADERS),
-        413: client.post(NEXT, headers=HEADERS, content=b" " * (LARGEST_FHIR_BODY + 1)),
+        413: client.post(NEXT, headers=HEADERS, content=b" " * (LARGEST_UPLOAD + 1)),
     }.items():
         assert reply.status_code == status and strict_json(reply)["issue"][0]["code"] != "exception"
 

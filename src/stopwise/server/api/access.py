@@ -1,6 +1,5 @@
 """Who may do what, and how often."""
 
-import re
 import secrets
 import time
 from collections import OrderedDict
@@ -36,16 +35,14 @@ class Access:
 
     async def session(self, request: Request, id: str, fresh: bool = True) -> tuple[Record, bool]:
         """The session, if the request may see it, and whether it is the operator's. Others learn nothing of it."""
-        operator, token = self.is_operator(request), _bearer(request)
-        record = await self._runner.record(id, fresh) if token and re.fullmatch(r"[0-9a-f]{24}", id) else None
-        if operator:
-            if record is None:
-                raise HTTPException(404, "There is no such session.")
-        elif record is not None and secrets.compare_digest(hashed(token), record.token_hash):
-            self.spend(request, id)
-        else:
+        if self.is_operator(request):
+            return await self._runner.record(id, fresh), True
+        token = _bearer(request)
+        record = token and await self._runner.find(id, fresh)
+        if not record or not secrets.compare_digest(hashed(token), record.token_hash):
             raise self._denial(request, "the session's token or the operator's key")
-        return record, operator
+        self.spend(request, id)
+        return record, False
 
     def spend(self, request: Request, key: str | None = None) -> None:
         """Count a request against a session or, by default, its address. A whole exam hall can share one address."""

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from stopwise.engine.randomness import LARGEST_SEED
-from stopwise.server.sessions.fields import Score
+from stopwise.server.sessions.fields import Body, Exact, Score
 from stopwise.server.storage.indexed_columns import Status
 
 
@@ -18,33 +18,33 @@ def _printable(text: str) -> str:
 Text = Annotated[str, Field(max_length=1_000), AfterValidator(_printable)]
 
 
-class Exact(BaseModel, extra="forbid", strict=True):
-    pass
-
-
 class NewSession(Exact, json_schema_extra={"examples": [{"reference": "1001"}]}):
-    seed: int | None = Field(
-        None, ge=0, le=LARGEST_SEED, description="With `examinee`, reproduces that examinee of `compare`."
-    )
+    seed: int | None = Field(None, ge=0, le=LARGEST_SEED)
+    """With `examinee`, reproduces that examinee of `compare`."""
     examinee: int = Field(0, ge=0, le=2**53)
-    reference: Text | None = Field(
-        None, description="Your own id for this person, given back in results and the return URL."
-    )
+    reference: Text | None = None
+    """Your own id for this person, given back in results and the return URL."""
     visit: Text | None = Field(
         None,
         description="A label such as `week 4`. The test then starts from the last complete result of this `reference`, "
         "as of when it begins, and reports the change.",
     )
-    exclude: list[Text] = Field([], description="Items that this person must not get.")
-    extra_time: float = Field(0, ge=0, le=1e8, description="Seconds added to the time limit.")
-    return_url: Text | None = Field(None, description="In place of the design's. Its origin must be on the allow-list.")
-    language: Text | None = Field(None, description="One of the design's languages, such as `fr`. By default its own.")
+    exclude: list[Text] = Field([])
+    """Items that this person must not get."""
+    extra_time: float = Field(0, ge=0, le=1e8)
+    """Seconds added to the time limit."""
+    return_url: Text | None = None
+    """In place of the design's. Its origin must be on the allow-list."""
+    language: Text | None = None
+    """One of the design's languages, such as `fr`. By default its own."""
 
 
 class Answer(Exact, json_schema_extra={"examples": [{"item": "T01", "response": 0}]}):
     item: str | int
-    response: int | None = Field(None, description="The index of the option as shown, from 0.")
-    score: int | None = Field(None, description="The score category instead. It needs the operator's key.")
+    response: int | None = None
+    """The index of the option as shown, from 0."""
+    score: int | None = None
+    """The score category instead. It needs the operator's key."""
     skip: bool = False
 
     @model_validator(mode="after")
@@ -54,20 +54,22 @@ class Answer(Exact, json_schema_extra={"examples": [{"item": "T01", "response": 
         return self
 
 
-class ItemHtml(BaseModel):
+class ItemHtml(Body):
     text: str | None
     options: list[str]
 
 
-class _Worded(BaseModel):
-    language: str = Field(description="The session's, or the design's own where there is no translation.")
+class _Worded(Body):
+    language: str
+    """The session's, or the design's own where there is no translation."""
     direction: Literal["ltr", "rtl"]
 
 
 class ShownPassage(_Worded):
     id: str
     text: str | None
-    html: str | None = Field(description="Null for plain text.")
+    html: str | None
+    """Null for plain text."""
 
 
 class ShownItem(_Worded):
@@ -75,16 +77,21 @@ class ShownItem(_Worded):
     text: str | None
     options: list[str]
     choices: int
-    html: ItemHtml | None = Field(description="The Markdown as safe HTML, with its pictures. Null for plain text.")
-    passage: ShownPassage | None = Field(description="What is to be read with this item.")
+    html: ItemHtml | None
+    """The Markdown as safe HTML, with its pictures. Null for plain text."""
+    passage: ShownPassage | None
+    """What is to be read with this item."""
 
 
-class State(BaseModel):
+class State(Body):
     id: str
     status: Status
-    position: int = Field(description="That of the pending item, from 1.")
-    item: ShownItem | None = Field(description="Null when the test is over.")
-    result: Score | None = Field(description="A token sees it only if the design shows scores.")
+    position: int
+    """That of the pending item, from 1."""
+    item: ShownItem | None
+    """Null when the test is over."""
+    result: Score | None
+    """A token sees it only if the design shows scores."""
     seconds_left: float | None
     timed_out: bool
     return_url: str | None
@@ -95,9 +102,10 @@ class Created(State):
     url: str
 
 
-class Health(BaseModel):
+class Health(Body):
     status: Literal["ok"]
 
 
-class Refusal(BaseModel):
-    detail: str = Field(description="What went wrong, and what to do.")
+class Refusal(Body):
+    detail: str
+    """What went wrong, and what to do."""

@@ -2,22 +2,20 @@
 
 import json
 import logging
-import os
 import re
 import time
 import traceback
-from datetime import UTC, datetime
 
-import prometheus_client as prometheus
-from prometheus_client import multiprocess
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stopwise.server.api.refusals import failed, is_fhir, refusal
+from stopwise.server.metrics import Metrics
+from stopwise.server.sessions.views import moment
 
-LARGEST_BODY, LARGEST_FHIR_BODY, LARGEST_PEOPLE_FILE = 65_536, 20 * 1_048_576, 20 * 1_048_576
+LARGEST_BODY, LARGEST_UPLOAD = 65_536, 20 * 1_048_576
 _METHODS = ("GET", "POST", "PUT", "HEAD", "OPTIONS")
 _HEADERS = [
     (
@@ -37,7 +35,7 @@ class JsonLines(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "time": moment(record.created),
             "level": record.levelname.lower(),
             "event": record.getMessage(),
         }
@@ -51,28 +49,9 @@ class JsonLines(logging.Formatter):
         return json.dumps(entry | getattr(record, "fields", {}))
 
 
-class Metrics:
-    def __init__(self) -> None:
-        self._registry = registry = prometheus.CollectorRegistry()
-        self.requests = prometheus.Counter(
-            "stopwise_requests", "Requests answered", ["method", "route", "status"], registry=registry
-        )
-        self.seconds = prometheus.Histogram("stopwise_request_seconds", "Time to answer", ["route"], registry=registry)
-        self.sessions = prometheus.Counter("stopwise_sessions", "Sessions created", ["test"], registry=registry)
-        self.answers = prometheus.Counter("stopwise_answers", "Answers and skips recorded", ["test"], registry=registry)
-
-    def text(self) -> bytes:
-        registry = self._registry
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            registry = prometheus.CollectorRegistry()
-            multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return prometheus.generate_latest(registry)
-
-
 def _largest_body(path: str) -> int:
-    if re.fullmatch(r"/v1/tests/[^/]+/links", path):
-        return LARGEST_PEOPLE_FILE  # That route reads its body only after it has checked the key.
-    return LARGEST_FHIR_BODY if is_fhir(path) else LARGEST_BODY
+    # The route for a people file reads its body only after it has checked the key.
+    return LARGEST_UPLOAD if is_fhir(path) or re.fullmatch("/v1/tests/[^/]+/links", path) else LARGEST_BODY
 
 
 class CrossOrigin(CORSMiddleware):

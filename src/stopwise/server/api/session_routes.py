@@ -5,7 +5,6 @@ from fastapi.responses import JSONResponse
 
 from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
-from stopwise.server.api.middleware import Metrics
 from stopwise.server.api.page import Page, page_of
 from stopwise.server.sessions import marking, views
 from stopwise.server.sessions.runner import Runner
@@ -13,7 +12,7 @@ from stopwise.server.sessions.steps import Reply
 from stopwise.server.storage.records import Record
 
 
-def add_session_routes(app: FastAPI, runner: Runner, access: Access, metrics: Metrics) -> None:
+def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
     async def may_mark_itself(record: Record) -> bool:
         if runner.config.trying and record.design_id in runner.config.serving.values():
             return True
@@ -39,8 +38,7 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access, metrics: Me
             design = await runner.design(record.design_id)
             if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record):
                 raise HTTPException(403, str(marking.why_tokens_cannot_answer(design)))
-        record, is_new = await runner.answer(record, position, Reply(str(body.item), body.response, body.score))
-        metrics.answers.labels(record.name).inc(is_new)
+        record = await runner.answer(record, position, Reply(str(body.item), body.response, body.score))
         return await state(record, operator)
 
     @app.get("/v1/sessions/{id}", response_model=bodies.State, tags=["token or operator"])

@@ -2,8 +2,8 @@
 
 import json
 import tempfile
+import weakref
 from collections.abc import Iterator, Mapping
-from typing import Self
 
 import polars as pl
 
@@ -11,19 +11,14 @@ from stopwise.files.output.writing import spreadsheet_safe
 
 
 class SpooledTable:
-    """Its pages wait in a private temporary file, which is gone once the table is closed or the process ends."""
+    """Its pages wait in a private temporary file, which is gone with the table or the process."""
 
     def __init__(self) -> None:
         self.height = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
         self._sizes: list[int] = []
         self._headings = pl.DataFrame({"id": []})
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
 
     def add(self, page: pl.DataFrame) -> None:
         self._headings = pl.concat([self._headings, page.clear()], how="diagonal_relaxed")

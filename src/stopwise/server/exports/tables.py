@@ -20,8 +20,7 @@ Table `answers` of `export`: A row per answer, skip or time-out.
     at, seconds: When it arrived, and the seconds since the one before.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 
 import polars as pl
@@ -46,26 +45,25 @@ def _table(rows: Iterable[Json]) -> pl.DataFrame:
     return pl.DataFrame(list(map(views.flattened, rows)), infer_schema_length=None)
 
 
-@contextmanager
-def spooled(store: Store, name: str | None = None, with_answers: bool = True) -> Iterator[dict[str, SpooledTable]]:
+def spooled(store: Store, name: str | None = None, with_answers: bool = True) -> dict[str, SpooledTable]:
     """`results`, with a row per session, and `answers`, with a row per answer, skip or time-out."""
     pretest_items = cache(store.pretest_items)
-    with SpooledTable() as results, SpooledTable() as answers:
-        try:
-            if with_answers:
-                for page in store.records(name):
-                    results.add(results_table(page))
-                    rows = (
-                        row | {"pretest": row["item"] in pretest_items(record.design_id)}
-                        for record in page
-                        for row in views.answer_rows(record)
-                    )
-                    answers.add(_table(rows))
-            else:
-                for sessions in store.rows(name):
-                    results.add(results_table(sessions))
-        except OSError as error:
-            raise FileError(f"Cannot write in the temporary folder: {error.strerror}.") from None
-        if name is not None and not results.height:
-            raise NoSessionsError(name)
-        yield {"results": results, "answers": answers}
+    results, answers = SpooledTable(), SpooledTable()
+    try:
+        if with_answers:
+            for page in store.records(name):
+                results.add(results_table(page))
+                rows = (
+                    row | {"pretest": row["item"] in pretest_items(record.design_id)}
+                    for record in page
+                    for row in views.answer_rows(record)
+                )
+                answers.add(_table(rows))
+        else:
+            for sessions in store.rows(name):
+                results.add(results_table(sessions))
+    except OSError as error:
+        raise FileError(f"Cannot write in the temporary folder: {error.strerror}.") from None
+    if name is not None and not results.height:
+        raise NoSessionsError(name)
+    return {"results": results, "answers": answers}

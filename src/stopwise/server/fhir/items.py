@@ -28,16 +28,12 @@ _AS_RADIO_BUTTONS = {
 _ONE_ON_EACH_LINE = {"url": f"{CORE}/questionnaire-choiceOrientation", "valueCode": "vertical"}
 
 
-def option_system(design: Design, base: str) -> str:
-    return f"{base}/CodeSystem/{resource_id(design.name)}-options"
-
-
 class Form:
     """A design's wording in one language."""
 
     def __init__(self, design: Design, language: str, base: str) -> None:
-        self._wording, self._system = design.presentation(language), option_system(design, base)
-        self._required = design.delivery.skip == "no"
+        self.option_system = f"{base}/CodeSystem/{resource_id(design.name)}-options"
+        self._wording, self._required = design.presentation(language), design.delivery.skip == "no"
 
     def items(self, chosen: Mapping[str, int | None], current: str | None) -> tuple[list[Json], list[Json]]:
         """The items for the Questionnaire and those for the response, which nest alike.
@@ -80,7 +76,11 @@ class Form:
         labels = item["options"] or [str(index) for index in range(item["choices"])]
         rendered = html.get("options") or [None] * len(labels)
         codings = [
-            {"system": self._system, "code": str(index), **_words("display", label, rendered[index], item, pictures)}
+            {
+                "system": self.option_system,
+                "code": str(index),
+                **_words("display", label, rendered[index], item, pictures),
+            }
             for index, label in enumerate(labels)
         ]
         return {

@@ -16,7 +16,7 @@ from pydantic_core import from_json
 
 from stopwise.design.design import Design
 from stopwise.irt.item import Item
-from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form, option_system
+from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form
 from stopwise.server.fhir.resources import language_for, now, questionnaire
 from stopwise.server.fhir.scores import SCORES, score_items
 from stopwise.server.storage.records import Json
@@ -93,18 +93,16 @@ class Exchange:
             raise HTTPException(
                 400, "Send a QuestionnaireResponse, bare or in Parameters, that contains one Questionnaire."
             ) from None
-
-    @property
-    def instrument(self) -> str:
-        """Clients differ in how they name it."""
+        # Clients differ in how they name it.
         name = next(iter(self._asked.derivedFrom), self._asked.url or self._asked.id)
-        return name.partition("|")[0].rpartition("/")[2]
+        self.instrument = name.partition("|")[0].rpartition("/")[2]
 
     def reply(self, design: Design, base: str) -> Json:
         language = self._language(design)
-        session, chosen = self._replay(design, base)
+        form = Form(design, language, base)
+        session, chosen = self._replay(design, form.option_system)
         pending, status = session.next_item.id if session.next_item else None, "in-progress"
-        questions, answers = Form(design, language, base).items(chosen, pending)
+        questions, answers = form.items(chosen, pending)
         if session.result:
             score_questions, scores = score_items(design, session.result)
             questions += score_questions
@@ -138,7 +136,7 @@ class Exchange:
         named = (of_questionnaire or of_response) if self._asked.item else (of_response or of_questionnaire)
         return language_for(design.languages, self._accept_language, named)
 
-    def _replay(self, design: Design, base: str) -> tuple[Session, dict[str, int | None]]:
+    def _replay(self, design: Design, system: str) -> tuple[Session, dict[str, int | None]]:
         """The session, and the option chosen for each question so far, which is None after a skip."""
         seed = next((each.valueString or "" for each in self._asked.extension if each.url == _SEED), None)
         if seed is not None and not re.fullmatch(r"[0-9]{1,18}", seed):
@@ -158,7 +156,7 @@ class Exchange:
                     "The questions do not follow from the answers. After changing one, drop the questions after it.",
                 )
             if answers[offered]:
-                chosen[offered] = option = _option_chosen(item, option_system(design, base), answers[offered])
+                chosen[offered] = option = _option_chosen(item, system, answers[offered])
                 session.answer(offered, item.category(option))
             elif design.delivery.skip == "no":
                 raise HTTPException(400, f"{offered} is required, but has no answer.")

@@ -5,13 +5,13 @@ the first, so it is refused unless the client sends `Prefer: handling=lenient`.
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from fastapi import HTTPException
 
+from stopwise.server.storage.indexed_columns import folded
 from stopwise.server.storage.records import Json
 
 _Query = list[tuple[str, str]]
@@ -24,13 +24,9 @@ _FORMATTING = ("_format", "_pretty")
 _HARMLESS = ("_sort", "_elements", "_total")
 
 
-def _folded(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
-
-
 _STRING: dict[str, _Match] = {
-    "": lambda held, wanted: _folded(held).startswith(_folded(wanted)),
-    "contains": lambda held, wanted: _folded(wanted) in _folded(held),
+    "": lambda held, wanted: folded(held).startswith(folded(wanted)),
+    "contains": lambda held, wanted: folded(wanted) in folded(held),
     "exact": str.__eq__,
 }
 

@@ -1,16 +1,17 @@
 """The bodies of the operator's routes."""
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from stopwise.server.api.bodies import Exact, Text
-from stopwise.server.sessions.fields import ResultRow, Step
+from stopwise.server.api.bodies import Text
+from stopwise.server.sessions.fields import Body, Exact, ResultRow, Step
 from stopwise.server.storage.indexed_columns import Status
 from stopwise.server.storage.session_search import Place
 
 
 class Results(Exact):
     results: list[ResultRow]
-    next: int | None = Field(description="Pass this as `after` for the next page.")
+    next: int | None
+    """Pass this as `after` for the next page."""
 
 
 class Search(Exact, json_schema_extra={"examples": [{"reference": "1001", "limit": 20}]}):
@@ -20,36 +21,46 @@ class Search(Exact, json_schema_extra={"examples": [{"reference": "1001", "limit
         "Matches come in the order of their references, so an exact one is first.",
     )
     status: Status | None = None
-    decision: int | None = Field(None, ge=0, le=1_000_000, description="With several traits, the highest of theirs.")
-    after: Place | None = Field(None, description="The `next` of the page before.")
+    decision: int | None = Field(None, ge=0, le=1_000_000)
+    """With several traits, the highest of theirs."""
+    after: Place | None = None
+    """The `next` of the page before."""
     limit: int = Field(50, ge=1, le=1_000)
 
 
 class FoundRow(ResultRow):
-    active_at: str = Field(description="When it was last answered, or else begun, or else made.")
+    active_at: str
+    """When it was last answered, or else begun, or else made."""
 
 
 class Found(Exact):
     results: list[FoundRow]
-    next: Place | None = Field(description="Pass this as `after` for the next page.")
+    next: Place | None
+    """Pass this as `after` for the next page."""
 
 
 class DecisionCount(Exact):
-    decision: int = Field(description="With several traits, the highest of theirs.")
+    decision: int
+    """With several traits, the highest of theirs."""
     count: int
 
 
 class Totals(Exact):
     sessions: int
-    waiting: int = Field(description="Links that nobody has begun.")
+    waiting: int
+    """Links that nobody has begun."""
     in_progress: int
     finished: int
     incomplete: int
     decisions: list[DecisionCount]
-    scale: str = Field(description="The current design's reporting scale.")
-    sides: list[str] = Field(description="The current design's names for the decisions, from 0 up, if it has any.")
-    languages: list[str] = Field(description="Those that the current design offers, its own first.")
-    traits: list[str] = Field(description="Those that the current design measures, if its bank has several.")
+    scale: str
+    """The current design's reporting scale."""
+    sides: list[str]
+    """The current design's names for the decisions, from 0 up, if it has any."""
+    languages: list[str]
+    """Those that the current design offers, its own first."""
+    traits: list[str]
+    """Those that the current design measures, if its bank has several."""
 
 
 class Mean(Exact):
@@ -80,12 +91,16 @@ class Overview(Exact):
     rule: str
     description: str
     scale: str
-    finished: int = Field(description="Like `incomplete` and `in_progress`, among all the test's sessions.")
+    finished: int
+    """Like `incomplete` and `in_progress`, among all the test's sessions."""
     incomplete: int
     in_progress: int
-    compared: int = Field(description="How many of the latest 2,000 tests to end give the live figures.")
-    left_out: int = Field(description="Those of them whose design differs in something that affects the test.")
-    follow_ups: int = Field(description="The rest, which started from an earlier result, as no simulated test does.")
+    compared: int
+    """How many of the latest 2,000 tests to end give the live figures."""
+    left_out: int
+    """Those of them whose design differs in something that affects the test."""
+    follow_ups: int
+    """The rest, which started from an earlier result, as no simulated test does."""
     mean_length: Mean
     lengths: list[LengthShare]
     reasons: list[Share]
@@ -102,7 +117,7 @@ class Path(ResultRow):
     )
 
 
-class Link(BaseModel, extra="allow"):
+class Link(Body, extra="allow"):
     """Any contact columns of the people file follow, under their own headings."""
 
     __pydantic_extra__: dict[str, str | None]
@@ -110,19 +125,23 @@ class Link(BaseModel, extra="allow"):
     reference: str | None
     id: str
     url: str
-    visit: str | None = Field(None, description="Only where the links are for visits.")
+    visit: str | None = None
+    """Only where the links are for visits."""
 
 
-class MadeLinks(BaseModel):
+class MadeLinks(Body):
     links: list[Link]
-    csv: str = Field(description="The file that `stopwise links` writes.")
+    csv: str
+    """The file that `stopwise links` writes."""
     notes: list[str]
 
 
-class Suggested(BaseModel):
-    ignore: list[str] = Field(description="The whole list, with the columns that were already ignored.")
+class Suggested(Body):
+    ignore: list[str]
+    """The whole list, with the columns that were already ignored."""
 
 
-class LinksRefused(BaseModel):
+class LinksRefused(Body):
     detail: str
-    suggested: Suggested | None = Field(None, description="Parameters with which the same file reads, if there are.")
+    suggested: Suggested | None = None
+    """Parameters with which the same file reads, if there are."""

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
@@ -72,7 +70,6 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         design, content = await runner.design(design_id), await request.body()
 
         def made_and_stored() -> JSONResponse:
-            links.check_design(design)
             uploaded = content or filename
             roster = read_uploaded_roster(content, filename or "people.csv", ignore or ()) if uploaded else None
             people = links.people_wanted(count, roster, MOST_LINKS)
@@ -109,14 +106,8 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
                 records, notes = records_of(store, instrument_of(store, name), record_field, repeating, events)
                 return Response(as_csv(records), headers={"stopwise-notes": json.dumps(notes)}, media_type="text/csv")
             # The database is read before the reply begins, so a failure is an error and never a file that ends early.
-            stack = ExitStack()
-            tables = stack.enter_context(spooled(store, name, with_answers=table == "answers"))
-
-            def chunks() -> Iterator[bytes]:
-                with stack:
-                    yield from tables[table].csv()
-
-            return StreamingResponse(chunks(), media_type="text/csv")
+            tables = spooled(store, name, with_answers=table == "answers")
+            return StreamingResponse(tables[table].csv(), media_type="text/csv")
 
         try:
             async with one_export:  # Each takes time from the examinees.

@@ -46,7 +46,6 @@ def overview_of(store: Store, design_id: str, predicted: Study) -> Json:
             answers = [answer for record in with_events(connection, ended) for answer in record.answers_in_force()]
         shown += [answer.item for answer in answers if answer.category is None and answer.item not in pretest]
     exposure = _beside(shown, len(results), predicted.exposure["item", "exposure"])
-    lengths = _beside((result["length"] for result in results), len(results), predicted.lengths["length", "share"])
     return {
         "rule": predicted.rules[0],
         "description": design.description,
@@ -56,8 +55,8 @@ def overview_of(store: Store, design_id: str, predicted: Study) -> Json:
         "left_out": len(latest) - len(alike),
         "follow_ups": len(alike) - len(ended),
         "mean_length": _mean("length", results, predicted.summary),
-        "lengths": sorted(lengths, key=lambda entry: entry["name"]),
-        "reasons": _reasons(results, predicted.reasons),
+        "lengths": sorted(_shares("length", results, predicted.lengths), key=lambda entry: entry["name"]),
+        "reasons": _shares("reason", results, predicted.reasons),
         "exposure": sorted(exposure, key=lambda entry: -max(entry["live"], entry["predicted"]))[:_MOST_ITEMS_SHOWN],
         "traits": [_of_trait(trait, results, predicted) for trait in measured_traits(design)],
         "latest": [result_row(row) for row in begun],
@@ -71,7 +70,7 @@ def _of_trait(name: str, results: list[Json], predicted: Study) -> Json:
         "name": name,
         "mean_length": _mean("length", own, expected),
         "mean_se": _mean("se", own, expected),
-        "reasons": _reasons(own, predicted.reasons_by_trait.filter(trait=name)),
+        "reasons": _shares("reason", own, predicted.reasons_by_trait.filter(trait=name)),
     }
 
 
@@ -80,8 +79,8 @@ def _mean(field: str, results: list[Json], expected: pl.DataFrame) -> Json:
     return {"live": fmean(values) if values else None, "predicted": expected[f"mean_{field}"][0]}
 
 
-def _reasons(results: list[Json], expected: pl.DataFrame) -> list[Json]:
-    return _beside((result["reason"] for result in results), len(results), expected["reason", "share"])
+def _shares(field: str, results: list[Json], expected: pl.DataFrame) -> list[Json]:
+    return _beside((result[field] for result in results), len(results), expected[field, "share"])
 
 
 def _beside(seen: Iterable[Any], tests: int, expected: pl.DataFrame) -> list[Json]:

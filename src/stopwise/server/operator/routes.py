@@ -8,10 +8,8 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from stopwise.errors import DesignError
-from stopwise.server.api.access import Access
 from stopwise.server.api.addresses import base_url
 from stopwise.server.api.bodies import Created, NewSession
-from stopwise.server.api.middleware import Metrics
 from stopwise.server.operator import bodies
 from stopwise.server.operator.overview import overview_of, predicted_for
 from stopwise.server.sessions import steps, urls, views, visits
@@ -20,7 +18,7 @@ from stopwise.server.storage import session_search
 from stopwise.study.compare import Study
 
 
-def add_operator_routes(router: APIRouter, runner: Runner, access: Access, metrics: Metrics) -> None:
+def add_operator_routes(router: APIRouter, runner: Runner) -> None:
     store, config = runner.store, runner.config
 
     @cache
@@ -31,13 +29,13 @@ def add_operator_routes(router: APIRouter, runner: Runner, access: Access, metri
     @router.post("/v1/tests/{name}/sessions", status_code=201, response_model=Created)
     async def create(request: Request, name: str, body: NewSession | None = None) -> JSONResponse:
         """Begin a session. The token is shown only here."""
-        body, design = body or NewSession.model_validate({}), await runner.design(runner.design_id(name))
+        body, design_id = body or NewSession.model_validate({}), runner.design_id(name)
+        design = await runner.design(design_id)
         try:
             urls.ReturnSites.of_server(config).check(design, body.return_url)
-            record, token = await runner.create(name, **body.model_dump())
+            record, token = await runner.create(design_id, design, **body.model_dump())
         except DesignError as error:
             raise HTTPException(422, str(error)) from None
-        metrics.sessions.labels(name).inc()
         url = urls.link(base_url(config, request), record.id, token)
         return JSONResponse(views.state(design, record, True) | {"token": token, "url": url}, 201)
 
@@ -52,8 +50,8 @@ def add_operator_routes(router: APIRouter, runner: Runner, access: Access, metri
         design = store.design(runner.design_id(name))
         about = {
             "scale": str(design.reporting_scale),
-            "sides": list(design.settings.sides),
-            "languages": list(design.languages),
+            "sides": design.settings.sides,
+            "languages": design.languages,
             "traits": list(steps.measured_traits(design)),
         }
         return JSONResponse(session_search.totals(store.engine, name) | about)
@@ -93,9 +91,9 @@ def add_operator_routes(router: APIRouter, runner: Runner, access: Access, metri
         return JSONResponse(await asyncio.to_thread(overview_of, store, design_id, predicted))
 
     @router.get("/v1/sessions/{id}/path", response_model=bodies.Path)
-    async def path(request: Request, id: str) -> JSONResponse:
+    async def path(id: str) -> JSONResponse:
         """One test, answer by answer, with the reason that it stopped, and the same person's visits."""
-        record, _ = await access.session(request, id)
+        record = await runner.record(id)
         of_person = await asyncio.to_thread(visits.of_person, store, record)
         lists = {"answers": views.answer_rows(record), "visits": [views.result_row(row) for row in of_person]}
         return JSONResponse(views.result_row(record) | lists)
@@ -103,4 +101,4 @@ def add_operator_routes(router: APIRouter, runner: Runner, access: Access, metri
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:
         """Metrics in Prometheus's text format."""
-        return PlainTextResponse(await asyncio.to_thread(metrics.text), media_type="text/plain; version=0.0.4")
+        return PlainTextResponse(await asyncio.to_thread(runner.metrics.text), media_type="text/plain; version=0.0.4")

@@ -13,38 +13,54 @@ _Side = Annotated[str | None, Field(description="The decision's name, if the des
 _BY_TRAIT = "Each measured trait by name, if the bank has several."
 
 
-class ChangeFields(BaseModel):
+class Body(BaseModel, use_attribute_docstrings=True):
+    """The text under a field is its description in the API's schema."""
+
+
+class Exact(Body, extra="forbid", strict=True):
+    pass
+
+
+class ChangeFields(Body):
     """For the operator only. All are null unless the test was compared with an earlier one."""
 
-    change: float | None = Field(None, description="Theta less the earlier theta. For the operator only.")
+    change: float | None = None
+    """Theta less the earlier theta. For the operator only."""
     change_se: float | None = None
-    changed: Literal[-1, 0, 1] | None = Field(
-        None, description="1 for a reliable rise, -1 for a reliable fall, and otherwise 0. Null if incomplete."
-    )
-    score_change: float | None = Field(None, description="The change on the reporting scale.")
+    changed: Literal[-1, 0, 1] | None = None
+    """1 for a reliable rise, -1 for a reliable fall, and otherwise 0. Null if incomplete."""
+    score_change: float | None = None
+    """The change on the reporting scale."""
     score_change_se: float | None = None
 
 
-class VisitFields(BaseModel):
+class VisitFields(Body):
     """For the operator only."""
 
     visit: str | None = None
-    previous_id: str | None = Field(None, description="The session whose result was the last when this one began.")
-    previous_visit: str | None = Field(None, description="That session's visit.")
-    not_compared: str | None = Field(None, description="Why no change is measured from that session, if none is.")
+    previous_id: str | None = None
+    """The session whose result was the last when this one began."""
+    previous_visit: str | None = None
+    """That session's visit."""
+    not_compared: str | None = None
+    """Why no change is measured from that session, if none is."""
 
 
-class _ScoreFields(BaseModel):
+class _ScoreFields(Body):
     length: int
-    reason: str = Field(description="For a token, a complete follow-up has only `finished`.")
-    theta: float | None = Field(description="Null without answers, and for a token if the decision disagrees with it.")
+    reason: str
+    """For a token, a complete follow-up has only `finished`."""
+    theta: float | None
+    """Null without answers, and for a token if the decision disagrees with it."""
     se: float | None
     score: float | None
     score_se: float | None
     score_lower: float | None
     score_upper: float | None
-    decision: int | None = Field(description="Null without cuts, and for an incomplete test.")
-    score_disagrees: bool | None = Field(None, description="For the operator only.")
+    decision: int | None
+    """Null without cuts, and for an incomplete test."""
+    score_disagrees: bool | None = None
+    """For the operator only."""
     side: _Side
 
 
@@ -57,12 +73,14 @@ class Score(VisitFields, TraitScore):
     """Where several traits are measured, the whole test has no theta, score or decision: see `traits`."""
 
     scale: str | None
-    items: list[str] = Field([], description="For the operator only.")
-    complete: bool | None = Field(description="Null in a result that was stored without it.")
+    items: list[str] = []
+    """For the operator only."""
+    complete: bool | None
+    """Null in a result that was stored without it."""
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)
 
 
-class _Identity(BaseModel, extra="forbid", strict=True):
+class _Identity(Exact):
     id: str
     test: str
     reference: str | None
@@ -77,7 +95,8 @@ class _SessionFields(_Identity):
     length: int | None
     items: list[str] | None
     reason: str | None
-    decision: int | None = Field(description="How many cuts the examinee was placed above.")
+    decision: int | None
+    """How many cuts the examinee was placed above."""
     created_at: str
     started_at: str | None
     finished_at: str | None
@@ -89,7 +108,8 @@ class _SessionFields(_Identity):
     score_lower: float | None
     score_upper: float | None
     scale: str | None
-    language: str | None = Field(description="Null is the design's own.")
+    language: str | None
+    """Null is the design's own."""
     side: _Side
 
 
@@ -99,7 +119,7 @@ class ResultRow(ChangeFields, VisitFields, _SessionFields):
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)
 
 
-class Estimate(BaseModel, extra="forbid", strict=True):
+class Estimate(Exact):
     theta: float
     se: float | None
 
@@ -110,7 +130,8 @@ class Step(_Identity):
     item: str | None
     response: int | None
     category: int | None
-    theta: float | None = Field(description="After this step. Null where several traits are measured.")
+    theta: float | None
+    """After this step. Null where several traits are measured."""
     se: float | None
     at: str
     seconds: float

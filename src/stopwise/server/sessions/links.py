@@ -34,11 +34,6 @@ class Links(NamedTuple):
         return (replace(row, design_id=design_id) for row in self.rows)
 
 
-def check_design(design: Design) -> None:
-    if why := marking.why_tokens_cannot_answer(design):
-        raise DesignError(why)
-
-
 def people_wanted(count: int | None, roster: Roster | None, most: int) -> Roster:
     """The people of a file, or so many without a reference: by default one."""
     if roster is None:
@@ -59,7 +54,8 @@ def make_links(
     visit: str | None = None,
 ) -> Links:
     """A link for everybody, or an error that names each row at fault. A row's own language and visit come first."""
-    check_design(design)
+    if why := marking.why_tokens_cannot_answer(design):
+        raise DesignError(why)
     urls.origin_of(base_url)
     steps.offered_language(design, language)
     if visit is not None:

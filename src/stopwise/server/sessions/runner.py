@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from fastapi import HTTPException
 
 from stopwise.design.design import Design
 from stopwise.server.config import Config
+from stopwise.server.metrics import Metrics
 from stopwise.server.sessions import steps, visits
 from stopwise.server.storage.committer import Committer
 from stopwise.server.storage.records import Record, Write
@@ -33,6 +35,7 @@ _UNLOADABLE = (
 class Runner:
     def __init__(self, store: Store, config: Config) -> None:
         self.store, self.config, self.committer = store, config, Committer(store)
+        self.metrics = Metrics()
         self._remembered: OrderedDict[str, tuple[Record, Session]] = OrderedDict()
         self._put_off: dict[str, float] = {}
         # A thread for each design, so that one with slow steps holds up neither the others nor the event loop.
@@ -43,7 +46,7 @@ class Runner:
 
     async def design(self, id: str) -> Design:
         try:
-            return self.store.loaded_design(id) or await asyncio.to_thread(self.store.design, id)
+            return self.store.loaded.get(id) or await asyncio.to_thread(self.store.design, id)
         except UnloadableError:
             raise HTTPException(503, _UNLOADABLE.format_map(self.config.option_names)) from None
 
@@ -53,18 +56,23 @@ class Runner:
             raise HTTPException(404, f"There is no such test. This server has: {', '.join(self.config.serving)}.")
         return self.config.serving[name]
 
-    async def create(self, name: str, **settings: Any) -> tuple[Record, str]:
-        id = self.design_id(name)
-        design = await self.design(id)
-        record, live, token = await self.compute(id, lambda: steps.begin(id, design, **settings))
+    async def create(self, design_id: str, design: Design, **settings: Any) -> tuple[Record, str]:
+        record, live, token = await self.compute(design_id, lambda: steps.begin(design_id, design, **settings))
         await self.committer.commit(Write(record))
+        self.metrics.sessions.labels(record.name).inc()
         return await self.look(self._remember(record, live)), token
 
-    async def record(self, id: str, fresh: bool = True) -> Record | None:
+    async def find(self, id: str, fresh: bool = True) -> Record | None:
         """The stored session or, where it need not be `fresh`, what this worker last knew of it."""
         if not fresh and id in self._remembered:
             return self._remembered[id][0]
-        return await asyncio.to_thread(self.store.record, id)
+        return await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
+
+    async def record(self, id: str, fresh: bool = True) -> Record:
+        """The same, or else 404."""
+        if record := await self.find(id, fresh):
+            return record
+        raise HTTPException(404, "There is no such session.")
 
     async def look(self, record: Record, start_clock: bool = False) -> Record:
         """A fresh record, with the clock started if an examinee is looking, and ended if its time is up.
@@ -79,30 +87,31 @@ class Runner:
         if start_clock and (record.started_at is None or record.may_begin_again) and record.pending is not None:
             begun = steps.with_clock_running(replace(record, started_at=None), now)
             await self.committer.commit(Write(begun, record.position))
-            return await self._reloaded(record)
+            return await self.record(record.id)
         if record.deadline is not None and record.deadline < now:
-            return await self._advance(record, None, now) or await self.look(await self._reloaded(record))
+            return await self._advance(record, None, now) or await self.look(await self.record(record.id))
         return record
 
-    async def answer(self, record: Record, position: int, reply: steps.Reply) -> tuple[Record, bool]:
-        """The session after the reply, and whether the reply was new. `record` may be stale."""
+    async def answer(self, record: Record, position: int, reply: steps.Reply) -> Record:
+        """The session after the reply, which may be a repeat. `record` may be stale."""
         now, design = time.time(), await self.design(record.design_id)
         unsure_of_clock = record.started_at is None or (record.deadline or now) < now
         if (record.position, record.pending) != (position, reply.item) or unsure_of_clock or record.may_begin_again:
-            stored = await self._reloaded(record)
+            stored = await self.record(record.id)
             record = await self.look(stored)
             if record.may_begin_again and visits.earlier_id(record) != visits.earlier_id(stored):
                 record = replace(record, started_at=None)  # Its page was left open during another visit.
         while not 1 <= position < record.position:
             steps.check_reply(design, record, position, reply)
             if advanced := await self._advance(record, reply, now):
-                return advanced, True
-            record = await self._reloaded(record)
+                self.metrics.answers.labels(record.name).inc()
+                return advanced
+            record = await self.record(record.id)
         earlier = record.events[position - 1]
         if not reply.repeats(earlier):
             why = "The time is up." if earlier.kind == "timeout" else "That position has another answer."
             raise HTTPException(409, why)
-        return record, False
+        return record
 
     async def end_overdue(self) -> None:
         """Finish the timed tests that people walked away from. One that cannot be finished holds up no other."""
@@ -119,7 +128,7 @@ class Runner:
 
     async def _end(self, id: str) -> None:
         try:
-            if record := await self.record(id):
+            if record := await self.find(id):
                 await self.look(record)
         except Exception:
             self._put_off[id] = time.monotonic() + _PUT_OFF_SECONDS
@@ -134,12 +143,6 @@ class Runner:
         design = await self.design(record.design_id)
         advanced, live = await self.compute(record.design_id, steps.advance, design, record, live, reply, now)
         return self._remember(advanced, live) if await self.committer.commit(Write(advanced, record.position)) else None
-
-    async def _reloaded(self, record: Record) -> Record:
-        fresh = await self.record(record.id)
-        if fresh is None:
-            raise HTTPException(404, "There is no such session.")
-        return fresh
 
     def _remember(self, record: Record, live: Session) -> Record:
         if live.result is None:

@@ -33,10 +33,10 @@ def back_up(address: str, target: Path) -> tuple[int, int]:
     with read_only(address) as engine, one_view(engine) as source, replacing(target, private=True) as copy:
         counts = _counts(source)
         try:
-            if engine.dialect.name != "sqlite":
+            if engine.name != "sqlite":
                 _copy_rows(source, copy)
             with closing(sqlite3.connect(copy)) as written:
-                if engine.dialect.name == "sqlite":
+                if engine.name == "sqlite":
                     source.connection.backup(written)
                 # One file with no log, which any program can read from a read-only place.
                 written.execute("PRAGMA journal_mode = DELETE")
@@ -63,6 +63,6 @@ def _copy_rows(source: sa.Connection, copy: Path) -> None:
             for table in schema.metadata.tables.values():
                 rows = source.execute(select_stored(source, table).execution_options(yield_per=_ROWS_AT_ONCE))
                 for some in rows.mappings().partitions():
-                    destination.execute(table.insert(), [dict(row) for row in some])
+                    destination.execute(table.insert(), list(map(dict, some)))
     finally:
         engine.dispose()

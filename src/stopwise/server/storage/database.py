@@ -159,7 +159,7 @@ def checkpoint(engine: sa.Engine) -> None:
     a second connection holds the write lock throughout. FULL would not do: it goes on without the lock if it is busy.
     The checkpoint at close is safe, since SQLite runs it only once it has locked out every other connection.
     """
-    if engine.dialect.name == "sqlite":
+    if engine.name == "sqlite":
         with engine.connect() as copying, engine.connect() as locking:
             locking.exec_driver_sql("BEGIN IMMEDIATE")
             copying.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
@@ -185,7 +185,7 @@ def _too_new(url: sa.URL) -> FileError:
 def _migrate(engine: sa.Engine, revision: str) -> None:
     # One process migrates at a time, in one transaction, so a crash leaves either the old schema or the new.
     with writing(engine) as connection:
-        if engine.dialect.name == "postgresql":
+        if engine.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         try:
             command.upgrade(_migrations(connection), revision)
@@ -197,10 +197,10 @@ def _migrate(engine: sa.Engine, revision: str) -> None:
 def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A transaction that will write. SQLite has no row locks, so it takes its one lock before anything is read."""
     # Beforehand, so that a checkpoint that fails is never taken for a commit that did.
-    if engine.dialect.name == "sqlite" and _log_is_long(engine):
+    if engine.name == "sqlite" and _log_is_long(engine):
         checkpoint(engine)
     with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
+        if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         yield connection
 
@@ -209,7 +209,7 @@ def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
 def one_view(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A connection whose queries all see the database as it was at the first."""
     with engine.connect() as connection:
-        if engine.dialect.name == "sqlite":
+        if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
         else:
             connection.execution_options(isolation_level="REPEATABLE READ")

@@ -45,8 +45,12 @@ def listing(row: SessionRow, answered_at: float | None) -> Json:
     }
 
 
+def folded(text: str) -> str:
+    """The text without letter case or accents."""
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return plain.upper().casefold()  # Capitals first, or a dotless i would not match I.
+
+
 def search_key(text: str) -> bytes:
-    """The text without letter case or accents. As bytes, it sorts alike in every database, whatever the locale."""
-    letters = unicodedata.normalize("NFKD", text.strip())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return plain.upper().casefold().encode()[:_LONGEST_KEY]  # Capitals first, or a dotless i would not match I.
+    """As bytes, it sorts alike in every database, whatever the locale."""
+    return folded(text.strip()).encode()[:_LONGEST_KEY]

@@ -57,7 +57,7 @@ def cause_of(error: Exception) -> str:
 class Store:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
-        self._designs: dict[str, Design] = {}
+        self.loaded: dict[str, Design] = {}
         self._unloadable: dict[str, str] = {}
         self._loading = threading.Lock()
 
@@ -73,20 +73,17 @@ class Store:
             pass  # Another worker stored the same design just now.
         return id
 
-    def loaded_design(self, id: str) -> Design | None:
-        return self._designs.get(id)
-
     def design(self, id: str) -> Design:
         with self._loading:
-            if id not in self._designs and id not in self._unloadable:
+            if id not in self.loaded and id not in self._unloadable:
                 text = self._snapshot(id)
                 try:
-                    self._designs[id] = Design.assemble(*from_snapshot(text))
+                    self.loaded[id] = Design.assemble(*from_snapshot(text))
                 except Exception as error:  # A plugin can raise anything.
                     self._unloadable[id] = cause_of(error)
             if id in self._unloadable:
                 raise UnloadableError(self._unloadable[id])
-            return self._designs[id]
+            return self.loaded[id]
 
     def pretest_items(self, design_id: str) -> frozenset[str]:
         """Read without loading the design, which may need a plugin."""
@@ -139,12 +136,17 @@ class Store:
         with self.engine.connect() as connection:
             return list(connection.scalars(query))
 
-    def unfinished(self) -> Sequence[Any]:
-        """The id and name of each design that has unfinished sessions, and how many."""
+    def stranded(self) -> Iterator[tuple[str, int, UnloadableError]]:
+        """For each design that cannot be loaded, its name, how many unfinished sessions it has, and the cause."""
         design = sessions.c.design_id, sessions.c.name
         query = sa.select(*design, sa.func.count()).where(sessions.c.pending.is_not(None)).group_by(*design)
         with self.engine.connect() as connection:
-            return connection.execute(query.order_by("name")).all()
+            unfinished = connection.execute(query.order_by("name")).all()
+        for id, name, count in unfinished:
+            try:
+                self.design(id)
+            except UnloadableError as error:
+                yield name, count, error
 
     def page(self, name: str, after: int, limit: int) -> list[SessionRow]:
         """Some of a test's sessions, in the order of their creation."""
@@ -167,7 +169,7 @@ class Store:
         with writing(self.engine) as connection:
             connection.execute(sessions.update().where(sa.false()).values(position=0))
             connection.execute(events.insert().from_select(list(events.c), events.select().where(sa.false())))
-            if self.engine.dialect.name == "sqlite":
+            if self.engine.name == "sqlite":
                 # Only a changed page reaches the disk, and this counts as a change.
                 version = connection.scalar(sa.text("PRAGMA user_version"))
                 connection.exec_driver_sql(f"PRAGMA user_version = {version}")

@@ -37,7 +37,7 @@ def advised(
     except FileError as error:
         if not error.suggestions:
             raise
-        question = error
+        asked = error
     faults: list[StopwiseError] = []
 
     def trials(steps: list[Suggestion]) -> Iterator[_Reading | None]:
@@ -55,20 +55,25 @@ def advised(
 
     working: list[_Reading] = []
     last_faults = []
-    for suggestion in question.suggestions:
+    for suggestion in asked.suggestions:
         working += islice(filter(None, islice(trials([suggestion]), _MOST_TRIALS)), None if in_full else 1)
         last_faults += faults[-1:]
     if in_full:
         working = [_Reading([_joined(steps)], example) for steps, example in working]
     lines = _worded(working)
-    if not working and isinstance(question, UnsettledError):
+    if not working and isinstance(asked, UnsettledError):
         if len(last_faults) > 1 and len(set(map(str, last_faults))) == 1:
             # The fault is there whatever the answer, so it comes first.
             raise BankError(str(last_faults[0])) from None
         lines = [f"There is a further fault: {last_faults[0]}"]
-    question.suggestions = tuple(steps[0] for steps, _ in working)
-    question.args = ("\n".join([str(question), *lines]),)
-    raise question from None
+    asked.suggestions = tuple(steps[0] for steps, _ in working)
+    asked.args = ("\n".join([str(asked), *lines]),)
+    raise asked from None
+
+
+def question(message: str, option: str, **when: str) -> UnsettledError:
+    """One that a word settles. `when` has each word that `option` can be, and says when it is the right one."""
+    return UnsettledError(message, [Suggestion({option: word}, condition) for word, condition in when.items()])
 
 
 def _joined(steps: list[Suggestion]) -> Suggestion:

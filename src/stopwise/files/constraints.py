@@ -62,34 +62,25 @@ def read_constraints(source: Source) -> pl.DataFrame:
     }
     _account_for_columns(table, cells.drop(ROW, *filter(None, found.values())))
     columns = {role: without_blanks(pl.col(at)) if at else pl.lit(None, pl.String) for role, at in found.items()}
-    rows = cells.select(ROW, **columns)
-    rows = rows.with_columns(
+    rows = cells.select(ROW, **columns).with_columns(
         pl.col("label").fill_null(pl.format("row {}", ROW)), pl.col("onoff").str.to_uppercase().fill_null("ON")
     )
-    switched_off = rows.filter(pl.col("onoff") == "OFF").select(ROW, "label")
-    table.account.leave_out("OFF", switched_off.iter_rows())
-    rows = rows.with_columns(place=pl.format("{}, row {} ({})", pl.lit(table.name), ROW, "label")).filter(
-        pl.col("onoff") != "OFF"
-    )
-    problems = [f"{place}: ONOFF must be ON, OFF or blank." for place in rows.filter(pl.col("onoff") != "ON")["place"]]
+    table.account.leave_out("OFF", rows.filter(onoff="OFF")[ROW, "label"].iter_rows())
+    rows = rows.remove(onoff="OFF").with_columns(place=pl.format("{}, row {} ({})", pl.lit(table.name), ROW, "label"))
+    problems = [f"{place}: ONOFF must be ON, OFF or blank." for place in rows.remove(onoff="ON")["place"]]
     has_commas = any(rows[bound].str.contains(",").any() for bound in ("lb", "ub"))
     for bound in ("lb", "ub"):
-        if has_commas:
-            grouped = rows.filter(pl.col(bound).str.contains(_THOUSANDS_OR_DECIMALS))
-            problems += [
-                f"{place}: {bound.upper()} {text!r} could be thousands or decimals. Write it like 1200 or 1.2."
-                for place, text in grouped["place", bound].iter_rows()
-            ]
-        faulty = rows.filter(as_number(pl.col(bound)).is_null() & pl.col(bound).is_not_null())
-        problems += [
-            f"{place}: {bound.upper()} must be a number, not {text!r}."
-            for place, text in faulty["place", bound].iter_rows()
-        ]
+        written, rows = rows[bound], rows.with_columns(as_number(pl.col(bound)).alias(bound))
+        for place, text, number in zip(rows["place"], written, rows[bound], strict=True):
+            if text and number is None:
+                problems.append(f"{place}: {bound.upper()} must be a number, not {text!r}.")
+            elif text and has_commas and re.match(_THOUSANDS_OR_DECIMALS, text):
+                problems.append(
+                    f"{place}: {bound.upper()} {text!r} could be thousands or decimals. Write it like 1200 or 1.2."
+                )
     if problems or not rows.height:
         raise FileError(listed(problems) or f"{table.name} has no constraint that is on.")
-    bounds = (as_number(pl.col(bound)).alias(bound) for bound in ("lb", "ub"))
-    left_out = pl.lit("; ".join(table.account.notes()))
-    return rows.with_columns(*bounds, three_valued=True, left_out=left_out).drop(ROW, "onoff")
+    return rows.with_columns(three_valued=True, left_out=pl.lit("; ".join(table.account.notes()))).drop(ROW, "onoff")
 
 
 def as_written(constraints: pl.DataFrame) -> pl.DataFrame:

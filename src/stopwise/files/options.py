@@ -83,8 +83,15 @@ class BankOptions(Checked):
         Option(BANK, "COLUMN=VALUE", list[str], pairs),
         _mapping,
     )
-    form: str | None = setting(None, "What the b or d columns are: difficulty, intercept, minus or plus.", Option(BANK))
-    padding: str | None = setting(None, "zero if trailing zeros only fill a row; blank if they are real.", Option(BANK))
+    form: str | None = setting(
+        None,
+        "What the b or d columns are: difficulty, intercept, minus or plus.",
+        Option(BANK),
+        one_of("difficulty", "intercept", "minus", "plus"),
+    )
+    padding: str | None = setting(
+        None, "zero if trailing zeros only fill a row; blank if they are real.", Option(BANK), one_of("zero", "blank")
+    )
     steps: Any = setting(None, "Winsteps' step file, for rating items.", _FILE)
     keys: str | None = setting(
         None, "letter or text, if a key could be either.", Option(BANK), one_of("letter", "text")
@@ -127,7 +134,9 @@ class ResponseOptions(Checked):
         Option(ANSWERS, "ID,ID", parse=ids),
         _texts,
     )
-    unanswered: str = setting("missing", "Whether a blank is missing (default) or wrong.", Option(ANSWERS))
+    unanswered: str = setting(
+        "missing", "Whether a blank is missing (default) or wrong.", Option(ANSWERS), one_of("missing", "wrong")
+    )
     ignore: Sequence[str] = setting(list, "A column to leave unused, even if it looks like answers.", check=_texts)
     check_fit: bool = setting(
         True,

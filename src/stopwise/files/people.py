@@ -28,18 +28,18 @@ import polars as pl
 from stopwise.errors import FileError, Suggestion, listed
 from stopwise.files.advice import advised
 from stopwise.files.answers.rows import SUMMARY
+from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
 
 _REFERENCE = ("reference", "id", "recordid")
-_EXTRA_TIME = re.compile(r"extratime(in)?(s|secs?|seconds|(?P<minutes>mins?|minutes))?")
 _ROLES = {
-    "extra_time": _EXTRA_TIME,
-    "exclude": re.compile(r"excluded?(items)?|itemstoexclude"),
-    "language": re.compile(r"(test)?lang(uage)?(code|tag)?"),
-    "visit": re.compile(r"visit(name|label)?|redcapeventname"),
-    "return_url": re.compile(r"return(url|address|link)"),
+    "extra_time": r"extratime(in)?(s|secs?|seconds|mins?|minutes)?",
+    "exclude": r"excluded?(items)?|itemstoexclude",
+    "language": r"(test)?lang(uage)?(code|tag)?",
+    "visit": r"visit(name|label)?|redcapeventname",
+    "return_url": r"return(url|address|link)",
 }
 _TEXTS = ("language", "return_url", "visit")
 _CONTACT = re.compile(
@@ -72,13 +72,8 @@ class Roster:
     rows: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class _Options:
-    ignore: Sequence[str]
-
-
 def read_roster(source: Source, ignore: Sequence[str] = ()) -> Roster:
-    return advised(lambda options: _read(source, options.ignore), _Options(ignore), lambda _: [])
+    return advised(lambda options: _read(source, options.ignore), ResponseOptions(ignore=ignore), lambda _: [])
 
 
 def _read(source: Source, ignore: Sequence[str]) -> Roster:
@@ -91,23 +86,18 @@ def _read(source: Source, ignore: Sequence[str]) -> Roster:
     roles, contacts = _columns(table, cells, ignore)
     cells = _without_other_rows(table, cells, roles["reference"])
 
-    time, exclude = (
-        without_blanks(pl.col(str(roles[role]))) if role in roles else pl.lit(None, pl.String)
-        for role in ("extra_time", "exclude")
-    )
-    unit = _EXTRA_TIME.fullmatch(squeezed(table.header[roles["extra_time"]])) if "extra_time" in roles else None
-    if unit and unit["minutes"]:
-        seconds = as_number(time.fill_null("0")) * 60
-    else:
+    given = {role: without_blanks(pl.col(str(column))) for role, column in roles.items()}
+    time, exclude = (given.get(role, pl.lit(None, pl.String)) for role in ("extra_time", "exclude"))
+    in_minutes = "extra_time" in roles and "min" in squeezed(table.header[roles["extra_time"]])
+    if not in_minutes:
         # Nobody is given a second and a half, so this comma separates thousands.
         time = time.str.replace(r"^([1-9]),(\d{3})$", "${1}${2}")
-        seconds = as_number(time.fill_null("0"))
     people = cells.select(
         ROW,
         reference=str(roles["reference"]),
-        extra_time=seconds,
+        extra_time=as_number(time.fill_null("0")) * (60 if in_minutes else 1),
         exclude=exclude.str.extract_all(r"[^|\s]([^|]*[^|\s])?").fill_null([]),
-        **{role: without_blanks(pl.col(str(roles[role]))) for role in _TEXTS if role in roles},
+        **{role: given[role] for role in _TEXTS if role in given},
         two_readings=time.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$"),
     )
     _check(table.name, people)
@@ -130,7 +120,7 @@ def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[
         raise FileError(f"{table.name}: the column of references cannot be ignored.")
     roles, contacts, unknown = {"reference": references[0]}, {}, []
     for column, heading in headings.items():
-        role = next((role for role, pattern in _ROLES.items() if pattern.fullmatch(heading)), None)
+        role = next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, heading)), None)
         if column == references[0] or not (table.header[column] or cells[str(column)].count()):
             continue
         if role in roles or table.header[column] in contacts:

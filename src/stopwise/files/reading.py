@@ -35,28 +35,22 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
         responses: Answers whose fit settles D, if nothing else does.
         **settings: How to read the bank, and those answers.
     """
-    of_answers = set(names_of(ResponseOptions)) if responses is not None else set()
-    response_options = {name: value for name, value in settings.items() if name in of_answers}
-    of_bank = {name: settings[name] for name in settings.keys() - (of_answers - set(names_of(BankOptions)))}
-    options = made(BankOptions, "read_bank", of_bank, "argument")
-
+    of_answers = set(names_of(ResponseOptions)) - {"ignore"} if responses is not None else set()
+    response_options = {name: settings.pop(name) for name in of_answers & settings.keys()}
+    options = made(BankOptions, "read_bank", settings, "argument")
     load = partial(load_battery, source) if isinstance(source, Mapping) else partial(load_bank, source)
-
-    def read(options: BankOptions) -> Bank:
-        return advised(load, options, first_items)
-
     try:
-        bank = read(options)
+        bank = advised(load, options, first_items)
     except UnsettledError as unsettled:
         if unsettled.option != "D" or responses is None:
             raise
-        trial = read(replace(options, D=1.0))
-        unchecked = {**response_options, "ignore": options.ignore, "check_fit": False}
+        trial = advised(load, replace(options, D=1.0), first_items)
+        unchecked = response_options | {"ignore": options.ignore, "check_fit": False}
         D = reading_check.better_scaling_constant(trial, read_responses(responses, trial, **unchecked))
         if D is None:
             raise
         options = replace(options, D=D)
-        bank = read(options)
+        bank = advised(load, options, first_items)
         bank.layout += "; D from the fit of the responses"
     bank.origin = _origin(source, replace(options, ignore=bank.ignored))
     bank.picture_folder = Path(options.pictures).expanduser().absolute() if options.pictures else _folder_of(source)

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stopwise._checks import choice
-from stopwise._kernels import Floats, Ints, Mask, kernel
+from stopwise._kernels import Ints, Mask, kernel
 from stopwise.errors import DesignError
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.invalid import Reading
@@ -20,15 +19,14 @@ def categories_of(
     raw: RawAnswers, instrument: Instrument, options: ResponseOptions
 ) -> tuple[NDArray[np.int8], Reading, list[str]]:
     """A column of categories for every item, how the words were read, and the ids of the items turned around."""
-    numbers = np.array([number_in(word) for word in raw.words])
     sizes = instrument.categories[raw.items]
     used = np.zeros((len(raw.items), len(raw.words)), np.bool_)
     _note_words_used(raw.cells, used)
-    blank = _blanks(raw, instrument, options, numbers)
-    reading = Readings(raw, instrument, used & ~blank, numbers, options).only_one()
+    blank = _blanks(raw, instrument, options)
+    reading = Readings(raw, instrument, used & ~blank, options).only_one()
     reverse = _reversed_columns(raw, instrument, options)
     table = np.where(reverse[:, None], sizes[:, None] - 1 - reading.table, reading.table).astype(np.int8)
-    table[blank] = 0 if choice("unanswered", options.unanswered, ("missing", "wrong")) == "wrong" else NO_ANSWER
+    table[blank] = 0 if options.unanswered == "wrong" else NO_ANSWER
     return (
         _translated(raw, table, used, len(instrument)),
         reading,
@@ -59,7 +57,7 @@ def _look_up(cells: WordIndexes, table: NDArray[np.int8], items: Ints, out: NDAr
             out[person, np.uint32(items[column])] = table[column, cells[person, column]]
 
 
-def _blanks(raw: RawAnswers, instrument: Instrument, options: ResponseOptions, numbers: Floats) -> Mask:
+def _blanks(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Mask:
     """The words that mean no answer in each column: the user's codes, and the usual ones that are not options."""
     words = [word.lower() for word in raw.words]
     usual = np.isin(words, BLANKS)
@@ -72,7 +70,7 @@ def _blanks(raw: RawAnswers, instrument: Instrument, options: ResponseOptions, n
             is_label = "NA" in labels if raw.words[index] == "NA" else words[index] in map(str.lower, labels)
             blank[column, index] = not is_label
     codes = [str(code).strip().lower() for code in options.missing]
-    return blank | np.isin(words, codes) | np.isin(numbers, [number_in(code) for code in codes])
+    return blank | np.isin(words, codes) | np.isin(raw.numbers, [number_in(code) for code in codes])
 
 
 def _reversed_columns(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Mask:

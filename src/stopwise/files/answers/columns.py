@@ -135,7 +135,7 @@ def _by_position(sheet: Sheet, instrument: Instrument, ignore: Sequence[str]) ->
     def table(has_header: bool) -> Table:
         if not (has_header or sheet.labelled):
             return sheet.without_header(first, [""] * width)
-        sheet.claim([first])
+        sheet.claimed.add(first)
         return sheet.without_header(first + 1, opening)
 
     if width in fitting:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stopwise._kernels import Floats, Mask
+from stopwise._kernels import Mask
 from stopwise.errors import ResponseError, Suggestion, listed
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.labels import INVALID, NO_ANSWER
@@ -34,10 +34,10 @@ class Reading(NamedTuple):
     notes: list[str]
 
 
-def refusal(raw: RawAnswers, instrument: Instrument, numbers: Floats, reading: Reading) -> ResponseError:
+def refusal(raw: RawAnswers, instrument: Instrument, reading: Reading) -> ResponseError:
     """Only a word that may be a code for no answer is offered as one, so that no advice drops real answers."""
     _, first, table, counted, _ = reading
-    invalid, sizes = table == INVALID, instrument.categories[raw.items, None]
+    numbers, invalid, sizes = raw.numbers, table == INVALID, instrument.categories[raw.items, None]
     values = np.where(table >= 0, table, np.nan)
     sample = np.arange(len(table)), raw.cells[:: len(raw.cells) // MOST_PEOPLE + 1]
 

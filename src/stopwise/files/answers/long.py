@@ -106,7 +106,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
     who, which = np.searchsorted(people[ROW], answers["first"]), np.searchsorted(items, answers["item"])
     grid[who, which] = vocabulary.numbered(answers.select("answer"))[:, 0]
 
-    carried = {header[int(column)]: column for column in sittings}
+    carried = {header[column]: column for column in map(int, sittings)}
     notes = ["a Stopwise export" if exported else "a row per answer"]
     if not PERSON.fullmatch(named[person]):
         notes.append(f"ids from {heading_of(header, person)}")
@@ -121,7 +121,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
         notes,
         account,
         carried,
-        {heading: str(column) for heading, column in asked.items()},
+        asked,
         exported,
         lambda first, column: answers.filter(first=first, item=items[column])[ROW][0],
     )

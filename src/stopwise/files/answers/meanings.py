@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stopwise._checks import whole
-from stopwise._kernels import Floats, Mask
+from stopwise._kernels import Mask
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.invalid import Reading, refusal
@@ -26,7 +26,7 @@ _MEANING = {
 
 
 class Readings:
-    """`answered` marks the words that each column holds, and `numbers` has each word's value or NaN.
+    """`answered` marks the words that each column holds.
 
     Attributes:
         labels: The options or key of each column whose item has any.
@@ -35,16 +35,8 @@ class Readings:
         numbered: Those whose numbers, or TRUE and FALSE, could be their options' texts.
     """
 
-    def __init__(
-        self, raw: RawAnswers, instrument: Instrument, answered: Mask, numbers: Floats, options: ResponseOptions
-    ) -> None:
-        self.raw, self.instrument, self.answered, self.numbers, self.options = (
-            raw,
-            instrument,
-            answered,
-            numbers,
-            options,
-        )
+    def __init__(self, raw: RawAnswers, instrument: Instrument, answered: Mask, options: ResponseOptions) -> None:
+        self.raw, self.instrument, self.answered, self.options = raw, instrument, answered, options
         self.sizes = instrument.categories[raw.items, None]
         words = np.array([word.casefold() for word in raw.words], object)
         self.labels = {
@@ -53,14 +45,14 @@ class Readings:
             if instrument.ids[item] in instrument.wording and answered[column].any()
         }
         used = answered.any(axis=0)
-        texts = set(words[used & np.isnan(numbers)])
+        texts = set(words[used & np.isnan(raw.numbers)])
         # Among numbers, "None" is as likely to be a program's word for no answer as it is to be an option.
         only_blanks = texts and texts <= set(BLANKS) and set(words[used]) - texts - set(LOGICAL)
         self.worded = {} if only_blanks else worded_columns(self.labels, options.numbers == SCORES)
         others = {column: labels for column, labels in self.labels.items() if column not in self.worded}
         self.keyed = {column for column, labels in others.items() if labels.keyed}
         self.numbered = {column for column, labels in others.items() if labels.could_be_numbered()}
-        self.under_keys = set(numbers[answered[list(self.keyed)].any(axis=0) & ~np.isnan(numbers)].tolist())
+        self.under_keys = set(raw.numbers[answered[list(self.keyed)].any(axis=0) & ~np.isnan(raw.numbers)].tolist())
 
         # A mix of 0s and 1s under keys is wrong and right, unless a 0 or a FALSE could be what somebody chose.
         has_zero = any(0 in others[each].numbers or not others[each].numbers for each in self.keyed & self.numbered)
@@ -89,7 +81,7 @@ class Readings:
         if not possible:
             # The one that leaves the fewest words unexplained, so that no advice throws real answers away.
             nearest = min(tried, key=lambda each: ((each.table == INVALID).any(axis=0).sum(), each.way != SCORES))
-            raise refusal(self.raw, self.instrument, self.numbers, nearest)
+            raise refusal(self.raw, self.instrument, nearest)
         readings, codes = list(possible.values()), [] if way else self._possible_codes()
         if len(readings) == 1 and not codes:
             return readings[0]
@@ -120,16 +112,17 @@ class Readings:
 
     def _starts(self, way: str) -> list[int]:
         """What the categories could be counted from."""
-        counted = self._counted(way)
+        counted, numbers = self._counted(way), self.raw.numbers
         answered, sizes = self.answered[counted], self.sizes[counted]
-        if self.raw.scored or not (answered & ~np.isnan(self.numbers)).any() or (answered & (self.numbers == 0)).any():
+        if self.raw.scored or not (answered & ~np.isnan(numbers)).any() or (answered & (numbers == 0)).any():
             return [0]
-        if (answered & (self.numbers == sizes)).any():
+        if (answered & (numbers == sizes)).any():
             return [1]
         return [0] if (sizes == 2).all() else [0, 1]
 
     def _reading(self, way: str, first: int) -> Reading:
-        shifted = np.where(self.numbers == np.floor(self.numbers), self.numbers - first, -1)
+        numbers = self.raw.numbers
+        shifted = np.where(numbers == np.floor(numbers), numbers - first, -1)
         table = np.where((shifted >= 0) & (shifted < self.sizes), shifted, INVALID).astype(np.int8)
         table[~self.answered] = NO_ANSWER
         by_options = {

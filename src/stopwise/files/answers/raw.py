@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stopwise._kernels import Ints, kernel
+from stopwise._kernels import Floats, Ints, kernel
 from stopwise.errors import ResponseError
 from stopwise.files.tables.account import Account
-from stopwise.files.tables.cells import ROW
+from stopwise.files.tables.cells import ROW, number_in
 
 WordIndexes = NDArray[np.uint8 | np.uint16]
 _MOST_DIFFERENT_WORDS = 5_000
@@ -29,7 +30,7 @@ class RawAnswers:
         cells: A row per person, of indexes into `words`.
         items: The item that each column answers.
         people: A row per person: `ROW`, `id` if the source has ids, `cut_short`, and the columns named below.
-        carried: By heading, the columns of `people` that say which sitting a row is.
+        carried: By heading, the numbers of the columns of `people` that say which sitting a row is.
         about: Likewise, those that the user asked for.
         scored: Whether the cells are categories already, so that no key or reversal applies.
         row_of: A cell's row in the file, given its person's `ROW` and its column.
@@ -42,14 +43,19 @@ class RawAnswers:
     people: pl.DataFrame
     notes: list[str] = field(default_factory=list)
     account: Account = field(default_factory=Account)
-    carried: dict[str, str] = field(default_factory=dict)
-    about: dict[str, str] = field(default_factory=dict)
+    carried: dict[str, int] = field(default_factory=dict)
+    about: dict[str, int] = field(default_factory=dict)
     scored: bool = False
     row_of: Callable[[int, int], int] = lambda row, _: row
 
     @property
     def ids(self) -> pl.Series | None:
-        return self.people["id"] if "id" in self.people.columns else None
+        return self.people.get_column("id", default=None)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each word's value, or NaN."""
+        return np.array(list(map(number_in, self.words)))
 
 
 class Vocabulary:

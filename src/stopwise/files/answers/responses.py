@@ -107,11 +107,11 @@ def responses_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptio
         first_category=reading.first,
         reading="; ".join(filter(None, notes + raw.account.notes())),
         cut_short=raw.people["cut_short"].to_numpy(),
-        carried=raw.people.select(pl.col(column).alias(heading) for heading, column in raw.carried.items()),
+        carried=raw.people.select(pl.col(str(column)).alias(heading) for heading, column in raw.carried.items()),
         reversed=reversed_ids,
         set_aside=sorted(raw.account.set_aside),
         unused_columns=raw.account.unused_columns,
-        about=raw.people.select(as_label(pl.col(column)).alias(heading) for heading, column in raw.about.items()),
+        about=raw.people.select(as_label(pl.col(str(column))).alias(heading) for heading, column in raw.about.items()),
     )
 
 

@@ -13,7 +13,7 @@ from stopwise.files.answers.columns import REDCAP_EVENT
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import BLANKS, ROW, number_in
+from stopwise.files.tables.cells import BLANKS, ROW
 from stopwise.files.tables.headers import squeezed
 from stopwise.files.tables.sheets import Table
 
@@ -45,8 +45,7 @@ def people_among(
         return counts
 
     is_filled = np.array([word.lower() not in BLANKS or word.casefold() in instrument.labels for word in raw.words])
-    numbers = np.array(list(map(number_in, raw.words)))
-    is_text = is_filled & np.isnan(numbers)
+    is_text = is_filled & np.isnan(raw.numbers)
     empty: Mask = cells.max(axis=1) == 0
     summary, key = where(name.str.contains(SUMMARY)), where(name.str.contains(_KEY))
     suspect = summary | where(name.str.contains(_REMARK) | (id.is_null() & (person is not None)))
@@ -97,7 +96,7 @@ def people_among(
     # A median or a rounded mean holds ordinary answers.
     at_foot = _run_at_end(summary | ~kept) & kept
     for place in np.flatnonzero(at_foot)[:_MOST_FOOTER_ROWS]:
-        if _sums_up(numbers[cells[place]], numbers[cells[kept & ~at_foot]]):
+        if _sums_up(raw.numbers[cells[place]], raw.numbers[cells[kept & ~at_foot]]):
             row, what = rows[ROW, "name"].row(place)
             raise ResponseError(
                 f"{raw.name}, row {row}: {what!r} could be a person, or a summary of the others. Delete the row if it "

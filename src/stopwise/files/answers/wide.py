@@ -49,8 +49,8 @@ def from_wide(sheet: Sheet, instrument: Instrument, options: ResponseOptions, ab
         pl.concat(rows),
         [columns.note],
         table.account,
-        {header[column]: str(column) for column in columns.carried},
-        {heading: str(column) for heading, column in asked.items()},
+        {header[column]: column for column in columns.carried},
+        asked,
     )
     raw = people_among(raw, table, person, instrument, options.missing)
 

@@ -8,8 +8,10 @@ import polars as pl
 
 from stopwise.errors import BankError, Suggestion, listed
 from stopwise.files.banks import headings
+from stopwise.files.banks.wording import WORDING
+from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
-from stopwise.files.tables.account import Account, opening_of
+from stopwise.files.tables.account import opening_of
 from stopwise.files.tables.cells import ROW, as_number, without_blanks
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.models.base import Problem
@@ -27,16 +29,20 @@ class ItemRows:
 
     Attributes:
         roles: The index of the column that holds each thing, such as `a`.
+        ignored: The columns that the user leaves unused.
     """
 
     name: str
     header: list[str]
     roles: dict[str, int]
+    ignored: set[int]
     cells: pl.DataFrame
 
     @classmethod
-    def of(cls, table: Table, columns: Mapping[str, str], where: Mapping[str, object], account: Account) -> "ItemRows":
-        every_row = table.cells()
+    def of(cls, table: Table, options: BankOptions) -> "ItemRows":
+        # Wording may be in the attributes' file, so its columns are looked for once that is joined.
+        columns = {role: heading for role, heading in options.columns.items() if role not in WORDING}
+        every_row, where = table.cells(), options.where
         cells, roles = _matching(table, every_row, where), headings.roles_of(table.header, columns, table.name)
         if cells.height > MOST_ITEMS:
             raise BankError(f"{table.name} has {cells.height:,} rows; the limit is {MOST_ITEMS:,} items.")
@@ -54,8 +60,11 @@ class ItemRows:
             # Once the user has chosen one scale, an item that recurs unchanged is the same item on another form.
             selected, cells = cells, cells.unique(["id", *numeric], keep="first", maintain_order=True)
             for why, before, after in (("not selected", every_row, selected), ("repeats an item", selected, cells)):
-                account.leave_out(why, before.join(after, on=ROW, how="anti")[ROW, str(max(id_column, 0))].iter_rows())
-        rows = cls(table.name, table.header, roles, cells)
+                table.account.leave_out(
+                    why, before.join(after, on=ROW, how="anti")[ROW, str(max(id_column, 0))].iter_rows()
+                )
+        ignored = headers.ignored_columns(table.header, options.ignore, headers.squeezed)
+        rows = cls(table.name, table.header, roles, ignored, cells)
         rows._check_ids(filtered=bool(where))
         return rows
 
@@ -68,7 +77,7 @@ class ItemRows:
         return [index for index in range(len(self.header)) if index not in self.roles.values()]
 
     def label(self, index: int) -> str:
-        return self.header[index] or f"column {index + 1}"
+        return headers.heading_of(self.header, index)
 
     def reference(self, index: int) -> str:
         return headers.reference(self.header, index)
@@ -86,7 +95,7 @@ class ItemRows:
 
     def numbers(self, index: int) -> pl.Series:
         """Null where a cell holds no number."""
-        return self.text(index).to_frame().select(as_number(pl.col(str(index)))).to_series()
+        return self.cells.select(as_number(pl.col(str(index)))).to_series()
 
     def ids_in_order(self) -> list[str]:
         """By the position column, if there is one."""

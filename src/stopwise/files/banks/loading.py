@@ -12,7 +12,6 @@ from stopwise.files.banks.table import find_table
 from stopwise.files.banks.trait_structure import traits_of, without_matrix
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.options import BankOptions
-from stopwise.files.tables import headers
 from stopwise.files.tables.account import Account
 from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.headers import distinct_names
@@ -27,16 +26,17 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     """Read a bank, or say everything that is wrong with it."""
     sheet = open_sheet(source, "bank")
     found, account = find_table(sheet, options), sheet.account
-    # Wording may be in the attributes' file, so its columns are looked for once that is joined.
-    columns = {role: heading for role, heading in options.columns.items() if role not in wording.WORDING}
     table, matrix = without_matrix(found.table)
-    rows = ItemRows.of(table, columns, options.where, account)
+    rows = ItemRows.of(table, options)
     items, uncalibrated = rows.calibrated_and_not()
     account.leave_out("no parameters", uncalibrated.cells[ROW, "id"].iter_rows())
 
     unread_columns.check_unrecognised(items, options, in_layout=bool(found.layout))
     parameters = parameters_of(items, options, found.D)
     used = ", ".join(rows.header[index] for index in sorted(parameters.used))
+
+    if found.layout and "a" in parameters.table and (parameters.table["a"] == 1).all():
+        parameters.notes.insert(0, "the population need not be N(0, 1) when all slopes are 1")
 
     notes: list[str] = []
     attributes = _attributes(items, uncalibrated, options, account, notes)
@@ -48,7 +48,7 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
         attributes=attributes,
         passages=None if options.passages is None else read_passages(options.passages, notes),
         name=rows.name,
-        layout="; ".join([found.layout or f"from the columns {used}", *parameters.notes]),
+        layout="; ".join([found.layout or f"from the columns {used}", *dict.fromkeys(parameters.notes)]),
         file_order=rows.ids_in_order(),
         structure=traits_of(items, parameters, attributes, options, matrix),
     )
@@ -56,8 +56,7 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     bank.set_aside, bank.unused_columns = sorted(account.set_aside), account.unused_columns
     # A blueprint or content shares may yet use them.
     bank.notes = [*notes, *account.notes(unused="columns not used in scoring")]
-    labels = {headers.squeezed(items.label(index)) for index in range(len(items.header))}
-    bank.ignored = [heading for heading in options.ignore if headers.squeezed(heading) in labels]
+    bank.ignored = list(map(items.label, sorted(items.ignored)))
     return bank
 
 

@@ -2,8 +2,10 @@
 
 import re
 import string
+from collections.abc import Iterable
 
-from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.errors import BankError
+from stopwise.files.advice import question
 
 EVERY_BAR = "every"
 """In place of one of `BARS`, for wording in which not even a backslash keeps a bar from separating."""
@@ -24,13 +26,12 @@ def split_options(cell: str, bars: str | None, expected: int | None) -> tuple[st
     joined = _trimmed(_joined_within_brackets(pieces))
     if bars is None and joined != options:
         broken = next(option for option in joined if option not in options)
-        raise UnsettledError(
+        raise question(
             f"a bar separates options, but there is one within the brackets of {broken!r}. Write \\| for a bar that "
             "is part of an option.",
-            [
-                Suggestion({"bars": "text"}, "if bars within brackets are part of the option"),
-                Suggestion({"bars": "separators"}, "if they separate options"),
-            ],
+            "bars",
+            text="if bars within brackets are part of the option",
+            separators="if they separate options",
         )
     return joined
 
@@ -56,34 +57,28 @@ def _joined_within_brackets(pieces: list[str]) -> list[str]:
 
 def key_index(key: str, options: tuple[str, ...], keys: str | None) -> int:
     """The option that a key names: by its text, by its letter, or as in "option 3"."""
-    folded = [option.casefold() for option in options]
-    by_text = _index(list(options), key, key.casefold())
-    if by_text is None:
-        by_text = _index(folded, key.casefold())
-    by_letter = _index(list(string.ascii_lowercase[: len(options)]), key.casefold())
-    if by_text is not None and by_letter is not None and by_text != by_letter:
-        if keys is None:
-            raise UnsettledError(
-                f"the key {key!r} is the text of option {by_text + 1}, but also the letter of option {by_letter + 1}.",
-                [
-                    Suggestion({"keys": "letter"}, "if keys are letters, with A for the first option"),
-                    Suggestion({"keys": "text"}, "if they are the options' texts"),
-                ],
-            )
-        return by_letter if keys == "letter" else by_text
-    for index in (by_text, by_letter):
-        if index is not None:
-            return index
-    by_number = _index([f"option {number}" for number in range(1, len(options) + 1)], key.casefold())
-    if by_number is None:
+    folded, count = key.casefold(), len(options)
+    by_text = _places(options, key) or _places(options, folded) or _places(map(str.casefold, options), folded)
+    by_letter = _places(string.ascii_lowercase[:count], folded)
+    if by_text and by_letter and by_text[0] != by_letter[0] and keys is None:
+        raise question(
+            f"the key {key!r} is the text of option {by_text[0] + 1}, but also the letter of option "
+            f"{by_letter[0] + 1}.",
+            "keys",
+            letter="if keys are letters, with A for the first option",
+            text="if they are the options' texts",
+        )
+    named = by_letter + by_text if keys == "letter" else by_text + by_letter
+    named += _places((f"option {place + 1}" for place in range(count)), folded)
+    if not named:
         raise BankError(
             f"the key {key!r} is not one of its options. Give the option's text, or its letter (A is the first)."
         )
-    return by_number
+    return named[0]
 
 
-def _index(labels: list[str], *spellings: str) -> int | None:
-    return next((labels.index(spelling) for spelling in spellings if spelling in labels), None)
+def _places(labels: Iterable[str], spelling: str) -> list[int]:
+    return [place for place, label in enumerate(labels) if label == spelling]
 
 
 def options_cell(options: tuple[str, ...]) -> str:

@@ -1,16 +1,15 @@
 """From the text of items' rows to checked parameters in the plain layout."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from stopwise._checks import choice, number
+from stopwise._checks import number
 from stopwise._kernels import Floats
 from stopwise.errors import BankError, Suggestion, UnsettledError
-from stopwise.files.banks import headings, unread_columns
-from stopwise.files.banks.conversion import FORMS, Conversion
+from stopwise.files.banks import unread_columns
+from stopwise.files.banks.conversion import is_headed_like_mirt, plain_parameters
 from stopwise.files.banks.item_rows import ItemRows
 from stopwise.files.banks.parameter_columns import ParameterColumns
 from stopwise.files.banks.slopes import take_directions
@@ -19,8 +18,7 @@ from stopwise.irt.models import MODELS
 from stopwise.irt.models.base import Problem
 from stopwise.spelling import spelled
 
-_LARGEST_SLOPE, _LARGEST_VALUE = 1_000, 1e9
-_MISSING_CODES = (99, 999, 9999)
+_LARGEST_SLOPE = 1_000
 _IF_NOT_GRADED = (
     Suggestion({"model": "gpcm"}, "if they are the steps of partial credit items"),
     Suggestion({"form": "intercept"}, "if they are intercepts"),
@@ -33,8 +31,7 @@ _METRICS = (
 )
 
 
-@dataclass(frozen=True)
-class Parameters:
+class Parameters(NamedTuple):
     """The parameters in the plain layout, the indexes of the columns that they came from, and how those were read."""
 
     table: pl.DataFrame
@@ -44,77 +41,30 @@ class Parameters:
 
 
 def parameters_of(items: ItemRows, options: BankOptions, layouts_constant: float | None) -> Parameters:
-    problems: list[Problem] = []
-    numbers = {role: _numbers(items, index, problems) for role, index in items.numeric_roles.items()}
-    columns = ParameterColumns(items.name, numbers)
-    stated_constants = _take_constants(columns)
-    asked = _model(options.model)
-    models = _stated_models(items, options.model, problems)
-    directions = take_directions(columns, models, asked, options, problems)
-    conversion = Conversion(
-        columns=columns,
-        header=items.header,
-        models=models,
-        implied_model=asked or _model_of_headings(items),
-        form=options.form and choice("form", options.form, FORMS),
-        padding=options.padding and choice("padding", options.padding, ("zero", "blank")),
-    )
-    unreadable = np.any([rows for rows, _ in problems], axis=0)
+    columns = ParameterColumns(items, options)
+    stated_constants, directions = _take_constants(columns), take_directions(columns)
+    faulty_cells, columns.problems = columns.problems, []
     try:
-        plain = conversion.plain()
+        plain = plain_parameters(columns)
     except BankError:
         # Faulty cells come before any question about the file, which they may have caused.
-        items.refuse(problems)
+        items.refuse(faulty_cells)
         raise
-    problems += [(rows & ~unreadable, say) for rows, say in [*conversion.problems, *_model_problems(plain)]]
+    readable = ~np.any([rows for rows, _ in faulty_cells], axis=0)
+    problems = faulty_cells + [(rows & readable, say) for rows, say in columns.problems + _model_problems(plain)]
     items.refuse(problems, suggestions=_IF_NOT_GRADED if "graded" in plain["model"] else ())
-    _check_model_applies(options.model, plain, items.name)
+    # With two categories and no asymptote, every model is the 2PL.
+    fits_any_model = "b" in plain and not {"c", "d"} & set(plain.columns)
+    if columns.asked and columns.asked not in plain["model"] and not fits_any_model:
+        raise BankError(
+            f"{items.name}: {spelled('model')} says {options.model}, but the columns describe {plain['model'][0]} "
+            "items. Name thresholds b1, b2, ... and nominal parameters a1, c1, a2, c2, ..."
+        )
     spare = {items.roles[role] for role in columns.unread()}
-    unread_columns.check_spare(items, spare, options)
-    fixed = layouts_constant or conversion.D
-    D = _scaling_constant(options.D, stated_constants, fixed, items.name, conversion.headed_like_mirt)
-    table = plain.select(
-        items.cells["id"], "model", pl.Series("D", np.broadcast_to(D, plain.height)), pl.exclude("model")
-    )
-    return Parameters(table, set(items.numeric_roles.values()) - spare, conversion.notes, directions)
-
-
-def _numbers(items: ItemRows, index: int, problems: list[Problem]) -> Floats:
-    heading, text, values = items.header[index], items.text(index), items.numbers(index).to_numpy()
-    not_numbers = np.isnan(values) & text.is_not_null().to_numpy()
-    codes, huge = np.isin(np.abs(values), _MISSING_CODES), np.abs(values) > _LARGEST_VALUE
-    problems += [
-        (not_numbers, lambda row: f"{heading} must be a number, not {text[row]!r}."),
-        (codes, lambda row: f"{heading} = {text[row]} looks like a code for a missing value. Leave the cell blank."),
-        (huge, lambda row: f"{heading} = {text[row]} is too large to be a parameter."),
-    ]
-    return np.where(huge, np.nan, values)
-
-
-def _model(name: str | None) -> str | None:
-    if name is None:
-        return None
-    return headings.model_named(str(name)) or choice("model", name, MODELS)
-
-
-def _model_of_headings(items: ItemRows) -> str | None:
-    implied = {headings.meaning(items.header[index])[1] for index in items.roles.values()} - {None}
-    return implied.pop() if len(implied) == 1 else None
-
-
-def _stated_models(items: ItemRows, asked: str | None, problems: list[Problem]) -> NDArray[np.str_]:
-    """Each row's model by the file's own column, or ""."""
-    if "model" not in items.roles:
-        return np.full(items.cells.height, "", dtype="U24")
-    text = items.text(items.roles["model"]).fill_null("")
-    models = text.replace_strict({name: headings.model_named(name) or "" for name in text.unique()})
-    unknown = ((models == "") & (text != "")).to_numpy()
-    problems.append((unknown, lambda row: f"the model {text[row]!r} is none of {', '.join(MODELS)}."))
-    if _model(asked) not in (None, "logistic"):
-        differs = ~models.is_in(["", "logistic", _model(asked)]).to_numpy()
-        given = spelled(model=asked)
-        problems.append((differs, lambda row: f"the file says {text[row]}, but {given} was given. Drop one."))
-    return models.to_numpy().astype("U24")
+    unread_columns.check_spare(items, spare)
+    D = np.broadcast_to(_scaling_constant(columns, stated_constants, layouts_constant), plain.height)
+    table = plain.select(items.cells["id"], "model", pl.Series("D", D), pl.exclude("model"))
+    return Parameters(table, set(items.numeric_roles.values()) - spare, columns.notes, directions)
 
 
 def _model_problems(plain: pl.DataFrame) -> list[Problem]:
@@ -131,33 +81,16 @@ def _model_problems(plain: pl.DataFrame) -> list[Problem]:
     return problems
 
 
-def _check_model_applies(asked: str | None, plain: pl.DataFrame, name: str) -> None:
-    model = _model(asked)
-    # With two categories and no asymptote, every model is the 2PL.
-    fits_any_model = "b" in plain.columns and not {"c", "d"} & set(plain.columns)
-    if model is not None and model not in plain["model"] and not fits_any_model:
-        raise BankError(
-            f"{name}: {spelled('model')} says {asked}, but the columns describe {plain['model'][0]} items. Name "
-            "thresholds b1, b2, ... and nominal parameters a1, c1, a2, c2, ..."
-        )
-
-
 def _take_constants(columns: ParameterColumns) -> Floats:
     """The column of D, or blanks. Where letter case is lost, `d` is that column if it can be nothing else."""
-    if "D" in columns or not columns.has_any("b", "b1"):
-        return columns.read("D")
-    d = columns.peek("d")
-    could_be_asymptote = columns.has_any("b", "c")
-    if np.isin(d, _NORMAL_METRIC).all() or ((d == 1).all() and not could_be_asymptote):
-        columns.remove("d")
-        return d
-    return columns.read("D")
+    d, could_be_asymptote = columns.peek("d"), columns.has_any("b", "c")
+    is_constant = np.isin(d, _NORMAL_METRIC).all() or ((d == 1).all() and not could_be_asymptote)
+    return columns.pop("d") if is_constant and "D" not in columns and columns.has_any("b", "b1") else columns.read("D")
 
 
-def _scaling_constant(
-    asked: float | None, column: Floats, fixed: float | None, name: str, like_mirt: bool
-) -> Floats | float:
+def _scaling_constant(columns: ParameterColumns, column: Floats, of_layout: float | None) -> Floats | float:
     """D from the file's column, else from the user, else from the layout."""
+    name, asked = columns.name, columns.options.D
     if asked is not None:
         asked = number("D", asked, above=0, most=10)
     stated = np.unique(column[np.isfinite(column)])
@@ -169,9 +102,9 @@ def _scaling_constant(
                 f"{name} has D = {stated[-1]:g} in its column D, but {spelled(D=asked)} was given. Drop one of them."
             )
         return np.where(np.isnan(column), stated[0], column)
-    D = asked or fixed
+    D = asked or of_layout or columns.D
     if D is None:
-        subject = f"{name} has mirt's headings but" if like_mirt else name
+        subject = f"{name} has mirt's headings but" if is_headed_like_mirt(columns) else name
         raise UnsettledError(
             f"{subject} does not give the scaling constant D, and the wrong one misstates information by up to "
             "2.9 times.",

@@ -1,15 +1,13 @@
 """Several slopes for an item: one for each trait, which become a slope and a direction, or one for each category."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
-from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.errors import BankError
+from stopwise.files.advice import question
 from stopwise.files.banks.correlations import check_count
 from stopwise.files.banks.headings import TRAIT
-from stopwise.files.banks.parameter_columns import ParameterColumns
-from stopwise.files.options import BankOptions
-from stopwise.irt.models.base import Problem
+from stopwise.files.banks.parameter_columns import ParameterColumns, trailing_zeros
 from stopwise.irt.traits import slopes_and_directions
 
 _ROUNDING = 0.005
@@ -17,60 +15,60 @@ _ROUNDING = 0.005
 _ROUNDING_OF_SUMS = 0.02
 
 
-def take_directions(
-    columns: ParameterColumns,
-    models: NDArray[np.str_],
-    asked: str | None,
-    options: BankOptions,
-    problems: list[Problem],
-) -> Floats | None:
+def take_directions(columns: ParameterColumns) -> Floats | None:
     """The items' directions, if the columns describe several traits. Only the slope `a1` is left of them."""
     if weights := [role for role in columns if role.startswith(TRAIT)]:
         directions = np.nan_to_num(np.column_stack([columns.read(role) for role in weights]))
         faulty = np.abs(np.abs(directions).sum(axis=1) - 1) > _ROUNDING
-        problems.append((faulty, lambda _: f"its weights under {TRAIT} must sum to 1, signs aside."))
+        columns.problems.append((faulty, lambda _: f"its weights under {TRAIT} must sum to 1, signs aside."))
         return directions
-    if not _are_traits(columns, models, asked, options):
+    if not _are_traits(columns):
         return None
     if "a" in columns:
         raise BankError(f"{columns.name} has the slope a, and also a1 and a2. Delete the columns that do not apply.")
     roles = columns.numbered_roles("a")
     check_count(max(int(role[1:]) for role in roles), columns.name)
     a, directions = slopes_and_directions(np.nan_to_num(columns.read_numbered("a")))
-    problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
+    columns.problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
     columns.remove(*(role for role in roles if role != "a0"))
     columns["a1"] = np.where(a == 0, 1, a)
     # Beside several slopes, c1, c2, ... are intercepts, as flexMIRT and IRTPRO head them.
     if not columns.has_any("b", "b1", "d1", "intercept1"):
         for role in columns.numbered_roles("c"):
             columns[f"intercept{role[1:]}"] = columns.pop(role)
-    _check_locations(columns, directions, options.form)
+    _check_locations(columns, directions)
     return directions
 
 
-def _are_traits(columns: ParameterColumns, models: NDArray[np.str_], asked: str | None, options: BankOptions) -> bool:
+def _are_traits(columns: ParameterColumns) -> bool:
     """Whether a1, a2, ... are the slopes of traits, and not those of a nominal item's categories."""
     if not columns.has_all("a1", "a2"):
         return False
     could_be_nominal = "c1" in columns and "ak1" not in columns and ("b" not in columns or "c2" in columns)
     if not could_be_nominal:
         return True
-    if asked == "nominal" or "nominal" in models or "a0" in columns or isinstance(options.traits, str):
+    options = columns.options
+    if _is_said_to_be_nominal(columns) or "a0" in columns or isinstance(options.traits, str):
         return False
     if options.traits is not None or options.correlations is not None:
         return True
-    return not columns.are_in_pairs() and (bool(asked) or bool((models != "").all()))
+    return not columns.are_in_pairs() and (bool(columns.asked) or "" not in columns.models)
 
 
-def _check_locations(columns: ParameterColumns, directions: Floats, form: str | None) -> None:
+def _is_said_to_be_nominal(columns: ParameterColumns) -> bool:
+    return "nominal" in (columns.asked, *columns.models)
+
+
+def _check_locations(columns: ParameterColumns, directions: Floats) -> None:
     loads_on_several = np.count_nonzero(directions, axis=1) > 1
     if not loads_on_several.any():
         return
-    if (columns.has_any("b", "b1") and form != "intercept") or form == "difficulty":
-        raise UnsettledError(
+    if (columns.has_any("b", "b1") and columns.form != "intercept") or columns.form == "difficulty":
+        raise question(
             f"{columns.name} has items with several slopes, for which programs define a difficulty in different "
             "ways. Give the intercepts, as d or d1, d2, ...",
-            [Suggestion({"form": "intercept"}, "if the logit is a1 * theta1 + a2 * theta2 + ... + b")],
+            "form",
+            intercept="if the logit is a1 * theta1 + a2 * theta2 + ... + b",
         )
     if (loads_on_several & np.isfinite(columns.peek("d2")) & (columns.peek("upper") > 0)).any():
         raise BankError(
@@ -79,8 +77,9 @@ def _check_locations(columns: ParameterColumns, directions: Floats, form: str | 
         )
 
 
-def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], asked: str | None) -> dict[str, Floats]:
+def nominal_parameters(columns: ParameterColumns) -> dict[str, Floats]:
     """The plain columns a1, c1, a2, c2, ..., relative to the first category. The items' `models` are filled in."""
+    models = columns.models
     if "ak1" in columns:
         scores = columns.read_numbered("ak", 0)
         slopes, intercepts = columns.read("a1")[:, None] * scores, columns.read_numbered("d", 0)
@@ -88,10 +87,10 @@ def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], aske
         evenly_spaced = (np.nan_to_num(scores - np.arange(scores.shape[1])) == 0).all(axis=1)
         # Its graded items, in the same table, have neither scores nor a d0.
         without_scores = np.isnan(scores).all(axis=1) & np.isnan(intercepts[:, 0])
-        if asked is None:
+        if columns.implied_model is None:
             models[without_scores & np.isfinite(columns.peek("d2")) & (models == "")] = "graded"
     elif columns.has_all("a1", "c1") and ("b" not in columns or columns.has_all("a2", "c2")):
-        slopes, intercepts = _by_category(columns, models, asked)
+        slopes, intercepts = _by_category(columns)
         evenly_spaced = np.zeros(len(models), dtype=bool)
     else:
         return {}
@@ -106,33 +105,26 @@ def nominal_parameters(columns: ParameterColumns, models: NDArray[np.str_], aske
     }
 
 
-def _by_category(columns: ParameterColumns, models: NDArray[np.str_], asked: str | None) -> tuple[Floats, Floats]:
+def _by_category(columns: ParameterColumns) -> tuple[Floats, Floats]:
     """Slopes and intercepts with a column for every category, the first included."""
     first = 0 if "a0" in columns else 1
     slopes, intercepts = columns.read_numbered("a", first), columns.read_numbered("c", first)
     sum_to_zero = np.abs([np.nansum(slopes, axis=1), np.nansum(intercepts, axis=1)]).max() <= _ROUNDING_OF_SUMS
     begin_with_zero = not np.nan_to_num(np.abs(slopes[:, 0]) + np.abs(intercepts[:, 0])).any()
     if first == 1 and not sum_to_zero and not begin_with_zero:
-        if asked != "nominal" and "nominal" not in models:
-            _ask_about_traits(columns)
+        if "a2" in columns and not (_is_said_to_be_nominal(columns) or columns.are_in_pairs()):
+            raise question(
+                f"{columns.name}: a1, a2, ... could be the slopes of nominal items' categories, or those of several "
+                "traits.",
+                "model",
+                nominal="if the items are nominal",
+                graded="if they are graded items of several traits, with the intercepts under c",
+            )
         slopes, intercepts = (np.pad(values, ((0, 0), (1, 0))) for values in (slopes, intercepts))
     if slopes.shape == intercepts.shape:
         # Zeros pad a category only if both of its numbers are zero.
-        trailing_zeros = np.logical_and.accumulate((np.nan_to_num(slopes) == 0)[:, ::-1], axis=1)[:, ::-1]
-        padded = trailing_zeros & (np.nan_to_num(intercepts) == 0)
+        padded = trailing_zeros(slopes) & (np.nan_to_num(intercepts) == 0)
         padded[:, :2] = False
         slopes[padded] = intercepts[padded] = np.nan
     columns.remove(*columns.numbered_roles("[ac]"))
     return slopes, intercepts
-
-
-def _ask_about_traits(columns: ParameterColumns) -> None:
-    if "a2" not in columns or columns.are_in_pairs():
-        return
-    raise UnsettledError(
-        f"{columns.name}: a1, a2, ... could be the slopes of nominal items' categories, or those of several traits.",
-        [
-            Suggestion({"model": "nominal"}, "if the items are nominal"),
-            Suggestion({"model": "graded"}, "if they are graded items of several traits, with the intercepts under c"),
-        ],
-    )

@@ -2,21 +2,19 @@
 
 import re
 
-from stopwise.errors import BankError, Suggestion, UnsettledError
+from stopwise.errors import BankError
 from stopwise.files.banks import headings
-from stopwise.files.banks.layouts import LAYOUTS
-from stopwise.files.banks.layouts.base import Found, from_records, in_turn
-from stopwise.files.banks.layouts.lines import rows_without_header, without_last_blanks
-from stopwise.files.banks.parameter_columns import MOST_CATEGORIES
-from stopwise.files.banks.unread_columns import possible_parameters
+from stopwise.files.banks.layouts import in_layout
+from stopwise.files.banks.layouts.base import Found, Record, from_rows, in_turn
+from stopwise.files.banks.layouts.lines import first_record, rows_without_header, without_last_blanks
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
 from stopwise.files.tables.cells import NUMBER, ROW
 from stopwise.files.tables.sheets import Sheet, Table
+from stopwise.spelling import spelled
 
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 _ADVICE_ON_ANSWERS = "Give people's answers as the responses, or calibrate a bank from them."
-_USUAL_ORDERS = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c", "a b1 b2"], 4: ["a b c d", "a b1 b2 b3"]}
 _FEWEST_PEOPLE = 10  # To outweigh headings such as B1, B2, B3, which are usual for questions too.
 _BLANKS = ("", "NA", ".")
 
@@ -24,9 +22,8 @@ _BLANKS = ("", "NA", ".")
 def find_table(sheet: Sheet, options: BankOptions) -> Found:
     if re.match(r'\s*(\[\s*)?\{\s*"', sheet.text):
         raise BankError(f"{sheet.name} is JSON, which is not read. Save it as a table with the columns id, a and b.")
-    for layout in LAYOUTS:
-        if found := layout(sheet, options):
-            return found
+    if found := in_layout(sheet, options):
+        return found
     header_row = _header_row(sheet, options)
     if header_row is not None:
         table = sheet.under(header_row)
@@ -35,14 +32,12 @@ def find_table(sheet: Sheet, options: BankOptions) -> Found:
         return Found(table)
     if not options.columns and (found := _by_model_names(sheet)):
         return found
-    table = _by_position(sheet, options)
     if not any(headings.is_parameter(headings.role_named(role)) for role in options.columns):
-        raise UnsettledError(
-            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
-            f"add one. {_ADVICE_ON_ANSWERS}",
-            _usual_orders(table),
+        raise BankError(
+            f"{sheet.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
+            f"add one, or give each parameter's place with {spelled('columns')}. {_ADVICE_ON_ANSWERS}"
         )
-    return Found(table)
+    return Found(_by_position(sheet, options))
 
 
 def _header_row(sheet: Sheet, options: BankOptions) -> int | None:
@@ -65,19 +60,24 @@ def _by_model_names(sheet: Sheet) -> Found | None:
         named = [k for k, cell in enumerate(row[:3]) if k and headings.model_named(cell) not in (None, "nominal")]
         return named[0] if named and all(cell.isdecimal() for cell in row[1 : named[0]]) else 0
 
-    first = sheet.find_header(model_column)
-    if first is None or any(sum(map(bool, row)) > 2 for row in sheet.head[:first]):
+    first = first_record(sheet, model_column, widest_title=2)
+    if first is None:
         return None
-    column, records = model_column(sheet.head[first]), []
-    for number, row in rows_without_header(sheet, first):
+    column = model_column(sheet.head[first])
+
+    def item(row: list[str]) -> Record:
         name, categories = "".join(row[column : column + 1]), "".join(row[1:column])
         model = headings.model_named(name)
         values = without_last_blanks(["" if cell in _BLANKS else cell for cell in row[column + 1 :]])
-        # The model or the categories must say how many numbers there are, the slope included.
         if not model or len(values) < 2 or str(len(values)) != (name[0] if model == "logistic" else categories):
-            return None
-        records.append((number, {"id": row[0], "categories": categories or None, **in_turn(model, values)}))
-    return Found(from_records(sheet, records), "no header; after each model, a and then b and c or the steps")
+            raise BankError(
+                "there is no header, and neither the model nor the categories say how many parameters this row has, "
+                "its slope included. Add a header, such as id, model, a, b1, b2."
+            )
+        return {"id": row[0], "categories": categories or None, **in_turn(model, values)}
+
+    table = from_rows(sheet, rows_without_header(sheet, first), item)
+    return Found(table, "no header; after each model, a and then b and c or the steps")
 
 
 def _by_position(sheet: Sheet, options: BankOptions) -> Table:
@@ -96,7 +96,7 @@ def _by_position(sheet: Sheet, options: BankOptions) -> Table:
     width = max(map(len, sheet.head))
     numbered = [f"column {position}" for position in range(1, width + 1)]
     if width > 1 and sheet.head[0] == list(map(str, range(width))):
-        sheet.claim([0])  # pandas numbers the columns of a frame that has no headings.
+        sheet.claimed.add(0)  # pandas numbers the columns of a frame that has no headings.
         return sheet.without_header(1, numbered)
     first = sheet.find_header(lambda row: sum(map(bool, row)) > width / 2 and any(map(NUMBER.fullmatch, cells_of(row))))
     if first is None:
@@ -117,13 +117,3 @@ def _refuse_answers(table: Table) -> None:
     are_answers = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d|\d{3}").any() for each in cells)
     if are_answers and cells.height >= _FEWEST_PEOPLE:
         raise BankError(f"{table.name} does not look like an item bank. {_ADVICE_ON_ANSWERS}")
-
-
-def _usual_orders(table: Table) -> list[Suggestion]:
-    header = {str(index): heading for index, heading in enumerate(table.header[:MOST_CATEGORIES])}
-    places = [str(int(index) + 1) for index in possible_parameters(table.first_rows(map(int, header)), header)]
-    graded = " ".join(["a", *(f"b{k}" for k in range(1, len(places)))])
-    return [
-        Suggestion({"columns": dict(zip(order.split(), places, strict=True))}, f"if the numbers are {order}")
-        for order in (_USUAL_ORDERS.get(len(places), [graded]) if places else ())
-    ]

@@ -34,6 +34,7 @@ _ASYMMETRY = re.compile(r"^s$|\blog ?s\b|asymm")
 _LOWER_ASYMPTOTE = re.compile(r"guess|asympt|\b[cg]\b")
 _LARGEST_USUAL_VALUE = 10
 _MOST_TRIED = 3
+_IF_NO_PARAMETER = "if that is no parameter of these items"
 _MODELS_WITHOUT_SLOPE = ("rasch", "1pl", "pcm", "rsm")
 
 
@@ -67,7 +68,7 @@ def _is_headed_otherwise(heading: str) -> bool:
 
 def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -> None:
     """Ask about every column of estimates whose heading was not understood."""
-    free = _not_ignored(items.free_columns, items, options)
+    free = [index for index in items.free_columns if index not in items.ignored]
     _check_model_columns(items, free, options)
     # A role that is understood but free is one for which the user has chosen another column, or none.
     unknown = {str(index): items.header[index] for index in free if headings.meaning(items.header[index])[0] is None}
@@ -75,7 +76,12 @@ def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -
     for name, numbers in possible_parameters(items.cells, unknown).items():
         words, values = _words(unknown[name]), numbers[~np.isnan(numbers)]
         if _ASYMMETRY.search(words):
-            raise _question(items, [int(name)], in_layout, "")
+            raise UnsettledError(
+                f"{items.name}: the column {unknown[name]} looks like the asymmetry of a five-parameter model, which "
+                "is not supported.",
+                # In mirt's own table it is nothing else.
+                [] if {"g", "u"} <= set(items.header) else [Suggestion({"ignore": [unknown[name]]}, _IF_NO_PARAMETER)],
+            )
         if (values % 1).any() or _PARAMETER.search(words):
             doubted.append(int(name))
             if _lacks("a", items, options) and values.min() >= 0.01 and values.max() <= _LARGEST_USUAL_VALUE:
@@ -83,23 +89,25 @@ def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -
             elif _lacks("c", items, options) and _LOWER_ASYMPTOTE.search(words):
                 lacking = "lower asymptote"
     if doubted:
-        raise _question(items, doubted, in_layout, lacking)
+        labels = list(map(items.label, doubted))
+        subject = f"each of the columns {', '.join(labels)}" if labels[1:] else f"the column {labels[0]}"
+        without = lacking and f" Without it the items have no {lacking}."
+        # A layout has converted its own columns, so a raw one cannot be put among them.
+        raise UnsettledError(
+            f"{items.name}: {subject} looks like a parameter, but would not be used.{without}",
+            [*(() if in_layout else _readings(items, doubted)), Suggestion({"ignore": labels}, _IF_NO_PARAMETER)],
+        )
 
 
-def check_spare(items: ItemRows, spare: set[int], options: BankOptions) -> None:
+def check_spare(items: ItemRows, spare: set[int]) -> None:
     """Ask about columns that are headed as parameters, but have no place beside the others."""
-    labels = [items.label(index) for index in _not_ignored(sorted(spare), items, options)]
+    labels = [items.label(index) for index in sorted(spare - items.ignored)]
     if labels:
         raise UnsettledError(
             f"{items.name}: the items are complete without {', '.join(labels)}, so the file holds two sets of "
             "parameters, or a model that Stopwise does not have. Delete the columns that do not apply.",
             [Suggestion({"ignore": labels}, "to do without them")],
         )
-
-
-def _not_ignored(columns: list[int], items: ItemRows, options: BankOptions) -> list[int]:
-    ignored = set(map(headers.squeezed, options.ignore))
-    return [index for index in columns if headers.squeezed(items.label(index)) not in ignored]
 
 
 def _words(heading: str) -> str:
@@ -131,28 +139,10 @@ def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions)
             )
 
 
-def _question(items: ItemRows, doubted: list[int], in_layout: bool, lacking: str) -> UnsettledError:
-    labels = [items.label(index) for index in doubted]
-    ignoring = Suggestion({"ignore": labels}, "if that is no parameter of these items")
-    readings = [ignoring]
-    if _ASYMMETRY.search(_words(labels[0])):
-        cause = "the asymmetry of a five-parameter model, which is not supported"
-        if {"g", "u"} <= set(items.header):  # In mirt's own table it is nothing else.
-            readings = []
-    elif in_layout:
-        # The layout has converted its own columns, so a raw one cannot be put among them.
-        cause = "a parameter, but is not part of this program's layout"
-    else:
-        cause, readings = "a parameter, but would not be used", [*_readings(items, doubted), ignoring]
-    subject = f"the column {labels[0]} looks" if len(labels) == 1 else f"each of the columns {', '.join(labels)} looks"
-    without = f" Without it the items have no {lacking}." if lacking else ""
-    return UnsettledError(f"{items.name}: {subject} like {cause}.{without}", readings)
-
-
 def _readings(items: ItemRows, doubted: list[int]) -> Iterator[Suggestion]:
     """The roles that the bank lacks. Those that the values do not allow fail when they are tried."""
-    names, roles, label = list(map(items.reference, doubted)), items.roles, items.label(doubted[0])
-    thresholds, values = sum(bool(re.fullmatch(r"b[1-9]\d*", role)) for role in roles), items.numbers(doubted[0])
+    names, roles, values = list(map(items.reference, doubted)), items.roles, items.numbers(doubted[0])
+    thresholds = sum(bool(re.fullmatch(r"b[1-9]\d*", role)) for role in roles)
 
     def numbered(prefix: str, columns: list[str], first: int = 1) -> dict[str, str]:
         return {f"{prefix}{k}": name for k, name in enumerate(columns, first)}
@@ -163,7 +153,7 @@ def _readings(items: ItemRows, doubted: list[int]) -> Iterator[Suggestion]:
     if thresholds:
         yield Suggestion({"columns": numbered("b", names, thresholds + 1)}, "for further thresholds")
     elif "upper" not in roles and values.is_between(0.5, 1).all():
-        yield Suggestion({"columns": {"d": names[0]}}, f"if {label} is the upper asymptote")
+        yield Suggestion({"columns": {"d": names[0]}}, f"if {items.label(doubted[0])} is the upper asymptote")
     elif "b" in roles and not values.is_between(0, 1).all():
         as_thresholds = {"b": ""} | numbered("b", [items.reference(roles["b"]), *names])
         yield Suggestion({"columns": as_thresholds}, "if b is only the first threshold")

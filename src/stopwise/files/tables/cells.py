@@ -5,8 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from types import MappingProxyType
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -32,14 +31,23 @@ _BREAKS = r";\t\r\n"
 _AFTER_BREAK = rf"""'*[ "]*(?:[{_EQUALS}]|[{_SIGNS}][^{_BREAKS}]*[(!])"""
 
 
-class Cells(NamedTuple):
-    """A format's reader returns these, and `Sheet` says what each is."""
+@dataclass(frozen=True)
+class Cells:
+    """What a format's reader returns.
+
+    Attributes:
+        head: The first rows.
+        rows_from: The rows from an index on, as so many columns.
+        text: The whole text, if it is a text file.
+        labelled: Whether the first row is known to be the header.
+        value_labels: For the columns of a data file that have them, what each code stands for.
+    """
 
     head: list[list[str]]
     rows_from: Callable[[int, int], pl.LazyFrame]
     text: str = ""
     labelled: bool = False
-    value_labels: Mapping[int, Mapping[str, str]] = MappingProxyType({})
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Polars and pandas frames, and the data files of SPSS, Stata and R, which become frames."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -60,14 +61,13 @@ def from_data_file(path: Path) -> Cells:
     with needs_extra("data-files", f"Reading {path.name}"):
         if find_spec(library) is None:
             raise ModuleNotFoundError(name=library)
-    columns = isolated(parse, library, path, _BUDGET)
-    frame = pl.LazyFrame({str(index): _series(column["values"]) for index, column in enumerate(columns)})
+    columns = dict(enumerate(isolated(parse, library, path, _BUDGET)))
+    frame = pl.LazyFrame({str(index): _series(values) for index, (_, values, _) in columns.items()})
     labels = {
-        index: {str(code).removesuffix(".0"): label for code, label in column["labels"]}
-        for index, column in enumerate(columns)
-        if column["labels"]
+        index: {str(code).removesuffix(".0"): label for code, label in pairs}
+        for index, (_, _, pairs) in columns.items()
     }
-    return from_frame(frame, [column["heading"] for column in columns])._replace(value_labels=labels)
+    return replace(from_frame(frame, [heading for heading, _, _ in columns.values()]), value_labels=labels)
 
 
 def _series(values: list[Any]) -> pl.Series:

@@ -1,7 +1,7 @@
 """Finding and naming the columns of a header."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from stopwise._checks import suggestion
 from stopwise.errors import BankError
@@ -32,9 +32,11 @@ def heading_of(header: Sequence[str], column: int) -> str:
     return header[column] or f"column {column + 1}"
 
 
-def ignored_columns(header: Sequence[str], ignore: Iterable[str]) -> set[int]:
-    names = {name.strip().casefold() for name in ignore}
-    return {column for column in range(len(header)) if heading_of(header, column).casefold() in names}
+def ignored_columns(
+    header: Sequence[str], ignore: Iterable[str], spelling: Callable[[str], str] = str.casefold
+) -> set[int]:
+    names = {spelling(name.strip()) for name in ignore}
+    return {column for column in range(len(header)) if spelling(heading_of(header, column)) in names}
 
 
 def distinct_names(headings: list[str]) -> list[str]:

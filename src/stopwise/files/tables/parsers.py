@@ -2,6 +2,9 @@
 
 from typing import Any
 
+Column = tuple[str, list[Any], list[tuple[Any, str]]]
+"""Its heading, its values, and each code that has a label, with that label."""
+
 
 def worksheet_sizes(path: str) -> dict[str, tuple[int, int]]:
     """Each worksheet's rows and columns, up to its furthest cell."""
@@ -12,19 +15,19 @@ def worksheet_sizes(path: str) -> dict[str, tuple[int, int]]:
     return {sheet.name: (sheet.height, sheet.width) for sheet in sheets}
 
 
-def spss_or_stata_columns(path: str) -> list[dict[str, Any]]:
+def spss_or_stata_columns(path: str) -> list[Column]:
     """Values that the file declares missing come back as None."""
     import pyreadstat
 
     read = pyreadstat.read_dta if path.lower().endswith(".dta") else pyreadstat.read_sav
     columns, about = read(path, output_format="dict")
     return [
-        {"heading": name, "values": list(values), "labels": list(about.variable_value_labels.get(name, {}).items())}
+        (name, list(values), list(about.variable_value_labels.get(name, {}).items()))
         for name, values in columns.items()
     ]
 
 
-def r_columns(path: str) -> list[dict[str, Any]]:
+def r_columns(path: str) -> list[Column]:
     from stopwise.files.tables.r_objects import columns_in
 
     return columns_in(path)

@@ -12,12 +12,13 @@ from rdata.conversion import convert_char
 from rdata.parser import RObject, RObjectType, parse_file
 
 from stopwise.errors import FileError
+from stopwise.files.tables.parsers import Column
 
 _VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 _SECONDS_PER_UNIT = {"Date": 86_400, "POSIXct": 1}
 
 
-def columns_in(path: str) -> list[dict[str, Any]]:
+def columns_in(path: str) -> list[Column]:
     """Each column's heading, values and value labels. Row names come first, without a heading, as in write.csv."""
     content = parse_file(Path(path)).object
     # save() stores a list of named objects, and saveRDS() a single one.
@@ -31,8 +32,8 @@ def columns_in(path: str) -> list[dict[str, Any]]:
     # Numbers as row names only count the rows.
     counted = [str(number) for number in range(1, len(row_names) + 1)]
     if row_names != counted and isinstance(row_names[0], str):
-        columns.insert(0, {"heading": "", "values": row_names, "labels": []})
-    if len({len(column["values"]) for column in columns}) > 1:
+        columns.insert(0, ("", row_names, []))
+    if len({len(values) for _, values, _ in columns}) > 1:
         raise FileError("one of its columns is a table itself. In R, spread it out with do.call(data.frame, table).")
     return columns
 
@@ -41,15 +42,15 @@ def _is_frame(node: RObject) -> bool:
     return "data.frame" in _attribute(node, "class")
 
 
-def _from_frame(frame: RObject) -> tuple[list[Any], list[dict[str, Any]]]:
+def _from_frame(frame: RObject) -> tuple[list[Any], list[Column]]:
     columns = [
-        {"heading": heading or "", "values": _meanings(column), "labels": _value_labels(column)}
+        (heading or "", _meanings(column), _value_labels(column))
         for heading, column in zip(_attribute(frame, "names"), frame.value, strict=True)
     ]
     return _attribute(frame, "row.names"), columns
 
 
-def _from_matrix(matrix: RObject) -> tuple[list[Any], list[dict[str, Any]]]:
+def _from_matrix(matrix: RObject) -> tuple[list[Any], list[Column]]:
     height, width = _attribute(matrix, "dim")
     names = dict(_pairs(matrix.attributes)).get("dimnames")
     row_names, headings = map(_values, names.value) if names else ([], [])
@@ -57,7 +58,7 @@ def _from_matrix(matrix: RObject) -> tuple[list[Any], list[dict[str, Any]]]:
     if len(values) != height * width or not values:
         raise FileError("its matrix is empty or incomplete.")
     return row_names, [
-        {"heading": heading or "", "values": values[index * height : (index + 1) * height], "labels": []}
+        (heading or "", values[index * height : (index + 1) * height], [])
         for index, heading in enumerate(headings or [f"V{number}" for number in range(1, width + 1)])
     ]
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -84,10 +84,7 @@ class Table:
     def _refuse_rows_commented_out(self, frame: pl.DataFrame) -> None:
         """A sentence may begin with #, but before an id it may be meant to switch the row off."""
         marked = frame.select(ROW, "0").filter(_MARKED_AS_COMMENT)
-        if not marked.height:
-            return
-        has_sentences = frame["0"].str.strip_chars("#` ").str.contains(" ").any()
-        if not has_sentences:
+        if marked.height and not frame["0"].str.strip_chars("#` ").str.contains(" ").any():
             raise FileError(
                 f"{self.name}, row {marked[ROW][0]}: {marked['0'][0]!r} begins like a comment, but its row holds "
                 "data. Delete the row to leave it out, or the # to keep it."
@@ -102,28 +99,19 @@ class Table:
         return frame.drop(beyond)
 
 
-@dataclass(frozen=True)
-class Sheet:
+@dataclass(frozen=True, kw_only=True)
+class Sheet(Cells):
     """A source before its header has been found.
 
     Attributes:
-        head: Its first rows.
-        rows_from: Its rows from an index on, as so many columns.
-        text: Its whole text, if it is a text file.
-        labelled: Whether the first row is known to be the header.
-        value_labels: For the columns of a data file that have them, what each code stands for.
         account: What has been left out of it, which its tables share.
+        claimed: The rows of `head` that the caller understands, so that they are taken for no titles.
     """
 
     name: str
-    head: list[list[str]]
-    rows_from: Callable[[int, int], pl.LazyFrame]
-    text: str = ""
-    labelled: bool = False
-    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     in_memory: bool = False
     account: Account = field(default_factory=Account)
-    _claimed: set[int] = field(default_factory=set)
+    claimed: set[int] = field(default_factory=set)
 
     def find_header(self, merit: Callable[[list[str]], int]) -> int | None:
         """The first of the rows that look most like the header, if any does. Title rows come before it."""
@@ -143,14 +131,10 @@ class Sheet:
             return self
         return replace(self, rows_from=lambda first, width: self.rows_from(first, width).with_columns(replacements))
 
-    def claim(self, rows: Iterable[int]) -> None:
-        """Say that the caller understands these rows of `head`, such as a layout's own opening lines or headings."""
-        self._claimed.update(rows)
-
     def under(self, header_row: int) -> Table:
         """The table below that row of `head`."""
         header, below = list(self.head[header_row]), [row for row in self.head[header_row + 1 :] if any(row)]
-        if header_row not in self._claimed and is_data_as_header(header, below):
+        if is_data_as_header(header, below):
             raise self._looks_like_data(header_row, "the header")
         while header and not header[-1] and not any(any(row[len(header) - 1 :]) for row in below):
             header.pop()
@@ -173,7 +157,7 @@ class Sheet:
         return Table(self.name, list(header), body, self.in_memory, self.account, may_have_comments=not self.labelled)
 
     def _pass_over_titles(self, count: int, below: list[list[str]]) -> None:
-        accounted_for = self._claimed | {entry.row - 1 for entry in self.account.set_aside}
+        accounted_for = self.claimed | {entry.row - 1 for entry in self.account.set_aside}
         for index, row in enumerate(self.head[:count]):
             if index in accounted_for or not any(row):
                 continue
@@ -212,7 +196,7 @@ def open_sheet(source: Source, kind: str, most_megabytes: int = 200) -> Sheet:
         raise FileError(f"The {kind} must be a file's path or a data frame, not {type(source).__name__}.")
     if not any(map(any, cells.head)):
         raise FileError(f"{name} is empty.")
-    return Sheet(name, *cells, in_memory=in_memory)
+    return Sheet(**vars(cells), name=name, in_memory=in_memory)
 
 
 def _from_file(path: Path, worksheet: str) -> Cells:

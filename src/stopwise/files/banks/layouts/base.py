@@ -1,19 +1,18 @@
 """What a file layout provides, and the records from which it builds its table."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from stopwise.errors import BankError
-from stopwise.files.options import BankOptions
 from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.sheets import Sheet, Table
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     """A bank's table, under headings that `headings.meaning` knows.
 
     Attributes:
@@ -26,33 +25,56 @@ class Found:
     D: float | None = None
 
 
-Layout = Callable[[Sheet, BankOptions], Found | None]
-"""Reads a sheet, or returns None if the sheet is not in this layout."""
+class LeftOut(NamedTuple):
+    """A row that is no item, as the account names it."""
+
+    what: str
+    why: str
+
 
 Record = dict[str, str | float | None]
+"""An item's values by heading."""
+Content = TypeVar("Content")
 
-FREE_POPULATION = "the file does not give the population, which need not be N(0, 1) when all slopes are 1"
 SEVERAL_TRAITS = (
     "the bank is multidimensional, and this layout is read for one trait only. Give it in mirt's layout: the slopes "
     "a1, a2, ..., then the intercept d or the intercepts d1, d2, ..."
 )
 
 
-def from_records(sheet: Sheet, records: Sequence[tuple[int, Mapping[str, str | float | None]]]) -> Table:
-    """A table from each item's row in the file and its values by heading."""
-    header = list(dict.fromkeys(heading for _, record in records for heading in record))
-    if not header:
+@contextmanager
+def at_row(sheet: Sheet, number: int) -> Iterator[None]:
+    """Put the file and the row before the message of any fault."""
+    try:
+        yield
+    except BankError as error:
+        error.args = (f"{sheet.name}, row {number}: {error}",)
+        raise
+
+
+def from_rows(
+    sheet: Sheet, rows: Iterable[tuple[int, Content]], record_of: Callable[[Content], Record | LeftOut]
+) -> Table:
+    """A table from rows, each given with its number in the file."""
+    records = {}
+    for number, content in rows:
+        with at_row(sheet, number):
+            record = record_of(content)
+        if isinstance(record, LeftOut):
+            sheet.account.leave_out(record.why, [(number, record.what)])
+        else:
+            records[number] = {heading: None if value is None else str(value) for heading, value in record.items()}
+    schema = {heading: pl.String for record in records.values() for heading in record}
+    if not schema:
         raise BankError(f"{sheet.name} has no items.")
-    columns = {
-        str(index): [None if record.get(heading) is None else str(record[heading]) for _, record in records]
-        for index, heading in enumerate(header)
-    }
-    body = pl.LazyFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    rows = pl.Series(ROW, [row for row, _ in records])
-    return Table(sheet.name, header, body.with_columns(rows), account=sheet.account)
+    body = pl.DataFrame(list(records.values()), schema)
+    body.columns = list(map(str, range(body.width)))
+    return Table(
+        sheet.name, list(schema), body.lazy().with_columns(pl.Series(ROW, records.keys())), account=sheet.account
+    )
 
 
-def in_turn(model: str, cells: Sequence[str | float | None], has_slope: bool = True) -> Record:
+def in_turn(model: str | None, cells: Sequence[str | float | None], has_slope: bool = True) -> Record:
     """A record from parameters listed in the usual order: a, then b, c and d, or b1, b2, ..."""
     slope, *others = cells if has_slope else (1, *cells)
     names = ["b", "c", "d"][: len(others)] if model == "logistic" else [f"b{k + 1}" for k in range(len(others))]
@@ -63,8 +85,7 @@ def with_steps(model: str | None, slope: float, steps: Sequence[float]) -> Recor
     """A graded or partial credit item. With one step, either is the 2PL."""
     if len(steps) == 1:
         return in_turn("logistic", [slope, *steps])
-    numbered = {f"b{k}": step for k, step in enumerate(steps, start=1)}
-    return {"model": model, "a": slope, **numbered, "categories": len(steps) + 1}
+    return in_turn(model, [slope, *steps]) | {"categories": len(steps) + 1}
 
 
 def from_logits(slopes: Sequence[float], intercepts: Sequence[float]) -> Record:

@@ -4,7 +4,6 @@ In the workbooks each heading is merged over two columns, the estimate and its s
 """
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,39 +11,38 @@ import polars as pl
 from stopwise.errors import BankError
 from stopwise.files.banks.conversion import padding_question
 from stopwise.files.banks.layouts.base import Found, Record, with_steps
-from stopwise.files.banks.layouts.headed import Columns, header_with
-from stopwise.files.options import BankOptions
+from stopwise.files.banks.layouts.headed import Columns
 from stopwise.files.tables.account import opening_of
 from stopwise.files.tables.cells import ROW, without_blanks
-from stopwise.files.tables.sheets import Sheet
 
+HEADINGS = [r"Slope\s*\(a[ij]\)", r"Location\s*\(b[ij]\)"]
 _SCALING_CONSTANT = 1.7
 
 
-def read(sheet: Sheet, options: BankOptions) -> Found | None:
-    header_row = header_with(sheet, options, r"Slope\s*\(a[ij]\)", r"Location\s*\(b[ij]\)")
-    if header_row is None:
-        return None
-    columns = Columns.under(sheet, header_row)
+def read(columns: Columns) -> Found:
+    sheet, options = columns.sheet, columns.options
     main = [columns.matching("slopea[ij]")[0], columns.matching("locationb[ij]")[0]]
     guessing, offsets = columns.matching("guessingc[ij]")[:1], columns.series(r"step(\d+)d[ij]\d+")
     used = [*main, *guessing, *offsets]
-    columns = _with_merged_headings(_without_text_rows(columns, used))
-    errors = [index + 1 for index in used if columns.header[index + 1 : index + 2] == [""]]
-    sheet.account.unused_columns += [f"SE of {columns.header[index - 1]}" for index in errors]
-    all_steps = _without_padding(columns.numbers(offsets), options.padding, sheet.name)
-    records: list[Record] = []
-    rows = zip(columns.cells[ROW], columns.numbers(main), columns.numbers(guessing), all_steps, strict=True)
-    for number, values, lower, steps in rows:
+    # Subheadings, the names of sections and footnotes stand among the items.
+    has_parameters = pl.any_horizontal(without_blanks(pl.col(map(str, used))).is_not_null())
+    for number, *cells in columns.cells.remove(has_parameters).select(ROW, pl.exclude(ROW)).iter_rows():
+        sheet.account.leave_out("no parameters", [(number, opening_of(cells))])
+    columns.cells = columns.cells.filter(has_parameters)
+    _name_merged_columns(columns, used)
+
+    def item(values: list[float], lower: list[float], steps: list[float]) -> Record:
         if len(values) < 2:
-            raise BankError(f"{sheet.name}, row {number}: an item needs both a slope and a location.")
+            raise BankError("an item needs both a slope and a location.")
         slope, location = values
         thresholds = [location - offset for offset in steps] or [location]
-        records.append(with_steps(options.model or "gpcm", slope, thresholds) | {"c": lower[0] if lower else 0})
+        return with_steps(options.model or "gpcm", slope, thresholds) | {"c": lower[0] if lower else 0}
+
+    all_steps = _without_padding(columns.numbers(offsets), options.padding, sheet.name)
+    table = columns.converted(item, columns.numbers(main), columns.numbers(guessing), all_steps)
     # Others use these headings too, so only the studies' names settle D.
-    titles = " ".join(cell for row in sheet.head[:header_row] for cell in row)
-    D = _SCALING_CONSTANT if re.search("TIMSS|PIRLS", titles) else None
-    return Found(columns.converted([*used, *errors], records), "TIMSS parameters, step k = location - dk", D)
+    D = _SCALING_CONSTANT if re.search("TIMSS|PIRLS", str(sheet.head[: columns.header_row])) else None
+    return Found(table, "TIMSS parameters, step k = location - dk", D)
 
 
 def _without_padding(rows: list[list[float]], padding: str | None, name: str) -> list[list[float]]:
@@ -55,23 +53,17 @@ def _without_padding(rows: list[list[float]], padding: str | None, name: str) ->
     return [list(np.trim_zeros(steps, "b")) for steps in rows] if padding == "zero" else rows
 
 
-def _without_text_rows(columns: Columns, parameters: list[int]) -> Columns:
-    """Subheadings, the names of sections and footnotes stand among the items."""
-    has_parameters = pl.any_horizontal(without_blanks(pl.col(str(index))).is_not_null() for index in parameters)
-    for number, *cells in columns.cells.filter(~has_parameters).select(ROW, pl.exclude(ROW)).iter_rows():
-        columns.sheet.account.leave_out("no parameters", [(number, opening_of(cells))])
-    return replace(columns, cells=columns.cells.filter(has_parameters))
-
-
-def _with_merged_headings(columns: Columns) -> Columns:
+def _name_merged_columns(columns: Columns, parameters: list[int]) -> None:
     """Item and RMSD may be merged over two columns too. The ids are in the one that tells the items apart."""
-    header = list(columns.header)
-    for index in columns.matching("item|rmsd"):
+    header = columns.header
+    for index in [*parameters, *columns.matching("item|rmsd")]:
         if header[index + 1 : index + 2] != [""]:
             continue
         left, right = (columns.cells[str(each)].drop_nulls().n_unique() for each in (index, index + 1))
-        if header[index].lower() == "item" and right > left:
+        if index in parameters:
+            columns.taken.add(index + 1)
+            columns.sheet.account.unused_columns.append(f"SE of {header[index]}")
+        elif header[index].lower() == "item" and right > left:
             header[index : index + 2] = "block", header[index]
         else:
             header[index + 1] = f"{header[index]} 2"
-    return replace(columns, header=header)

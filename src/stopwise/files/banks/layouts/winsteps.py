@@ -5,17 +5,25 @@ Its SFILE has an item's entry number if there are several scales, a category, an
 
 import re
 from collections.abc import Mapping
+from itertools import dropwhile
 from typing import NamedTuple
 
 from stopwise.errors import BankError, Suggestion, UnsettledError
-from stopwise.files.banks.layouts.base import FREE_POPULATION, Found, Record, from_records, with_steps
+from stopwise.files.banks.layouts.base import (
+    Found,
+    LeftOut,
+    Record,
+    at_row,
+    from_rows,
+    with_steps,
+)
 from stopwise.files.banks.layouts.lines import (
     Row,
     filled_lines,
     filled_rows,
+    lines_from,
     numbers,
     rows_without_header,
-    set_aside_titles,
     stray_line,
 )
 from stopwise.files.options import BankOptions
@@ -48,69 +56,57 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
         return None
     roles = [_SYNONYMS.get(squeezed(heading), squeezed(heading)) for heading in header]
     sheet.account.unused_columns += [heading for heading, role in zip(header, roles, strict=True) if role not in _USED]
-    items = {number: {"entry": ""} | dict(zip(roles, cells, strict=False)) for number, cells in rows}
-    groups = {item["entry"].lstrip("; "): item.get("group") for item in items.values()}
+    items = [(number, {"entry": ""} | dict(zip(roles, cells, strict=False))) for number, cells in rows]
+    groups = {item["entry"].lstrip("; "): item.get("group") for _, item in items}
     scales = None if options.steps is None else _scales_by_entry(options.steps, groups)
     ignores_weights = "weight" in roles and "weight" in map(squeezed, options.ignore)
-    records = []
-    for number, item in items.items():
-        if reason := _reason_to_set_aside(item, sheet, number):
-            sheet.account.leave_out(reason, [(number, item.get("name") or item["entry"][:30])])
-            continue
-        _check_plain_rasch(item, ignores_weights, sheet.name, number)
-        record = _record(item, scales, sheet.name, number)
-        if ignores_weights:
-            record["WEIGHT"] = item.get("weight")  # A design file keeps the setting only if there is such a column.
-        records.append((number, record))
-    return Found(from_records(sheet, records), f"Winsteps item file; {FREE_POPULATION}", D=1.0)
+    return Found(
+        from_rows(sheet, items, lambda item: _record(item, scales, ignores_weights)), "Winsteps item file", D=1.0
+    )
 
 
-def _reason_to_set_aside(item: dict[str, str], sheet: Sheet, number: int) -> str | None:
-    if item["entry"].startswith(";"):
-        return "commented out"
-    if not item["entry"].isdecimal():
-        raise stray_line(sheet, number, "Winsteps")
-    (status,) = numbers([item.get("status", "1")], 1, sheet.name, number)
-    return f"not measured (status {status:g})" if status <= _HIGHEST_STATUS_WITHOUT_MEASURE else None
-
-
-def _check_plain_rasch(item: dict[str, str], ignores_weights: bool, name: str, number: int) -> None:
+def _record(item: dict[str, str], scales: dict[str, Scale] | None, ignores_weights: bool) -> Record | LeftOut:
+    entry = item["entry"]
+    id = item.get("name") or entry[:30]
+    if entry.startswith(";"):
+        return LeftOut(id, "commented out")
+    if not entry.isdecimal():
+        raise stray_line("Winsteps")
+    (status,) = numbers([item.get("status", "1")], 1)
+    if status <= _HIGHEST_STATUS_WITHOUT_MEASURE:
+        return LeftOut(id, f"not measured (status {status:g})")
     if item.get("model", "R").upper() != "R":
-        raise BankError(f"{name}, row {number}: only Winsteps' model R can be read, not {item['model']!r}.")
-    (weight,) = numbers([item.get("weight", "1")], 1, name, number)
+        raise BankError(f"only Winsteps' model R can be read, not {item['model']!r}.")
+    cells = [item.get("measure", ""), item.get("count", "0"), item.get("score", "0"), item.get("weight", "1")]
+    measure, count, score, weight = numbers(cells, 4)
     if weight != 1 and not ignores_weights:
         raise UnsettledError(
-            f"{name}, row {number}: the item has the weight {weight:g}, but Stopwise counts every answer once.",
+            f"the item has the weight {weight:g}, but Stopwise counts every answer once.",
             [Suggestion({"ignore": ["WEIGHT"]}, "to use the items unweighted")],
         )
-
-
-def _record(item: dict[str, str], scales: dict[str, Scale] | None, name: str, number: int) -> Record:
-    cells = [item.get("measure", ""), item.get("count", "0"), item.get("score", "0")]
-    measure, count, score = numbers(cells, 3, name, number)
     if abs(measure) > _LARGEST_LOGIT:
-        raise BankError(f"{name}, row {number}: {measure:g} is no logit. Write the file with USCALE=1, UMEAN=0.")
+        raise BankError(f"{measure:g} is no logit. Write the file with USCALE=1, UMEAN=0.")
     if scales is None and score > count:
         raise BankError(
-            f"{name}, row {number}: SCORE exceeds COUNT, so this is a rating item, and its steps are in another "
-            f"file (SFILE). Name that file with {spelled('steps')}."
+            "SCORE exceeds COUNT, so this is a rating item, and its steps are in another file (SFILE). "
+            f"Name that file with {spelled('steps')}."
         )
-    scale = Scale([0.0], top=1) if scales is None else scales.get(item["entry"])
+    scale = Scale([0.0], top=1) if scales is None else scales.get(entry)
     if scale is None or score > count * scale.top:
-        raise BankError(f"{name}, row {number}: the step file has no steps that fit this item. Is it of the same run?")
-    steps = [measure + threshold for threshold in scale.thresholds]
-    return {"id": item.get("name") or item["entry"], **with_steps("gpcm", 1, steps)}
+        raise BankError("the step file has no steps that fit this item. Is it of the same run?")
+    record = {"id": id, **with_steps("gpcm", 1, [measure + threshold for threshold in scale.thresholds])}
+    # A design file keeps the setting only if there is such a column.
+    return record | {"WEIGHT": item.get("weight")} if ignores_weights else record
 
 
 def _aligned(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
     found = _ALIGNED_HEADER.search(sheet.text[:5000])
     if found is None:
         return None
-    header, header_row = found["headings"].split(), sheet.text.count("\n", 0, found.start()) + 1
-    lines = filled_lines(sheet.text)
-    set_aside_titles(sheet, [(number, line) for number, line in lines if number < header_row], "Winsteps")
-    below = [(number, re.sub(r"^;\s+", ";", line.strip())) for number, line in lines if number > header_row]
-    return header, [(number, line.split(maxsplit=len(header) - 1)) for number, line in below]
+    header, below = found["headings"].split(), lines_from(sheet, _ALIGNED_HEADER, "Winsteps")[1:]
+    return header, [
+        (number, re.sub(r"^;\s+", ";", line.strip()).split(maxsplit=len(header) - 1)) for number, line in below
+    ]
 
 
 def _is_header(row: list[str]) -> bool:
@@ -146,7 +142,8 @@ def _scales(sheet: Sheet) -> dict[str, Scale]:
         raise BankError(f"{sheet.name} is not a Winsteps step file (SFILE), whose lines hold two or three numbers.")
     scales: dict[str, Scale] = {}
     for number, cells in rows:
-        *example, category, threshold = numbers(cells, len(rows[0][1]), sheet.name, number)
+        with at_row(sheet, number):
+            *example, category, threshold = numbers(cells, len(rows[0][1]))
         entry = f"{example[0]:.0f}" if example else _EVERY_ITEM
         if entry not in scales and threshold == 0:
             scales[entry] = Scale([], category)
@@ -167,6 +164,4 @@ def _step_rows(sheet: Sheet) -> list[Row]:
     else:
         lines = [(number, " ".join(cells)) for number, cells in rows_without_header(sheet, 0)]
     rows = [(number, re.findall(r'[^\s,"]+', line.partition(";")[0])) for number, line in lines]
-    rows = [(number, cells) for number, cells in rows if cells]
-    first = next((index for index, (_, cells) in enumerate(rows) if not cells[0][0].isalpha()), len(rows))
-    return rows[first:]
+    return list(dropwhile(lambda row: row[1][0][0].isalpha(), [(number, cells) for number, cells in rows if cells]))

@@ -45,7 +45,7 @@ def read_bank(source: Source, *, responses: Source | None = None, **settings: An
         if unsettled.option != "D" or responses is None:
             raise
         trial = advised(load, replace(options, D=1.0), first_items)
-        unchecked = response_options | {"ignore": options.ignore, "check_fit": False}
+        unchecked: dict[str, Any] = response_options | {"ignore": options.ignore, "check_fit": False}
         D = reading_check.better_scaling_constant(trial, read_responses(responses, trial, **unchecked))
         if D is None:
             raise

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.errors import ResponseError, Suggestion
+from stopwise.files.answers.raw import Categories
 from stopwise.files.answers.responses import Responses
 from stopwise.irt.bank import Bank
 from stopwise.irt.quantities import Quantity, tabulate
@@ -42,16 +42,16 @@ class _Group:
     """Some people's answers to items that measure much the same."""
 
     parameters: pl.DataFrame
-    answers: NDArray[np.int8]
+    answers: Categories
     sizes: Ints
     structure: Traits | None
 
-    def fit(self, change: pl.Expr | None = None, answers: NDArray[np.int8] | None = None) -> Floats:
+    def fit(self, change: pl.Expr | None = None, answers: Categories | None = None) -> Floats:
         """Each person's log marginal likelihood, perhaps with other parameters or other answers."""
         table = self._as_read if change is None else self._log_probabilities(self.parameters.with_columns(change))
         return self._posterior(table, self.answers if answers is None else answers)[0]
 
-    def reversed(self, which: Mask) -> NDArray[np.int8]:
+    def reversed(self, which: Mask) -> Categories:
         return np.where(which & (self.answers >= 0), self.sizes - 1 - self.answers, self.answers).astype(np.int8)
 
     def best_reversal(self) -> tuple[list[str], Floats]:
@@ -85,7 +85,7 @@ class _Group:
             parameters = _on_one_trait(parameters, self.structure)
         return np.maximum(tabulate(Bank(parameters).items, Quantity.LOG_PROBABILITY, _NODES), -30)
 
-    def _posterior(self, table: Floats, answers: NDArray[np.int8]) -> tuple[Floats, Floats]:
+    def _posterior(self, table: Floats, answers: Categories) -> tuple[Floats, Floats]:
         """Each person's log marginal likelihood, and posterior."""
         categories = np.arange(self.sizes.sum()) - np.repeat(self._starts, self.sizes)
         curves = (np.repeat(answers, self.sizes, axis=1) == categories.astype(np.int8)).astype(float) @ table.T
@@ -157,9 +157,11 @@ def check_fit(bank: Bank, responses: Responses) -> None:
         return
     as_read = _fit(sample)
     better = [rival for rival in _rivals(sample, bank, responses) if _overwhelming(rival[0] - as_read)]
-    fit, how, settings = max(better, key=lambda rival: rival[0].sum(), default=(as_read, "", {}))
+    if not better:
+        return
+    fit, how, settings = max(better, key=lambda rival: rival[0].sum())
     # Answers that no reading explains better than chance, such as random ones, say nothing about the files.
-    if not better or fit.sum() <= -sum(((group.answers >= 0) * np.log(group.sizes)).sum() for group in sample):
+    if fit.sum() <= -sum(((group.answers >= 0) * np.log(group.sizes)).sum() for group in sample):
         return
     # A bank that came from a frame cannot be read again to try a setting.
     can_try = bool(settings) and (bank.origin is not None or settings.keys().isdisjoint(BANK_SETTINGS))

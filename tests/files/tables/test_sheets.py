@@ -57,10 +57,6 @@ def test_a_frame_has_no_comments():
 def test_a_row_like_the_data_is_no_title(sheet_of, text):
     with pytest.raises(FileError, match=r"row 1 .* taken for a title"):
         sheet_of(text).under(1)
-    sheet = sheet_of(text)
-    sheet.claimed.add(0)
-    assert sheet.under(1).cells().height == 1
-    assert not sheet.account.set_aside
 
 
 def test_a_row_like_the_data_is_no_header(sheet_of):

@@ -1,7 +1,6 @@
 """From answers as they were written to score categories."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Ints, Mask, kernel
 from stopwise.errors import DesignError
@@ -9,7 +8,7 @@ from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.invalid import Reading
 from stopwise.files.answers.labels import NO_ANSWER
 from stopwise.files.answers.meanings import Readings
-from stopwise.files.answers.raw import RawAnswers, WordIndexes
+from stopwise.files.answers.raw import Categories, RawAnswers, WordIndexes
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.cells import BLANKS, number_in
 from stopwise.spelling import spelled
@@ -17,24 +16,25 @@ from stopwise.spelling import spelled
 
 def categories_of(
     raw: RawAnswers, instrument: Instrument, options: ResponseOptions
-) -> tuple[NDArray[np.int8], Reading, list[str]]:
+) -> tuple[Categories, Reading, list[str]]:
     """A column of categories for every item, how the words were read, and the ids of the items turned around."""
-    sizes = instrument.categories[raw.items]
     used = np.zeros((len(raw.items), len(raw.words)), np.bool_)
     _note_words_used(raw.cells, used)
     blank = _blanks(raw, instrument, options)
     reading = Readings(raw, instrument, used & ~blank, options).only_one()
-    reverse = _reversed_columns(raw, instrument, options)
-    table = np.where(reverse[:, None], sizes[:, None] - 1 - reading.table, reading.table).astype(np.int8)
+    for id in options.reverse:
+        if id not in instrument.places:
+            raise DesignError(f"{spelled('reverse')} names item {id!r}, which is not in {instrument.name}.")
+    table, reversed_ids = reading.table.copy(), []
+    for column, item in enumerate(map(instrument.item, raw.items)):
+        if item.id in options.reverse or (item.reverse and not raw.scored):
+            table[column] = instrument.categories[raw.items[column]] - 1 - table[column]
+            reversed_ids.append(item.id)
     table[blank] = 0 if options.unanswered == "wrong" else NO_ANSWER
-    return (
-        _translated(raw, table, used, len(instrument)),
-        reading,
-        [instrument.ids[item] for item in raw.items[reverse]],
-    )
+    return _translated(raw, table, used, len(instrument)), reading, reversed_ids
 
 
-def _translated(raw: RawAnswers, table: NDArray[np.int8], used: Mask, items: int) -> NDArray[np.int8]:
+def _translated(raw: RawAnswers, table: Categories, used: Mask, items: int) -> Categories:
     is_unchanged = np.array_equal(table[used], np.nonzero(used)[1]) and np.array_equal(raw.items, np.arange(items))
     if is_unchanged and raw.cells.itemsize == 1:
         return raw.cells.view(np.int8)  # A large array of categories is not copied again.
@@ -51,7 +51,7 @@ def _note_words_used(cells: WordIndexes, used: Mask) -> None:
 
 
 @kernel
-def _look_up(cells: WordIndexes, table: NDArray[np.int8], items: Ints, out: NDArray[np.int8]) -> None:
+def _look_up(cells: WordIndexes, table: Categories, items: Ints, out: Categories) -> None:
     for person in range(len(cells)):
         for column in range(cells.shape[1]):
             out[person, np.uint32(items[column])] = table[column, cells[person, column]]
@@ -71,13 +71,3 @@ def _blanks(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -
             blank[column, index] = not is_label
     codes = [str(code).strip().lower() for code in options.missing]
     return blank | np.isin(words, codes) | np.isin(raw.numbers, [number_in(code) for code in codes])
-
-
-def _reversed_columns(raw: RawAnswers, instrument: Instrument, options: ResponseOptions) -> Mask:
-    for id in options.reverse:
-        if id not in instrument.places:
-            raise DesignError(f"{spelled('reverse')} names item {id!r}, which is not in {instrument.name}.")
-    ids = set(options.reverse)
-    if not raw.scored:
-        ids |= {id for id, item in instrument.wording.items() if item.reverse}
-    return np.array([instrument.ids[item] in ids for item in raw.items])

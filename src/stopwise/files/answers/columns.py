@@ -133,10 +133,8 @@ def _by_position(sheet: Sheet, instrument: Instrument, ignore: Sequence[str]) ->
     opening = (rows[0] + [""] * width)[:width]
 
     def table(has_header: bool) -> Table:
-        if not (has_header or sheet.labelled):
-            return sheet.without_header(first, [""] * width)
-        sheet.claimed.add(first)
-        return sheet.without_header(first + 1, opening)
+        has_header = has_header or sheet.labelled
+        return sheet.headed(first, opening if has_header else [""] * width, has_header)
 
     if width in fitting:
         kept = [column for column in range(width) if column not in ignored]

@@ -48,11 +48,10 @@ def divisions_of(by: PerPerson | Mapping[str, PerPerson] | None) -> Mapping[str,
 
 def check_order(source: object, *columns: object) -> None:
     """Values are matched to people by position, where pandas would match them by its index."""
-    rows = getattr(source, "index", None)
-    if rows is None or not hasattr(rows, "equals"):
-        return
-    for index in (getattr(column, "index", None) for column in columns):
-        if index is not None and hasattr(index, "equals") and not rows.equals(index) and set(rows) == set(index):
+    rows: Any = getattr(source, "index", None)
+    for column in columns:
+        index: Any = getattr(column, "index", None)
+        if hasattr(rows, "equals") and hasattr(index, "equals") and not rows.equals(index) and set(rows) == set(index):
             raise DesignError("A series about the people is in another order than the responses. Reindex it to match.")
 
 

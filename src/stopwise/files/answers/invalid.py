@@ -4,14 +4,13 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
 from stopwise.errors import ResponseError, Suggestion, listed
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.labels import INVALID, NO_ANSWER
 from stopwise.files.answers.order import MOST_PEOPLE, order_of
-from stopwise.files.answers.raw import RawAnswers
+from stopwise.files.answers.raw import Categories, RawAnswers
 from stopwise.files.tables.cells import BLANKS, ROW
 
 _MOST_MISSING_CODES = 4
@@ -29,7 +28,7 @@ class Reading(NamedTuple):
 
     way: str
     first: int
-    table: NDArray[np.int8]
+    table: Categories
     counted: Mask
     notes: list[str]
 

@@ -58,12 +58,14 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
     if sittings and cells.n_unique(pair + sittings) == cells.n_unique(pair):
         sittings = []
     places = {name: instrument.find(name) for name in cells[str(item)].drop_nulls().unique()}
-    rows = cells.with_columns(id=str(person), name=str(item), answer=str(answer), cut_short=False).with_columns(
-        item=pl.col("name").replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64)
+    rows = cells.with_columns(
+        id=str(person),
+        name=str(item),
+        answer=str(answer),
+        item=pl.col(str(item)).replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64),
+        cut_short=_cut_short(table.name, cells, named) if exported else False,
     )
-    if exported:
-        rows = rows.with_columns(cut_short=_cut_short(table.name, cells, named))
-    else:
+    if not exported:
         _refuse_rivals(table, cells, [each for each in named if named[each] in _ANSWER and each not in asked.values()])
     read = {
         *used,
@@ -73,7 +75,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
     }
     account.unused_columns += [heading_of(header, column) for column in range(len(header)) if column not in read]
 
-    answers, others = rows.filter(pl.col("item") != NO_ITEM), rows.filter(item=NO_ITEM)
+    answers, others = rows.remove(item=NO_ITEM), rows.filter(item=NO_ITEM)
     if not answers.height:
         raise ResponseError(f"{table.name}: no value in the column {header[item]} is an id of the bank.")
     items = answers["item"].unique().sort().to_numpy()
@@ -98,7 +100,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
         rows = answers
 
     rows = rows.with_columns(first=pl.col(ROW).first().over("id", *sittings))
-    answers = _without_repeats(table, rows.filter(pl.col("item") != NO_ITEM))
+    answers = _without_repeats(table, rows.remove(item=NO_ITEM))
     people = _people(table, rows, sittings, asked)
     if people.height * len(items) > _MOST_CELLS:
         raise ResponseError(f"{table.name}: people times items exceeds the limit of {_MOST_CELLS:,}. Split the file.")

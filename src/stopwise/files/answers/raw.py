@@ -14,6 +14,7 @@ from stopwise.errors import ResponseError
 from stopwise.files.tables.account import Account
 from stopwise.files.tables.cells import ROW, number_in
 
+Categories = NDArray[np.int8]
 WordIndexes = NDArray[np.uint8 | np.uint16]
 _MOST_DIFFERENT_WORDS = 5_000
 # An array's small whole numbers are their own indexes among the words. NaN comes next, and then anything else.
@@ -50,7 +51,7 @@ class RawAnswers:
 
     @property
     def ids(self) -> pl.Series | None:
-        return self.people.get_column("id", default=None)
+        return self.people["id"] if "id" in self.people.columns else None
 
     @cached_property
     def numbers(self) -> Floats:
@@ -96,14 +97,14 @@ def from_array(source: object, item_count: int) -> RawAnswers:
 
 def _indexed(values: NDArray[Any]) -> tuple[WordIndexes, list[float]]:
     """Each value's index among the words, and the values that are neither small whole numbers nor NaN."""
-    cells, odd_cells = np.empty(values.shape, np.uint8), 0
+    cells = np.empty(values.shape, np.uint8)
     # The kernel is compiled for two types only. Others are converted a part at a time, to spare memory.
     kind = np.int64 if np.can_cast(values.dtype, np.int64) else np.float64
     size = _CELLS_AT_ONCE // values.shape[1] + 1
     for first in range(0, len(values), size):
         part = slice(first, first + size)
-        odd_cells += _index(np.ascontiguousarray(values[part], kind).ravel(), cells[part].ravel())
-    if not odd_cells:
+        _index(np.ascontiguousarray(values[part], kind).ravel(), cells[part].ravel())
+    if cells.max(initial=0) < _OTHER:
         return cells, []
     odd = cells == _OTHER
     others, which = np.unique(values[odd], return_inverse=True)
@@ -115,13 +116,8 @@ def _indexed(values: NDArray[Any]) -> tuple[WordIndexes, list[float]]:
 
 
 @kernel
-def _index(values: NDArray[Any], cells: NDArray[np.uint8]) -> int:
-    """Returns how many are `_OTHER`."""
-    others = 0
+def _index(values: NDArray[Any], cells: NDArray[np.uint8]) -> None:
     for cell in range(len(values)):
         value = values[cell]
         small = np.int32(value if 0 <= value < _SMALL_NUMBERS else 0)
-        index = small if small == value else _NAN if value != value else _OTHER
-        cells[cell] = index
-        others += index == _OTHER
-    return others
+        cells[cell] = small if small == value else _NAN if value != value else _OTHER

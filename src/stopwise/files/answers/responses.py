@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
 from stopwise.errors import ResponseError
 from stopwise.files.answers.categories import categories_of
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import from_long, long_columns
-from stopwise.files.answers.raw import RawAnswers, from_array
+from stopwise.files.answers.raw import Categories, RawAnswers, from_array
 from stopwise.files.answers.wide import from_wide
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.account import SetAside
@@ -39,7 +38,7 @@ class Responses:
     """
 
     name: str
-    categories: NDArray[np.int8]
+    categories: Categories
     ids: pl.Series | None
     first_category: int
     reading: str

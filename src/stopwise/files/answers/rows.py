@@ -32,8 +32,8 @@ def people_among(
     raw: RawAnswers, table: Table, person: int | None, instrument: Instrument, missing: Sequence[Any]
 ) -> RawAnswers:
     """Only the rows that are people. The others go into the account, unless they are mere spacing."""
-    rows, cells, id, name = raw.people, raw.cells, pl.col("id"), pl.col("name")
-    rows = rows.with_columns(name=pl.coalesce(id, "opening"))
+    cells, id, name = raw.cells, pl.col("id"), pl.col("name")
+    rows = raw.people.with_columns(name=pl.coalesce(id, "opening"))
 
     def where(condition: pl.Expr) -> Mask:
         return rows.with_columns(found=condition.fill_null(False))["found"].to_numpy(writable=True)

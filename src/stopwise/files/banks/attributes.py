@@ -17,7 +17,9 @@ def without_marks(attributes: pl.DataFrame) -> pl.DataFrame:
     return attributes.rename(dict(zip(attributes.columns, names, strict=True)))
 
 
-def _read(source: Source, kind: str, id_headings: tuple[str, ...], notes: list[str]) -> tuple[str, pl.DataFrame]:
+def read_item_table(
+    source: Source, notes: list[str], kind: str = "items", id_headings: tuple[str, ...] = ID_HEADINGS
+) -> tuple[str, pl.DataFrame]:
     """The file's name and its rows, with the ids first under `id` if a heading marks them."""
     sheet = open_sheet(source, kind)
     named = sheet.find_header(
@@ -40,11 +42,6 @@ def _read(source: Source, kind: str, id_headings: tuple[str, ...], notes: list[s
     return table.name, cells
 
 
-def read_item_table(source: Source, notes: list[str], kind: str = "items") -> tuple[str, pl.DataFrame]:
-    """The file's name and a row per item."""
-    return _read(source, kind, ID_HEADINGS, notes)
-
-
 def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: list[str]) -> pl.DataFrame:
     """The bank's own attributes joined with a file's, by id, or by position if the file has no ids."""
     name, more = read_item_table(source, notes, "attributes")
@@ -61,14 +58,14 @@ def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: l
     spelling = {id.casefold(): id for id in own["id"]}
     if len(spelling) == own.height:
         more = more.with_columns(
-            pl.Series("id", [spelling.get((id or "").casefold(), id) for id in more["id"]], pl.String)
+            pl.Series("id", [id and spelling.get(id.casefold(), id) for id in more["id"]], pl.String)
         )
     lacking = own.head(calibrated).join(more, on="id", how="anti")["id"]
-    if lacking.len():
-        raise BankError(f"{name} has no row for {lacking.len():,} of the bank's items, such as {lacking[0]!r}.")
+    if len(lacking):
+        raise BankError(f"{name} has no row for {len(lacking):,} of the bank's items, such as {lacking[0]!r}.")
     strangers = more.join(own, on="id", how="anti")["id"]
-    if strangers.len():
-        notes.append(f"{name}: {strangers.len():,} set aside as not in the bank, such as {strangers[0] or 'no id'}")
+    if len(strangers):
+        notes.append(f"{name}: {len(strangers):,} set aside as not in the bank, such as {strangers[0] or 'no id'}")
     given = {column.casefold() for column in more.columns} - {"id"}
     replaced = [column for column in own.columns if column.removeprefix(ATTRIBUTE).casefold() in given]
     if replaced:
@@ -78,4 +75,4 @@ def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: l
 
 def read_passages(source: Source, notes: list[str]) -> pl.DataFrame:
     """A row per passage, with the passages' ids in the first column."""
-    return _read(source, "passages", _PASSAGE_HEADINGS, notes)[1]
+    return read_item_table(source, notes, "passages", _PASSAGE_HEADINGS)[1]

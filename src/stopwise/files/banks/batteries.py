@@ -32,10 +32,11 @@ def load_battery(sources: Mapping[str, Source | Bank], options: BankOptions) -> 
     directions = np.repeat(np.eye(len(parts)), list(map(len, parts)), axis=0)
     matrix = None if options.correlations is None else read_matrix(options.correlations)
     order = [id for part in parts for id in part.file_order]
+    passages = [part.passages for part in parts if part.passages is not None]
     battery = Bank(
         pl.concat([part.parameters for part in parts], how="diagonal"),
         attributes=_attributes(parts, order),
-        passages=_passages(parts),
+        passages=pl.concat(passages, how="diagonal").unique(maintain_order=True) if passages else None,
         name=" + ".join(part.name for part in parts),
         layout="; ".join(dict.fromkeys(part.layout for part in parts)),
         file_order=order,
@@ -102,9 +103,8 @@ def _attributes(parts: list[Bank], order: list[str]) -> pl.DataFrame:
         part.attributes.rename({name: spelling.setdefault(name.casefold(), name) for name in part.attributes.columns})
         for part in parts
     ]
-    calibrated = [table[: len(part)] for part, table in zip(parts, tables, strict=True)]
-    others = [table[len(part) :] for part, table in zip(parts, tables, strict=True)]
-    table = pl.concat([*calibrated, *others], how="diagonal")
+    uncalibrated = [id for part in parts for id in part.uncalibrated]
+    table = pl.concat(tables, how="diagonal").sort(pl.col("id").is_in(uncalibrated), maintain_order=True)
     # Each file counts positions and marks reversed items in its own way, which must not be mixed in one column.
     places = {id: str(place) for place, id in enumerate(order, start=1)}
     positions = [name for name in table.columns if meaning(name)[0] == "position"]
@@ -115,8 +115,3 @@ def _attributes(parts: list[Bank], order: list[str]) -> pl.DataFrame:
     return table.with_columns(
         reverse=pl.when(pl.col("id").is_in(reversed_ids)).then(pl.lit("yes")).otherwise(pl.lit("no"))
     )
-
-
-def _passages(parts: list[Bank]) -> pl.DataFrame | None:
-    tables = [part.passages for part in parts if part.passages is not None]
-    return pl.concat(tables, how="diagonal").unique(maintain_order=True) if tables else None

@@ -30,14 +30,13 @@ def plain_parameters(columns: ParameterColumns) -> pl.DataFrame:
         models[models == ""] = _model_of(columns, steps)
     right_wrong = models == "logistic"
     stepped = ~right_wrong & (models != "nominal")
-    has_lower = np.nan_to_num(lower) != 0
     has_upper = np.isfinite(upper) & ~np.isin(upper, (0, 1))
     columns.problems += [
         (
             (models == "nominal") & (np.nan_to_num(difficulty) != 0),
             lambda _: "a difficulty beside nominal parameters makes a nested logit model, which is not supported.",
         ),
-        (~right_wrong & has_lower, lambda _: "only a right/wrong item can have a lower asymptote c."),
+        (~right_wrong & (np.nan_to_num(lower) != 0), lambda _: "only a right/wrong item can have a lower asymptote c."),
         (
             right_wrong & has_several,
             lambda _: "a right/wrong item cannot have several thresholds. Check its model.",
@@ -60,7 +59,8 @@ def plain_parameters(columns: ParameterColumns) -> pl.DataFrame:
 
 
 def _slope(columns: ParameterColumns) -> Floats:
-    return columns.read("a" if "a" in columns else "a1") if columns.has_any("a", "a1") else np.ones(len(columns.models))
+    role = "a" if "a" in columns else "a1"
+    return columns.read(role) if role in columns else np.ones(len(columns.models))
 
 
 def is_headed_like_mirt(columns: ParameterColumns) -> bool:
@@ -117,7 +117,7 @@ def _steps(columns: ParameterColumns, location: Floats) -> Floats:
     values = columns.read_numbered(prefix, first=0 if prefix == "b" and "b0" in columns else 1)
     values[columns.models == "nominal"] = np.nan
     if "b" in columns or ("d" in columns and prefix == "d"):
-        only_padding = (np.nan_to_num(values) == 0).all(axis=1) & np.isfinite(location)
+        only_padding = trailing_zeros(values)[:, 0] & np.isfinite(location)
         values[only_padding] = np.nan
     values = _without_padding(columns, values, categories)
     has_steps = np.asarray(np.isfinite(values).any(axis=1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from stopwise._kernels import Floats
 from stopwise.errors import BankError
-from stopwise.files.tables.cells import BLANKS, NUMBER, ROW, plain_number
+from stopwise.files.tables.cells import NUMBER, ROW, plain_number, without_last_blanks
 from stopwise.files.tables.sheets import open_sheet
 from stopwise.irt.traits import MOST_TRAITS
 
@@ -23,12 +23,12 @@ class Matrix:
     """A covariance matrix that has been checked, with its traits' names if it has any."""
 
     source: str
-    names: tuple[str, ...] | None
+    names: tuple[str, ...]
     values: Floats
 
     def for_traits(self, traits: Sequence[str]) -> Floats:
         """In the order of those traits: by name if it has names, and otherwise as it stands."""
-        if self.names is None:
+        if not self.names:
             self.check_size(len(traits))
             return self.values
         own, wanted = [name.casefold() for name in self.names], [name.casefold() for name in traits]
@@ -49,7 +49,7 @@ def read_matrix(source: Any) -> Matrix:
     """From a path, a frame or an array; with or without names; whole, or one triangle with the diagonal."""
     if isinstance(source, np.ndarray | list | tuple):
         rows = [[str(cell) for cell in np.atleast_1d(row)] for row in np.atleast_1d(np.array(source, dtype=object))]
-        return from_cells("the correlations array", None, rows)
+        return from_cells("the correlations array", (), rows)
     sheet = open_sheet(source, "correlations")
     rows = sheet.head
     if sheet.labelled:
@@ -65,7 +65,7 @@ def read_matrix(source: Any) -> Matrix:
     else:
         header = []
     row_names = [row[0] for row in rows]
-    has_words = any(name and not NUMBER.fullmatch(name) for name in row_names[:1])
+    has_words = rows and rows[0][0] and not NUMBER.fullmatch(rows[0][0])
     if not has_words and not (_counts(row_names) and any(row[len(rows) :] for row in rows)):
         return from_cells(sheet.name, _names(header), rows)
     # The row names may have a heading of their own.
@@ -78,23 +78,23 @@ def read_matrix(source: Any) -> Matrix:
     return from_cells(sheet.name, down or across, [row[1:] for row in rows])
 
 
-def from_cells(source: str, names: tuple[str, ...] | None, rows: Sequence[Sequence[str]]) -> Matrix:
+def from_cells(source: str, names: tuple[str, ...], rows: Sequence[Sequence[str]]) -> Matrix:
     size = len(rows)
     check_count(size, source)
-    filled = [[place for place, cell in enumerate(row) if cell.lower() not in BLANKS] for row in rows]
-    width = max((places[-1] + 1 for places in filled if places), default=0)
-    if not size or width != size or (names and len(names) != size):
+    rows = list(map(without_last_blanks, rows))
+    width = max(map(len, rows), default=0)
+    if not size or width != size or len(names) not in (0, size):
         raise BankError(
             f"{source} has {size} rows and {len(names) if names and width == size else width} columns of numbers. "
             "Give a square matrix with a row and a column for each trait, or its lower triangle with the diagonal."
         )
     labels = names or [f"trait {place + 1}" for place in range(size)]
     values = np.full((size, size), np.nan)
-    for row, places in enumerate(filled):
-        for place in places:
-            values[row, place] = plain_number(rows[row][place])
-            if not np.isfinite(values[row, place]):
-                raise BankError(f"{source}: {rows[row][place]!r}, in the row of {labels[row]}, must be a number.")
+    for label, cells, numbers in zip(labels, rows, values, strict=True):
+        for place, cell in enumerate(cells):
+            numbers[place] = plain_number(cell)
+            if cell and not np.isfinite(numbers[place]):
+                raise BankError(f"{source}: {cell!r}, in the row of {label}, must be a number.")
     above = np.triu_indices(size, 1)
     if (values.diagonal() == 1).all() and not values[above].any():
         values[above] = values.T[above]  # A lower triangle, padded with zeros.
@@ -135,8 +135,8 @@ def _counts(cells: list[str]) -> bool:
     return any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
-def _names(cells: Sequence[str]) -> tuple[str, ...] | None:
-    return None if all(map(_NO_NAME.fullmatch, cells)) else tuple(cells)
+def _names(cells: Sequence[str]) -> tuple[str, ...]:
+    return () if all(map(_NO_NAME.fullmatch, cells)) else tuple(cells)
 
 
 def _as_r_heading(name: str) -> str:

@@ -16,10 +16,7 @@ _BAR_IN_BRACKETS = re.compile(r"[(\[{][^()\[\]{}|]*+\|[^()\[\]{}]*+[)\]}]")
 
 def split_options(cell: str, bars: str | None, expected: int | None) -> tuple[str, ...]:
     """The options in a cell. Finding the `expected` number of them shows that every bar is a separator."""
-    if bars == EVERY_BAR or "\\|" not in cell:
-        pieces = cell.split("|")
-    else:
-        pieces = [piece.replace("\\|", "|") for piece in _SEPARATOR.split(cell)]
+    pieces = cell.split("|") if bars == EVERY_BAR else [piece.replace("\\|", "|") for piece in _SEPARATOR.split(cell)]
     options = _trimmed(pieces)
     if bars not in (None, "text") or len(options) == expected or not _BAR_IN_BRACKETS.search(cell):
         return options

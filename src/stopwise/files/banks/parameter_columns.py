@@ -73,9 +73,6 @@ class ParameterColumns(dict[str, Floats]):
     def has_any(self, *roles: str) -> bool:
         return any(role in self for role in roles)
 
-    def has_all(self, *roles: str) -> bool:
-        return all(role in self for role in roles)
-
     def peek(self, role: str) -> Floats:
         """The column, or blanks if there is none, without counting it as read."""
         return self.get(role, np.full(len(self.models), np.nan))
@@ -98,11 +95,6 @@ class ParameterColumns(dict[str, Floats]):
     def are_in_pairs(self) -> bool:
         """Whether each slope stands beside an intercept, as a nominal item's do."""
         return self.numbered_roles("[ac]")[:4] == ["a1", "c1", "a2", "c2"]
-
-    def remove(self, *roles: str) -> None:
-        """Take away columns that have been dealt with, so that no later step gives them another meaning."""
-        for role in roles:
-            del self[role]
 
     def unread(self) -> list[str]:
         return [role for role, values in self.items() if role not in self._read and np.isfinite(values).any()]

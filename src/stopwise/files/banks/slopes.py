@@ -30,7 +30,8 @@ def take_directions(columns: ParameterColumns) -> Floats | None:
     check_count(max(int(role[1:]) for role in roles), columns.name)
     a, directions = slopes_and_directions(np.nan_to_num(columns.read_numbered("a")))
     columns.problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
-    columns.remove(*(role for role in roles if role != "a0"))
+    for role in set(roles) - {"a0"}:
+        del columns[role]
     columns["a1"] = np.where(a == 0, 1, a)
     # Beside several slopes, c1, c2, ... are intercepts, as flexMIRT and IRTPRO head them.
     if not columns.has_any("b", "b1", "d1", "intercept1"):
@@ -42,7 +43,7 @@ def take_directions(columns: ParameterColumns) -> Floats | None:
 
 def _are_traits(columns: ParameterColumns) -> bool:
     """Whether a1, a2, ... are the slopes of traits, and not those of a nominal item's categories."""
-    if not columns.has_all("a1", "a2"):
+    if "a1" not in columns or "a2" not in columns:
         return False
     could_be_nominal = "c1" in columns and "ak1" not in columns and ("b" not in columns or "c2" in columns)
     if not could_be_nominal:
@@ -89,7 +90,7 @@ def nominal_parameters(columns: ParameterColumns) -> dict[str, Floats]:
         without_scores = np.isnan(scores).all(axis=1) & np.isnan(intercepts[:, 0])
         if columns.implied_model is None:
             models[without_scores & np.isfinite(columns.peek("d2")) & (models == "")] = "graded"
-    elif columns.has_all("a1", "c1") and ("b" not in columns or columns.has_all("a2", "c2")):
+    elif columns.keys() >= {"a1", "c1"} and ("b" not in columns or columns.keys() >= {"a2", "c2"}):
         slopes, intercepts = _by_category(columns)
         evenly_spaced = np.zeros(len(models), dtype=bool)
     else:
@@ -126,5 +127,6 @@ def _by_category(columns: ParameterColumns) -> tuple[Floats, Floats]:
         padded = trailing_zeros(slopes) & (np.nan_to_num(intercepts) == 0)
         padded[:, :2] = False
         slopes[padded] = intercepts[padded] = np.nan
-    columns.remove(*columns.numbered_roles("[ac]"))
+    for role in columns.numbered_roles("[ac]"):
+        del columns[role]  # So that no later step gives it another meaning.
     return slopes, intercepts

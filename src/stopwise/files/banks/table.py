@@ -6,10 +6,10 @@ from stopwise.errors import BankError
 from stopwise.files.banks import headings
 from stopwise.files.banks.layouts import in_layout
 from stopwise.files.banks.layouts.base import Found, Record, from_rows, in_turn
-from stopwise.files.banks.layouts.lines import first_record, rows_without_header, without_last_blanks
+from stopwise.files.banks.layouts.lines import first_record, rows_without_header
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
-from stopwise.files.tables.cells import NUMBER, ROW
+from stopwise.files.tables.cells import NUMBER, ROW, without_last_blanks
 from stopwise.files.tables.sheets import Sheet, Table
 from stopwise.spelling import spelled
 
@@ -32,12 +32,13 @@ def find_table(sheet: Sheet, options: BankOptions) -> Found:
         return Found(table)
     if not options.columns and (found := _by_model_names(sheet)):
         return found
-    if not any(headings.is_parameter(headings.role_named(role)) for role in options.columns):
+    places = [str(place) for role, place in options.columns.items() if headings.is_parameter(headings.role_named(role))]
+    if not places:
         raise BankError(
             f"{sheet.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
             f"add one, or give each parameter's place with {spelled('columns')}. {_ADVICE_ON_ANSWERS}"
         )
-    return Found(_by_position(sheet, options))
+    return Found(_by_position(sheet, places))
 
 
 def _header_row(sheet: Sheet, options: BankOptions) -> int | None:
@@ -68,7 +69,7 @@ def _by_model_names(sheet: Sheet) -> Found | None:
     def item(row: list[str]) -> Record:
         name, categories = "".join(row[column : column + 1]), "".join(row[1:column])
         model = headings.model_named(name)
-        values = without_last_blanks(["" if cell in _BLANKS else cell for cell in row[column + 1 :]])
+        values = without_last_blanks(row[column + 1 :], blanks=("na", "."))
         if not model or len(values) < 2 or str(len(values)) != (name[0] if model == "logistic" else categories):
             raise BankError(
                 "there is no header, and neither the model nor the categories say how many parameters this row has, "
@@ -80,15 +81,11 @@ def _by_model_names(sheet: Sheet) -> Found | None:
     return Found(table, "no header; after each model, a and then b and c or the steps")
 
 
-def _by_position(sheet: Sheet, options: BankOptions) -> Table:
+def _by_position(sheet: Sheet, places: list[str]) -> Table:
     """The table from the first row that holds parameters, under the row before it if that is a header."""
     if sheet.labelled:
         return sheet.under(0)
-    positions = [
-        int(place) - 1
-        for role, place in options.columns.items()
-        if str(place).isdecimal() and headings.is_parameter(headings.role_named(role))
-    ]
+    positions = [int(place) - 1 for place in places if place.isdecimal()]
 
     def cells_of(row: list[str]) -> list[str]:
         return [row[position] for position in positions if position < len(row)] if positions else row
@@ -96,15 +93,15 @@ def _by_position(sheet: Sheet, options: BankOptions) -> Table:
     width = max(map(len, sheet.head))
     numbered = [f"column {position}" for position in range(1, width + 1)]
     if width > 1 and sheet.head[0] == list(map(str, range(width))):
-        sheet.claimed.add(0)  # pandas numbers the columns of a frame that has no headings.
-        return sheet.without_header(1, numbered)
+        # pandas numbers the columns of a frame that has no headings.
+        return sheet.headed(0, numbered, has_header=True)
     first = sheet.find_header(lambda row: sum(map(bool, row)) > width / 2 and any(map(NUMBER.fullmatch, cells_of(row))))
     if first is None:
         first = sheet.find_header(lambda row: any(map(NUMBER.fullmatch, cells_of(row)))) or 0
     above = sheet.head[first - 1] if first else []
     if len(above) == width and not any(cell in _BLANKS for cell in above[1:]):
         return sheet.under(first - 1)
-    return sheet.without_header(first, numbered)
+    return sheet.headed(first, numbered)
 
 
 def _refuse_answers(table: Table) -> None:

@@ -16,7 +16,6 @@ from stopwise.files.banks.item_rows import ItemRows
 from stopwise.files.banks.parameters import Parameters
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
-from stopwise.files.tables.cells import BLANKS, without_blanks
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.traits import Traits
 from stopwise.spelling import spelled
@@ -106,7 +105,7 @@ def _names_of_slopes(
                 f"traits {', '.join(given)}. The slopes and the matrix must be in the same order: drop "
                 f"{spelled('traits')} if they are, or else correct the matrix."
             )
-        matrix = replace(matrix, names=None)
+        matrix = replace(matrix, names=())
     return tuple(given), matrix
 
 
@@ -118,10 +117,7 @@ def _could_rename(old: str, new: str) -> bool:
 
 def _by_column(items: ItemRows, attributes: pl.DataFrame, heading: str, matrix: Matrix | None) -> Traits | None:
     column = attributes.columns[headers.find(attributes.columns, heading, items.name)]
-    of_items = attributes.head(items.cells.height).select(without_blanks(pl.col(column))).to_series()
-    if matrix and matrix.names and set(map(str.lower, matrix.names)) & set(BLANKS):
-        # NA can stand for negative affect.
-        of_items = attributes[column].head(items.cells.height)
+    of_items = attributes[column].head(items.cells.height)
     items.refuse([(of_items.is_null().to_numpy(), lambda _: f"its trait, in the column {column}, is blank.")])
     names = of_items.unique(maintain_order=True).to_list()
     check_count(len(names), f"{items.name}: the column {column}")

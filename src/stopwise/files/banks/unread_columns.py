@@ -93,8 +93,9 @@ def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -
         subject = f"each of the columns {', '.join(labels)}" if labels[1:] else f"the column {labels[0]}"
         without = lacking and f" Without it the items have no {lacking}."
         # A layout has converted its own columns, so a raw one cannot be put among them.
+        remedy = "" if in_layout else " Head any thresholds b1, b2, ..., and any offsets from b as d1, d2, ..."
         raise UnsettledError(
-            f"{items.name}: {subject} looks like a parameter, but would not be used.{without}",
+            f"{items.name}: {subject} looks like a parameter, but would not be used.{without}{remedy}",
             [*(() if in_layout else _readings(items, doubted)), Suggestion({"ignore": labels}, _IF_NO_PARAMETER)],
         )
 
@@ -141,21 +142,9 @@ def _check_model_columns(items: ItemRows, free: list[int], options: BankOptions)
 
 def _readings(items: ItemRows, doubted: list[int]) -> Iterator[Suggestion]:
     """The roles that the bank lacks. Those that the values do not allow fail when they are tried."""
-    names, roles, values = list(map(items.reference, doubted)), items.roles, items.numbers(doubted[0])
-    thresholds = sum(bool(re.fullmatch(r"b[1-9]\d*", role)) for role in roles)
-
-    def numbered(prefix: str, columns: list[str], first: int = 1) -> dict[str, str]:
-        return {f"{prefix}{k}": name for k, name in enumerate(columns, first)}
-
-    for role, meaning in (("a", "slope"), ("c", "lower asymptote")):
-        for index in () if {role, f"{role}1"} & roles.keys() else doubted[:_MOST_TRIED]:
-            yield Suggestion({"columns": {role: items.reference(index)}}, f"if {items.label(index)} is the {meaning}")
-    if thresholds:
-        yield Suggestion({"columns": numbered("b", names, thresholds + 1)}, "for further thresholds")
-    elif "upper" not in roles and values.is_between(0.5, 1).all():
-        yield Suggestion({"columns": {"d": names[0]}}, f"if {items.label(doubted[0])} is the upper asymptote")
-    elif "b" in roles and not values.is_between(0, 1).all():
-        as_thresholds = {"b": ""} | numbered("b", [items.reference(roles["b"]), *names])
-        yield Suggestion({"columns": as_thresholds}, "if b is only the first threshold")
-        if len(names) > 1:
-            yield Suggestion({"columns": numbered("d", names)}, "if they are offsets from the location b")
+    for role, meaning in (("a", "slope"), ("c", "lower asymptote"), ("upper", "upper asymptote")):
+        for index in () if {role, f"{role}1"} & items.roles.keys() else doubted[:_MOST_TRIED]:
+            if role != "upper" or ("b1" not in items.roles and items.numbers(index).is_between(0.5, 1).all()):
+                yield Suggestion(
+                    {"columns": {role: items.reference(index)}}, f"if {items.label(index)} is the {meaning}"
+                )

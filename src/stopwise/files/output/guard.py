@@ -129,12 +129,8 @@ def _receipt_file(path: Path) -> Path:
 
 
 def _belongs_to_database(path: Path) -> bool:
-    names = {path.name.removesuffix(ending) for ending in _SQLITE_COMPANIONS}
-    return any(_is_database(path.parent / name) for name in names)
-
-
-def _is_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    for database in filter(Path.is_file, {path.parent / path.name.removesuffix(end) for end in _SQLITE_COMPANIONS}):
+        with database.open("rb") as file:
+            if file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER:
+                return True
+    return False

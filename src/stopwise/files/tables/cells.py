@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -71,6 +71,14 @@ def beyond_header(name: str, row: int, width: int) -> FileError:
 def without_blanks(column: pl.Expr) -> pl.Expr:
     """Null in place of NA and its like."""
     return pl.when(column.str.to_lowercase().is_in(BLANKS)).then(None).otherwise(column).name.keep()
+
+
+def without_last_blanks(cells: Iterable[str | None], blanks: Container[str] = BLANKS) -> list[str]:
+    """With "" for NA and its like, and without the blanks at the end."""
+    filled = [cell if cell and cell.lower() not in blanks else "" for cell in cells]
+    while filled and not filled[-1]:
+        filled.pop()
+    return filled
 
 
 def as_number(column: pl.Expr) -> pl.Expr:

@@ -31,10 +31,6 @@ class Budget(NamedTuple):
     seconds_per_megabyte: int
 
 
-class OverBudgetError(FileError):
-    """The parser crashed, or ran out of memory or time."""
-
-
 def isolated(parse: Callable[[str], Any], library: str, path: Path, budget: Budget) -> Any:
     """What `parse(path)` returns, which must be plain JSON data. Importing its `library` is not counted."""
     status = path.stat()
@@ -58,9 +54,9 @@ def _reply(arguments: tuple[str, ...], *version: int) -> bytes:
     command = [sys.executable, "-P", "-m", __name__, *arguments]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
-        raise OverBudgetError(
+        raise FileError(
             f"Cannot read {Path(arguments[2]).name}: it is damaged, or unpacks to far more than its size suggests. "
-            "Save its table as CSV."
+            "Save its table as CSV or, in a workbook, look for a stray cell far from the table (Ctrl+End goes there)."
         )
     return done.stdout
 

@@ -36,7 +36,7 @@ _ENOUGH_IN_COMMON = 3
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under a header. The body's columns are named "0", "1", ... and `ROW` holds the row in the file.
+    """Rows under a header. The body's columns are `ROW`, which holds the row in the file, and then "0", "1", ...
 
     Attributes:
         may_have_comments: Whether the body is lines that somebody may have typed among.
@@ -65,30 +65,28 @@ class Table:
         with explained(self.name):
             frame = self._fitted(self._without_comments(self.body.collect()))
         if self.may_have_comments:
-            self._refuse_rows_commented_out(frame)
+            # A sentence may begin with #, but before an id it may be meant to switch the row off.
+            marked = frame.select(ROW, "0").filter(_MARKED_AS_COMMENT)
+            if marked.height and not frame["0"].str.strip_chars("#` ").str.contains(" ").any():
+                raise FileError(
+                    f"{self.name}, row {marked[ROW][0]}: {marked['0'][0]!r} begins like a comment, but its row holds "
+                    "data. Delete the row to leave it out, or the # to keep it."
+                )
         text = pl.exclude(ROW)
         # Restoring is slow, and few columns hold an apostrophe.
-        marked = [each.name for each in frame.select(text.str.contains("'", literal=True).any()) if each.item()]
-        frame = frame.with_columns(restored(pl.col(marked).str.strip_chars()))
+        quoted = [each.name for each in frame.select(text.str.contains("'", literal=True).any()) if each.item()]
+        frame = frame.with_columns(restored(pl.col(quoted).str.strip_chars()))
         frame = frame.with_columns(text.str.strip_chars().replace("", None))
         return frame.filter(pl.any_horizontal(text.is_not_null()))
 
     def _without_comments(self, frame: pl.DataFrame) -> pl.DataFrame:
         if not self.may_have_comments or not frame.select("0").filter(_MARKED_AS_COMMENT).height:
             return frame
-        marked = frame.filter(_MARKED_AS_COMMENT).select(ROW, pl.exclude(ROW))
-        comments = {row: opening_of(cells) for row, *cells in marked.rows() if is_prose(cells)}
+        comments = {
+            row: opening_of(cells) for row, *cells in frame.filter(_MARKED_AS_COMMENT).rows() if is_prose(cells)
+        }
         self.account.leave_out("comment", comments.items())
         return frame.remove(pl.col(ROW).is_in(list(comments)))
-
-    def _refuse_rows_commented_out(self, frame: pl.DataFrame) -> None:
-        """A sentence may begin with #, but before an id it may be meant to switch the row off."""
-        marked = frame.select(ROW, "0").filter(_MARKED_AS_COMMENT)
-        if marked.height and not frame["0"].str.strip_chars("#` ").str.contains(" ").any():
-            raise FileError(
-                f"{self.name}, row {marked[ROW][0]}: {marked['0'][0]!r} begins like a comment, but its row holds "
-                "data. Delete the row to leave it out, or the # to keep it."
-            )
 
     def _fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
         beyond = [name for name in frame.columns if name != ROW and int(name) >= len(self.header)]
@@ -105,13 +103,11 @@ class Sheet(Cells):
 
     Attributes:
         account: What has been left out of it, which its tables share.
-        claimed: The rows of `head` that the caller understands, so that they are taken for no titles.
     """
 
     name: str
     in_memory: bool = False
     account: Account = field(default_factory=Account)
-    claimed: set[int] = field(default_factory=set)
 
     def find_header(self, merit: Callable[[list[str]], int]) -> int | None:
         """The first of the rows that look most like the header, if any does. Title rows come before it."""
@@ -127,8 +123,6 @@ class Sheet(Cells):
             # Labels at the ends of a scale alone would leave a column of words and numbers.
             if len(matching) == len(options) > 0:
                 replacements.append(pl.col(str(column)).replace(matching))
-        if not replacements:
-            return self
         return replace(self, rows_from=lambda first, width: self.rows_from(first, width).with_columns(replacements))
 
     def under(self, header_row: int) -> Table:
@@ -143,27 +137,18 @@ class Sheet(Cells):
         if len(set(names)) == len(names) > 1 and all(len(row) == len(header) + 1 and row[-1] for row in below):
             header.insert(0, "")
         header = pl.select(restored(pl.lit(pl.Series(header, dtype=pl.String)))).to_series().to_list()
-        self._pass_over_titles(header_row, below)
-        return self._table(header_row + 1, header)
+        return self.headed(header_row, header, has_header=True)
 
-    def without_header(self, first_row: int, header: Sequence[str]) -> Table:
-        """The table from that row of `head` on. Rows above it are titles, unless they have been claimed."""
-        if not self.labelled:
-            self._pass_over_titles(first_row, self.head[first_row:])
-        return self._table(first_row, header)
-
-    def _table(self, first_row: int, header: Sequence[str]) -> Table:
-        body = self.rows_from(first_row, len(header))
-        return Table(self.name, list(header), body, self.in_memory, self.account, may_have_comments=not self.labelled)
-
-    def _pass_over_titles(self, count: int, below: list[list[str]]) -> None:
-        accounted_for = self.claimed | {entry.row - 1 for entry in self.account.set_aside}
-        for index, row in enumerate(self.head[:count]):
-            if index in accounted_for or not any(row):
-                continue
-            if is_like_any(row, below):
+    def headed(self, first_row: int, header: list[str], has_header: bool = False) -> Table:
+        """The table from that row of `head` on, with `header` in place of any that it has. Rows above are titles."""
+        start = first_row + has_header
+        for index, row in enumerate(self.head[:first_row]):
+            if is_like_any(row, self.head[start:]):
                 raise self._looks_like_data(index, "a title")
-            self.account.leave_out("title", [(index + 1, opening_of(row))])
+            if any(row):
+                self.account.leave_out("title", [(index + 1, opening_of(row))])
+        body = self.rows_from(start, len(header))
+        return Table(self.name, header, body, self.in_memory, self.account, may_have_comments=not self.labelled)
 
     def _looks_like_data(self, index: int, taken_for: str) -> FileError:
         return FileError(

@@ -6,7 +6,7 @@ import polars as pl
 
 from stopwise.errors import FileError
 from stopwise.files.tables.cells import HEAD_ROWS, ROW, Cells
-from stopwise.files.tables.isolation import Budget, OverBudgetError, isolated
+from stopwise.files.tables.isolation import Budget, isolated
 from stopwise.files.tables.parsers import worksheet_sizes
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -14,7 +14,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _BUDGET = Budget(base_bytes=250_000_000, bytes_per_byte=200, seconds_per_megabyte=2)
 _CELLS_IN_ANY_FILE = 5_000_000
 _CELLS_PER_BYTE = 4
-_FAR_CELL = "Look for a stray cell far from the table (Ctrl+End goes there), or save the table as CSV."
 
 
 def from_workbook(path: Path, worksheet: str) -> Cells:
@@ -48,10 +47,7 @@ def from_workbook(path: Path, worksheet: str) -> Cells:
 
 def _chosen_worksheet(path: Path, named: str) -> str:
     """The one that is named or alone in use. A worksheet takes memory for every cell up to its furthest."""
-    try:
-        sizes: dict[str, list[int]] = isolated(worksheet_sizes, "fastexcel", path, _BUDGET)
-    except OverBudgetError:
-        raise FileError(f"Cannot read {path.name}: it is damaged, or far too large inside. {_FAR_CELL}") from None
+    sizes: dict[str, list[int]] = isolated(worksheet_sizes, "fastexcel", path, _BUDGET)
     if not sizes:
         raise FileError(f"{path.name} is empty.")
     used = [name for name, (rows, _) in sizes.items() if rows > 1] or list(sizes)[:1]
@@ -60,5 +56,8 @@ def _chosen_worksheet(path: Path, named: str) -> str:
     chosen = named or used[0]
     rows, columns = sizes[chosen]
     if rows * columns > _CELLS_IN_ANY_FILE + _CELLS_PER_BYTE * path.stat().st_size:
-        raise FileError(f"{path.name} spans {rows:,} rows and {columns:,} columns, nearly all empty. {_FAR_CELL}")
+        raise FileError(
+            f"{path.name} spans {rows:,} rows and {columns:,} columns, nearly all empty. Look for a stray cell far "
+            "from the table (Ctrl+End goes there), or save the table as CSV."
+        )
     return chosen

@@ -69,9 +69,8 @@ def from_rows(
         raise BankError(f"{sheet.name} has no items.")
     body = pl.DataFrame(list(records.values()), schema)
     body.columns = list(map(str, range(body.width)))
-    return Table(
-        sheet.name, list(schema), body.lazy().with_columns(pl.Series(ROW, records.keys())), account=sheet.account
-    )
+    body.insert_column(0, pl.Series(ROW, records.keys()))
+    return Table(sheet.name, list(schema), body.lazy(), account=sheet.account)
 
 
 def in_turn(model: str | None, cells: Sequence[str | float | None], has_slope: bool = True) -> Record:

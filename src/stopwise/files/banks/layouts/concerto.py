@@ -10,8 +10,6 @@ from stopwise.files.banks.layouts.headed import Columns
 from stopwise.files.banks.options_and_keys import key_cell, options_cell
 from stopwise.files.tables.headers import squeezed
 
-HEADINGS = ["responseScore1", "responseLabel1", "p1"]
-
 
 def read(columns: Columns) -> Found:
     parameters = columns.numbers(columns.series(r"p(\d+)"))

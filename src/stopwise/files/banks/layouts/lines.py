@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from stopwise.errors import BankError
 from stopwise.files.banks.layouts.base import at_row
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import ROW, plain_number
+from stopwise.files.tables.cells import plain_number, without_last_blanks
 from stopwise.files.tables.sheets import Sheet, Table
 
 FIXED_NUMBER = re.compile(r"-?\d*\.\d{5}")
@@ -50,22 +50,14 @@ def first_record(sheet: Sheet, is_record: Callable[[list[str]], int], widest_tit
 
 def filled_rows(table: Table) -> list[Row]:
     """The rows that hold anything, each with its number, and without the blanks at its end."""
-    cells = table.cells()
-    rows = zip(cells[ROW], cells.drop(ROW).iter_rows(), strict=True)
-    return [(number, without_last_blanks([cell or "" for cell in row])) for number, row in rows]
+    return [(number, without_last_blanks(row, blanks=())) for number, *row in table.cells().rows()]
 
 
 def rows_without_header(sheet: Sheet, first: int) -> list[Row]:
     """The filled rows from that one on. They differ in length, and the longest may be the last."""
     separators = (sum(map(line.count, "\t;| ,")) for line in sheet.text.splitlines())
     width = max(*map(len, sheet.head), max(separators, default=0) + 1)
-    return filled_rows(sheet.without_header(first, [""] * min(width, _WIDEST)))
-
-
-def without_last_blanks(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return filled_rows(sheet.headed(first, [""] * min(width, _WIDEST)))
 
 
 def numbers(cells: Sequence[str], count: int) -> list[float]:

@@ -8,8 +8,6 @@ from stopwise.files.banks.headings import model_named
 from stopwise.files.banks.layouts.base import Found, Record, with_steps
 from stopwise.files.banks.layouts.headed import Columns
 
-HEADINGS = ["a1", "[bd]1", "[bd]2", "c"]
-
 
 def read(columns: Columns) -> Found | None:
     if columns.matching(r"a|b|d|a[2-9]|d0|model") or (columns.matching("b1") and columns.matching("d1")):

@@ -22,7 +22,7 @@ _VALUES = re.compile(r"( *-?\d*\.\d{5})+ *")
 _GROUP = re.compile(r"GROUP +\S+ *")
 # The third line gives the test's name, its blocks and items, and the model's code.
 _SUMMARY = re.compile(r".{8} +\d+ +(?P<items>\d+) +(?P<code>\d+)( +\d+)+ *")
-_MODELS = dict.fromkeys((1, 2, 3, 4), "graded") | dict.fromkeys((5, 6, 7, 8), "gpcm")
+_CODES, _LAST_GRADED = range(1, 9), 4
 
 
 def read(sheet: Sheet, options: BankOptions) -> Found | None:
@@ -30,7 +30,7 @@ def read(sheet: Sheet, options: BankOptions) -> Found | None:
     if summary is None or not any(map(_ITEM.fullmatch, sheet.text[:200_000].splitlines())):
         return None
     code = int(summary["code"])
-    if code not in _MODELS:
+    if code not in _CODES:
         raise BankError(f"{sheet.name}: PARSCALE's model code is {code}, but only the codes 1 to 8 can be read.")
     (start, _), *lines = lines_from(sheet, _SUMMARY, "PARSCALE")
     items = _items(sheet, lines)
@@ -60,7 +60,7 @@ def _items(sheet: Sheet, lines: list[Line]) -> dict[int, tuple[re.Match[str], li
 
 
 def _record(item: re.Match[str], values: list[float], code: int, form: str | None) -> Record:
-    model = _MODELS[code]
+    model = "graded" if code <= _LAST_GRADED else "gpcm"
     if values.pop(0 if model == "gpcm" else -1) != 0 or not values:
         raise BankError(f"the category values do not fit PARSCALE's model {code}.")
     slope, location, guessing = map(float, FIXED_NUMBER.findall(item["values"])[::2])

@@ -4,8 +4,6 @@ from stopwise.errors import BankError
 from stopwise.files.banks.layouts.base import SEVERAL_TRAITS, Found, Record, from_logits
 from stopwise.files.banks.layouts.headed import Columns
 
-HEADINGS = [r"(AXsi_?|tau).Cat1"]
-
 
 def read(columns: Columns) -> Found:
     if columns.matching(r"bcat\d+dim2"):

@@ -7,7 +7,6 @@ from stopwise.files.banks.layouts.headed import Columns
 from stopwise.files.tables.cells import BLANKS
 from stopwise.files.tables.headers import squeezed
 
-HEADINGS = ["model", r"par[\W_]*1"]
 _WITHOUT_SLOPE = ("1pl", "pc", "pcm", "rasch")
 _COUNTS = {"1pl": 1, "rasch": 1, "1plm": 2, "2pl": 2, "2plm": 2, "3pl": 3, "3plm": 3}
 _MOST_RIGHT_WRONG = 4

@@ -13,9 +13,8 @@ from stopwise.files.banks.conversion import padding_question
 from stopwise.files.banks.layouts.base import Found, Record, with_steps
 from stopwise.files.banks.layouts.headed import Columns
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import ROW, without_blanks
+from stopwise.files.tables.cells import without_blanks
 
-HEADINGS = [r"Slope\s*\(a[ij]\)", r"Location\s*\(b[ij]\)"]
 _SCALING_CONSTANT = 1.7
 
 
@@ -26,7 +25,7 @@ def read(columns: Columns) -> Found:
     used = [*main, *guessing, *offsets]
     # Subheadings, the names of sections and footnotes stand among the items.
     has_parameters = pl.any_horizontal(without_blanks(pl.col(map(str, used))).is_not_null())
-    for number, *cells in columns.cells.remove(has_parameters).select(ROW, pl.exclude(ROW)).iter_rows():
+    for number, *cells in columns.cells.remove(has_parameters).iter_rows():
         sheet.account.leave_out("no parameters", [(number, opening_of(cells))])
     columns.cells = columns.cells.filter(has_parameters)
     _name_merged_columns(columns, used)

@@ -72,13 +72,16 @@ def _record(item: dict[str, str], scales: dict[str, Scale] | None, ignores_weigh
         return LeftOut(id, "commented out")
     if not entry.isdecimal():
         raise stray_line("Winsteps")
-    (status,) = numbers([item.get("status", "1")], 1)
+
+    def value(role: str, default: str) -> float:
+        return numbers([item.get(role, default)], 1)[0]
+
+    status = value("status", "1")
     if status <= _HIGHEST_STATUS_WITHOUT_MEASURE:
         return LeftOut(id, f"not measured (status {status:g})")
     if item.get("model", "R").upper() != "R":
         raise BankError(f"only Winsteps' model R can be read, not {item['model']!r}.")
-    cells = [item.get("measure", ""), item.get("count", "0"), item.get("score", "0"), item.get("weight", "1")]
-    measure, count, score, weight = numbers(cells, 4)
+    measure, count, score, weight = value("measure", ""), value("count", "0"), value("score", "0"), value("weight", "1")
     if weight != 1 and not ignores_weights:
         raise UnsettledError(
             f"the item has the weight {weight:g}, but Stopwise counts every answer once.",

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-Column = tuple[str, list[Any], list[tuple[Any, str]]]
-"""Its heading, its values, and each code that has a label, with that label."""
-
 
 def worksheet_sizes(path: str) -> dict[str, tuple[int, int]]:
     """Each worksheet's rows and columns, up to its furthest cell."""
@@ -15,8 +12,8 @@ def worksheet_sizes(path: str) -> dict[str, tuple[int, int]]:
     return {sheet.name: (sheet.height, sheet.width) for sheet in sheets}
 
 
-def spss_or_stata_columns(path: str) -> list[Column]:
-    """Values that the file declares missing come back as None."""
+def spss_or_stata_columns(path: str) -> list[Any]:
+    """Each is as `r_objects.Column` says. Values that the file declares missing come back as None."""
     import pyreadstat
 
     read = pyreadstat.read_dta if path.lower().endswith(".dta") else pyreadstat.read_sav
@@ -27,7 +24,7 @@ def spss_or_stata_columns(path: str) -> list[Column]:
     ]
 
 
-def r_columns(path: str) -> list[Column]:
+def r_columns(path: str) -> list[Any]:
     from stopwise.files.tables.r_objects import columns_in
 
     return columns_in(path)

@@ -12,7 +12,9 @@ from rdata.conversion import convert_char
 from rdata.parser import RObject, RObjectType, parse_file
 
 from stopwise.errors import FileError
-from stopwise.files.tables.parsers import Column
+
+Column = tuple[str, list[Any], list[tuple[Any, str]]]
+"""Its heading, its values, and each code that has a label, with that label."""
 
 _VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 _SECONDS_PER_UNIT = {"Date": 86_400, "POSIXct": 1}

@@ -64,6 +64,21 @@ def made_up_bank(model="mixed", size=40, seed=0, slopes=(0.7, 2.5), negative=0.0
     return sw.read_bank(made_up_items(model, size, seed, slopes, negative))
 
 
+def made_up_depends(ids, seed=0, partners=4):
+    """Cells of the column `depends`, each naming some of the items before it."""
+    random = np.random.default_rng(seed)
+    return [
+        " ".join(f"{ids[other]}={random.uniform(-0.15, 0.3):.2f}" for other in random.permutation(place)[:partners])
+        for place in range(len(ids))
+    ]
+
+
+@cache
+def dependent_bank(model="mixed", size=40, slopes=(0.7, 2.5), negative=0.0):
+    items = made_up_items(model, size, slopes=slopes, negative=negative)
+    return sw.read_bank(items.with_columns(depends=pl.Series(made_up_depends(items["id"].to_list()))))
+
+
 def logistic_bank(a, b, c=0.0):
     a, b, c = (values.astype(float) for values in np.broadcast_arrays(a, b, c))
     return sw.read_bank(pl.DataFrame({"a": a, "b": b, "c": c}), D=1)

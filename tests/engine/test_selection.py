@@ -10,7 +10,7 @@ from stopwise.engine.randomness import Purpose, examinee_keys, uniform
 from stopwise.engine.ranking import ItemQuery, most_informative, ranking
 from stopwise.engine.view import View
 from tests import oracle
-from tests.helpers import MODELS, logistic_bank, made_up_bank, take
+from tests.helpers import MODELS, dependent_bank, logistic_bank, made_up_bank, take
 
 BOUNDED = ["info", "mlwi", "mpwi", "mei", "mepv", "kl", "klp", "difficulty"]
 
@@ -40,6 +40,7 @@ def test_the_short_search_finds_what_looking_at_every_item_would(model, slopes, 
             "estimator": st.sampled_from(["eap", "map", "ml", "wle"]),
             "standard_error": st.sampled_from(["expected", "observed"]),
             "exposure": st.sampled_from(["none", "progressive"]),
+            "spread": st.sampled_from(["no", "depends", "area"]),
             "quadrature": st.sampled_from([None, None, 21]),
             "theta_range": st.sampled_from([(-6, 6), (-2, 3)]),
         }
@@ -47,7 +48,7 @@ def test_the_short_search_finds_what_looking_at_every_item_would(model, slopes, 
     seed=st.integers(0, 10**6),
 )
 def test_ceilings_rule_out_no_item_that_valuing_all_would_choose(selector, model, slopes, choices, seed):
-    bank, random = made_up_bank(model, 120, slopes=slopes, negative=0.2), np.random.default_rng(seed)
+    bank, random = dependent_bank(model, 120, slopes=slopes, negative=0.2), np.random.default_rng(seed)
     if selector == "info":
         choices["exposure"] = "progressive"  # Otherwise it searches the cells, as above.
     plan = sw.Design(bank, selector=selector, max_items=12, **choices)._own_arm.plan
@@ -59,8 +60,9 @@ def test_ceilings_rule_out_no_item_that_valuing_all_would_choose(selector, model
     )
     for _ in range(12):
         view, counts = View(block, rows), random.integers(1, 7, 4)
-        found = plan.controlled_selector.best(block, ItemQuery(rows, counts, block.blocked, itemsets.packed(closed)), 6)
-        for row, values in enumerate(plan.controlled_selector.values(view)):
+        query = ItemQuery(rows, counts, block.blocked, itemsets.packed(closed), block.weights())
+        found = plan.controlled_selector.best(block, query, 6)
+        for row, values in enumerate(plan.controlled_selector.merit(view)):
             in_order = np.argsort(-values, kind="stable")
             expected = in_order[(view.eligible[row] & ~closed[row])[in_order]][: counts[row]]
             assert found[row].tolist() == [*expected, *[-1] * (6 - len(expected))]

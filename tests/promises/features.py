@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import stopwise as sw
-from tests.helpers import made_up_items
+from tests.helpers import made_up_depends, made_up_items
 from tests.promises.pairs import covering
 
 TRAITS, SIZE, CAP = ("x", "y", "z"), 54, 0.5
@@ -63,6 +63,7 @@ FEATURES = {
     "reversed": ["no", "options", "slopes"],
     "skips": ["no", "missing", "wrong"],
     "constraints": list(CONSTRAINTS),
+    "spread": ["no", "depends", "area"],
     # What was different at the visit before, if there was one.
     "visit": ["first", "same design", "other scoring", "other order of options", "other slopes"],
     "interface": ["python", "command line", "design file", "server"],
@@ -79,6 +80,7 @@ class Case:
     reversed: str = "no"
     skips: str = "no"
     constraints: str = "none"
+    spread: str = "no"
     visit: str = "first"
     interface: str = "python"
 
@@ -126,7 +128,7 @@ class Case:
         if self.traits != "one":
             limits = {"items_per_trait": ITEMS_PER_TRAIT, "traits_together": self.traits == "together"}
         cuts = {"cuts": 0.3} if self.selector == "cut" else {}
-        general = {"name": "sweep", "stop": stop, "selector": self.selector, "scale": (50, 10)}
+        general = {"name": "sweep", "stop": stop, "selector": self.selector, "scale": (50, 10), "spread": self.spread}
         return general | limits | cuts | ESTIMATORS[self.estimator] | CONSTRAINTS[self.constraints]
 
     @property
@@ -171,10 +173,12 @@ def _bank(text):
 def _items(model, traits, reversed):
     """A made-up bank in the plain layout. However items are reversed, the option `answer k` means the same."""
     rows = made_up_items(model, SIZE, slopes=(1.3, 3.0)).to_dicts()
+    depends = made_up_depends([row["id"] for row in rows])
     for place, row in enumerate(rows):
         labels = [f"answer {k}" for k in range(1 + max(len(_numbered(row, "b")), len(_numbered(row, "a")), 1))]
         turned = reversed != "no" and place % 5 < 2
         row |= {"options": "|".join(labels[:: -1 if turned else 1]), "text": f"Question {place + 1}"}
+        row["depends"] = depends[place]
         row["reverse"] = "yes" if turned and reversed == "options" else "no"
         if turned and reversed == "slopes":
             row |= _mirrored(row)

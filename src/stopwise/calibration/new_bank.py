@@ -12,13 +12,14 @@ from stopwise.calibration.reading.answers import Answers
 from stopwise.files.banks.headings import STANDARD_ERROR
 from stopwise.files.banks.wording import wording_of
 from stopwise.irt.bank import Bank
+from stopwise.irt.dependence import DEPENDS, cells_of, has_depends, pairs_in
 from stopwise.irt.traits import Traits
 
 ERRORS = cs.matches(f"^{STANDARD_ERROR.pattern}$")
 _DECIMALS = 6
 
 
-def bank_of(fits: Fits, correlations: Floats, reverse: Collection[str]) -> Bank:
+def bank_of(fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Collection[str]) -> Bank:
     """The anchors come first. Their bank's items without parameters stay so unless they have been estimated."""
     answers, anchors, estimated = fits.answers, fits.anchors, _estimated(fits)
     kept = [anchors.parameters.filter(~pl.col("id").is_in(fits.freed))] if anchors else []
@@ -34,6 +35,7 @@ def bank_of(fits: Fits, correlations: Floats, reverse: Collection[str]) -> Bank:
     attributes = attributes.with_columns(pl.when(~pl.col("id").is_in(estimated["id"].implode())).then(ERRORS))
     errors = estimated.select("id", ERRORS.cast(pl.String))
     attributes = pl.concat([attributes, errors.clear()], how="diagonal").update(errors, on="id")
+    attributes = _with_depends(attributes, pairs, anchors, estimated["id"])
     if turned := set(reverse) & set(answers.models):
         attributes = attributes.with_columns(reverse=pl.Series([_reversal(answers, id, turned) for id in ids["id"]]))
     bank = Bank(
@@ -57,6 +59,15 @@ def _estimated(fits: Fits) -> pl.DataFrame:
     if fits.anchors and len(scalings := fits.anchors.parameters["D"].unique()) == 1:
         table = table.with_columns(pl.col("a", "a_se") / scalings[0], D=scalings[0])
     return table.with_columns(pl.exclude("id", "model", "D").round(_DECIMALS))
+
+
+def _with_depends(table: pl.DataFrame, pairs: pl.DataFrame, anchors: Bank | None, estimated: pl.Series) -> pl.DataFrame:
+    """What their bank says of two anchors stays, as their parameters do."""
+    if anchors and has_depends(anchors):
+        is_new = pl.any_horizontal(pl.col("id", "other").is_in(estimated.implode()))
+        pairs = pl.concat([pairs_in(anchors).filter(~is_new), pairs.filter(is_new)])
+    others = table.drop(cs.matches(f"(?i)^{DEPENDS}$"))
+    return others.join(cells_of(pairs), on="id", how="left", maintain_order="left")
 
 
 def column_order(name: str) -> tuple[bool, str, int]:

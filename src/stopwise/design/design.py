@@ -118,6 +118,7 @@ class Design:
             f"{self.settings.selector} selection",
             f"{lengths} items",
             plan.measured and plan.measured.description,
+            plan.spread and f"items spread by {plan.spread.by}",
             plan.exposure.name != "none" and f"exposure {plan.exposure}",
             plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
             plan.content and "content shares",

@@ -63,6 +63,8 @@ def fingerprint(arm: Arm, population: Population) -> str:
     }
     if measured := plan.measured:
         settings["traits"] = (measured.traits, measured.fewest, measured.most, measured.together)
+    if plan.spread:
+        settings["spread"] = plan.spread.fingerprint
     return digest(settings)
 
 

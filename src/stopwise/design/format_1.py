@@ -14,6 +14,7 @@ from stopwise.design.trait_planner import is_exam
 from stopwise.errors import UnsettledError
 from stopwise.files.advice import added
 from stopwise.irt.bank import Bank
+from stopwise.irt.dependence import has_depends
 from stopwise.irt.estimators.base import Estimator
 from stopwise.simulation.population import Population, as_population
 from stopwise.simulation.run import Arm
@@ -61,6 +62,8 @@ def upgraded(
     # Only a bank of nothing but right/wrong items had an exam's lengths. Limits by name may omit a trait.
     if (stated is None or isinstance(stated, Mapping)) and is_exam(bank, "questionnaire") != is_exam(bank):
         settings = replace(settings, mixed_bank=settings.mixed_bank or "questionnaire")
+    if has_depends(bank):  # The column was an attribute like any other.
+        settings = replace(settings, spread=settings.spread or "no")
     if fit and not fit.checksum and not stored:
         fit.checksum = digest(fit.admission)
         arm, population = Planner(bank, settings).arm(settings.rule), as_population(settings.population)

@@ -1,16 +1,20 @@
-"""Checking the settings that name items: first items, content shares, enemies and pretest items."""
+"""Checking the settings that name items: first items, content shares, enemies, spreading and pretest items."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from stopwise._checks import number, whole
 from stopwise.design.settings import listed_ids
 from stopwise.engine.constraints.content import ContentShares, Enemies, Pretest
 from stopwise.engine.plan import Plan
+from stopwise.engine.spread import Spread
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
+from stopwise.irt.dependence import DEPENDS, pairs_in
+from stopwise.spelling import spelled
 
 
 def check_first_items(plan: Plan) -> None:
@@ -67,6 +71,21 @@ def enemy_groups(bank: Bank, enemies: Any, left_out: set[str]) -> Enemies | None
             raise DesignError('Each group of enemies needs at least two items, as in [["Q1", "Q2"]].')
         groups = [group for group in groups if len(set(group)) > 1]
     return Enemies(tuple(tuple(sorted(set(group))) for group in groups), len(bank)) if groups else None
+
+
+def spread_of(bank: Bank, spread: str | None) -> Spread | None:
+    """None if there is nothing to spread the items by, so that the test is exactly the plain one."""
+    if spread == "no":
+        return None
+    pairs, facets = pairs_in(bank), np.full(len(bank), -1)
+    by = [DEPENDS] if pairs.height else []
+    if spread is not None and (column := bank.attribute(spread)).name.casefold() != DEPENDS:
+        values = column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+        facets = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+        if not values.drop_nulls().is_duplicated().any():
+            raise DesignError(f"No two items have the same {column.name}, so {spelled('spread')} cannot use it.")
+        by.append(column.name)
+    return Spread.of(" and ".join(by), bank, pairs, facets) if by else None
 
 
 def pretest_items(bank: Bank, pretest: Any, count: int | None) -> Pretest | None:

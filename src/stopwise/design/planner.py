@@ -38,6 +38,7 @@ from stopwise.rules import Rule
 from stopwise.rules.decisions import DecisionRule, checked_cuts
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.monitor import Stopping
+from stopwise.rules.promis import Preset
 from stopwise.rules.text import as_rule
 from stopwise.scale import THETA, Scale
 from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
@@ -137,6 +138,7 @@ class Planner:
             estimator=self.estimator,
             selector=for_several_traits(selector, settings.selector) if bank.structure else selector,
             max_items=DEFAULT_MAX_ITEMS,
+            spread=item_settings.spread_of(bank, settings.spread),
             first_items=tuple(bank.indexes(settings.first_items, "first_items").tolist()),
             quadrature=settings.quadrature,
             exposure=parse_exposure(settings.exposure and str(settings.exposure)),
@@ -190,7 +192,7 @@ class Planner:
         rule = Items(longest) if rule is None else rule
         cuts = self._cuts(rule)
         aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
-        plan = self._plan(self.estimator, shortest, longest, (cuts or self.cuts) if aims_at_cuts else ())
+        plan = self._plan(rule, self.estimator, shortest, longest, (cuts or self.cuts) if aims_at_cuts else ())
         # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
         ceiling = ceiling_of(rule) if most is None and not isinstance(rule, Items) else None
         return Arm(plan, Stopping(rule, shortest, cuts, ceiling))
@@ -205,7 +207,7 @@ class Planner:
         measured = traits.measured(own_rules, max([least or 0, *named]) or None, most)
         longest = min(filter(None, [most, sum(measured.most)]))
         shortest = min(least or max(sum(measured.fewest), 1), longest)
-        plan = self._plan(traits.estimator(self.estimator, rule), shortest, longest, measured=measured)
+        plan = self._plan(rule, traits.estimator(self.estimator, rule), shortest, longest, measured=measured)
         own = tuple(
             Stopping(each, fewest, self._cuts(each)) for each, fewest in zip(own_rules, measured.fewest, strict=True)
         )
@@ -227,16 +229,20 @@ class Planner:
 
     def _plan(
         self,
+        rule: Rule | None,
         estimator: Estimator,
         shortest: int,
         longest: int,
         cuts: tuple[float, ...] = (),
         measured: Measured | None = None,
     ) -> Plan:
-        key = (estimator, shortest if self.requirements else None, longest, cuts, measured)
+        is_preset = rule is not None and any(isinstance(part, Preset) for part in rule.walk())
+        # A PROMIS rule stands for the published test, which does not spread.
+        spread = None if is_preset and self.settings.spread is None else self._template.spread
+        key = (estimator, shortest if self.requirements else None, longest, cuts, measured, spread)
         if key in self._plans:
             return self._plans[key]
-        template, estimator = self._template, replace(estimator, length=longest)
+        template, estimator = replace(self._template, spread=spread), replace(estimator, length=longest)
         if len(template.first_items) > longest:
             raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
         if template.content:

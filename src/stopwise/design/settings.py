@@ -47,6 +47,11 @@ def _sides(name: str, value: Any) -> tuple[str, ...]:
     return sides
 
 
+def _spread(name: str, value: Any) -> str:
+    text = {"true": "depends", "yes": "depends", "false": "no", "no": "no"}.get(str(value).strip().lower(), value)
+    return cast(str, _of_kind(str, "the name of an attribute, or no", name, text))
+
+
 def listed_ids(name: str, value: Any) -> tuple[str, ...]:
     listed = [value] if isinstance(value, str | int) else value
     is_list = isinstance(listed, Iterable) and not isinstance(listed, Mapping) and not hasattr(listed, "columns")
@@ -85,6 +90,7 @@ class Settings(Checked):
         items_per_trait: It is one pair, or a pair for each name. A trait with a cut gets at least 4, or 10 in an exam,
             as far as the test's limits leave room. An item counts toward the measured trait on which it is steepest.
         traits_together: A trait that has been left is not reopened, and `max_items` is shared out equally.
+        spread: An attribute is used beside `depends`. The PROMIS rules spread only if this is set.
         estimator: Several traits allow `eap` and `map`.
         standard_error: EAP always reports the posterior SD.
         theta_range: It must lie within ±50.
@@ -129,6 +135,12 @@ class Settings(Checked):
         "How items are chosen: info (default), mlwi, mpwi, mei, mepv, kl, klp, difficulty, a_stratified, random, cut "
         "or determinant.",
         Option(TEST),
+    )
+    spread: str | None = setting(
+        None,
+        "Keep similar items apart: by the bank's column depends (default), by an attribute such as facet, or no.",
+        Option(TEST, "NAME"),
+        _spread,
     )
     measure: Sequence[str] | None = setting(
         None, "The traits that matter; by default all.", Option(TRAITS, "NAME,NAME", parse=ids)

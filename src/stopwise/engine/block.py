@@ -167,14 +167,15 @@ class Block(Histories):
     def _select(self, rows: Ints, closed: Bits) -> Ints:
         selector, ranks = self.plan.controlled_selector, self.plan.exposure.ranks(self, rows)
         if ranks is not None:
-            best = selector.best(self, ItemQuery(rows, ranks + 1, self.blocked, closed), int(ranks.max()) + 1)
+            query = ItemQuery(rows, ranks + 1, self.blocked, closed, self.weights())
+            best = selector.best(self, query, int(ranks.max()) + 1)
             items = best[np.arange(len(rows)), ranks]
             short = np.flatnonzero(items < 0)
             items[short] = best[short, np.maximum((best[short] >= 0).sum(axis=1) - 1, 0)]
             return items
 
         def first_choice(rows: Ints) -> Ints:
-            query = ItemQuery(rows, np.ones(len(rows), np.int64), self.blocked, closed)
+            query = ItemQuery(rows, np.ones(len(rows), np.int64), self.blocked, closed, self.weights())
             return selector.best(self, query, 1)[:, 0].copy()
 
         return selector.for_each(self, rows, first_choice)

@@ -14,6 +14,7 @@ from stopwise._kernels import Bits, Codes, Floats, Ints, Mask, kernel
 from stopwise.engine import itemsets
 from stopwise.engine.ranking import ItemQuery
 from stopwise.engine.setup import Setup
+from stopwise.engine.spread import UNSPREAD, Weights
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.estimators.exact import LOG_LIKELIHOOD
 from stopwise.irt.posterior import Posterior
@@ -66,6 +67,7 @@ class Histories:
         self.latches: dict[Hashable, Mask] = {}
         self._other_states: dict[int, tuple[Floats, Ints]] = {}
         self._links = np.full((2, size), -1)
+        self._weights = setup.spread.weights(self.codes) if setup.spread else UNSPREAD
         self._scratch = setup.estimator.scratch()
 
     def record(self, items: Ints, categories: Ints) -> None:
@@ -119,6 +121,10 @@ class Histories:
     def query(self, rows: Ints, count: int = 1) -> ItemQuery:
         """For `count` of each examinee's eligible items."""
         return ItemQuery(rows, np.full(len(rows), count), self.blocked, self.held_back)
+
+    def weights(self) -> Weights:
+        """By which selection spreads the items."""
+        return self._weights._replace(codes=self.codes[: self.length])
 
     def estimates(self, rows: Ints) -> Floats:
         return self.theta[self.length][rows]

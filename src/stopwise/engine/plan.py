@@ -100,6 +100,7 @@ class Plan(Setup):
         each = (
             self.estimator.empty_state.nbytes + (4 + 16 * len(self.bank.traits)) * self.max_items + self.no_items.nbytes
         )
+        each += 2 * len(self.bank) if self.spread else 0
         return 256 if self.blueprint else int(np.clip(_BLOCK_BYTES // each, 256, LARGEST_BLOCK))
 
     @property

@@ -59,7 +59,7 @@ def final_information(block: Block, rows: Ints, projection: str) -> Floats:
 def predicted_se_reduction(block: Block, rows: Ints) -> Floats:
     """The posterior SD less the root of the variance expected after the selector's first choice; 0 if it has none."""
     plan = block.plan
-    best = plan.selector.best(block, block.query(rows), 1)[:, 0]
+    best = plan.selector.best(block, block.query(rows)._replace(weights=block.weights()), 1)[:, 0]
     posterior = block.posterior(rows)
     variance = posterior.variance
     after = variance - posterior.variance_explained(np.maximum(best, 0))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Bits, Floats, Ints, inline, kernel
 from stopwise.engine.itemsets import in_either
+from stopwise.engine.spread import UNSPREAD, Weights, fill_logs
 from stopwise.irt.bank import Bank
 from stopwise.irt.models import ItemArrays, evaluate
 from stopwise.irt.quantities import information, scratch
@@ -41,9 +42,10 @@ class ItemQuery(NamedTuple):
     """A set per row of the block."""
     closed: Bits
     """Further items to pass over: a set per row of the block, or one for all."""
+    weights: Weights = UNSPREAD
 
     def part(self, part: slice) -> "ItemQuery":
-        return ItemQuery(self.rows[part], self.counts[part], self.blocked, self.closed)
+        return self._replace(rows=self.rows[part], counts=self.counts[part])
 
 
 @lru_cache(maxsize=4)
@@ -85,20 +87,21 @@ def _search_cells(
         blocked, closed = query.blocked[row], query.closed[min(row, len(query.closed) - 1)]
         position = (thetas[index] - cells.low) * cells.cells_per_unit
         cell = min(max(int(position), 0), len(cells.entries) - 1)
-        entries = cells.entries[cell]
+        entries, logs = cells.entries[cell], query.weights.logs
+        if len(logs):
+            fill_logs(query.weights, row)
         for exactly in range(2):
             found, bar = 0, -math.inf
             for place in range(len(entries)):
                 if entries[place, _HIGHEST] < bar:
                     break
                 item = int(entries[place, _ITEM])
-                if in_either(blocked, closed, item):
-                    continue
-                value = entries[place, _LEFT] + (position - cell) * entries[place, _RISE]
-                if value >= bar:
+                spread = logs[np.uint32(item)] if len(logs) else 0.0
+                value = entries[place, _LEFT] + (position - cell) * entries[place, _RISE] + spread
+                if value >= bar and not in_either(blocked, closed, item):
                     if exactly:
                         categories = evaluate(items, item, thetas[index], evaluated)
-                        value = math.log(max(information(evaluated, categories), 1e-300))
+                        value = math.log(max(information(evaluated, categories), 1e-300)) + spread
                     insert(values, chosen, found, value, item)
                     found = min(found + 1, count + 1)
                     if found >= count:

@@ -11,6 +11,7 @@ from stopwise._kernels import Bits, Floats
 from stopwise.engine import itemsets
 from stopwise.engine.measured import Measured
 from stopwise.engine.ranking import Ranking, ranking
+from stopwise.engine.spread import Spread
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.base import Estimator
 
@@ -25,6 +26,7 @@ class Setup:
         quadrature: The number of points for selectors' and forecasts' integrals, if not chosen to suit the bank.
         cuts: The cut scores, for a selector that aims at them.
         measured: The traits, if the bank has several.
+        spread: What keeps dependent items apart, if anything does.
     """
 
     estimator: Estimator
@@ -32,6 +34,7 @@ class Setup:
     quadrature: int | None = None
     cuts: tuple[float, ...] = ()
     measured: Measured | None = None
+    spread: Spread | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -14,7 +14,7 @@ from stopwise.rules.text import register
 
 
 @dataclass(frozen=True)
-class _Preset(Rule):
+class Preset(Rule):
     def definition(self) -> Rule:
         raise NotImplementedError
 
@@ -31,7 +31,7 @@ class _Preset(Rule):
 
 
 @register("promis_standard")
-class PromisStandard(_Preset):
+class PromisStandard(Preset):
     """Adults: 4 to 12 items, until the SE is .3."""
 
     def definition(self) -> Rule:
@@ -39,7 +39,7 @@ class PromisStandard(_Preset):
 
 
 @register("promis_recommended")
-class PromisRecommended(_Preset):
+class PromisRecommended(Preset):
     """Adults: 4 to 8 items, until the SE is .3 or changes by less than .01."""
 
     def definition(self) -> Rule:
@@ -48,7 +48,7 @@ class PromisRecommended(_Preset):
 
 @register("promis_screener")
 @dataclass(frozen=True)
-class PromisScreener(_Preset):
+class PromisScreener(Preset):
     """As recommended, but a first answer at the `healthy` extreme, `lowest` or `highest`, ends the test."""
 
     healthy: str = "lowest"
@@ -61,7 +61,7 @@ class PromisScreener(_Preset):
 
 
 @register("promis_pediatric")
-class PromisPediatric(_Preset):
+class PromisPediatric(Preset):
     """Children: 5 to 12 items, until the SE is .4."""
 
     def definition(self) -> Rule:

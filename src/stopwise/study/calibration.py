@@ -250,8 +250,8 @@ def calibrate(
 
     estimates = list(fits.traits.values())
     matrix, population, counts = correlations(estimates), population_table(estimates), counts_of(fits)
-    bank = new_bank.bank_of(fits, matrix, options.reverse)
     checks = Checks.joined([check(each, divisions) for each in estimates])
+    bank = new_bank.bank_of(fits, matrix, checks.depends, options.reverse)
     findings = pl.concat([findings_of(fits, counts, bank), checks.findings])
     notes = [read.responses.reading, *read.table.notes]
     if known:

@@ -13,6 +13,7 @@ from stopwise.design.design import Design
 from stopwise.design.planner import Planner
 from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
+from stopwise.engine.spread import weigh_values
 from stopwise.errors import DesignError
 from stopwise.rules.length import Items
 from stopwise.simulation.cohorts import Simulated
@@ -23,7 +24,7 @@ from stopwise.spelling import spelled
 FormLike = int | Sequence[Any]
 MOST_FORMS, MOST_ITEMS = 100, 200
 _DRAWN, _KEPT, _SEED = 8_192, 128, 2**61
-_FLATTEST_PRIOR = 0.01
+_FLATTEST_PRIOR, _MOST_PASSES = 0.01, 20
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,9 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
         variance = (pull * directions.T).sum(axis=1)[:, direction_of]
         reach = (pull[:, plan.traits.traits] ** 2).sum(axis=1)[:, direction_of]
         gains: Floats = (information * reach / (1 + information * variance)).mean(axis=0)
+        if plan.spread:
+            codes = bank.items.first_code[others, None].astype(np.int32)
+            weigh_values(plan.spread.weights(codes), np.arange(1), plan.withheld, gains[None])
         barred = [item for group in enemies if not set(group).isdisjoint(others) for item in group]
         gains[withheld] = gains[others + barred] = -1
         return gains
@@ -119,11 +123,13 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
         if gains.max() < 0:
             raise DesignError(f"A short form of {size} items is too long: only {len(chosen)} can be given together.")
         chosen.append(int(gains.argmax()))
-    settled = False
-    while not settled:
-        settled = True
+    # Under spreading, one swap can make another worth undoing.
+    for _ in range(_MOST_PASSES):
+        before = chosen.copy()
         for place, item in enumerate(chosen):
             gains = gains_beside(chosen[:place] + chosen[place + 1 :])
             if gains.max() > gains[item] * (1 + 1e-9):
-                chosen[place], settled = int(gains.argmax()), False
+                chosen[place] = int(gains.argmax())
+        if chosen == before:
+            break
     return np.sort(chosen)

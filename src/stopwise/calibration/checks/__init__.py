@@ -24,6 +24,7 @@ class Checks:
         curves: Up to ten rows per item: `id`, `theta`, `people`, and the mean category, `observed` and `expected`.
         dependence: The flagged pairs and the 20 next most significant: `id`, `other`, `people`, `q3`, `adjusted_q3`,
             `p` and `flagged`.
+        depends: What the bank's column of that name is made from: `id`, `other` and the shrunk `correlation`.
         dimension: A row per trait: `trait`, `eigenvalue`, `residual_correlation`, `beyond_chance` and `flagged`.
         dif: A row per item and group: `id`, the column `by`, `group`, `against`, `answers`, `shift`, `slope_ratio`,
             `effect`, `x2`, `p` and `flagged`. A positive shift means that the item is harder for the group.
@@ -34,6 +35,7 @@ class Checks:
     item_fit: pl.DataFrame
     curves: pl.DataFrame
     dependence: pl.DataFrame
+    depends: pl.DataFrame
     dimension: pl.DataFrame
     dif: pl.DataFrame
     drift: pl.DataFrame
@@ -59,4 +61,6 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -
         [(id, name, why) for name, each in found.items() for id, why in each], FINDINGS, orient="row"
     )
     anchors = anchors.select(pl.exclude("by", "group", "against", "freed", "people"))
-    return Checks(fit, curves, pairs, contrast, by_group, anchors, findings)
+    return Checks(
+        fit, curves, pairs, dependence.shrunk(estimates.bank, residuals), contrast, by_group, anchors, findings
+    )

@@ -4,10 +4,13 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from stopwise.calibration.checks.evidence import Findings, significant
+from stopwise.calibration.checks.evidence import ALPHA, Findings, significant
 from stopwise.calibration.checks.residuals import Residuals
+from stopwise.irt.bank import Bank
+from stopwise.irt.dependence import MOST_PARTNERS
 
 LARGE_Q3 = 0.2
+_CHANCE_ERRORS = 3
 _OTHERS_LISTED, _PARTNERS_NAMED = 20, 3
 
 
@@ -36,6 +39,26 @@ def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, Findings]
         partners.setdefault(id, []).append(f"{other} (adjusted Q3 {q3:.2f})")
         partners.setdefault(other, []).append(f"{id} (adjusted Q3 {q3:.2f})")
     return table, [(id, _why(others)) for id, others in partners.items()]
+
+
+def shrunk(bank: Bank, residuals: Residuals) -> pl.DataFrame:
+    """Each item's strongest adjusted Q3s, with the noise of each pair shrunk away, for the bank to remember.
+
+    The true values are taken to vary by what the pairs show beyond their noise, less what chance could show. A pair
+    that stands out from all chance gets a variance of its own, so a few twins in a large bank keep their values.
+    """
+    q3, known = np.nan_to_num(residuals.adjusted_q3), np.isfinite(residuals.z) & (residuals.z != 0)
+    noise, pairs = np.where(known, (q3 / np.where(known, residuals.z, 1)) ** 2, np.inf), max(known.sum() / 2, 2)
+    precision = (noise**-2.0).sum() + 1e-300
+    excess = np.where(known, q3**2 - noise, 0)
+    common = (excess * noise**-2.0).sum() / precision - _CHANCE_ERRORS * 2 / np.sqrt(precision)
+    variance = np.maximum(max(common, 0), q3**2 - 2 * np.log(pairs / ALPHA) * noise)
+    rising = np.where(bank.direction[bank.items.first_code] > 0, -1, 1)
+    correlations = q3 * variance / (variance + noise) * np.outer(rising, rising)
+    partners = np.argsort(-np.abs(correlations), axis=1)[:, :MOST_PARTNERS]
+    items, ids = np.repeat(np.arange(len(bank)), partners.shape[1]), pl.Series(bank.ids)
+    found = {"id": ids[items], "other": ids[partners.ravel()], "correlation": correlations[items, partners.ravel()]}
+    return pl.DataFrame(found).filter(pl.col("correlation") != 0)
 
 
 def _why(others: list[str]) -> str:

@@ -20,6 +20,6 @@ class Ties(Constraint):
     def overrule(self, tests: Histories, rows: Ints, items: Ints) -> None:
         wanted = self.precedent.next_item(tests)
         if wanted is not None and items[0] not in (wanted, -1):
-            (values,) = self.selector.values(View(tests, rows))
+            (values,) = self.selector.merit(View(tests, rows))
             if math.isclose(values[wanted], values[items[0]], rel_tol=_ROUNDING):
                 items[0] = wanted

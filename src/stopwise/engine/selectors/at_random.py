@@ -14,12 +14,16 @@ from stopwise.irt.bank import Bank
 
 
 class AtRandom(BoundedSelector):
-    """Every eligible item is equally likely. Its value is the examinee's `luck`."""
+    """Every eligible item is equally likely. Its value is the examinee's `luck`.
+
+    In a test that spreads its items it is the odds of that luck, so that an item's chance follows its weight.
+    """
 
     personal = several_traits = True
 
     def run(self, view: View, search: Search) -> None:
-        _search(search, view.histories.setup.table(_dealt))
+        setup = view.histories.setup
+        _search(search, setup.table(_dealt), setup.spread is not None)
 
 
 def _dealt(bank: Bank) -> Groups:
@@ -34,11 +38,13 @@ class _Examinee(NamedTuple):
     key: np.uint64
     first_draw: int
     groups: int
+    as_odds: bool
 
 
 @inline
 def _value(examinee: _Examinee, item: int) -> float:
-    return draw(examinee.key, Purpose.SELECTION.value, examinee.first_draw + item)
+    luck = draw(examinee.key, Purpose.SELECTION.value, examinee.first_draw + item)
+    return luck / (1 - luck) if examinee.as_odds else luck
 
 
 @inline
@@ -55,7 +61,7 @@ def _bound(examinee: _Examinee, features: Singles, group: int, out: Singles) -> 
 
 
 @kernel
-def _search(search: Search, groups: Groups) -> None:
+def _search(search: Search, groups: Groups, as_odds: bool) -> None:
     for index in range(len(search.query.rows)):
-        examinee = _Examinee(search.keys[search.query.rows[index]], search.first_draw, len(groups.items))
+        examinee = _Examinee(search.keys[search.query.rows[index]], search.first_draw, len(groups.items), as_odds)
         search_row(search, index, groups, examinee, _bound, _value)

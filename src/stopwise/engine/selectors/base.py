@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from stopwise._kernels import Floats, Ints
 from stopwise.engine.histories import A, Histories
 from stopwise.engine.ranking import ItemQuery, highest_valued
 from stopwise.engine.selectors.search import Search, for_best, for_values, in_batches
+from stopwise.engine.spread import weigh_values
 from stopwise.engine.view import View
 
 
@@ -25,6 +28,14 @@ class Selector:
         """A row per examinee and a column per item."""
         raise NotImplementedError
 
+    def merit(self, view: View) -> Floats:
+        """The values by which it selects: in a test that spreads its items, they are weighted."""
+        tests, values = view.histories, self.values(view)
+        if tests.setup.spread:
+            values = np.array(values, order="C")
+            weigh_values(tests.weights(), view.rows, tests.blocked, values)
+        return values
+
     def for_each(self, tests: Histories, rows: Ints, compute: Callable[[Ints], A]) -> A:
         """`compute(rows)` for something that reads this selector: once for each history, unless it is personal."""
         return compute(rows) if self.personal else tests.per_history(rows, compute)
@@ -34,7 +45,7 @@ class Selector:
 
         def best_of(part: slice) -> Ints:
             some = query.part(part)
-            return highest_valued(self.values(View(tests, some.rows)), some, width)
+            return highest_valued(self.merit(View(tests, some.rows)), some, width)
 
         return tests.in_parts(len(query.rows), best_of)
 

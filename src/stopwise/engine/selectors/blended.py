@@ -18,9 +18,9 @@ class Blended(Selector):
     personal = True
     inner: Selector
 
-    def values(self, view: View) -> Floats:
+    def merit(self, view: View) -> Floats:
         tests = view.histories
-        merit = self.inner.for_each(tests, view.rows, lambda rows: self.inner.values(View(tests, rows)))
+        merit = self.inner.for_each(tests, view.rows, lambda rows: self.inner.merit(View(tests, rows)))
         best = np.where(view.eligible, merit, 0).max(axis=1, keepdims=True)
         return np.asarray(blend(view.length / view.max_items, best, view.luck(Purpose.EXPOSURE), merit))
 

@@ -36,6 +36,10 @@ class FunctionSelector(Selector):
         """A user's function may draw on the examinee's luck."""
         return self.label not in _BUILT_IN
 
+    def merit(self, view: View) -> Floats:
+        """A built-in function does its own spreading."""
+        return self.values(view) if self.label in _BUILT_IN else super().merit(view)
+
     def values(self, view: View) -> Floats:
         try:
             values = np.asarray(self.function(view, **dict(self.arguments)), dtype=float)

@@ -18,6 +18,7 @@ from stopwise.engine.histories import A, Histories
 from stopwise.engine.itemsets import in_either
 from stopwise.engine.randomness import Purpose, draw
 from stopwise.engine.ranking import ItemQuery, insert
+from stopwise.engine.spread import fill_logs, weighted
 
 Singles = NDArray[np.float32]
 
@@ -119,6 +120,8 @@ def search_row(search: Search, index: int, groups: Groups, examinee: Any, bound:
     query, row = search.query, search.query.rows[index]
     blocked, closed = query.blocked[row], query.closed[min(row, len(query.closed) - 1)]
     bound(examinee, groups.greatest, EVERY_GROUP, search.ceilings[: len(groups.items)])
+    if len(query.weights.logs):
+        fill_logs(query.weights, row)
     best = 0.0
     # Luck is scaled by the best merit, held back or not, which takes a first pass to find.
     for final in range(search.progress == 1, 2):
@@ -135,7 +138,7 @@ def _scan(
 ) -> float:
     """Fill `chosen`, and return the bar: the value of the last item wanted, or minus infinity if there are too few."""
     of_groups, of_items = search.ceilings[: len(groups.items)], search.ceilings[len(groups.items) :]
-    values, found, bar = search.values[0], 0, -math.inf
+    values, logs, found, bar = search.values[0], search.query.weights.logs, 0, -math.inf
     first_group, most = _highest(of_groups), max(luck.best, 0.0)
     for turn in range(len(of_groups)):
         group = _with_first(turn, first_group)
@@ -154,7 +157,10 @@ def _scan(
             item = items[place]
             if _is_below(of_items[place], bar) or item < 0 or in_either(wanted.blocked, wanted.closed, item):
                 continue
-            merit = value(examinee, item)
+            weight = math.exp(float(logs[item])) if len(logs) else 1.0
+            if luck.progress == 1 and _is_below(weight * of_items[place], bar):
+                continue
+            merit = weighted(value(examinee, item), weight)
             if luck.progress < 1:
                 merit = _blend(luck.progress, luck.best, _drawn(luck, item), merit)
             insert(values, chosen, found, merit, item)

@@ -18,8 +18,8 @@ def a_stratified(view: View, strata: int = 4) -> Floats:
     """
     strata = whole("strata", strata, most=len(view.bank))
     due = view.length * strata // view.max_items
-    # Nearness lies between 0 and 1, so it only orders the items within a stratum.
-    return Difficulty().values(view) + strata - np.abs(view.histories.setup.table(_stratum_of_item, strata) - due)
+    # Nearness lies between 0 and 1, spread or not, so it only orders the items within a stratum.
+    return Difficulty().merit(view) + strata - np.abs(view.histories.setup.table(_stratum_of_item, strata) - due)
 
 
 def _stratum_of_item(bank: Bank, strata: int) -> Floats:

@@ -17,6 +17,7 @@ from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.headers import distinct_names
 from stopwise.files.tables.sheets import Source, open_sheet
 from stopwise.irt.bank import Bank
+from stopwise.irt.dependence import DEPENDS
 from stopwise.irt.passages import passage_column
 
 _ITEMS_COMPARED = 500
@@ -89,6 +90,7 @@ def _attributes(
         table = with_attributes(table, options.attributes, items.cells.height, notes)
     sources = wording.sources(table.columns, options.columns, items.name)
     used |= {*sources.values(), *filter(headings.STANDARD_ERROR.fullmatch, table.columns)}
+    used |= {name for name in table.columns if name.casefold() == DEPENDS}
     used |= set(filter(evident_language, table.columns))
     if options.passages is not None and (column := passage_column(table)):
         used.add(column)

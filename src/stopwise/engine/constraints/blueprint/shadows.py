@@ -152,7 +152,7 @@ class ShadowTests(Constraint):
         return due_in(self._assemblies)
 
     def _merit(self, tests: Histories, rows: Ints) -> Floats:
-        merit = self._selector.values(View(tests, rows))
+        merit = self._selector.merit(View(tests, rows))
         if self._traits and (unwanted := self._traits.avoided(tests)) is not None:
             # A closed trait's items stay in the shadow test, since the blueprint may need them, but come last.
             merit = np.where(itemsets.unpacked(unwanted[rows], merit.shape[1]), _DISCOUNT**2 * merit, merit)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from stopwise._kernels import Bits, Codes, Floats, Ints
+from stopwise._kernels import Bits, Floats, Ints
 from stopwise.engine import itemsets
 from stopwise.engine.answers import simulated_answers
 from stopwise.engine.histories import Scores
@@ -135,7 +135,7 @@ class Recorded:
             reference, _ = self.estimator.keep_extremes_outermost(
                 answers_first, (codes >= 0).sum(axis=0), reference, se
             )
-        thetas = self._plausible_values(codes, keys) if self.hybrid else reference
+        thetas = self.plausible_values(examinees, keys) if self.hybrid else reference
 
         def answer(rows: Ints, items: Ints) -> Ints:
             given = recorded[rows, items].astype(np.int64)
@@ -155,17 +155,21 @@ class Recorded:
 
     def plausible_population(self, most: int) -> Floats:
         """True values for up to `most` of these people, spread evenly through the file."""
-        people = self.people[np.unique(np.linspace(0, self.size - 1, most).astype(int))]
-        codes = answer_codes(self.estimator.bank, self.categories[people])
-        return self._plausible_values(codes, examinee_keys(self.seed, people))
+        people = evenly(self.people, most)
+        return self.plausible_values(people, examinee_keys(self.seed, people))
 
-    def _plausible_values(self, codes: Codes, keys: Bits) -> Floats:
-        """A draw from each person's posterior."""
-        estimator, rows = self.estimator, np.arange(len(keys))
+    def plausible_values(self, people: Ints, keys: Bits) -> Floats:
+        """A draw from each person's posterior. With more keys than people, each has as many draws in a row."""
+        estimator, codes = self.estimator, answer_codes(self.estimator.bank, self.categories[people])
+        rows = np.arange(len(keys)) * len(people) // len(keys)
         if isinstance(estimator, JointEstimator):
             means, covariances = estimator.means_and_covariances(codes)
-            return np.asarray(means + correlated(keys, covariances))
+            return np.asarray(means[rows] + correlated(keys, covariances[rows]))
         return Posterior.after(estimator, codes).quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
+
+
+def evenly(people: Ints, most: int) -> Ints:
+    return people[np.linspace(0, len(people) - 1, min(len(people), most)).astype(int)]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stopwise as sw
+from stopwise.errors import UnsettledError
 from stopwise.files.banks import item_rows
 
 CLEAN = "id,a,b,c\nQ1,1.25,-0.5,0.2\nQé,0.8,1.5,0\nQ3,2,0.25,0.125\n"
@@ -244,3 +245,10 @@ def test_a_bar_within_a_listed_option_stays_in_that_option():
     options = ["|x|", "a | b", "neither"]
     frame = pl.DataFrame({"id": ["Q"], "a": [1.0], "b": [0.0], "text": ["Which?"], "options": [options], "key": ["C"]})
     assert list(sw.read_bank(frame, D=1).item("Q").options) == options
+
+
+def test_a_bank_without_a_header_is_offered_the_usual_orders(tmp_path):
+    (tmp_path / "bank.csv").write_text("1.2,-0.5,0.2\n0.8,1.5,0.25\n1.6,0.1,0.15\n")
+    with pytest.raises(UnsettledError) as question:
+        sw.read_bank(tmp_path / "bank.csv", D=1)
+    assert question.value.suggestions[0].settings == {"columns": {"a": "1", "b": "2", "c": "3"}}

@@ -2,19 +2,21 @@
 
 import re
 
-from stopwise.errors import BankError
+from stopwise.errors import BankError, Suggestion, UnsettledError
 from stopwise.files.banks import headings
 from stopwise.files.banks.layouts import in_layout
 from stopwise.files.banks.layouts.base import Found, Record, from_rows, in_turn
 from stopwise.files.banks.layouts.lines import first_record, rows_without_header
+from stopwise.files.banks.parameter_columns import MOST_CATEGORIES
+from stopwise.files.banks.unread_columns import possible_parameters
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
 from stopwise.files.tables.cells import NUMBER, ROW, without_last_blanks
 from stopwise.files.tables.sheets import Sheet, Table
-from stopwise.spelling import spelled
 
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 _ADVICE_ON_ANSWERS = "Give people's answers as the responses, or calibrate a bank from them."
+_USUAL_ORDERS = {1: ["b"], 2: ["a b", "b a"], 3: ["a b c", "b a c", "a b1 b2"], 4: ["a b c d", "a b1 b2 b3"]}
 _FEWEST_PEOPLE = 10  # To outweigh headings such as B1, B2, B3, which are usual for questions too.
 _BLANKS = ("", "NA", ".")
 
@@ -33,12 +35,14 @@ def find_table(sheet: Sheet, options: BankOptions) -> Found:
     if not options.columns and (found := _by_model_names(sheet)):
         return found
     places = [str(place) for role, place in options.columns.items() if headings.is_parameter(headings.role_named(role))]
+    table = _by_position(sheet, places)
     if not places:
-        raise BankError(
-            f"{sheet.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
-            f"add one, or give each parameter's place with {spelled('columns')}. {_ADVICE_ON_ANSWERS}"
+        raise UnsettledError(
+            f"{table.name} has no header that names item parameters, such as a, b, c or a, b1, b2. If it is a bank, "
+            f"add one. {_ADVICE_ON_ANSWERS}",
+            _usual_orders(table),
         )
-    return Found(_by_position(sheet, places))
+    return Found(table)
 
 
 def _header_row(sheet: Sheet, options: BankOptions) -> int | None:
@@ -114,3 +118,13 @@ def _refuse_answers(table: Table) -> None:
     are_answers = all(each.n_unique() > 1 and not each.str.contains(r"[-.,]\d|\d{3}").any() for each in cells)
     if are_answers and cells.height >= _FEWEST_PEOPLE:
         raise BankError(f"{table.name} does not look like an item bank. {_ADVICE_ON_ANSWERS}")
+
+
+def _usual_orders(table: Table) -> list[Suggestion]:
+    header = {str(index): heading for index, heading in enumerate(table.header[:MOST_CATEGORIES])}
+    places = [str(int(index) + 1) for index in possible_parameters(table.first_rows(map(int, header)), header)]
+    graded = " ".join(["a", *(f"b{k}" for k in range(1, len(places)))])
+    return [
+        Suggestion({"columns": dict(zip(order.split(), places, strict=True))}, f"if the numbers are {order}")
+        for order in (_USUAL_ORDERS.get(len(places), [graded]) if places else ())
+    ]

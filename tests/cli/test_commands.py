@@ -69,7 +69,7 @@ def test_a_terminal_is_asked_for_d_shows_progress_and_obeys_ctrl_c(tmp_path):
     try:
         wait_for(b"(1 or 1.7)")
         os.write(ours, b"1\n")
-        wait_for(b"of 1,000,000,000 examinees")
+        wait_for(b"of 1,000,000,000)")
         process.send_signal(signal.SIGINT)
         wait_for(b"Interrupted")
         assert process.wait(10) == 130

@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from stopwise.cli.tuning import ProgressLog
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.pages.tuning import with_rules_broken
 from stopwise.rules.decisions import CurtailDecision, Interval, Sprt
@@ -234,19 +233,3 @@ def test_a_reader_gets_the_reporting_scale_and_the_names_of_the_sides():
     chosen = dict(zip(table.headings, next(row for row in table.rows if row[-1] == "chosen"), strict=True))
     assert float(chosen["worst RMSE (T)"]) == pytest.approx(worst, abs=0.01) and "wrongly novice" in chosen
     assert tuning.confirmation.methods.entries()["Target SE"].startswith("0.6")
-
-
-def test_a_log_gets_a_line_for_each_stage_and_now_and_then_within_one(capsys):
-    now = [0]
-    log = ProgressLog(lambda: now[0])
-    for now[0] in range(1, 40):
-        if now[0] == 3:
-            log.describe("Round 1 of 3: testing")
-        log(100 if now[0] > 3 else 0, 0)
-        log.write_if_due()
-    assert capsys.readouterr().err.splitlines() == [
-        "0:01 Reading and preparing",
-        "0:03 Round 1 of 3: testing",
-        "0:18 Round 1 of 3: testing (1,500 examinees so far)",
-        "0:33 Round 1 of 3: testing (3,000 examinees so far)",
-    ]

@@ -31,14 +31,14 @@ def inspect(
     """
     from stopwise.study.inspection import BankTarget
 
-    with terminal.progress_bar() as progress:
-        design = inputs.read()
-        files = inputs.files(design)
-        results = outputs.ResultOutput("inspect", output, files, sw.Inspection, write_bank)
-        plain = write_bank and BankTarget(write_bank, design.bank, files, output.force)
-        if plain:
-            plain.check()
-        found = sw.inspect(design, target, progress=progress, **given(study), **inputs.answers())
+    terminal.announce_compiling()
+    design = inputs.read()
+    files = inputs.files(design)
+    results = outputs.ResultOutput("inspect", output, files, sw.Inspection, write_bank)
+    plain = write_bank and BankTarget(write_bank, design.bank, files, output.force)
+    if plain:
+        plain.check()
+    found = sw.inspect(design, target, **given(study), **inputs.answers())
     reading_line, *rest = found.study.methods.heading()
     heading = [reading_line, f"first item {design.bank.ids[0]}: {found.first_item}", *rest]
     results.hand_over(found, heading, unreachable=found.unreachable)

@@ -86,12 +86,12 @@ def calibrate(
         "ignore": ignore,
         **reading,
     }
-    with terminal.progress_bar():
-        fit = (
-            _from_database(database, name, model, **settings)
-            if database and name
-            else sw.calibrate(answers, model, **settings)
-        )
+    terminal.announce_compiling()
+    fit = (
+        _from_database(database, name, model, **settings)
+        if database and name
+        else sw.calibrate(answers, model, **settings)
+    )
     results.hand_over(fit, [*fit.attention(), "", *fit.notes], log_likelihood=fit.log_likelihood)
     if write_bank and guard:
         with guard.writing(write_bank):

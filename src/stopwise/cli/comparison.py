@@ -100,29 +100,28 @@ def compare(
     """
     from stopwise.design.saving import DesignTarget
 
-    with terminal.progress_bar() as progress:
-        design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
-        loaded = design.loaded_from
-        results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)
-        unsaveable = inputs.why_not_to_save(design)
-        if save and unsaveable:
-            raise sw.DesignError(unsaveable)
-        if save:
-            DesignTarget(save, results.guard, loaded).check()
-        if not loaded and options.population is not None:
-            design = design.replace(population=options.population)
-        study = sw.compare(
-            design,
-            rule or None,
-            truth=None if truth is None else sw.read_bank(truth),
-            change=_one_or_by_trait("--change", change),
-            short_forms=[int(form) if form.strip().isdecimal() else ids(form) for form in short_form or ()],
-            by=list(dict.fromkeys(by)) if by else None,
-            criterion=_one_or_by_trait("--criterion", criterion),
-            progress=progress,
-            **given(options),
-            **inputs.answers(),
-        )
+    terminal.announce_compiling()
+    design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
+    loaded = design.loaded_from
+    results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)
+    unsaveable = inputs.why_not_to_save(design)
+    if save and unsaveable:
+        raise sw.DesignError(unsaveable)
+    if save:
+        DesignTarget(save, results.guard, loaded).check()
+    if not loaded and options.population is not None:
+        design = design.replace(population=options.population)
+    study = sw.compare(
+        design,
+        rule or None,
+        truth=None if truth is None else sw.read_bank(truth),
+        change=_one_or_by_trait("--change", change),
+        short_forms=[int(form) if form.strip().isdecimal() else ids(form) for form in short_form or ()],
+        by=list(dict.fromkeys(by)) if by else None,
+        criterion=_one_or_by_trait("--criterion", criterion),
+        **given(options),
+        **inputs.answers(),
+    )
     results.hand_over(
         study,
         study.methods.heading(),

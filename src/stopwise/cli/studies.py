@@ -37,10 +37,10 @@ def forecast(
       stopwise forecast bank.csv --target 0.3 --report forecasts.html
       stopwise forecast bank.csv --method curtail --method mpwi-u --max-items 12
     """
-    with terminal.progress_bar() as progress:
-        design = inputs.read()
-        results = outputs.ResultOutput("forecast", output, inputs.files(design), sw.ForecastEvaluation)
-        judged = sw.evaluate_forecasts(design, progress=progress, **given(options))
+    terminal.announce_compiling()
+    design = inputs.read()
+    results = outputs.ResultOutput("forecast", output, inputs.files(design), sw.ForecastEvaluation)
+    judged = sw.evaluate_forecasts(design, **given(options))
     results.hand_over(judged, judged.methods.heading())
 
 
@@ -62,10 +62,8 @@ def replicate(
       stopwise replicate tai-2025 --draws 50 --out tables
     """
     results = outputs.ResultOutput("replicate", output, (), sw.Replication)
-    with terminal.progress_bar() as progress:
-        replication = sw.replicate(
-            study, draws=draws, seed=seed, examinees=examinees, progress=progress, **given(running)
-        )
+    terminal.announce_compiling()
+    replication = sw.replicate(study, draws=draws, seed=seed, examinees=examinees, **given(running))
     results.hand_over(replication, [replication.study])
 
 
@@ -97,8 +95,8 @@ def factorial(
     one_file = summary.path == output.out
     results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, sw.Factorial)
     notes: list[str] = []
-    with terminal.progress_bar() as progress:
-        study = sw.run_study_file(file, full=True, progress=progress, notify=notes.append, **given(running))
+    terminal.announce_compiling()
+    study = sw.run_study_file(file, full=True, notify=notes.append, **given(running))
     results.hand_over(study, [f"{file.name}: {study.summary.height:,} rows", *notes])
     if one_file:
         summary.write(study.summary)

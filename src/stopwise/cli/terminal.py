@@ -6,8 +6,7 @@ import re
 import shutil
 import sys
 import textwrap
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -15,8 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stopwise.report.core.display import DisplayTable
-
-_QUIET_SECONDS = 0.3
 
 
 def printable(text: str) -> str:
@@ -77,40 +74,3 @@ def announce_compiling() -> None:
             pass
 
     event.register("numba:compile", Notice())
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """A bar on a terminal, once a run has proved to be long. Work is added to it as it is taken on."""
-    announce_compiling()
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import console, progress
-
-    bar = progress.Progress(
-        progress.SpinnerColumn(),
-        "{task.description}",
-        progress.BarColumn(),
-        "{task.fields[count]}",
-        progress.TimeElapsedColumn(),
-        console=console.Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-    task = bar.add_task("Reading and preparing", total=None, count="")
-    timer = threading.Timer(_QUIET_SECONDS, bar.start)
-    timer.start()
-
-    def advance(done: int, taken_on: int) -> None:
-        done, total = int(bar.tasks[0].completed) + done, int(bar.tasks[0].total or 0) + taken_on
-        bar.update(task, completed=done, total=total, count=f"{done:,} of {total:,} examinees")
-
-    advance.describe = lambda doing: bar.update(task, description=doing)  # type: ignore[attr-defined]
-    try:
-        yield advance
-    finally:
-        timer.cancel()
-        timer.join()
-        if bar.live.is_started:
-            bar.stop()

@@ -1,10 +1,5 @@
 """The command that finds a design."""
 
-import sys
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -16,8 +11,6 @@ from stopwise.cli import outputs, terminal
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import OutputOptions, StudyOptions, Target, option
-
-_LOOK_EVERY, _REPEAT_AFTER = 0.5, 15
 
 
 @dataclass
@@ -65,15 +58,15 @@ def tune(
     """
     if output.out and output.out.suffix == ".toml":
         save, output.out = output.out, None
-    with progress_shown() as progress:
-        from stopwise.design.saving import DesignTarget
+    terminal.announce_compiling()
+    from stopwise.design.saving import DesignTarget
 
-        design = inputs.read()
-        if unsaveable := inputs.why_not_to_save(design):
-            raise sw.DesignError(unsaveable)
-        results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
-        DesignTarget(save or outputs.new_design_name(output.out), results.guard, design.loaded_from).check()
-        tuning = sw.tune(design, progress=progress, **given(demands), **given(study), **inputs.answers())
+    design = inputs.read()
+    if unsaveable := inputs.why_not_to_save(design):
+        raise sw.DesignError(unsaveable)
+    results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
+    DesignTarget(save or outputs.new_design_name(output.out), results.guard, design.loaded_from).check()
+    tuning = sw.tune(design, **given(demands), **given(study), **inputs.answers())
     save = save or outputs.new_design_name(output.out)
     heading = tuning.confirmation.methods.heading()
     results.hand_over(tuning, heading, design=tuning.design and save)
@@ -81,47 +74,3 @@ def tune(
         raise typer.Exit(1)
     DesignTarget(save, results.guard, design.loaded_from).write(tuning.design._parts())
     outputs.wrote(save)
-
-
-class ProgressLog:
-    """Progress as plain lines, for a search that takes minutes when standard error is a file or a pipe.
-
-    It writes a line when the work has changed, and every so often while it has not.
-    """
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._began = clock, clock()
-        self._doing, self._done = "Reading and preparing", 0
-        self._said, self._said_at = "", 0
-
-    def __call__(self, done: int, taken_on: int) -> None:
-        self._done += done
-
-    def describe(self, doing: str) -> None:
-        self._doing = doing
-
-    def write_if_due(self) -> None:
-        doing, elapsed = self._doing, int(self._clock() - self._began)
-        if doing != self._said or elapsed - self._said_at >= _REPEAT_AFTER:
-            self._said, self._said_at = doing, elapsed
-            count = f" ({self._done:,} examinees so far)" if self._done else ""
-            terminal.note(f"{elapsed // 60}:{elapsed % 60:02} {doing}{count}")
-
-
-@contextmanager
-def progress_shown() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and lines anywhere else. A run that is over at once shows neither."""
-    log, finished = ProgressLog(), threading.Event()
-
-    def keep_writing() -> None:
-        while not (finished.wait(_LOOK_EVERY) or sys.stderr.isatty()):
-            log.write_if_due()
-
-    writer = threading.Thread(target=keep_writing, daemon=True)
-    writer.start()
-    try:
-        with terminal.progress_bar() as bar:
-            yield bar or log
-    finally:
-        finished.set()
-        writer.join()

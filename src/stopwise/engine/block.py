@@ -8,6 +8,7 @@ import numpy as np
 
 from stopwise._kernels import Bits, Codes, Ints, Mask
 from stopwise.engine import itemsets
+from stopwise.engine.cancellation import stop_if_cancelled
 from stopwise.engine.constraints.base import Precedent
 from stopwise.engine.constraints.ties import Ties
 from stopwise.engine.histories import Histories, Scores
@@ -122,6 +123,7 @@ class Block(Histories):
 
     def take(self, items: Ints, categories: Ints, watchers: Sequence[Watcher] = ()) -> None:
         """The step's second half: record the answers, and let the watchers see them."""
+        stop_if_cancelled()
         self.record(items, categories)
         for constraint in self._constraints:
             constraint.after(self, items)

@@ -20,6 +20,7 @@ from stopwise.files.banks.loading import first_items, load_bank
 from stopwise.files.options import PATH_KEYS, BankOptions, ResponseOptions, files_in, with_paths
 from stopwise.files.tables.sheets import Source, split_worksheet
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 
 DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
 DEMO_BANKS = ("tiredness", "traits")
@@ -95,6 +96,7 @@ class _BothOptions(ResponseOptions):
     model: str | None = None
 
 
+@working("reading the answers")
 @listing(ResponseOptions)
 def read_responses(source: Source | Responses, bank: Bank, *, about: Sequence[str] = (), **settings: Any) -> Responses:
     """Read recorded answers, and check them against the bank. `compare` and `score` take the same arguments.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stopwise._checks import choice, whole
+from stopwise.progress import working
 from stopwise.replications import babcock_weiss, tai
 from stopwise.replications.outcome import Replication
 
@@ -11,6 +12,7 @@ __all__ = ["STUDIES", "Replication", "replicate"]
 STUDIES = {"babcock-weiss-2012": babcock_weiss.run, "tai-2025": tai.run}
 
 
+@working("replicating")
 def replicate(study: str, *, draws: int = 5, seed: int = 1, examinees: int = 1_000, **running: Any) -> Replication:
     """Run a paper's study on banks drawn as it describes, and put each published cell beside their spread.
 

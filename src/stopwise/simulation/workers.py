@@ -17,6 +17,7 @@ from stopwise._checks import whole
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.cancellation import watch
 from stopwise.engine.plan import Plan
+from stopwise.progress import working
 
 Sums = dict[Any, Any]
 """What a block returns: whole-number arrays, which add exactly in any order, lists, which join, and more sums."""
@@ -68,7 +69,7 @@ class Workers:
     """Where blocks run. Results are the same wherever that is.
 
     Attributes:
-        stage: The part of a longer task that its jobs belong to, for a progress bar.
+        stage: The part of a longer task that its jobs belong to, for the display.
     """
 
     threads: int
@@ -77,9 +78,7 @@ class Workers:
     stage: str = ""
 
     def run(self, job: Job, doing: str = "Testing") -> Sums:
-        """A progress bar that can `describe` the work is told what this is `doing`."""
-        if describe := getattr(self.progress, "describe", None):
-            describe(f"{self.stage}: {doing.lower()}" if self.stage else doing)
+        """The user's `progress` is told of it or, if there is none, the display says what this is `doing`."""
         if self.progress:
             self.progress(0, job.size)
         span = job.plan.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
@@ -87,7 +86,8 @@ class Workers:
         parts = self.threads * math.ceil(job.size / span / self.threads)
         parts = min(parts, math.ceil(job.size / min(_SMALLEST_BLOCK, job.plan.block_size)))
         total: Sums = {}
-        with self._submitter(job, parts) as submit:
+        step = working(f"{self.stage}: {doing}".removeprefix(": "), job.size, shown=not self.progress)
+        with step as advance, self._submitter(job, parts) as submit:
             submitted = ((count, submit(first, count)) for first, count in _spans(0, job.size, parts))
             # The workers stay fed, and only a few results are held, so that memory stays flat.
             queue = deque(islice(submitted, 3 * self.threads))
@@ -98,6 +98,7 @@ class Workers:
                 while not self.client and not future.done():
                     wait([future], timeout=0.1)
                 merge(total, future.result())
+                advance(count)
                 if self.progress:
                     self.progress(count, 0)
         return total

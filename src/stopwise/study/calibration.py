@@ -105,6 +105,7 @@ from stopwise.files.output.writing import PathLike, check_table_name, real_path,
 from stopwise.files.reading import read_bank
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.report import Document, display
 from stopwise.report.pages.calibration import calibration_document
 from stopwise.spelling import spelled
@@ -203,6 +204,7 @@ def bank_guard(path: PathLike, origin: str, sources: Sequence[object], force: bo
     return guard
 
 
+@working("calibrating")
 @listing(ResponseOptions)
 def calibrate(
     answers: Source,

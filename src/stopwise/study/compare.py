@@ -94,6 +94,7 @@ from stopwise.errors import DesignError
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.rules import Rule, items
 from stopwise.rules.follow_up import watches_change
 from stopwise.rules.text import RuleLike
@@ -116,6 +117,7 @@ _FOR_A_LINE_UP_OF_TRAITS = 2_000
 _RESPONSE_OPTIONS = names_of(ResponseOptions)
 
 
+@working("comparing rules")
 def compare(
     design: Design | Bank | None = None,
     rules: RuleLike | Iterable[RuleLike] | None = None,
@@ -164,7 +166,8 @@ def compare(
         keep_tests: Keep a row per examinee and rule in `tests`.
         threads: By default, one for each core.
         scheduler: The address of a Dask scheduler, or a Dask client.
-        progress: Called with the number of examinees newly done and newly taken on.
+        progress: Called with the number of examinees newly done and newly taken on. Without it, a long run shows its
+            progress on standard error.
         **response_options: How to read `responses`; see `read_responses`.
     """
     design, seed = as_design(design), whole("seed", seed, least=0, most=LARGEST_SEED)

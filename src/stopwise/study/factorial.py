@@ -44,6 +44,7 @@ from stopwise.design.toml import BankTable, ReportTable, Strict, bank_of, read_t
 from stopwise.errors import DesignError
 from stopwise.files.output.writing import PathLike
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.core.methods import versions
 from stopwise.report.core.terms import PLAIN, Terms
@@ -167,7 +168,7 @@ def factorial(
     folder = None if checkpoints is None else Path(checkpoints).expanduser()
     tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
     sources: dict[object, None] = {}
-    with workers(threads, scheduler) as pool:
+    with working("running conditions", len(cells)) as advance, workers(threads, scheduler) as pool:
         running = {"threads": threads, "scheduler": pool.client, "progress": progress}
         runner = _Runner(chosen, seeds, examinees, scale.read(target, "distance"), folder, running)
         for (name, bank), *levels in cells:
@@ -177,6 +178,7 @@ def factorial(
                 if full or key == "summary":
                     tables[key].append(table)
             sources |= dict.fromkeys(file for file in design.files() if isinstance(file, str | Path))
+            advance(1)
     if checkpoints is not None:
         (notify or partial(print, file=sys.stderr))(runner.account(checkpoints))
     stacked = {key: pl.concat(parts, how="diagonal_relaxed") for key, parts in tables.items()}

@@ -27,6 +27,7 @@ from stopwise._checks import choice, number, whole
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.core.methods import Methods
 from stopwise.report.pages.forecasts import forecast_document
@@ -74,6 +75,7 @@ class ForecastEvaluation(Reportable):
         return forecast_document(self.finding, self.tables(), self.target, self.methods)
 
 
+@working("judging forecasts")
 def evaluate_forecasts(
     design: Design | Bank | None = None,
     target: float | str | None = None,

@@ -41,6 +41,7 @@ from stopwise.files.options import files_in
 from stopwise.files.output.guard import Guard
 from stopwise.files.output.writing import PathLike, check_table_name, holds_table, write_table
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.core.supply import Supply, people_of, supplies_of
 from stopwise.report.pages.inspection import inspection_document
@@ -142,6 +143,7 @@ class BankTarget:
             write_table(self.path, self.table)
 
 
+@working("inspecting")
 def inspect(design: Design | Bank | None = None, target: float | str | None = None, **study_options: Any) -> Inspection:
     """Show where a bank is informative, which precision it can reach, and which items look wrong.
 

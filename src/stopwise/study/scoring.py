@@ -34,6 +34,7 @@ from stopwise.irt.categories import Categories, answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.intervals import error_for_interval
 from stopwise.irt.person_fit import lz_star
+from stopwise.progress import working
 from stopwise.rules.monitor import NO_DECISION, Stopping
 from stopwise.scale import T_SCORE, THETA
 from stopwise.simulation.given import GivenTests
@@ -42,6 +43,7 @@ from stopwise.simulation.workers import available_threads
 _CELLS_AT_ONCE = 300_000
 
 
+@working("scoring")
 def score(
     bank: Bank | Design,
     responses: Source,

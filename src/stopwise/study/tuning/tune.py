@@ -31,6 +31,7 @@ from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.pages.tuning import tuning_document
 from stopwise.report.pages.tuning_findings import about_settings, of_tuning
@@ -103,6 +104,7 @@ class Tuning(Reportable):
         return [*cls._TABLES, *tables], ["search", *(name for name in figures if name != "frontier")]
 
 
+@working("tuning")
 def tune(
     design: Design | Bank | None = None,
     *,

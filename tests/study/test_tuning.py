@@ -9,7 +9,7 @@ from stopwise.rules import items, se
 from stopwise.simulation.demands import CLEAR, Demand, Estimates
 from stopwise.study.tuning import confirming
 from stopwise.study.tuning.families import Candidate
-from stopwise.study.tuning.search import RuleSearch
+from stopwise.study.tuning.search import Search
 from tests.helpers import simulated_responses, workload
 from tests.report.reading import digests, section
 
@@ -123,7 +123,7 @@ def test_the_table_shows_the_demand_that_nothing_meets():
 
 
 def test_the_longest_test_is_chosen_if_it_holds_up_when_the_search_found_nothing(monkeypatch):
-    monkeypatch.setattr(RuleSearch, "run", lambda *_: {})
+    monkeypatch.setattr(Search, "run", lambda *_, **__: None)
     tuning = sw.tune(sw.demo_bank(), rmse=0.4, max_items=10, examinees=300)
     assert_all_agree(tuning)
     assert "items(10), an adaptive test of fixed length" in tuning.finding
@@ -131,12 +131,10 @@ def test_the_longest_test_is_chosen_if_it_holds_up_when_the_search_found_nothing
 
 def test_a_design_that_was_lucky_in_the_search_is_said_to_have_failed(monkeypatch):
     def lucky(search):
-        short = Candidate(None, 0, 4, 4)
-        found = search.judge.evaluate([short], search.examinees)[short]
-        found.metrics["rmse"] = Estimates(np.array([[0.01]]), np.array([[1e-4]]))
-        return {short: found}
+        search.tried = search.judge.evaluate([Candidate(4)], search.judge.examinees)
+        search.tried[Candidate(4)].metrics["rmse"] = Estimates(np.array([[0.01]]), np.array([[1e-4]]))
 
-    monkeypatch.setattr(RuleSearch, "run", lucky)
+    monkeypatch.setattr(Search, "run", lucky)
     tuning = sw.tune(sw.demo_bank(), rmse=0.1, max_items=10, examinees=300)
     assert_all_agree(tuning)
     assert tuning.shortlist["rule", "outcome"].rows() == [("items(4)", "failed afresh"), ("items(10)", "missed")]

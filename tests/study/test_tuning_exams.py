@@ -16,8 +16,8 @@ from stopwise.rules.decisions import CurtailDecision, Interval, Sprt
 from stopwise.rules.text import as_rule
 from stopwise.simulation.demands import Demand
 from stopwise.simulation.exposure import fitting
-from stopwise.study.tuning import attempts, measuring
-from stopwise.study.tuning.families import Decisions, first_tried
+from stopwise.study.tuning import confirming, measuring
+from stopwise.study.tuning.families import Families
 from tests.cli.test_commands import run
 from tests.helpers import workload
 from tests.report.reading import digests, section
@@ -53,7 +53,7 @@ def test_no_rule_is_tried_beyond_the_limits(limits):
 
 
 def test_a_higher_error_rate_is_tried_when_it_is_allowed():
-    tried = first_tried(0.3, None, False, Decisions((0.0,), max_error_rate=0.3))
+    tried = Families((Demand("accuracy", 0.9, False),), 0.3, (0.0,), 0.3, 0.3).first_tried(few=False).items()
     assert "sprt(0, 0.3, alpha=0.3, beta=0.3)" in [str(family.rule(threshold)) for family, threshold in tried]
 
 
@@ -105,7 +105,12 @@ def test_a_cap_is_added_when_only_tests_that_are_too_short_could_do_without():
 
 
 def test_a_cap_that_proves_too_loose_is_tightened_further(monkeypatch):
-    monkeypatch.setattr(attempts, "capped_below", lambda design, *_: design.replace(exposure="eligibility(0.4)"))
+    caps, capped_below = ["eligibility(0.4)"], confirming.capped_below
+
+    def at_first_too_loose(design, *rest):
+        return design.replace(exposure=caps.pop()) if caps else capped_below(design, *rest)
+
+    monkeypatch.setattr(confirming, "capped_below", at_first_too_loose)
     tuning = tune(sw.Design(BANK, min_items=2, max_items=3), max_exposure=0.25)
     assert tuning.design._own_arm.plan.exposure.cap < 0.25 and tuning.checks["met"].all()
 

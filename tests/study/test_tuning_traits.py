@@ -14,7 +14,6 @@ from stopwise.errors import DesignError
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.population import as_population, summarised
 from stopwise.simulation.run import Pass
-from stopwise.study.tuning.trait_search import last_that_holds
 from tests.cli.test_commands import run
 from tests.helpers import made_up_items
 from tests.trait_banks import NAMES, battery, equal_correlations
@@ -24,10 +23,12 @@ def drawn(population, leading=0):
     return Simulated(battery(), as_population(population), 40_000, 1, leading_trait=leading).group(0, 40_000).reference
 
 
-@pytest.mark.parametrize("start", [0, 7, 19])
-def test_bisection_finds_the_last_place_that_holds_from_any_start(start):
-    found = [last_that_holds(lambda place, count=count: place < count, 20, start, 2) for count in range(21)]
-    assert found == [None, *range(20)]
+@pytest.mark.parametrize("length", [7, 20, 31])
+def test_a_joint_test_of_fixed_length_is_tried_at_the_length_that_just_does(length):
+    study = sw.compare(battery(), f"items({length})", examinees=2_000).by_trait
+    tuning = sw.tune(battery(), rmse=round(1.02 * study["rmse"].max(), 3), examinees=300)
+    fixed = tuning.candidates.filter(pl.col("min_items") == pl.col("max_items"), outcome="met in search")
+    assert 0.6 * length <= fixed["max_items"].min() <= length + 1
 
 
 def test_the_winner_is_shorter_than_separate_tests_and_its_design_gives_its_figures_again():
@@ -70,11 +71,11 @@ def test_stated_limits_and_order_are_kept_and_no_baseline_is_run_for_an_rmse(mon
     assert {job.thorough for job in baselines} == {True}
 
 
-@pytest.mark.parametrize("together", [False, True])
-def test_an_impossible_demand_shows_the_longest_test(together):
+@pytest.mark.parametrize(("together", "rule"), [(False, "items(9)"), (True, 'each(items(3), traits=["x"]) & ')])
+def test_an_impossible_demand_shows_the_longest_test(together, rule):
     tuning = sw.tune(sw.Design(battery(), traits_together=together), rmse=0.1, max_items=9, examinees=100)
     assert tuning.design is None
-    assert "The nearest is items(9)" in tuning.finding
+    assert f"The nearest is {rule}" in tuning.finding
 
 
 @pytest.mark.parametrize(

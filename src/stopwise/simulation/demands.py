@@ -16,7 +16,8 @@ CLEAR = 3
 
 FLOORS = ("reliability", "reliability_across", "accuracy", "reached_target", "consistency", "worse_side")
 _ON_DECISIONS = ("accuracy", "false_pass", "false_fail", "consistency")
-_ON_PRECISION = ("rmse", "reliability", "reached_target", "wrongly_stopped")
+_ON_TARGET = ("reached_target", "wrongly_stopped")
+_ON_PRECISION = ("rmse", "reliability", *_ON_TARGET)
 _WORDS = {
     "false_pass": "false passes",
     "false_fail": "false fails",
@@ -71,6 +72,10 @@ class Demand:
     @property
     def on_precision(self) -> bool:
         return self.overall_metric in _ON_PRECISION
+
+    @property
+    def on_target(self) -> bool:
+        return self.metric in _ON_TARGET
 
     @property
     def range(self) -> str:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from stopwise.engine.constraints.exposure import Exposure, ExposureCap
-from stopwise.report.core.terms import PLAIN, Terms
+from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import Row, length, listed, side_effects
 from stopwise.report.pages.tuning_tables import name_of, rows_of, value_of, worded
 from stopwise.simulation.demands import CLEAR, Demand
@@ -16,7 +16,7 @@ def of_tuning(
     demands: tuple[Demand, ...],
     shortlist: pl.DataFrame,
     bank_size: int,
-    terms: Terms = PLAIN,
+    terms: Terms,
 ) -> str:
     """From the summary and the checks of the design that was chosen, or else came nearest."""
     worst = {demand: min(rows_of(checks, demand), key=lambda check: check["margin"]) for demand in demands}

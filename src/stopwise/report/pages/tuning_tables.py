@@ -83,10 +83,9 @@ def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comp
     columns = list(dict.fromkeys(["limits", "mean_length", *metrics, "rmse"]))
     limits = pl.format("{}-{}", "min_items", "max_items")
     designs = shortlist.with_columns(pl.col("^rmse_across$") * terms.scale.sd, limits=limits)
-    others = "Other" if Outcome.CHOSEN in shortlist["outcome"] else "The nearest other"
     titles = {
         True: f"Designs tried on fresh examinees{study.wording.by_the_worst}",
-        False: f"{others} designs: search values, not confirmed",
+        False: "Other designs: search values, not confirmed",
     }
     tables = []
     for fresh, title in titles.items():

@@ -12,17 +12,16 @@ import numpy as np
 from stopwise._kernels import Floats
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
-from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.demands import CLEAR, Demand, bound_on
 from stopwise.simulation.workers import Sums, merge
 from stopwise.study.compare import Study, describe, methods_of
 from stopwise.study.tuning.exposure import cap_of, capped_below
-from stopwise.study.tuning.families import Candidate
+from stopwise.study.tuning.families import Candidate, Families
 from stopwise.study.tuning.judging import Judge, Tried
 from stopwise.study.tuning.measuring import Measured, is_costly
-from stopwise.study.tuning.search import RuleSearch
+from stopwise.study.tuning.search import Search
 
-_MOST_TRIALS, _MORE_ROOM = 6, 0.5
+_MOST_TRIALS, _MORE_ROOM, _FOR_A_GLANCE = 6, 0.5, 500
 _WORTH_A_SEARCH, _WORTH_A_COSTLY_SEARCH = 0.01, 0.03
 """The share of a test's length for which it pays to search again."""
 
@@ -46,21 +45,45 @@ def winner(trials: list[Trial]) -> Trial | None:
     return min((each for each in trials if not each.failed), key=lambda each: each.found.mean_length, default=None)
 
 
-def confirmed(search: RuleSearch) -> tuple[Tried, list[Trial]]:
+def searched(judge: Judge, families: Families) -> tuple[Tried, list[Trial]]:
+    """Under the design's own exposure control and then, if a demand needs it, under a cap."""
+    if (bound := bound_on("max_exposure", judge.demands)) is None:
+        return _confirmed(Search(judge, families))
+    if not judge.capped and _may_need_no_cap(judge):
+        tried, trials = _confirmed(Search(judge, families))
+        others = [demand for demand in judge.demands if demand.metric != "max_exposure"]
+        # A cap only takes good items away, so it is no help if the other demands are out of reach.
+        if winner(trials) or all(each.margin(others) < 0 for each in (trials[-1].found, *tried.values())):
+            return tried, trials
+    return _confirmed(Search(replace(judge, base=capped_below(judge.base, bound, judge.most)), families))
+
+
+def _may_need_no_cap(judge: Judge) -> bool:
+    """Whether the shortest test keeps to the demand. Longer ones only expose items more."""
+    judge.begin("Checking exposure without a cap")
+    _, arm = judge.fitted(Candidate(judge.lengths[0]))
+    (sums,) = judge.measurer.run([arm], replace(judge.cohort, size=_FOR_A_GLANCE), None, judge.pool, thorough=True)
+    exposure = (demand for demand in judge.demands if demand.metric == "max_exposure")
+    return judge.measurer.read(arm, sums, exposure=True).margin(exposure) > -2
+
+
+def _confirmed(search: Search) -> tuple[Tried, list[Trial]]:
     """What the search found, and the trials. Each of these shows how lucky the search was, and so guides the next."""
-    judge, tried, trials, spent = search.judge, search.run(), list[Trial](), set[Candidate]()
+    judge, trials, spent = search.judge, list[Trial](), set[Candidate]()
+    search.run()
 
     def shortest(below: float) -> Candidate | None:
-        left = (each for each in search.finalists(tried) if each not in spent and tried[each].mean_length < below)
+        left = (each for each in search.finalists() if each not in spent and search.tried[each].mean_length < below)
         return next(left, None)
 
-    limit, refusal, worth = np.inf, None, _WORTH_A_COSTLY_SEARCH if search.frugal else _WORTH_A_SEARCH
+    limit, refusal, worth = np.inf, None, _WORTH_A_COSTLY_SEARCH if judge.slow else _WORTH_A_SEARCH
     for number in range(1, _MOST_TRIALS + 1):
         best = winner(trials)
         finalist = shortest(limit) if best or number < _MOST_TRIALS else None
-        if not spent:
-            finalist = finalist or search.long_shot(tried)
-        resorts = () if best else (each for each in search.last_resorts(tried) if each not in spent)
+        if not (spent or finalist):
+            # The longest of those that may lack the room only by the luck of the search.
+            finalist = next(reversed(search.finalists(errors=2)), None)
+        resorts = () if best else (each for each in search.last_resorts() if each not in spent)
         if (candidate := finalist or next(iter(resorts), None)) is None:
             break
         spent.add(candidate)
@@ -69,28 +92,32 @@ def confirmed(search: RuleSearch) -> tuple[Tried, list[Trial]]:
         except DesignError as error:
             refusal = error
             continue
-        if (best and trial.failed) or candidate not in tried:
+        if best and trial.failed:
             break
         if not finalist and trial.found.margin(judge.demands) <= -CLEAR:
             continue
         judge.learn(candidate, trial.found)
-        length = tried[candidate].mean_length
+        length = search.tried.get(candidate, trial.found).mean_length
         if not trial.failed:
             limit = (1 - worth) * length
-        elif (cap := cap_of(judge.base)) and [each.metric for each in trial.failed] == ["max_exposure"]:
+        elif [each.metric for each in trial.failed] != ["max_exposure"]:
+            judge.aim += _MORE_ROOM
+        elif cap := cap_of(judge.base):
             excess = max(trial.found.worst["max_exposure"] / trial.failed[0].bound, 1)
             judge.base = capped_below(judge.base, cap.cap / excess, judge.most)
             spent.remove(candidate)
         else:
-            judge.aim += _MORE_ROOM
+            break
         # The search looked in the wrong place if a success had room to spare, or a failure has no near successor.
         if (trial.failed or not finalist) and judge.enlarge():
-            tried = search.run()
+            search.run()
+        elif not finalist:
+            search.run(shares=(1, 1))
         elif not shortest((1 + 2 * worth) * length) if trial.failed else shortest(limit):
-            tried |= search.run()
+            search.refine()
     if not trials:
         raise DesignError(f"No test that is short enough for the exposure cap meets the demands. {refusal}")
-    return tried, trials
+    return search.tried, trials
 
 
 def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -> Trial:
@@ -109,7 +136,7 @@ def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -
         failed = tuple(each for each, own in margins.items() if _out_of_reach(own, size / looks[-1], last_resort))
         if failed or found.margin(judge.demands) >= CLEAR:
             break
-    fresh = Simulated(people.truth, people.population, drawn, people.seed, leading_trait=people.leading_trait)
+    fresh = replace(people, size=drawn)
     methods = methods_of(design, describe(fresh), fresh.seed, target=judge.target)
     sides = design.settings.sides
     study = Study([arm], [sums["overall"]], fresh, judge.target, sides=sides, design=design, methods=methods)

@@ -24,11 +24,15 @@ _SDS_IN_RANGE = 5
 class Measured:
     """What some examinees show of one design."""
 
+    arm: Arm
     examinees: int
     mean_length: float
     mean_length_error: float
     metrics: dict[str, Estimates]
-    costly: bool
+
+    @property
+    def costly(self) -> bool:
+        return is_costly(self.arm)
 
     def margins(self, demands: Iterable[Demand]) -> dict[Demand, Floats]:
         return {each: each.margins(self.metrics[each.metric]) for each in demands if each.metric in self.metrics}
@@ -37,9 +41,9 @@ class Measured:
         """The fewest Monte Carlo errors by which any demand holds, for any trait."""
         return min((float(each.min()) for each in self.margins(demands).values()), default=np.inf)
 
-    def nearness(self, demands: Iterable[Demand]) -> float:
+    def nearness(self, demands: Iterable[Demand], luck: float = 2) -> float:
         """The margin for one examinee, less what luck may have added, so that samples of any size can be compared."""
-        return (self.margin(demands) - 2) / float(np.sqrt(self.examinees))
+        return (self.margin(demands) - luck) / float(np.sqrt(self.examinees))
 
     @cached_property
     def worst(self) -> dict[str, float]:
@@ -112,7 +116,7 @@ class Measurer:
         for name in (*ALWAYS_MEASURED, "consistency"):
             if (estimates := _of_whole_population(name, traits)) is not None:
                 metrics[name] = estimates
-        if "confusion" in traits[0]:
+        if arm.stopping.cuts:
             metrics["worse_side"] = _of_each_side(traits)
         if self.points:
             metrics |= self._across([sums[place] for place in range(len(traits))])
@@ -120,7 +124,7 @@ class Measurer:
             counted = sums.get("in_bands") or overall["exposure_by_band"][0].pooled()
             metrics["max_exposure"] = highest_exposures(arm.plan, counted)
         length, error = _finished("mean_length", [overall])[:, 0, -1]
-        return Measured(int(overall["lengths"].sum()), length, error, metrics, is_costly(arm))
+        return Measured(arm, int(overall["lengths"].sum()), length, error, metrics)
 
     def _across(self, traits: list[Sums]) -> dict[str, Estimates]:
         rmse, errors = _finished("rmse", traits)[:, :, :-1]
@@ -142,7 +146,7 @@ def _finished(name: str, traits: list[Sums]) -> Floats:
 
 
 def _of_whole_population(name: str, traits: list[Sums]) -> Estimates | None:
-    if name not in traits[0] or not (found := _finished(name, traits)).size:
+    if any(name not in sums for sums in traits) or not (found := _finished(name, traits)).size:
         return None
     people = np.array([[sums[name][:, 0].sum()] for sums in traits], float) if METRICS[name].share else None
     return Estimates(found[0, :, -1:], found[1, :, -1:], people)

@@ -13,19 +13,20 @@ from stopwise.simulation.population import FEWEST_SUMMARISED, Normal, Population
 from stopwise.spelling import spelled
 from stopwise.study.recorded import recorded_cohort
 
+_LOW_MINIMUM = 4
+
 
 def without_rule(design: Design, max_items: int | None) -> Design:
-    """What every candidate keeps: the settings, the cuts and the longest test allowed."""
-    design, cuts = design.refit(), design.cuts_in_force or None
-    if design.planner.traits:
-        if len({own.cuts for own in design.planner.arm(design.stop).stopping.traits}) > 1:
-            raise DesignError(f"tune gives all traits the same rule and cuts, but {design.stop} gives them other cuts.")
-        # The length of the whole test follows from the rule, so it is known only once that is gone.
-        design = design.replace(
-            stop=None, cuts=cuts, max_items=design.settings.max_items if max_items is None else max_items
-        )
-        max_items = None
-    return design.replace(stop=None, max_items=design.max_items if max_items is None else max_items, cuts=cuts)
+    """What every candidate keeps: the settings, the cuts and the limits. A minimum that nobody stated may be lower."""
+    own = design.planner.arm(design.stop).stopping.of_each_trait
+    if len({each.cuts for each in own}) > 1:
+        raise DesignError(f"tune gives all traits the same rule and cuts, but {design.stop} gives them other cuts.")
+    longest = design.max_items if max_items is None else max_items
+    base = design.refit().replace(stop=None, max_items=longest, cuts=design.cuts_in_force or None)
+    blueprint = base.planner.requirements
+    if base.settings.min_items or base.items_per_trait or (blueprint and blueprint.length[0] > 0):
+        return base
+    return base.replace(min_items=min(base.min_items, _LOW_MINIMUM * len(own)))
 
 
 def true_variances(design: Design, cohort: Simulated, precise: bool) -> Floats:
@@ -55,6 +56,6 @@ def for_these_people(
         raise DesignError(f"tune has no argument {next(iter(response_options))}, unless responses are given.")
     people = design.population if population is None else as_population(population)
     if isinstance(people, Values) and not people.text:
-        summary = summarised(people.values if design.bank.structure else people.values.ravel())
+        summary = summarised(people.values)
         return design.replace(population=None if summary is None else str(summary)), people
     return (design if population is None else design.replace(population=str(people))), people

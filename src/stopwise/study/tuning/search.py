@@ -1,203 +1,163 @@
 """Searching rule families, thresholds and length limits for the shortest design that meets some demands.
 
-Many coarse candidates are run on a few examinees, and the neighbours of the best on ever more. Candidates with the same
-maximum length share their paths, and all share their examinees, so small differences between them are real.
+A ladder is a row of candidates, from the longest test to the shortest, and only its rungs near the last that meets the
+demands are run. Many coarse ladders are tried on a few examinees, and finer ones around the best on ever more. All
+candidates share their examinees, so small differences between them are real.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import math
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from stopwise.simulation.demands import Demand
-from stopwise.study.tuning.families import CURTAILED_FAMILIES, PLAIN, Candidate, Decisions, first_tried
+from stopwise.study.tuning.families import PLAIN, Candidate, Families
 from stopwise.study.tuning.judging import Judge, Tried
 
-_MOST_FIXED_LENGTHS, _MOST_FROM_FRONTIER = 60, 40
+Ladder = list[Candidate]
+
+_RUNGS = (-21, -13, -8, -5, -3, -2, -1, 0, 1, 2, 3, 5, 8, 13, 21)
+"""Close together where the last rung that holds is expected, and yet reaching far."""
+_FEWEST_EXAMINEES = 250
+_WORTH_A_LONGER_RULE = 0.05
+"""By so many of a family's steps the traits' thresholds must differ for each to keep its own."""
 
 
-@dataclass(frozen=True)
-class RuleSearch:
-    """Where to look, and how to judge.
+@dataclass
+class Search:
+    """With several traits, a rule applies to each: a small ellipse promises nothing about any one trait.
 
     Attributes:
-        measure: The demand against which the frontier is drawn.
-        shortest: The lowest `max_items` to try.
-        anchor: The standard error around which thresholds are first tried.
-        decisions: The pass/fail rules, if a demand is on decisions.
+        tried: The best metrics known of each candidate that got beyond the first round.
     """
 
     judge: Judge
-    measure: Demand
-    minimums: tuple[int, ...]
-    shortest: int
-    anchor: float
-    decisions: Decisions | None
+    families: Families
+    tried: Tried = field(default_factory=dict)
+    _leaders: list[Candidate] = field(default_factory=list)
 
-    @property
-    def longest(self) -> int:
-        return self.judge.base.max_items
+    def run(self, shares: tuple[int, int] = (16, 4)) -> None:
+        """The first two rounds take so many times fewer examinees than the last."""
+        judge, traits = self.judge, len(self.judge.names)
+        first, second = (max(judge.examinees // share, min(judge.examinees, _FEWEST_EXAMINEES)) for share in shares)
+        fixed = [Candidate(length) for length in reversed(judge.lengths)]
+        judge.begin("Round 1 of 3")
+        # A cap is still open here, and this shows roughly to how long a test it should be fitted.
+        (enough,) = self._climb([fixed], first)
+        judge.fit_cap_to(enough)
+        # A rule's longest tests are longer than a test of fixed length that does as well.
+        lowest, highest = self._limits[0], self._limits[-1]
+        limits = _spaced(max(min(enough.limit // traits + 1, highest // 2), lowest), highest, 3 if judge.slow else 5)
+        starts = self.families.first_tried(few=not judge.shares_paths)
+        centres = [Candidate(limit, family, (start,) * traits) for family, start in starts.items() for limit in limits]
+        leaders = self._climb([_thresholds(each, 0.4) for each in centres], first)
 
-    @property
-    def frugal(self) -> bool:
-        """Whether each candidate is slow to run, so that few lengths should be tried."""
-        return self.judge.base.planner.constraints is not None
+        judge.begin("Round 2 of 3")
+        self.tried = judge.evaluate(map(Candidate, _spaced(judge.lengths[0], judge.lengths[-1], 4)), second)
+        self._leaders = self._climb([fixed, *self._around(leaders[: 1 if judge.slow else 8], 0.1, 0.125)], second)
 
-    @property
-    def on_target(self) -> bool:
-        return any(demand.metric in ("reached_target", "wrongly_stopped") for demand in self.judge.demands)
+        judge.begin("Round 3 of 3")
+        judge.fit_cap_to(self._leaders[0])
+        self.refine()
+        if judge.shares_paths and self.finalists():
+            self.tried |= judge.evaluate(self.families.curtailed(highest), second)
 
-    @property
-    def examinees(self) -> int:
-        """For the last round. Fresh examinees correct its luck, and standard errors have little of that."""
-        size, metrics = self.judge.cohort.size, {demand.metric for demand in self.judge.demands}
-        steady = self.judge.knows_errors and metrics <= {"rmse", "reliability", "max_exposure"}
-        return max(size // 5, min(size, 1_000)) if steady else max(size // 2, min(size, 10_000))
+    def refine(self) -> None:
+        """The last round, which is repeated when fresh examinees have shown its luck."""
+        count, spread = (1, 0) if self.judge.slow else (3, 0.04)
+        for _ in range(3):
+            before = self._leaders[0]
+            self._leaders = self._climb(self._around(self._leaders[:count], 0.03, spread), self.judge.examinees)
+            if self._leaders[0].limit == before.limit and self._leaders[0] in self.tried:
+                break
 
-    def finalists(self, tried: Tried) -> list[Candidate]:
-        """Those that fresh examinees should confirm, shortest first. One that was only surveyed needs room to spare."""
-        last_round = {each: found for each, found in tried.items() if found.examinees == self.examinees or found.costly}
-        surveyed = {each: found for each, found in tried.items() if each not in last_round}
-        found = [*self._meeting(last_round, 0), *self._meeting(surveyed, -1)]
-        return sorted(found, key=lambda each: round(tried[each].mean_length, 2))
+    def finalists(self, errors: float = 0) -> list[Candidate]:
+        """Those within so many errors of the room that they need, shortest first."""
+        judge, tried = self.judge, self.tried
+        last_round = (each for each, found in tried.items() if found.examinees == judge.examinees or found.costly)
+        meeting = (each for each in last_round if judge.margins(tried[each]).min() >= -errors)
+        return sorted(meeting, key=lambda each: _rank(each, tried[each].mean_length))
 
-    def run(self) -> Tried:
-        """The best metrics known of each candidate that was surveyed."""
-        examinees = self.examinees
-        shares, fewest = ((10, 4), 100) if self.frugal else ((25, 5), 1_000)
-        first, second = (max(examinees // share, min(examinees, fewest)) for share in shares)
-        evaluate, candidates = self.judge.evaluate, self._coarse()
-
-        self.judge.begin("Round 1 of 3")
-        if self.judge.capped:
-            # The cap is still open, and this shows roughly to how long a test it should be fitted.
-            self._fit_cap(evaluate([each for each in candidates if each.max_items == self.longest], first))
-        coarse = evaluate(candidates, first)
-
-        self.judge.begin("Round 2 of 3")
-        self._fit_cap(coarse)
-        nearby = self._around(self._leaders(coarse, count=8, errors=2), coarse, spacing=0.15, reach=6)
-        on_frontier = frontier(coarse, self.measure)
-        thinned = on_frontier[:: 1 + len(on_frontier) // (_MOST_FROM_FRONTIER // (3 if self.frugal else 1))]
-        survey = evaluate([*nearby, *thinned, *self._fixed(self._lengths())], second)
-
-        self.judge.begin("Round 3 of 3")
-        self._fit_cap(survey)
-        leaders = self._leaders(survey, count=3, errors=1.5)
-        final = evaluate(self._around(leaders, survey, spacing=0.03, reach=3 if self.decisions else 5), examinees)
-        return survey | final | self._curtailed(final, second)
-
-    def long_shot(self, tried: Tried) -> Candidate | None:
-        """Where nothing has the room that it needs, one that may lack it only by the luck of the search."""
-        last_round = {each: found for each, found in tried.items() if found.examinees == self.examinees}
-        return next((each for each in self._safest(last_round) if self.judge.margin(tried[each]) >= -2), None)
-
-    def last_resorts(self, tried: Tried) -> list[Candidate]:
+    def last_resorts(self) -> Iterator[Candidate]:
         """The longest test allowed, and then any that came clearly nearer to the demands."""
-        (longest,), demands = self._fixed([self.longest]), self.judge.demands
-        if longest not in tried:
-            return [replace(longest, min_items=self.judge.base.min_items)]
-        best = max(tried, key=lambda each: tried[each].nearness(demands))
-        unbeaten = tried[longest].margin(demands) / tried[longest].examinees ** 0.5 >= tried[best].nearness(demands)
-        return [longest] if unbeaten else [longest, best]
+        yield (longest := Candidate(self.judge.lengths[-1]))
+        tried, demands = self.tried, self.judge.demands
+        nearest = max(tried, key=lambda each: tried[each].nearness(demands))
+        if longest in tried and tried[nearest].nearness(demands) > tried[longest].nearness(demands, luck=0):
+            yield nearest
 
-    def _fit_cap(self, tried: Tried) -> None:
-        """To the best candidate so far or, if none meets the demands, to the longest."""
-        if self.judge.capped:
-            shortest, longest = self._fixed([self.shortest, self.longest])
-            self.judge.fit_cap_to(next(iter(self._meeting(tried, 0)), longest), shortest)
+    @cached_property
+    def _limits(self) -> range:
+        """For each trait. One with weak items may need more than its usual share."""
+        usual, lengths = self.judge.usual_limit, self.judge.lengths
+        if self.judge.base.items_per_trait or len(lengths) == 1:
+            return range(usual, usual + 1)
+        return range(math.ceil(lengths[0] / len(self.judge.names)), min(usual * 3 // 2, lengths[-1]) + 1)
 
-    def _lengths(self) -> list[int]:
-        return spaced(min(self.shortest + 2, self.longest), self.longest, 3 if self.frugal else 6)
-
-    def _fixed(self, lengths: Iterable[int]) -> list[Candidate]:
-        return [Candidate(None, 0, length, length) for length in lengths]
-
-    def _coarse(self) -> list[Candidate]:
-        for_precision = any(demand.on_precision for demand in self.judge.demands)
-        tried = first_tried(self.anchor, self.judge.target, for_precision, self.decisions)
-        limits = [(least, most) for most in self._lengths() for least in self.minimums if least <= most]
-        many = spaced(self.shortest, self.longest, _MOST_FIXED_LENGTHS)
-        fixed = [self.shortest, *self._lengths()] if self.frugal else many
-        return [Candidate(family, t, *limit) for family, t in tried for limit in limits] + self._fixed(fixed)
-
-    def _curtailed(self, final: Tried, examinees: int) -> Tried:
-        """Curtailment is slow to simulate, so it is tried only where it pays: on a demand about reaching a target."""
-        plain = next((each for each in self._meeting(final, 0) if each.family is PLAIN), None)
-        if plain is None or self.decisions or not self.on_target:
-            return {}
-        candidates = [replace(plain, family=family, max_items=self.longest) for family in CURTAILED_FAMILIES]
-        return self.judge.evaluate(candidates, examinees)
-
-    def _meeting(self, tried: Tried, errors: float) -> list[Candidate]:
-        """Those that are within so many errors of the room that they need, shortest first.
-
-        Among equals the simpler comes first, then the one with the lower limit, then the higher error rate.
-        """
-
-        def rank(each: Candidate) -> tuple[float, ...]:
-            rate = each.threshold if each.family and np.isfinite(each.family.loosest) else 0
-            return round(tried[each].mean_length, 2), each.family not in (None, PLAIN), each.max_items, -rate
-
-        return sorted((each for each, found in tried.items() if self.judge.margin(found) >= -errors), key=rank)
-
-    def _safest(self, tried: Tried) -> list[Candidate]:
-        """The one that is the most errors clear of its nearest demand, or the fewest beyond."""
-        return sorted(tried, key=lambda each: -self.judge.margin(tried[each]))[:1]
-
-    def _leaders(self, tried: Tried, count: int, errors: float) -> list[Candidate]:
-        """The best of each family and limits. The best plain and fixed designs go on too, lest noise drop them."""
-
-        def best_of_each(allowed: float) -> list[Candidate]:
-            best: dict[tuple[object, ...], Candidate] = {}
-            for each in self._meeting(tried, allowed):
-                best.setdefault((each.family, each.min_items, each.max_items), each)
-            return list(best.values())
-
-        ranked = best_of_each(errors)
-        sure = best_of_each(-errors)[:1] or self._safest(tried)
-        leaders = [*ranked[: 2 if self.frugal else count], *sure]
-        if self.decisions:
-            # Shares of wrong decisions are so noisy that the shortest that might do are often far too short.
-            leaders += [each for share in (0.5, 0, -0.5) for each in best_of_each(share * errors)[:2]]
-        plain = [each for each in ranked if each.family is PLAIN]
-        fixed = [each for each in ranked if each.family is None]
-        simple = [*plain[:2], *(each for each in plain if each.max_items == self.longest), *fixed[:1]]
-        if self.frugal:
-            longest = max((tried[each].mean_length for each in leaders), default=0)
-            simple = [each for each in simple if tried[each].mean_length <= longest]
-        return list(dict.fromkeys([*leaders, *simple]))
-
-    def _around(self, leaders: list[Candidate], tried: Tried, spacing: float, reach: int) -> list[Candidate]:
-        """Each limit takes a pass of its own, so a frugal search varies only that of the best candidate."""
-        nearby, best_limit = [], next((each.max_items for each in (*self._meeting(tried, 0), *leaders)), None)
-        steps = [spacing * k for k in range(-reach, reach + 1, 2 if self.frugal else 1)]
+    def _around(self, leaders: list[Candidate], spacing: float, spread: float) -> list[Ladder]:
+        """Ladders of thresholds, at each leader's limit and at limits that differ from it by the share `spread`."""
+        ladders = []
         for leader in leaders:
-            family, limit = leader.family, leader.max_items
-            if family is None:
-                nearby += self._fixed(range(max(self.shortest, limit - 1), min(limit + 2, self.longest) + 1))
-                continue
-            # An error rate may be loosened only so far, and then a lower limit is the one way to a shorter test.
-            stride = max(1, round(limit * spacing * (1 if self.decisions else 0.5)))
-            lengths = [limit] if self.frugal and limit != best_limit else [limit - stride, limit, limit + stride]
-            lengths = [most for most in lengths if max(self.shortest, leader.min_items) <= most <= self.longest]
-            thresholds = sorted({leader.threshold, *family.thresholds(leader.threshold, steps)})
-            nearby += [replace(leader, threshold=t, max_items=most) for most in lengths for t in thresholds]
-            beside = self.decisions.beside(family) if self.decisions else []
-            nearby += [replace(leader, family=other, max_items=most) for most in lengths for other in beside]
-        return nearby
+            limits = self._limits if leader.family else self.judge.lengths
+            if leader.moved(1) == leader:
+                # Where a rule can get no looser, a lower limit is the one way to a shorter test.
+                ladders.append([replace(leader, limit=most) for k in _RUNGS if (most := leader.limit - k) in limits])
+            if leader.family:
+                stride = math.ceil(leader.limit * spread)
+                near = [leader.limit - stride, leader.limit, leader.limit + stride]
+                centres = [replace(leader, limit=most) for most in near if most in limits]
+                centres += [replace(leader, family=other) for other in self.families.beside(leader.family)]
+                ladders += [_thresholds(each, spacing) for each in centres]
+        return ladders
+
+    def _climb(self, ladders: list[Ladder], examinees: int) -> list[Candidate]:
+        """The best candidate of each ladder, the most promising first.
+
+        Each step runs a few evenly spaced rungs of every ladder, and the next goes on between two of them.
+        """
+        judge, found, left = self.judge, Tried(), ladders
+
+        def misses(rung: Candidate) -> bool:
+            return rung not in found or judge.margins(found[rung]).min() < 0
+
+        while left:
+            strides = [len(ladder) // (judge.rungs_at_once + 1) + 1 for ladder in left]
+            probes = [ladder[stride - 1 :: stride] for ladder, stride in zip(left, strides, strict=True)]
+            found |= judge.evaluate((each for rungs in probes for each in rungs), examinees)
+            passed = [bisect(rungs, False, key=misses) for rungs in probes]
+            between = zip(left, strides, passed, strict=True)
+            left = [rest for ladder, stride, count in between if (rest := ladder[count * stride :][: stride - 1])]
+        self.tried |= found
+        ranked = dict(self._best(rungs) for ladder in ladders if (rungs := [each for each in ladder if each in found]))
+        return sorted(ranked, key=ranked.__getitem__)
+
+    def _best(self, rungs: Ladder) -> tuple[Candidate, tuple[float, ...]]:
+        """The shortest that meets the demands, or else the first, with looser thresholds for traits that have room.
+
+        Its rank rests on where between the rungs each trait would just meet them, so that coarse ladders compare well.
+        """
+        lengths = np.array([self.tried[each].mean_length for each in rungs])
+        lacking = np.maximum.accumulate([-self.judge.margins(self.tried[each]) for each in rungs])
+        best = rungs[np.where(lacking.max(axis=1) <= 0, lengths, np.inf).argmin()]
+        rank = max(lacking[0].max(), 0), *_rank(best, np.mean([np.interp(0, own, lengths) for own in lacking.T]))
+        if best.family is None:
+            return best, rank
+        steps = np.log([each.thresholds for each in rungs]) / best.family.step
+        ahead = [np.interp(0, *own) for own in zip(lacking.T, (steps - steps[rungs.index(best)]).T, strict=True)]
+        return best.moved(ahead - np.min(ahead)) if np.ptp(ahead) > _WORTH_A_LONGER_RULE else best, rank
 
 
-def spaced(shortest: int, longest: int, count: int) -> list[int]:
+def _thresholds(centre: Candidate, spacing: float) -> Ladder:
+    return list(dict.fromkeys(centre.moved(spacing * rung) for rung in _RUNGS))
+
+
+def _rank(candidate: Candidate, length: float) -> tuple[float, ...]:
+    """Among equals the simpler comes first, then the one with the lower limit."""
+    return round(length, 2), candidate.family not in (None, PLAIN), candidate.limit
+
+
+def _spaced(shortest: int, longest: int, count: int) -> list[int]:
     """At most so many lengths, in even ratios."""
     return sorted({round(length) for length in np.geomspace(shortest, longest, count).tolist()})
-
-
-def frontier(tried: Tried, measure: Demand) -> list[Candidate]:
-    """The candidates that no shorter one beats on the measure."""
-    sign, best, kept = 1 if measure.at_most else -1, np.inf, []
-    for each in sorted(tried, key=lambda each: (tried[each].mean_length, sign * tried[each].worst[measure.metric])):
-        if sign * tried[each].worst[measure.metric] < best:
-            best = sign * tried[each].worst[measure.metric]
-            kept.append(each)
-    return kept

@@ -11,9 +11,8 @@ from stopwise.study.tuning.confirming import Trial, winner
 from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.judging import Tried
 from stopwise.study.tuning.measuring import ALWAYS_MEASURED, Measured
-from stopwise.study.tuning.search import frontier
 
-_FRONTIER_SHOWN, _NEAREST_SHOWN = 8, 5
+_FRONTIER_SHOWN = 8
 _CHECKS = {"demand": str, "trait": str, "theta": float, "found": float, "found_error": float, "margin": float}
 
 
@@ -34,23 +33,34 @@ def tables_of(
     tried: Tried, trials: list[Trial], demands: tuple[Demand, ...], measure: Demand
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The frontier, the candidates and the shortlist."""
-    chosen, best = winner(trials), frontier(tried, measure)
+    chosen, best = winner(trials), _frontier(tried, measure)
     outcomes = {each: Outcome.MET if found.margin(demands) >= 0 else Outcome.MISSED for each, found in tried.items()}
-    fresh = [(each.candidate, each.found, _outcome(each, chosen, outcomes, demands)) for each in trials]
-    outcomes |= {candidate: outcome for candidate, _, outcome in fresh}
+    fresh = [(each.found, _outcome(each, chosen, outcomes, demands)) for each in trials]
+    outcomes |= {each.candidate: outcome for each, (_, outcome) in zip(trials, fresh, strict=True)}
     wanted = dict.fromkeys(["mean_length", *ALWAYS_MEASURED, *(each.metric for each in demands)])
     known = trials[0].found.worst
     # As in a study's summary, the first four are there even if they are empty.
     names = [name for name in wanted if name in known or name in ALWAYS_MEASURED[:4]]
 
     def searched(candidates: Iterable[Candidate]) -> pl.DataFrame:
-        return _table([(each, tried[each], outcomes[each]) for each in candidates], names)
+        return _table([(tried[each], outcomes[each]) for each in candidates], names)
 
     places = np.linspace(0, len(best) - 1, min(len(best), _FRONTIER_SHOWN))
-    shown = [best[round(place)] for place in places] if chosen else _nearest(tried, demands)
+    shown = [best[round(place)] for place in places]
     others = searched(each for each in shown if each not in (trial.candidate for trial in trials))
     shortlist = pl.concat([_table(fresh, names).with_columns(fresh=True), others.with_columns(fresh=False)])
     return searched(best), searched(tried), shortlist.sort("mean_length", maintain_order=True)
+
+
+def _frontier(tried: Tried, measure: Demand) -> list[Candidate]:
+    """The candidates that no shorter one beats on the measure."""
+    sign, best, kept = 1 if measure.at_most else -1, np.inf, []
+    losses = {each: sign * found.worst[measure.metric] for each, found in tried.items()}
+    for each in sorted(tried, key=lambda each: (tried[each].mean_length, losses[each])):
+        if losses[each] < best:
+            best = losses[each]
+            kept.append(each)
+    return kept
 
 
 def _outcome(
@@ -63,19 +73,11 @@ def _outcome(
     return Outcome.FAILED if in_search.get(trial.candidate) is Outcome.MET else Outcome.MISSED
 
 
-def _nearest(tried: Tried, demands: tuple[Demand, ...]) -> list[Candidate]:
-    """The nearest of each family and limit, so that they are not all one rule."""
-    kept: dict[tuple[object, int], Candidate] = {}
-    for each in sorted(tried, key=lambda each: -tried[each].nearness(demands)):
-        kept.setdefault((each.family, each.max_items), each)
-    return list(kept.values())[:_NEAREST_SHOWN]
-
-
-def _table(rows: list[tuple[Candidate, Measured, Outcome]], names: list[str]) -> pl.DataFrame:
+def _table(rows: Iterable[tuple[Measured, Outcome]], names: list[str]) -> pl.DataFrame:
     schema = {"rule": str, "min_items": int, "max_items": int, "examinees": int}
     figures = [name + ending for name in names for ending in ("", "_error")]
-    cells = [
-        (str(each.rule), each.min_items, each.max_items, found.examinees, *map(found.worst.get, figures), outcome.value)
-        for each, found, outcome in rows
-    ]
+    cells = []
+    for found, outcome in rows:
+        design = str(found.arm.stopping.rule), found.arm.stopping.min_items, found.arm.plan.max_items
+        cells.append((*design, found.examinees, *map(found.worst.get, figures), outcome.value))
     return pl.DataFrame(cells, schema | dict.fromkeys(figures, float) | {"outcome": str}, orient="row").fill_nan(None)

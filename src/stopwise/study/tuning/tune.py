@@ -35,17 +35,16 @@ from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.pages.tuning import tuning_document
 from stopwise.report.pages.tuning_findings import about_settings, of_tuning
-from stopwise.simulation.demands import CLEAR, Demand, false_fails_per_false_pass, stated_demands
+from stopwise.simulation.demands import CLEAR, Demand, stated_demands
 from stopwise.simulation.population import Uniform
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study import suspects
 from stopwise.study.compare import Study, simulated_cohort
 from stopwise.study.reportable import Reportable
-from stopwise.study.tuning.attempts import searched
-from stopwise.study.tuning.confirming import Trial, winner
-from stopwise.study.tuning.families import MAX_DELTA, MAX_ERROR_RATE, Decisions
-from stopwise.study.tuning.judging import MOST_FRESH_PER_EXAMINEE, Judge, Tried
+from stopwise.study.tuning.confirming import Trial, searched, winner
+from stopwise.study.tuning.families import MAX_DELTA, MAX_ERROR_RATE, Families, rounded
+from stopwise.study.tuning.judging import MOST_FRESH_PER_EXAMINEE, Judge, Tried, shares_paths
 from stopwise.study.tuning.measuring import Batch, Measurer
 from stopwise.study.tuning.preparing import for_these_people, true_variances, without_rule
 from stopwise.study.tuning.tables import checks_of, tables_of
@@ -176,29 +175,29 @@ def tune(
     demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, points)
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
-    delta = base.reporting_scale.read(max_delta, "distance")
-    decisions = Decisions(base.cuts_in_force, max_error_rate, delta, false_fails_per_false_pass(demands))
     deciding = next((demand for demand in demands if demand.on_decisions), None)
-    if deciding and not decisions.cuts:
+    if deciding and not base.cuts_in_force:
         raise DesignError(f"A demand on {deciding.name} needs a cut score: pass {spelled('cuts')}.")
     if target is None and (reached_target is not None or wrongly_stopped is not None):
         raise DesignError(f"Say which standard error is to be reached: pass {spelled('target')}.")
     base, people = for_these_people(base, population, responses, seed, response_options)
 
-    usual = 3_000 if base.planner.constraints is not None else 20_000 if base.planner.traits else 100_000
+    usual = 3_000 if base.planner.constraints is not None else 100_000 if shares_paths(base) else 20_000
     cohort = simulated_cohort(base, usual if examinees is None else examinees, None, seed)
     cohort = Batch(**vars(replace(cohort, population=people)))
     # Reliability across a range is judged against these variances, so their own error must not matter.
     variances = true_variances(base, cohort, precise=bool(points and reliability))
     if reliability is not None and variances.min() < 1e-3:
         raise DesignError("Reliability means nothing in a population that does not vary. Demand an RMSE instead.")
-    anchor = rmse or (((1 - reliability) * float(variances.mean())) ** 0.5 if reliability else target or _USUAL_ERROR)
+    error = target or rounded(rmse or (((1 - reliability) * variances.mean()) ** 0.5 if reliability else _USUAL_ERROR))
+    delta = base.reporting_scale.read(max_delta, "distance")
+    families = Families(demands, error, base.cuts_in_force, max_error_rate, delta)
     # Exposure is no measure of a rule's merit, and under a cap it is the same for all.
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
         measurer = Measurer(demands, base.planner.arm(None).plan.traits.traits, variances)
         judge = Judge(base, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
-        tried, trials = searched(judge, measure, anchor, decisions if deciding else None)
+        tried, trials = searched(judge, families)
     return replace(_result(tried, trials, base, demands, measure), sources=(responses,))
 
 
@@ -211,8 +210,8 @@ def _result(tried: Tried, trials: list[Trial], base: Design, demands: tuple[Dema
     chosen = winner(trials)
     reported = chosen or max(trials, key=lambda each: each.found.nearness(demands))
     checked = tuple(each for each in demands if not (each.implied and reported.found.margin([each]) >= CLEAR))
-    family, threshold = reported.candidate.family, reported.candidate.threshold
-    at_limit = chosen is not None and family is not None and threshold >= family.loosest
+    family, thresholds = reported.candidate.family, reported.candidate.thresholds
+    limit = family.loosest if chosen and family and family.loosest in thresholds else None
     before, after = (design.planner.arm(design.stop).plan.exposure for design in (base, reported.study.design))
     frontier, candidates, shortlist = tables_of(tried, trials, demands, measure)
     return Tuning(
@@ -224,5 +223,5 @@ def _result(tried: Tried, trials: list[Trial], base: Design, demands: tuple[Dema
         shortlist=shortlist,
         demands=checked,
         measure=measure,
-        notes=about_settings(before, after, error_rate=threshold if at_limit else None),
+        notes=about_settings(before, after, error_rate=limit),
     )

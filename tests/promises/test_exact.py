@@ -23,7 +23,7 @@ WORKING = [case for case in cases() if not case.refusal]
 @pytest.fixture(autouse=True)
 def rough_caps(monkeypatch):
     """These promises hold for any fit of a cap, and a good one takes seconds."""
-    monkeypatch.setitem(fitting._EFFORTS, (False, False), fitting._Effort(100, 200))
+    monkeypatch.setitem(fitting._EFFORTS, (False, False), (100, 200))
 
 
 def each(chosen):

@@ -28,8 +28,8 @@ _SMALLEST_SE, _MOST_PRIOR_SDS = 1e-3, 1.5
 
 
 def estimates_in(previous: Previous, plan: Plan, skips: str) -> Estimates:
-    """Those of the measured traits. A trait that the earlier test did not ask about is left out."""
-    names = plan.trait_names
+    """Those of the plan's scores. A trait that the earlier test did not ask about is left out."""
+    names = list(plan.scores)
     if isinstance(previous, Result):
         if not previous.complete:
             raise DesignError(
@@ -41,9 +41,9 @@ def estimates_in(previous: Previous, plan: Plan, skips: str) -> Estimates:
         except DesignError as error:
             raise DesignError(f"{error} If both are on one scale, give its theta and SE as previous.") from None
     if not isinstance(previous, Mapping):
-        if len(names) > 1:
+        if len(names[plan.judged]) > 1:
             raise DesignError(f"previous needs a theta and SE for each trait, as in {{{names[0]!r}: (0.8, 0.3)}}.")
-        return {names[0]: _estimate(previous, names[0], plan)}
+        return {names[-1]: _estimate(previous, names[-1], plan)}
     if unknown := [name for name in previous if name not in names]:
         raise DesignError(f"previous names {unknown[0]!r}, but the test measures {', '.join(names)}.")
     return {name: _estimate(each, name, plan) for name, each in previous.items()}
@@ -65,11 +65,11 @@ def scored_again(answers: Sequence[Answer], plan: Plan, skips: str) -> Estimates
         )
     items = bank.indexes(carried)
     theta, se = (each.ravel() for each in _scores(plan, items, np.array(list(carried.values()), np.int64)))
-    known = bank.items.directions[items].any(axis=0) & np.isfinite(se)
-    traits = [trait for trait in map(bank.traits.index, plan.trait_names) if known[trait]]
-    if not traits:
+    known = plan.estimator.informs[items].any(axis=0) & np.isfinite(se)
+    estimates = {name: (float(theta[at]), float(se[at])) for name, at in plan.scores.items() if known[at]}
+    if not estimates:
         raise DesignError("The earlier test has no score on what this one measures.")
-    return {bank.traits[trait]: (float(theta[trait]), float(se[trait])) for trait in traits}
+    return estimates
 
 
 def _category(answer: Answer, item: Item, skips: str) -> int | None:
@@ -110,7 +110,7 @@ def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:
         raise DesignError(
             f"The previous theta {theta:g} is outside {low:g} to {high:g}. Give theta and its SE, not a reported score."
         )
-    _, precision = plan.shrinkage(plan.bank.traits.index(trait))
+    _, precision = plan.shrinkage(plan.scores[trait])
     if se * precision**0.5 > _MOST_PRIOR_SDS:
         raise DesignError(
             f"The previous SE {se:g} is far more than the prior's SD, so no test gave it. Give the SE of theta, not "
@@ -121,5 +121,5 @@ def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:
 
 def as_scores(estimates: Estimates, plan: Plan) -> Scores:
     """One examinee's, as the engine takes them."""
-    by_trait = np.array([estimates.get(name, (np.nan, np.nan)) for name in plan.bank.traits])
+    by_trait = np.array([estimates.get(name, (np.nan, np.nan)) for name in plan.estimator.names])
     return Scores(*by_trait.T.reshape(2, 1, *plan.estimator.shape))

@@ -86,8 +86,8 @@ class Result(TraitResult):
         decision: With cuts, how many of them the examinee was placed above. An incomplete test has none.
         complete: False if time or skips ended the test, or it fell short of its minimum or its blueprint.
         score_disagrees: Whether the score lies on the other side of a cut from the decision, as it can under `sprt`.
-        traits: In a bank of several traits, each measured one by name. If several are measured, the whole test has no
-            theta, score, decision or change.
+        traits: In a bank of several traits, each measured one by name. If several are measured, the whole test's
+            theta, score, decision and change are those of the design's `overall` score, and otherwise None.
         side: The decision's name, if the design names the `sides` of its cuts.
         change: At a follow-up, theta less the earlier theta. `score_change` is the same on the reporting scale.
         changed: 1 for a reliable rise, -1 for a reliable fall, and otherwise 0. An incomplete test has None.

@@ -93,13 +93,19 @@ class Session:
 
     @property
     def theta(self) -> Any:
-        """The running estimate: a number or, where several traits are measured, a list in their order."""
+        """The running estimate: a number or, for several traits without an overall score, a list in their order."""
         return _plain(self.trace.theta)
 
     @property
     def se(self) -> Any:
         """Its standard error; infinite while there is none."""
         return _plain(self.trace.se)
+
+    @property
+    def estimates(self) -> dict[str, tuple[float, float]]:
+        """The running theta and SE of each measured trait by name, and then of any overall score."""
+        theta, se = (each[self.length].ravel().tolist() for each in (self._block.theta, self._block.se))
+        return {name: (theta[column], se[column]) for name, column in self._plan.scores.items()}
 
     @property
     def trace(self) -> Trace:
@@ -241,9 +247,9 @@ class Session:
     def _outcome(self) -> Result:
         monitor, trace = self._monitor, self.trace
         monitor.complete &= not self._skips_used_up_a_trait()
-        parts = {self._bank.traits[each.trait]: self._of_trait(each) for each in monitor.outcomes}
-        # Where one trait is measured, its score is the whole test's.
-        score: dict[str, Any] = vars(*parts.values()) if len(parts) == 1 else {}
+        parts = list(map(self._of_trait, monitor.outcomes))
+        judged = parts[self._plan.judged]
+        score: dict[str, Any] = vars(*judged) if len(judged) == 1 else {}
         score = score | {"length": self.length, "reason": monitor.stopping.reasons[monitor.reason[0]]}
         return Result(
             **score,
@@ -251,13 +257,13 @@ class Session:
             responses=trace.responses[0].tolist(),
             complete=bool(monitor.complete[0]),
             scale=str(self._scale),
-            traits=parts if self._plan.measured else {},
+            traits=dict(zip(self._plan.trait_names, parts, strict=False)) if self._plan.measured else {},
             answers=answers_in(self._plan, [(event, None) for event in self.events]),
         )
 
     def _of_trait(self, outcome: Outcome) -> TraitResult:
         unscored = TraitResult(length=int(outcome.length[0]), reason=outcome.reasons[outcome.reason[0]])
-        if not self._bank.items.directions[self.trace.items[0], outcome.trait].any():
+        if not self._plan.estimator.informs[self.trace.items[0], outcome.trait].any():
             return unscored
         theta, se = float(outcome.theta[0]), float(outcome.se[0])
         for_interval = float(self._monitor.error_for_interval(outcome, _ONLY_ROW)[0])

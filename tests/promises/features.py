@@ -12,6 +12,7 @@ from tests.promises.pairs import covering
 
 TRAITS, SIZE, CAP = ("x", "y", "z"), 54, 0.5
 MOST_ITEMS, ITEMS_PER_TRAIT = 12, (2, 7)
+OVERALL = {"x": 0.5, "y": 0.3, "z": 0.2}
 
 ESTIMATORS = {
     "eap": {},
@@ -59,7 +60,7 @@ FEATURES = {
     ],
     "rule": list(RULES),
     # Close traits are nearly one, and reach their hard target only with each other's help.
-    "traits": ["one", "each", "separately", "together", "cross-loading", "close"],
+    "traits": ["one", "each", "separately", "together", "cross-loading", "close", "overall"],
     "reversed": ["no", "options", "slopes"],
     "skips": ["no", "missing", "wrong"],
     "constraints": list(CONSTRAINTS),
@@ -98,6 +99,7 @@ class Case:
             "eap or map": several and ESTIMATORS[self.estimator].get("estimator") in ("ml", "wle"),
             "info, determinant or random": several and self.selector not in ("info", "determinant", "random"),
             "a rule for one trait": self.traits == "separately" and self.rule == "ellipse",
+            "own items": self.traits == "overall" and self.rule in ("curtail_clt", "min_info", "pser", "sprt"),
             "traits_together": self.traits == "together"
             and (self.rule == "ellipse" or self.constraints in ("content", "first items", "blueprint")),
         }
@@ -113,7 +115,7 @@ class Case:
         """Within reach of some people, and not of others."""
         targets = {"logistic": 0.45, "nominal": 0.4}
         usual = targets.get(self.model, 0.33) + (0.1 if self.selector == "random" else 0)
-        return round(usual * (0.7 if self.traits == "close" else 1), 2)
+        return round(usual * (0.7 if self.traits in ("close", "overall") else 1), 2)
 
     @property
     def own_rule(self):
@@ -122,11 +124,13 @@ class Case:
     @property
     def settings(self):
         stop = self.own_rule
-        if self.traits == "separately" or (self.traits != "one" and self.rule != "ellipse"):
+        if self.traits == "separately" or (self.traits not in ("one", "overall") and self.rule != "ellipse"):
             stop = f"{'separately' if self.traits == 'separately' else 'each'}({stop})"
         limits = {"min_items": 2, "max_items": MOST_ITEMS}
         if self.traits != "one":
             limits = {"items_per_trait": ITEMS_PER_TRAIT, "traits_together": self.traits == "together"}
+        if self.traits == "overall":
+            limits["overall"] = OVERALL
         cuts = {"cuts": 0.3} if self.selector == "cut" else {}
         general = {"name": "sweep", "stop": stop, "selector": self.selector, "scale": (50, 10), "spread": self.spread}
         return general | limits | cuts | ESTIMATORS[self.estimator] | CONSTRAINTS[self.constraints]

@@ -104,6 +104,8 @@ def as_options(settings):
             words += [flag, "blueprint.csv"]
         elif name == "content":
             words += [flag, "area:" + ",".join(f"{area}={share}" for area, share in value["area"].items())]
+        elif name == "overall":
+            words += [flag, ",".join(f"{trait}={weight}" for trait, weight in value.items())]
         elif name == "enemies":
             words += [word for group in value for word in (flag, ",".join(group))]
         elif isinstance(value, bool):

@@ -74,6 +74,8 @@ def _missed_in_replays(design, tests, thetas):
     answers = np.full((len(thetas), len(design.bank)), np.nan)
     answers[given["examinee"], design.bank.indexes(given["items"])] = given["responses"]
     scores = sw.score(design, answers, first_category=0, check_fit=False, person_fit=False)
+    if design.overall:
+        thetas = np.column_stack([thetas, thetas @ list(design.overall.values())])
     lower, upper = (scores[end].to_numpy().reshape(thetas.shape) for end in ("lower", "upper"))
     return ((thetas < lower) | (thetas > upper)).mean(axis=0)
 

@@ -76,7 +76,7 @@ def test_the_same_answers_at_two_visits_show_no_change(case):
             case.design.start(previous=earlier.result)
         return
     result = again(case, person, earlier, previous=earlier.result)
-    for part in result.traits.values() or [result]:
+    for part in [*result.traits.values(), *([result] if result.theta is not None else [])]:
         assert (part.change, part.changed) == (same(0), 0)
 
 
@@ -128,7 +128,7 @@ def test_a_short_form_scored_on_paper_ranks_people_as_their_answers_do(case):
         item = case.design.bank.item(id)
         best[id] = item.category(points.index(max(points)))
     tops = study.sum_scores.filter(pl.col("sum_score").shift(-1, fill_value=0) == 0)
-    separate = case.design.replace(stop="separately(items(2))") if case.traits != "one" else case.design
+    separate = case.design.replace(stop="separately(items(2))", overall=None) if case.traits != "one" else case.design
     scores = sw.score(separate, [[best.get(id, float("nan")) for id in case.design.bank.ids]], first_category=0)
     assert tops["score"].to_list() == pytest.approx(scores["score"].to_list(), abs=0.01)
 
@@ -139,7 +139,8 @@ def test_live_tests_and_scores_equal_a_studys(case):
     study = sw.compare(case.design, examinees=3, seed=SEED, keep_tests=True, change=0.8 if follow_up else None)
     for rows in study.tests.partition_by("examinee"):
         tests = rows.to_dicts()
-        whole = {name: rows[name].explode().to_list() for name in ("items", "responses")}
+        own = rows.head(len(TRAITS))  # An overall score's row has every item again.
+        whole = {name: own[name].explode().to_list() for name in ("items", "responses")}
         previous = {test.get("trait", "theta"): (test.get("previous_theta"), test.get("previous_se")) for test in tests}
         result = replay(case.design, tests[0] | whole, SEED, previous if follow_up else None)
         answers = dict(zip(result.items, result.responses, strict=True))

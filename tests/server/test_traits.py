@@ -254,3 +254,24 @@ def test_a_backup_keeps_every_trait(serve, database, tmp_path):
     back_up(database, tmp_path / "backup.db")
     with read_only(str(tmp_path / "backup.db")) as engine:
         assert list(Store(engine).records()) == list(client.store.records())
+
+
+def test_an_overall_score_is_the_whole_tests_for_every_reader(serve):
+    design = profile(fhir=True, show_score=True).replace(overall="equal", stop="se(0.4) & each(interval(-3))")
+    client, expected = serve(design), take(design.start(), lambda item: 1)
+    result = Sitting(client).finish()
+    assert [result[name] for name in NUMBERS] == [getattr(expected, name) for name in NUMBERS]
+    # Each trait is above its own cut, which must not pass for the decision.
+    assert (result["decision"], [trait["decision"] for trait in result["traits"].values()]) == (0, [1, 1, 1])
+    totals = client.get("/v1/tests/exam/totals", headers=OPERATOR).json()
+    assert [each["decision"] for each in totals["decisions"]] == [0] and not totals["highest_trait"]
+
+    tables = exported(client.store)
+    assert tables["results"]["theta"][0] == tables["answers"]["theta"][-1] == expected.theta
+    found = audit(client.store, withdrawn=[result["items"][0]])
+    assert found.faults == [] and [row.get("trait") for row in found.rescored] == [None, *TRAITS]
+    assert found.rescored[0]["theta"] == expected.theta != found.rescored[0]["new_theta"]
+
+    values = {item["linkId"]: item["answer"][0] for item in through_fhir(design, serve)["item"]}
+    assert values["stopwise-theta"] == {"valueDecimal": round(expected.theta, 6)}
+    assert "stopwise-theta.low%20mood" in values

@@ -111,7 +111,7 @@ class Design:
         plan = self._unfitted.plan
         final = f", final {plan.final_estimator.method.upper()}" if plan.final_estimator else ""
         lengths = " to ".join(map(str, sorted({self.min_items, self.max_items})))
-        constraints = self.planner.constraints
+        constraints, weights = self.planner.constraints, zip(self.bank.traits, plan.estimator.overall, strict=False)
         left_out = constraints is not None and constraints.row(0, named=True).get("left_out")
         parts = (
             f"{plan.estimator.method.upper()}{final} scoring",
@@ -119,6 +119,7 @@ class Design:
             f"{lengths} items",
             plan.measured and plan.measured.description,
             plan.spread and f"items spread by {plan.spread.by}",
+            plan.estimator.overall and f"overall = {' + '.join(f'{w:.3g} {name}' for name, w in weights if w)}",
             plan.exposure.name != "none" and f"exposure {plan.exposure}",
             plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
             plan.content and "content shares",
@@ -136,7 +137,7 @@ class Design:
         settings = checked_settings(vars(self.settings) | changes)
         if bank is self.bank and self.settings.leave_out and changes.keys() & _DECIDE_THE_BANK:
             bank = whole_of(bank)
-        if "cuts" not in changes and "stop" in changes and named_cuts(settings.rule):
+        if "cuts" not in changes and "stop" in changes and named_cuts(settings.rule, settings):
             settings = replace(settings, cuts=None)  # Or the design would state two pass marks.
         design = Design.assemble(bank, settings, None, constraints)
         design._fits, design.loaded_from = dict(self._fits), self.loaded_from
@@ -200,6 +201,7 @@ class Design:
             examinee: The examinee's number, from 0.
             exclude: Ids of items that this examinee must not get, such as those of an earlier attempt.
             previous: For a follow-up, the earlier result, or its (theta, se), or such a pair for each trait by name.
+                With an overall score, one pair is that score's.
                 The test starts there and reports the change. It never enters the score.
         """
         seed = secrets.randbelow(2**53) if seed is None else whole("seed", seed, least=0, most=LARGEST_SEED)

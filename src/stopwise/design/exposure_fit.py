@@ -65,6 +65,8 @@ def fingerprint(arm: Arm, population: Population) -> str:
         settings["traits"] = (measured.traits, measured.fewest, measured.most, measured.together)
     if plan.spread:
         settings["spread"] = plan.spread.fingerprint
+    if estimator.overall:
+        settings["overall"] = estimator.overall
     return digest(settings)
 
 

@@ -39,6 +39,7 @@ from stopwise.rules.decisions import DecisionRule, checked_cuts
 from stopwise.rules.length import Items, ceiling_of
 from stopwise.rules.monitor import Stopping
 from stopwise.rules.promis import Preset
+from stopwise.rules.several_traits import aims_at_overall
 from stopwise.rules.text import as_rule
 from stopwise.scale import THETA, Scale
 from stopwise.simulation.population import DISTRIBUTIONS, FURTHEST_THETA, Normal, Uniform
@@ -74,8 +75,10 @@ def cases_below(settings: Settings) -> bool:
     return ends[wanted]
 
 
-def named_cuts(rule: Rule | None) -> set[tuple[float, ...]]:
-    return set() if rule is None else {part.cuts for part in rule.walk() if isinstance(part, DecisionRule)}
+def named_cuts(rule: Rule | None, settings: Settings) -> set[tuple[float, ...]]:
+    """Those that take the place of the setting `cuts`. Beside an overall score, no trait's own do."""
+    parts = () if rule is None else rule.walk(into_traits=settings.overall is None)
+    return {part.cuts for part in parts if isinstance(part, DecisionRule)}
 
 
 def _check_sides(settings: Settings, stopping: Stopping) -> None:
@@ -180,7 +183,9 @@ class Planner:
         """The plan and limits for a rule, with exposure parameters still to be fitted."""
         least, most = limits or (self.settings.min_items, self.settings.max_items)
         if self.traits:
-            arm = self._joint_arm(self.traits, None if rule is None else joint_rule(rule), least, most)
+            arm = self._joint_arm(
+                self.traits, None if rule is None else joint_rule(rule, bool(self.traits.overall)), least, most
+            )
         else:
             arm = self._plain_arm(rule, least, most)
         _check_sides(self.settings, arm.stopping)
@@ -190,7 +195,7 @@ class Planner:
         refuse_trait_settings(self.bank, self.settings, rule)
         shortest, longest = self._limits(rule, least, most)
         rule = Items(longest) if rule is None else rule
-        cuts = self._cuts(rule)
+        cuts = self._cuts(rule, self.cuts)
         aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
         plan = self._plan(rule, self.estimator, shortest, longest, (cuts or self.cuts) if aims_at_cuts else ())
         # A fixed length is judged against the design's longest test, as the twin of the rules beside it.
@@ -200,28 +205,34 @@ class Planner:
     def _joint_arm(self, traits: TraitPlanner, rule: Rule | None, least: int | None, most: int | None) -> Arm:
         assert isinstance(self.estimator, JointEstimator)
         own_rules, ceiling = traits.own_rules(rule), ceiling_of(rule)
-        named = [part.n for part in outer_parts(rule) if isinstance(part, Items)]
+        named = [part.named_length for part in outer_parts(rule) if part.named_length]
         self._check_lengths(rule, named, least, most)
         low, high = self._blueprint_length
         least, most = least or low, ceiling or most or high
-        measured = traits.measured(own_rules, max([least or 0, *named]) or None, most)
+        overall = bool(traits.overall)
+        aimed = overall and (rule is None or aims_at_overall(rule))
+        measured = traits.measured(own_rules, max([least or 0, *named]) or None, most, aimed)
         longest = min(filter(None, [most, sum(measured.most)]))
-        shortest = min(least or max(sum(measured.fewest), 1), longest)
+        # A test that stops on an overall score has the minimum of a test of one trait.
+        usual = min([default_lengths(self.bank, self.settings.mixed_bank)[0], *named]) if aimed else 1
+        shortest = min(least or max(sum(measured.fewest), usual), longest)
         plan = self._plan(rule, traits.estimator(self.estimator, rule), shortest, longest, measured=measured)
         own = tuple(
-            Stopping(each, fewest, self._cuts(each)) for each, fewest in zip(own_rules, measured.fewest, strict=True)
+            Stopping(each, fewest, self._cuts(each, () if overall else self.cuts))
+            for each, fewest in zip(own_rules, measured.fewest, strict=True)
         )
-        cuts = tuple(sorted({cut for each in own for cut in each.cuts}))
-        stopping = Stopping(Items(plan.max_items) if rule is None else rule, shortest, cuts, traits=own)
+        whole = Items(longest) if rule is None else rule
+        cuts = self._cuts(whole, self.cuts) if overall else tuple(sorted({cut for each in own for cut in each.cuts}))
+        stopping = Stopping(whole, shortest, cuts, traits=own, overall=overall)
         if not isinstance(rule, Items) or self.requirements:
             return Arm(plan, stopping)
         return Arm(plan, stopping, self._joint_arm(traits, None, least, self.settings.max_items).plan)
 
-    def _cuts(self, rule: Rule) -> tuple[float, ...]:
-        named = named_cuts(rule)
+    def _cuts(self, rule: Rule, otherwise: tuple[float, ...]) -> tuple[float, ...]:
+        named = named_cuts(rule, self.settings)
         if len(named) > 1:
             raise DesignError(f"{rule} names different cuts. Give each of its parts the same ones.")
-        cuts = named.pop() if named else self.cuts
+        cuts = named.pop() if named else otherwise
         low, high = self.estimator.theta_range
         for cut in cuts:
             number("A cut, as a theta,", cut, above=low, below=high)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
+from stopwise._calls import NUMBER
 from stopwise._checks import MOST_ITEMS, number, one_of, pair, whole
 from stopwise._settings import Checked, Option, ids, pairs, setting
 from stopwise.design.delivery import Delivery
@@ -73,6 +74,14 @@ def _content(text: str) -> dict[str, dict[str, float]]:
         raise DesignError(f"Write the content like area:algebra=0.6,geometry=0.4, not {text!r}.") from None
 
 
+def _weights(text: str) -> str | dict[str, float]:
+    """A trait's name may hold commas. Any other text is left for the design to refuse."""
+    pair = rf"([^=]+)=\s*({NUMBER})\s*(?:,|$)"
+    found = re.findall(pair, text)
+    weights = {name.strip(): float(weight) for name, weight in found}
+    return text if re.sub(pair, "", text) or len(weights) < len(found) else weights
+
+
 _length = partial(whole, most=MOST_ITEMS)
 _IDS = Option(CONSTRAINTS, "ID,ID", parse=ids)
 
@@ -89,6 +98,8 @@ class Settings(Checked):
         measure: A bifactor bank must state it, since specific traits can seldom be measured well.
         items_per_trait: It is one pair, or a pair for each name. A trait with a cut gets at least 4, or 10 in an exam,
             as far as the test's limits leave room. An item counts toward the measured trait on which it is steepest.
+        overall: Weights cannot be negative, and are scaled to add up to 1. A trait that is not named has none. In a
+            file, write `{ algebra = 0.3, geometry = 0.7 }`.
         traits_together: A trait that has been left is not reopened, and `max_items` is shared out equally.
         spread: An attribute is used beside `depends`. The PROMIS rules spread only if this is set.
         estimator: Several traits allow `eap` and `map`.
@@ -149,6 +160,12 @@ class Settings(Checked):
         None,
         "The fewest and most items of each trait; by default 1 to 12, or 30 for an exam.",
         Option(TRAITS, "FEWEST MOST", tuple[int, int]),
+    )
+    overall: str | Mapping[str, float] | None = setting(
+        None,
+        "Report a weighted mean of the traits too: equal, or weights as in algebra=0.3,geometry=0.7. Cuts, and rules "
+        "outside each, are then about it.",
+        Option(TRAITS, "WEIGHTS", parse=_weights),
     )
     traits_together: bool = setting(
         False,

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from stopwise._checks import MOST_ITEMS, pair, suggestion, whole
+from stopwise._checks import MOST_ITEMS, number, pair, suggestion, whole
 from stopwise._kernels import Ints, Mask
 from stopwise.design.settings import Settings
 from stopwise.engine.measured import Measured
@@ -15,12 +16,13 @@ from stopwise.engine.selectors.information import Determinant, Information
 from stopwise.engine.selectors.several_traits import SeveralTraits
 from stopwise.errors import DesignError, RuleError
 from stopwise.irt.bank import Bank
+from stopwise.irt.estimators.base import OVERALL
 from stopwise.irt.estimators.joint import JointEstimator
 from stopwise.rules.base import Rule
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.follow_up import ReliableChange
 from stopwise.rules.length import Items, ceiling_of
-from stopwise.rules.several_traits import Each, EllipseRule, Never, Separately
+from stopwise.rules.several_traits import Each, EllipseRule, Never, Separately, needs_own_items
 from stopwise.spelling import spelled
 
 
@@ -40,7 +42,7 @@ def default_lengths(bank: Bank, mixed_bank: str | None = None) -> tuple[int, int
 
 def refuse_trait_settings(bank: Bank, settings: Settings, rule: Rule | None) -> None:
     """For a bank of one trait."""
-    for name in ("measure", "items_per_trait", "traits_together"):
+    for name in ("measure", "items_per_trait", "traits_together", "overall"):
         if getattr(settings, name):
             raise DesignError(f"{spelled(name)} is for several traits, but {bank.name} has one.")
     if rule is not None and any(isinstance(part, Each) and part.traits for part in rule.walk()):
@@ -64,10 +66,18 @@ def named_lengths(rule: Rule | None) -> list[int]:
     return [] if rule is None else [part.named_length for part in rule.walk() if part.named_length]
 
 
-def joint_rule(rule: Rule) -> Rule:
-    """A rule for one trait is applied to each. Beside rules for all, only a count of items may stand bare."""
+def joint_rule(rule: Rule, overall: bool) -> Rule:
+    """A rule for one trait is about the overall score, if there is one, and is otherwise applied to each trait.
+
+    Then only a count of items may stand bare beside rules for all.
+    """
     outer = outer_parts(rule)
-    if isinstance(rule, Items):
+    if overall and needs_own_items(rule):
+        raise RuleError(
+            f"{rule} weighs one trait's own items, and an overall score has none. Stop on it with se, curtail or "
+            "interval, or put the rule inside each(...) to apply it to the traits."
+        )
+    if overall or isinstance(rule, Items):
         return rule
     if not any(part.joint for part in outer):
         return Each(rule)
@@ -107,17 +117,34 @@ def _measured_traits(bank: Bank, names: Sequence[str] | None) -> tuple[int, ...]
     return tuple(range(len(bank.traits)))
 
 
+def _overall_weights(given: Any, bank: Bank, names: tuple[str, ...]) -> tuple[float, ...]:
+    """One for each of the bank's traits. They add up to 1, so that the score is on the traits' own scale."""
+    given = dict.fromkeys(names, 1) if isinstance(given, str) and given.lower() == "equal" else given
+    if not isinstance(given, Mapping):
+        raise DesignError(f"{spelled('overall')} takes equal, or one weight for each trait by name, not {given!r}.")
+    if OVERALL in bank.traits:
+        raise DesignError(f"A trait of {bank.name} is already called {OVERALL}. Rename it.")
+    weights = dict.fromkeys(bank.traits, 0.0)
+    for name, weight in given.items():
+        weights[names[_place(name, names, "overall")]] = number(f"The weight of {name}", weight, least=0)
+    if np.count_nonzero(list(weights.values())) < 2:
+        raise DesignError(f"{spelled('overall')} needs a weight above 0 for at least two measured traits.")
+    return tuple(weight / sum(weights.values()) for weight in weights.values())
+
+
 class TraitPlanner:
     """`usable` marks the items that are not being pretested.
 
     Attributes:
         traits: The measured ones, as places in the bank's.
         available: How many items count toward each.
+        overall: The weights of an overall score, or nothing.
     """
 
     def __init__(self, bank: Bank, settings: Settings, usable: Mask) -> None:
         self.bank, self.settings, self.traits = bank, settings, _measured_traits(bank, settings.measure)
         self.names = tuple(bank.traits[trait] for trait in self.traits)
+        self.overall = () if settings.overall is None else _overall_weights(settings.overall, bank, self.names)
         owners = bank.owners(self.traits)[usable]
         self.available = np.bincount(owners[owners >= 0], minlength=len(self.traits))
 
@@ -139,15 +166,20 @@ class TraitPlanner:
         kinds = {isinstance(part, Separately) for part in parts if part.joint}
         if True in kinds and (len(kinds) > 1 or not self.bank.is_battery):
             raise RuleError("separately needs items that measure one trait each, and no each or ellipse beside it.")
+        if True in kinds and self.overall:
+            raise RuleError("separately leaves out the correlations, which an overall score's error needs. Use each.")
         covariance = joint.prior_covariance[np.ix_(self.traits, self.traits)]
         at_start = float(np.exp(np.linalg.slogdet(covariance)[1] / (2 * len(self.traits))))
         for part in parts:
             if isinstance(part, EllipseRule) and part.t >= at_start:
                 raise RuleError(f"{part} is met before any answer: the prior's ellipse has the size {at_start:.3f}.")
-        return JointEstimator(**joint.__getstate__() | {"separately": True in kinds})  # type: ignore[arg-type]
+        return replace(joint, separately=True in kinds, overall=self.overall)
 
-    def measured(self, own_rules: list[Rule], shortest: int | None, longest: int | None) -> Measured:
-        """Default limits yield to the bank, to the rules, and to the whole test's `shortest` and `longest`."""
+    def measured(self, own_rules: list[Rule], shortest: int | None, longest: int | None, at_overall: bool) -> Measured:
+        """Default limits yield to the bank, to the rules, and to the whole test's `shortest` and `longest`.
+
+        If selection aims `at_overall`, it aims at only those traits besides that have a rule.
+        """
         stated = self._stated_limits()
         limits = [self._limits(place, rule, stated.get(place)) for place, rule in enumerate(own_rules)]
         fewest, most = (np.array(each) for each in zip(*limits, strict=True))
@@ -168,8 +200,10 @@ class TraitPlanner:
                 f"The traits' own limits allow {fewest.sum()} to {most.sum()} items in all, which conflicts with the "
                 f"length of the whole test. Change that, or {spelled('items_per_trait')}."
             )
+        aims = [*(not at_overall or rule != Never() for rule in own_rules), at_overall]
+        as_set = sum(aim << place for place, aim in enumerate(aims))
         return Measured(
-            self.bank, self.traits, tuple(fewest.tolist()), tuple(most.tolist()), self.settings.traits_together
+            self.bank, self.traits, tuple(fewest.tolist()), tuple(most.tolist()), self.settings.traits_together, as_set
         )
 
     def _stated_limits(self) -> dict[int, tuple[int, int]]:
@@ -190,7 +224,8 @@ class TraitPlanner:
             most = min(ceiling_of(rule) or max([usual, *named]), available)
             # A decision on a trait must rest on answers about it, and not only on the traits that go with it.
             decides = any(isinstance(part, DecisionRule | ReliableChange) for part in rule.walk())
-            return min([fewest if decides or self.settings.cuts is not None else 1, most, *named]), most
+            decides |= self.settings.cuts is not None and not self.overall
+            return min([fewest if decides else 1, most, *named]), most
         if any(not stated[0] <= length <= stated[1] for length in named):
             raise DesignError(f"{rule} names a length outside {spelled('items_per_trait')}. Change one of them.")
         # A trait on which no item has its steepest slope is measured only along with the others.

@@ -23,15 +23,19 @@ _LOOKS = (0.05, 0.15, 0.4, 1, 2, 5)
 _HOPELESS_FROM = 2
 
 
+Size = Callable[[Block, Ints], Floats]
+"""One measure of the error of several traits' estimates."""
+
+
 class Goal(NamedTuple):
-    """A standard error of `target` for each trait, or an error ellipsoid of that size.
+    """A standard error of `target` for each trait, or one `size` of their errors that is as small.
 
     Attributes:
         closing: With several traits, the standard error at which each one's rule closes it; 0 if it names none.
     """
 
     target: float
-    of_ellipse: bool
+    size: Size | None
     min_items: int
     closing: tuple[float, ...]
 
@@ -46,8 +50,8 @@ class Goal(NamedTuple):
             met = (se[:, None] <= self.target) & (block.length >= self.min_items)
             return met, met
         done, se = spent(block, rows), se[:, measured.traits]
-        if self.of_ellipse:
-            return ellipse_sizes(block, rows)[:, None] <= self.target, done
+        if self.size:
+            return self.size(block, rows)[:, None] <= self.target, done
         coupled = block.plan.estimator.coupled[np.ix_(measured.traits, measured.traits)]
         met = (se <= self.target) | (helped & (se <= self.closing)) @ coupled
         precise = se <= np.minimum(self.closing, self.target)
@@ -59,6 +63,10 @@ def ellipse_sizes(block: Block, rows: Ints) -> Floats:
     traits = list(block.plan.traits.traits)
     covariances = block.covariances(rows)[:, traits][:, :, traits]
     return np.asarray(np.exp(np.linalg.slogdet(covariances)[1] / (2 * len(traits))))
+
+
+def overall_errors(block: Block, rows: Ints) -> Floats:
+    return block.se[block.length, rows, -1]
 
 
 def chances(block: Block, rows: Ints, goal: Goal, draws: int, risk: float | None) -> Floats:
@@ -128,7 +136,8 @@ def _from_normal(block: Block, rows: Ints, draws: int) -> _Draw:
 
     def draw(cases: Ints, plays: Ints) -> tuple[Bits, Floats]:
         keys = derived_keys(block.keys[rows[cases]], Purpose.FORECAST, block.length * draws + plays)
-        return keys, block.estimates(rows[cases]) + correlated(keys, block.covariances(rows[cases]))
+        errors = correlated(keys, block.covariances(rows[cases]))
+        return keys, block.estimates(rows[cases])[:, : errors.shape[1]] + errors
 
     return draw
 

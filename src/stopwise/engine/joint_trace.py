@@ -14,6 +14,7 @@ from stopwise.engine.histories import Scores
 from stopwise.engine.measured import Measured
 from stopwise.engine.own_evidence import on_own_evidence
 from stopwise.engine.trace import Trace
+from stopwise.errors import RuleError
 from stopwise.irt.posterior import Posterior
 
 
@@ -22,7 +23,10 @@ def _columns(scores: Scores, traits: int | tuple[int, ...]) -> Scores:
 
 
 class JointTrace(Trace):
-    """The whole test. `theta`, `se` and the chances have a column for each measured trait."""
+    """The whole test. `theta`, `se` and the chances have a column for each measured trait.
+
+    If the design has an overall score they are that score's instead, so a rule for one trait can read them.
+    """
 
     __slots__ = ()
 
@@ -31,20 +35,38 @@ class JointTrace(Trace):
         return self._block.plan.traits
 
     @property
+    def _shown(self) -> int | tuple[int, ...]:
+        return -1 if self._block.plan.estimator.overall else self.measured.traits
+
+    @property
     def theta(self) -> Floats:
-        return super().theta[:, self.measured.traits]
+        return super().theta[:, self._shown]
 
     @property
     def se(self) -> Floats:
-        return super().se[:, self.measured.traits]
+        return super().se[:, self._shown]
 
     @property
     def previous(self) -> Scores:
-        return _columns(super().previous, self.measured.traits)
+        return _columns(super().previous, self._shown)
 
     @property
     def reported(self) -> Scores:
-        return _columns(super().reported, self.measured.traits)
+        return _columns(super().reported, self._shown)
+
+    def recent(self, count: int) -> tuple[Floats, Floats]:
+        theta, se = super().recent(count)
+        return theta[self._shown,], se[self._shown,]
+
+    def _chances(self, target: float, size: forecast.Size | None, *more: Any) -> Floats:
+        return super()._chances(target, size or (forecast.overall_errors if self._shown == -1 else None), *more)
+
+    def _of_one_trait(self, *_: Any, **__: Any) -> Any:
+        raise RuleError("The rule reads what only one trait's own items give. Put it inside each(...).")
+
+    posterior = log_likelihood = highest_log_likelihood = _of_one_trait
+    final_information = remaining_likelihood_ratio = _of_one_trait
+    best_remaining_information = predicted_se_reduction = property(_of_one_trait)
 
     @property
     def closed(self) -> Mask:
@@ -55,6 +77,7 @@ class JointTrace(Trace):
         return self._shared(forecast.ellipse_sizes)
 
     def of_trait(self, place: int) -> Iterator[tuple[Ints, Trace]]:
+        """Those who have answered equally many of the trait's items, as places in this trace, and theirs."""
         counts = self._block.counts[self.rows if self.measured.most[place] else self.rows[:0], place]
         for length in np.bincount(counts).nonzero()[0].tolist():
             (which,) = (counts == length).nonzero()
@@ -112,7 +135,7 @@ class TraitTrace(Trace):
 
     def _chances(self, *asked: Any) -> Floats:
         # Forecasts are made for everybody at once, since the other traits will ask for theirs too.
-        return self._whole._chances(*asked)[np.searchsorted(self._whole.rows, self._joint_rows), self._place]
+        return Trace._chances(self._whole, *asked)[np.searchsorted(self._whole.rows, self._joint_rows), self._place]
 
     def latch(self, key: Hashable, condition: Callable[[Trace], Mask]) -> Mask:
         def on_own_trait(waiting: Trace) -> Mask:

@@ -17,6 +17,7 @@ class Measured:
     Attributes:
         traits: Places in the bank's traits.
         together: Whether a trait's items must follow each other.
+        aims: The set of those whose variance selection tries to lower. The bit after theirs is the overall score's.
     """
 
     bank: Bank
@@ -24,6 +25,7 @@ class Measured:
     fewest: tuple[int, ...]
     most: tuple[int, ...]
     together: bool = False
+    aims: int = 1
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ def _alone(plan: Plan, trait: int, scores: Scores) -> Scores:
     assert plan.measured is not None and isinstance(plan.estimator, JointEstimator)
     theta, se = scores.theta[:, trait], scores.se[:, trait]
     others, (mean, precision) = [each for each in plan.measured.traits if each != trait], plan.shrinkage(trait)
-    if not others:
+    if not others or trait not in plan.measured.traits:  # Nothing lends to an overall score.
         return Scores(theta, se)
     covariance = plan.estimator.prior_covariance
     slopes = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, trait])

@@ -110,7 +110,7 @@ class Plan(Setup):
     def shrinkage(self, trait: int) -> tuple[float, float]:
         """The mean and precision of the prior in a trait's reported scores."""
         estimator = self.final_estimator or self.estimator
-        return estimator.prior[0], estimator.precision / self.bank.covariance[trait, trait]
+        return estimator.prior[0], estimator.precision / estimator.variances[trait]
 
     @cached_property
     def for_intervals(self) -> Estimator | None:

@@ -52,6 +52,17 @@ class Setup:
     def trait_names(self) -> tuple[str, ...]:
         return self.traits.names
 
+    @cached_property
+    def scores(self) -> dict[str, int]:
+        """Those that a test reports, and their columns in an estimate: the measured traits, and then any overall."""
+        names = self.estimator.names
+        return {names[column]: column for column in (*self.traits.traits, *range(len(self.bank.traits), len(names)))}
+
+    @property
+    def judged(self) -> slice:
+        """The `scores` by which a whole test is judged: the overall one, or else all."""
+        return slice(-1 if self.estimator.overall else 0, None)
+
     @property
     def leading_trait(self) -> int:
         return self.traits.traits[0]

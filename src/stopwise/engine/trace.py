@@ -1,7 +1,7 @@
 """What a rule may see of the tests in progress. It never shows the true theta."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -40,10 +40,6 @@ class Trace(View):
         """The same trace for some of the examinees, so that a costly column is computed for them alone."""
         return type(self)(self._block, self.rows.compress(which), self.min_items, self._closing)
 
-    def of_trait(self, place: int) -> Iterator[tuple[Ints | slice, "Trace"]]:
-        # Those who have answered equally many of the trait's items share a trace. They come as places in this one.
-        yield slice(None), self
-
     @property
     def ellipse(self) -> Floats:
         """The size of the error ellipsoid, det(V) ** (1 / 2k) over k traits. With one it is the standard error."""
@@ -73,7 +69,7 @@ class Trace(View):
     @property
     def shrinkage(self) -> tuple[float, float]:
         """The mean and precision of the prior toward which reported scores are drawn. ML and WLE have precision 0."""
-        return self._block.plan.shrinkage(0)
+        return self._block.plan.shrinkage(-1)
 
     def log_likelihood(self, theta: ArrayLike) -> Floats:
         """The log-likelihood of the answers at one theta, or at a theta for each examinee."""
@@ -117,12 +113,12 @@ class Trace(View):
     def chance_of_reaching(self, target: float, draws: int = _FEWEST_DRAWS) -> Floats:
         """The posterior probability that the SE is at most `target` at some item from now to `max_items`."""
         goal = number("target", target, above=0)
-        return self._chances(goal, False, whole("draws", draws, most=_MOST_DRAWS), None)
+        return self._chances(goal, None, whole("draws", draws, most=_MOST_DRAWS), None)
 
     def unlikely_to_reach(self, target: float, risk: float, of_ellipse: bool = False) -> Mask:
         """Whether that chance, or the ellipsoid's, is below `risk`. It is quicker, as counting can end early."""
         draws = min(max(math.ceil(5 / risk), _FEWEST_DRAWS), _MOST_DRAWS)
-        return self._chances(target, of_ellipse, draws, risk) < risk
+        return self._chances(target, forecast.ellipse_sizes if of_ellipse else None, draws, risk) < risk
 
     def latch(self, key: Hashable, condition: Callable[["Trace"], Mask]) -> Mask:
         """Whether `condition` holds now or did at an earlier call with this key."""
@@ -134,11 +130,11 @@ class Trace(View):
             latches[key][self.rows[waiting]] = condition(self.only(waiting))
         return latches[key][self.rows]
 
-    def _chances(self, target: float, of_ellipse: bool, draws: int, risk: float | None) -> Floats:
+    def _chances(self, target: float, size: forecast.Size | None, draws: int, risk: float | None) -> Floats:
         # Later minimums still matter to the forecast; ones that have passed are all alike.
-        asked = forecast.Goal(target, of_ellipse, max(self.min_items, self.length), self._closing), draws, risk
+        asked = forecast.Goal(target, size, max(self.min_items, self.length), self._closing), draws, risk
         chances = self._kept(asked, lambda rows: forecast.chances(self._block, rows, *asked))
-        return chances if self._closing and not of_ellipse else chances[:, 0]
+        return chances if self._closing and not size else chances[:, 0]
 
     def _shared(self, column: Callable[..., Floats], *arguments: Any) -> Floats:
         """A column that depends only on the answers and the eligible items, computed once for each history."""

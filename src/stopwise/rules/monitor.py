@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Stopping:
     Attributes:
         ceiling: The rule's own longest test, where that stands in for a default `max_items` in judging it.
         traits: With several traits, the same for each that is measured. Its rule closes the trait.
+        overall: Whether they have an overall score. The `cuts`, and the rule outside `each`, are then about that.
     """
 
     rule: Rule
@@ -40,10 +42,16 @@ class Stopping:
     cuts: tuple[float, ...] = ()
     ceiling: int | None = None
     traits: tuple["Stopping", ...] = ()
+    overall: bool = False
 
     @property
     def of_each_trait(self) -> tuple["Stopping", ...]:
-        return self.traits or (self,)
+        """One for each of the plan's `scores`."""
+        return (*self.traits, self) if self.overall else self.traits or (self,)
+
+    @property
+    def has_cuts(self) -> bool:
+        return any(own.cuts for own in self.of_each_trait)
 
     @cached_property
     def reasons(self) -> tuple[str, ...]:
@@ -65,7 +73,7 @@ class Stopping:
 
     def reasons_within(self, whole_test: "Stopping") -> tuple[str, ...]:
         """Why a trait's part of a test can end: its own rule, the whole test's, or a limit."""
-        return (*map(str, self.rule.reasons), *whole_test.reasons) if whole_test.traits else self.reasons
+        return self.reasons if self is whole_test else (*map(str, self.rule.reasons), *whole_test.reasons)
 
     def decide(self, trace: Trace, reason: Ints) -> Ints:
         """Its decision rule's decisions. Of several, the one that was the `reason` for the end has the last word."""
@@ -95,10 +103,10 @@ class Stopping:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one trait's part of each test ended. With one trait, that is the whole test.
+    """How one trait's part of each test ended. For one trait or an overall score, that is the whole test.
 
     Attributes:
-        trait: Its place in the bank's traits.
+        trait: Its column in an estimate.
         longest: The length against which it is judged.
         reason: Indexes into `reasons`. It is not below 0 if a rule ended the trait's part, and not a limit.
         level: A decision rule's decision, or else how many cuts the score reaches. Incomplete tests have `NO_DECISION`.
@@ -123,16 +131,18 @@ class Monitor:
     Attributes:
         running: Those whom the rule has not stopped.
         reason: Indexes into `stopping.reasons`.
-        closed_by: For each trait, the reason of its own for which it is closed. With one trait that is `reason`.
+        closed_by: For each trait, the reason of its own for which it is closed.
         complete: False where time or skips ended the test, or it fell short of its minimum or its blueprint.
     """
 
     def __init__(self, stopping: Stopping, block: Block) -> None:
         self.stopping, self.block = stopping, block
         self.running = block.active
-        self.length, self.reason = np.zeros((2, len(block.keys)), np.int64)
-        self.closed_by = np.full(block.counts.shape, _OPEN) if stopping.traits else self.reason[:, None]
-        self._levels = np.zeros_like(self.closed_by)
+        self.length = np.zeros(len(block.keys), np.int64)
+        # A column for each of several traits, and a last for the whole test.
+        self._reasons = np.full((len(block.keys), len(stopping.traits) + 1), _OPEN)
+        self.closed_by, self.reason = self._reasons[:, :-1], self._reasons[:, -1]
+        self._levels = np.zeros_like(self._reasons)
         self.complete = np.ones(len(block.keys), np.bool_)
         self._measured, self._closing = block.plan.traits, tuple(own.target or 0.0 for own in stopping.traits)
 
@@ -189,9 +199,10 @@ class Monitor:
 
     def _by_trait(self, rows: Ints, deciding: bool = False) -> Iterator[tuple[int, Stopping, Ints, Trace]]:
         """Each trait's place and rule, with each group of `rows` that shares a trace of it."""
-        for place, own in enumerate(self.stopping.of_each_trait):
+        for place, own in enumerate(self.stopping.traits):
             if own.decider is not None or not deciding:
-                yield from ((place, own, rows[which], trace) for which, trace in self.trace(rows).of_trait(place))
+                groups = cast(JointTrace, self.trace(rows)).of_trait(place)
+                yield from ((place, own, rows[which], trace) for which, trace in groups)
 
     def _may_stop(self) -> Mask | None:
         """The constraints are asked once a step, however many rules watch the block."""
@@ -217,7 +228,7 @@ class Monitor:
 
     def end_as_given(self) -> None:
         """End tests whose answers were collected elsewhere."""
-        for place, own, some, trace in self._by_trait(self.running) if self.stopping.traits else ():
+        for place, own, some, trace in self._by_trait(self.running):
             self.closed_by[some, place] = own.clear_decision(trace)
         self._end(np.ones(len(self.running), np.bool_), self.stopping.clear_decision(self.trace()))
 
@@ -232,6 +243,8 @@ class Monitor:
             self.complete[rows] &= (self.block.counts[rows] >= self._measured.limits[0]).all(axis=1)
         for place, own, some, trace in self._by_trait(rows, deciding=True) if rows.size else ():
             self._levels[some, place] = own.decide(trace, self.closed_by[some, place])
+        if self.stopping.decider is not None and rows.size:
+            self._levels[rows, -1] = self.stopping.decide(self.trace(rows), self.reason[rows])
         self.running = self.running.compress(~which)
 
     def answer_codes(self) -> Codes:
@@ -254,11 +267,12 @@ class Monitor:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        """One for each measured trait, once every test has ended. One that was still open has the test's reason."""
+        """One for each of the plan's `scores`, once all tests have ended. An open trait has the test's reason."""
         scores, outcomes = Scores(*self.scores()), []
-        lengths = self.block.counts if self.stopping.traits else self.length[:, None]
-        for place, (trait, own) in enumerate(zip(self._measured.traits, self.stopping.of_each_trait, strict=True)):
-            reason, length, most = self.closed_by[:, place].copy(), lengths[:, place], self._measured.most[place]
+        plan, lengths = self.block.plan, [*self.block.counts.T, self.length]
+        for place, (trait, own) in enumerate(zip(plan.scores.values(), self.stopping.of_each_trait, strict=True)):
+            reason, length = self._reasons[:, place].copy(), lengths[place]
+            most = (*self._measured.most, plan.max_items)[place]
             of_test = self.reason[reason == _OPEN]
             reason[reason == _OPEN] = np.where(of_test >= 0, of_test + len(own.rule.reasons), of_test)
             theta, se = (np.ascontiguousarray(each.reshape(len(length), -1)[:, trait]) for each in scores)

@@ -10,8 +10,10 @@ from stopwise.engine.joint_trace import JointTrace
 from stopwise.engine.trace import Trace
 from stopwise.errors import RuleError
 from stopwise.rules.base import Rule
-from stopwise.rules.curtailment import Curtail
-from stopwise.rules.precision import TargetRule
+from stopwise.rules.curtailment import Curtail, CurtailClt
+from stopwise.rules.decisions import Sprt
+from stopwise.rules.length import Items
+from stopwise.rules.precision import MinInfo, PredictedReduction, TargetRule
 from stopwise.rules.text import as_rule, register
 
 
@@ -72,6 +74,17 @@ class Ellipse(EllipseRule):
 @register("curtail_ellipse")
 class CurtailEllipse(Curtail, EllipseRule):
     """Stop when the chance that the ellipsoid still gets that small is below `risk`."""
+
+
+def aims_at_overall(rule: Rule) -> bool:
+    """Whether a rule would stop on an overall score. Counts of items do, unless they only limit a rule for traits."""
+    leaves = [part for part in rule.walk(into_traits=False) if part.joint or not part.parts]
+    return not any(part.joint for part in leaves) or not all(part.joint or isinstance(part, Items) for part in leaves)
+
+
+def needs_own_items(rule: Rule) -> bool:
+    """Whether any part outside `each` weighs the likelihood or information of one trait, which a sum has not."""
+    return any(isinstance(part, Sprt | MinInfo | PredictedReduction | CurtailClt) for part in rule.walk(False))
 
 
 @dataclass(frozen=True)

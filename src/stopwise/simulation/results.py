@@ -66,6 +66,11 @@ class Results:
         return self.arms[0].plan.trait_names
 
     @property
+    def scores(self) -> list[str]:
+        """The traits, and then any overall score."""
+        return list(self.arms[0].plan.scores)
+
+    @property
     def several_traits(self) -> bool:
         """Whether the bank has several."""
         return self.arms[0].plan.measured is not None
@@ -86,7 +91,7 @@ class Results:
             ways = {by: of_each_trait(sums["by_subgroup"][way]) for way, by in enumerate(self.sample.subgroups)}
             for place, own in enumerate(of_each_trait(sums)):
                 by_group = {by: each[place] for by, each in ways.items()}
-                parts.append(Part(rule, self.traits[place], arm, arm.stopping.of_each_trait[place], own, by_group))
+                parts.append(Part(rule, self.scores[place], arm, arm.stopping.of_each_trait[place], own, by_group))
         return parts
 
     def _as_shown(self, table: pl.DataFrame) -> pl.DataFrame:
@@ -118,11 +123,13 @@ class Results:
     def summary(self) -> pl.DataFrame:
         """A row per rule. Each metric has its Monte Carlo error in a column ending `_error`.
 
-        With several traits, the length is that of the whole test and the others are averaged over the measured traits.
+        With several traits, the length is that of the whole test and the others are averaged over the measured traits,
+        or else are those of their overall score.
         """
         table = stacked(
-            {"rule": rule} | {name: each[-1:] for name, each in metrics_of(sums, of_each_trait(sums)).items()}
-            for rule, _, sums in self._runs
+            {"rule": rule}
+            | {name: each[-1:] for name, each in metrics_of(sums, of_each_trait(sums)[arm.plan.judged]).items()}
+            for rule, arm, sums in self._runs
         )
         return table.select(
             pl.exclude("examinees"),
@@ -241,7 +248,7 @@ class Results:
         for rule, arm, sums in self._runs:
             cuts, forced = cut_points(arm.plan), forced_items(arm.plan)
             ends = {"low": np.array([np.nan, *cuts]), "high": np.array([*cuts, np.nan])}
-            for trait, counts in zip(self.traits, sums["exposure_by_band"].values(), strict=True):
+            for trait, counts in zip(self.scores, sums["exposure_by_band"].values(), strict=True):
                 rows.append({"rule": rule, "trait": trait} | ends | counts.described(arm.plan.bank, forced))
         return _with_examinees(rows)
 

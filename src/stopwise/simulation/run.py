@@ -1,17 +1,15 @@
 """One pass over the examinees for all the rules that share a plan. Stopping never changes the path."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from stopwise._kernels import Floats
 from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
 from stopwise.rules.monitor import Monitor, Stopping
 from stopwise.rules.precision import StandardError
-from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never
+from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never, aims_at_overall
 from stopwise.simulation.cohorts import Cohort, Group, Simulated
 from stopwise.simulation.metrics.outcomes import Outcomes
 from stopwise.simulation.metrics.tally import tally, test_rows, usage
@@ -72,12 +70,12 @@ class Pass:
 
     def _baseline(self, stopping: Stopping, target: float) -> Stopping:
         """The target alone, within the same limits. A forecast of the ellipse is held against the ellipse."""
-        if not stopping.traits:
-            return Stopping(StandardError(target), stopping.min_items)
+        if not stopping.traits or (stopping.overall and aims_at_overall(stopping.rule)):
+            return replace(stopping, rule=StandardError(target), cuts=(), ceiling=None)
         forecast = next((part for part in stopping.rule.walk() if isinstance(part, CurtailEllipse)), None)
         own = StandardError(target) if forecast is None else Never()
         traits = tuple(Stopping(own, each.min_items) for each in stopping.traits)
-        return Stopping(Each(own) if forecast is None else Ellipse(forecast.t), stopping.min_items, traits=traits)
+        return replace(stopping, rule=Each(own) if forecast is None else Ellipse(forecast.t), cuts=(), traits=traits)
 
     def run(self, first: int, count: int) -> Sums:
         group, stoppings = self.cohort.group(first, count), list(self.stoppings)
@@ -90,7 +88,7 @@ class Pass:
             monitors = administer(self.plan, watched, group)
             baseline_monitors = [monitors[watched.index(each)] for each in baselines]
         retests: list[Monitor] = []
-        if self.thorough and group.retest and any(each.cuts for each in stoppings):
+        if self.thorough and group.retest and any(each.has_cuts for each in stoppings):
             retests = administer(self.plan, stoppings, group.retest())
         sums = Sums()
         for index, monitor in enumerate(monitors[: len(stoppings)]):
@@ -108,19 +106,18 @@ class Pass:
     def _outcomes(
         self, monitor: Monitor, baseline: Monitor | None, retest: Monitor | None, group: Group
     ) -> list[Outcomes]:
-        def own(values: Floats, trait: int) -> Floats:
-            return np.ascontiguousarray(values.reshape(len(group.keys), -1)[:, trait])
-
+        references = self.plan.estimator.in_columns(group.reference).T.copy()
+        changes = None if group.true_change is None else self.plan.estimator.in_columns(group.true_change).T.round(12)
         return [
             Outcomes(
                 **vars(outcome),
                 monitor=monitor,
-                reference=own(group.reference, outcome.trait),
+                reference=references[outcome.trait],
                 simulated=isinstance(self.cohort, Simulated),
                 target=self.target,
                 baseline=(baseline, baseline.outcomes[place]) if baseline else None,
                 second_level=retest.outcomes[place].level if retest else None,
-                true_change=None if group.true_change is None else own(group.true_change, outcome.trait),
+                true_change=None if changes is None else changes[outcome.trait],
                 criterion=group.criteria.get(outcome.trait),
                 cases_below=self.cases_below,
             )

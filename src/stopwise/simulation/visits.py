@@ -63,7 +63,7 @@ class FollowUp(Simulated):
         """As in a live follow-up, only a complete test counts, and only the traits that it measured."""
         plan = self.first_visit.plan
         (monitor,) = administer(plan, [self.first_visit.stopping], group)
-        counts = monitor.complete[:, None] & np.isin(plan.bank.traits, plan.trait_names)
+        counts = monitor.complete[:, None] & np.isin(plan.estimator.names, list(plan.scores))
         theta, se = monitor.scores()
         return Scores(*(np.where(counts.reshape(theta.shape), each, np.nan) for each in (theta, se)))
 

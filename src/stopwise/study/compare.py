@@ -1,13 +1,14 @@
 """Comparing stopping rules.
 
 Table `summary` of `compare`: A row per rule, with the metrics. With several traits, the length is that of the whole
-        test, and the other metrics are averaged over the measured traits.
+        test, and the other metrics are averaged over the measured traits, or else are the `overall` score's.
     min_items, max_items: The limits that were in force for the rule.
 
 Table `by_theta` of `compare`: The metrics for each rule and band of theta.
     theta: The middle of the band of true theta or, for real people, of the full-bank score.
 
-Table `by_trait` of `compare`: The metrics for each rule and measured trait. The length counts that trait's items.
+Table `by_trait` of `compare`: The metrics for each rule and measured trait, and for any `overall` score. The
+        length counts that trait's items.
 
 Table `by_group` of `compare`: With `by`, the metrics for each rule and subgroup.
     by, group: The column that divides the people, and their value in it.
@@ -232,10 +233,10 @@ def _check_purposes(design: Design, rules: list[Rule], change: object, criterion
             f"reliable_change needs two visits. Pass {spelled(change=0.5)} for its power, or {spelled(change=0)} for "
             "its false findings."
         )
-    named = [arm.stopping for rule in rules if (arm := design.planner.arm(rule)).stopping.cuts]
+    named = [arm.stopping for rule in rules if (arm := design.planner.arm(rule)).stopping.has_cuts]
     if criterion is not None and not named:
         raise DesignError(f"{spelled('criterion')} needs a cut score to screen with. Pass {spelled('cuts')}.")
-    of_each_trait = {own.cuts for stopping in named for own in stopping.of_each_trait}
+    of_each_trait = {own.cuts for stopping in named for own in stopping.of_each_trait[design._unfitted.plan.judged]}
     return of_each_trait.pop() if len(of_each_trait) == 1 else design.planner.cuts
 
 
@@ -249,7 +250,7 @@ def _rules(
             return [items(design.planner.fixed_length)]
         if follow_up:
             return for_follow_ups(target or DEFAULT_TARGET)
-        return line_up(target or DEFAULT_TARGET, design.planner.cuts, design.bank.structure)
+        return line_up(target or DEFAULT_TARGET, design.planner.cuts, design.bank.structure, bool(design.overall))
     chosen = [design._scale_check.rule(rule) for rule in one_or_many(rules)]
     if not 1 <= len(chosen) <= MOST_RULES:
         raise DesignError(f"Give from 1 to {MOST_RULES:,} rules, not {len(chosen):,}.")

@@ -154,7 +154,7 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     """
     design = as_design(design)
     target = target_of(design, target)
-    limits = design.replace(stop=None, min_items=design.min_items, max_items=design.max_items)
+    limits = design.replace(stop=None, overall=None, min_items=design.min_items, max_items=design.max_items)
     study = compare(limits, None if design.planner.fixed_length else [se(target)], target=target, **study_options)
     bank, plan = design.bank, study.arms[0].plan
     low, high = plan.estimator.theta_range

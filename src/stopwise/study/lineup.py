@@ -24,6 +24,7 @@ from stopwise.rules import (
     sprt,
     theta_change,
 )
+from stopwise.rules.several_traits import needs_own_items
 from stopwise.simulation.metrics.columns import metrics_of
 from stopwise.simulation.run import Arm
 from stopwise.simulation.workers import Sums, Workers
@@ -45,7 +46,11 @@ def target_of(design: Design, given: float | str | None) -> float:
     )
 
 
-def line_up(target: float, cuts: tuple[float, ...] = (), traits: Traits | None = None) -> list[Rule]:
+def line_up(
+    target: float, cuts: tuple[float, ...] = (), traits: Traits | None = None, overall: bool = False
+) -> list[Rule]:
+    if overall:
+        return [rule for rule in _for_one_trait(target, cuts) if not needs_own_items(rule)]
     if traits is None:
         return _for_one_trait(target, cuts)
     # Each rule takes a pass of its own, so there are fewer. They stand beside separate tests, where there are such.

@@ -52,7 +52,7 @@ def recorded_cohort(
 
     divided = {name: _subgroups(_column("by", given, responses).alias(name)) for name, given in divisions.items()}
     columns = {trait: _column("criterion", given, responses) for trait, given in criteria.items()}
-    cases = {design.bank.traits.index(trait): _cases(column, design) for trait, column in columns.items()}
+    cases = {design._unfitted.plan.scores[trait]: _cases(column, design) for trait, column in columns.items()}
     for (trait, known), column in zip(cases.items(), columns.values(), strict=True):
         _check_direction(cohort, trait, known, column.name, design)
         if unknown := np.count_nonzero(known[cohort.people] < 0):
@@ -68,14 +68,15 @@ def recorded_cohort(
 
 
 def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Design) -> Mapping[str, PerPerson]:
-    names = design.planner.arm(design.stop).plan.trait_names
+    plan = design._unfitted.plan
+    names = list(plan.scores)
     if criterion is None:
         return {}
     if not isinstance(criterion, Mapping):
-        if len(names) > 1:
+        if len(names[plan.judged]) > 1:
             example = spelled(criterion={names[0]: criterion if isinstance(criterion, str) else "diagnosis"})
             raise DesignError(f"Say which trait the criterion is for, as in {example}.")
-        return {names[0]: criterion}
+        return {names[-1]: criterion}
     if unknown := [name for name in criterion if name not in names]:
         raise DesignError(f"{spelled('criterion')} names {unknown[0]!r}, but the test measures {', '.join(names)}.")
     return criterion
@@ -125,7 +126,7 @@ def _check_direction(cohort: Recorded, trait: int, cases: Ints, name: str, desig
     if len(set(cases[people].tolist())) < 2:
         return
     thetas, _ = cohort.estimator.score(answer_codes(cohort.estimator.bank, cohort.categories[people]))
-    thetas, below = thetas.reshape(len(people), -1)[:, trait], cases_below(design.settings)
+    thetas, below = design._unfitted.plan.estimator.in_columns(thetas)[:, trait], cases_below(design.settings)
     if not np.ptp(thetas):
         return
     agreement = np.corrcoef(-thetas if below else thetas, cases[people])[0, 1] * np.sqrt(len(people))

@@ -78,7 +78,7 @@ def score(
         `score_upper`, `answered`, `lz_star` and the name of the `scale`. A person without answers has no score. A
         design with cuts adds `complete`, `decision` and `score_disagrees`, as in `Result`, and `side` if named. With
         several traits there is a row per person and trait, named in `trait`: each of a bank's traits, or those that a
-        design measures.
+        design measures and then its `overall` score.
     """
     design, settings = None, Settings(scale=(T_SCORE.mean, T_SCORE.sd))
     if isinstance(bank, Design):
@@ -107,11 +107,11 @@ def score(
         design = design.replace(**scoring)
         arm = design.planner.arm(design.stop)
         falls_back = scorer.method == "ml" and estimator is None
-        if falls_back or arm.stopping.cuts:  # Otherwise the design adds nothing to a plain estimate.
+        if falls_back or arm.stopping.has_cuts:  # Otherwise the design adds nothing to a plain estimate.
             sitting = GivenTests(arm.plan, arm.stopping, falls_back)
         if (pretest := itemsets.unpacked(arm.plan.unscored, len(bank))).any():
             categories = np.where(pretest, np.int8(-1), categories)
-        traits = arm.plan.traits.traits
+        traits = tuple(arm.plan.scores.values())
         scorer = replace(arm.plan.estimator, method=scorer.method, fallback=None, length=len(bank))
 
     rows, which = distinct_rows(categories, bank.categories)
@@ -123,8 +123,10 @@ def score(
             wide = error_for_interval(theta, se, *posterior)
         fit = _person_fit(scorer, rows, traits, theta, pool) if person_fit else np.empty(theta.shape)
 
-    answered = np.column_stack([_answers_among(rows, bank.owners(traits) == place) for place in range(len(traits))])
-    bears_on = bank.items.directions != 0
+    owners, bears_on = bank.owners(traits[:-1] if scorer.overall else traits), scorer.informs
+    answered = np.column_stack([_answers_among(rows, owners == place) for place in range(len(traits))])
+    if scorer.overall:
+        answered[:, -1] = answered.sum(axis=1)
     if design is None:
         # A test reports only the traits that it asked about. A bank's scores are the estimates, as in mirt.
         bears_on = bears_on @ (bank.covariance != 0)
@@ -136,7 +138,7 @@ def score(
     estimates = theta.ravel(), se.ravel(), level, wide[which].ravel()
     interval = THETA.scores(*estimates)
     columns = {
-        **_who(recorded, bank, traits),
+        **_who(recorded, scorer.names, traits),
         "theta": theta.ravel(),
         "se": se.ravel(),
         "lower": interval["score_lower"],
@@ -146,7 +148,7 @@ def score(
         **({"lz_star": fit.ravel()} if person_fit else {}),
     }
     scores = bank.as_shown(pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting))))
-    if sitting is None or not sitting.stopping.cuts:
+    if sitting is None or not sitting.stopping.has_cuts:
         return scores
     levels[recorded.cut_short] = NO_DECISION
     scores = scores.with_columns(**_decisions(sitting.stopping, theta, levels))
@@ -155,12 +157,12 @@ def score(
     return scores.with_columns(side=pl.Series(settings.sides).gather(scores["decision"]))
 
 
-def _who(recorded: Responses, bank: Bank, traits: tuple[int, ...]) -> dict[str, Any]:
+def _who(recorded: Responses, names: tuple[str, ...], traits: tuple[int, ...]) -> dict[str, Any]:
     """The columns that say whose score each row is, and on which trait."""
     people = np.repeat(np.arange(len(recorded)), len(traits))
     about = recorded.identities.to_dict()
-    names = pl.Series(bank.traits).gather(np.tile(traits, len(recorded)))
-    return {"examinee": people, **{name: column.gather(people) for name, column in about.items()}, "trait": names}
+    trait = pl.Series(names).gather(np.tile(traits, len(recorded)))
+    return {"examinee": people, **{name: column.gather(people) for name, column in about.items()}, "trait": trait}
 
 
 def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any]:
@@ -222,7 +224,7 @@ def _person_fit(
     if bank.structure is None:
         return lz_star(estimator, rows, theta[:, 0], pool.map)[:, None]
     for place, trait in enumerate(traits if bank.is_battery else ()):
-        if len(items := np.flatnonzero(bank.items.directions[:, trait])):
+        if trait < len(bank.traits) and len(items := np.flatnonzero(bank.items.directions[:, trait])):
             own, answers = estimator.for_trait(trait, items, len(items)), rows.take(items, axis=1)
             fit[:, place] = lz_star(own, answers, _estimates(own, answers, (0,), None, pool)[0][:, 0], pool.map)
     return fit

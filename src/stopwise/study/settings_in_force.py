@@ -52,7 +52,7 @@ def methods_of(
 
 def of_evidence(design: Design, forms: Sequence[Arm], cohort: Cohort, sample: Sample) -> dict[str, str]:
     """What a comparison was asked for beyond its design and rules."""
-    wording = wording_for(design.planner.arm(design.stop).plan.trait_names)
+    wording = wording_for(design._unfitted.plan)
     return {
         "Short forms": "; ".join(f"{arm.stopping.rule}: {_ids(design, arm.plan.first_items)}" for arm in forms),
         "Change": cohort.description if isinstance(cohort, FollowUp) else "",
@@ -94,7 +94,7 @@ def _cuts(terms: Terms, arms: Sequence[Arm]) -> str:
 
 def _cuts_of_arm(terms: Terms, arm: Arm) -> str:
     cuts = [" and ".join(map(terms.cut, own.cuts)) for own in arm.stopping.of_each_trait]
-    named = (f"{own} on {name}" for name, own in zip(arm.plan.trait_names, cuts, strict=True) if own)
+    named = (f"{own} on {name}" for name, own in zip(arm.plan.scores, cuts, strict=True) if own)
     return cuts[0] if len(set(cuts)) == 1 else ", ".join(named)
 
 

@@ -90,7 +90,7 @@ def _arm(design: Design, rule: ShortForm, items: Ints, cuts: tuple[float, ...]) 
 
 
 def best_items(plan: Plan, size: int, population: Population) -> Ints:
-    """The items that leave the population the least error variance, summed over the measured traits.
+    """The items that leave the population the least error variance, summed over the scores that are judged.
 
     The best are added one at a time, and then each is swapped for as long as that helps. No answers are used.
     """
@@ -102,13 +102,14 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
     directions, direction_of = np.unique(bank.items.directions, axis=0, return_inverse=True)
     prior = np.linalg.inv(bank.covariance) * max(plan.estimator.prior[1], _FLATTEST_PRIOR)
     withheld = itemsets.unpacked(plan.withheld, len(bank))[0]
+    aims = plan.estimator.weights[list(plan.scores.values())[plan.judged]]
 
     def gains_beside(others: list[int]) -> Floats:
         """By how much each item would lower the mean variance that those leave; -1 if it may not join them."""
         own = bank.items.directions[others]
         pull = np.linalg.inv(prior + np.einsum("pi,ij,ik->pjk", information[:, others], own, own)) @ directions.T
         variance = (pull * directions.T).sum(axis=1)[:, direction_of]
-        reach = (pull[:, plan.traits.traits] ** 2).sum(axis=1)[:, direction_of]
+        reach = ((aims @ pull) ** 2).sum(axis=1)[:, direction_of]
         gains: Floats = (information * reach / (1 + information * variance)).mean(axis=0)
         if plan.spread:
             codes = bank.items.first_code[others, None].astype(np.int32)

@@ -14,7 +14,7 @@ from tests.trait_banks import battery
 BANK = made_up_bank("graded", 30)
 MIXED = made_up_bank("mixed", 30)
 WITHOUT_EFFECT_ON_A_STUDY = {"name", "delivery"}
-OF_TRAITS = {"measure", "items_per_trait", "traits_together"}
+OF_TRAITS = {"measure", "items_per_trait", "traits_together", "overall"}
 
 
 def blueprint(fewest):
@@ -25,6 +25,7 @@ def blueprint(fewest):
 VALUES = {
     "stop": ("se(0.3)", "se(0.4)"),
     "min_items": (4, 5),
+    "overall": ("equal", {"x": 1, "y": 2}),
     "max_items": (10, 11),
     "cuts": (0, 0.5),
     "sides": (["low", "high"], ["well", "ill"]),

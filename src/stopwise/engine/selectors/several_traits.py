@@ -28,20 +28,22 @@ class _Table(NamedTuple):
 
 @dataclass(frozen=True)
 class SeveralTraits(Selector):
-    """The most by which the open traits' summed variance falls or, by `determinant`, that of their precision grows."""
+    """The most by which the open traits' summed variance falls or, by `determinant`, that of their precision grows.
+
+    An overall score that is aimed at counts as one more trait, which never closes.
+    """
 
     several_traits = True
     determinant: bool
 
     def values(self, view: View) -> Floats:
         tests = view.histories
-        estimator, measured = tests.setup.estimator, tests.setup.measured
-        assert measured is not None
+        setup = tests.setup
         out = np.empty((len(view), len(view.bank)))
         _gains(
-            _table(view.bank, *estimator.theta_range), view.rows, tests.theta[tests.length], tests.leader,
-            tests.state_parts.steering, tests.closed, np.array(measured.traits), self.determinant,
-            np.empty(len(view.bank.traits)), out,
+            _table(view.bank, *setup.estimator.theta_range), view.rows, tests.theta[tests.length], tests.leader,
+            tests.state_parts.steering, tests.closed, np.array(setup.traits.traits), setup.estimator.weights[-1],
+            setup.traits.aims, self.determinant, np.empty(len(view.bank.traits)), out,
         )  # fmt: skip
         return out
 
@@ -62,12 +64,12 @@ def _table(bank: Bank, low: float, high: float) -> _Table:
 @kernel
 def _gains(
     table: _Table, rows: Ints, thetas: Floats, leader: Ints, covariances: Floats, closed: Ints, measured: Ints,
-    determinant: bool, pull: Floats, out: Floats,
+    overall: Floats, aims: int, determinant: bool, pull: Floats, out: Floats,
 ) -> None:  # fmt: skip
-    everything, values = (1 << len(measured)) - 1, table.information
+    values = table.information
     for index in range(len(rows)):
         row = rows[index]
-        covariance, open_traits = covariances[leader[row]], everything & ~closed[row] or everything
+        covariance, open_traits = covariances[leader[row]], aims & ~closed[row] or aims
         for which in range(len(table.directions)):
             direction, position, variance, reach = table.directions[which], 0.0, 0.0, 0.0
             for i in range(len(pull)):
@@ -79,6 +81,8 @@ def _gains(
                         pull[i] += direction[j] * covariance[j, i]
             for i in range(len(pull)):
                 variance += direction[i] * pull[i]
+                reach += overall[i] * pull[i]
+            reach = (open_traits >> len(measured)) * reach**2
             for place in range(len(measured)):
                 reach += (open_traits >> place & 1) * pull[measured[place]] ** 2
             x = min(max((position - table.low) * table.nodes_per_unit, 0.0), len(values) - 4.0)

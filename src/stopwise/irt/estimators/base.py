@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stopwise._kernels import Codes, Floats, Ints, inline, kernel
+from stopwise._kernels import Codes, Floats, Ints, Mask, inline, kernel
 from stopwise.irt.bank import Bank
 from stopwise.irt.estimators.eap import MOST_FINE_NODES, posterior_mean
 from stopwise.irt.estimators.exact import LOG_LIKELIHOOD, EstimatorOptions, Scratch
@@ -17,6 +17,7 @@ from stopwise.irt.models import ItemArrays
 from stopwise.irt.quantities import Quantity, scratch
 
 STEP = 0.5
+OVERALL = "overall"
 _PATTERNS_AT_ONCE = 512
 
 
@@ -29,6 +30,7 @@ class Estimator:
         fallback: What stands in for ML until the answers are mixed: `map`, `step` or nothing.
         length: The most answers that it will meet, which sets how fine its grid must be.
         points: The size of EAP's grid, where it only serves integrals and the user has chosen one.
+        overall: With several traits, each one's weight in an overall score. That is estimated too, in a last column.
     """
 
     bank: Bank
@@ -40,6 +42,7 @@ class Estimator:
     start: float = 0.0
     length: int = 30
     points: int | None = None
+    overall: tuple[float, ...] = ()
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -48,6 +51,30 @@ class Estimator:
     def shape(self) -> tuple[int, ...]:
         """That of one examinee's estimate."""
         return ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of an estimate's columns."""
+        return (*self.bank.traits, OVERALL) if self.overall else self.bank.traits
+
+    @cached_property
+    def weights(self) -> Floats:
+        """A row for each column of an estimate: the sum of traits that it stands for."""
+        return np.vstack([np.eye(len(self.bank.traits)), *filter(None, [self.overall])])
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of each column's true values, in the bank's population."""
+        return np.diag(self.weights @ self.bank.covariance @ self.weights.T)
+
+    @cached_property
+    def informs(self) -> Mask:
+        """For each item and column, whether the item has a slope on a trait in it."""
+        return np.asarray((self.bank.items.directions != 0) @ (self.weights.T != 0))
+
+    def in_columns(self, thetas: Floats) -> Floats:
+        """From a row of values of the traits for each person, those of an estimate's columns."""
+        return np.asarray((thetas.reshape(len(thetas), 1, -1) * self.weights).sum(axis=2))
 
     @cached_property
     def grid(self) -> Grid:

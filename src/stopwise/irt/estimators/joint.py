@@ -46,7 +46,7 @@ class JointEstimator(Estimator):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self._traits.names),)
+        return (len(self.names),)
 
     @cached_property
     def prior_covariance(self) -> Floats:
@@ -81,7 +81,7 @@ class JointEstimator(Estimator):
     @cached_property
     def _layout(self) -> list[tuple[slice, tuple[int, ...]]]:
         """Where each part of `State` lies in a row, and its shape."""
-        (traits,), shared = self.shape, self._directions.shared
+        traits, shared = len(self.bank.traits), self._directions.shared
         sites, curves = min(len(shared), self.length), min(int(shared.sum()), self.length)
         shapes = [(traits,), *[(traits, traits)] * 3, (2,), (sites, SITE_FIELDS), (curves, len(self.grid.nodes))]
         ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
@@ -103,7 +103,7 @@ class JointEstimator(Estimator):
         return Prior(self.prior[0], np.linalg.inv(self.prior_covariance).astype(float))
 
     def scratch(self) -> Any:
-        (traits,) = self.shape
+        traits = len(self.bank.traits)
         room = np.empty(traits), np.empty(len(self.grid.nodes)), np.empty((4, traits, traits))
         return _Scratch(scratch(self.bank.items), *room, np.empty((traits + 2, POINTS)))
 
@@ -117,11 +117,15 @@ class JointEstimator(Estimator):
     def absorb(
         self, codes: Codes, first_new: int, rows: Ints, state: Any, theta: Floats, se: Floats, scratch: Any
     ) -> None:
-        common = (self.grid, self._directions, codes, first_new, rows, state, theta, se, scratch)
+        own_theta, own_se = np.empty((2, *state.mean.shape)) if self.overall else (theta, se)
+        common = (self.grid, self._directions, codes, first_new, rows, state, own_theta, own_se, scratch)
         if self.method == "eap":
-            _absorb_for_means(cloud(*self.shape), self._has_long_tails, *common)
+            _absorb_for_means(cloud(len(self.bank.traits)), self._has_long_tails, *common)
         else:
             _absorb_for_modes(self.bank.items, self._prior, self.standard_error == "observed", *common)
+        if self.overall:
+            variance = (state.reported[rows] * np.outer(self.overall, self.overall)).sum(axis=2).sum(axis=1)
+            theta[rows], se[rows] = self.in_columns(own_theta[rows]), np.column_stack([own_se[rows], np.sqrt(variance)])
 
 
 @kernel

@@ -64,7 +64,7 @@ class Comparison(Results):
 
     @property
     def wording(self) -> Wording:
-        return wording_for(self.traits)
+        return wording_for(self.arms[0].plan)
 
     @property
     def reference(self) -> str:
@@ -81,6 +81,11 @@ class Comparison(Results):
         """The one that stands for all where there is room for only one: the first that tests the traits jointly."""
         joint = (str(arm.stopping.rule) for arm in self.arms if not isinstance(arm.stopping.rule, Separately))
         return next((rule for rule in joint if rule not in self.forms), self.rules[0])
+
+    @property
+    def judged(self) -> pl.DataFrame:
+        """The rows of `by_trait` on which the summary rests."""
+        return self.by_trait.filter(pl.col("trait").is_in(self.scores[self.arms[0].plan.judged]))
 
     @cached_property
     def looks(self) -> Looks:
@@ -110,10 +115,11 @@ class Comparison(Results):
         rows = main[: max(most_rows, 24)] if main and len(shown.rows) > most_rows else shown.rows
         return replace(shown, rows=rows, hidden_rows=len(shown.rows) - len(rows))
 
-    def for_each_trait(self, titles: Sequence[str]) -> dict[str, tuple[str, int]]:
+    def for_each_trait(self, titles: Sequence[str], traits: Sequence[str] = ()) -> dict[str, tuple[str, int]]:
         """By its title, each panel's trait and place among `titles`. Many traits leave room for only the first ones."""
-        kept = list(enumerate(titles))[: max(_MOST_PANELS // len(self.traits), 1)]
-        return {title + self.wording.on(trait): (trait, place) for trait in self.traits for place, title in kept}
+        traits = traits or self.traits
+        kept = list(enumerate(titles))[: max(_MOST_PANELS // len(traits), 1)]
+        return {title + self.wording.on(trait): (trait, place) for trait in traits for place, title in kept}
 
     def in_figures(self, draw: Callable[..., Panels], *more: object, most: int = 24) -> list[Callable[[], Panels]]:
         """`draw(study, looks, *more)`, as often as it takes for so many rules."""

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stopwise.engine.plan import Plan
 from stopwise.scale import T_SCORE, THETA, Scale, Unit
 from stopwise.simulation.metrics.columns import METRICS
 
@@ -128,7 +129,8 @@ OF_SEVERAL_TRAITS = Wording(
     "errs more on {}",
     ("Errors are means over the {} traits.",),
 )
+OF_AN_OVERALL = Wording(" on {}", of_scores=" of overall scores", about_errors=("Errors are the overall score's.",))
 
 
-def wording_for(traits: tuple[str, ...]) -> Wording:
-    return OF_SEVERAL_TRAITS if len(traits) > 1 else OF_ONE_TRAIT
+def wording_for(plan: Plan) -> Wording:
+    return OF_AN_OVERALL if plan.estimator.overall else OF_SEVERAL_TRAITS if len(plan.scores) > 1 else OF_ONE_TRAIT

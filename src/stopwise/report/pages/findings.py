@@ -69,7 +69,7 @@ def _against_separate_tests(results: Comparison) -> list[str]:
 
 def _weakest_trait(results: Comparison, rule: str) -> list[str]:
     """What the mean over the traits hides."""
-    rows = results.by_trait.filter(rule=rule).to_dicts()
+    rows = results.judged.filter(rule=rule).to_dicts()
     for name, what in _WEAKNESSES.items():
         if having := _having(rows, name):
             worst = min(having, key=lambda row: row[name])

@@ -37,7 +37,7 @@ class Recommendation(NamedTuple):
 def of_comparison(results: Comparison) -> Recommendation:
     # The published curtailment has no bound on its wrong stops, and an ellipse's say nothing about an SE on each trait.
     barred = [*results.forms, *results.rules_with(CurtailClt), *results.rules_with(CurtailEllipse)]
-    return of_tables(results.summary, results.by_trait, results.target, results.rules_with(DecisionRule), barred)
+    return of_tables(results.summary, results.judged, results.target, results.rules_with(DecisionRule), barred)
 
 
 def of_tables(

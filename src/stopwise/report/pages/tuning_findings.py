@@ -3,6 +3,7 @@
 import polars as pl
 
 from stopwise.engine.constraints.exposure import Exposure, ExposureCap
+from stopwise.irt.estimators.base import OVERALL
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import Row, length, listed, side_effects
 from stopwise.report.pages.tuning_tables import name_of, rows_of, value_of, worded
@@ -62,7 +63,7 @@ def _about_winner(summary: Row, worst: dict[Demand, Row], shorter: int, terms: T
         f"On {summary['examinees']:,} fresh simulated examinees it takes {length(summary)}.",
     ]
     for demand, check in worst.items():
-        each = " for each trait" if check["trait"] else ""
+        each = "" if check["trait"] in (None, OVERALL) else " for each trait"
         at_worst = "at worst " if each or demand.points else ""
         sentences.append(f"It clearly has {worded(demand, terms)}{each}: {at_worst}{_figure(demand, check, terms)}.")
     if shorter:

@@ -37,9 +37,9 @@ def figures(study: Comparison, *measures: str) -> list[Callable[[], Panels]]:
 def _figure(study: Comparison, looks: Looks, wanted: tuple[str, ...]) -> Panels:
     table, terms = pooled_by_theta(study), study.terms
     measures = display.filled(table, *wanted)[:4]
-    panels = study.for_each_trait([*map(terms.title, measures)])
+    panels = study.for_each_trait([*map(terms.title, measures)], study.scores)
     axis = study.reference + (", first visit" if "false_findings" in table.columns else "")
-    across = len(panels) // len(study.traits)
+    across = len(panels) // len(study.scores)
     figure = Panels(list(panels), looks, columns=across if across in (2, 3) else 0, xlabel=axis)
     for group, axes in figure:
         for panel, (trait, place) in zip(axes, panels.values(), strict=True):

@@ -51,7 +51,11 @@ def _items(study: Comparison, form: str, trait: str | None) -> list[str]:
     """The form's items, or those of them that count toward a trait."""
     plan = study.forms[form]
     owners = plan.traits.owner
-    return [plan.bank.ids[item] for item in plan.first_items if not trait or owners[item] == study.traits.index(trait)]
+    return [
+        plan.bank.ids[item]
+        for item in plan.first_items
+        if trait not in study.traits or owners[item] == study.traits.index(trait)
+    ]
 
 
 def _scoring_key(study: Comparison) -> list[display.DisplayTable]:

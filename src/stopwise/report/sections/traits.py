@@ -15,7 +15,7 @@ OF_INFORMATION = (
 _TERMS = {
     "Length": "An item counts toward the measured trait on which its slope is steepest, so the traits' lengths add up "
     "to the whole test's. Elsewhere in this report, the length is the whole test's and errors are means over the "
-    "traits.",
+    "traits, unless the design has an overall score.",
     "Shares": "Elsewhere they count scores, one for each person and trait. So fewer people than they show have every "
     "decision right, or reach the target on every trait.",
     "Information": OF_INFORMATION,

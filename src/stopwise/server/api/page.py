@@ -38,6 +38,8 @@ class Page(WrittenIn):
     cuts: int
     """How many cut scores there are."""
     cuts_by_trait: dict[str, int]
+    overall: bool
+    """Whether several traits have an overall score, which `cuts` is then about."""
     names_sides: bool
     """False if this language has labels that translate the decision's `side`."""
     available: bool
@@ -68,6 +70,7 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         started=row.started_at is not None,
         cuts=len(design.cuts_in_force),
         cuts_by_trait={name: len(stopping.cuts) for name, stopping in traits.items()},
+        overall=bool(design.overall),
         names_sides=not translated or all(shown.labels[name] == own.labels[name] for name in _DECISIONS),
         available=available,
     )

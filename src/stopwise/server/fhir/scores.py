@@ -6,7 +6,7 @@ from stopwise.design.design import Design
 from stopwise.result import Result
 from stopwise.server.fhir.resources import CORE
 from stopwise.server.sessions.marking import kind_of
-from stopwise.server.sessions.steps import as_stored
+from stopwise.server.sessions.steps import as_stored, each_score
 from stopwise.server.storage.records import Json
 
 SCORES = {
@@ -26,7 +26,7 @@ def score_items(design: Design, result: Result) -> tuple[list[Json], list[Json]]
     """The items for the Questionnaire, and those for the response."""
     questions, answers = [], []
     stored, texts = as_stored(result), SCORES | {"stopwise-score": f"Score ({design.reporting_scale})"}
-    for trait, scores in stored.get("traits", {None: stored}).items():
+    for trait, scores in each_score(design, stored).items():
         disagrees = scores["score_disagrees"] = scores["score_disagrees"] or None
         for linkId, text in texts.items():
             field = linkId.removeprefix("stopwise-").replace("-", "_")

@@ -22,7 +22,7 @@ class Search(Exact, json_schema_extra={"examples": [{"reference": "1001", "limit
     )
     status: Status | None = None
     decision: int | None = Field(None, ge=0, le=1_000_000)
-    """With several traits, the highest of theirs."""
+    """With several traits, the overall one or else the highest of theirs."""
     after: Place | None = None
     """The `next` of the page before."""
     limit: int = Field(50, ge=1, le=1_000)
@@ -41,7 +41,7 @@ class Found(Exact):
 
 class DecisionCount(Exact):
     decision: int
-    """With several traits, the highest of theirs."""
+    """With several traits, the overall one or else the highest of theirs."""
     count: int
 
 
@@ -61,6 +61,8 @@ class Totals(Exact):
     """Those that the current design offers, its own first."""
     traits: list[str]
     """Those that the current design measures, if its bank has several."""
+    highest_trait: bool
+    """Whether a test's decision is the highest of its traits' own."""
 
 
 class Mean(Exact):

@@ -52,7 +52,8 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
             "scale": str(design.reporting_scale),
             "sides": design.settings.sides,
             "languages": design.languages,
-            "traits": list(steps.measured_traits(design)),
+            "traits": (traits := list(steps.measured_traits(design))),
+            "highest_trait": len(traits) > 1 and not (design.overall and design.cuts_in_force),
         }
         return JSONResponse(session_search.totals(store.engine, name) | about)
 

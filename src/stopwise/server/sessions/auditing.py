@@ -31,7 +31,7 @@ from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
 from stopwise.scale import Scale
-from stopwise.server.sessions.steps import Reply, advance, as_stored, finite, pending_in, restart
+from stopwise.server.sessions.steps import Reply, advance, as_stored, each_score, finite, pending_in, restart
 from stopwise.server.sessions.views import flattened, identity
 from stopwise.server.storage.records import Json, Record
 from stopwise.server.storage.store import Store, UnloadableError, cause_of
@@ -106,7 +106,7 @@ def _check(design: Design, record: Record, withdrawn: Collection[str], found: Au
         kept = [answer for answer in record.answers_in_force() if answer.item not in withdrawn]
         rescored = as_stored(restart(design, record).rescore(kept))
         undecided = {} if today["complete"] else {"decision": None}
-        for name, new in rescored.get("traits", {None: rescored}).items():
+        for name, new in each_score(design, rescored).items():
             trait, old = ({}, stored) if name is None else ({"trait": name}, stored["traits"][name])
             found.rescored.append(identity(record) | trait | _side_by_side(old, new | undecided))
 

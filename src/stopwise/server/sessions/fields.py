@@ -70,7 +70,7 @@ class TraitScore(ChangeFields, _ScoreFields):
 
 
 class Score(VisitFields, TraitScore):
-    """Where several traits are measured, the whole test has no theta, score or decision: see `traits`."""
+    """Where several traits are measured, the theta, score and decision are any overall score's: see `traits`."""
 
     scale: str | None
     items: list[str] = []
@@ -131,7 +131,7 @@ class Step(_Identity):
     response: int | None
     category: int | None
     theta: float | None
-    """After this step. Null where several traits are measured."""
+    """After this step. Null for several traits without an overall score."""
     se: float | None
     at: str
     seconds: float

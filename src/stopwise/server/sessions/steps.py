@@ -184,6 +184,12 @@ def as_stored(result: Result | TraitResult) -> Json:
     return fields
 
 
+def each_score(design: Design, result: Json) -> dict[str | None, Json]:
+    """The traits' parts of a stored result by name, after any score that the whole test has of its own, under None."""
+    traits = result.get("traits", {})
+    return {None: result, **traits} if design.overall or not traits else traits
+
+
 def measured_traits(design: Design) -> dict[str, Stopping]:
     """The rule and cuts of each by its name, or nothing if the bank has one trait."""
     arm = design._own_arm
@@ -191,9 +197,8 @@ def measured_traits(design: Design) -> dict[str, Stopping]:
 
 
 def _running_estimates(design: Design, live: Session) -> Json:
-    """As in a result, the whole test has an estimate only if one trait is measured."""
-    trace, names = live.trace, measured_traits(design)
-    pairs = zip(trace.theta.ravel().tolist(), trace.se.ravel().tolist(), strict=True)
-    estimates = [{"theta": theta, "se": finite(se)} for theta, se in pairs]
-    whole = estimates[0] if len(estimates) == 1 else {"theta": None, "se": None}
-    return whole | {"traits": dict(zip(names, estimates, strict=True)) if names else None}
+    """As in a result, the whole test has an estimate only if one trait is measured, or there is an overall score."""
+    estimates = [{"theta": theta, "se": finite(se)} for theta, se in live.estimates.values()]
+    judged = estimates[design._own_arm.plan.judged]
+    whole = judged[0] if len(judged) == 1 else {"theta": None, "se": None}
+    return whole | {"traits": dict(zip(measured_traits(design), estimates, strict=False)) or None}

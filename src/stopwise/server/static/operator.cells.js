@@ -28,9 +28,12 @@ export function decision(result) {
   return element("span", words, result.score_disagrees ? " (the score disagrees)" : "");
 }
 
+// Beside several traits, an estimate of the whole is their overall score.
+export const scoresOf = (row) => (row.theta !== null && Object.keys(row.traits).length > 1 ? { overall: row, ...row.traits } : row.traits);
+
 // A test that began under an earlier design may have other traits, or another scale, than the current one.
 function byTrait(session, value) {
-  return Object.entries(session.traits).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
+  return Object.entries(scoresOf(session)).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
 }
 
 // A line for each trait, if any of them has that field.

@@ -79,7 +79,7 @@ export function showList({ signal, ask }) {
       const later = [...decided.options].slice(1).find((option) => Number(option.value) >= value);
       if (later?.value !== String(value)) decided.add(new Option(level(value, sides), value), later);
     }
-    decided.labels[0].textContent = totals.traits.length > 1 ? "Decision (highest trait)" : "Decision";
+    decided.labels[0].textContent = totals.highest_trait ? "Decision (highest trait)" : "Decision";
   }
 
   return { refresh, describe };

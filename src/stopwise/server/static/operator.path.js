@@ -1,6 +1,6 @@
 // One test, answer by answer.
 import { byId, element, filled } from "./dom.js";
-import { STATUSES, change, counted, decision, facts, moment, number, own, sessionTable, shortName, table } from "./operator.cells.js";
+import { STATUSES, change, counted, decision, facts, moment, number, own, scoresOf, sessionTable, shortName, table } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
@@ -40,7 +40,7 @@ function visitTable({ id, visits }) {
 }
 
 function traitPath({ answers, traits }, name) {
-  const estimates = answers.map((answer) => ({ ...answer, ...answer.traits[name] }));
+  const estimates = answers.map((answer) => ({ ...answer, ...scoresOf(answer)[name] }));
   const result = traits?.[name];
   return element("section", element("h3", own(name)), result ? facts({ ...outcome(result), "Closed by": ending(result) }) : "", chart(estimates));
 }
@@ -49,7 +49,7 @@ function stepTable(answers, names) {
   const headings = names ? names.map((name) => `${name}: theta\u00a0(SE)`) : ["Theta", "SE"];
   const both = ({ theta, se }) => element("span", number(theta, 2), " (", number(se, 3), ")");
   function row(answer) {
-    const figures = names ? names.map((name) => both(answer.traits[name])) : [number(answer.theta, 2), number(answer.se, 3)];
+    const figures = names ? names.map((name) => both(scoresOf(answer)[name])) : [number(answer.theta, 2), number(answer.se, 3)];
     return [number(answer.position), own(answer.item), KINDS[answer.kind] ?? number(answer.category), ...figures, number(answer.seconds, 1)];
   }
   const classOf = (heading) => (heading === "Item" ? "" : "numeric");
@@ -60,7 +60,7 @@ function draw(session, figures) {
   const { answers, visits } = session;
   const slots = { about: about(session), visits: visits.length && visitTable(session) };
   if (answers.length) {
-    const names = answers[0].traits && Object.keys(answers[0].traits);
+    const names = answers[0].traits && Object.keys(scoresOf(answers[0]));
     slots.charts = names ? names.map((name) => traitPath(session, name)) : chart(answers);
     slots.steps = stepTable(answers, names);
   }

@@ -7,7 +7,7 @@ export function showTotals({ signal, ask }, onChange) {
   function draw(totals, figures) {
     const counts = { Sessions: number(totals.sessions) };
     for (const status in STATUSES) counts[STATUSES[status]] = number(totals[status]);
-    const whose = totals.traits.length > 1 ? " (highest trait)" : "";
+    const whose = totals.highest_trait ? " (highest trait)" : "";
     for (const { decision, count } of totals.decisions) {
       // A side such as "none" would pass for one more status.
       counts[(totals.sides[decision] ? "Decision: " : "") + level(decision, totals.sides) + whose] = number(count);

@@ -106,11 +106,12 @@ function resultLines(page, result, cuts, hasAnswers) {
 
 function resultParts(page, result) {
   const hasAnswers = result.length > 0;
-  if (!result.traits) return resultLines(page, result, page.cuts, hasAnswers);
-  return Object.entries(result.traits).flatMap(([name, trait]) => {
+  const whole = page.overall || !result.traits ? resultLines(page, result, page.cuts, hasAnswers) : [];
+  const traits = Object.entries(result.traits ?? {}).flatMap(([name, trait]) => {
     const lines = resultLines(page, trait, page.cuts_by_trait[name], hasAnswers);
     return lines.length ? [element("section.trait", element("h3", name), lines)] : [];
   });
+  return [...whole, ...traits];
 }
 
 // Both `time_up` and `finished_text` say "saved", which is left unsaid if the last answer on screen was not.

@@ -36,7 +36,9 @@ def listing(row: SessionRow, answered_at: float | None) -> Json:
     Its indexed twin, `listed_at`, is rounded down while the test is in progress, so that few answers touch an index.
     """
     state, active_at = status(row), answered_at or row.started_at or row.created_at
-    scores = [row.result, *row.result.get("traits", {}).values()] if row.result and state == "finished" else []
+    scores = [row.result] if row.result and state == "finished" else []
+    if scores and scores[0]["decision"] is None:
+        scores += scores[0].get("traits", {}).values()
     return {
         "status": state,
         "decision": max((each["decision"] for each in scores if each["decision"] is not None), default=NO_DECISION),

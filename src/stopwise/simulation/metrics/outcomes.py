@@ -9,7 +9,7 @@ import numpy as np
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.rules.follow_up import Change
 from stopwise.rules.monitor import Monitor, Outcome
-from stopwise.rules.several_traits import Ellipse
+from stopwise.rules.several_traits import Each
 from stopwise.simulation.metrics.moments import Z_95
 
 NEAR_A_CUT = 0.25
@@ -87,14 +87,20 @@ class Outcomes(Outcome):
         """Who answered any item."""
         return self.length > 0
 
+    @property
+    def own_answers(self) -> Mask:
+        """Which of the monitor's answer codes count toward the score. All count toward an overall one."""
+        plan, codes = self.monitor.block.plan, self.monitor.answer_codes()
+        owners = np.array(plan.traits.traits)[plan.traits.owner_of_code[codes]]
+        return (codes >= 0) & ((owners == self.trait) | self.stopping.overall)
+
     @cached_property
     def extreme(self) -> Ints:
         """1 if each of the trait's items got the answer that speaks most for a high theta, -1 for a low one, else 0."""
         plan, codes = self.monitor.block.plan, self.monitor.answer_codes()
-        items = plan.bank.items.item_of_code[codes]
-        own = (codes >= 0) & (plan.traits.owner[items] == plan.traits.traits.index(self.trait))
-        toward = plan.bank.direction[codes] * np.sign(plan.bank.items.directions[items, self.trait])
-        total = np.where(own, toward, 0).sum(axis=0)
+        slopes = plan.bank.items.directions @ plan.estimator.weights[self.trait]
+        toward = plan.bank.direction[codes] * np.sign(slopes[plan.bank.items.item_of_code[codes]])
+        total = np.where(self.own_answers, toward, 0).sum(axis=0)
         return np.where(np.abs(total) == self.length, np.sign(total), 0).astype(np.int64)
 
     @property
@@ -121,13 +127,13 @@ class Outcomes(Outcome):
     def on_target(self) -> AgainstTarget:
         assert self.baseline is not None and self.target is not None
         (baseline, same_trait), monitor = self.baseline, self.monitor
-        if monitor.stopping.traits and not isinstance(baseline.stopping.rule, Ellipse):
+        if monitor.stopping.traits and isinstance(baseline.stopping.rule, Each):
             # Closing a trait changes the path, so only the outcomes can be compared.
             reachable, missed = same_trait.se <= self.target, self.se > self.target
             stopped_short = missed & (reachable | (self.reason >= 0))
             saved = (same_trait.length - self.length) / max(self.longest, 1)
             return AgainstTarget(reachable, reachable & missed, stopped_short, saved)
-        longest = monitor.stopping.ceiling or monitor.block.plan.max_items
+        longest = monitor.stopping.ceiling or baseline.block.plan.max_items
         reachable = (baseline.reason == 0) & (baseline.length <= longest)
         too_soon = reachable & (monitor.length < baseline.length)
         stopped_short = too_soon | (~reachable & (monitor.length < longest) & (monitor.reason >= 0))

@@ -26,11 +26,11 @@ def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] 
     They have a row per band of theta. `by_subgroup` holds the same with a row per subgroup, for each way of dividing.
     """
     sums = _of_test(traits, [band_of(tests.first_reference, bands) for tests in traits], len(bands))
-    if len(traits) > 1:
-        sums |= per_person(traits)
-        total = sum(each.reference for each in traits)
-        for tests, own in zip(traits, of_each_trait(sums), strict=True):
-            gaps = band_of(tests.reference - (total - tests.reference) / (len(traits) - 1), GAPS)
+    if len(profile := [tests for tests in traits if not tests.stopping.overall]) > 1:
+        sums |= per_person(traits[traits[0].monitor.block.plan.judged])
+        total = sum(each.reference for each in profile)
+        for tests, own in zip(profile, of_each_trait(sums), strict=False):
+            gaps = band_of(tests.reference - (total - tests.reference) / (len(profile) - 1), GAPS)
             own["error_by_gap"] = moments(tests.error, np.ones(len(gaps), np.bool_), gaps, len(GAPS))
     divided = {way: _of_test(traits, [each.of_person] * len(traits), each.size) for way, each in enumerate(subgroups)}
     return sums | {"by_subgroup": divided}
@@ -46,7 +46,7 @@ def _of_test(traits: list[Outcomes], rows: list[Ints], size: int) -> Sums:
 
     each_trait = {
         name: _of_trait(tests, row, size) | counts(tests, len(tests.reasons), row)
-        for name, tests, row in zip(plan.trait_names, traits, rows, strict=True)
+        for name, tests, row in zip(plan.scores, traits, rows, strict=True)
     }
     return counts(monitor, len(monitor.stopping.reasons), rows[0]) | {"traits": each_trait}
 
@@ -88,9 +88,8 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
     monitor, plan = tests.monitor, tests.monitor.block.plan
     items, codes = plan.bank.items, monitor.answer_codes().T
     given = items.item_of_code[codes]
-    has_score = ((items.directions[given, tests.trait] != 0) & (codes >= 0)).any(axis=1)
-    own = (plan.traits.owner[given] == plan.traits.traits.index(tests.trait)) & (codes >= 0)
-    positions = np.argsort(~own, axis=1, kind="stable")
+    has_score = (plan.estimator.informs[given, tests.trait] & (codes >= 0)).any(axis=1)
+    positions = np.argsort(~tests.own_answers.T, axis=1, kind="stable")
     codes = np.take_along_axis(codes, positions, axis=1)
     given = items.item_of_code[codes]
 
@@ -102,7 +101,7 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
 
     rows = pl.DataFrame({"examinee": group.examinees}).with_columns(
         rule=pl.lit(str(monitor.stopping.rule)),
-        trait=pl.lit(plan.bank.traits[tests.trait]),
+        trait=pl.lit(plan.estimator.names[tests.trait]),
         true_theta=tests.reference if tests.simulated else pl.lit(None, pl.Float64),
         theta=pl.when(pl.Series(has_score)).then(tests.theta),
         se=pl.when(pl.Series(has_score)).then(tests.se),

@@ -61,7 +61,8 @@ class Judge:
 
     def __post_init__(self) -> None:
         arm, self.demands = self.base.planner.arm(None), self.measurer.demands
-        self.names, self.usual_limit = arm.plan.trait_names, max(arm.plan.traits.most)
+        self.names = list(arm.plan.scores)[arm.plan.judged]
+        self.usual_limit = arm.plan.max_items if self.base.overall else max(arm.plan.traits.most)
         self.shares_paths, self.capped = shares_paths(self.base), cap_of(self.base) is not None
         self.slow = not self.shares_paths or arm.plan.blueprint is not None
         # Under a blueprint a pass costs far more than the rules that watch it.

@@ -112,7 +112,7 @@ class Measurer:
 
     def read(self, arm: Arm, sums: Sums, exposure: bool) -> Measured:
         overall, metrics = sums["overall"], {}
-        traits = of_each_trait(overall)
+        traits = of_each_trait(overall)[arm.plan.judged]
         for name in (*ALWAYS_MEASURED, "consistency"):
             if (estimates := _of_whole_population(name, traits)) is not None:
                 metrics[name] = estimates
@@ -174,7 +174,7 @@ def knows_its_error(arm: Arm, population: Population) -> bool:
 
 def from_standard_errors(found: Measured, sums: Sums, variances: Floats) -> Measured:
     """RMSE and reliability by the root mean squared SE, which is as precise as ten times the examinees' true errors."""
-    mean, error = _finished("mean_se", of_each_trait(sums["overall"]))[:, :, -1:]
+    mean, error = _finished("mean_se", of_each_trait(sums["overall"])[-len(variances) :])[:, :, -1:]
     rmse, metrics = np.sqrt(mean**2 + error**2 * (found.examinees - 1)), dict(found.metrics)
     noise = max(error.sum() / max(metrics["rmse"].errors.sum(), 1e-12), 0.01)
     for name, values in {"rmse": rmse, "reliability": 1 - rmse**2 / variances[:, None]}.items():

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
@@ -18,8 +16,9 @@ _LOW_MINIMUM = 4
 
 def without_rule(design: Design, max_items: int | None) -> Design:
     """What every candidate keeps: the settings, the cuts and the limits. A minimum that nobody stated may be lower."""
-    own = design.planner.arm(design.stop).stopping.of_each_trait
-    if len({each.cuts for each in own}) > 1:
+    every = design._unfitted.stopping.of_each_trait
+    own = every[design._unfitted.plan.judged]
+    if len({each.cuts for each in every if each.cuts or each in own}) > 1:
         raise DesignError(f"tune gives all traits the same rule and cuts, but {design.stop} gives them other cuts.")
     longest = design.max_items if max_items is None else max_items
     base = design.refit().replace(stop=None, max_items=longest, cuts=design.cuts_in_force or None)
@@ -30,12 +29,13 @@ def without_rule(design: Design, max_items: int | None) -> Design:
 
 
 def true_variances(design: Design, cohort: Simulated, precise: bool) -> Floats:
-    """Of the true values of each measured trait."""
+    """Of the true values of each score that is judged."""
+    plan = design._unfitted.plan
     if isinstance(cohort.population, Normal):
-        variances = cohort.population.sd**2 * np.diag(design.bank.covariance)
+        variances = cohort.population.sd**2 * plan.estimator.variances
     else:
-        variances = np.atleast_1d(cohort.group(0, 1_000_000 if precise else 20_000).reference.var(axis=0))
-    return variances[list(design.planner.arm(None).plan.traits.traits)]
+        variances = plan.estimator.in_columns(cohort.group(0, 1_000_000 if precise else 20_000).reference).var(axis=0)
+    return variances[list(plan.scores.values())[plan.judged]]
 
 
 def for_these_people(

@@ -18,7 +18,7 @@ _CHECKS = {"demand": str, "trait": str, "theta": float, "found": float, "found_e
 
 def checks_of(demands: tuple[Demand, ...], trial: Trial) -> pl.DataFrame:
     """A row for each demand and trait, at the worst point of any range."""
-    rows, names = [], trial.study.arms[0].plan.trait_names
+    rows, names = [], trial.study.judged["trait"]
     for demand, margins in trial.found.margins(demands).items():
         found, by_trait = trial.found.metrics[demand.metric], trial.study.several_traits
         room = (-found.values if demand.at_most else found.values) if demand.points else margins

@@ -173,6 +173,8 @@ def tune(
         else _points(Uniform(*check.places("across", pair("across", base.reporting_scale.read(across, "place")))))
     )
     demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, points)
+    if points and base.overall:
+        raise DesignError(f"{spelled('across')} sets one trait at a time, so it cannot be used with an overall score.")
     if base.planner.fixed_length:
         raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     deciding = next((demand for demand in demands if demand.on_decisions), None)

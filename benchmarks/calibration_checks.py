@@ -77,7 +77,7 @@ def by(labels):
 
 
 def flagged(checks, name):
-    return checks.findings.filter(check=name)["id"].drop_nulls().to_list()
+    return [id for items in checks.flags.filter(check=name)["items"] for id in items]
 
 
 def sound(seed, model, design, people, size=30):

@@ -34,11 +34,11 @@ def true_bank(count=10, D=1.0):
 
 
 def checks_of(fit, id):
-    return fit.findings.filter(id=id)["check"].to_list()
+    return fit.findings.filter(pl.col("items").list.contains(id))["check"].to_list()
 
 
 def why(fit, id):
-    return " ".join(fit.findings.filter(id=id)["why"])
+    return " ".join(fit.findings.filter(pl.col("items").list.contains(id))["why"])
 
 
 def saved(fit, tmp_path):
@@ -58,7 +58,7 @@ def test_the_parameters_are_recovered_and_the_bank_reads_back(tmp_path):
     fit = sw.calibrate(answers())
     assert ((fit.items["a"] - SLOPES).abs() < 3.5 * fit.items["a_se"]).all()
     assert ((fit.items["b2"] - LOCATIONS).abs() < 3.5 * fit.items["b2_se"]).all()
-    assert repr(fit).startswith("No item needs attention.")
+    assert repr(fit).startswith("The checks found nothing.")
     assert saved(fit, tmp_path).attribute("b2_se").cast(pl.Float64).equals(fit.items["b2_se"])
 
 
@@ -104,7 +104,7 @@ def test_a_real_zero_is_not_asked_about():
 def test_an_unused_category_keeps_its_option(model, unused, instead, tmp_path):
     table = answers().with_columns(pl.col("Q5").replace(unused, instead))
     fit = sw.calibrate(table, model, items=pl.DataFrame({"id": IDS, "options": OPTIONS}))
-    assert f"Nobody answered {OPTIONS.split('|')[unused - 1]}." in why(fit, "Q5")
+    assert f"Q5 ({OPTIONS.split('|')[unused - 1]})" in why(fit, "Q5")
     bank = saved(fit, tmp_path)
     assert [bank.item("Q5").category(option) for option in range(4)] == [0, 1, 2, 3]
     shares = bank.probabilities(np.random.default_rng(0).normal(size=4_000))[:, 4].mean(axis=0)
@@ -114,7 +114,7 @@ def test_an_unused_category_keeps_its_option(model, unused, instead, tmp_path):
 
 def test_without_options_a_short_scale_is_pointed_out():
     fit = sw.calibrate(answers().with_columns(pl.col("Q5").replace(4, 3)))
-    assert "Its highest answer is 3" in why(fit, "Q5")
+    assert "Q5 (highest answer 3)" in why(fit, "Q5")
 
 
 @pytest.mark.parametrize("model", ["1pl", "2pl", "3pl"])
@@ -285,8 +285,8 @@ def test_the_command_says_what_needs_attention_first_and_guards_its_files(tmp_pa
     for path in (file, other):
         answers().with_columns(Q1=1).write_csv(path)
     printed = run(file, "--write-bank", bank, "--report", tmp_path / "fit.html", "--out", tmp_path / "tables")
-    assert printed.startswith("1 item needs attention:\n  Q1: Left out of the bank. All 800 people")
-    assert "All 800 people" in (tmp_path / "fit.html").read_text()
+    assert printed.splitlines()[1].startswith("10.0%  Left out of the bank for lack of variation: Q1 (all 800 people")
+    assert "all 800 people" in (tmp_path / "fit.html").read_text()
     run(file, "--items", "Q2,Q3,Q4", "--write-bank", bank)
     assert sw.read_bank(bank).ids == ["Q2", "Q3", "Q4"]
     with pytest.raises(sw.FileError, match="exists"):

@@ -41,12 +41,16 @@ def sections(fit):
     return {section.heading: section for section in fit.document().sections}
 
 
-def test_the_first_lines_name_each_item_that_needs_attention_and_why(anchored):
-    opening = anchored.document().finding
-    assert opening.startswith("4 of 30 items need attention.")
-    for said in ("backwards: Q29.", f"from the bank: {HOSTILE}.", "between groups: Q27.", "Poor fit: Q28."):
-        assert said in opening
-    assert {row[0] for row in anchored.document().sections[0].tables[0].rows} == {HOSTILE, "Q27", "Q28", "Q29"}
+def test_the_report_opens_with_the_findings(anchored):
+    document = anchored.document()
+    assert "There are 4 findings" in document.finding
+    assert len(document.sections[0].terms) == 4
+    assert dict(anchored.findings["check", "id"].rows()) == {
+        "drift": HOSTILE,
+        "dif": "Q27",
+        "fit": "Q28",
+        "backwards": "Q29",
+    }
 
 
 def test_parameters_have_their_standard_errors_and_anchors_come_last(anchored):
@@ -81,7 +85,7 @@ def test_several_traits_have_their_correlations_and_only_the_checks_that_were_ma
     items = pl.DataFrame({"id": ids_of(12), "trait": np.repeat(["share", "p"], 6)})
     fit = sw.calibrate(answers(p, random), "2pl", items=items, traits="trait")
     document, correlation = fit.document(), f"{fit.correlations['p'][0]:.2f}"
-    assert document.finding == "None of the 12 items is flagged."
+    assert document.finding.endswith("The checks found nothing.")
     assert document.sections[-1].tables[1].rows == [["share", "1.00", correlation], ["p", correlation, "1.00"]]
     said = " ".join([document.methods["Summary"], *sections(fit)])
     assert "two-parameter" in said and not any(word in said for word in ("DIF", "anchor", "prior"))

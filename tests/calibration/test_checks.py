@@ -167,13 +167,13 @@ def test_one_of_few_anchors_takes_the_whole_blame():
     checks = check(trait)
     assert drifted(trait) == flagged(checks, "drift") == ["Q1"]
     assert checks.drift["shift"].to_list() == pytest.approx([0.8, 0, 0, 0, 0], abs=0.15)
-    assert "harder than its parameters say" in checks.findings.filter(check="drift")["why"][0]
+    assert "harder" in checks.flags.filter(check="drift")["detail"][0]
 
 
 def test_two_anchors_that_disagree_put_the_scale_in_doubt():
     trait = anchored(2, 1, 1.0)
     assert drifted(trait) == []
-    assert "scale is in doubt" in check(trait).findings.filter(check="drift")["why"][0]
+    assert "scale is in doubt" in check(trait).flags.filter(check="drift")["what"][0]
 
 
 def test_a_lone_anchor_is_not_tested():
@@ -195,7 +195,7 @@ def test_error_in_the_anchors_is_neither_drift_nor_misfit(errors_are_stated):
     checks = check(fitted(later, "2pl", bank, anchors if errors_are_stated else Bank(anchors.parameters)))
     assert checks.drift["flagged"].mean() <= 0.05
     assert checks.item_fit["flagged"].mean() <= 0.05
-    assert ("without standard errors" in " ".join(checks.findings["why"])) != errors_are_stated
+    assert ("without standard errors" in " ".join(checks.flags["what"])) != errors_are_stated
 
 
 def test_drift_is_found_in_anchors_of_any_model():
@@ -212,9 +212,9 @@ def test_dif_names_the_one_group_of_several_that_differs():
     assert checks.dif.filter("flagged").select("id", "group").rows() == [("Q1", "d")]
     sd_of_all = np.sqrt(1 + np.var([-1, 0, 0.5, 1]))
     assert checks.dif.filter("flagged")["shift"][0] == pytest.approx(-0.7 / sd_of_all, abs=0.15)
-    item, skipped = checks.findings.filter(check="dif")["why"]
-    assert "easier for group d" in item
-    assert "not checked for rare" in skipped
+    skipped, item = checks.flags.filter(check="dif").to_dicts()
+    assert "easier for d" in item["detail"]
+    assert "not checked for rare" in skipped["what"]
 
 
 def test_a_different_slope_is_dif():
@@ -222,16 +222,15 @@ def test_a_different_slope_is_dif():
     bank, thetas = items(random, "2pl", 20), random.normal(size=3000)
     answers = answer(random, bank, thetas)
     answers[:1400, 0] = answer(random, bank, 0.4 * thetas[:1400])[:, 0]
-    findings = check(fitted(answers, "2pl", bank), by(np.arange(3000) < 1400)).findings.filter(check="dif")
-    assert findings["id"].to_list() == ["Q1"]
-    assert "less discriminating for group true, compared with group false" in findings["why"][0]
+    (flag,) = check(fitted(answers, "2pl", bank), by(np.arange(3000) < 1400)).flags.filter(check="dif").to_dicts()
+    assert (flag["items"], flag["detail"]) == (["Q1"], "less discriminating for true than for false")
 
 
 @pytest.mark.parametrize("labels", [["one"] * 300, [None] * 300, list(range(300))])
 def test_dif_says_when_it_has_no_groups_to_compare(labels):
     checks = check(sample("2pl", 8, 300), by(labels))
     assert checks.dif.is_empty()
-    assert "DIF by group was not checked" in checks.findings.filter(check="dif")["why"].item()
+    assert "DIF by group was not checked" in checks.flags.filter(check="dif")["what"].item()
 
 
 def test_the_checks_of_unlike_traits_join():

@@ -14,7 +14,7 @@ from stopwise.calibration.estimation import Estimates
 from stopwise.calibration.free_items import FEWEST_ITEMS, WITH_COMMON_SLOPE, FreeItems
 from stopwise.calibration.item_pool import PoolItem
 from stopwise.calibration.likelihood import Likelihood
-from stopwise.calibration.linking import FEWEST_LINKING, copies, linked
+from stopwise.calibration.linking import copies, linked
 from stopwise.calibration.maximization import estimate
 from stopwise.calibration.populations import crossed
 from stopwise.calibration.reading.answers import Answers
@@ -30,7 +30,7 @@ _WITH_OWN_SLOPE = {"1pl": "2pl", "pcm": "gpcm"}
 
 BACKWARDS, FLAT, DRIFT = "backwards", "flat", "drift"
 Reason = tuple[str, str]
-"""The name of a check, and a sentence."""
+"""The name of a check, and what it found of one item."""
 
 
 @dataclass
@@ -61,8 +61,8 @@ def fit_traits(fits: Fits) -> Fits:
     new = [item.model for id, item in pool.items() if id in answers.models]
     if people < (needed := min(FEWEST_PEOPLE[model] for model in new or FEWEST_PEOPLE)):
         raise ResponseError(
-            f"{answers.raw.name} has answers from {people:,} people, and at least {needed} are needed. Collect more: "
-            "500 or more give useful estimates."
+            f"{answers.raw.name}: the fit would have answers from {people:,} people, and at least {needed} are needed. "
+            "Collect more: 500 or more give useful estimates."
         )
     for trait in dict.fromkeys(item.trait for item in pool.values()):
         fit = _TraitFit(fits, trait)
@@ -70,7 +70,7 @@ def fit_traits(fits: Fits) -> Fits:
             fits.traits[trait] = estimates
         fits.freed += fit.freed
     if not fits.traits:
-        reasons = listed([f"{id}: {why}" for id, (_, why) in fits.left_out.items()])
+        reasons = listed([f"{id}: {why} ({check})." for id, (check, why) in fits.left_out.items()])
         raise ResponseError(f"{answers.raw.name}: no item could be calibrated.\n{reasons}")
     return fits
 
@@ -92,7 +92,7 @@ class _TraitFit:
             self._leave_out({id: why for id in self.free if (why := self._too_few_answers(id))})
             self._leave_out(self._unlinked())
             if len(self.free) < FEWEST_ITEMS and not self.held:
-                few = f"Fewer than {FEWEST_ITEMS} items of its trait are left, which is too few to define a scale."
+                few = f"a scale takes {FEWEST_ITEMS} items"
                 self._leave_out(dict.fromkeys(self.free, ("too few items", few)))
                 return None
             if doubts := self._backwards_under_a_common_slope():
@@ -128,41 +128,31 @@ class _TraitFit:
                 "and reversed items, or calibrate without anchors."
             )
         self.free = sorted(self.free + moved, key=lambda id: self.pool[id].column)
-        why = "It has drifted, and its model cannot be estimated here."
-        self._leave_out({id: (DRIFT, why) for id in moved if not self.pool[id].model})
+        self._leave_out({id: (DRIFT, "its model cannot be estimated here") for id in moved if not self.pool[id].model})
 
     def _too_few_answers(self, id: str) -> Reason | None:
         counts, model = self.pool[id].counts, self.pool[id].model
         total, others = int(counts.sum()), int(counts.sum() - counts.max())
-        if not total:
-            return "too few answers", "Nobody answered it."
         if total < FEWEST_PEOPLE[model]:
-            return "too few answers", f"It has {total:,} answers, and a {model} item needs {FEWEST_PEOPLE[model]}."
+            return "too few answers", f"{total:,} answers, where a {model} item needs {FEWEST_PEOPLE[model]}"
         if others >= FEWEST_OTHER_ANSWERS:
             return None
-        who = f"All but {others} of {total:,} people" if others else f"All {total:,} people"
-        did = "gave the same answer" if len(counts) > 2 else f"scored {counts.argmax()} on it"
-        return "no variation", f"{who} {did}, so it cannot be placed on the scale."
+        who = f"all but {others} of {total:,} people" if others else f"all {total:,} people"
+        did = "gave the same answer" if len(counts) > 2 else f"scored {counts.argmax()}"
+        return "no variation", f"{who} {did}"
 
     def _copies(self) -> dict[str, Reason]:
         """Two such columns would pass for one very sharp item, and pull the trait towards it."""
         ids = self.held + [id for id in self.free if not self._too_few_answers(id)]
-        why = "Its answers repeat those to {}. Check that its column holds the right item."
         originals = copies(self._categories(ids)).items()
-        return {
-            ids[copy]: ("copy", why.format(ids[original])) for copy, original in originals if copy >= len(self.held)
-        }
+        return {ids[copy]: ("copy", f"repeats {ids[first]}") for copy, first in originals if copy >= len(self.held)}
 
     def _unlinked(self) -> dict[str, Reason]:
         answered, anchors = self._categories(self.free + self.held) >= 0, self.fits.anchors
         is_held = np.arange(answered.shape[1]) >= len(self.free)
         on_scale = is_held if anchors and not self.held else linked(answered, is_held)
         both = np.count_nonzero(answered[:, on_scale].any(axis=1) & answered[:, ~on_scale].any(axis=1))
-        why = (
-            f"{both} {'person' if both == 1 else 'people'} answered both its set of items and "
-            f"{'those on the scale of the anchors' if anchors else 'the other items'}, and it takes "
-            f"{FEWEST_LINKING} to link them."
-        )
+        why = f"{both} people answered both its set of items and {'the anchors' if anchors else 'the others'}"
         return dict.fromkeys(compress(self.free, ~on_scale), ("not linked", why))
 
     def _estimate(self, models: list[str]) -> Estimates:
@@ -191,7 +181,7 @@ class _TraitFit:
 
 
 def _unsettled(estimates: Estimates) -> dict[str, Reason]:
-    why = "Its estimates do not converge. That happens when an item is worked out from others, as a sum is."
+    why = "the estimates do not settle"
     items = np.flatnonzero(estimates.unsettled)
     # One runaway item keeps others moving, so the steepest go first.
     steepness = np.abs(estimates.values[items, 0])
@@ -205,7 +195,7 @@ def _undetermined(estimates: Estimates) -> dict[str, Reason]:
     if estimates.covariance is not None:
         return {}
     weights = _flattest(estimates)[: estimates.likelihood.free]
-    why = "The answers do not determine its parameters, so they have no standard errors."
+    why = "no standard errors"
     return dict.fromkeys(compress(estimates.bank.ids, weights >= weights.max() / 2), ("undetermined", why))
 
 
@@ -214,10 +204,9 @@ def _imprecise(estimates: Estimates) -> dict[str, Reason]:
     table, reasons = estimates.parameters.hstack(estimates.standard_errors), {}
     for id, a, se, location_se in table.select("id", "a", "a_se", pl.min_horizontal(r"^b\d*_se$")).rows():
         if a < 2 * se and a < 1:
-            reasons[id] = FLAT, f"Its answers hardly follow the trait (slope {a:z.2f}, SE {se:.2f})."
+            reasons[id] = FLAT, f"slope {a:z.2f}, SE {se:.2f}"
         elif se > WIDEST_SLOPE_ERROR or location_se > WIDEST_LOCATION_ERROR:
-            why = f"Its estimates are too uncertain (SE {se:.2f} for the slope, {location_se:.2f} for the location)."
-            reasons[id] = "imprecise", why
+            reasons[id] = "imprecise", f"SE {se:.2f} for the slope and {location_se:.2f} for the location"
     return reasons | _backwards(estimates)
 
 
@@ -247,6 +236,5 @@ def _flattest(estimates: Estimates) -> Floats:
 
 
 def _backwards(estimates: Estimates) -> dict[str, Reason]:
-    why = "It runs backwards: people who are higher on the trait score lower on it (slope {:.2f})."
     slopes = estimates.parameters.filter(pl.col("a") < -2 * estimates.standard_errors["a_se"].fill_null(0))
-    return {id: (BACKWARDS, why.format(slope)) for id, slope in slopes["id", "a"].rows()}
+    return {id: (BACKWARDS, f"slope {slope:.2f}") for id, slope in slopes["id", "a"].rows()}

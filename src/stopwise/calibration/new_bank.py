@@ -9,7 +9,7 @@ import polars.selectors as cs
 from stopwise._kernels import Floats
 from stopwise.calibration.fitting import Fits
 from stopwise.calibration.reading.answers import Answers
-from stopwise.files.banks.headings import STANDARD_ERROR
+from stopwise.files.banks.headings import CALIBRATED_ON, STANDARD_ERROR
 from stopwise.files.banks.wording import wording_of
 from stopwise.irt.bank import Bank
 from stopwise.irt.dependence import DEPENDS, cells_of, has_depends, pairs_in
@@ -19,7 +19,7 @@ ERRORS = cs.matches(f"^{STANDARD_ERROR.pattern}$")
 _DECIMALS = 6
 
 
-def bank_of(fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Collection[str]) -> Bank:
+def bank_of(fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Collection[str], checksums: dict[str, str]) -> Bank:
     """The anchors come first. Their bank's items without parameters stay so unless they have been estimated."""
     answers, anchors, estimated = fits.answers, fits.anchors, _estimated(fits)
     kept = [anchors.parameters.filter(~pl.col("id").is_in(fits.freed))] if anchors else []
@@ -33,7 +33,7 @@ def bank_of(fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Coll
 
     attributes = ids.join(answers.table.attributes, on="id", how="left", maintain_order="left")
     attributes = attributes.with_columns(pl.when(~pl.col("id").is_in(estimated["id"].implode())).then(ERRORS))
-    errors = estimated.select("id", ERRORS.cast(pl.String))
+    errors = estimated.select("id", ERRORS.cast(pl.String), pl.col("id").replace(checksums).alias(CALIBRATED_ON))
     attributes = pl.concat([attributes, errors.clear()], how="diagonal").update(errors, on="id")
     attributes = _with_depends(attributes, pairs, anchors, estimated["id"])
     if turned := set(reverse) & set(answers.models):

@@ -12,7 +12,7 @@ from stopwise._settings import ids
 from stopwise.cli import outputs, terminal
 from stopwise.cli.databases import reading_database
 from stopwise.cli.inputs import load_plugins
-from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, option
+from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, Seed, option
 from stopwise.files.options import ANSWERS
 
 if TYPE_CHECKING:
@@ -41,8 +41,12 @@ def calibrate(
     forms: Annotated[
         str | None, option("How people got different forms: as groups, or routed by their answers.", "NAME")
     ] = None,
+    hold_out: Annotated[
+        float, option("Keep this share of the people out of the fit, and write their answers beside the bank.", "SHARE")
+    ] = 0,
     write_bank: Annotated[Path | None, option("Write the bank, such as bank.csv.", "FILE")] = None,
     output: OutputOptions,
+    seed: Seed = 1,
     database: Annotated[
         str | None, option("A SQLite file or a postgresql:// URL, in place of ANSWERS.", "URL", heading=_DATABASE)
     ] = None,
@@ -77,6 +81,9 @@ def calibrate(
     results = outputs.ResultOutput("calibrate", output, inputs, sw.Calibration, write_bank)
     origin = str(real_path(answers)) if answers else f"the test {name}"
     guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
+    held_path = write_bank.with_stem(f"{write_bank.stem}_held_out") if write_bank and hold_out else None
+    if guard:
+        guard.check(held_path)
     settings: dict[str, Any] = {"items": items and _file_or_ids(items), "traits": traits, "anchors": anchors}
     settings |= {
         "by": by and list(dict.fromkeys(by)),
@@ -86,6 +93,7 @@ def calibrate(
         "ignore": ignore,
         **reading,
     }
+    settings |= {"hold_out": hold_out, "seed": seed}
     terminal.announce_compiling()
     fit = (
         _from_database(database, name, model, **settings)
@@ -97,8 +105,12 @@ def calibrate(
         with guard.writing(write_bank):
             write_table(write_bank, plain_table(fit.bank))
         outputs.wrote(write_bank)
+        if held_path and fit.held_out is not None:
+            with guard.writing(held_path):
+                write_table(held_path, fit.held_out, private=True)
+            outputs.wrote(held_path)
     elif not output.json:
-        terminal.say("To save the bank, pass --write-bank bank.csv")
+        terminal.say(f"To save the bank{' and the held-out answers' * bool(hold_out)}, pass --write-bank bank.csv")
 
 
 def _file_or_ids(items: str) -> str | list[str]:

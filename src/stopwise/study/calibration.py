@@ -7,9 +7,15 @@ Table `items` of `calibrate`: A row per item, with its parameters as in a bank, 
     s_x2, s_x2_df, curve_x2, curve_x2_df, p, rmsd: As in `item_fit`.
     flags: The checks that it failed.
 
-Table `findings` of `calibrate`: What needs attention.
-    id: The item. It is blank for a finding about the whole test.
-    check, why: The check, and what it found.
+Table `findings` of `calibrate`: At most ten things to decide on, the costliest first.
+    items, id: The items concerned, and the first of them. Both are blank for a finding about the whole test.
+    check, why, action: The check, what it found, and what was done or should be.
+    cost: The share of the items' information that is lost, counted twice or in doubt.
+
+Table `flags` of `calibrate`: All that the findings are made from: a row for each item or cluster that a check flags.
+    check, what, action, items: As in `findings`.
+    detail: What was found of these items.
+    doubt: The share of their own information that is in doubt.
 
 Table `counts` of `calibrate`: A row per item and option.
     id, option, category: The item, the option, and the category that it counts as.
@@ -75,23 +81,27 @@ List `calibrate`: The table of `--items` may have these columns. Any other is an
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stopwise._checks import choice
+from stopwise._checks import choice, number, whole
 from stopwise._settings import listing, made
 from stopwise.calibration import new_bank
 from stopwise.calibration.assignment import fit_as_assigned
 from stopwise.calibration.checks import Checks, check
 from stopwise.calibration.findings import findings_of
 from stopwise.calibration.fitting import Fits
+from stopwise.calibration.flags import flags_of
 from stopwise.calibration.item_pool import item_pool
 from stopwise.calibration.option_counts import counts_of
 from stopwise.calibration.populations import groups_table, population_table
+from stopwise.calibration.reading import held_out
 from stopwise.calibration.reading.answers import Reader
 from stopwise.calibration.reading.items import ItemTable, model_called
+from stopwise.calibration.samples import checksums
 from stopwise.calibration.trait_correlations import correlations
 from stopwise.design.saving import files_of_bank
 from stopwise.design.scale_mistakes import BEYOND_ANY_THETA
@@ -106,12 +116,12 @@ from stopwise.files.reading import read_bank
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.progress import working
-from stopwise.report import Document, display
-from stopwise.report.pages.calibration import calibration_document
+from stopwise.report import Document
+from stopwise.report.pages.calibration import calibration_document, opening
 from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
 
-_MOST_FINDINGS_SHOWN = 30
+_MOST_NAMED = 30
 _AMPLE_PEOPLE = 500
 
 
@@ -128,8 +138,9 @@ class Calibration(Reportable):
         population: A row per trait: `people`, `mean` and `sd`.
         groups: A row per group of `by` or `forms`: `group`, `people`, `mean` and `sd`, and first any `trait`.
         correlations: Of the traits among these people; a row and a column for each.
-        findings: What needs attention: `id`, `check` and `why`. The id is null for the test as a whole.
+        findings: At most ten, the costliest first: the `check`, `why`, the `action`, the `cost` and the `items`.
         checks: The tables behind the findings.
+        held_out: The answers of those whom `hold_out` kept out of the fit, as `compare` and `tune` take `responses`.
         notes: How the files were read.
     """
 
@@ -142,6 +153,7 @@ class Calibration(Reportable):
     correlations: pl.DataFrame
     findings: pl.DataFrame
     checks: Checks
+    held_out: pl.DataFrame | None
     notes: list[str]
     sources: Sequence[object]
     _TABLES = ("items", "findings", "counts", "population", "groups", "correlations")
@@ -152,20 +164,14 @@ class Calibration(Reportable):
         wording = {"estimated": "estimated", "anchor": "from the anchors", "freed": "freed for drift"}
         parts = [f"{status.count(kind):,} {said}" for kind, said in wording.items() if kind in status]
         left_out = self.items.filter(status="left out")["id"]
-        more = ", ..." if len(left_out) > _MOST_FINDINGS_SHOWN else ""
-        rest = f" Left out: {', '.join(left_out[:_MOST_FINDINGS_SHOWN])}{more}." if len(left_out) else ""
+        more = ", ..." if len(left_out) > _MOST_NAMED else ""
+        rest = f" Left out: {', '.join(left_out[:_MOST_NAMED])}{more}." if len(left_out) else ""
         return f"The bank has {len(self.bank):,} items: {', '.join(parts)}.{rest}"
 
     def attention(self) -> list[str]:
-        """Which items need attention and why, a line each."""
-        count = self.findings["id"].drop_nulls().n_unique()
-        opening = {0: "No item needs attention.", 1: "1 item needs attention:"}.get(count)
-        whole_test_first = self.findings.sort(pl.col("id").is_not_null(), maintain_order=True)
-        shown = whole_test_first.head(_MOST_FINDINGS_SHOWN).select(pl.col("id").fill_null("The test"), "why")
-        lines = [opening or f"{count:,} items need attention:", *(f"  {id}: {why}" for id, why in shown.rows())]
-        if hidden := self.findings.height - shown.height:
-            lines.append(f"  ... and {hidden:,} more, in the report and the table of findings.")
-        return lines
+        """The findings in words, under a line that counts them."""
+        rows = self.findings["cost", "why", "action"].rows()
+        return [opening(self.findings), *(f"{cost:5.1%}  {why} {action}" for cost, why, action in rows)]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         own = super().tables()
@@ -175,12 +181,15 @@ class Calibration(Reportable):
         return "\n".join([*self.attention(), "", super().__repr__()])
 
     def _repr_html_(self) -> str:
-        return f"<p>{self.attention()[0]}</p>{display.of(self.findings).html()}" + super()._repr_html_()
+        return "".join(f"<p>{escape(line)}</p>" for line in self.attention()) + super()._repr_html_()
 
     def without(self, ids: Collection[str]) -> "Calibration":
-        """With those items taken out of `bank` and `items`. Nothing is estimated again."""
+        """With those items taken out of `bank`, `items` and `held_out`. Nothing is estimated again."""
         return replace(
-            self, bank=new_bank.without(self.bank, ids), items=self.items.filter(~pl.col("id").is_in(list(ids)))
+            self,
+            bank=new_bank.without(self.bank, ids),
+            items=self.items.remove(pl.col("id").is_in(list(ids))),
+            held_out=None if self.held_out is None else self.held_out.remove(pl.col("item").is_in(list(ids))),
         )
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
@@ -215,6 +224,8 @@ def calibrate(
     anchors: Bank | Source | None = None,
     by: PerPerson | Mapping[str, PerPerson] | None = None,
     forms: str | None = None,
+    hold_out: float = 0,
+    seed: int = 1,
     keys: str | None = None,
     bars: str | None = None,
     **reading: Any,
@@ -233,6 +244,9 @@ def calibrate(
             Each group gets its own mean and SD, and each column a check of DIF.
         forms: "groups" if different forms went to different groups, or "routed" if answers in the file decided them.
             It is asked for only if the forms' people differ.
+        hold_out: The share of the people to keep out of the fit, such as 0.25. Their answers are in `held_out`, with
+            their ids and any columns of `by` and `ignore`.
+        seed: It decides who is held out.
         keys: As in `read_bank`, for the table of items.
         bars: The same.
         **reading: How to read the answers.
@@ -247,29 +261,37 @@ def calibrate(
             f"The anchors' difficulties lie around {middle:.0f}, which looks like a reporting scale. Give their "
             "parameters on the theta scale."
         )
-    read = Reader(answers, table, known, model or "graded", by).read(options)
+    hold_out, seed = number(spelled("hold_out"), hold_out, least=0, below=1), whole(spelled("seed"), seed, least=0)
+    everybody = Reader(answers, table, known, model or "graded", by, hold_out > 0).read(options)
+    held = held_out.drawn(everybody, hold_out, seed)
+    read = held_out.without(everybody, held)
     fits, divisions = fit_as_assigned(read, known, item_pool(read, known, traits, model), forms)
 
     estimates = list(fits.traits.values())
     matrix, population, counts = correlations(estimates), population_table(estimates), counts_of(fits)
     checks = Checks.joined([check(each, divisions) for each in estimates])
-    bank = new_bank.bank_of(fits, matrix, checks.depends, options.reverse)
-    findings = pl.concat([findings_of(fits, counts, bank), checks.findings])
+    sums = {id: checksums(everybody.responses.categories[:, item.column], held) for id, item in fits.pool.items()}
+    bank = new_bank.bank_of(fits, matrix, checks.depends, options.reverse, sums)
+    checks = replace(checks, flags=pl.concat([flags_of(fits, counts, bank), checks.flags]))
+    items_table = _items(fits, bank, checks)
     notes = [read.responses.reading, *read.table.notes]
+    if held.any():
+        notes.append(f"{held.sum():,} of the people held out of the fit, with seed {seed}")
     if known:
         notes.append(f"anchors from {known.reading}")
-    if len(read.responses) < _AMPLE_PEOPLE:
+    if (~held).sum() < _AMPLE_PEOPLE:
         notes.append(f"with fewer than {_AMPLE_PEOPLE} people the estimates are rough, and the checks miss much")
     return Calibration(
         bank=bank,
         log_likelihood=sum(each.log_likelihood for each in estimates),
-        items=bank.as_shown(_items(fits, bank, checks, findings)),
+        items=bank.as_shown(items_table),
         counts=counts,
         population=population,
         groups=bank.as_shown(groups_table(estimates if divisions else [])),
         correlations=pl.DataFrame(matrix, population["trait"].to_list(), orient="row"),
-        findings=findings,
+        findings=findings_of(checks.flags, estimates, items_table.height),
         checks=checks,
+        held_out=held_out.as_export(everybody, held, bank.ids) if held.any() else None,
         notes=notes,
         sources=[answers, items, *(files_of_bank(known) if known else ())],
     )
@@ -293,7 +315,7 @@ def _anchor_bank(anchors: Bank | Source) -> Bank:
         ) from None
 
 
-def _items(fits: Fits, bank: Bank, checks: Checks, findings: pl.DataFrame) -> pl.DataFrame:
+def _items(fits: Fits, bank: Bank, checks: Checks) -> pl.DataFrame:
     new, rows = fits.answers.models, []
     changed = (
         dict.fromkeys(new, "estimated") | dict.fromkeys(fits.freed, "freed") | dict.fromkeys(fits.left_out, "left out")
@@ -310,7 +332,9 @@ def _items(fits: Fits, bank: Bank, checks: Checks, findings: pl.DataFrame) -> pl
         bank.parameters.drop("model"),
         bank.attributes.select("id", pl.col(errors).cast(pl.Float64, strict=False)),
         checks.item_fit.select("id", "s_x2", "s_x2_df", "p", "rmsd"),
-        findings.group_by("id").agg(flags=pl.col("check").unique(maintain_order=True).str.join(", ")),
+        checks.flags.explode("items")
+        .group_by(id="items")
+        .agg(flags=pl.col("check").unique(maintain_order=True).str.join(", ")),
     ):
         items = items.join(table, on="id", how="left", maintain_order="left")
     return items

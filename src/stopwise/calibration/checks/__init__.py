@@ -6,12 +6,10 @@ from dataclasses import dataclass, fields
 import polars as pl
 
 from stopwise.calibration.checks import dependence, dif, dimension, drift, item_fit
-from stopwise.calibration.checks.evidence import Evidence
+from stopwise.calibration.checks.evidence import Evidence, table_of_flags
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.calibration.estimation import Estimates
 from stopwise.files.answers.groups import Groups
-
-FINDINGS = dict.fromkeys(("id", "check", "why"), pl.String)
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Checks:
         dif: A row per item and group: `id`, the column `by`, `group`, `against`, `answers`, `shift`, `slope_ratio`,
             `effect`, `x2`, `p` and `flagged`. A positive shift means that the item is harder for the group.
         drift: A row per anchor, like `dif` without `by`, `group` and `against`.
-        findings: `id`, `check` and `why`. The id is null for a finding about the whole test.
+        flags: A row for each item or cluster that is flagged, and for each doubt about the whole test.
     """
 
     item_fit: pl.DataFrame
@@ -39,7 +37,7 @@ class Checks:
     dimension: pl.DataFrame
     dif: pl.DataFrame
     drift: pl.DataFrame
-    findings: pl.DataFrame
+    flags: pl.DataFrame
 
     @classmethod
     def joined(cls, parts: Sequence["Checks"]) -> "Checks":
@@ -56,11 +54,8 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -
     pairs, dependent = dependence.check(estimates.bank.ids, residuals)
     contrast, second_dimension = dimension.check(estimates, residuals)
     by_group, unfair = dif.check(estimates, divisions or {})
-    found = {"dimension": second_dimension, "drift": moved, "dif": unfair, "fit": misfits, "dependence": dependent}
-    findings = pl.DataFrame(
-        [(id, name, why) for name, each in found.items() for id, why in each], FINDINGS, orient="row"
-    )
+    flags = table_of_flags([*second_dimension, *moved, *unfair, *misfits, *dependent])
     anchors = anchors.select(pl.exclude("by", "group", "against", "freed", "people"))
     return Checks(
-        fit, curves, pairs, dependence.shrunk(estimates.bank, residuals), contrast, by_group, anchors, findings
+        fit, curves, pairs, dependence.shrunk(estimates.bank, residuals), contrast, by_group, anchors, flags
     )

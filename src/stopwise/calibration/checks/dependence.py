@@ -1,21 +1,25 @@
 """Local dependence: pairs of items whose answers agree more than the trait explains."""
 
+from itertools import compress
+
 import numpy as np
 import polars as pl
 from scipy import special
+from scipy.sparse.csgraph import connected_components
 
-from stopwise.calibration.checks.evidence import ALPHA, Findings, significant
+from stopwise._kernels import Mask
+from stopwise.calibration.checks.evidence import ALPHA, Flag, significant
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.irt.bank import Bank
 from stopwise.irt.dependence import MOST_PARTNERS
 
 LARGE_Q3 = 0.2
 _CHANCE_ERRORS = 3
-_OTHERS_LISTED, _PARTNERS_NAMED = 20, 3
+_OTHERS_LISTED = 20
 
 
-def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, Findings]:
-    """The flagged pairs and the next most significant, and a finding for each item of a flagged pair."""
+def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, list[Flag]]:
+    """The flagged pairs and the next most significant, and a flag for each cluster that the flagged pairs join."""
     pairs = np.nonzero(np.triu(np.isfinite(residuals.z)))
     z, adjusted = residuals.z[pairs], residuals.adjusted_q3[pairs]
     p = special.ndtr(-z)
@@ -34,11 +38,10 @@ def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, Findings]
         },
         nan_to_null=True,
     ).sort("flagged", "adjusted_q3", descending=True)
-    partners: dict[str, list[str]] = {}
-    for id, other, q3 in table.filter("flagged").select("id", "other", "adjusted_q3").rows():
-        partners.setdefault(id, []).append(f"{other} (adjusted Q3 {q3:.2f})")
-        partners.setdefault(other, []).append(f"{id} (adjusted Q3 {q3:.2f})")
-    return table, [(id, _why(others)) for id, others in partners.items()]
+    joined = np.zeros_like(residuals.z)
+    joined[pairs] = flagged
+    _, clusters = connected_components(joined)
+    return table, [_flag(ids, residuals, clusters == each) for each in np.flatnonzero(np.bincount(clusters) > 1)]
 
 
 def shrunk(bank: Bank, residuals: Residuals) -> pl.DataFrame:
@@ -61,11 +64,14 @@ def shrunk(bank: Bank, residuals: Residuals) -> pl.DataFrame:
     return pl.DataFrame(found).filter(pl.col("correlation") != 0)
 
 
-def _why(others: list[str]) -> str:
-    named = ", ".join(others[:_PARTNERS_NAMED])
-    if len(others) > _PARTNERS_NAMED:
-        named += f" and {len(others) - _PARTNERS_NAMED} others"
-    return (
-        f"Its answers agree with those to {named} more than the trait explains, so a test that gives them together "
-        "overstates its precision. Keep one of them, or make them enemies."
+def _flag(ids: list[str], residuals: Residuals, cluster: Mask) -> Flag:
+    """k items whose residuals correlate q tell only as much as k / (1 + (k - 1) q) independent ones."""
+    q3 = residuals.adjusted_q3[cluster][:, cluster]
+    return Flag(
+        "dependence",
+        "A cluster of items that agree more than the trait explains",
+        "The bank remembers this, and its tests keep such items apart.",
+        list(compress(ids, cluster)),
+        f"adjusted Q3 up to {np.nanmax(q3):.2f}",
+        1 - 1 / (1 + np.nansum(q3.clip(0)) / len(q3)),
     )

@@ -1,16 +1,18 @@
 """Whether one trait is enough: the first principal component of what it leaves unexplained."""
 
+from itertools import compress
+
 import numpy as np
 import polars as pl
 from scipy import linalg
 
-from stopwise._kernels import Floats
-from stopwise.calibration.checks.evidence import Findings
+from stopwise.calibration.checks.evidence import Flag
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.calibration.estimation import Estimates
 
 LARGE_EIGENVALUE, LARGE_CORRELATION = 2.0, 0.03
-_ITEMS_NAMED = 5
+_LARGE_LOADING = 0.4
+"""As a share of the largest."""
 _COLUMNS = {
     "trait": pl.String,
     "eigenvalue": pl.Float64,
@@ -20,7 +22,7 @@ _COLUMNS = {
 }
 
 
-def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, Findings]:
+def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, list[Flag]]:
     """One row, with nulls if too few pairs were answered together.
 
     The component is that of the pairs' z values, so that a pair seldom seen counts for little. If they are noise, their
@@ -42,17 +44,12 @@ def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, Fin
     eigenvalue, correlation = float(1 + scale * (1 - concentration)), float(scale * concentration)
     flagged = beyond_chance and eigenvalue >= LARGE_EIGENVALUE and correlation >= LARGE_CORRELATION
     row = pl.DataFrame([(trait, eigenvalue, correlation, beyond_chance, flagged)], schema=_COLUMNS, orient="row")
-    return row, [(None, _why(estimates, loadings, eigenvalue))] if flagged else []
-
-
-def _why(estimates: Estimates, loadings: Floats, eigenvalue: float) -> str:
-    loadings = loadings / loadings[np.abs(loadings).argmax()]
-    first, second = (
-        ", ".join(estimates.bank.ids[item] for item in np.argsort(-side)[:_ITEMS_NAMED] if side[item] > 0.4)
-        for side in (loadings, -loadings)
+    flag = Flag(
+        "dimension",
+        "Items that a second trait sets apart from the rest",
+        "If they differ in content, calibrate them as a trait of their own, or balance them with a blueprint.",
+        list(compress(estimates.bank.ids, loadings / max(loadings, key=abs) > _LARGE_LOADING)),
+        f"eigenvalue {eigenvalue:.1f}{estimates.on_trait}",
+        1 - 1 / eigenvalue,
     )
-    return (
-        f"The items{estimates.on_trait} seem to measure more than one trait: their residuals have an eigenvalue of "
-        f"{eigenvalue:.1f}, which sets {first} apart from {second or 'the rest'}. If those differ in content, "
-        "calibrate them as separate traits, or balance them with a blueprint."
-    )
+    return row, [flag] * flagged

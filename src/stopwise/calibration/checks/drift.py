@@ -8,7 +8,7 @@ import polars as pl
 from scipy import special
 
 from stopwise._kernels import Floats
-from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, USELESS_ERROR, Evidence, Flag
 from stopwise.calibration.checks.invariance import NO_COMPARISON, GroupScores, compare, described, table_of
 from stopwise.calibration.estimation import Estimates
 from stopwise.irt.bank import Bank
@@ -25,7 +25,7 @@ def drifted(estimates: Estimates) -> list[str]:
     return table.filter("flagged", "freed")["id"].to_list()
 
 
-def check(evidence: Evidence) -> tuple[pl.DataFrame, Findings]:
+def check(evidence: Evidence) -> tuple[pl.DataFrame, list[Flag]]:
     """A row per anchor, in which `people` is how many standard normal people would give the anchor its error.
 
     Anchors without standard errors get the least error under which the middle one fits as a sound one would.
@@ -50,27 +50,32 @@ def check(evidence: Evidence) -> tuple[pl.DataFrame, Findings]:
         if np.median(x2) <= _MEDIAN_X2 * (1 - 0.8 / np.sqrt(len(x2))):
             break
     table = table_of(anchors.ids, result | {"people": people})
-    return table, list(_findings(table.filter("flagged"), flagged[0] > flagged[-1]))
+    return table, list(_flags(table.filter("flagged"), flagged[0] > flagged[-1]))
 
 
-def _findings(flagged: pl.DataFrame, more_if_exact: bool) -> Iterator[tuple[str | None, str]]:
+def _flags(flagged: pl.DataFrame, more_if_exact: bool) -> Iterator[Flag]:
     if not flagged["freed"].all():
-        yield (
-            None,
-            "Too many of the anchors disagree to tell which have drifted, so the scale is in doubt. Check their keys "
-            "and their bank's D, or add anchors.",
+        yield Flag(
+            "drift",
+            "Too many of the anchors disagree to tell which have drifted, so the scale is in doubt",
+            "Check their keys and their bank's D, or add anchors.",
         )
-    for id, shift, ratio in flagged["id", "shift", "slope_ratio"].rows():
-        yield (
-            id,
-            f"It is {described(shift, ratio)} than its parameters say, judged by the other anchors. Check whether it "
-            "has been changed or has become known, and do not use it as an anchor.",
+    for id, shift, ratio, effect in flagged["id", "shift", "slope_ratio", "effect"].rows():
+        yield Flag(
+            "drift",
+            "Anchors that seem to have drifted, but keep their parameters",
+            "Check whether they have been changed or have become known, and do not use them as anchors.",
+            [id],
+            described(shift, ratio),
+            effect / USELESS_ERROR,
         )
     if more_if_exact:
-        yield (
-            None,
+        yield Flag(
+            "drift",
             "Anchors without standard errors differ from these answers as much as estimates from a small sample would, "
-            "so only drift beyond that can show. If their sample was large, many have drifted: give their bank b_se.",
+            "so only drift beyond that can show",
+            "If their sample was large, many have drifted: give their bank b_se.",
+            doubt=0,
         )
 
 

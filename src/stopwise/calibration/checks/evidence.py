@@ -1,6 +1,10 @@
-"""What the checks share: the E-step's counts beside the items' curves, and the level of significance."""
+"""What the checks share: the E-step's counts, the level of significance, and flags."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.estimation import Estimates
@@ -10,8 +14,30 @@ ALPHA = 0.05
 FEWEST_ANSWERS = 30
 """With fewer, an item, a pair or a group is not tested."""
 
-Findings = list[tuple[str | None, str]]
-"""Each is an item's id, or None for the whole test, and a sentence."""
+USELESS_ERROR = 0.25
+"""An item whose curve is off by this share of its range counts as wholly in doubt."""
+
+
+class Flag(NamedTuple):
+    """One thing that a check found. Flags that say the same `what` make one finding.
+
+    Attributes:
+        action: What was done about it, or should be.
+        items: An item or a cluster; none if it concerns the whole test.
+        doubt: The share of their information that is lost, counted twice or not to be trusted.
+    """
+
+    check: str
+    what: str
+    action: str
+    items: Sequence[str] = ()
+    detail: str = ""
+    doubt: float = 1.0
+
+
+def table_of_flags(flags: list[Flag]) -> pl.DataFrame:
+    kinds = str, str, str, pl.List(str), str, float
+    return pl.DataFrame(flags, list(zip(Flag._fields, kinds, strict=True)), orient="row")
 
 
 def significant(p: Floats) -> Mask:

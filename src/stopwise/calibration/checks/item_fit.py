@@ -5,7 +5,7 @@ import polars as pl
 from scipy import special
 
 from stopwise._kernels import Floats
-from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, Evidence, Findings, significant
+from stopwise.calibration.checks.evidence import FEWEST_ANSWERS, USELESS_ERROR, Evidence, Flag, significant
 from stopwise.calibration.checks.invariance import LARGE_EFFECT
 from stopwise.calibration.checks.summed_scores import ItemCounts, counts_by_score, s_x2
 
@@ -14,8 +14,8 @@ _COMPLETE_SHARE, _FEWEST_ITEMS, _HIGHEST_SCORE = 0.9, 5, 500
 _BANDS, _SMALLEST_BAND, _WAVES = 10, 10, 4
 
 
-def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.DataFrame, Findings]:
-    """A row per item, the curves for the plots, and the findings. The last argument is the drift check's `people`."""
+def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.DataFrame, list[Flag]]:
+    """A row per item, the curves for the plots, and the flags. The last argument is the drift check's `people`."""
     likelihood, ids, sizes = evidence.estimates.likelihood, evidence.estimates.bank.ids, evidence.sizes
     complete = likelihood.lengths == len(sizes)
     has_useful_scores = len(sizes) >= _FEWEST_ITEMS and (sizes - 1).sum() <= _HIGHEST_SCORE
@@ -37,15 +37,18 @@ def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.
     statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": flagged}
     fit = pl.DataFrame({"id": ids, "answers": evidence.answers, **statistics}, nan_to_null=True)
     fit = fit.with_columns(pl.col("answers", "s_x2_df", "curve_x2_df").cast(pl.Int64))
-    findings: Findings = [
-        (
-            id,
-            f"Its answers do not follow the fitted curve: they are typically {100 * distance:.0f} percentage points "
-            "off. Look at its plot, check its key and wording, and then try another model or leave it out.",
+    flags = [
+        Flag(
+            "fit",
+            "Answers that do not follow the fitted curve",
+            "Look at the plots, and check the keys and wording. Then try another model, or leave out the worst.",
+            [id],
+            f"off by {distance:.0%}",
+            distance / USELESS_ERROR,
         )
         for id, distance in fit.filter("flagged").select("id", "rmsd").rows()
     ]
-    return fit, curves, findings
+    return fit, curves, flags
 
 
 def _tolerances(free: int, behind_anchors: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -54,13 +55,14 @@ class Answers:
 
 @dataclass(frozen=True)
 class Reader:
-    """`by` is as `calibrate` takes it."""
+    """`by` is as `calibrate` takes it. Ignored columns, such as a diagnosis, are kept for people who are held out."""
 
     source: Source
     items: ItemTable | None
     anchors: Bank | None
     model: str
     by: PerPerson | Mapping[str, PerPerson] | None
+    keeps_ignored: bool = False
 
     def read(self, options: ResponseOptions) -> Answers:
         return advised(self._read, options, lambda answers: first_person(answers.responses, answers.instrument))
@@ -91,6 +93,9 @@ class Reader:
         order = listed.ids or (self.anchors.file_order if self.anchors else [])
         instrument = Instrument("the items", table.ids, provisional, table.wording, keys, order, others + headings)
         raw = self._raw(instrument, options, headings)
+        if self.keeps_ignored and (ignored := [each for each in options.ignore if each in raw.account.unused_columns]):
+            with suppress(ResponseError):  # In a long file they may be about the answers, and not the people.
+                raw = self._raw(instrument, options, headings + ignored)
         if len(raw.cells) > MOST_PEOPLE or len(raw.cells) * len(instrument) > MOST_CELLS:
             raise ResponseError(
                 f"{raw.name} has {len(raw.cells):,} people and {len(instrument):,} items. The limits are "

@@ -75,6 +75,7 @@ ATTRIBUTE = "attribute:"
 """Before a heading, says that the column is an attribute whatever it is called."""
 TRAIT = "trait:"
 """Before a trait's name, heads the items' weights on it."""
+CALIBRATED_ON = "calibrated_on"
 STANDARD_ERROR = re.compile(r"(a|b\d*|c)_se")
 """The attributes that hold the parameters' standard errors."""
 

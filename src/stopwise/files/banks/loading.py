@@ -89,7 +89,7 @@ def _attributes(
     if options.attributes is not None:
         table = with_attributes(table, options.attributes, items.cells.height, notes)
     sources = wording.sources(table.columns, options.columns, items.name)
-    used |= {*sources.values(), *filter(headings.STANDARD_ERROR.fullmatch, table.columns)}
+    used |= {*sources.values(), headings.CALIBRATED_ON, *filter(headings.STANDARD_ERROR.fullmatch, table.columns)}
     used |= {name for name in table.columns if name.casefold() == DEPENDS}
     used |= set(filter(evident_language, table.columns))
     if options.passages is not None and (column := passage_column(table)):

@@ -10,68 +10,48 @@ from stopwise.report.pages import calibration_checks as checked
 from stopwise.report.pages import calibration_methods as methods
 from stopwise.report.pages.calibration_checks import MOST_ROWS, shown
 
-_MOST_NAMED = 8
-_TROUBLES = {
-    "fit": "Poor fit",
-    "dependence": "Too closely tied to another item",
-    "dif": "Answered differently between groups",
-    "drift": "Drifted from the bank",
-    "backwards": "Runs backwards",
-    "copy": "Repeats another item",
-    "flat": "Hardly follows the trait",
-}
-
 
 def calibration_document(
     finding: str, tables: dict[str, pl.DataFrame], bank: Bank, checks: Checks, log_likelihood: float, notes: list[str]
 ) -> Document:
     items, findings = tables["items"], tables["findings"]
     sections = [
-        *_attention(findings),
-        _parameters(items, finding),
+        *_findings(findings),
+        _parameters(items),
         checked.item_fit(checks, items.filter(status="anchor")["id"]),
         checked.dependence(checks),
         checked.dimension(checks),
-        _counts(tables["counts"], findings),
+        _counts(tables["counts"], items.drop_nulls("flags")["id"]),
         *checked.dif(checks),
         *checked.drift(checks),
         _people(bank, tables),
     ]
     grouped = tables["groups"]["group"].n_unique() > 1
     entries = methods.entries(bank, items, checks, log_likelihood, notes, grouped)
-    return Document("Calibration", _opening(findings, items), sections, entries, methods.citations(entries["Summary"]))
+    return Document(
+        "Calibration", f"{finding} {opening(findings)}", sections, entries, methods.citations(entries["Summary"])
+    )
 
 
-def _opening(findings: pl.DataFrame, items: pl.DataFrame) -> str:
-    """Which items need attention and why, and then whatever concerns the whole test."""
-    of_items = findings.drop_nulls("id")
-    of_test = findings.filter(pl.col("id").is_null())["why"].to_list()
-    count = of_items["id"].n_unique()
-    if not count:
-        return " ".join([*of_test, f"None of the {items.height:,} items is flagged."])
-    sentences = [f"{count:,} of {items.height:,} items {'needs' if count == 1 else 'need'} attention."]
-    for check, ids in (
-        of_items.group_by("check", maintain_order=True).agg(pl.col("id").unique(maintain_order=True)).rows()
-    ):
-        more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
-        sentences.append(f"{_TROUBLES.get(check, check.capitalize())}: {', '.join(ids[:_MOST_NAMED])}{more}.")
-    if left_out := items.filter(status="left out").height:
-        sentences.append(f"The bank leaves out {left_out:,} of them.")
-    return " ".join([*sentences, *of_test])
+def opening(findings: pl.DataFrame) -> str:
+    several = f"There are {findings.height} findings, ranked by the share of the items' information that is in doubt."
+    one = "There is 1 finding, with the share of the items' information that is in doubt."
+    return {0: "The checks found nothing.", 1: one}.get(findings.height, several)
 
 
-def _attention(findings: pl.DataFrame) -> list[Section]:
-    by_item = findings.drop_nulls("id").group_by("id", maintain_order=True).agg(pl.col("why").str.join(" "))
-    rows = pl.concat([findings.filter(pl.col("id").is_null()).select("id", "why"), by_item])
-    if not rows.height:
-        return []
-    text = "A flagged item stays in the bank unless its row says otherwise, so decide on each before you use the bank."
-    return [
-        Section("What needs attention", text, tables=[shown(rows.with_columns(pl.col("id").fill_null("The test")))])
-    ]
+def _findings(findings: pl.DataFrame) -> list[Section]:
+    terms = {
+        f"{place}. {why}": f"Cost {cost:.1%}. {action}"
+        for place, (why, action, cost) in enumerate(findings["why", "action", "cost"].rows(), 1)
+    }
+    text = (
+        "The cost is the share of the items' information that is lost, counted twice or in doubt. An item stays in the "
+        "bank unless a finding says otherwise."
+    )
+    return [Section("Findings", text, terms=terms)] if terms else []
 
 
-def _parameters(items: pl.DataFrame, summary: str) -> Section:
+def _parameters(items: pl.DataFrame) -> Section:
     rows = items.to_dicts()
     estimates = {
         name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
@@ -82,7 +62,7 @@ def _parameters(items: pl.DataFrame, summary: str) -> Section:
     scaling = ["D"] if len(scalings) > 1 else []
     table = shown(items.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
     digest = display.of(items, items.drop(r"^(D|s_x2|s_x2_df|p|rmsd|(b\d+|c)_se)$").columns)
-    text = f"{summary} Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
+    text = "Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
     return Section("Parameters", text, tables=[table.aligned(*estimates)], digests=[digest])
 
 
@@ -92,9 +72,9 @@ def _with_error(value: float | None, error: float | None) -> str | None:
     return f"{value:z.2f}" if error is None else f"{value:z.2f} ({error:.2f})"
 
 
-def _counts(counts: pl.DataFrame, findings: pl.DataFrame) -> Section:
+def _counts(counts: pl.DataFrame, flagged: pl.Series) -> Section:
     """A row per item and a column per option."""
-    flagged_first = counts.sort(~pl.col("id").is_in(findings["id"].drop_nulls().implode()), maintain_order=True)
+    flagged_first = counts.sort(~pl.col("id").is_in(flagged.implode()), maintain_order=True)
     items = flagged_first.partition_by("id", maintain_order=True)
     rows = [[options["id"][0], *_option_cells(options)] for options in items[:MOST_ROWS]]
     width = max(map(len, rows))

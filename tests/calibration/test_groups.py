@@ -136,7 +136,7 @@ def test_repeated_columns_are_crossed_and_each_is_checked_for_dif(tmp_path):
     ]
     pl.concat(parts).write_csv(tmp_path / "answers.csv")
     printed = run(tmp_path / "answers.csv", "--by", "sex", "--by", "grade", "--out", tmp_path / "out")
-    assert "harder for sex 1, compared with sex 0" in printed
+    assert "harder for sex 1 than for 0" in printed
     groups, dif = (pl.read_csv(tmp_path / f"out/{name}.csv") for name in ("groups", "dif"))
     assert groups["group"].to_list() == [f"sex {sex}, grade {grade}" for sex in "01" for grade in "01"]
     assert groups["mean"].to_list() == pytest.approx([-0.45, 0.45, -0.45, 0.45], abs=0.12)
@@ -173,7 +173,7 @@ def test_an_unused_category_is_nobody_in_the_groups():
     table = answers().with_columns(pl.col("Q5").replace(2, 3))
     fit = sw.calibrate(table, by=np.arange(800) % 2)
     assert fit.groups["people"].to_list() == [400, 400]
-    assert "Nobody answered 2" in why(fit, "Q5")
+    assert "nobody chose: Q5 (2)" in why(fit, "Q5")
 
 
 def test_groups_lie_on_the_anchors_scale():

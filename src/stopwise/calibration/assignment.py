@@ -14,11 +14,13 @@ from stopwise.calibration.reading.answers import Answers
 from stopwise.errors import ResponseError, Suggestion
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.spelling import spelled
 
 _SIGNIFICANT, _LARGE_GAP = 0.001, 0.1
 
 
+@working("fitting the items")
 def fit_as_assigned(
     answers: Answers, anchors: Bank | None, pool: dict[str, PoolItem], forms: str | None
 ) -> tuple[Fits, dict[str, Groups]]:

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.likelihood import STEP, Evaluation, Likelihood, nudged
-from stopwise.calibration.marginal import expected_counts, posteriors
+from stopwise.calibration.marginal import Expectation, expect
 from stopwise.irt.bank import Bank
 
 
@@ -32,10 +32,14 @@ class Estimates:
         excess, _ = self.likelihood.beyond_limits(self.values)
         return (self.moving | excess.any(axis=1))[: self.likelihood.free]
 
+    @cached_property
+    def expectation(self) -> Expectation:
+        """Without the answers that stand in for unused categories."""
+        return expect(self.likelihood.patterns, self.at.table, keep=True)
+
     @property
     def log_likelihood(self) -> float:
-        """Without the priors, and without the answers that stand in for unused categories."""
-        return expected_counts(self.likelihood.patterns, self.at.table)[0]
+        return self.expectation.log_likelihood
 
     @property
     def on_trait(self) -> str:
@@ -101,10 +105,10 @@ class Estimates:
             columns[f"{name}_se"] = np.sqrt(np.einsum("sr,rst,tr->r", derivatives, covariances, derivatives))
         return pl.DataFrame(columns, nan_to_null=True)
 
-    @cached_property
+    @property
     def posteriors(self) -> Floats:
         """A row of weights on `likelihood.nodes` for each person."""
-        return posteriors(self.likelihood.patterns, self.at.table)
+        return self.expectation.posteriors
 
     @cached_property
     def thetas(self) -> Floats:

@@ -16,12 +16,12 @@ from stopwise.files.tables.account import some
 
 _MOST_FINDINGS, _CLUSTERS_APART = 10, 3
 _OTHER_CLUSTERS = "Smaller clusters of items that agree more than the trait explains"
-_COLUMNS = dict.fromkeys(("id", "check", "why", "action"), str) | {"cost": float, "items": pl.List(str)}
+_COLUMNS = pl.Schema({"id": str, "check": str, "why": str, "action": str, "cost": float, "items": list[str]})
 
 
 def findings_of(flags: pl.DataFrame, traits: Collection[Estimates], item_count: int) -> pl.DataFrame:
     """The costliest first. Each of the costliest few clusters is a finding, and the others share one."""
-    worth = defaultdict(lambda: 1.0)
+    worth: dict[str, float] = defaultdict(lambda: 1.0)
     for each in traits:
         information = each.posteriors.sum(axis=0) @ each.bank.information(each.likelihood.nodes)
         worth.update(zip(each.bank.ids, information / information.mean(), strict=True))

@@ -177,7 +177,8 @@ class _TraitFit:
         models = [self.pool[id].model for id in self.free]
         if set(models).isdisjoint(WITH_COMMON_SLOPE):
             return {}
-        return _backwards(self._estimate([_WITH_OWN_SLOPE.get(model, model) for model in models]))
+        estimates = self._estimate([_WITH_OWN_SLOPE.get(model, model) for model in models])
+        return _backwards(estimates) if (estimates.parameters["a"] < 0).any() else {}
 
 
 def _unsettled(estimates: Estimates) -> dict[str, Reason]:

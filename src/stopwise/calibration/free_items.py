@@ -105,9 +105,10 @@ class FreeItems:
         if not self.ids:
             return np.empty((len(values), 0, len(nodes)))
         columns = {name: each.ravel() for name, each in self.natural(values).items()}
-        table = pl.DataFrame({"model": self._kinds.tolist() * len(values), "D": 1.0, **columns})
+        table = pl.DataFrame({"model": self._kinds.tolist() * len(values), "D": np.ones_like(columns["a"]), **columns})
         items, _, _ = packed(table, np.ones((table.height, 1)))
-        return tabulate(items, Quantity.LOG_PROBABILITY, nodes).T.reshape(len(values), -1, len(nodes))
+        chances = tabulate(items, Quantity.PROBABILITY, nodes)  # NumPy's logarithm is far faster than a kernel's.
+        return np.log(chances.T + 1e-300, order="C").reshape(len(values), -1, len(nodes))
 
     def prior(self, rows: int) -> tuple[Floats, Floats]:
         """The mean and the precision of each slot, in that many rows, of which the items' come first."""

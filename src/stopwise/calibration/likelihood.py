@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems
-from stopwise.calibration.marginal import LANES, Patterns, expected_counts
+from stopwise.calibration.marginal import LANES, Patterns, expect
 from stopwise.calibration.projections import projections
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
 from stopwise.irt.models.base import column
 from stopwise.irt.quantities import Quantity, tabulate
 
-STEP, _WIDE_STEP = 1e-6, 1e-3
+STEP, _WIDE_STEP = 1e-6, 1e-4
 """For first and for second differences."""
 _LARGEST_LOG_SD = 3.0
 _REACH, _LEAST_REACH = 6.0, 5.5
@@ -208,12 +208,12 @@ class Likelihood:
             known = tabulate(self.anchors.items, Quantity.LOG_PROBABILITY, nodes).T
             self._known_table[self.items.sizes.sum() : self.sizes.sum()] = known
 
-    def adapt_nodes(self, values: Floats) -> bool:
+    def adapt_nodes(self, values: Floats, slack: float = 1) -> bool:
         """Replace the nodes if they cut a population off or are too coarse for these items. Returns whether it did."""
         mean, sd = self.populations(values)
         spacing = self._widest_spacing(values, float(sd.min()))
         covered = self.nodes[0] <= min(mean - _LEAST_REACH * sd) and max(mean + _LEAST_REACH * sd) <= self.nodes[-1]
-        if covered and (self.nodes[1] - self.nodes[0] <= spacing or len(self.nodes) == _MOST_NODES):
+        if covered and (self.nodes[1] - self.nodes[0] <= slack * spacing or len(self.nodes) == _MOST_NODES):
             return False
         low, high = min(mean - _REACH * sd), max(mean + _REACH * sd)
         wanted = LANES * math.ceil((_SPARE * (high - low) / spacing + 1) / LANES)
@@ -251,7 +251,7 @@ class Likelihood:
     def evaluate(self, values: Floats) -> Evaluation:
         table = self._known_table.copy()
         table[self._codes], scores = self._curves_and_scores(values)
-        log_likelihood, all_counts = expected_counts(self._with_stand_ins, table)
+        log_likelihood, all_counts, _ = expect(self._with_stand_ins, table)
         counts = all_counts[self._codes]
         gradient = self._by_row(np.einsum("cq,csq->cs", counts, scores))
         (mean, precision), (excess, wall) = self._prior, self.beyond_limits(values)
@@ -283,17 +283,15 @@ class Likelihood:
         scores = np.zeros((len(at.table), *at.scores.shape[1:]))
         places = np.full(scores.shape[:2], -1)
         scores[self._codes], places[self._codes] = at.scores, np.repeat(self.places, self._row_sizes, axis=0)
-        lost = np.zeros((self.size, self.size))
-        for some in projections(self._with_stand_ins, at.table, scores, places):
+        lost, weights = np.zeros((self.size, self.size)), expect(self._with_stand_ins, at.table, keep=True).posteriors
+        for some in projections(self._with_stand_ins, weights, scores, places):
             spread = some.values[1:-1]
             some.add_products(spread, spread, lost)
 
-        shifts = _WIDE_STEP * np.eye(values.shape[1])
         changes = [
-            self._curves_and_scores(values - each)[1] - self._curves_and_scores(values + each)[1] for each in shifts
+            at.scores - self._curves_and_scores(values + each)[1] for each in _WIDE_STEP * np.eye(values.shape[1])
         ]
-        curvature = self._by_row(np.einsum("tcsq,cq->cst", changes, at.counts)) / (2 * _WIDE_STEP)
-        # A last row and column take the fixed slots.
-        information = np.pad(-lost, (0, 1))
+        curvature = self._by_row(np.einsum("tcsq,cq->cst", changes, at.counts)) / _WIDE_STEP
+        information = np.pad(-lost - lost.T, (0, 1))  # A last row and column take the fixed slots.
         np.add.at(information, (self.places[:, :, None], self.places[:, None]), self._with_priors(curvature, values))
         return information[:-1, :-1]

@@ -5,6 +5,7 @@ log of its weights, so its mean and SD are estimated just as an item's parameter
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -35,18 +36,31 @@ class Patterns(NamedTuple):
         codes = np.insert(codes.astype(np.int32), lengths.cumsum(), sizes.sum() + groups)
         return cls(np.append(0, np.cumsum(lengths + 1)), codes)
 
+    def parts(self, codes: int) -> Iterator[tuple[int, "Patterns"]]:
+        """With about that many codes each, and with the place of its first person."""
+        step = codes // np.diff(self.starts).max() + 1
+        for first in range(0, len(self.starts) - 1, step):
+            yield first, Patterns(self.starts[first : first + step + 1], self.codes)
 
-def expected_counts(patterns: Patterns, table: Floats) -> tuple[float, Floats]:
-    """The log-likelihood and, in the table's shape, how many people are expected to have each code at each node."""
-    counts = np.zeros_like(table)
-    return _expect(patterns, table, np.empty_like(table[:1]), counts), counts
+
+class Expectation(NamedTuple):
+    """The E-step.
+
+    Attributes:
+        counts: In the table's shape, how many people are expected to have each code at each node.
+        posteriors: A row of weights per person, if they were asked for.
+    """
+
+    log_likelihood: float
+    counts: Floats
+    posteriors: Floats
 
 
-def posteriors(patterns: Patterns, table: Floats) -> Floats:
-    """A row of weights per person."""
-    weights = np.empty((len(patterns.starts) - 1, table.shape[1]))
-    _expect(patterns, table, weights, np.zeros_like(table))
-    return weights
+def expect(patterns: Patterns, table: Floats, keep: bool = False) -> Expectation:
+    """In parts, because a kernel cannot be interrupted."""
+    counts, posteriors = np.zeros_like(table), np.empty((len(patterns.starts) - 1 if keep else 1, table.shape[1]))
+    total = sum(_expect(some, table, posteriors[first * keep :], counts) for first, some in patterns.parts(10**7))
+    return Expectation(total, counts, posteriors)
 
 
 @inline

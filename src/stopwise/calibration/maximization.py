@@ -53,17 +53,18 @@ class _Units:
 def estimate(likelihood: Likelihood) -> Estimates:
     """Leaves the likelihood with the nodes on which the estimates were evaluated."""
     values = likelihood.start()
+    # The start is a guess, but on a long test the first nodes are so coarse that EM would go astray.
+    likelihood.adapt_nodes(values, slack=2)
     at = likelihood.evaluate(values)
     for _ in range(_EM_STEPS):
         values, at = _em_step(likelihood, values, at)
-    likelihood.adapt_nodes(values)
-    estimates = _climb(likelihood, values)
+    estimates = _climb(likelihood, values, likelihood.evaluate(values) if likelihood.adapt_nodes(values) else at)
     for _ in range(_ROUNDS - 1):
         values = likelihood.standardized(estimates.values)
         is_on_scale = np.allclose(values, estimates.values, rtol=0, atol=1e-9)
         if not likelihood.adapt_nodes(values) and not estimates.moving.any() and is_on_scale:
             break
-        estimates = _climb(likelihood, values)
+        estimates = _climb(likelihood, values, likelihood.evaluate(values))
     return estimates
 
 
@@ -78,8 +79,7 @@ def _em_step(likelihood: Likelihood, values: Floats, at: Evaluation) -> tuple[Fl
     return values, at
 
 
-def _climb(likelihood: Likelihood, start: Floats) -> Estimates:
-    at_start = likelihood.evaluate(start)
+def _climb(likelihood: Likelihood, start: Floats, at_start: Evaluation) -> Estimates:
     units, best, at_best = _Units(likelihood, start, at_start), start, at_start
 
     def descent(vector: Floats) -> tuple[float, Floats]:
@@ -94,4 +94,4 @@ def _climb(likelihood: Likelihood, start: Floats) -> Estimates:
     optimize.minimize(descent, np.zeros_like(units.gradient(at_start)), jac=True, method="L-BFGS-B", options=options)
     units = _Units(likelihood, best, at_best)
     step_left = np.abs(units.by_slot(units.gradient(at_best)))
-    return Estimates(likelihood, best, at_best, (step_left > _SETTLED).any(axis=1))
+    return Estimates(likelihood, best, at_best, step_left.max(axis=1) > _SETTLED)

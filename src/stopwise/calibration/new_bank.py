@@ -19,7 +19,9 @@ ERRORS = cs.matches(f"^{STANDARD_ERROR.pattern}$")
 _DECIMALS = 6
 
 
-def bank_of(fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Collection[str], checksums: dict[str, str]) -> Bank:
+def bank_of(
+    fits: Fits, correlations: Floats, pairs: pl.DataFrame, reverse: Collection[str], checksums: dict[str, str]
+) -> Bank:
     """The anchors come first. Their bank's items without parameters stay so unless they have been estimated."""
     answers, anchors, estimated = fits.answers, fits.anchors, _estimated(fits)
     kept = [anchors.parameters.filter(~pl.col("id").is_in(fits.freed))] if anchors else []

@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from stopwise._kernels import Floats, Ints, inline, kernel
-from stopwise.calibration.marginal import Patterns, posteriors, support
+from stopwise.calibration.marginal import Patterns, support
 
 Singles = NDArray[np.float32]
-_POLYNOMIALS, _ENTRIES_AT_A_TIME, _SPARSE = 7, 250_000, 0.2
+_POLYNOMIALS, _NEGLIGIBLE, _ENTRIES_AT_A_TIME, _SPARSE = 7, 1e-5, 250_000, 0.2
 
 
 class Projections(NamedTuple):
@@ -26,42 +25,44 @@ class Projections(NamedTuple):
     Attributes:
         places: Each entry's row and column in the sums.
         values: A column per entry, with a row per polynomial and a last one for its value at the posterior mean.
+        width: If the matrix is stored whole, its width: everybody has an entry for each place, in order. Otherwise 0.
     """
 
     starts: Ints
     places: Ints
     values: Singles
+    width: int
 
     def add_products(self, left: Singles, right: Singles, sums: Floats) -> None:
-        """Add `left[:, i] @ right[:, j]` for each two entries i and j of one person."""
-        shape = len(self.starts) - 1, len(sums)
-        if len(self.places) < _SPARSE * math.prod(shape):
-            _add_sparse_products(self, left, right, np.empty_like(left[0]), sums)
-            return
+        """Add `left[:, i] @ right[:, j]` for each two entries i and j of one person.
 
-        def dense(rows: Singles) -> Singles:
-            return np.vstack([sparse.csr_array((row, self.places, self.starts), shape).toarray() for row in rows])
-
-        first = dense(left)
-        sums += first.T @ (first if right is left else dense(right))
+        If `right` is `left`, only half is added, such that `sums` and its transpose make the whole.
+        """
+        if self.width:
+            sums += left.reshape(-1, self.width).T @ right.reshape(-1, self.width) / (1 + (right is left))
+        else:
+            _add_sparse_products(self, left, right, right is left, np.empty_like(left[0]), sums)
 
 
-def projections(patterns: Patterns, table: Floats, functions: Floats, places: Ints) -> Iterator[Projections]:
+def projections(patterns: Patterns, posteriors: Floats, functions: Floats, places: Ints) -> Iterator[Projections]:
     """For a part of the people at a time.
 
     Args:
         functions: Their values by code, slot and node.
         places: By code and slot; -1 for a function that is not wanted.
     """
-    most = np.diff(patterns.starts).max() * places.shape[1]
-    step, rows = _ENTRIES_AT_A_TIME // most + 1, np.empty((_POLYNOMIALS + 1, table.shape[1]))
-    for first in range(0, len(patterns.starts) - 1, step):
-        some = Patterns(patterns.starts[first : first + step + 1], patterns.codes)
-        out = Projections(
-            np.zeros_like(some.starts), np.empty(step * most, np.int64), np.empty((len(rows), step * most), np.float32)
-        )
-        count = _project(some, posteriors(some, table), functions, places, rows, out)
-        yield Projections(out.starts, out.places[:count], out.values[:, :count].copy())
+    rows, size = np.empty((_POLYNOMIALS + 1, posteriors.shape[1])), int(places.max()) + 1
+    for first, some in patterns.parts(_ENTRIES_AT_A_TIME // places.shape[1]):
+        count = (places >= 0).sum(axis=1)[some.codes[some.starts[0] : some.starts[-1]]].sum()
+        cells = size * (len(some.starts) - 1)
+        width, count = (size, cells) if count >= _SPARSE * cells else (0, count)
+        out = Projections(0 * some.starts, np.empty(count, np.int64), np.zeros((len(rows), count), np.float32), width)
+        _project(some, posteriors[first:], functions, places, rows, out)
+        # The narrower the posteriors, the fewer polynomials it takes.
+        squares = np.vecdot(out.values[1:-1], out.values[1:-1])
+        needed = 1 + np.count_nonzero(squares >= _NEGLIGIBLE * squares[0])
+        out.values[needed] = out.values[-1]
+        yield out._replace(values=out.values[: needed + 1])
 
 
 @inline
@@ -91,36 +92,40 @@ def _weighted_polynomials(weights: Floats, rows: Floats) -> None:
 @kernel
 def _project(
     patterns: Patterns, posteriors: Floats, functions: Floats, places: Ints, rows: Floats, out: Projections
-) -> int:
+) -> None:
     count = 0
-    for person in range(len(posteriors)):
+    for person in range(len(patterns.starts) - 1):
         low, high = support(posteriors[person])
         _weighted_polynomials(posteriors[person, low:high], rows)
         for code in patterns.codes[patterns.starts[person] : patterns.starts[person + 1]]:
             for slot in range(places.shape[1]):
                 if places[code, slot] >= 0:
                     function = functions[code, slot, low:high]
+                    entry = person * out.width + places[code, slot] if out.width else count
                     for row in range(_POLYNOMIALS + 1):
                         total = 0.0
                         for node in range(len(function)):
                             total += function[node] * rows[row, node]
-                        out.values[row, count] = total
-                    out.places[count] = places[code, slot]
+                        out.values[row, entry] += total
+                    out.places[entry] = places[code, slot]
                     count += 1
         out.starts[person + 1] = count
-    return count
 
 
 @kernel
-def _add_sparse_products(entries: Projections, left: Singles, right: Singles, products: Singles, sums: Floats) -> None:
+def _add_sparse_products(
+    entries: Projections, left: Singles, right: Singles, is_half: bool, products: Singles, sums: Floats
+) -> None:
     for person in range(len(entries.starts) - 1):
         first, end = entries.starts[person], entries.starts[person + 1]
-        places = entries.places[first:end]
         for i in range(first, end):
+            places, own = entries.places[first : i + 1 if is_half else end], sums[entries.places[i]]
+            for j in range(len(places)):
+                products[j] = 0
             for row in range(len(left)):
-                factor, others = left[row, i], right[row, first:end]
+                factor, others = left[row, i], right[row, first:]
                 for j in range(len(places)):
-                    products[j] = factor * others[j] + (products[j] if row else np.float32(0))
-            own = sums[entries.places[i]]
+                    products[j] += factor * others[j]
+            products[i - first] /= 1 + is_half
             for j in range(len(places)):
                 own[np.uint32(places[j])] += products[j]

@@ -85,15 +85,8 @@ def calibrate(
     if guard:
         guard.check(held_path)
     settings: dict[str, Any] = {"items": items and _file_or_ids(items), "traits": traits, "anchors": anchors}
-    settings |= {
-        "by": by and list(dict.fromkeys(by)),
-        "forms": forms,
-        "keys": keys,
-        "bars": bars,
-        "ignore": ignore,
-        **reading,
-    }
-    settings |= {"hold_out": hold_out, "seed": seed}
+    settings |= {"by": by and list(dict.fromkeys(by)), "forms": forms, "hold_out": hold_out, "seed": seed}
+    settings |= {"keys": keys, "bars": bars, "ignore": ignore, **reading}
     terminal.announce_compiling()
     fit = (
         _from_database(database, name, model, **settings)

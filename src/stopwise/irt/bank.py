@@ -235,11 +235,11 @@ class Bank:
 
 def packed(parameters: pl.DataFrame, directions: Floats) -> tuple[ItemArrays, Floats, Floats]:
     """The items as kernels see them, with their steepness and location."""
-    size, used = parameters.height, set(parameters["model"].unique())
+    size, names = parameters.height, parameters["model"].to_numpy()
     groups = [
-        (np.flatnonzero(parameters["model"] == name), model.curves, model.pack(parameters.filter(model=name)))
+        (rows, model.curves, model.pack(parameters[rows]))
         for name, model in MODELS.items()
-        if name in used
+        if len(rows := np.flatnonzero(names == name))
     ]
     values = np.zeros((size, max(1 + each.values.shape[1] for _, _, each in groups)))
     curves, categories = np.zeros(size, np.int64), np.zeros(size, np.int64)

@@ -10,6 +10,7 @@ from stopwise.calibration.checks.evidence import Evidence, table_of_flags
 from stopwise.calibration.checks.residuals import Residuals
 from stopwise.calibration.estimation import Estimates
 from stopwise.files.answers.groups import Groups
+from stopwise.progress import working
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Checks:
         return cls(*(pl.concat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
+@working("checking the items")
 def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -> Checks:
     """Run every check, that of DIF for each of the named `divisions` of the people."""
     evidence = Evidence(estimates)
@@ -56,6 +58,4 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups] | None = None) -
     by_group, unfair = dif.check(estimates, divisions or {})
     flags = table_of_flags([*second_dimension, *moved, *unfair, *misfits, *dependent])
     anchors = anchors.select(pl.exclude("by", "group", "against", "freed", "people"))
-    return Checks(
-        fit, curves, pairs, dependence.shrunk(estimates.bank, residuals), contrast, by_group, anchors, flags
-    )
+    return Checks(fit, curves, pairs, dependence.shrunk(estimates.bank, residuals), contrast, by_group, anchors, flags)

@@ -48,7 +48,7 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups]) -> tuple[pl.Dat
             f"Answers that differ by {by} at the same theta",
             "Review the wording, and leave an item out unless the difference belongs to the trait.",
             [id],
-            f"{described(shift, ratio)} for {group} than for {against}",
+            f"{described(shift, ratio)} for {by} {group} than for {against}",
             effect / USELESS_ERROR,
         )
         for id, by, group, against, _, shift, ratio, effect, *_ in table.filter("flagged").rows()

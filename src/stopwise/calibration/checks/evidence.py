@@ -8,7 +8,7 @@ import polars as pl
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.estimation import Estimates
-from stopwise.calibration.marginal import Patterns, expected_counts
+from stopwise.calibration.marginal import Patterns, expect
 
 ALPHA = 0.05
 FEWEST_ANSWERS = 30
@@ -64,7 +64,7 @@ class Evidence:
         self.estimates, self.nodes, self.sizes = estimates, likelihood.nodes, likelihood.sizes
         self.categories = np.arange(self.sizes.max())
         self.used = self.categories < self.sizes[:, None]
-        codes, counts = self.sizes.sum(), expected_counts(patterns or likelihood.patterns, table)[1]
+        codes, counts = self.sizes.sum(), (expect(patterns, table) if patterns else estimates.expectation).counts
         self.probabilities, self.counts = self.by_item(np.exp(table[:codes])), self.by_item(counts[:codes])
         self.population = np.average(np.exp(table[codes:]), axis=0, weights=counts[codes:].sum(axis=1))
         self.answers = self.counts.sum(axis=(1, 2)).round()

@@ -29,7 +29,11 @@ class Residuals:
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Residuals":
-        people, product, product_squared, square, plain_product, plain, plain_square = _sums(evidence)
+        sums = _sums(evidence)
+        (people, product, product_squared, plain_product), (square, plain, plain_square) = (
+            sums[:4] + sums[:4].mT,
+            sums[4:],
+        )
         np.fill_diagonal(people, 0)
         count = np.where(people >= FEWEST_ANSWERS, people, np.nan)
         squares, plain_spread = square * square.T, plain_square - plain**2 / count
@@ -46,17 +50,17 @@ def _sums(evidence: Evidence) -> Floats:
     residuals = categories[:, None] - (evidence.categories @ evidence.probabilities)[items]
     places = np.append(items, [-1] * likelihood.group_count)[:, None]
     sums = np.zeros((7, len(evidence.used), len(evidence.used)))
-    for some in projections(likelihood.patterns, evidence.estimates.at.table, residuals[:, None], places):
+    for some in projections(likelihood.patterns, evidence.estimates.posteriors, residuals[:, None], places):
         parts, plain = some.values[:-1], some.values[-1:]
         # The square of a product has a term for each two polynomials, and those of the first two are nearly all of it.
-        ones, terms = np.ones_like(plain), np.vstack(parts[:2, None] * parts[:2])
-        square = (parts**2).sum(axis=0, keepdims=True)
+        terms, square = (parts[:2, None] * parts[:2]).reshape(4, -1), (parts**2).sum(axis=0, keepdims=True)
+        ones = np.sign(square)
         factors = (
             (ones, ones),
             (parts, parts),
             (terms, terms),
-            (square, ones),
             (plain, plain),
+            (square, ones),
             (plain, ones),
             (plain**2, ones),
         )

@@ -1,7 +1,7 @@
 """Orlando and Thissen's (2000) S-X², for any number of categories (Kang & Chen, 2008)."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.calibration.checks.evidence import Evidence
-from stopwise.irt.sum_scores import with_item
 
 Cells = NDArray[np.complex128]
 _SMALLEST_CELL = 1.0
@@ -25,27 +24,26 @@ class ItemCounts(NamedTuple):
 
 
 def counts_by_score(evidence: Evidence, categories: NDArray[np.int8]) -> ItemCounts:
-    """Everybody must have answered everything."""
-    curves = [each[:size] for each, size in zip(evidence.probabilities, evidence.sizes, strict=True)]
+    """Everybody must have answered everything.
+
+    At a node, the Fourier transform of the score's distribution is the product of the items' own. So an item is taken
+    out by a division, where Lord and Wingersky's recursion would have to start again.
+    """
     scores, levels = categories.sum(axis=1, dtype=np.int64), (evidence.sizes - 1).sum() + 1
-    observed, joint = np.zeros((2, *evidence.used.shape, levels))
-    for item, rest in enumerate(_without_each(evidence.population[None], curves)):
-        for category, curve in enumerate(curves[item]):
-            joint[item, category, category : category + len(rest)] = rest @ curve
-    np.add.at(observed, (np.arange(len(curves)), categories, scores[:, None]), 1)
-    chance = joint[0].sum(axis=0) + _TINY
-    theta = with_item(rest, curves[-1]) @ evidence.nodes / chance
-    return ItemCounts(theta, observed, joint * observed[0].sum(axis=0) / chance)
+    length = levels | 1  # Under an even one, a fair coin's transform has a zero.
+    waves = np.fft.rfft(np.eye(len(evidence.categories), length)).view(float)
 
+    def transform(curves: Floats) -> Cells:
+        return (curves.T @ waves).view(complex)
 
-def _without_each(others: Floats, curves: Sequence[Floats]) -> Iterator[Floats]:
-    """The distribution of the score on all items but one, for each in turn. Halving makes that n log n steps."""
-    if len(curves) == 1:
-        yield others
-        return
-    first, second = curves[: len(curves) // 2], curves[len(curves) // 2 :]
-    yield from _without_each(reduce(with_item, second, others), first)
-    yield from _without_each(reduce(with_item, first, others), second)
+    whole = math.prod(map(transform, evidence.probabilities)) * evidence.population[:, None]
+    rests = np.array([curves @ (whole / transform(curves)).view(float) for curves in evidence.probabilities])
+    joint = np.fft.irfft(rests.view(complex) * waves.view(complex), length)[..., :levels].clip(0)
+    chance = joint.sum(axis=1, keepdims=True) + _TINY
+    theta = np.fft.irfft(evidence.nodes @ whole, length)[:levels] / chance[0, 0]
+    cells = np.ravel_multi_index((np.arange(len(joint)), categories, scores[:, None]), joint.shape)
+    observed: Floats = 1.0 * np.bincount(cells.ravel(), minlength=joint.size).reshape(joint.shape)
+    return ItemCounts(theta.clip(*evidence.nodes[[0, -1]]), observed, joint / chance * observed[0].sum(axis=0))
 
 
 def s_x2(counts: ItemCounts, sizes: Ints) -> tuple[Floats, Floats]:
@@ -55,7 +53,7 @@ def s_x2(counts: ItemCounts, sizes: Ints) -> tuple[Floats, Floats]:
     are pooled. Then neighbouring categories are merged until each cell expects one person, and so are neighbouring
     scores where that would leave a single cell.
     """
-    cells = (counts.observed + 1j * counts.expected).T[1:-1]  # So that one sum merges both.
+    cells = (counts.observed + 1j * counts.expected).T[1:-1].copy()  # So that one sum merges both.
 
     def has_two_cells(level: int, row: Cells) -> Mask:
         below = row.imag.cumsum(axis=0)
@@ -69,10 +67,11 @@ def s_x2(counts: ItemCounts, sizes: Ints) -> tuple[Floats, Floats]:
 
 def _merged(cells: Cells, is_enough: Callable[[int, Cells], Mask]) -> Cells:
     """Along the first axis, each run that is enough is summed into its last place. What is left joins the last run."""
-    merged, ends, waiting = np.zeros_like(cells), np.zeros(cells.shape, bool), np.zeros_like(cells[0])
+    merged, waiting, last = np.zeros_like(cells), np.zeros_like(cells[0]), np.zeros(cells.shape[1:], int)
     for place, cell in enumerate(cells):
         waiting += cell
-        ends[place] = is_enough(place, waiting)
-        merged[place] = waiting * ends[place]
-        waiting -= merged[place]
-    return np.where(ends & (ends.cumsum(axis=0) == ends.sum(axis=0)), merged + waiting, merged)
+        ends = is_enough(place, waiting)
+        for each, value in (merged[place], waiting), (waiting, 0), (last, place):
+            np.copyto(each, value, where=ends)
+    merged[last, *np.indices(last.shape, sparse=True)] += waiting
+    return merged

@@ -26,6 +26,7 @@ from stopwise.files.reading_check import check_fit
 from stopwise.files.tables.cells import number_in
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.progress import working
 from stopwise.spelling import spelled
 
 MOST_ITEMS, MOST_PEOPLE, MOST_CELLS = 2_000, 1_000_000, 200_000_000
@@ -64,12 +65,14 @@ class Reader:
     by: PerPerson | Mapping[str, PerPerson] | None
     keeps_ignored: bool = False
 
+    @working("reading the answers")
     def read(self, options: ResponseOptions) -> Answers:
-        return advised(self._read, options, lambda answers: first_person(answers.responses, answers.instrument))
+        check_order(self.source, *divisions_of(self.by).values())
+        opened = self if is_array(self.source) else replace(self, source=open_answers(self.source))
+        return advised(opened._read, options, lambda answers: first_person(answers.responses, answers.instrument))
 
     def _read(self, options: ResponseOptions) -> Answers:
         by = divisions_of(self.by)
-        check_order(self.source, *by.values())
         headings = [each for each in by.values() if isinstance(each, str)]
         found, others = ([], []) if self.items else self._found([*options.ignore, *headings])
         listed = self.items or ItemTable.of_ids(found)

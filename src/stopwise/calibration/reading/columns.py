@@ -1,7 +1,7 @@
 """Which columns of a file of answers are items, when nobody has said; and the further columns that are read."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,11 +35,13 @@ ItemColumns = tuple[list[str], list[str]]
 
 def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     """Items are a numbered series of columns that hold a few whole numbers. Any other such column is asked about."""
-    answers = _long_cells(sheet, ignore)
-    if answers is not None and sheet.find_header(is_export) is not None:
-        return [id for id in answers if known.find(id) == NO_ITEM and id not in ignore], []
-    if answers is not None:
-        return _asked_or_found(sheet.name, answers, known, ignore)
+    if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:
+        table = sheet.under(header)
+        _, item, answer = map(str, long_columns(table.header, ignore))
+        written = _written(table.cells().select(name=item, word=answer))
+        if is_export(table.header):
+            return [id for id in written if known.find(id) == NO_ITEM and id not in ignore], []
+        return _asked_or_found(sheet.name, written, known, ignore)
     table = sheet.under(widest_row(sheet))
     names = [heading_of(table.header, column) for column in range(len(table.header))]
     repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -49,26 +51,26 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     if sample is None:
         raise ResponseError(f"{sheet.name} has no people.")
     ignored = ignored_columns(table.header, ignore)
-    cells = {
-        name: sample[str(column)] for column, name in enumerate(names) if table.header[column] and column not in ignored
-    }
-    return _asked_or_found(sheet.name, cells, known, ignore)
+    kept = {str(column): name for column, name in enumerate(names) if table.header[column] and column not in ignored}
+    cells = (
+        sample[list(kept)].unpivot(variable_name="name", value_name="word").with_columns(pl.col("name").replace(kept))
+    )
+    return _asked_or_found(sheet.name, _written(cells), known, ignore)
 
 
-def _long_cells(sheet: Sheet, ignore: Sequence[str]) -> dict[str, pl.Series] | None:
-    header = sheet.find_header(lambda row: bool(long_columns(row, ignore)))
-    if header is None:
-        return None
-    table = sheet.under(header)
-    _, item, answer = map(str, long_columns(table.header, ignore))
-    by_item = table.cells().drop_nulls(item).group_by(item, maintain_order=True).agg(pl.col(answer).head(_ROWS_SAMPLED))
-    return dict(zip(by_item[item], by_item[answer], strict=True))
+def _written(cells: pl.DataFrame) -> dict[str, Counter[str]]:
+    """How often each word is written under each name."""
+    written: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, word, count in cells.drop_nulls("name").group_by("name", "word", maintain_order=True).len().rows():
+        word = (word or "").strip()
+        written[name].update({} if word.lower() in BLANKS else {word: count})
+    return written
 
 
-def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
+def _asked_or_found(name: str, cells: dict[str, Counter[str]], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     ignored = {each.strip().casefold() for each in ignore}
     unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
-    values = {each: _values(cells[each]) for each in unknown if not _is_about_people(each)}
+    values = {each: cells[each] for each in unknown if not _is_about_people(each)}
     counts = {each: _different_numbers(held) for each, held in values.items()}
     plausible = [each for each, count in counts.items() if count is not None and count <= MOST_CATEGORIES]
     stems = Counter(_stem(each) for each in plausible if _stem(each) is not None)
@@ -125,12 +127,6 @@ def _stem(heading: str) -> str | None:
     """What comes before the number, in a heading that has one."""
     numbered = re.match(r"(\D*)\d", squeezed(heading))
     return numbered[1] if numbered else None
-
-
-def _values(cells: pl.Series) -> Counter[str]:
-    """How often each is written."""
-    written = Counter(cells.drop_nulls().str.strip_chars().to_list())
-    return Counter({word: count for word, count in written.items() if word.lower() not in BLANKS})
 
 
 def _are_choices(values: Counter[str]) -> bool:

@@ -1,7 +1,7 @@
 """Recorded answers, from a source of any shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from stopwise.files.answers.long import from_long, long_columns
 from stopwise.files.answers.raw import Categories, RawAnswers, from_array
 from stopwise.files.answers.wide import from_wide
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.account import SetAside
+from stopwise.files.tables.account import Account, SetAside
 from stopwise.files.tables.cells import as_label
 from stopwise.files.tables.sheets import Sheet, Source, open_sheet
 
@@ -63,6 +63,8 @@ def is_array(source: Source) -> bool:
 
 
 def open_answers(source: Source) -> Sheet:
+    if isinstance(source, Sheet):
+        return replace(source, account=Account())
     return open_sheet(source, "responses", most_megabytes=4_000)
 
 

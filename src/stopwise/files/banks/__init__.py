@@ -7,6 +7,7 @@ List `bank`: A bank in the plain layout has a row per item. Any other column is 
     a, b, c, d, b1, c1, a1: The model's parameters. Without a column, a = 1, c = 0 and d = 1. A row without any can be
         a pretest item.
     a_se, b_se, b1_se, c_se: Their standard errors, as `calibrate` writes them.
+    calibrated_on: Checksums by which a study recognises the people of the calibration. They tell nothing of a person.
     text: The question. It is shown as plain text, unless the design chooses Markdown.
     options: The options in order, separated by `|`.
     key: The right option of a multiple-choice item: its text, its letter, or its place, as in `option 3`.

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
 from stopwise._kernel_cache import cache_folder
@@ -39,8 +41,24 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
+    """Each kernel optimises the helpers that it holds, so optimising them alone as well only takes time.
+
+    If Numba renames this step, it runs again, and nothing but that time is lost.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: None, *others: Any) -> None:
+        super().__init__(typing, target, _HelperCode(target.codegen(), "helper"), *others)
+
+
 def _helper(function: F, fast_math: set[str], inlined: bool) -> F:
-    return cast(F, numba.njit(fastmath=fast_math, forceinline=inlined, no_cpython_wrapper=True, **_OPTIONS)(function))
+    options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+    return cast(F, numba.njit(fastmath=fast_math, forceinline=inlined, **options)(function))
 
 
 def inline(function: F) -> F:

@@ -110,6 +110,7 @@ def save_designs(folder):
             name="german"
         ),
         profile(show_score=True).replace(name="profile"),
+        profile(show_score=True).replace(name="total", overall="equal"),
         exam(show_score=True, languages={"fr": {"labels": {"above": "Malade"}}}).replace(
             name="named", sides=["well", "<b>ill</b>"]
         ),

@@ -107,6 +107,7 @@ class Pass:
         self, monitor: Monitor, baseline: Monitor | None, retest: Monitor | None, group: Group
     ) -> list[Outcomes]:
         references = self.plan.estimator.in_columns(group.reference).T.copy()
+        # Rounded, so that changes which cancel out in an overall score are no change.
         changes = None if group.true_change is None else self.plan.estimator.in_columns(group.true_change).T.round(12)
         return [
             Outcomes(

@@ -208,7 +208,7 @@ def compare(
 
     with workers(threads, scheduler, progress) as pool:
         if change is not None:
-            changes = true_changes(change, design.planner.arm(design.stop).plan, design.reporting_scale)
+            changes = true_changes(change, design._unfitted.plan, design.reporting_scale)
             cohort = FollowUp(**vars(cohort), first_visit=design._arm(design.stop, pool), changes=changes)
             who += f"; {cohort.description}"
         elif any(map(watches_change, chosen)):

@@ -110,7 +110,7 @@ def evaluate_forecasts(
             "To see what curtailment saves and costs there, use compare."
         )
     target = target_of(design, target)
-    if design.max_items < design.planner.arm(design.stop).plan.max_items:
+    if design.max_items < design._unfitted.plan.max_items:
         design = design.replace(max_items=design.max_items)
     chosen = tuple(dict.fromkeys(choice("method", each, METHODS) for each in one_or_many(methods)))
     if not chosen or design.max_items > len(design.bank):

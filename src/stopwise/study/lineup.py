@@ -39,11 +39,7 @@ def one_or_many(given: Any) -> list[Any]:
 
 def target_of(design: Design, given: float | str | None) -> float:
     """The target SE in theta: the one given, or else the design's own, or else the usual one."""
-    return (
-        design._scale_check.distance("target", given)
-        or design.planner.arm(design.stop).stopping.target
-        or DEFAULT_TARGET
-    )
+    return design._scale_check.distance("target", given) or design._unfitted.stopping.target or DEFAULT_TARGET
 
 
 def line_up(

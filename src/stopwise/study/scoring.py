@@ -105,7 +105,7 @@ def score(
         if estimator is not None:
             scoring["final_estimator"] = None
         design = design.replace(**scoring)
-        arm = design.planner.arm(design.stop)
+        arm = design._unfitted
         falls_back = scorer.method == "ml" and estimator is None
         if falls_back or arm.stopping.has_cuts:  # Otherwise the design adds nothing to a plain estimate.
             sitting = GivenTests(arm.plan, arm.stopping, falls_back)

@@ -27,7 +27,7 @@ def methods_of(
     design: Design, who: str, seed: int | None, arms: Sequence[Arm] = (), target: float | None = None
 ) -> Methods:
     """With what `design.description` leaves out. `arms` are those that were run, if not the design's own alone."""
-    arms, terms = arms or [design.planner.arm(design.stop)], Terms(design.reporting_scale)
+    arms, terms = arms or [design._unfitted], Terms(design.reporting_scale)
     plan, side = arms[0].plan, "below" if cases_below(design.settings) else "at or above"
     scale = (
         f"{terms.scale.definition}, for numbers marked{terms.marked('')} or called {terms.score}; others are in theta"

@@ -46,7 +46,7 @@ def simulated_cohort(
         whole("examinees", examinees, most=MOST_EXAMINEES),
         whole("seed", seed, least=0, most=LARGEST_SEED),
         misfits,
-        design.planner.arm(design.stop).plan.leading_trait,
+        design._unfitted.plan.leading_trait,
     )
 
 

@@ -503,6 +503,17 @@ def test_the_end_page_shows_each_trait(candidate, page):
     assert_accessible_and_literal(page)
 
 
+def test_the_end_page_shows_an_overall_score_and_decision_before_the_traits(candidate, page):
+    taker = candidate("total")
+    state = taker.stored()
+    while state["item"]:
+        state = taker.answer_elsewhere(1)
+    page.reload()
+    lines = ["Your result: the cut score was not reached.", f"Your score: {state['result']['score']:.2f}"]
+    expect(page.locator("#message > p")).to_contain_text(lines)
+    expect(page.locator(".trait h3")).to_have_text(list(TRAITS))
+
+
 def test_a_decision_is_shown_by_its_name_unless_the_language_has_its_own_words(candidate, page):
     for language, words in (("en", "Your result: <b>ill</b>"), ("fr", "Malade")):
         taker = candidate("named", language=language, reference="ann", visit=language)

@@ -26,6 +26,7 @@ def server(browser, tmp_path_factory):
     designs = {
         "exam": exam(),
         "profile": sw.Design(profile().bank, name="profile", stop="se(0.5)", cuts=0),
+        "total": profile().replace(name="total", overall="equal"),
         "clinic": profile().replace(name="clinic", sides=["well", "<b>ill</b>"], scale=(50, 10)),
         "fresh": sw.Design(exam().bank, name="fresh", delivery=sw.Delivery(languages={"fr": {}})),
     }
@@ -38,6 +39,7 @@ def server(browser, tmp_path_factory):
     Stored(store, designs["exam"], reference="Omar").finish(70, response=0)
     Stored(store, designs["exam"], reference=HOSTILE).answer(80)
     Stored(store, designs["profile"], reference="Pia").finish(90)
+    Stored(store, designs["total"], reference="Tom").finish(90)
     Stored(store, designs["clinic"], reference="Vi", visit="week 8")
     Stored(store, designs["clinic"], reference="Vi", visit="<b>baseline</b>").begin(90).finish(100, response=2)
     Stored(store, designs["clinic"], reference="Vi", visit="week 4").begin(110).finish(120, response=0)
@@ -112,6 +114,13 @@ def test_each_trait_has_its_score_path_and_comparison(server, page):
     expect(page.locator("#traits h3")).to_have_text(list(TRAITS), timeout=SLOW)
     assert_no_number_is_broken(page)
     assert_accessible(page)
+
+
+def test_an_overall_score_is_listed_and_has_its_path(server, page):
+    sign_in(server, page, "total")
+    expect(page.locator("#latest")).to_contain_text("overall: ")
+    page.get_by_role("button", name="Tom").click()
+    expect(page.locator("#path h3:visible")).to_have_text(["overall", *TRAITS])
 
 
 def test_live_and_predicted_bars_share_a_scale_and_print(server, page):

@@ -29,7 +29,7 @@ def agreement(study: Comparison) -> Iterator[Section]:
 
 
 def _finding(study: Comparison) -> str:
-    rows, sentences = study.by_trait.filter(rule=study.leading_rule).unique(maintain_order=True).to_dicts(), []
+    rows, sentences = study.judged.filter(rule=study.leading_rule).unique(maintain_order=True).to_dicts(), []
     for row in rows[: words.MOST_TOLD]:
         subject = f"Under {row['rule']}, scores{study.wording.on(row['trait'])}"
         if row["correlation_full_bank"] is None or row["reliability"] is None:

@@ -8,7 +8,7 @@ from stopwise.errors import DesignError
 
 def _keyed_and_not(design: Design) -> tuple[list[str], list[str]]:
     """The ids of the scored items that have a key, and of those that have none."""
-    pretest = design.planner.arm(design.stop).plan.pretest
+    pretest = design._unfitted.plan.pretest
     unscored = set(pretest.items if pretest else ())
     items = [design.bank.item(id) for id in design.bank.ids if id not in unscored]
     return [item.id for item in items if item.key is not None], [item.id for item in items if item.key is None]

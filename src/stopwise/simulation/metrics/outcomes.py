@@ -127,7 +127,7 @@ class Outcomes(Outcome):
     def on_target(self) -> AgainstTarget:
         assert self.baseline is not None and self.target is not None
         (baseline, same_trait), monitor = self.baseline, self.monitor
-        if monitor.stopping.traits and isinstance(baseline.stopping.rule, Each):
+        if isinstance(baseline.stopping.rule, Each):
             # Closing a trait changes the path, so only the outcomes can be compared.
             reachable, missed = same_trait.se <= self.target, self.se > self.target
             stopped_short = missed & (reachable | (self.reason >= 0))

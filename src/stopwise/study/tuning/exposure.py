@@ -23,7 +23,7 @@ _MOST_ITEMS, _POOL, _IN_EACH_BAND = 200, 1_000_000, 10_000
 
 def cap_of(design: Design) -> ExposureCap | None:
     """Not yet fitted."""
-    exposure = design.planner.arm(design.stop).plan.exposure
+    exposure = design._unfitted.plan.exposure
     return exposure if isinstance(exposure, ExposureCap) else None
 
 

@@ -28,7 +28,7 @@ _FEWEST_FRESH, _FEWEST_AT_A_POINT, _FEWEST_IF_SLOW = 1_000, 300, 50
 
 def shares_paths(design: Design) -> bool:
     """Whether one pass serves many rules. Closing one of several traits changes the path."""
-    return design.planner.arm(None).plan.measured is None
+    return design._unfitted.plan.measured is None
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Judge:
     """How far so many examinees of the search have overstated a metric, and on how many examinees that rests."""
 
     def __post_init__(self) -> None:
-        arm, self.demands = self.base.planner.arm(None), self.measurer.demands
+        arm, self.demands = self.base._unfitted, self.measurer.demands
         self.names = list(arm.plan.scores)[arm.plan.judged]
         self.usual_limit = arm.plan.max_items if self.base.overall else max(arm.plan.traits.most)
         self.shares_paths, self.capped = shares_paths(self.base), cap_of(self.base) is not None

@@ -197,7 +197,7 @@ def tune(
     # Exposure is no measure of a rule's merit, and under a cap it is the same for all.
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
-        measurer = Measurer(demands, base.planner.arm(None).plan.traits.traits, variances)
+        measurer = Measurer(demands, base._unfitted.plan.traits.traits, variances)
         judge = Judge(base, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
         tried, trials = searched(judge, families)
     return replace(_result(tried, trials, base, demands, measure), sources=(responses,))
@@ -214,7 +214,7 @@ def _result(tried: Tried, trials: list[Trial], base: Design, demands: tuple[Dema
     checked = tuple(each for each in demands if not (each.implied and reported.found.margin([each]) >= CLEAR))
     family, thresholds = reported.candidate.family, reported.candidate.thresholds
     limit = family.loosest if chosen and family and family.loosest in thresholds else None
-    before, after = (design.planner.arm(design.stop).plan.exposure for design in (base, reported.study.design))
+    before, after = (design._unfitted.plan.exposure for design in (base, reported.study.design))
     frontier, candidates, shortlist = tables_of(tried, trials, demands, measure)
     return Tuning(
         design=reported.study.design if chosen else None,

@@ -7,15 +7,16 @@ import shutil
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import stopwise as sw
 from benchmarks import python_mirt
-from benchmarks.timing import heading, live_steps, rate, row
+from benchmarks.timing import heading, live_steps, rate, row, seconds
 from tests.helpers import real
-from tests.trait_banks import dass, with_guessing
+from tests.trait_banks import dass, naep, with_guessing
 
 # Traits, their correlation, and the share of the other traits on which an item also loads.
 FRESH_BANKS = [
@@ -57,6 +58,16 @@ def speed():
         row(label, *ours(design), None)
 
 
+def curtailing():
+    heading("Bank", "Examinees", "Tests per CPU second", "Saved on unreachable", "False alarms")
+    for label, bank, count in (("NAEP", naep(), 1_000), ("DASS", dass(), 10_000)):
+        study = partial(sw.compare, sw.Design(bank), "each(se(0.3) | curtail(0.3))", threads=1)
+        study(examinees=2)
+        took, done = seconds(partial(study, examinees=count))
+        shares = done.summary["saved_on_unreachable", "false_alarms"].row(0)
+        row(label, count, count / took, *(f"{share:.1%}" for share in shares))
+
+
 def coverage():
     spi = real("spi/three_traits_mirt_slope_intercept.csv"), real("spi/three_traits_mirt_cov.csv")
     banks = {
@@ -88,6 +99,6 @@ def savings():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for section in (speed, coverage, savings):
+    for section in (speed, curtailing, coverage, savings):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

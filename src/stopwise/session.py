@@ -154,7 +154,7 @@ class Session:
             self._block.keep_up()
             if pending is None and number == len(events):
                 self._step(event)
-            elif self._record(event):
+            elif self._record(event) or self._plan.measured:
                 self._monitor.remember()
         if pending is not None:
             self.next_item = self._bank.item(pending)

@@ -113,3 +113,15 @@ def test_intervals_cover_every_trait(bank):
     bank = bank()
     coverage = sw.compare(sw.Design(bank, measure=bank.traits), "se(0.3)", examinees=6_000).by_trait["coverage"]
     assert coverage.is_between(0.94, 0.96).all()
+
+
+def test_a_rough_estimator_leaves_out_the_correction_only_above_its_standard_error():
+    bank = with_guessing(3, 0.7)
+    full, codes = (
+        JointEstimator(bank),
+        bank.items.first_code[:30, None] + np.random.default_rng(1).integers(0, 2, (30, 50)),
+    )
+    exact, uncorrected = full.score(codes)[1], full.rough_above(0).score(codes)[1]
+    limit = np.median(uncorrected.min(axis=1))
+    expected = np.where(uncorrected.min(axis=1, keepdims=True) < limit, exact, uncorrected)
+    assert np.array_equal(full.rough_above(limit).score(codes)[1], expected) and (exact != uncorrected).all()

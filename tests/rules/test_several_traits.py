@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stopwise as sw
-from stopwise.engine import plan
+from stopwise.engine import forecast, plan
 from tests.helpers import real, take
 from tests.test_contract import EXAMPLES
 from tests.trait_banks import battery, dass, with_guessing
@@ -119,6 +119,31 @@ def test_the_ellipse_is_the_size_of_the_covariance():
 def test_false_alarms_are_within_the_risk(rule):
     row = run(rule, examinees=700).summary.row(0, named=True)
     assert row["false_alarms"] <= 0.05 + 2 * row["false_alarms_error"] and row["saved_on_unreachable"] > 0.15
+
+
+@pytest.mark.slow
+def test_waiting_between_forecasts_spares_much_work_and_keeps_the_savings(monkeypatch):
+    steps, answer = [], forecast.simulated_answers
+    monkeypatch.setattr(forecast, "simulated_answers", lambda *given: steps.append(len(given[-1])) or answer(*given))
+
+    def work_and_savings():
+        steps.clear()
+        row = run("each(se(0.3) | curtail(0.3))", battery(size=60), 300).summary.row(0, named=True)
+        return sum(steps), row["saved_on_unreachable"]
+
+    work, saved = work_and_savings()
+    monkeypatch.setattr(forecast, "_LONGEST_WAIT", 0)
+    full_work, fully_saved = work_and_savings()
+    assert work < 0.75 * full_work and saved > 0.9 * fully_saved > 0.1
+
+
+@pytest.mark.slow
+def test_a_trait_that_was_given_up_on_stays_closed_between_forecasts_and_on_resuming():
+    """Only x cannot reach its target, and nothing ties it to the others."""
+    rule = 'each(se(0.05) | curtail(0.05), traits="x") & each(items(20), traits=["y", "z"])'
+    study = run(rule, battery(correlation=0, size=60), 3, items_per_trait=(0, 20))
+    assert study.tests.filter(trait="x")["length"].max() <= 4
+    assert_live_twins(study, 1)
 
 
 def test_the_summary_averages_the_traits_and_counts_pairs():

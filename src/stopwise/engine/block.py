@@ -91,9 +91,9 @@ class Block(Histories):
             block.counts[:] = itemsets.common(itemsets.packed(given), plan.measured.item_sets)
         return block
 
-    def fork(self, rows: Ints, keys: Bits) -> "Block":
+    def fork(self, plan: Plan, rows: Ints, keys: Bits) -> "Block":
         """Copies of those examinees' present state, to be played on in a forecast with other random numbers."""
-        fork, now = Block(self.plan.for_forecasts, keys), self.length
+        fork, now = Block(plan, keys), self.length
         firsts, group = self.distinct(rows)
         fork.length, fork.leader = now, firsts[group]
         np.take(self.codes[:now], rows, axis=1, out=fork.codes[:now], mode="clip")

@@ -21,6 +21,10 @@ _CHEAP_PLAYS = 500
 # With several traits, the cases that are clear drop out after these multiples of 1 / risk plays.
 _LOOKS = (0.05, 0.15, 0.4, 1, 2, 5)
 _HOPELESS_FROM = 2
+# With several traits, a wait between forecasts is at most this share of the items that stopping could save.
+_LONGEST_WAIT = 1 / 8
+# The correction for guessing is most of a step's work. It moves a standard error by less than this factor.
+_CORRECTION = 1.03
 
 
 Size = Callable[[Block, Ints], Floats]
@@ -45,17 +49,17 @@ class Goal(NamedTuple):
         Args:
             helped: For each trait, whether its own target would be a success for the traits coupled with it.
         """
-        measured, se = block.plan.traits, block.se[block.length][rows]
+        measured, se = block.plan.traits, block.se[block.length].take(rows, axis=0)
         if not isinstance(block.plan.estimator, JointEstimator):
             met = (se[:, None] <= self.target) & (block.length >= self.min_items)
             return met, met
         done, se = spent(block, rows), se[:, measured.traits]
         if self.size:
             return self.size(block, rows)[:, None] <= self.target, done
-        coupled = block.plan.estimator.coupled[np.ix_(measured.traits, measured.traits)]
+        coupled = block.plan.estimator.coupled.take(measured.traits, 0).take(measured.traits, 1)
         met = (se <= self.target) | (helped & (se <= self.closing)) @ coupled
         precise = se <= np.minimum(self.closing, self.target)
-        return met, done | (precise & (block.counts[rows] >= measured.limits[0]))
+        return met, done | (precise & (block.counts.take(rows, axis=0) >= measured.limits[0]))
 
 
 def ellipse_sizes(block: Block, rows: Ints) -> Floats:
@@ -72,27 +76,29 @@ def overall_errors(block: Block, rows: Ints) -> Floats:
 def chances(block: Block, rows: Ints, goal: Goal, draws: int, risk: float | None) -> Floats:
     """The share of plays that meet each goal. With a `risk`, they end once it is clear on which side of it that lies.
 
-    With several traits, a case goes on as soon as twice the risk's share of its plays so far have succeeded, which errs
-    toward going on. Giving up on a trait also takes its answers from the traits coupled with it. So with a `risk`, a
-    play succeeds for it too if one of those reaches a target that it is still short of.
+    With several traits and a `risk`, a case goes on if no forecast is due, or as soon as twice the risk's share of its
+    plays so far have succeeded. Both err toward going on. Giving up on a trait also takes its answers from the traits
+    coupled with it, so a play succeeds for it too if one of those reaches a target that it is still short of.
     """
     measured, helped = block.plan.measured, np.zeros((len(rows), len(goal.closing)), np.bool_)
     if measured and risk:
         helped = block.se[block.length][rows][:, measured.traits] > goal.closing
     met, _ = goal.look(block, rows, helped)
-    chance, unclear, successes = met.astype(float), ~met, np.zeros(met.shape)
-    if met.all() or block.length == block.plan.max_items:
+    unclear = _due(block, rows, goal, ~met) if measured and risk else ~met
+    chance, successes = (~unclear).astype(float), np.zeros(met.shape)
+    if not unclear.any() or block.length == block.plan.max_items:
         return chance
+    plan = block.plan.for_forecasts(math.inf if goal.size else _CORRECTION * max((goal.target, *goal.closing)))
     draw, played = (_from_normal if measured else _from_strata)(block, rows, draws), 0
     for plays in _rounds(draws, risk, bool(measured), int(unclear.sum())):
         cases, at_once = (
             np.flatnonzero(unclear.any(axis=1)),
-            max(1, block.plan.for_forecasts.block_size // 2 // len(plays)),
+            max(1, plan.block_size // 2 // len(plays)),
         )
         for some in (cases[first : first + at_once] for first in range(0, len(cases), at_once)):
             each = np.repeat(some, len(plays))
             keys, thetas = draw(each, np.tile(plays, len(some)))
-            reached = _Plays(block.fork(rows[each], keys), goal, helped[each], ~unclear[each]).outcome(thetas)
+            reached = _Plays(block.fork(plan, rows[each], keys), goal, helped[each], ~unclear[each]).outcome(thetas)
             successes[some] += reached.reshape(len(some), len(plays), -1).sum(axis=1)
         played += len(plays)
         chance[unclear] = successes[unclear] / (played if measured else draws)
@@ -101,6 +107,18 @@ def chances(block: Block, rows: Ints, goal: Goal, draws: int, risk: float | None
         elif risk:
             unclear &= chance < risk
     return chance
+
+
+def _due(block: Block, rows: Ints, goal: Goal, unmet: Mask) -> Mask:
+    """The goals to forecast now. A trait that has been given up on is judged again after every answer.
+
+    Waits are powers of two, so that a block's examinees have their forecasts at the same positions.
+    """
+    measured, room = block.plan.traits, block.plan.max_items - block.length
+    wanting = unmet & ~spent(block, rows)
+    left = np.minimum(((measured.limits[1] - block.counts[rows]) * wanting).sum(axis=1, keepdims=True), room)
+    due = block.length % 2 ** np.log2(np.maximum(_LONGEST_WAIT * left, 1)).astype(int) == 0
+    return unmet & due if goal.size else wanting & (due | (block.closed[rows, None] & measured.bits != 0))
 
 
 def _rounds(draws: int, risk: float | None, several_traits: bool, cases: int) -> list[Ints]:

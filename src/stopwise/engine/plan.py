@@ -1,7 +1,8 @@
 """Everything that decides the path of a test. Stopping is not part of it: rules only cut the path short."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -73,9 +74,12 @@ class Plan(Setup):
         return itemsets.of(self.bank.indexes(pretested), len(self.bank))
 
     @cached_property
-    def for_forecasts(self) -> "Plan":
-        """The plan that forecasts play forward. Dropping the costly blueprint errs toward going on."""
-        return replace(self, blueprint=None)
+    def for_forecasts(self) -> Callable[[float], "Plan"]:
+        """The plan that forecasts play forward, for which standard errors above some size may be rough.
+
+        Dropping the costly blueprint errs toward going on.
+        """
+        return lru_cache(8)(lambda se: replace(self, blueprint=None, estimator=self.estimator.rough_above(se)))
 
     def for_trait(self, place: int) -> "Plan":
         """A plain plan on a measured trait's own items. Rules look ahead under it."""

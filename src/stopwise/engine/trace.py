@@ -116,7 +116,10 @@ class Trace(View):
         return self._chances(goal, None, whole("draws", draws, most=_MOST_DRAWS), None)
 
     def unlikely_to_reach(self, target: float, risk: float, of_ellipse: bool = False) -> Mask:
-        """Whether that chance, or the ellipsoid's, is below `risk`. It is quicker, as counting can end early."""
+        """Whether that chance, or the ellipsoid's, is below `risk`. It is quicker, as counting can end early.
+
+        With several traits and many items to come, it is judged only every few items, and is false in between.
+        """
         draws = min(max(math.ceil(5 / risk), _FEWEST_DRAWS), _MOST_DRAWS)
         return self._chances(target, forecast.ellipse_sizes if of_ellipse else None, draws, risk) < risk
 

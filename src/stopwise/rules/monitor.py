@@ -174,6 +174,8 @@ class Monitor:
 
     def _close_traits(self) -> None:
         block, rows = self.block, self.running
+        # Forecasts look at what the traits' own rules had closed, which a resumed test knows too.
+        block.closed[rows] = (self.closed_by[rows] != _OPEN) @ self._measured.bits
         full = block.counts[rows] >= self._measured.limits[1]
         closed_by = np.where(spent(block, rows), np.where(full, MAX_ITEMS, EXHAUSTED), _OPEN)
         if self._measured.together:

@@ -116,6 +116,10 @@ class Estimator:
         bank = self.bank.of_trait(trait, items)
         return Estimator(bank, self.method, prior, self.theta_range, self.standard_error, length=length)
 
+    def rough_above(self, se: float) -> "Estimator":
+        """One that may save work while all standard errors are above `se`."""
+        return self
+
     def parts(self, states: Floats) -> Any:
         """Some states in the form that `absorb` takes, as a view of the same memory."""
         return states

@@ -1,7 +1,7 @@
 """EAP and MAP estimates of several traits at once."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,9 +35,11 @@ class JointEstimator(Estimator):
 
     Attributes:
         separately: Whether to leave the correlations out, so that each trait is scored on its own items.
+        corrected_below: The correction for guessing is made only once some standard error is below this.
     """
 
     separately: bool = False
+    corrected_below: float = math.inf
 
     @property
     def _traits(self) -> Traits:
@@ -87,6 +89,9 @@ class JointEstimator(Estimator):
         ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
         return [(slice(start, stop), shape) for start, stop, shape in zip(ends, ends[1:], shapes, strict=False)]
 
+    def rough_above(self, se: float) -> Estimator:
+        return replace(self, corrected_below=se)
+
     def parts(self, states: Floats) -> State:
         return State(*(states[:, span].reshape(len(states), *shape) for span, shape in self._layout))
 
@@ -120,7 +125,8 @@ class JointEstimator(Estimator):
         own_theta, own_se = np.empty((2, *state.mean.shape)) if self.overall else (theta, se)
         common = (self.grid, self._directions, codes, first_new, rows, state, own_theta, own_se, scratch)
         if self.method == "eap":
-            _absorb_for_means(cloud(len(self.bank.traits)), self._has_long_tails, *common)
+            corrected_below = self.corrected_below if self._has_long_tails else 0.0
+            _absorb_for_means(cloud(len(self.bank.traits)), corrected_below, *common)
         else:
             _absorb_for_modes(self.bank.items, self._prior, self.standard_error == "observed", *common)
         if self.overall:
@@ -130,12 +136,15 @@ class JointEstimator(Estimator):
 
 @kernel
 def _absorb_for_means(
-    fixed: Cloud, corrected: bool, grid: Grid, directions: Directions, codes: Codes, first_new: int,
+    fixed: Cloud, corrected_below: float, grid: Grid, directions: Directions, codes: Codes, first_new: int,
     rows: Ints, state: State, theta: Floats, se: Floats, scratch: _Scratch,
 ) -> None:  # fmt: skip
     for row in rows:
         add_answers(grid, directions, codes[first_new:, row], state, row)
         settle(grid, directions, state, row, scratch.pull, scratch.tilted)
+        corrected = False
+        for i in range(theta.shape[1]):
+            corrected |= state.covariance[row, i, i] < corrected_below**2
         if corrected:
             reweight(grid, directions, fixed, state, row, scratch.points, scratch.square, theta[row])
         for i in range(theta.shape[1]):

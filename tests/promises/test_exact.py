@@ -6,15 +6,18 @@ import re
 import zlib
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.simulation import validity
 from stopwise.simulation.exposure import fitting
 from tests.helpers import replay
 from tests.promises.features import ITEMS_PER_TRAIT, TRAITS, cases
 from tests.promises.interfaces import SEED, Person, as_options, outcome, stopwise, suggested_commands, suggested_options
 from tests.server.conftest import serve  # noqa: F401
+from tests.simulation.test_validity import ONE_THREAD, answers_of, withheld_items, withholding
 
 FORECASTS = re.compile(r"curtail(_ellipse)?\(")
 WORKING = [case for case in cases() if not case.refusal]
@@ -191,3 +194,18 @@ def test_the_command_line_gives_the_same_tests_and_what_it_suggests_runs(case, t
         assert stopwise("compare", "first.toml", "--examinees", 3, *options)
     for words in suggested_commands(printed):
         assert stopwise(*words, *["--port", 0] * (words[0] == "serve"))
+
+
+@each(case for case in WORKING if case.interface == "python")
+def test_withheld_items_are_treated_as_unanswered_ones(case, monkeypatch):
+    monkeypatch.setattr(validity, "derived_keys", lambda keys, *_: keys)  # So that both meet the same luck.
+    design, bank = case.design, case.design.bank
+    answers = answers_of(bank, 20, missing=0.1)
+    held = withholding(design, answers, 2, most_tests=20)
+    group, (withheld, _) = held.group(held.people), withheld_items(held)
+    blanked = np.where(withheld, np.nan, answers)
+    tests = sw.compare(design, responses=blanked, check_fit=False, withhold=0, keep_tests=True).tests
+    scores = zip(tests["theta"].to_numpy().reshape(20, -1).T, group.reference.T, strict=True)
+    found = held.validity([design._own_arm], ONE_THREAD).estimates[0, 0, :-1]
+    assert found.tolist() == same([np.corrcoef(theta, total)[0, 1] for theta, total in scores])
+    assert found.min() > 0

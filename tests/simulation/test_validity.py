@@ -5,7 +5,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.engine import itemsets
-from stopwise.simulation.validity import Withholding, _Turns, value_and_error
+from stopwise.simulation.validity import Withholding, value_and_error
 from stopwise.simulation.workers import Workers
 from stopwise.study.recorded import recorded_cohort
 from tests.helpers import made_up_bank, simulated_responses, take
@@ -28,7 +28,7 @@ def withholding(design, answers, count=3, **options):
 
 def withheld_items(held):
     """A row of booleans for each turn, and whose turn it is."""
-    group = _Turns(held, [], None).group(held.people)
+    group = held.group(held.people)
     excluded = itemsets.unpacked(group.excluded, len(held.plan.bank))
     return excluded & (held.cohort.categories[group.examinees] >= 0), group.examinees
 

@@ -36,6 +36,9 @@ class CompareOptions(StudyOptions):
     hybrid: Annotated[
         bool, option("Simulate the answers that real people did not give.", None, "--hybrid", heading=EXAMINEES)
     ] = False
+    withhold: Annotated[
+        int | None, option("Judge validity against this many of each person's answers.", "N", heading=EXAMINEES)
+    ] = None
     keep_tests: Annotated[
         bool, option("Add a table with a row per examinee and rule.", None, "--keep-tests", heading=OUTPUT)
     ] = False

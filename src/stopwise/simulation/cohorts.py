@@ -181,12 +181,14 @@ class Sample:
         subgroups: The subgroups' names, under the name of each way of dividing people. None stands for a blank.
         criteria: The name of what each trait's decisions are held against, where that is not the full bank.
         reversed: The items whose answers were turned around as they were read.
+        in_calibration: Whether `all`, `some` or `none` of them were in the bank's calibration, if that is known.
     """
 
     identities: pl.DataFrame = field(default_factory=pl.DataFrame)
     subgroups: Mapping[str, list[str | None]] = field(default_factory=dict)
     criteria: Mapping[str, str] = field(default_factory=dict)
     reversed: Collection[str] = ()
+    in_calibration: str | None = None
 
 
 Cohort = Simulated | Recorded

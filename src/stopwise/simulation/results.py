@@ -46,6 +46,7 @@ class Results:
     Attributes:
         twins: For a rule of the default line-up, the fixed-length rule of the same mean length.
         sides: The names of the sides of the cuts, if the design gives any.
+        validity: If items were withheld, its columns, each with a row for each rule: by trait, and then their mean.
     """
 
     arms: list[Arm]
@@ -55,10 +56,11 @@ class Results:
     twins: dict[str, str] = field(default_factory=dict)
     sample: Sample = field(default_factory=Sample)
     sides: Sequence[str] = ()
+    validity: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
     def rules(self) -> list[str]:
-        return [str(arm.stopping.rule) for arm in self.arms]
+        return [arm.name for arm in self.arms]
 
     @property
     def traits(self) -> tuple[str, ...]:
@@ -81,8 +83,7 @@ class Results:
         return isinstance(self.cohort, Recorded)
 
     def rules_with(self, kind: type) -> list[str]:
-        rules = (arm.stopping.rule for arm in self.arms)
-        return [str(rule) for rule in rules if any(isinstance(part, kind) for part in rule.walk())]
+        return [arm.name for arm in self.arms if any(isinstance(part, kind) for part in arm.stopping.rule.walk())]
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -133,6 +134,7 @@ class Results:
         )
         return table.select(
             pl.exclude("examinees"),
+            *self._validity(slice(-1, None)),
             pl.col("examinees").cast(pl.Int64),
             min_items=pl.Series([arm.stopping.min_items for arm in self.arms]),
             max_items=pl.Series([arm.max_items for arm in self.arms]),
@@ -142,7 +144,10 @@ class Results:
     def by_trait(self) -> pl.DataFrame:
         """A row per rule and measured trait. The length counts that trait's items."""
         table = self.metrics.filter(_EVERYONE, pl.col("theta").is_null())
-        return table.select(pl.exclude("by", "group", "theta", "examinees"), "examinees")
+        return table.select(pl.exclude("by", "group", "theta", "examinees"), *self._validity(slice(-1)), "examinees")
+
+    def _validity(self, traits: slice) -> list[pl.Series]:
+        return [pl.Series(name, each[:, traits].ravel(), nan_to_null=True) for name, each in self.validity.items()]
 
     @cached_property
     def by_theta(self) -> pl.DataFrame:
@@ -296,7 +301,10 @@ class Results:
         """A row per examinee and rule, and per measured trait if the bank has several."""
         if "tests" not in self.sums[0]:
             raise DesignError("Single tests are kept only on request: pass keep_tests=True.")
-        tests = pl.concat([part for sums in self.sums for part in sums["tests"]], how="diagonal")
+        tests = pl.concat(
+            [part.with_columns(rule=pl.lit(rule)) for rule, _, sums in self._runs for part in sums["tests"]],
+            how="diagonal",
+        )
         if self.sides and "decision" in tests.columns:
             tests = tests.with_columns(side=pl.Series(self.sides).gather(tests["decision"]))
         about = self.sample.identities.select(pl.exclude(tests.columns))

@@ -9,7 +9,7 @@ from stopwise.engine.block import Block, Examinees
 from stopwise.engine.plan import Plan
 from stopwise.rules.monitor import Monitor, Stopping
 from stopwise.rules.precision import StandardError
-from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never, aims_at_overall
+from stopwise.rules.several_traits import CurtailEllipse, Each, Ellipse, Never, Separately, aims_at_overall
 from stopwise.simulation.cohorts import Cohort, Group, Simulated
 from stopwise.simulation.metrics.outcomes import Outcomes
 from stopwise.simulation.metrics.tally import tally, test_rows, usage
@@ -22,12 +22,22 @@ class Arm:
 
     Attributes:
         cases_below: Whether a screening looks for the people below a cut.
+        unspread: Whether it stands beside a design that spreads its items, to show the test without that.
     """
 
     plan: Plan
     stopping: Stopping
     baseline_plan: Plan | None = None
     cases_below: bool = False
+    unspread: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.stopping.rule}{' without spreading' * self.unspread}"
+
+    @property
+    def costly(self) -> bool:
+        return any(part.costly for part in self.stopping.rule.walk())
 
     @property
     def max_items(self) -> int:
@@ -37,6 +47,14 @@ class Arm:
 def named_target(arms: Sequence[Arm]) -> float | None:
     """The first standard error that any rule names."""
     return next((arm.stopping.target for arm in arms if arm.stopping.target), None)
+
+
+def leading_place(arms: Sequence[Arm]) -> int:
+    """Of the arm that stands for all: the first adaptive one that tests the traits jointly, or else the first."""
+    return min(
+        range(len(arms)),
+        key=lambda place: arms[place].plan.fixed_form or isinstance(arms[place].stopping.rule, Separately),
+    )
 
 
 def administer(plan: Plan, stoppings: Sequence[Stopping], group: Group) -> list[Monitor]:

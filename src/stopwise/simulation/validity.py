@@ -31,8 +31,9 @@ _MOST_TURNS, _MOST_FITTED, _STEPS_OF_EM = 20, 1_000, 5
 class Validity(NamedTuple):
     """
     Attributes:
-        estimates: By sample, arm and trait, with the traits' mean last. The first sample is everybody, and each other
-            one leaves out one person. Take differences between these, and then `value_and_error`.
+        estimates: By sample, arm and each of the plan's `scores`. Last comes the traits' mean, or else the overall
+            score again. The first sample is everybody, and each other one leaves out one person. Take differences
+            between these, and then `value_and_error`.
         lengths: Each arm's mean length without the withheld items.
     """
 
@@ -62,8 +63,10 @@ class Withholding:
 
     def validity(self, arms: Sequence[Arm], workers: Workers, expected: bool = False) -> Validity:
         """The `expected` one comes from the same people and items, with answers that follow the model."""
-        cohort = self._as_a_population() if expected else None
-        sums = workers.run(_Turns(self, arms, cohort), "Withholding items")
+        job = _Turns(
+            self, arms, self._as_a_population() if expected else None, self.plan, len(self.people) * self.turns
+        )
+        sums = workers.run(job, "Withholding items")
         each = np.stack([np.concatenate(sums[index], axis=1) for index in range(len(arms))], axis=2)
         total = each.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -72,7 +75,7 @@ class Withholding:
             variances = (xx - x * x) * (yy - y * y)
             known = (variances > 1e-9) & (np.count_nonzero(each[0], axis=0) >= FEWEST_PEOPLE)
             by_trait = np.where(known, (xy - x * y) / np.sqrt(variances), np.nan)
-        return Validity(np.dstack([by_trait, by_trait.mean(axis=2)]), length[0].mean(axis=1))
+        return Validity(np.dstack([by_trait, by_trait[:, :, self.plan.judged].mean(axis=2)]), length[0].mean(axis=1))
 
     @cached_property
     def of_traits(self) -> Mask:
@@ -106,13 +109,39 @@ class Withholding:
         direction = bank.items.directions[items, np.take(traits.traits, traits.owner_of_code)]
         return np.asarray((points - means[items]) * np.sign(direction))
 
+    def group(self, people: Ints, model: Recorded | None = None) -> Group:
+        """Each person's turns in a row. The `reference` is each trait's sum of withheld answers, or NaN."""
+        bank = self.plan.bank
+        recorded, own_keys = self.cohort.categories[people], examinee_keys(self.cohort.seed, people)
+        person, turn = np.divmod(np.arange(len(people) * self.turns), self.turns)
+        keys = derived_keys(own_keys[person], Purpose.RETEST, turn)
+
+        thetas = model.plausible_values(people, keys) if model else None
+
+        def answer(rows: Ints, items: Ints) -> Ints:
+            if thetas is None:
+                return recorded[person[rows], items].astype(np.int64)
+            return simulated_answers(bank.items, thetas, keys, rows, items)
+
+        luck, excluded = uniform(own_keys, Purpose.RETEST, _MOST_TURNS + np.arange(len(bank))), recorded[person] < 0
+        sizes = self.answered[:, people[person]]
+        sums = np.where(sizes > self.count, 0, np.nan)
+        for own, size, total in zip(self.of_traits, sizes, sums, strict=True):
+            # The turns go round one random order of the person's items, which withholds them all about equally often.
+            order, rows = np.argsort(np.where(own & (recorded >= 0), luck, 1)), np.flatnonzero(size > self.count)
+            for place in range(self.count):
+                items = order[person[rows], (turn[rows] * self.count + place) % size[rows]]
+                excluded[rows, items] = True
+                total[rows] += self.points[bank.items.first_code[items] + answer(rows, items)]
+        return Group(people[person], keys, sums.T, answer, itemsets.packed(excluded))
+
     def _as_a_population(self) -> Recorded:
         """Under a prior with their own mean and SD, or unusual people would seem not to follow the model."""
         eap = replace(self.cohort.estimator, method="eap")
         codes = answer_codes(eap.bank, self.cohort.categories[evenly(self.people, _MOST_FITTED)])
         for _ in range(_STEPS_OF_EM):
             theta, se = eap.score(codes)
-            variance = ((theta - theta.mean()) ** 2 + se**2) / eap.bank.covariance.diagonal()
+            variance = ((theta - theta.mean()) ** 2 + se**2) / eap.variances
             eap = replace(eap, prior=(theta.mean(), 1 / variance.mean()))
         return replace(self.cohort, estimator=eap)
 
@@ -124,52 +153,22 @@ class _Turns:
     withholding: Withholding
     arms: Sequence[Arm]
     model: Recorded | None
-
-    @property
-    def plan(self) -> Plan:
-        return self.withholding.plan
-
-    @property
-    def size(self) -> int:
-        return len(self.withholding.people) * self.withholding.turns
+    plan: Plan
+    size: int
 
     def run(self, first: int, count: int) -> Sums:
         turns, sums = self.withholding.turns, Sums()
-        group = self.group(self.withholding.people[first // turns : (first + count) // turns])
+        group = self.withholding.group(self.withholding.people[first // turns : (first + count) // turns], self.model)
+        # An overall score is held against the same weighted sum of the traits' withheld answers.
+        traits, lacking = self.plan.traits.traits, np.isnan(group.reference)
+        weights = self.plan.estimator.weights[np.ix_([*self.plan.scores.values()], traits)].T
+        y, counted = np.nan_to_num(group.reference) @ weights, lacking @ weights**2 == 0
         for plan in dict.fromkeys(arm.plan for arm in self.arms):
             stoppings = {index: arm.stopping for index, arm in enumerate(self.arms) if arm.plan == plan}
             for index, monitor in zip(stoppings, administer(plan, list(stoppings.values()), group), strict=True):
-                length, y = monitor.length[:, None], group.reference
-                x = monitor.scores()[0].reshape(len(y), -1)[:, self.plan.traits.traits]
+                length = monitor.length[:, None]
+                x = monitor.scores()[0].reshape(len(y), -1)[:, traits] @ weights
                 # A test has no items where those that are left cannot meet the blueprint.
-                terms = np.where(
-                    np.isfinite(y) & (length > 0), np.broadcast_arrays(1, length, x, y, x * x, y * y, x * y), 0
-                )
+                terms = np.where(counted & (length > 0), np.broadcast_arrays(1, length, x, y, x * x, y * y, x * y), 0)
                 sums[index] = [terms.reshape(len(terms), -1, turns, y.shape[1]).sum(axis=2)]
         return sums
-
-    def group(self, people: Ints) -> Group:
-        """Each person's turns in a row. The `reference` is each trait's sum of withheld answers, or NaN."""
-        held, bank = self.withholding, self.plan.bank
-        recorded, own_keys = held.cohort.categories[people], examinee_keys(held.cohort.seed, people)
-        person, turn = np.divmod(np.arange(len(people) * held.turns), held.turns)
-        keys = derived_keys(own_keys[person], Purpose.RETEST, turn)
-
-        thetas = self.model.plausible_values(people, keys) if self.model else None
-
-        def answer(rows: Ints, items: Ints) -> Ints:
-            if thetas is None:
-                return recorded[person[rows], items].astype(np.int64)
-            return simulated_answers(bank.items, thetas, keys, rows, items)
-
-        luck, excluded = uniform(own_keys, Purpose.RETEST, _MOST_TURNS + np.arange(len(bank))), recorded[person] < 0
-        sizes = held.answered[:, people[person]]
-        sums = np.where(sizes > held.count, 0, np.nan)
-        for own, size, total in zip(held.of_traits, sizes, sums, strict=True):
-            # The turns go round one random order of the person's items, which withholds them all about equally often.
-            order, rows = np.argsort(np.where(own & (recorded >= 0), luck, 1)), np.flatnonzero(size > held.count)
-            for place in range(held.count):
-                items = order[person[rows], (turn[rows] * held.count + place) % size[rows]]
-                excluded[rows, items] = True
-                total[rows] += held.points[bank.items.first_code[items] + answer(rows, items)]
-        return Group(people[person], keys, sums.T, answer, itemsets.packed(excluded))

@@ -3,6 +3,11 @@
 Table `summary` of `compare`: A row per rule, with the metrics. With several traits, the length is that of the whole
         test, and the other metrics are averaged over the measured traits, or else are the `overall` score's.
     min_items, max_items: The limits that were in force for the rule.
+    validity: With `withhold`, the score's correlation with the sum of the withheld answers. The table `by_trait` has
+        it for each trait, like the next four.
+    expected_validity, validity_shortfall: What the model predicts for that, and by how much validity is lower.
+    validity_difference: The paired difference from the test without spreading, or else from the first rule.
+    validity_length: The mean length without the withheld items. All other columns are of tests with every item.
 
 Table `by_theta` of `compare`: The metrics for each rule and band of theta.
     theta: The middle of the band of true theta or, for real people, of the full-bank score.
@@ -100,12 +105,13 @@ from stopwise.rules import Rule, items
 from stopwise.rules.follow_up import watches_change
 from stopwise.rules.text import RuleLike
 from stopwise.simulation.cohorts import Cohort, Sample
-from stopwise.simulation.run import named_target, run_arms
+from stopwise.simulation.run import leading_place, named_target, run_arms
 from stopwise.simulation.visits import ChangeLike, FollowUp, true_changes
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
+from stopwise.study import validity
 from stopwise.study.comparison import Study
-from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, one_or_many, twins_of
+from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, one_or_many, twins_of, typical_length
 from stopwise.study.recorded import PerPerson, recorded_cohort
 from stopwise.study.settings_in_force import methods_of, of_evidence, source_of_exposure_parameters
 from stopwise.study.short_forms import FormLike, short_form_arms
@@ -129,6 +135,7 @@ def compare(
     seed: int = 1,
     responses: Source | None = None,
     hybrid: bool = False,
+    withhold: int | None = None,
     by: PerPerson | Mapping[str, PerPerson] | None = None,
     criterion: PerPerson | Mapping[str, PerPerson] | None = None,
     short_forms: int | Iterable[FormLike] = (),
@@ -155,6 +162,8 @@ def compare(
         seed: The same seed gives the same results, on any number of threads or machines.
         responses: Recorded answers to replay instead. An item that a person did not answer is not eligible.
         hybrid: Draw such missing answers from the person's posterior instead.
+        withhold: For `validity`, keep this many answered items of each trait from further tests of each person. Without
+            `rules`, that is done by default, with up to 3 items and fewer tests; 0 turns it off.
         by: A column of `responses` that holds subgroups, several such headings, or a value for each person.
         criterion: Likewise, who is a case, to judge the screening against. With several traits, one by each's name.
         short_forms: Fixed forms to add as rows: lists of items, or lengths for which the best items are chosen.
@@ -180,7 +189,13 @@ def compare(
     for name in response_options.keys() - _RESPONSE_OPTIONS:
         raise DesignError(f"compare has no argument {name}.{suggestion(name, _RESPONSE_OPTIONS)}")
     if responses is None:
-        for name, given in {"hybrid": hybrid or None, "by": by, "criterion": criterion, **response_options}.items():
+        for name, given in {
+            "hybrid": hybrid or None,
+            "withhold": withhold or None,
+            "by": by,
+            "criterion": criterion,
+            **response_options,
+        }.items():
             if given is not None:
                 raise DesignError(f"{spelled(name)} needs {spelled('responses')}.")
     elif examinees is not None or population is not None or truth is not None or misfit or change is not None:
@@ -193,6 +208,7 @@ def compare(
     cuts = _check_purposes(design, chosen, change, criterion)
 
     cohort: Cohort
+    held = None
     if responses is None:
         if examinees is None and is_line_up and design.planner.traits and population is None:
             examinees = _FOR_A_LINE_UP_OF_TRAITS
@@ -202,6 +218,8 @@ def compare(
             who += f"; answers follow another bank's parameters ({truth.name}, fingerprint {truth.fingerprint})"
     else:
         cohort, sample, who = recorded_cohort(design, responses, seed, hybrid, response_options, by, criterion)
+        if rules is None or withhold is not None:
+            held = validity.withholding(design, cohort, withhold)
     forms = short_form_arms(design, one_or_many(short_forms), getattr(cohort, "population", design.population), cuts)
     if keep_tests and cohort.size * (len(chosen) + len(forms)) > _MOST_KEPT_TESTS:
         raise DesignError(f"keep_tests can hold at most {_MOST_KEPT_TESTS:,} tests. Use fewer examinees or rules.")
@@ -216,14 +234,22 @@ def compare(
         arms = [design._arm(rule, pool) for rule in chosen]
         target = target or named_target(arms)
         sums = run_arms(arms, cohort, target, pool, keep_tests)
-        twins, twin_arms = twins_of(design, arms, sums, pool) if is_line_up else ({}, [])
-        sums += run_arms([*twin_arms, *forms], cohort, target, pool, keep_tests)
-    adaptive = [*arms, *twin_arms]
+        twins, added = twins_of(design, arms, sums, pool) if is_line_up else ({}, [])
+        leading = leading_place(arms)
+        if held and rules is None and arms[leading].plan.spread:
+            plain = replace(design.replace(spread="no")._arm(chosen[leading], pool), unspread=True)
+            shortest = twins and validity.shortest_as_valid(design, plain, typical_length(sums[leading]), held, pool)
+            added = [plain, *{arm.name: arm for arm in [shortest, *added] if arm}.values()]
+        sums += run_arms([*added, *forms], cohort, target, pool, keep_tests)
+        adaptive, arms = [*arms, *added], [*arms, *added, *forms]
+        valid = validity.columns_of(held, arms, pool, quick=withhold is None) if held else {}
     methods = methods_of(design, who + source_of_exposure_parameters(design, adaptive), seed, adaptive, target)
-    methods = replace(methods, details=methods.details | of_evidence(design, forms, cohort, sample))
+    methods = replace(methods, details=methods.details | of_evidence(design, forms, cohort, sample, held))
     sources = (responses, *(() if truth is None else files_of_bank(truth)))
-    arms, sides = [*adaptive, *forms], design.settings.sides
-    return Study(arms, sums, cohort, target, twins, sample, sides, design=design, methods=methods, sources=sources)
+    sides = design.settings.sides
+    return Study(
+        arms, sums, cohort, target, twins, sample, sides, valid, design=design, methods=methods, sources=sources
+    )
 
 
 def _check_purposes(design: Design, rules: list[Rule], change: object, criterion: object) -> tuple[float, ...]:

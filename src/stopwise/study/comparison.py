@@ -40,7 +40,7 @@ class Study(Comparison, Reportable):
 
     @property
     def findings(self) -> dict[str, str]:
-        """Further findings: `short_forms`, `agreement`, `screening`, `by_group:NAME` for each `by`, and `decisions`."""
+        """Further findings: `validity`, `short_forms`, `agreement`, `screening`, `decisions` and `by_group:NAME`."""
         return {section.name: section.finding for section in sections_of(self) if section.finding}
 
     def tables(self) -> dict[str, pl.DataFrame]:

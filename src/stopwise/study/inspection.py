@@ -31,6 +31,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from stopwise import rules
 from stopwise.design.design import Design, as_design
 from stopwise.design.left_out import suspects_in
 from stopwise.design.planner import DEFAULT_MAX_ITEMS
@@ -46,7 +47,6 @@ from stopwise.report import Document
 from stopwise.report.core.supply import Supply, people_of, supplies_of
 from stopwise.report.pages.inspection import inspection_document
 from stopwise.report.pages.inspection_findings import of_inspection
-from stopwise.rules import se
 from stopwise.rules.length import ceiling_of
 from stopwise.study.compare import Study, compare
 from stopwise.study.lineup import target_of
@@ -155,7 +155,8 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     design = as_design(design)
     target = target_of(design, target)
     limits = design.replace(stop=None, overall=None, min_items=design.min_items, max_items=design.max_items)
-    study = compare(limits, None if design.planner.fixed_length else [se(target)], target=target, **study_options)
+    rule = rules.items(design.planner.fixed_length) if design.planner.fixed_length else rules.se(target)
+    study = compare(limits, rule, target=target, **study_options)
     bank, plan = design.bank, study.arms[0].plan
     low, high = plan.estimator.theta_range
     suspects = suspects_in(bank, design.settings)

@@ -83,10 +83,18 @@ def _for_one_trait(target: float, cuts: tuple[float, ...]) -> list[Rule]:
 
 def twins_of(design: Design, arms: list[Arm], sums: list[Sums], pool: Workers) -> tuple[dict[str, str], list[Arm]]:
     """The fixed length nearest each rule's mean length, and the arms of those that are possible."""
-    lengths = [max(1, round(metrics_of(each, [])["mean_length"][-1])) for each in sums]
-    possible = {}
-    for length in sorted(set(lengths)):
-        with suppress(DesignError):  # The limits or the blueprint allow no test of just that length.
-            possible[length] = design._arm(items(length), pool)
+    lengths = [*map(typical_length, sums)]
+    possible = {n: arm for n in sorted(set(lengths)) if (arm := of_fixed_length(design, n, pool))}
     pairs = zip(arms, lengths, strict=True)
-    return {str(arm.stopping.rule): str(items(n)) for arm, n in pairs if n in possible}, list(possible.values())
+    return {arm.name: possible[n].name for arm, n in pairs if n in possible}, list(possible.values())
+
+
+def typical_length(sums: Sums) -> int:
+    return max(1, round(metrics_of(sums, [])["mean_length"][-1]))
+
+
+def of_fixed_length(design: Design, length: int, pool: Workers) -> Arm | None:
+    """None where the limits or the blueprint allow no test of just that length."""
+    with suppress(DesignError):
+        return design._arm(items(length), pool)
+    return None

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Ints
+from stopwise.calibration.samples import in_calibration
 from stopwise.design.design import Design
 from stopwise.design.planner import cases_below
 from stopwise.errors import DesignError, ResponseError
@@ -62,6 +63,7 @@ def recorded_cohort(
         {name: names for name, (names, _) in divided.items()},
         {trait: column.name for trait, column in columns.items()},
         responses.reversed,
+        in_calibration(design.bank, responses.categories),
     )
     cohort = replace(cohort, subgroups=tuple(each for _, each in divided.values()), criteria=cases)
     return cohort, sample, "; ".join(notes)

@@ -10,13 +10,14 @@ from stopwise.report.core.terms import Terms, wording_for
 from stopwise.report.sections.blueprint import sentence
 from stopwise.simulation.cohorts import Cohort, Sample
 from stopwise.simulation.run import Arm
+from stopwise.simulation.validity import Withholding
 from stopwise.simulation.visits import FollowUp
 
 
 def source_of_exposure_parameters(design: Design, arms: list[Arm]) -> str:
     if not isinstance(arms[0].plan.exposure, ExposureCap):
         return ""
-    saved = [str(arm.stopping.rule) for arm in arms if design.has_saved_fit(arm)]
+    saved = [arm.name for arm in arms if design.has_saved_fit(arm)]
     if len(saved) == len(arms):
         return f"; exposure parameters as saved, for {design.population}"
     others = f"as saved for {saved[0]}, and otherwise " if saved else ""
@@ -33,7 +34,7 @@ def methods_of(
         f"{terms.scale.definition}, for numbers marked{terms.marked('')} or called {terms.score}; others are in theta"
     )
     entries = {
-        "Rules": "; ".join(dict.fromkeys(str(arm.stopping.rule) for arm in arms)),
+        "Rules": "; ".join(dict.fromkeys(arm.name for arm in arms)),
         "Cut scores": _cuts(terms, arms),
         "Sides of the cuts": f"{', '.join(design.settings.sides)}, from the lowest up" if design.settings.sides else "",
         "Cases": f"{side} the cut, for sensitivity and specificity" if design.settings.screens_for else "",
@@ -50,12 +51,18 @@ def methods_of(
     return Methods(design.bank, design.description, {name: text for name, text in entries.items() if text}, who, seed)
 
 
-def of_evidence(design: Design, forms: Sequence[Arm], cohort: Cohort, sample: Sample) -> dict[str, str]:
+def of_evidence(
+    design: Design, forms: Sequence[Arm], cohort: Cohort, sample: Sample, held: Withholding | None
+) -> dict[str, str]:
     """What a comparison was asked for beyond its design and rules."""
     wording = wording_for(design._unfitted.plan)
     return {
         "Short forms": "; ".join(f"{arm.stopping.rule}: {_ids(design, arm.plan.first_items)}" for arm in forms),
         "Change": cohort.description if isinstance(cohort, FollowUp) else "",
+        "Validity": f"{held.count} withheld{wording.for_each}, in {len(held.people) * held.turns:,} further tests of "
+        f"{len(held.people):,} people"
+        if held
+        else "",
         "Subgroups": ", ".join(sample.subgroups),
         "Criterion": ", ".join(name + wording.on(trait) for trait, name in sample.criteria.items()),
     }
@@ -86,7 +93,7 @@ def _cuts(terms: Terms, arms: Sequence[Arm]) -> str:
     """A rule may name cuts of its own, and the others then make no decision or use the design's."""
     rules_by_cuts: dict[str, list[str]] = {}
     for arm in arms:
-        rules_by_cuts.setdefault(_cuts_of_arm(terms, arm), []).append(str(arm.stopping.rule))
+        rules_by_cuts.setdefault(_cuts_of_arm(terms, arm), []).append(arm.name)
     if len(rules_by_cuts) == 1:
         return next(iter(rules_by_cuts))
     return "; ".join(f"{cuts or 'none'} for {', '.join(rules)}" for cuts, rules in rules_by_cuts.items())

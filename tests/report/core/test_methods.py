@@ -53,6 +53,7 @@ VALUES = {
     "leave_out": (["Q1"], ["Q2"]),
     "pretest_count": (1, 2),
     "mixed_bank": ("exam", "questionnaire"),
+    "spread": ("no", "area"),
 }
 NEEDS = {
     "sides": {"cuts": 0},

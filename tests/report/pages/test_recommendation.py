@@ -161,3 +161,11 @@ def test_on_naep_curtailment_keeps_its_risk_and_a_fixed_length_is_named():
     assert curtailed["false_alarms"] < 0.05 and curtailed["saved_on_unreachable"] > 0.1
     assert study.by_trait.filter(rule=study.recommended)["wrongly_stopped"].max() <= 0.03
     assert "items(" in study.finding
+
+
+def test_no_rule_is_recommended_that_is_less_valid_than_the_test_without_spreading():
+    rows = [row("se(0.3)", 8, validity=0.72), row("short", 7, validity=0.689), row("fair", 7.5, validity=0.691)]
+    plain = row("plain", 6, validity=0.7, rmse=0.29)
+    assert choice(*rows, plain, unspread="plain")[:3] == ("fair", "se(0.3)", None)
+    assert choice(*rows).rule == "se(0.3)"
+    assert choice(*rows, plain | {"validity": 0.75}, unspread="plain").rule is None

@@ -74,7 +74,7 @@ class Estimator:
 
     def in_columns(self, thetas: Floats) -> Floats:
         """From a row of values of the traits for each person, those of an estimate's columns."""
-        return np.asarray((thetas.reshape(len(thetas), 1, -1) * self.weights).sum(axis=2))
+        return np.asarray((thetas.reshape(-1, 1, len(self.bank.traits)) * self.weights).sum(axis=2))
 
     @cached_property
     def grid(self) -> Grid:

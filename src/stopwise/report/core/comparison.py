@@ -14,8 +14,8 @@ from stopwise.report.core.display import DisplayTable, of
 from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, looks_of
 from stopwise.report.core.methods import Methods
 from stopwise.report.core.terms import Terms, Wording, wording_for
-from stopwise.rules.several_traits import Separately
 from stopwise.simulation.results import Results, stacked
+from stopwise.simulation.run import leading_place
 
 _MOST_PANELS = 20
 
@@ -79,8 +79,12 @@ class Comparison(Results):
     @cached_property
     def leading_rule(self) -> str:
         """The one that stands for all where there is room for only one: the first that tests the traits jointly."""
-        joint = (str(arm.stopping.rule) for arm in self.arms if not isinstance(arm.stopping.rule, Separately))
-        return next((rule for rule in joint if rule not in self.forms), self.rules[0])
+        return self.rules[leading_place(self.arms)]
+
+    @property
+    def unspread(self) -> str | None:
+        """The row for the test without spreading."""
+        return next((arm.name for arm in self.arms if arm.unspread), None)
 
     @property
     def judged(self) -> pl.DataFrame:
@@ -94,7 +98,7 @@ class Comparison(Results):
 
     def without_twins(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each rule once, without the fixed lengths that a line-up adds as a yardstick."""
-        return table.filter(~pl.col("rule").is_in(list(self.twins.values()))).unique(maintain_order=True)
+        return table.filter(~(pl.col("rule").str.starts_with("items(") & bool(self.twins))).unique(maintain_order=True)
 
     def by_subgroup(self, table: pl.DataFrame) -> pl.DataFrame:
         """Without twins, with everyone's rows first and then each subgroup's together."""

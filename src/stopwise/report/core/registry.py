@@ -23,8 +23,8 @@ class Registered(NamedTuple):
 
 # Sections that are not named here follow these.
 _ORDER = (
-    "change frontier traits short_forms screening decisions agreement by_group blueprint information by_theta by_gap "
-    "reasons reasons_by_trait curtailment exposure content pretest paths tests"
+    "change frontier validity traits short_forms screening decisions agreement by_group blueprint information "
+    "by_theta by_gap reasons reasons_by_trait curtailment exposure content pretest paths tests"
 )
 _REGISTERED: dict[str, Registered | None] = dict.fromkeys(_ORDER.split())
 

@@ -9,6 +9,7 @@ from stopwise.report import Document, Looks, Panels, Section, display
 from stopwise.report.core.figures import dots_by_row, lines, looks_of, of_metric, on_scale, same_scale
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import FEWEST_TO_JUDGE
+from stopwise.report.sections.validity import ABOUT_SIMULATED_PEOPLE
 from stopwise.simulation.metrics.moments import Z_95
 
 _ROWS_IN_A_FIGURE, _MOST_FIGURES, _MOST_BANKS, _MOST_ROWS = 4, 6, 12, 200
@@ -144,4 +145,4 @@ def of_factorial(pooled: pl.DataFrame, varied: Sequence[str], terms: Terms) -> s
         f"In each condition, each rule was run on {sizes} examinees{pooling}. Mean length {length}. "
         f"RMSE {rmse}. Their Monte Carlo errors are at most {length_error:.2f} and "
         f"{terms.distance(rmse_error)}.{decisions}"
-    )
+    ) + f" {ABOUT_SIMULATED_PEOPLE}" * ("spread" in varied)

@@ -9,6 +9,7 @@ from stopwise.report import Comparison
 from stopwise.report.core.terms import OF_ONE_TRAIT, PLAIN, Terms, Wording
 from stopwise.report.core.words import Row, length, listed, share, side_effects
 from stopwise.report.pages.recommendation import MOST_EXTRA_ERROR, MOST_WRONG_STOPS, OF_DECISIONS, Recommendation
+from stopwise.report.sections import validity
 from stopwise.rules.curtailment import CurtailClt
 from stopwise.rules.several_traits import CurtailEllipse, Each, Separately
 from stopwise.spelling import spelled
@@ -37,7 +38,9 @@ def of_comparison(results: Comparison, choice: Recommendation) -> str:
     for kind, why in _NEVER_RECOMMENDED.items():
         if len(results.rules) > 1 and any(rule in seeming["rule"] for rule in results.rules_with(kind)):
             sentences.append(why)
-    sentences += [*_against_separate_tests(results), *_weakest_trait(results, choice.rule or results.leading_rule)]
+    rule = choice.rule or results.leading_rule
+    sentences += [*_against_separate_tests(results), *_weakest_trait(results, rule)]
+    sentences += [*validity.of_spreading(results), *validity.overconfidence(results, rule)]
     if len({arm.stopping.cuts for arm in results.arms if arm.stopping.cuts}) > 1:
         sentences.append("The rules decide at different cuts, so their results are not like for like.")
     return " ".join(sentences)
@@ -140,12 +143,13 @@ class Headline:
 
     def _recommended(self, rows: Mapping[str, Row]) -> str:
         choice, everywhere = self.choice, self.wording.on_every
+        valid = f", and is as valid as {choice.as_valid_as}" if choice.as_valid_as else ""
         careful = f"stops at most {MOST_WRONG_STOPS:.0%} wrongly"
         if choice.rule is None:
-            return f"None is recommended: a rule must be one that{everywhere} {careful}."
+            return f"None is recommended: a rule must be one that{everywhere} {careful}{valid}."
         errors = "makes at most" if self._decides else "has at most"
         errors += f" {MOST_EXTRA_ERROR:.0%} more {'wrong decisions' if self._decides else _ERRORS[choice.measure]}"
-        demands = f"{careful} and {errors}" if self._aims_at_target else errors
+        demands = (f"{careful} and {errors}" if self._aims_at_target else errors) + valid
         if choice.rule == choice.reference:
             return f"It is recommended: there is no shorter rule that{everywhere} {demands}."
         return (

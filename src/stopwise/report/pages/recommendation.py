@@ -9,6 +9,7 @@ from stopwise.report import Comparison
 from stopwise.rules.curtailment import CurtailClt
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.several_traits import CurtailEllipse
+from stopwise.simulation.validity import AS_VALID
 
 MOST_WRONG_STOPS, MOST_EXTRA_ERROR = 0.03, 0.05
 OF_DECISIONS = ("accuracy", "agreement_full_bank")
@@ -25,6 +26,7 @@ class Recommendation(NamedTuple):
         on_error_alone: The shortest row that errs no more than `rule`, if it is shorter.
         measure: The column from which errors are taken.
         losses: By rule, the trait on which it errs most beside the reference, where that is too much.
+        as_valid_as: If items were withheld, the row whose validity a rule must match.
     """
 
     rule: str | None
@@ -32,12 +34,14 @@ class Recommendation(NamedTuple):
     on_error_alone: str | None
     measure: str
     losses: dict[str, str]
+    as_valid_as: str | None
 
 
 def of_comparison(results: Comparison) -> Recommendation:
     # The published curtailment has no bound on its wrong stops, and an ellipse's say nothing about an SE on each trait.
     barred = [*results.forms, *results.rules_with(CurtailClt), *results.rules_with(CurtailEllipse)]
-    return of_tables(results.summary, results.judged, results.target, results.rules_with(DecisionRule), barred)
+    deciding = results.rules_with(DecisionRule)
+    return of_tables(results.summary, results.judged, results.target, deciding, barred, results.unspread)
 
 
 def of_tables(
@@ -46,23 +50,28 @@ def of_tables(
     target: float | None,
     deciding: Collection[str] = (),
     barred: Collection[str] = (),
+    unspread: str | None = None,
 ) -> Recommendation:
     """The `deciding` rules stop on a decision, so falling short of an SE is no wrong stop of theirs."""
     measure = _measure(summary)
-    rows = summary.with_columns(error=_error(measure)).drop_nulls("error")
+    rows = summary.with_columns(error=_error(measure)).drop_nulls("error").filter(pl.col("rule").ne_missing(unspread))
     # Rounded as the table shows it, so that a reader of the table picks the same rules.
     hasty = by_trait.filter(pl.col("wrongly_stopped").round(3) > MOST_WRONG_STOPS, ~pl.col("rule").is_in(deciding))
     careful = rows.filter(~pl.col("rule").is_in([*hasty["rule"], *barred])).sort("error", "mean_length")
     alone = [f"se({target:g})", f"each(se({target:g}))"] if target else []
     reference = [*(rule for rule in alone if rule in rows["rule"]), *careful["rule"], *summary["rule"]][0]
     losses = _losses(by_trait, reference)
-    qualified = careful.filter(~pl.col("rule").is_in(list(losses)))
+    as_valid_as = (unspread or reference) if "validity" in summary.columns else None
+    if as_valid_as:
+        least = pl.col("validity").filter(pl.col("rule") == as_valid_as).first() - AS_VALID
+        rows = rows.join(summary.filter(pl.col("validity") < least), "rule", "anti")
+    qualified = careful.filter(~pl.col("rule").is_in(list(losses))).join(rows, "rule", "semi", maintain_order="left")
     if not qualified.height:
-        return Recommendation(None, reference, None, measure, losses)
+        return Recommendation(None, reference, None, measure, losses, as_valid_as)
     best = qualified.sort("mean_length", pl.col("rule") != reference, "error").row(0, named=True)
     shorter = rows.filter(pl.col("error") <= best["error"], pl.col("mean_length") < best["mean_length"])
     shortest = next(iter(shorter.sort("mean_length", "error")["rule"]), None)
-    return Recommendation(best["rule"], reference, shortest, measure, losses)
+    return Recommendation(best["rule"], reference, shortest, measure, losses, as_valid_as)
 
 
 def _losses(by_trait: pl.DataFrame, reference: str) -> dict[str, str]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from stopwise.report import Comparison, Section, register
+from stopwise.report import Comparison, Section, display, register
 from stopwise.report.core import words
+from stopwise.report.sections.validity import overconfidence
+from stopwise.spelling import spelled
 
 _HEADING = "Agreement with the full bank"
 _LIMITS, _ENDS = ["agreement_lower", "agreement_upper"], ["reliability", "at_floor", "at_ceiling"]
@@ -41,7 +43,9 @@ def _finding(study: Comparison) -> str:
             f"agreement from {limits}, and have a reliability of {row['reliability']:.2f}; "
             f"{words.share(row['at_floor'])} are at the floor and {words.share(row['at_ceiling'])} at the ceiling."
         )
-    sentences += words.rest(rows, "traits")
+    sentences += [*words.rest(rows, "traits"), *overconfidence(study, study.leading_rule)]
+    if not display.filled(study.by_trait, "validity"):
+        sentences.append(f"That reliability trusts the model, and {spelled(withhold=3)} checks it.")
     sentences.append("The full bank contains the test's own answers, so a separate measure would agree less.")
     if getattr(study.cohort, "hybrid", False):
         sentences.append("Answers that people did not give were simulated.")

@@ -11,6 +11,9 @@ from stopwise.report.core.terms import PLAIN, Terms
 from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.metrics.moments import Z_95
 
+OF_VALIDITY = ["validity", "expected_validity", "validity_difference"]
+_MEASURES = ["rmse", "rmsd_full_bank", "accuracy", "agreement_full_bank", "reached_target"]
+
 
 @register("frontier", tables=frames("summary"))
 def frontier(study: Comparison) -> Iterator[Section]:
@@ -35,8 +38,8 @@ def frontier(study: Comparison) -> Iterator[Section]:
     yield Section(
         "Length against error",
         text,
-        figures=study.in_figures(_figure),
-        tables=[study.display(study.summary, ["min_items", "max_items", *about("overall")], errors=True)],
+        figures=study.in_figures(figure, _MEASURES),
+        tables=[study.display(study.summary, ["min_items", "max_items", *about("overall"), *OF_VALIDITY], errors=True)],
         digests=[replace(digest(study.summary, study.terms), preface=study.terms.note)],
     )
 
@@ -53,17 +56,16 @@ def digest(summary: pl.DataFrame, terms: Terms = PLAIN) -> display.DisplayTable:
     else:
         names = ["sd_length", "bias", "rmse", "coverage", "rmsd_full_bank", "mean_se"]
     names += [name for name in ("score_disagrees", "incomplete") if name in summary.columns and summary[name].sum()]
-    return display.of_rules(summary, ["mean_length", *names], terms=terms)
+    return display.of_rules(summary, ["mean_length", "validity", *names], terms=terms)
 
 
-def _figure(study: Comparison, looks: Looks) -> Panels:
+def figure(study: Comparison, looks: Looks, wanted: list[str]) -> Panels:
+    """The mean length against the first two of those measures that the study has."""
     summary = study.summary
-    measures = display.filled(summary, "rmse", "rmsd_full_bank", "accuracy", "agreement_full_bank", "reached_target")[
-        :2
-    ]
-    figure = Panels([*map(study.terms.title, measures)], looks, xlabel="mean length, items")
+    measures = display.filled(summary, *wanted)[:2]
+    panels = Panels([*map(study.terms.title, measures)], looks, xlabel="mean length, items")
     label, joined = ("adaptive, fixed length", "-") if study.twins else ("other rules", "")
-    for group, axes in figure:
+    for group, axes in panels:
         others = summary.filter(~pl.col("rule").is_in(list(group))).sort("mean_length")
         for panel, measure in zip(axes, measures, strict=True):
             for place, (rule, own) in enumerate(group.items()):
@@ -74,4 +76,4 @@ def _figure(study: Comparison, looks: Looks) -> Panels:
                     others["mean_length"], others[measure], f".{joined}", color=GREY, ms=6, label=label, zorder=1
                 )
             of_metric(panel.yaxis, study.terms, measure)
-    return figure
+    return panels

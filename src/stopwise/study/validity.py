@@ -1,0 +1,84 @@
+"""Validity in a comparison: how many items are withheld, what the rules are held against, and the columns."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stopwise._checks import whole
+from stopwise._kernels import Floats
+from stopwise.design.design import Design
+from stopwise.errors import DesignError
+from stopwise.simulation.cohorts import Recorded
+from stopwise.simulation.run import Arm, leading_place
+from stopwise.simulation.validity import AS_VALID, FEWEST_PEOPLE, Validity, Withholding, value_and_error
+from stopwise.simulation.workers import Workers
+from stopwise.spelling import spelled
+from stopwise.study.lineup import of_fixed_length
+
+_USUAL_COUNT, _ANSWERS_FOR_EACH = 3, 4
+_USUAL_ANSWERS, _FEWEST_TESTS = 130_000, 300
+_COST_OF_FORECASTS = 8
+
+
+def withholding(design: Design, cohort: Recorded, withhold: int | None) -> Withholding | None:
+    """By default up to a quarter of the answers, in few enough tests to be quick. None if that leaves nothing."""
+    arm = design.planner.arm(design.stop)
+    held = Withholding(cohort, arm.plan, whole("withhold", withhold or 0, least=0))
+    if withhold is None:
+        usual = held.answered.sum(axis=1) // (held.answered > 0).sum(axis=1).clip(1)
+        tests = _USUAL_ANSWERS // (arm.plan.max_items * len(usual) * _COST_OF_FORECASTS**arm.costly)
+        count = min(usual.min() // _ANSWERS_FOR_EACH, _USUAL_COUNT)
+        held = Withholding(cohort, arm.plan, count, max(0 if arm.plan.blueprint else tests, _FEWEST_TESTS))
+    if held.count and (held.answered > held.count).sum(axis=1).min() >= FEWEST_PEOPLE:
+        return held
+    if withhold:
+        raise DesignError(
+            f"{spelled(withhold=withhold)} needs {FEWEST_PEOPLE} people who answered more items than that of each "
+            "trait, apart from those that every test holds. Withhold fewer, or add people."
+        )
+    return None
+
+
+def shortest_as_valid(design: Design, plain: Arm, longest: int, held: Withholding, pool: Workers) -> Arm | None:
+    """The shortest test of fixed length that is as valid as the `plain` one, or else the `longest`."""
+
+    def validity(arm: Arm | None) -> float:
+        return held.validity([arm], pool).estimates[0, 0, -1] if arm else -1
+
+    least = validity(plain) - AS_VALID
+    length = bisect_left(range(longest), True, 1, key=lambda n: validity(of_fixed_length(design, n, pool)) >= least)
+    return of_fixed_length(design, length, pool)
+
+
+def columns_of(held: Withholding, arms: Sequence[Arm], pool: Workers, quick: bool) -> dict[str, Floats]:
+    """Each has a row for each arm, and a column for each trait and then for their mean."""
+    (found, lengths), (expected, _) = (_estimated(held, arms, pool, each, quick) for each in (False, True))
+    first = max(range(len(arms)), key=lambda index: arms[index].unspread)
+    estimates = {
+        "validity": found,
+        "expected_validity": expected,
+        "validity_shortfall": expected - found,
+        "validity_difference": found - found[:, [first]],
+    }
+    columns = {}
+    for name, each in estimates.items():
+        columns[name], columns[f"{name}_error"] = value_and_error(each)
+    return columns | {"validity_length": lengths[:, None].repeat(found.shape[2], axis=1)}
+
+
+def _estimated(held: Withholding, arms: Sequence[Arm], pool: Workers, expected: bool, quick: bool) -> Validity:
+    """To be `quick`, a costly rule takes only enough of the tests to show how it differs from the leading one."""
+    leading = arms[leading_place(arms)]
+    rough = [index for index, arm in enumerate(arms) if quick and arm.costly > leading.costly]
+    found = held.validity([leading if index in rough else arm for index, arm in enumerate(arms)], pool, expected)
+    few = replace(held, most_tests=held.most_tests // _COST_OF_FORECASTS)
+    for index in rough:
+        estimates, lengths = few.validity([leading, arms[index]], pool, expected)
+        # To leave out somebody who took none of those tests changes nothing.
+        samples = np.zeros(len(found.estimates), np.int64)
+        samples[1 + held.people.searchsorted(few.people)] = np.arange(1, len(estimates))
+        found.estimates[:, index] += estimates[samples, 1] - estimates[samples, 0]
+        found.lengths[index] += lengths[1] - lengths[0]
+    return found

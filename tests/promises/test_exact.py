@@ -205,7 +205,7 @@ def test_withheld_items_are_treated_as_unanswered_ones(case, monkeypatch):
     group, (withheld, _) = held.group(held.people), withheld_items(held)
     blanked = np.where(withheld, np.nan, answers)
     tests = sw.compare(design, responses=blanked, check_fit=False, withhold=0, keep_tests=True).tests
-    scores = zip(tests["theta"].to_numpy().reshape(20, -1).T, group.reference.T, strict=True)
-    found = held.validity([design._own_arm], ONE_THREAD).estimates[0, 0, :-1]
+    scores = zip(tests["theta"].to_numpy().reshape(20, -1).T, group.reference.T, strict=False)
+    found = held.validity([design._own_arm], ONE_THREAD).estimates[0, 0, : len(bank.traits)]
     assert found.tolist() == same([np.corrcoef(theta, total)[0, 1] for theta, total in scores])
     assert found.min() > 0

@@ -20,6 +20,7 @@ nav:
       - recipes/designs.md
       - recipes/rules.md
       - recipes/constraints.md
+      - recipes/dependent-items.md
       - recipes/traits.md
       - recipes/tuning.md
       - recipes/studies.md

@@ -57,7 +57,7 @@ def test_parameters_have_their_standard_errors_and_anchors_come_last(anchored):
     (table,) = sections(anchored)["Parameters"].tables
     rows = {row[0]: dict(zip(table.headings, row, strict=True)) for row in table.rows}
     b, error = anchored.items.filter(id="Q20")["b", "b_se"].row(0)
-    assert (rows["Q20"]["b"], rows["Q1"]["a"], rows["Q29"]["a"]) == (f"{b:.2f} ({error:.2f})", "1.50", "-")
+    assert (rows["Q20"]["b"], rows["Q1"]["a"], rows["Q29"]["a"]) == (f"{b:.3f} ±{error:.3f}", "1.500", "-")
     assert list(rows)[-19:] == ids_of(20)[1:]
 
 

@@ -74,7 +74,7 @@ def test_s_x2_merges_scores_until_each_cell_expects_one_person():
 
 def test_q3_is_the_correlation_of_residuals_among_those_who_answered_both():
     trait = sample("gpcm", 25, 600, "sparse")
-    nodes, weights = trait.likelihood.nodes, trait.posteriors
+    nodes, weights = trait.likelihood.nodes, trait.expectation.posteriors
     both = (trait.likelihood.categories[:, [3, 7]] >= 0).all(axis=1)
     answers, weights = trait.likelihood.categories[both][:, [3, 7]], weights[both]
     at_estimate = answers - (trait.bank.probabilities(weights @ nodes) @ np.arange(4))[:, [3, 7]]
@@ -213,7 +213,7 @@ def test_dif_names_the_one_group_of_several_that_differs():
     sd_of_all = np.sqrt(1 + np.var([-1, 0, 0.5, 1]))
     assert checks.dif.filter("flagged")["shift"][0] == pytest.approx(-0.7 / sd_of_all, abs=0.15)
     skipped, item = checks.flags.filter(check="dif").to_dicts()
-    assert "easier for group d" in item["detail"]
+    assert "easier for d" in item["detail"]
     assert "not checked for rare" in skipped["what"]
 
 
@@ -223,7 +223,7 @@ def test_a_different_slope_is_dif():
     answers = answer(random, bank, thetas)
     answers[:1400, 0] = answer(random, bank, 0.4 * thetas[:1400])[:, 0]
     (flag,) = check(fitted(answers, "2pl", bank), by(np.arange(3000) < 1400)).flags.filter(check="dif").to_dicts()
-    assert (flag["items"], flag["detail"]) == (["Q1"], "less discriminating for group true than for false")
+    assert (flag["items"], flag["detail"]) == (["Q1"], "less discriminating for true")
 
 
 @pytest.mark.parametrize("labels", [["one"] * 300, [None] * 300, list(range(300))])

@@ -40,7 +40,7 @@ def test_estimates_equal_mirts(name, model, log_likelihood):
     ecpe = pl.read_csv(real("ecpe/ecpe_responses.csv")).to_numpy().astype(np.int8)
     estimates = fit(ecpe if name == "ecpe" else dass("D"), model)
     parameters, errors = estimates.parameters.drop("id", "model", "D"), estimates.standard_errors
-    assert estimates.log_likelihood == pytest.approx(log_likelihood, abs=0.01)
+    assert estimates.expectation.log_likelihood == pytest.approx(log_likelihood, abs=0.01)
     np.testing.assert_allclose(parameters, reference[parameters.columns], atol=0.002, rtol=0)
     np.testing.assert_allclose(errors, reference[errors.columns], rtol=0.02)
 
@@ -142,7 +142,7 @@ def test_mixed_models_with_gaps_and_groups_are_at_the_oracles_maximum_with_its_e
     plain = PlainLikelihood(estimates, models, categories, anchors, groups)
     gradient, hessian = plain.derivatives()
     covariance = np.linalg.inv(-hessian)
-    assert estimates.log_likelihood == pytest.approx(plain.logs(plain.estimate)[0], abs=0.001)
+    assert estimates.expectation.log_likelihood == pytest.approx(plain.logs(plain.estimate)[0], abs=0.001)
     assert np.abs(covariance @ gradient).max() < 0.002
     errors = [estimates.standard_errors[f"{name}_se"][items[0]] for name, items in plain.parameters]
     jacobian = approx_fprime(plain.estimate, plain.on_the_banks_scale)
@@ -160,7 +160,7 @@ def test_a_far_wide_or_narrow_population_is_not_cut_off(mean, sd):
     assert estimates.populations[0] == pytest.approx([thetas.mean(), thetas.std()], abs=0.04 * max(sd, 1))
     assert not estimates.unsettled.any()
     assert errors_in_ses(estimates, truth)["z"].abs().max() < 3.5
-    assert estimates.posteriors[:, [0, -1]].max() < 1e-3
+    assert estimates.expectation.posteriors[:, [0, -1]].max() < 1e-3
 
 
 def test_a_population_far_from_its_anchors_is_found():

@@ -136,7 +136,7 @@ def test_repeated_columns_are_crossed_and_each_is_checked_for_dif(tmp_path):
     ]
     pl.concat(parts).write_csv(tmp_path / "answers.csv")
     printed = run(tmp_path / "answers.csv", "--by", "sex", "--by", "grade", "--out", tmp_path / "out")
-    assert "harder for sex 1 than for 0" in printed
+    assert "by sex at the same theta, compared with 0" in printed and "harder for 1)" in printed
     groups, dif = (pl.read_csv(tmp_path / f"out/{name}.csv") for name in ("groups", "dif"))
     assert groups["group"].to_list() == [f"sex {sex}, grade {grade}" for sex in "01" for grade in "01"]
     assert groups["mean"].to_list() == pytest.approx([-0.45, 0.45, -0.45, 0.45], abs=0.12)

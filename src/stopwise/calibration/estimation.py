@@ -38,10 +38,6 @@ class Estimates:
         return expect(self.likelihood.patterns, self.at.table, keep=True)
 
     @property
-    def log_likelihood(self) -> float:
-        return self.expectation.log_likelihood
-
-    @property
     def on_trait(self) -> str:
         """For a message: such as " on pain", or nothing if there is only one trait."""
         return self.likelihood.trait and f" on {self.likelihood.trait}"
@@ -65,11 +61,13 @@ class Estimates:
         """Of the free items, in the plain layout."""
         return self.likelihood.items.parameters(self.values[: self.likelihood.free])
 
+    def information(self) -> Floats:
+        return self.likelihood.observed_information(self.values, self.at, self.expectation.posteriors)
+
     @cached_property
     def covariance(self) -> Floats | None:
         """Of the parameters in `likelihood.places`; None if the answers do not determine them."""
-        information = self.likelihood.observed_information(self.values, self.at)
-        factor, failed = lapack.dpotrf(information.T, overwrite_a=True)
+        factor, failed = lapack.dpotrf(self.information().T, overwrite_a=True)
         if failed or not np.isfinite(factor).all():
             return None
         upper_half, _ = lapack.dpotri(factor, overwrite_c=True)
@@ -105,12 +103,7 @@ class Estimates:
             columns[f"{name}_se"] = np.sqrt(np.einsum("sr,rst,tr->r", derivatives, covariances, derivatives))
         return pl.DataFrame(columns, nan_to_null=True)
 
-    @property
-    def posteriors(self) -> Floats:
-        """A row of weights on `likelihood.nodes` for each person."""
-        return self.expectation.posteriors
-
     @cached_property
     def thetas(self) -> Floats:
         """Each person's EAP estimate."""
-        return self.posteriors @ self.likelihood.nodes
+        return self.expectation.posteriors @ self.likelihood.nodes

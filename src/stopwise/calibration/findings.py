@@ -23,7 +23,7 @@ def findings_of(flags: pl.DataFrame, traits: Collection[Estimates], item_count: 
     """The costliest first. Each of the costliest few clusters is a finding, and the others share one."""
     worth: dict[str, float] = defaultdict(lambda: 1.0)
     for each in traits:
-        information = each.posteriors.sum(axis=0) @ each.bank.information(each.likelihood.nodes)
+        information = each.expectation.posteriors.sum(axis=0) @ each.bank.information(each.likelihood.nodes)
         worth.update(zip(each.bank.ids, information / information.mean(), strict=True))
 
     def cost(flag: Flag) -> float:

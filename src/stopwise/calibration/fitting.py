@@ -231,7 +231,7 @@ def _check_groups(estimates: Estimates) -> None:
 
 def _flattest(estimates: Estimates) -> Floats:
     """Each row's share of the direction in which the likelihood is flattest."""
-    information = np.nan_to_num(estimates.likelihood.observed_information(estimates.values, estimates.at))
+    information = np.nan_to_num(estimates.information())
     shares = np.append(np.linalg.eigh(information)[1][:, 0] ** 2, 0)
     return shares[estimates.likelihood.places].sum(axis=1)
 

@@ -278,13 +278,13 @@ class Likelihood:
         weighted_scores = at.scores * at.counts[:, None]
         return self._with_priors(self._by_row(weighted_scores @ at.scores.transpose(0, 2, 1)), values)
 
-    def observed_information(self, values: Floats, at: Evaluation) -> Floats:
+    def observed_information(self, values: Floats, at: Evaluation, posteriors: Floats) -> Floats:
         """Of the `size` parameters: that of the complete data, less what is lost with theta (Louis, 1982)."""
         scores = np.zeros((len(at.table), *at.scores.shape[1:]))
         places = np.full(scores.shape[:2], -1)
         scores[self._codes], places[self._codes] = at.scores, np.repeat(self.places, self._row_sizes, axis=0)
-        lost, weights = np.zeros((self.size, self.size)), expect(self._with_stand_ins, at.table, keep=True).posteriors
-        for some in projections(self._with_stand_ins, weights, scores, places):
+        lost = np.zeros((self.size, self.size))
+        for some in projections(self.patterns, posteriors, scores, places):
             spread = some.values[1:-1]
             some.add_products(spread, spread, lost)
 

@@ -16,6 +16,7 @@ from stopwise.irt.dependence import DEPENDS, cells_of, has_depends, pairs_in
 from stopwise.irt.traits import Traits
 
 ERRORS = cs.matches(f"^{STANDARD_ERROR.pattern}$")
+_FIRST_COLUMNS = cs.by_name("id", "model", "D", "a", "b", "c", "d", require_all=False)
 _DECIMALS = 6
 
 
@@ -27,9 +28,7 @@ def bank_of(
     kept = [anchors.parameters.filter(~pl.col("id").is_in(fits.freed))] if anchors else []
     parameters = pl.concat([*kept, estimated.drop(ERRORS)], how="diagonal")
     parameters = answers.table.attributes.select("id").join(parameters, on="id", maintain_order="left")
-    parameters = parameters.select(
-        "id", "model", "D", *sorted(parameters.drop("id", "model", "D").columns, key=column_order)
-    )
+    parameters = parameters.select(_FIRST_COLUMNS, ~_FIRST_COLUMNS)
     waiting = [id for id in anchors.uncalibrated if id not in estimated["id"]] if anchors else []
     ids = pl.DataFrame({"id": [*parameters["id"], *waiting]})
 
@@ -70,12 +69,6 @@ def _with_depends(table: pl.DataFrame, pairs: pl.DataFrame, anchors: Bank | None
         pairs = pl.concat([pairs_in(anchors).filter(~is_new), pairs.filter(is_new)])
     others = table.drop(cs.matches(f"(?i)^{DEPENDS}$"))
     return others.join(cells_of(pairs), on="id", how="left", maintain_order="left")
-
-
-def column_order(name: str) -> tuple[bool, str, int]:
-    """The plain layout's, for parameters or their errors: a to d, and then the numbered ones."""
-    number = name[1:].removesuffix("_se")
-    return bool(number), name[0], int(number or 0)
 
 
 def _reversal(answers: Answers, id: str, turned: set[str]) -> str:

@@ -13,7 +13,7 @@ from stopwise.calibration.fitting import Fits
 from stopwise.calibration.reading.answers import Answers
 from stopwise.irt.item import Item
 
-_SCHEMA = {"id": pl.String, "option": pl.String, "category": pl.Int64, "count": pl.Int64, "mean_theta": pl.Float64}
+_SCHEMA = pl.Schema({"id": str, "option": str, "category": int, "count": int, "share": float, "mean_theta": float})
 Option = tuple[str, int, Mask]
 """Its label, its category, and who chose it among those who answered."""
 
@@ -34,10 +34,10 @@ def counts_of(fits: Fits) -> pl.DataFrame:
             options = _by_category(item, answers, categories)
         estimates = fits.traits.get(fits.pool[item.id].trait)
         for label, category, chose in options:
-            theta = estimates.thetas[given[chose]].mean() if estimates and chose.any() else None
-            rows.append((item.id, label, category, chose.sum(), theta))
-    counts = pl.DataFrame(rows, _SCHEMA, orient="row")
-    return counts.insert_column(4, (pl.col("count") / pl.col("count").sum().over("id")).alias("share"))
+            count = int(np.count_nonzero(chose))
+            theta = float(estimates.thetas[given] @ chose) / count if estimates and count else None
+            rows.append((item.id, label, int(category), count, count / len(given), theta))
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
 def _by_category(item: Item, answers: Answers, categories: NDArray[np.int8]) -> Iterator[Option]:

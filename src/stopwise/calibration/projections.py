@@ -89,6 +89,19 @@ def _weighted_polynomials(weights: Floats, rows: Floats) -> None:
             rows[degree, node] *= weights[node]
 
 
+@inline
+def _add_four(function: Floats, rows: Floats, out: Singles) -> None:
+    """Its products with four rows. One pass for them all is twice as fast."""
+    a = b = c = d = 0.0
+    for node in range(len(function)):
+        a += function[node] * rows[0, node]
+        b += function[node] * rows[1, node]
+        c += function[node] * rows[2, node]
+        d += function[node] * rows[3, node]
+    for row, product in enumerate((a, b, c, d)):
+        out[row] += product
+
+
 @kernel
 def _project(
     patterns: Patterns, posteriors: Floats, functions: Floats, places: Ints, rows: Floats, out: Projections
@@ -102,11 +115,8 @@ def _project(
                 if places[code, slot] >= 0:
                     function = functions[code, slot, low:high]
                     entry = person * out.width + places[code, slot] if out.width else count
-                    for row in range(_POLYNOMIALS + 1):
-                        total = 0.0
-                        for node in range(len(function)):
-                            total += function[node] * rows[row, node]
-                        out.values[row, entry] += total
+                    for row in (0, 4):
+                        _add_four(function, rows[row:], out.values[row:, entry])
                     out.places[entry] = places[code, slot]
                     count += 1
         out.starts[person + 1] = count

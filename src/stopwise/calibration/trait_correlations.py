@@ -30,7 +30,7 @@ class _Margin(NamedTuple):
         nodes = (estimates.likelihood.nodes - mean) / sd
         starts = np.arange(0, len(nodes), -(-len(nodes) // _MOST_NODES))
         coarse = np.add.reduceat(nodes, starts) / np.diff(starts, append=len(nodes))
-        return cls(coarse, np.add.reduceat(estimates.posteriors[people], starts, axis=1), mean, sd)
+        return cls(coarse, np.add.reduceat(estimates.expectation.posteriors[people], starts, axis=1), mean, sd)
 
 
 def correlations(traits: Sequence[Estimates]) -> Floats:

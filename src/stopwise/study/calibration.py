@@ -283,7 +283,7 @@ def calibrate(
         notes.append(f"with fewer than {_AMPLE_PEOPLE} people the estimates are rough, and the checks miss much")
     return Calibration(
         bank=bank,
-        log_likelihood=sum(each.log_likelihood for each in estimates),
+        log_likelihood=sum(each.expectation.log_likelihood for each in estimates),
         items=bank.as_shown(items_table),
         counts=counts,
         population=population,
@@ -327,10 +327,9 @@ def _items(fits: Fits, bank: Bank, checks: Checks) -> pl.DataFrame:
             )
     schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
     items = pl.DataFrame(rows, schema, orient="row")
-    errors = sorted(bank.attributes.select(new_bank.ERRORS).columns, key=new_bank.column_order)
     for table in (
         bank.parameters.drop("model"),
-        bank.attributes.select("id", pl.col(errors).cast(pl.Float64, strict=False)),
+        bank.attributes.select("id", new_bank.ERRORS.cast(pl.Float64, strict=False)),
         checks.item_fit.select("id", "s_x2", "s_x2_df", "p", "rmsd"),
         checks.flags.explode("items")
         .group_by(id="items")

@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 import polars as pl
-from scipy import special
+from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from stopwise._kernels import Mask
@@ -24,7 +24,7 @@ def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, list[Flag
     z, adjusted = residuals.z[pairs], residuals.adjusted_q3[pairs]
     p = special.ndtr(-z)
     flagged = significant(p) & (adjusted >= LARGE_Q3)
-    listed = np.lexsort((-z, ~flagged))[: flagged.sum() + _OTHERS_LISTED]
+    listed = np.argsort(np.where(flagged, -np.inf, -z))[: flagged.sum() + _OTHERS_LISTED]
     first, second = pairs[0][listed], pairs[1][listed]
     table = pl.DataFrame(
         {
@@ -40,7 +40,7 @@ def check(ids: list[str], residuals: Residuals) -> tuple[pl.DataFrame, list[Flag
     ).sort("flagged", "adjusted_q3", descending=True)
     joined = np.zeros_like(residuals.z)
     joined[pairs] = flagged
-    _, clusters = connected_components(joined)
+    _, clusters = connected_components(sparse.csr_array(joined))
     return table, [_flag(ids, residuals, clusters == each) for each in np.flatnonzero(np.bincount(clusters) > 1)]
 
 
@@ -72,6 +72,6 @@ def _flag(ids: list[str], residuals: Residuals, cluster: Mask) -> Flag:
         "A cluster of items that agree more than the trait explains",
         "The bank remembers this, and its tests keep such items apart.",
         list(compress(ids, cluster)),
-        f"adjusted Q3 up to {np.nanmax(q3):.2f}",
+        f"Q3 up to {np.nanmax(q3):.2f}",
         1 - 1 / (1 + np.nansum(q3.clip(0)) / len(q3)),
     )

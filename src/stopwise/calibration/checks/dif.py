@@ -45,10 +45,10 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups]) -> tuple[pl.Dat
     flags += [
         Flag(
             "dif",
-            f"Answers that differ by {by} at the same theta",
+            f"Answers that differ by {by} at the same theta, compared with {against}",
             "Review the wording, and leave an item out unless the difference belongs to the trait.",
             [id],
-            f"{described(shift, ratio)} for {by} {group} than for {against}",
+            f"{described(shift, ratio)} for {group}",
             effect / USELESS_ERROR,
         )
         for id, by, group, against, _, shift, ratio, effect, *_ in table.filter("flagged").rows()

@@ -50,7 +50,7 @@ def _sums(evidence: Evidence) -> Floats:
     residuals = categories[:, None] - (evidence.categories @ evidence.probabilities)[items]
     places = np.append(items, [-1] * likelihood.group_count)[:, None]
     sums = np.zeros((7, len(evidence.used), len(evidence.used)))
-    for some in projections(likelihood.patterns, evidence.estimates.posteriors, residuals[:, None], places):
+    for some in projections(likelihood.patterns, evidence.estimates.expectation.posteriors, residuals[:, None], places):
         parts, plain = some.values[:-1], some.values[-1:]
         # The square of a product has a term for each two polynomials, and those of the first two are nearly all of it.
         terms, square = (parts[:2, None] * parts[:2]).reshape(4, -1), (parts**2).sum(axis=0, keepdims=True)

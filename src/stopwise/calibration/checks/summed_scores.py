@@ -42,7 +42,7 @@ def counts_by_score(evidence: Evidence, categories: NDArray[np.int8]) -> ItemCou
     chance = joint.sum(axis=1, keepdims=True) + _TINY
     theta = np.fft.irfft(evidence.nodes @ whole, length)[:levels] / chance[0, 0]
     cells = np.ravel_multi_index((np.arange(len(joint)), categories, scores[:, None]), joint.shape)
-    observed: Floats = 1.0 * np.bincount(cells.ravel(), minlength=joint.size).reshape(joint.shape)
+    observed = np.bincount(cells.ravel(), minlength=joint.size).astype(float).reshape(joint.shape)
     return ItemCounts(theta.clip(*evidence.nodes[[0, -1]]), observed, joint / chance * observed[0].sum(axis=0))
 
 

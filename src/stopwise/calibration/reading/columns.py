@@ -14,13 +14,12 @@ from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import is_export, long_columns
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.tables.cells import BLANKS, number_in
+from stopwise.files.tables.cells import BLANKS, ROW, number_in
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.spelling import spelled
 
 MOST_CATEGORIES = 15
-_ROWS_SAMPLED = 2_000
 _ABOUT_PEOPLE = re.compile(
     r"(age|agegroup|sex|gender|group|grp|arm|site|school|class|grade|cohort|country|language|race|ethnicity|education"
     r"|wave|visit|form|booklet|year|month|day|date|time|duration|weight|total|sum|score|totalscore|theta"
@@ -38,7 +37,7 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:
         table = sheet.under(header)
         _, item, answer = map(str, long_columns(table.header, ignore))
-        written = _written(table.cells().select(name=item, word=answer))
+        written = _written(table.cells().select(variable=item, value=answer))
         if is_export(table.header):
             return [id for id in written if known.find(id) == NO_ITEM and id not in ignore], []
         return _asked_or_found(sheet.name, written, known, ignore)
@@ -47,23 +46,26 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated and all(name.lower() in BLANKS or len(name) == 1 for name in repeated):
         raise ResponseError(f"{sheet.name} has no header. Head each column with its item's id.")
-    sample = next(table.batches(_ROWS_SAMPLED), None)
-    if sample is None:
+    sample = table.first_rows(range(len(names))).drop(ROW)
+    if sample.is_empty():
         raise ResponseError(f"{sheet.name} has no people.")
     ignored = ignored_columns(table.header, ignore)
-    kept = {str(column): name for column, name in enumerate(names) if table.header[column] and column not in ignored}
-    cells = (
-        sample[list(kept)].unpivot(variable_name="name", value_name="word").with_columns(pl.col("name").replace(kept))
-    )
-    return _asked_or_found(sheet.name, _written(cells), known, ignore)
+    written = _written(sample.unpivot())
+    kept = {
+        name: written[str(column)]
+        for column, name in enumerate(names)
+        if table.header[column] and column not in ignored
+    }
+    return _asked_or_found(sheet.name, kept, known, ignore)
 
 
 def _written(cells: pl.DataFrame) -> dict[str, Counter[str]]:
-    """How often each word is written under each name."""
+    """How often each `value` is written for each `variable`."""
     written: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, word, count in cells.drop_nulls("name").group_by("name", "word", maintain_order=True).len().rows():
-        word = (word or "").strip()
-        written[name].update({} if word.lower() in BLANKS else {word: count})
+    for name, word, count in (
+        cells.drop_nulls("variable").group_by("variable", "value", maintain_order=True).len().rows()
+    ):
+        written[name].update({} if (word or "").lower() in BLANKS else {word: count})
     return written
 
 

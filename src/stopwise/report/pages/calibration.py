@@ -8,7 +8,7 @@ from stopwise.report import Document, Section, display
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.pages import calibration_checks as checked
 from stopwise.report.pages import calibration_methods as methods
-from stopwise.report.pages.calibration_checks import MOST_ROWS, shown
+from stopwise.report.pages.calibration_checks import shown
 
 
 def calibration_document(
@@ -40,10 +40,8 @@ def opening(findings: pl.DataFrame) -> str:
 
 
 def _findings(findings: pl.DataFrame) -> list[Section]:
-    terms = {
-        f"{place}. {why}": f"Cost {cost:.1%}. {action}"
-        for place, (why, action, cost) in enumerate(findings["why", "action", "cost"].rows(), 1)
-    }
+    rows = enumerate(findings["why", "action", "cost"].rows(), 1)
+    terms = {f"{place}. Cost {cost:.1%}": f"{why} {action}" for place, (why, action, cost) in rows}
     text = (
         "The cost is the share of the items' information that is lost, counted twice or in doubt. An item stays in the "
         "bank unless a finding says otherwise."
@@ -52,52 +50,22 @@ def _findings(findings: pl.DataFrame) -> list[Section]:
 
 
 def _parameters(items: pl.DataFrame) -> Section:
-    rows = items.to_dicts()
-    estimates = {
-        name: pl.Series([_with_error(row[name], row.get(f"{name}_se")) for row in rows], dtype=pl.String)
-        for name in items.select(r"^[a-d]\d*$").columns
-    }
-    labels = [name for name in ("trait", "model", "status") if name in items.columns and items[name].n_unique() > 1]
-    scalings = items["D"].drop_nulls().unique()
-    scaling = ["D"] if len(scalings) > 1 else []
-    table = shown(items.select("id", *labels, "answers", *scaling, **estimates, flags="flags"))
+    labels = [
+        name for name in items.select("^(trait|model|status|D)$").columns if items[name].drop_nulls().n_unique() > 1
+    ]
+    table = items.select("id", *labels, "answers", r"^[a-d]\d*(_se)?$", "flags")
     digest = display.of(items, items.drop(r"^(D|s_x2|s_x2_df|p|rmsd|(b\d+|c)_se)$").columns)
-    text = "Standard errors are in brackets" + ("." if scaling else f", and D = {scalings[0]:g}.")
-    return Section("Parameters", text, tables=[table.aligned(*estimates)], digests=[digest])
-
-
-def _with_error(value: float | None, error: float | None) -> str | None:
-    if value is None:
-        return None
-    return f"{value:z.2f}" if error is None else f"{value:z.2f} ({error:.2f})"
+    scaling = " or ".join(f"{each:g}" for each in items["D"].drop_nulls().unique())
+    text = f"Each estimate has its standard error after it. D is {scaling}."
+    return Section(
+        "Parameters", text, tables=[shown(table.rename(lambda name: name.replace("_se", "_error")))], digests=[digest]
+    )
 
 
 def _counts(counts: pl.DataFrame, flagged: pl.Series) -> Section:
-    """A row per item and a column per option."""
+    text = "The mean theta of those who chose an option should rise with its category. Flagged items come first."
     flagged_first = counts.sort(~pl.col("id").is_in(flagged.implode()), maintain_order=True)
-    items = flagged_first.partition_by("id", maintain_order=True)
-    rows = [[options["id"][0], *_option_cells(options)] for options in items[:MOST_ROWS]]
-    width = max(map(len, rows))
-    table = DisplayTable(
-        ["item", "options", *[""] * (width - 2)],
-        [row + [""] * (width - len(row)) for row in rows],
-        [False] * width,
-        len(items) - len(rows),
-    )
-    text = (
-        "Each option has the number of people who chose it, and their mean theta, which should rise with the option's "
-        "score. An arrow gives that score if the item is keyed or reversed. Flagged items come first."
-    )
-    return Section("Options and categories", text, tables=[table])
-
-
-def _option_cells(options: pl.DataFrame) -> list[str]:
-    in_order = options["category"].to_list() == list(range(options.height))
-    cells = []
-    for label, category, count, theta in options["option", "category", "count", "mean_theta"].rows():
-        score = "" if in_order else f" → {category}"
-        cells.append(f"{label}{score}: {count:,}" + ("" if theta is None else f" ({theta:+z.2f})"))
-    return cells
+    return Section("Options and categories", text, folded={"Who chose each option": shown(flagged_first)})
 
 
 def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:

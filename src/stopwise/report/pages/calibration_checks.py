@@ -39,7 +39,7 @@ _EFFECT = (
 
 def shown(table: pl.DataFrame, most_rows: int = MOST_ROWS) -> display.DisplayTable:
     """With statistics under their usual symbols, and no p of zero."""
-    plain = display.of(table, table.columns, most_rows=most_rows)
+    plain = display.of(table, errors=True, most_rows=most_rows)
     for row in plain.rows if "p" in plain.headings else ():
         place = plain.headings.index("p")
         row[place] = row[place].replace("0.000", "<0.001")

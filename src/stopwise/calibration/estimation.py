@@ -44,7 +44,10 @@ class Estimates:
 
     @cached_property
     def bank(self) -> Bank:
-        return self.likelihood.bank(self.values)
+        """The free items and then the anchors."""
+        tables = [self.parameters] if self.likelihood.free else []
+        tables += [self.likelihood.anchors.parameters] if self.likelihood.anchors else []
+        return Bank(pl.concat(tables, how="diagonal"))
 
     @property
     def populations(self) -> Floats:

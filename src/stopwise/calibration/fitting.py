@@ -177,8 +177,7 @@ class _TraitFit:
         models = [self.pool[id].model for id in self.free]
         if set(models).isdisjoint(WITH_COMMON_SLOPE):
             return {}
-        estimates = self._estimate([_WITH_OWN_SLOPE.get(model, model) for model in models])
-        return _backwards(estimates) if (estimates.parameters["a"] < 0).any() else {}
+        return _backwards(self._estimate([_WITH_OWN_SLOPE.get(model, model) for model in models]))
 
 
 def _unsettled(estimates: Estimates) -> dict[str, Reason]:
@@ -237,5 +236,8 @@ def _flattest(estimates: Estimates) -> Floats:
 
 
 def _backwards(estimates: Estimates) -> dict[str, Reason]:
-    slopes = estimates.parameters.filter(pl.col("a") < -2 * estimates.standard_errors["a_se"].fill_null(0))
-    return {id: (BACKWARDS, f"slope {slope:.2f}") for id, slope in slopes["id", "a"].rows()}
+    return {
+        id: (BACKWARDS, f"slope {slope:.2f}")
+        for item, (id, slope) in enumerate(estimates.parameters["id", "a"].rows())
+        if slope < 0 and slope < -2 * (estimates.standard_errors["a_se"][item] or 0)
+    }

@@ -121,9 +121,10 @@ def _about_the_groups(estimates: Estimates) -> Iterator[Flag]:
 
 
 def _unused_categories(fits: Fits, counts: pl.DataFrame) -> Iterator[Flag]:
-    estimated = [id for each in fits.traits.values() for id in each.likelihood.items.ids]
-    unused = counts.filter(pl.col("id").is_in(estimated), pl.col("count").sum().over("id", "category") == 0)
-    for id, options in unused.group_by("id", maintain_order=True).agg("option").iter_rows():
+    for id in (
+        id for each in fits.traits.values() for id in each.likelihood.items.ids if not fits.pool[id].counts.all()
+    ):
+        options = counts.filter(id=id).filter(pl.col("count").sum().over("category") == 0)["option"]
         action = "Each keeps its place, as if one person had chosen it."
         yield Flag("unused category", "Options that nobody chose", action, [id], " and ".join(options), 0)
 

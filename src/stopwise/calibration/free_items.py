@@ -100,15 +100,14 @@ class FreeItems:
         columns = {"id": self.ids, "model": self._kinds, "D": np.ones(len(values)), **self.natural(values)}
         return pl.DataFrame(columns, nan_to_null=True)
 
-    def tables(self, values: Floats, nodes: Floats) -> Floats:
-        """For each of several sets of values, the log probabilities by code and node."""
+    def tabulated(self, values: Floats, quantity: Quantity, nodes: Floats) -> Floats:
+        """For each of several sets of values, a row per code or item and a column per node."""
         if not self.ids:
             return np.empty((len(values), 0, len(nodes)))
         columns = {name: each.ravel() for name, each in self.natural(values).items()}
         table = pl.DataFrame({"model": self._kinds.tolist() * len(values), "D": np.ones_like(columns["a"]), **columns})
         items, _, _ = packed(table, np.ones((table.height, 1)))
-        chances = tabulate(items, Quantity.PROBABILITY, nodes)  # NumPy's logarithm is far faster than a kernel's.
-        return np.log(chances.T + 1e-300, order="C").reshape(len(values), -1, len(nodes))
+        return tabulate(items, quantity, nodes).T.reshape(len(values), -1, len(nodes))
 
     def prior(self, rows: int) -> tuple[Floats, Floats]:
         """The mean and the precision of each slot, in that many rows, of which the items' come first."""

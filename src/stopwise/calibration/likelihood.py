@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Mask
@@ -195,12 +194,6 @@ class Likelihood:
         groups = values[..., self.free :, :]
         return groups[..., 0], np.exp(np.clip(groups[..., 1], -_LARGEST_LOG_SD, _LARGEST_LOG_SD))
 
-    def bank(self, values: Floats) -> Bank:
-        """The free items and then the anchors."""
-        tables = [self.items.parameters(values[: self.free])] if self.free else []
-        tables += [self.anchors.parameters] if self.anchors else []
-        return Bank(pl.concat(tables, how="diagonal"))
-
     def _use_nodes(self, nodes: Floats) -> None:
         self.nodes = nodes
         self._known_table = np.zeros((self.sizes.sum() + self.group_count, len(nodes)))
@@ -226,8 +219,10 @@ class Likelihood:
         The trapezoid rule's error is 2 exp(-2 pi^2 (sd / spacing)^2) for a normal posterior, and falls like
         exp(-2 pi^2 / (slope spacing)) for one that a steep item cuts short.
         """
-        information = self.bank(values).information(self.nodes)
-        of_best_test = np.sort(information, axis=1)[:, -self.lengths.max() :].sum(axis=1).max()
+        (information,) = self.items.tabulated(values[None, : self.free], Quantity.INFORMATION, self.nodes)
+        if self.anchors:
+            information = np.vstack([information, self.anchors.information(self.nodes).T])
+        of_best_test = np.sort(information, axis=0)[-self.lengths.max() :].sum(axis=0).max()
         narrowest_sd = (of_best_test + population_sd**-2) ** -0.5
         steepest_slope = max(2 * math.sqrt(information.max()), 1e-3)
         return float(min(1.25 * narrowest_sd, 1.4 / steepest_slope))
@@ -239,7 +234,9 @@ class Likelihood:
         # What lies beyond the nodes stays lost. If it were shared out, a population could run away from them.
         whole_area = np.log(sd * math.sqrt(2 * math.pi) / (self.nodes[1] - self.nodes[0]))
         log_weights -= np.maximum(np.logaddexp.reduce(log_weights, axis=2), whole_area)[..., None]
-        return np.concatenate([self.items.tables(values[:, : self.free], self.nodes), log_weights], axis=1)
+        # NumPy's logarithm is far faster than a kernel's.
+        chances = self.items.tabulated(values[:, : self.free], Quantity.PROBABILITY, self.nodes)
+        return np.concatenate([np.log(chances + 1e-300, order="C"), log_weights], axis=1)
 
     def _by_row(self, by_code: Floats) -> Floats:
         return np.add.reduceat(by_code, self._first_codes, axis=0)

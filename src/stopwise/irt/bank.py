@@ -237,7 +237,7 @@ def packed(parameters: pl.DataFrame, directions: Floats) -> tuple[ItemArrays, Fl
     """The items as kernels see them, with their steepness and location."""
     size, names = parameters.height, parameters["model"].to_numpy()
     groups = [
-        (rows, model.curves, model.pack(parameters[rows]))
+        (rows, model.curves, model.pack(parameters[rows] if len(rows) < size else parameters))
         for name, model in MODELS.items()
         if len(rows := np.flatnonzero(names == name))
     ]

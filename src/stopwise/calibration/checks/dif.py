@@ -51,7 +51,8 @@ def check(estimates: Estimates, divisions: Mapping[str, Groups]) -> tuple[pl.Dat
             f"{described(shift, ratio)} for {group}",
             effect / USELESS_ERROR,
         )
-        for id, by, group, against, _, shift, ratio, effect, *_ in table.filter("flagged").rows()
+        for id, by, group, against, _, shift, ratio, effect, _, _, flagged in table.rows()
+        if flagged
     ]
     return table, flags
 

@@ -1,5 +1,7 @@
 """Whether each item's answers follow its curves: by summed score for complete data, and along theta for any other."""
 
+from itertools import compress
+
 import numpy as np
 import polars as pl
 from scipy import special
@@ -46,7 +48,7 @@ def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.
             f"off by {distance:.0%}",
             distance / USELESS_ERROR,
         )
-        for id, distance in fit.filter("flagged").select("id", "rmsd").rows()
+        for id, distance in compress(zip(ids, rmsd, strict=True), flagged)
     ]
     return fit, curves, flags
 

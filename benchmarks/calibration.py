@@ -1,7 +1,7 @@
 """Whether a calibration's intervals cover the truth, and its cost beside R's mirt and Python mirt.
 
-Run `python -m benchmarks.calibration [coverage] [peers] [joint] [large]` with OMP_NUM_THREADS=1. `peers` and `joint`
-need STOPWISE_TEST_DATA, and Rscript on the PATH. All other parameters are made up.
+Run `python -m benchmarks.calibration [coverage] [peers] [whole] [joint] [large]` with OMP_NUM_THREADS=1. `peers`, `whole`
+and `joint` need STOPWISE_TEST_DATA, and two of them Rscript on the PATH. All other parameters are made up.
 """
 
 import resource
@@ -94,6 +94,35 @@ def peers():
             row("", peer, alone, errors, None, f"{found:,.2f}", int(points))
 
 
+def whole_call():
+    """Beside Python mirt's fit on its default 21 points, by its faster search."""
+    import mirt
+
+    random = np.random.default_rng(0)
+
+    def made_up(model, size, people, each=None):
+        answers = answers_to(random, true_bank(random, model, size), random.normal(size=people))
+        return np.where(random.random(answers.shape).argsort(axis=1) < (each or size), answers, np.nan), model
+
+    ecpe = pl.read_csv(real("ecpe/ecpe_responses.csv"))
+    samples = {
+        "ECPE": (ecpe.to_numpy(), "2pl"),
+        "ECPE, as a frame": (ecpe, "2pl"),
+        "500 items, 1,000 people": made_up("2pl", 500, 1000),
+        "The same, 1PL": made_up("1pl", 500, 1000),
+        "300 graded items, 1,000 people": made_up("graded", 300, 1000),
+        "100 each of 1,000 items, 3,000 people": made_up("2pl", 1000, 3000, 100),
+        "10 1PL items, 50 people": made_up("1pl", 10, 50),
+        "30 items, 100,000 people": made_up("2pl", 30, 100_000),
+    }
+    heading("Answers", "Stopwise, s", "Peer with SEs, s", "Peer without, s")
+    for name, (answers, model) in samples.items():
+        categories = np.nan_to_num(np.array(answers, float), nan=-1).astype(int)
+        peer = partial(mirt.fit_mirt, categories, {"graded": "GRM"}.get(model, model.upper()), accelerate="squarem")
+        calls = partial(sw.calibrate, answers, model), peer, partial(peer, compute_standard_errors=False)
+        row(name, *(fastest(call, 20 if categories.size < 100_000 else 2)[0] for call in calls))
+
+
 def three_traits():
     """CPU seconds of the estimator and of the whole call, and the correlations D-A, D-S and A-S."""
     answers, items = pl.read_csv(real("dass/dass_responses.csv")), pl.read_csv(real("dass/dass_items.csv"))
@@ -132,6 +161,6 @@ def large(people=100_000, size=1000, length=30):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = {"large": large, "coverage": coverage, "peers": peers, "joint": joint}
+    sections = {"large": large, "coverage": coverage, "peers": peers, "whole": whole_call, "joint": joint}
     for name in sys.argv[1:] or sections:
         sections[name]()

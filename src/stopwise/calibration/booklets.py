@@ -61,6 +61,7 @@ def _likely_blocks(answered: Mask) -> Iterator[Mask]:
     together = likeness(answered[rows].view(np.int8))
     np.fill_diagonal(together, 0)
     closest = together.max(axis=1)
+    counts = answered.sum(axis=0)
     for _ in range(_BLOCKS_TRIED):
         item = closest.argmax()
         if closest[item] <= 0:
@@ -69,7 +70,7 @@ def _likely_blocks(answered: Mask) -> Iterator[Mask]:
         block[item] = True
         closest[block] = 0
         # Any other item belongs to it if next to nobody answered that without answering some of these.
-        yield answered[~answered[:, block].any(axis=1)].sum(axis=0) < _STRAY * answered.sum(axis=0)
+        yield counts - answered[answered[:, block].any(axis=1)].sum(axis=0) < _STRAY * counts
 
 
 def _in_runs(shares: Floats, ids: Sequence[str]) -> str:

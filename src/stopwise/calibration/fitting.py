@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
@@ -200,9 +199,10 @@ def _undetermined(estimates: Estimates) -> dict[str, Reason]:
 
 
 def _imprecise(estimates: Estimates) -> dict[str, Reason]:
+    errors, reasons = estimates.standard_errors, {}
     # One rare category may be placed loosely without harm, so the item's best threshold is judged.
-    table, reasons = estimates.parameters.hstack(estimates.standard_errors), {}
-    for id, a, se, location_se in table.select("id", "a", "a_se", pl.min_horizontal(r"^b\d*_se$")).rows():
+    of_locations = np.nanmin([each.to_numpy() for each in errors if each.name.startswith("b")], axis=0)
+    for id, a, se, location_se in zip(*estimates.parameters["id", "a"], errors["a_se"], of_locations, strict=True):
         if a < 2 * se and a < 1:
             reasons[id] = FLAT, f"slope {a:z.2f}, SE {se:.2f}"
         elif se > WIDEST_SLOPE_ERROR or location_se > WIDEST_LOCATION_ERROR:

@@ -125,7 +125,7 @@ class Reader:
         elif raw.scored and inferred and options.first_category is None and not (responses.categories == 0).any():
             ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
             raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
-        elif options.check_fit:
+        elif options.check_fit and sizes.max() > 2:
             ask_about_codes(raw, responses, instrument, models, options)
         if self.anchors and options.check_fit:
             _check_anchors(self.anchors, responses)

@@ -1,7 +1,7 @@
 """Which columns of a file of answers are items, when nobody has said; and the further columns that are read."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,12 +14,13 @@ from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import is_export, long_columns
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.tables.cells import BLANKS, ROW, number_in
+from stopwise.files.tables.cells import BLANKS, explained, number_in
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.spelling import spelled
 
 MOST_CATEGORIES = 15
+_ROWS_SAMPLED = 1_000
 _ABOUT_PEOPLE = re.compile(
     r"(age|agegroup|sex|gender|group|grp|arm|site|school|class|grade|cohort|country|language|race|ethnicity|education"
     r"|wave|visit|form|booklet|year|month|day|date|time|duration|weight|total|sum|score|totalscore|theta"
@@ -37,7 +38,10 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     if (header := sheet.find_header(lambda row: bool(long_columns(row, ignore)))) is not None:
         table = sheet.under(header)
         _, item, answer = map(str, long_columns(table.header, ignore))
-        written = _written(table.cells().select(variable=item, value=answer))
+        by_item = (
+            table.cells().drop_nulls(item).group_by(item, maintain_order=True).agg(pl.col(answer).head(_ROWS_SAMPLED))
+        )
+        written = dict(zip(by_item[item], by_item[answer], strict=True))
         if is_export(table.header):
             return [id for id in written if known.find(id) == NO_ITEM and id not in ignore], []
         return _asked_or_found(sheet.name, written, known, ignore)
@@ -46,33 +50,30 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated and all(name.lower() in BLANKS or len(name) == 1 for name in repeated):
         raise ResponseError(f"{sheet.name} has no header. Head each column with its item's id.")
-    sample = table.first_rows(range(len(names))).drop(ROW)
+    with explained(sheet.name):
+        sample = table.body.head(_ROWS_SAMPLED).collect()
     if sample.is_empty():
         raise ResponseError(f"{sheet.name} has no people.")
     ignored = ignored_columns(table.header, ignore)
-    written = _written(sample.unpivot())
     kept = {
-        name: written[str(column)]
-        for column, name in enumerate(names)
-        if table.header[column] and column not in ignored
+        name: sample[str(column)] for column, name in enumerate(names) if table.header[column] and column not in ignored
     }
     return _asked_or_found(sheet.name, kept, known, ignore)
 
 
-def _written(cells: pl.DataFrame) -> dict[str, Counter[str]]:
-    """How often each `value` is written for each `variable`."""
-    written: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, word, count in (
-        cells.drop_nulls("variable").group_by("variable", "value", maintain_order=True).len().rows()
-    ):
-        written[name].update({} if (word or "").lower() in BLANKS else {word: count})
-    return written
+def _values(cells: pl.Series) -> Counter[str]:
+    """How often each is written."""
+    values = Counter[str]()
+    for cell, count in cells.value_counts(name="\0count").rows():
+        if (word := (cell or "").strip()).lower() not in BLANKS:
+            values[word] += count
+    return values
 
 
-def _asked_or_found(name: str, cells: dict[str, Counter[str]], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
+def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
     ignored = {each.strip().casefold() for each in ignore}
     unknown = [each for each in cells if known.find(each) == NO_ITEM and each.casefold() not in ignored]
-    values = {each: cells[each] for each in unknown if not _is_about_people(each)}
+    values = {each: _values(cells[each]) for each in unknown if not _is_about_people(each)}
     counts = {each: _different_numbers(held) for each, held in values.items()}
     plausible = [each for each, count in counts.items() if count is not None and count <= MOST_CATEGORIES]
     stems = Counter(_stem(each) for each in plausible if _stem(each) is not None)

@@ -15,6 +15,8 @@ _OF_AN_EXPORT = ("id", "kind", "item", "response", "category", "test", "status")
 
 def drawn(answers: Answers, share: float, seed: int) -> Mask:
     """The rows of that share of the people. Rows with one id are one person's, and stay together."""
+    if not share:
+        return np.zeros(len(answers.responses), np.bool_)
     places = _ids(answers).rank("dense").to_numpy() - 1
     count = places.max() + 1
     return np.random.default_rng(seed).permutation(count)[places] < round(share * count)

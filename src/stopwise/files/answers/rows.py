@@ -86,7 +86,7 @@ def people_among(
         answering = is_filled[cells].max(axis=1)
         reasons["no answers at this event"] = ~answering & where(id.is_in(rows.filter(answering)["id"].implode()))
     kept = ~spacing
-    for why, applies in reasons.items():
+    for why, applies in filter(lambda reason: reason[1].any(), reasons.items()):
         openings = rows.filter(applies & kept).select(ROW, pl.coalesce(name, "other"))
         for (row, what), held in zip(openings.iter_rows(), cells[applies & kept], strict=True):
             raw.account.leave_out(why, [(row, opening_of([what or raw.words[held.max()]]))])

@@ -74,7 +74,7 @@ def from_wide(sheet: Sheet, instrument: Instrument, options: ResponseOptions, ab
     )
     doubted = [column for column in others if column not in settled and (column or header[0] not in _ROW_NAMES)]
     if columns.note != IN_ORDER:
-        sample = table.first_rows(doubted).join(raw.people, on=ROW, how="semi")
+        sample = table.first_rows(doubted).join(raw.people, on=ROW, how="semi") if doubted else raw.people
         unused = {heading_of(header, column): sample[str(column)] for column in doubted}
         amid = {heading_of(header, column) for column in range(min(items), max(items))}
         check_unmatched(table.name, unused, set(items.values()), instrument, amid)

@@ -1,7 +1,7 @@
 """Whether a calibration's intervals cover the truth, and its cost beside R's mirt and Python mirt.
 
-Run `python -m benchmarks.calibration [coverage] [peers] [whole] [joint] [large]` with OMP_NUM_THREADS=1. `peers`, `whole`
-and `joint` need STOPWISE_TEST_DATA, and two of them Rscript on the PATH. All other parameters are made up.
+Run `python -m benchmarks.calibration [coverage] [peers] [whole] [joint] [large]` with OMP_NUM_THREADS=1. `peers`,
+`whole` and `joint` need STOPWISE_TEST_DATA, and two of them Rscript. All other parameters are made up.
 """
 
 import resource

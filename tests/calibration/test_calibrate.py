@@ -308,6 +308,8 @@ def test_pretest_items_are_calibrated_from_the_database(tmp_path):
     run("--database", tmp_path / "tests.db", "--name", "exam", "--write-bank", tmp_path / "bank.csv")
     written = sw.read_bank(tmp_path / "bank.csv")
     assert (written.ids, written.item("Q9"), written.uncalibrated) == (IDS[:9], bank.item("Q9"), ["Q10"])
+    run("--database", tmp_path / "tests.db", "--name", "exam", "--write-bank", tmp_path / "part.csv", "--hold-out", 0.1)
+    assert len(sw.read_responses(tmp_path / "part_held_out.csv", sw.read_bank(tmp_path / "part.csv"))) == 12
     assert written.parameters["b"][8] == pytest.approx(LOCATIONS[8], abs=3 * float(written.attribute("b_se")[8]))
 
 

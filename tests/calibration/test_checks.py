@@ -64,6 +64,16 @@ def test_counts_by_summed_score_are_those_of_listing_every_pattern():
         assert observed[item, category, score] == (trait.likelihood.categories[scores == score, item] == category).sum()
 
 
+def test_a_score_that_the_model_all_but_rules_out_does_no_harm():
+    random = np.random.default_rng(0)
+    bank = items(random, "3pl", 120)
+    answers = answer(random, bank, random.normal(size=400))
+    answers[0], answers[1] = 0, np.arange(120) == 0
+    checks = check(fitted(answers, "3pl", bank, bank))
+    assert checks.item_fit["s_x2"].max() < 2 * checks.item_fit["s_x2_df"].max()
+    assert checks.curves["theta"].abs().max() < 2.5
+
+
 def test_s_x2_merges_scores_until_each_cell_expects_one_person():
     observed = np.array([[9, 0], [4, 0], [3, 3], [2, 8], [0, 3], [0, 7]])
     expected = np.array([[9, 0], [3.5, 0.5], [4.5, 1.5], [3.5, 6.5], [0.5, 2.5], [0, 7]])

@@ -118,7 +118,7 @@ def _models(name: str, stated: pl.DataFrame) -> dict[str, str]:
 
 def _is_of_a_calibration(heading: str, table: pl.DataFrame) -> bool:
     """A column such as `difficulty` may as well hold words, and is then an attribute."""
-    if headings.STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
+    if heading == headings.CALIBRATED_ON or headings.STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
         return True
     are_numbers = table[heading].cast(pl.Float64, strict=False).is_not_null().any() or table[heading].is_null().all()
     return headings.is_parameter(headings.meaning(heading)[0]) and are_numbers

@@ -3,11 +3,13 @@
 import sys
 import time
 
+import numpy as np
 import polars as pl
 
 import stopwise as sw
 from benchmarks.timing import heading, row, seconds
 from tests.helpers import WORKLOADS, real, workload
+from tests.real_scales import bias_of_unusual_profiles, three_traits
 
 INDEPENDENT_SEED = 1_000_003
 EXAM_DEMANDS = (
@@ -52,8 +54,23 @@ def exam():
         row(demands, rule, found["max_items"], found["mean_length"], took, time.perf_counter() - began)
 
 
+def validity():
+    """Three traits of real people, against separate tests. The target is half the items with no allowance."""
+    heading("Allowance", "Rules", "Share of the items", "Validity difference", "Bias", "Separate tests' bias")
+    splits = [three_traits(seed) for seed in range(5)]
+    for allowance in (0.01, 0.003, 0):
+        rules, figures = [], []
+        for usual, answers in splits:
+            tuning = sw.tune(usual.bank, responses=answers, as_valid_as=usual, allowance=allowance)
+            found, length = tuning.confirmation.summary, sw.compare(usual, responses=answers).summary["mean_length"][0]
+            biases = map(bias_of_unusual_profiles, (tuning.design, usual))
+            figures.append([found["mean_length"][0] / length, found["validity_difference"][0], *biases])
+            rules.append(found["rule"][0])
+        row(allowance, " ".join(rules), *(f"{mean:.4f}" for mean in np.mean(figures, axis=0)))
+
+
 if __name__ == "__main__":
     sw.tune(rmse=0.5, max_items=6, examinees=100)  # Compiling is not timed.
-    for section in (shortest, exam):
+    for section in (shortest, exam, validity):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()

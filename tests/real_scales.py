@@ -59,3 +59,17 @@ def items_needed(bank, answers, spread=None, withholdings=20):
     lengths = range(1, PLAIN_LENGTH + 4)
     spread_out = validities(sw.Design(bank, spread=spread), answers, lengths, withholdings)
     return float(np.interp(plain, np.maximum.accumulate(spread_out), lengths))
+
+
+def three_traits(seed):
+    """Usual practice on the DASS, as calibrated on half of the people, and the others' answers."""
+    answers = pl.read_csv(real("dass/dass_responses.csv")).select(pl.col("^dass.*$") - 1)
+    answers = answers[np.random.default_rng(seed).permutation(answers.height)]
+    half, items = answers.height // 2, real("dass/dass_items.csv")
+    bank = sw.calibrate(answers.head(half), items=items, traits="trait").bank
+    return sw.Design(bank, stop="separately(se(0.3))", spread="no", items_per_trait=(4, 12)), answers.slice(half)
+
+
+def bias_of_unusual_profiles(design):
+    """For a trait that lies 1 above the person's others. Real people have no true values, so it is simulated."""
+    return sw.compare(design, examinees=20_000, threads=1).by_gap.filter(gap=1)["bias"].mean()

@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.simulation.validity import AS_VALID, value_and_error
 from tests.helpers import made_up_items
 from tests.promises.pairs import covering
+from tests.simulation.test_validity import ONE_THREAD, answers_of, withholding
 
 FRESH = round(40_000 * float(os.environ.get("STOPWISE_SWEEP_SIZE", "1")))
 ALLOWED_ERRORS, RANGE, TARGET, EXPOSURE = 3.5, (-1, 1), 0.6, 0.7
@@ -108,3 +110,23 @@ def test_what_tune_says_is_met_holds_for_each_trait(row):
     if "max_exposure" in options:
         use = sw.compare(tuning.design, examinees=FRESH, seed=1_000, threads=1).exposure
         assert (use["exposure"] - EXPOSURE <= ALLOWED_ERRORS * use["exposure_error"]).all(), use["exposure"].max()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "row",
+    covering({name: FEATURES[name] for name in ("model", "traits", "reversed", "constraint")}, lambda _: True),
+    ids=lambda row: "-".join(map(str, row.values())),
+)
+def test_a_design_that_tune_calls_as_valid_is_so_on_other_people(row):
+    design = design_of(row | {"estimator": "eap"})
+    design = design.replace(exposure=f"eligibility({EXPOSURE})") if row["constraint"] == "exposure" else design
+    answers, named = answers_of(design.bank, 450 + FRESH // 4), f"items({6 * row['traits']})"
+    tuning = sw.tune(design, responses=answers[:450], as_valid_as=named, threads=1)
+    assert tuning.design is not None, tuning.finding
+
+    held = withholding(design, answers[450:], most_tests=FRESH)
+    arms = [each._own_arm for each in (tuning.design, design.replace(stop=named))]
+    own, other = held.validity(arms, ONE_THREAD).estimates[..., -1].T
+    difference, error = value_and_error(own - other)
+    assert difference >= -AS_VALID - ALLOWED_ERRORS * error

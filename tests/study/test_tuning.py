@@ -80,6 +80,7 @@ def test_when_nothing_meets_the_demands_it_says_what_the_bank_can_reach():
         {"accuracy": 0.9},
         {"reached_target": 0.9},
         {"reliability": 90},
+        {"rmse": 0.3, "allowance": 0},
         {"across": (-1, 1), "accuracy": 0.9},
         {"across": (1, -1), "rmse": 0.3},
         {"wrongly_stopped": 0, "target": 0.3},

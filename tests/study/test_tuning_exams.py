@@ -194,7 +194,7 @@ def test_standard_errors_stand_in_for_true_errors_only_where_they_are_right():
     row, people = study.summary.row(0, named=True), study.design.population
     assert measuring.knows_its_error(study.arms[0], people)
     measurer, sums = measuring.Measurer((Demand("rmse", 1, True),), (0,), np.array([0.49])), {"overall": study.sums[0]}
-    found = measuring.from_standard_errors(measurer.read(study.arms[0], sums, False), sums, measurer.variances).worst
+    found = measuring.from_standard_errors(measurer.read(study.arms[0], sums, False), measurer.variances).worst
     for name in ("rmse", "reliability"):
         assert found[name] == pytest.approx(row[name], abs=3 * row[f"{name}_error"])
     for other in ({"prior": (0, 1)}, {"estimator": "map"}, {"final_estimator": "wle"}, {"theta_range": (-3, 3)}):

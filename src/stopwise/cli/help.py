@@ -21,7 +21,7 @@ MAIN_OPTIONS = {
     "compare": "--rule --target --min-items --max-items --cut --scale --D --attributes --responses --examinees "
     "--exposure --blueprint --save --report --out",
     "tune": "--rmse --reliability --across --cut --accuracy --false-pass --false-fail --max-exposure --max-items "
-    "--scale --D --save --report",
+    "--responses --as-valid-as --scale --D --save --report",
     "serve": "--try --port --host --public-url --database --workers",
     "links": "--count --people --visit --language --url --database --out",
     "score": "--out --estimator --scale --D --first-category --missing --reverse --unanswered --ignore",

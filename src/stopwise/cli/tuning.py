@@ -33,6 +33,11 @@ class Demands:
     max_exposure: Annotated[
         float | None, option("The highest share who see any one item. Sets a cap if it must.", "SHARE")
     ] = None
+    as_valid_as: Annotated[
+        str | None,
+        option("Match the validity, on --responses, of a design file, or of a rule without spreading.", "RULE|FILE"),
+    ] = None
+    allowance: Annotated[float | None, option("By how much validity may be lower. [default: 0.01]", "NUMBER")] = None
     max_error_rate: Annotated[
         float | None,
         option("The most for a pass/fail rule's alpha and beta, and each tail of an interval. [default: 0.1]", "RATE"),
@@ -64,7 +69,7 @@ def tune(
     design = inputs.read()
     if unsaveable := inputs.why_not_to_save(design):
         raise sw.DesignError(unsaveable)
-    results = outputs.ResultOutput("tune", output, inputs.files(design), sw.Tuning, save)
+    results = outputs.ResultOutput("tune", output, [*inputs.files(design), demands.as_valid_as], sw.Tuning, save)
     DesignTarget(save or outputs.new_design_name(output.out), results.guard, design.loaded_from).check()
     tuning = sw.tune(design, **given(demands), **given(study), **inputs.answers())
     save = save or outputs.new_design_name(output.out)

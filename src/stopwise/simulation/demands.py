@@ -14,7 +14,8 @@ from stopwise.spelling import spelled
 CLEAR = 3
 """By so many Monte Carlo errors a demand must hold. A design that misses does so by luck in 1 of 740 samples."""
 
-FLOORS = ("reliability", "reliability_across", "accuracy", "reached_target", "consistency", "worse_side")
+VALIDITY = "validity_difference"
+FLOORS = (VALIDITY, "reliability", "reliability_across", "accuracy", "reached_target", "consistency", "worse_side")
 _ON_DECISIONS = ("accuracy", "false_pass", "false_fail", "consistency")
 _ON_TARGET = ("reached_target", "wrongly_stopped")
 _ON_PRECISION = ("rmse", "reliability", *_ON_TARGET)
@@ -48,6 +49,7 @@ class Demand:
     Attributes:
         points: The thetas at each of which it must hold. With any, the metric's name ends in `_across`.
         implied: Whether it goes without saying, and is shown only if it is missed.
+        clear: By how many errors it must hold.
     """
 
     metric: str
@@ -55,6 +57,7 @@ class Demand:
     at_most: bool
     points: tuple[float, ...] = ()
     implied: bool = False
+    clear: float = CLEAR
 
     @property
     def overall_metric(self) -> str:
@@ -84,9 +87,6 @@ class Demand:
     def __str__(self) -> str:
         return f"{self.name} at {'most' if self.at_most else 'least'} {self.bound:g}{self.range}"
 
-    def holds(self, value: float) -> bool:
-        return bool(value <= self.bound if self.at_most else value >= self.bound)
-
     def margins(self, found: Estimates) -> Floats:
         """By how many Monte Carlo errors each value is within the bound. A share of nobody shows nothing, and has 0.
 
@@ -112,8 +112,7 @@ def stated_demands(bounds: Mapping[str, float | None], points: tuple[float, ...]
     if points and not given.keys() & {"rmse", "reliability"}:
         raise DesignError(f"{spelled('across')} needs {spelled('rmse')} or {spelled('reliability')}.")
     if not given:
-        *others, last = map(spelled, bounds)
-        raise DesignError(f"State a demand: {', '.join(others)} or {last}.")
+        raise DesignError(f"State a demand: {', '.join(map(spelled, bounds))} or {spelled('as_valid_as')}.")
     demands = []
     for name, bound in given.items():
         own = points if name in ("rmse", "reliability") else ()

@@ -12,11 +12,11 @@ from stopwise.report import Comparison, Document, Panels, Section
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.figures import GREY, INK, look, on_scale
 from stopwise.report.core.registry import sections_of
-from stopwise.report.pages.tuning_tables import is_distance, name_of, of_checks, of_designs, worded
-from stopwise.simulation.demands import CLEAR, Demand
+from stopwise.report.pages.tuning_tables import is_distance, name_of, of_checks, of_designs, worded, wording_of
+from stopwise.simulation.demands import Demand
 
 _LONGEST_RULE = 45
-_PRINTED = ("traits", "exposure", "exposure_by_theta")
+_PRINTED = ("validity", "traits", "exposure", "exposure_by_theta")
 
 
 def tuning_document(
@@ -29,7 +29,7 @@ def tuning_document(
 ) -> Document:
     """`study` is of the design that was `chosen`, or else came nearest, on fresh examinees."""
     subject, terms = "The chosen design" if chosen else "The nearest design", study.terms
-    rule = f"A demand is met only if it holds by {CLEAR} Monte Carlo errors (±){study.wording.for_each}."
+    rule = f"A demand is met only if it holds by {measure.clear} times its error (±){wording_of(study).for_each}."
     if points := max(demand.points for demand in demands):
         rule += (
             f" The range is checked at {len(points)} evenly spaced points, from theta {points[0]:g} to {points[-1]:g}."
@@ -75,7 +75,8 @@ def _without_rule(table: DisplayTable) -> DisplayTable:
 
 
 def _search(study: Comparison, tables: dict[str, pl.DataFrame], demand: Demand, subject: str) -> Panels:
-    title = f"{'worst ' * bool(demand.points)}{name_of(demand, study.terms)}{demand.range}{study.wording.by_the_worst}"
+    title = f"{'worst ' * bool(demand.points)}{name_of(demand, study.terms)}{demand.range}"
+    title += wording_of(study).by_the_worst
     figure = Panels([study.terms.marked(title) if is_distance(demand) else title], xlabel="mean length, items")
     (panel,), candidates = figure.axes, tables["candidates"]
 

@@ -4,32 +4,39 @@ import polars as pl
 
 from stopwise.engine.constraints.exposure import Exposure, ExposureCap
 from stopwise.irt.estimators.base import OVERALL
+from stopwise.report import Comparison
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import Row, length, listed, side_effects
 from stopwise.report.pages.tuning_tables import name_of, rows_of, value_of, worded
-from stopwise.simulation.demands import CLEAR, Demand
+from stopwise.report.sections.validity import overconfidence
+from stopwise.simulation.demands import CLEAR, VALIDITY, Demand
+from stopwise.simulation.run import Arm
 from stopwise.spelling import spelled
 
 
-def of_tuning(
-    summary: Row,
-    checks: pl.DataFrame,
-    demands: tuple[Demand, ...],
-    shortlist: pl.DataFrame,
-    bank_size: int,
-    terms: Terms,
-) -> str:
-    """From the summary and the checks of the design that was chosen, or else came nearest."""
+def of_tuning(study: Comparison, checks: pl.DataFrame, demands: tuple[Demand, ...], shortlist: pl.DataFrame) -> str:
+    """From the study and the checks of the design that was chosen, or else came nearest."""
+    summary, terms = study.summary.row(0, named=True), study.terms
+    people = "people whom the search did not use" if study.recorded else "fresh simulated examinees"
     worst = {demand: min(rows_of(checks, demand), key=lambda check: check["margin"]) for demand in demands}
     if checks["met"].all():
         shorter = shortlist.filter(pl.col("mean_length") < summary["mean_length"], fresh=True).height
-        sentences = [*_about_winner(summary, worst, shorter, terms), *_about_the_rest(summary, demands, terms)]
+        sentences = [
+            f"The shortest design found that meets the demands is {_design(summary)}.",
+            f"On {summary['examinees']:,} {people} it takes {length(summary)}.",
+            *_about_winner(worst, shorter, terms),
+            *_about_the_rest(summary, demands, terms),
+        ]
     else:
-        sentences = _about_nearest(summary, worst, bank_size, terms)
+        sentences = [
+            "No design was found that clearly meets all the demands.",
+            f"The nearest is {_design(summary)}, which was tried on {summary['examinees']:,} {people}.",
+            *_about_nearest(study, worst),
+        ]
     return " ".join(sentences + side_effects([summary], []))
 
 
-def about_settings(before: Exposure, after: Exposure, error_rate: float | None) -> tuple[str, ...]:
+def about_settings(before: Exposure, after: Exposure, error_rate: float | None) -> list[str]:
     """How the exposure control was changed, and whether the rule has the highest `error_rate` allowed."""
     sentences = []
     if isinstance(before, ExposureCap) and after != before:
@@ -42,7 +49,19 @@ def about_settings(before: Exposure, after: Exposure, error_rate: float | None) 
             f"The rule's error rate is at the limit of {error_rate:g}; a higher {spelled('max_error_rate')} may allow "
             "a shorter test."
         )
-    return tuple(sentences)
+    return sentences
+
+
+def about_validity(study: Comparison, named: Arm, named_length: float, unclear: Arm | None) -> list[str]:
+    """Beside the named design. `unclear` is a design that seemed good enough on fresh people, but not clearly so."""
+    row = study.summary.row(0, named=True)
+    sentences = [
+        f"Its validity is {row['validity']:.3f}, where {named.name}{' without spreading' * (not named.plan.spread)} "
+        f"has {row['validity'] - row[VALIDITY]:.3f} and takes {named_length:.1f} items."
+    ]
+    if unclear:
+        sentences.append(f"{unclear.name} seems to be as valid, but these people are too few to tell.")
+    return sentences + overconfidence(study, row["rule"])
 
 
 def _design(summary: Row) -> str:
@@ -57,11 +76,8 @@ def _figure(demand: Demand, check: Row, terms: Terms, with_error: bool = False) 
     return value_of(demand, check, terms, with_error) + "".join(f" {word} {it}" for word, it in where.items() if it)
 
 
-def _about_winner(summary: Row, worst: dict[Demand, Row], shorter: int, terms: Terms) -> list[str]:
-    sentences = [
-        f"The shortest design found that meets the demands is {_design(summary)}.",
-        f"On {summary['examinees']:,} fresh simulated examinees it takes {length(summary)}.",
-    ]
+def _about_winner(worst: dict[Demand, Row], shorter: int, terms: Terms) -> list[str]:
+    sentences = []
     for demand, check in worst.items():
         each = "" if check["trait"] in (None, OVERALL) else " for each trait"
         at_worst = "at worst " if each or demand.points else ""
@@ -72,14 +88,11 @@ def _about_winner(summary: Row, worst: dict[Demand, Row], shorter: int, terms: T
     return sentences
 
 
-def _about_nearest(summary: Row, worst: dict[Demand, Row], bank_size: int, terms: Terms) -> list[str]:
+def _about_nearest(study: Comparison, worst: dict[Demand, Row]) -> list[str]:
     """A clear miss ends a trial early and leaves other demands unclear, so then only the misses are told."""
+    terms, design, sentences = study.terms, study.design, []
     missed = {demand: check for demand, check in worst.items() if check["margin"] <= -CLEAR}
     unmet = missed or {demand: check for demand, check in worst.items() if not check["met"]}
-    sentences = [
-        "No design was found that clearly meets all the demands.",
-        f"The nearest is {_design(summary)}, which was tried on {summary['examinees']:,} fresh simulated examinees.",
-    ]
     for demand, check in unmet.items():
         verdict = "It misses" if missed else "They do not show that it has"
         if check["found"] is None:
@@ -87,9 +100,12 @@ def _about_nearest(summary: Row, worst: dict[Demand, Row], bank_size: int, terms
             sentences.append(f"{verdict} {worded(demand, terms)}, since none of them {who}.")
         else:
             sentences.append(f"{verdict} {worded(demand, terms)}: {_figure(demand, check, terms, with_error=True)}.")
-    remedies = ["Loosen a demand", "allow more items" if summary["max_items"] < bank_size else "add items to the bank"]
+    remedies = [
+        "Loosen a demand",
+        "add items to the bank" if design.max_items >= len(design.bank) else "allow more items",
+    ]
     if not missed and all(check["margin"] > 0 for check in unmet.values()):
-        remedies.insert(1, f"raise {spelled('examinees')}")
+        remedies.insert(1, "add people" if study.recorded else f"raise {spelled('examinees')}")
     return [*sentences, f"{listed(remedies, ' or ')}."]
 
 

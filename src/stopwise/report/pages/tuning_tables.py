@@ -1,28 +1,21 @@
 """A search's demands and tables for a reader, on the design's reporting scale and with its names for the sides."""
 
 from dataclasses import replace
-from enum import StrEnum
 
 import polars as pl
 
 from stopwise.report import Comparison, display
 from stopwise.report.core.display import DisplayTable
-from stopwise.report.core.terms import Terms
+from stopwise.report.core.terms import OF_ONE_TRAIT, Terms, Wording
 from stopwise.report.core.words import Row
 from stopwise.simulation.demands import BOTH_SIDES, CLEAR, Demand
 
 _ERRORS = ("false_pass", "false_fail")
 
 
-class Outcome(StrEnum):
-    """How a design fared against all the demands."""
-
-    CHOSEN = "chosen"
-    CONFIRMED = "confirmed"
-    UNCLEAR = "unclear"
-    FAILED = "failed afresh"
-    MET = "met in search"
-    MISSED = "missed"
+def wording_of(study: Comparison) -> Wording:
+    """Real people judge only the traits' mean validity, which is one figure."""
+    return OF_ONE_TRAIT if study.recorded else study.wording
 
 
 def is_distance(demand: Demand) -> bool:
@@ -78,13 +71,13 @@ def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comp
     metrics, terms = [demand.metric for demand in demands], study.terms
     if BOTH_SIDES.metric in shortlist.columns:
         metrics += _ERRORS
-        if not all(map(BOTH_SIDES.holds, shortlist[BOTH_SIDES.metric].drop_nulls())):
+        if (shortlist[BOTH_SIDES.metric] < BOTH_SIDES.bound).any():
             metrics.append(BOTH_SIDES.metric)
     columns = list(dict.fromkeys(["limits", "mean_length", *metrics, "rmse"]))
     limits = pl.format("{}-{}", "min_items", "max_items")
     designs = shortlist.with_columns(pl.col("^rmse_across$") * terms.scale.sd, limits=limits)
     titles = {
-        True: f"Designs tried on fresh examinees{study.wording.by_the_worst}",
+        True: f"Designs tried on fresh examinees{wording_of(study).by_the_worst}",
         False: "Other designs: search values, not confirmed",
     }
     tables = []

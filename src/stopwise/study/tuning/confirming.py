@@ -10,15 +10,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stopwise._kernels import Floats
+from stopwise.design.design import Design
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
+from stopwise.simulation.cohorts import Cohort
 from stopwise.simulation.demands import CLEAR, Demand, bound_on
 from stopwise.simulation.workers import Sums, merge
 from stopwise.study.compare import Study, describe, methods_of
 from stopwise.study.tuning.exposure import cap_of, capped_below
 from stopwise.study.tuning.families import Candidate, Families
 from stopwise.study.tuning.judging import Judge, Tried
-from stopwise.study.tuning.measuring import Measured, is_costly
+from stopwise.study.tuning.measuring import Measured
 from stopwise.study.tuning.search import Search
 
 _MOST_TRIALS, _MORE_ROOM, _FOR_A_GLANCE = 6, 0.5, 500
@@ -26,7 +28,7 @@ _WORTH_A_SEARCH, _WORTH_A_COSTLY_SEARCH = 0.01, 0.03
 """The share of a test's length for which it pays to search again."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
     """One design on fresh examinees.
 
@@ -125,7 +127,7 @@ def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -
     judge.begin("Trying the nearest design" if last_resort else f"Confirming design {number}")
     (design, arm), measurer = judge.fitted(candidate), judge.measurer
     people = replace(judge.cohort, seed=(judge.cohort.seed + number + _MOST_TRIALS * judge.capped) % LARGEST_SEED)
-    looks, drawn, sums = judge.looks(is_costly(arm)), 0, Sums()
+    looks, drawn, sums = judge.looks(arm.costly), 0, Sums()
     for size in looks:
         retested = not drawn or bound_on("consistency", judge.demands) is not None
         batch = replace(people, first=drawn, size=size - drawn, retested=retested)
@@ -137,10 +139,12 @@ def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -
         if failed or found.margin(judge.demands) >= CLEAR:
             break
     fresh = replace(people, size=drawn)
-    methods = methods_of(design, describe(fresh), fresh.seed, target=judge.target)
-    sides = design.settings.sides
-    study = Study([arm], [sums["overall"]], fresh, judge.target, sides=sides, design=design, methods=methods)
-    return Trial(candidate, study, found, failed)
+    return Trial(candidate, study_of(design, found, fresh, describe(fresh), judge.target), found, failed)
+
+
+def study_of(design: Design, found: Measured, cohort: Cohort, who: str, target: float | None = None) -> Study:
+    methods = methods_of(design, who, cohort.seed, target=target)
+    return Study([found.arm], [found.sums], cohort, target, sides=design.sides, design=design, methods=methods)
 
 
 def _out_of_reach(margins: Floats, share_drawn: float, last_resort: bool) -> bool:

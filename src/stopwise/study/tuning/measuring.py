@@ -25,14 +25,16 @@ class Measured:
     """What some examinees show of one design."""
 
     arm: Arm
-    examinees: int
-    mean_length: float
-    mean_length_error: float
+    sums: Sums
     metrics: dict[str, Estimates]
 
+    @cached_property
+    def examinees(self) -> int:
+        return int(self.sums["lengths"].sum())
+
     @property
-    def costly(self) -> bool:
-        return is_costly(self.arm)
+    def mean_length(self) -> float:
+        return self.worst["mean_length"]
 
     def margins(self, demands: Iterable[Demand]) -> dict[Demand, Floats]:
         return {each: each.margins(self.metrics[each.metric]) for each in demands if each.metric in self.metrics}
@@ -48,7 +50,8 @@ class Measured:
     @cached_property
     def worst(self) -> dict[str, float]:
         """The mean length and each metric's worst value, with their errors under names that end in `_error`."""
-        found = {"mean_length": self.mean_length, "mean_length_error": self.mean_length_error}
+        length, error = _finished("mean_length", [self.sums])[:, 0, -1]
+        found = {"mean_length": length, "mean_length_error": error}
         for name, each in self.metrics.items():
             place = np.fmax(-each.values if name in FLOORS else each.values, -np.inf).argmax()
             found |= {name: each.values.flat[place], f"{name}_error": each.errors.flat[place]}
@@ -123,8 +126,7 @@ class Measurer:
         if exposure and bound_on("max_exposure", self.demands) is not None:
             counted = sums.get("in_bands") or overall["exposure_by_band"][0].pooled()
             metrics["max_exposure"] = highest_exposures(arm.plan, counted)
-        length, error = _finished("mean_length", [overall])[:, 0, -1]
-        return Measured(arm, int(overall["lengths"].sum()), length, error, metrics)
+        return Measured(arm, overall, metrics)
 
     def _across(self, traits: list[Sums]) -> dict[str, Estimates]:
         rmse, errors = _finished("rmse", traits)[:, :, :-1]
@@ -133,10 +135,6 @@ class Measurer:
             "rmse_across": Estimates(rmse, errors),
             "reliability_across": Estimates(1 - rmse**2 / variances, 2 * rmse * errors / variances),
         }
-
-
-def is_costly(arm: Arm) -> bool:
-    return any(part.costly for part in arm.stopping.rule.walk())
 
 
 def _finished(name: str, traits: list[Sums]) -> Floats:
@@ -172,9 +170,9 @@ def knows_its_error(arm: Arm, population: Population) -> bool:
     return in_range and np.allclose(estimator.prior, (population.mean, population.sd**-2.0))
 
 
-def from_standard_errors(found: Measured, sums: Sums, variances: Floats) -> Measured:
+def from_standard_errors(found: Measured, variances: Floats) -> Measured:
     """RMSE and reliability by the root mean squared SE, which is as precise as ten times the examinees' true errors."""
-    mean, error = _finished("mean_se", of_each_trait(sums["overall"])[-len(variances) :])[:, :, -1:]
+    mean, error = _finished("mean_se", of_each_trait(found.sums)[-len(variances) :])[:, :, -1:]
     rmse, metrics = np.sqrt(mean**2 + error**2 * (found.examinees - 1)), dict(found.metrics)
     noise = max(error.sum() / max(metrics["rmse"].errors.sum(), 1e-12), 0.01)
     for name, values in {"rmse": rmse, "reliability": 1 - rmse**2 / variances[:, None]}.items():

@@ -76,7 +76,7 @@ class Search:
     def finalists(self, errors: float = 0) -> list[Candidate]:
         """Those within so many errors of the room that they need, shortest first."""
         judge, tried = self.judge, self.tried
-        last_round = (each for each, found in tried.items() if found.examinees == judge.examinees or found.costly)
+        last_round = (each for each, found in tried.items() if found.examinees == judge.examinees or found.arm.costly)
         meeting = (each for each in last_round if judge.margins(tried[each]).min() >= -errors)
         return sorted(meeting, key=lambda each: _rank(each, tried[each].mean_length))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from stopwise.report.pages.tuning_tables import Outcome
 from stopwise.simulation.demands import CLEAR, Demand
 from stopwise.study.tuning.confirming import Trial, winner
 from stopwise.study.tuning.families import Candidate
@@ -13,7 +12,15 @@ from stopwise.study.tuning.judging import Tried
 from stopwise.study.tuning.measuring import ALWAYS_MEASURED, Measured
 
 _FRONTIER_SHOWN = 8
-_CHECKS = {"demand": str, "trait": str, "theta": float, "found": float, "found_error": float, "margin": float}
+_CHECKS = {
+    "demand": str,
+    "trait": str,
+    "theta": float,
+    "found": float,
+    "found_error": float,
+    "margin": float,
+    "met": bool,
+}
 
 
 def checks_of(demands: tuple[Demand, ...], trial: Trial) -> pl.DataFrame:
@@ -23,10 +30,11 @@ def checks_of(demands: tuple[Demand, ...], trial: Trial) -> pl.DataFrame:
         found, by_trait = trial.found.metrics[demand.metric], trial.study.several_traits
         room = (-found.values if demand.at_most else found.values) if demand.points else margins
         for row, column in enumerate(room.argmin(axis=1)):
-            trait = names[row] if by_trait and demand.metric != "max_exposure" else None
+            trait = names[row] if by_trait and len(margins) == len(names) else None
             figures = map(float, (found.values[row, column], found.errors[row, column], margins[row].min()))
-            rows.append((str(demand), trait, demand.points[column] if demand.points else None, *figures))
-    return pl.DataFrame(rows, _CHECKS, orient="row").fill_nan(None).with_columns(met=pl.col("margin") >= CLEAR)
+            theta = demand.points[column] if demand.points else None
+            rows.append((str(demand), trait, theta, *figures, bool(margins[row].min() >= demand.clear)))
+    return pl.DataFrame(rows, _CHECKS, orient="row").fill_nan(None)
 
 
 def tables_of(
@@ -34,7 +42,7 @@ def tables_of(
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The frontier, the candidates and the shortlist."""
     chosen, best = winner(trials), _frontier(tried, measure)
-    outcomes = {each: Outcome.MET if found.margin(demands) >= 0 else Outcome.MISSED for each, found in tried.items()}
+    outcomes = {each: "met in search" if found.margin(demands) >= 0 else "missed" for each, found in tried.items()}
     fresh = [(each.found, _outcome(each, chosen, outcomes, demands)) for each in trials]
     outcomes |= {each.candidate: outcome for each, (_, outcome) in zip(trials, fresh, strict=True)}
     wanted = dict.fromkeys(["mean_length", *ALWAYS_MEASURED, *(each.metric for each in demands)])
@@ -63,21 +71,19 @@ def _frontier(tried: Tried, measure: Demand) -> list[Candidate]:
     return kept
 
 
-def _outcome(
-    trial: Trial, chosen: Trial | None, in_search: dict[Candidate, Outcome], demands: tuple[Demand, ...]
-) -> Outcome:
+def _outcome(trial: Trial, chosen: Trial | None, in_search: dict[Candidate, str], demands: tuple[Demand, ...]) -> str:
     if not trial.failed:
-        return Outcome.CHOSEN if trial is chosen else Outcome.CONFIRMED
+        return "chosen" if trial is chosen else "confirmed"
     if trial.found.margin(demands) > -CLEAR:
-        return Outcome.UNCLEAR
-    return Outcome.FAILED if in_search.get(trial.candidate) is Outcome.MET else Outcome.MISSED
+        return "unclear"
+    return "failed afresh" if in_search.get(trial.candidate) == "met in search" else "missed"
 
 
-def _table(rows: Iterable[tuple[Measured, Outcome]], names: list[str]) -> pl.DataFrame:
+def _table(rows: Iterable[tuple[Measured, str]], names: list[str]) -> pl.DataFrame:
     schema = {"rule": str, "min_items": int, "max_items": int, "examinees": int}
     figures = [name + ending for name in names for ending in ("", "_error")]
     cells = []
     for found, outcome in rows:
         design = str(found.arm.stopping.rule), found.arm.stopping.min_items, found.arm.plan.max_items
-        cells.append((*design, found.examinees, *map(found.worst.get, figures), outcome.value))
+        cells.append((*design, found.examinees, *map(found.worst.get, figures), outcome))
     return pl.DataFrame(cells, schema | dict.fromkeys(figures, float) | {"outcome": str}, orient="row").fill_nan(None)

@@ -4,7 +4,7 @@ Table `checks` of `tune`: A row per demand and trait, for the chosen design on f
         are written for that design too.
     demand, found: The demand, and the value that was found.
     theta: With `across`, the worst point of the range.
-    margin, met: By how many Monte Carlo errors the demand holds. It is met from 3 on.
+    margin, met: By how many Monte Carlo errors the demand holds. It is met from 3 on, or 1.645 for validity.
 
 Table `shortlist` of `tune`: The designs that were tried on fresh examinees, and some others, with their metrics. With
         several traits, a metric is that of the worst trait.
@@ -21,12 +21,13 @@ Table `frontier` of `tune`: The same for the designs that no shorter one beat on
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from stopwise._checks import pair
+from stopwise._checks import number, pair
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.files.tables.sheets import Source
@@ -35,19 +36,25 @@ from stopwise.progress import working
 from stopwise.report import Document
 from stopwise.report.pages.tuning import tuning_document
 from stopwise.report.pages.tuning_findings import about_settings, of_tuning
-from stopwise.simulation.demands import CLEAR, Demand, stated_demands
+from stopwise.report.sections.validity import overconfidence
+from stopwise.rules.text import RuleLike
+from stopwise.simulation.demands import CLEAR, VALIDITY, Demand, stated_demands
 from stopwise.simulation.population import Uniform
+from stopwise.simulation.validity import AS_VALID
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study import suspects
-from stopwise.study.compare import Study, simulated_cohort
+from stopwise.study.compare import Study, compare, simulated_cohort
+from stopwise.study.recorded import recorded_cohort
 from stopwise.study.reportable import Reportable
+from stopwise.study.tuning.candidates import Candidates
 from stopwise.study.tuning.confirming import Trial, searched, winner
 from stopwise.study.tuning.families import MAX_DELTA, MAX_ERROR_RATE, Families, rounded
 from stopwise.study.tuning.judging import MOST_FRESH_PER_EXAMINEE, Judge, Tried, shares_paths
 from stopwise.study.tuning.measuring import Batch, Measurer
 from stopwise.study.tuning.preparing import for_these_people, true_variances, without_rule
 from stopwise.study.tuning.tables import checks_of, tables_of
+from stopwise.study.tuning.validity import as_valid, named_design
 
 _FEWEST_POINTS, _MOST_POINTS, _WIDEST_GAP = 5, 25, 0.5
 _USUAL_ERROR = 0.35
@@ -68,7 +75,7 @@ class Tuning(Reportable):
             In all three, a metric is that of the worst trait, and `outcome` is `chosen`, `confirmed`, `unclear`,
             `failed afresh`, `met in search` or `missed`.
         measure: The demand that the frontier is drawn against.
-        notes: Sentences on settings that the search changed or was held back by.
+        notes: Sentences on settings that the search changed or was held back by, and on validity.
     """
 
     design: Design | None
@@ -79,15 +86,14 @@ class Tuning(Reportable):
     shortlist: pl.DataFrame
     demands: tuple[Demand, ...]
     measure: Demand
-    notes: tuple[str, ...] = ()
+    notes: list[str]
     sources: tuple[object, ...] = ()
     _TABLES = ("checks", "shortlist", "frontier", "candidates")
 
     @property
     def finding(self) -> str:
         study = self.confirmation
-        summary, size = study.summary.row(0, named=True), len(study.design.bank)
-        found = of_tuning(summary, self.checks, self.demands, self.shortlist, size, study.terms)
+        found = of_tuning(study, self.checks, self.demands, self.shortlist)
         return " ".join([found, *self.notes, suspects.remark(study)]).rstrip()
 
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -117,6 +123,8 @@ def tune(
     false_fail: float | None = None,
     consistency: float | None = None,
     max_exposure: float | None = None,
+    as_valid_as: Design | Path | RuleLike | None = None,
+    allowance: float = AS_VALID,
     target: float | str | None = None,
     max_error_rate: float = MAX_ERROR_RATE,
     max_delta: float | str = MAX_DELTA,
@@ -150,6 +158,9 @@ def tune(
         consistency: The least share who get the same decision at a second sitting.
         max_exposure: The highest share of examinees who see any one item; in each band, if the design's cap has
             bands. A cap is added to the design, or its own is lowered, where that is needed.
+        as_valid_as: In place of all those, a design, its file or a rule whose validity on the `responses` is to be
+            matched. A rule is run in `design`, but without spreading. Several traits are judged by their mean.
+        allowance: By how much validity may be lower than that.
         target: The SE for `reached_target` and `wrongly_stopped`.
         max_error_rate: The most that a pass/fail rule may have as `alpha` and `beta`, or in each tail of `interval`.
         max_delta: The most that it may have as `delta`.
@@ -159,24 +170,41 @@ def tune(
         population: As for `compare`, and so are `seed`, `threads`, `scheduler` and `progress`. True values are
             used as given, but the design keeps only a summary of them, and none of fewer than 20.
         responses: At least 20 real people. A summary of their posteriors, which holds nobody's own value, becomes
-            the design's population, and all examinees are simulated from it.
+            the design's population, and all examinees are simulated from it. Only `as_valid_as` replays them.
         **response_options: How to read `responses`; see `read_responses`.
     """
-    base = without_rule(as_design(design), max_items)
+    design = as_design(design)
+    base = without_rule(design, max_items)
+    if base.planner.fixed_length:
+        raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     check = base._scale_check
     rmse, target = check.distance("rmse", rmse), check.distance("target", target)
     bounds = {"rmse": rmse, "reliability": reliability, "accuracy": accuracy, "reached_target": reached_target}
     bounds |= {"wrongly_stopped": wrongly_stopped, "false_pass": false_pass, "false_fail": false_fail}
+    bounds |= {"consistency": consistency, "max_exposure": max_exposure}
+    if as_valid_as is not None:
+        if responses is None or any(each is not None for each in (*bounds.values(), across, examinees, population)):
+            raise DesignError(
+                f"{spelled('as_valid_as')} is judged on real people alone. Pass {spelled('responses')}, and no other "
+                "demand, population or number of examinees."
+            )
+        # One design is judged at a time, so a one-sided test at 5% keeps the promise.
+        demand = Demand(VALIDITY, 0 - number("allowance", allowance, least=0, most=0.2), at_most=False, clear=1.645)
+        named, real = named_design(design, as_valid_as), recorded_cohort(base, responses, seed, False, response_options)
+        with workers(threads, scheduler, progress) as pool:
+            tried, trials, notes = as_valid(Candidates(base, (demand,), pool), named._arm(named.stop, pool), *real)
+        result = _result(tried, trials, base, (demand,), demand)
+        return replace(result, notes=notes, sources=(responses, *named.files()))
+    if allowance != AS_VALID:
+        raise DesignError(f"{spelled('allowance')} needs {spelled('as_valid_as')}.")
     points = (
         ()
         if across is None
         else _points(Uniform(*check.places("across", pair("across", base.reporting_scale.read(across, "place")))))
     )
-    demands = stated_demands(bounds | {"consistency": consistency, "max_exposure": max_exposure}, points)
+    demands = stated_demands(bounds, points)
     if points and base.overall:
         raise DesignError(f"{spelled('across')} sets one trait at a time, so it cannot be used with an overall score.")
-    if base.planner.fixed_length:
-        raise DesignError("The blueprint fixes the length, so there is nothing to tune.")
     deciding = next((demand for demand in demands if demand.on_decisions), None)
     if deciding and not base.cuts_in_force:
         raise DesignError(f"A demand on {deciding.name} needs a cut score: pass {spelled('cuts')}.")
@@ -198,9 +226,14 @@ def tune(
     measure = Demand("rmse", np.inf, at_most=True) if demands[0].metric == "max_exposure" else demands[0]
     with workers(threads, scheduler, progress) as pool:
         measurer = Measurer(demands, base._unfitted.plan.traits.traits, variances)
-        judge = Judge(base, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), pool, target)
+        judge = Judge(base, demands, pool, measurer, cohort, max(MOST_FRESH_PER_EXAMINEE * cohort.size, usual), target)
         tried, trials = searched(judge, families)
-    return replace(_result(tried, trials, base, demands, measure), sources=(responses,))
+    result = _result(tried, trials, base, demands, measure)
+    if responses is not None and result.design:
+        # All of this trusts the model, which the real answers may belie.
+        replay = compare(result.design, responses=responses, seed=seed, threads=threads, **response_options)
+        result.notes.extend(overconfidence(replay, replay.rules[0]))
+    return replace(result, sources=(responses,))
 
 
 def _points(span: Uniform) -> tuple[float, ...]:

@@ -79,19 +79,18 @@ def python_mirt(categories, model, target):
 def peers():
     depression = pl.read_csv(real("dass/dass_responses.csv")).select("^.*_D$")
     ecpe = pl.read_csv(real("ecpe/ecpe_responses.csv"))
-    heading("Answers", "", "Estimates, s", "With SEs, s", "Whole call, s", "Log-likelihood", "Points")
+    heading("Answers", "", "Estimates, s", "With SEs, s", "Log-likelihood", "Points")
     for name, answers, model in (("dass", depression, "graded"), ("dass", depression, "gpcm"), ("ecpe", ecpe, "2pl")):
         categories = categories_of(answers)
         alone, estimates = fastest(partial(fit, categories, model))
         errors = fastest(partial(with_errors, categories, model))[0]
-        whole, result = fastest(partial(sw.calibrate, answers, model))
-        target = result.log_likelihood
-        row(f"{name}, {model}", "Stopwise", alone, errors, whole, f"{target:,.2f}", len(estimates.likelihood.nodes))
+        target = estimates.expectation.log_likelihood
+        row(f"{name}, {model}", "Stopwise", alone, errors, f"{target:,.2f}", len(estimates.likelihood.nodes))
         for peer, (alone, errors, found, points) in {
             "R's mirt": r_mirt(answers, model.replace("pl", "PL"), target, EQUAL),
             "Python mirt": python_mirt(categories, model, target),
         }.items():
-            row("", peer, alone, errors, None, f"{found:,.2f}", int(points))
+            row("", peer, alone, errors, f"{found:,.2f}", int(points))
 
 
 def whole_call():

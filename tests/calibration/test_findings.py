@@ -52,8 +52,8 @@ def test_every_output_has_the_same_findings(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_real_questionnaire_with_48_dependent_pairs_has_six_findings():
+def test_a_real_questionnaire_with_49_dependent_pairs_has_six_findings():
     items = pl.read_csv(real("spi/spi_items.csv")).drop_nulls("big5").select("big5", "big5_key", id="item_id")
     reverse = items.filter(big5_key=-1)["id"].to_list()
     fit = sw.calibrate(real("spi/spi_responses.csv"), items=items["id", "big5"], traits="big5", reverse=reverse)
-    assert (fit.checks.dependence["flagged"].sum(), fit.findings.height) == (48, 6)
+    assert (fit.checks.dependence["flagged"].sum(), fit.findings.height) == (49, 6)

@@ -22,6 +22,7 @@ FEATURES = {
     "reversed": [False, True],
     "data": ["complete", "booklets", "groups in a column", "groups unnamed", "multistage"],
     "anchors": [False, True],
+    "held out": [0, 0.2],
 }
 SAMPLES = max(round(7 * float(os.environ.get("STOPWISE_SWEEP_SIZE", 1))), 2)
 PEOPLE, MISSES = 1_600, 0.05
@@ -59,7 +60,7 @@ def sample(row, random):
     truth = pl.concat(bank.parameters for bank in banks).with_columns(trait=pl.col("id").str.head(1))
     place = pl.int_range(pl.len()) % SIZE
     answers = pl.DataFrame(cells.reshape(PEOPLE, -1), truth["id"].to_list(), orient="row").fill_nan(None)
-    settings = {"items": truth["id", "trait"], "traits": "trait", "first_category": 0}
+    settings = {"items": truth["id", "trait"], "traits": "trait", "first_category": 0, "hold_out": row["held out"]}
     if row["reversed"]:
         settings["reverse"] = truth.filter(place.is_in(REVERSED))["id"].to_list()
     if row["data"] == "groups in a column":

@@ -264,7 +264,7 @@ def calibrate(
     hold_out, seed = number(spelled("hold_out"), hold_out, least=0, below=1), whole(spelled("seed"), seed, least=0)
     everybody = Reader(answers, table, known, model or "graded", by, hold_out > 0).read(options)
     held = held_out.drawn(everybody, hold_out, seed)
-    read = held_out.without(everybody, held)
+    read = held_out.without(everybody, held) if hold_out else everybody
     fits, divisions = fit_as_assigned(read, known, item_pool(read, known, traits, model), forms)
 
     estimates = list(fits.traits.values())

@@ -72,12 +72,12 @@ def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:
     population, groups, correlations = (frames[name] for name in ("population", "groups", "correlations"))
     text = (
         "The anchors set the scale, and these people's mean and SD are estimated on it."
-        if methods.is_anchored(frames["items"])
+        if "anchor" in frames["items"]["status"]
         else "These people set the scale: their mean is 0 and their SD is 1. Scores compare others with them."
     )
     of_groups = [shown(groups)] if groups.height else []
     text += " Each group has its own mean and SD on that scale." * len(of_groups)
-    tables, digest = [shown(bank.as_shown(population)), *of_groups], population
+    tables = [shown(bank.as_shown(population)), *of_groups]
     if len(names := population["trait"].to_list()) > 1:
         # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
         rows = [[name, *(f"{value:z.2f}" for value in correlations[name])] for name in names]
@@ -86,5 +86,4 @@ def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:
             " Each trait was calibrated alone, so the log-likelihood is the sum of the traits' own. Each pair's "
             "correlation was then fitted with the items fixed, and error of measurement does not weaken it."
         )
-        digest = population.hstack(correlations)
-    return Section("The people", text, tables=tables, digests=[display.of(digest), display.of(groups)])
+    return Section("The people", text, tables=tables, digests=tables)

@@ -36,10 +36,6 @@ _PAPERS = {
 }
 
 
-def is_anchored(items: pl.DataFrame) -> bool:
-    return "anchor" in items["status"]
-
-
 def entries(
     bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: float, notes: list[str], grouped: bool
 ) -> dict[str, str]:
@@ -78,7 +74,7 @@ def _estimation(items: pl.DataFrame, grouped: bool) -> list[str]:
         sentences.append("Theta was normal in each group, with its own mean and SD (Bock & Zimowski, 1997).")
     else:
         sentences.append("Theta was taken to be normal.")
-    if is_anchored(items):
+    if "anchor" in items["status"]:
         sentences.append(
             f"The scale was set by holding {items.filter(status='anchor').height:,} anchors at their parameters, and "
             "the standard errors take them as exact."

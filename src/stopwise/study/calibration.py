@@ -48,6 +48,9 @@ Table `dependence` of `calibrate`: Pairs of items that agree beyond the trait: t
     adjusted_q3: The same averaged over each person's posterior, which centres on zero.
     p, flagged: A flag needs an `adjusted_q3` of 0.2.
 
+Table `depends` of `calibrate`: What the bank's column of that name is made from.
+    id, other, correlation: An item, one of its strongest partners, and their adjusted Q3 with its noise shrunk away.
+
 Table `dimension` of `calibrate`: Whether the residuals hold a second trait.
     eigenvalue: That of the first principal component of the adjusted Q3 matrix.
     residual_correlation: What is typical of the items that load on it.

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import stopwise as sw
 from stopwise.simulation import workers
 from tests.cli.test_commands import run
-from tests.helpers import made_up_bank, made_up_items
+from tests.helpers import made_up_bank, made_up_items, simulated_responses
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +92,12 @@ def test_tune_and_replicate_give_the_same_on_a_cluster(client):
         for where in ({"scheduler": client}, {})
     )
     assert_frame_equal(remote, local)
+
+
+def test_validity_is_the_same_on_a_cluster(client):
+    options = {"responses": simulated_responses(BANKS["one"], 50), "withhold": 2}
+    remote, local = (sw.compare(BANKS["one"], RULES, **options, **where) for where in ({"scheduler": client}, {}))
+    assert_frame_equal(remote.summary, local.summary, check_exact=True)
 
 
 def test_results_are_identical_even_if_a_worker_is_killed_midway(client, monkeypatch):

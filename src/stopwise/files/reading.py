@@ -26,6 +26,7 @@ DEMO_DESIGN = Path(str(files("stopwise") / "data" / "demo.toml"))
 DEMO_BANKS = ("tiredness", "traits")
 
 
+@working("reading the bank")
 @listing(BankOptions, ResponseOptions)
 def read_bank(source: Source, *, responses: Source | None = None, **settings: Any) -> Bank:
     """Read a calibrated item bank. Where a file allows two readings, this stops and names the argument that settles it.

@@ -1,3 +1,6 @@
+import base64
+import gc
+import re
 from functools import partial
 
 import polars as pl
@@ -152,3 +155,18 @@ def test_figures_and_notebook_display(tmp_path):
         "paths",
     }
     assert "<td" in study._repr_html_() and "items(5)" in repr(study)
+
+
+def test_a_page_has_the_ticks_and_labels_of_the_figure_and_leaves_the_collector_on():
+    def draw():
+        figure = Panels(["title"], rows=["one", "two"], xlabel="across", xticks=[1000, 1000.2, 1000.4, 1000.6])
+        figure.axes[0].set_xlim(1000, 1000.4)
+        figure.axes[0].plot([1000.1], [0], label="a line")
+        return figure
+
+    document = Document("Title", "Finding.", [Section("Heading", name="figure", figures=[draw])], {})
+    pictures = [base64.b64decode(each).decode() for each in re.findall(r'base64,([^"]+)', document.html())]
+    ticks = ["1000.0", "1000.2", "1000.4"]
+    texts = [re.findall(r">([^<]+)</text>", picture) for picture in pictures]
+    assert texts == [[*ticks, "across", "one", "two", "title"], ["a line"]]
+    assert gc.isenabled()

@@ -78,7 +78,7 @@ def test_bars_have_their_rules_colours_and_reasons_have_others():
     colours = [colour for colour, _ in named_looks(figures["frontier"], study.rules).values()]
     assert [to_hex(bar.get_facecolor()) for bar in figures["curtailment"].axes[0].patches] == colours
     shares, lengths = figures["reasons"].axes
-    assert [to_hex(bars[0].get_facecolor()) for bars in lengths.containers] == colours
+    assert [to_hex(bars.get_facecolor()[0]) for bars in lengths.collections] == colours
     assert not {to_hex(bar.get_facecolor()) for bar in shares.patches} & set(map(to_hex, COLOURS))
     assert sum(bar.get_width() for bar in shares.patches) == pytest.approx(9)
 

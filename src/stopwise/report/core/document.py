@@ -1,12 +1,15 @@
 """A report: a finding and then sections, for a terminal or as one HTML file."""
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stopwise._checks import choice
 from stopwise.files.output.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
+from stopwise.progress import working
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.figures import Panels
 from stopwise.report.core.methods import PAPERS
@@ -75,6 +78,7 @@ class Document:
     def figure_paths(self, folder: PathLike, format: str) -> list[Path]:
         return figure_paths(folder, self.drawings, choice("format", format, FIGURE_FORMATS))
 
+    @working("drawing the figures")
     def save_figures(self, folder: PathLike, format: str) -> None:
         from stopwise.report.core.pictures import rendered
 
@@ -82,10 +86,16 @@ class Document:
             with replacing(path) as temporary:
                 temporary.write_bytes(rendered(self.figure(path.stem), path.suffix[1:]))
 
+    @working("writing the report")
     def html(self) -> str:
-        import jinja2
+        # Matplotlib makes very many objects, and each search for garbage among them goes through all of Numba's too.
+        with ExitStack() as afterwards:
+            if gc.isenabled():
+                gc.disable()
+                afterwards.callback(gc.enable)
+            import jinja2
 
-        from stopwise.report.core.pictures import in_pieces
+            from stopwise.report.core.pictures import in_pieces
 
-        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-        return templates.get_template("report.html").render(document=self, in_pieces=in_pieces)
+            templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+            return templates.get_template("report.html").render(document=self, in_pieces=in_pieces)

@@ -28,7 +28,7 @@ GREY, INK = "#8a939e", "#46515e"
 # One more than there are colours, so that neighbours share neither and a pair comes round late.
 _MARKERS = "osD^vPX<>"
 MOST_IN_PANEL, MOST_DRAWN = 8, 72
-_HALF_WIDTH, _LINE_HEIGHT = 4, 0.16  # In inches.
+_HALF_WIDTH, _LINE_HEIGHT, _LETTER_WIDTH = 4, 0.16, 0.07  # In inches.
 _LETTERS_ACROSS, _LETTERS_IN_ROW_NAME, _LETTERS_IN_KEY = 88, 25, 46
 
 
@@ -87,6 +87,12 @@ class Panels:
             height = 0.6 + len(rows) * max(0.3, 0.12 + 0.07 * len(self.groups[0]), _height(names))
         down = math.ceil(count / columns)
         size = _HALF_WIDTH * min(columns, 2), len(self.groups) * down * (height + _height(titles))
+        beside = (
+            0.15
+            + _LETTER_WIDTH * max(map(len, "\n".join(["-0.00", *names]).split("\n")))
+            + 0.15 * ("ylabel" in settings)
+        )
+        self.plot_size = size[0] / columns - beside, height - 0.55
         self.figure = NotebookFigure(size, layout="constrained")
         if len(self.groups) > 1:
             self.figure.subfigures(len(self.groups))
@@ -133,9 +139,10 @@ def same_scale(axes: Sequence[Panel], limits: str = "ylim") -> None:
 
 def lines(panel: Panel, table: pl.DataFrame, x: str, y: str, looks: Looks, by: str = "rule", **style: Any) -> None:
     """Each one's markers are smaller than the last one's, so that rules which agree do not hide each other."""
+    names, across, up = (column.to_numpy() for column in table.sort(x).select(by, x, pl.col(y).cast(float)))
     for place, (name, own) in enumerate(looks.items()):
-        rows, size = table.filter(pl.col(by) == name).sort(x), 2.4 + 0.6 * (len(looks) - place)
-        panel.plot(rows[x].to_numpy(), rows[y].cast(float).to_numpy(), label=name, markersize=size, **own, **style)
+        rows, size = names == name, 2.4 + 0.6 * (len(looks) - place)
+        panel.plot(across[rows], up[rows], label=name, markersize=size, **own, **style)
 
 
 def dots_by_row(table: pl.DataFrame, measures: Sequence[str], looks: Looks, terms: Terms, most: int = 100) -> Panels:

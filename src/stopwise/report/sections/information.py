@@ -43,10 +43,9 @@ def _figure(study: Comparison) -> Panels:
         if target:
             needed = target if is_se else target**-2 - supply.prior
             panel.axhline(needed, color=COLOURS[1], linestyle=":", label=f"target, SE {terms.setting(target)}")
-        panel.fill_between([], [], color=GREY, alpha=0.3, label="examinees")
-        behind = panel.inset_axes((0, 0, 1, 0.3), sharex=panel, zorder=0.6)
-        behind.hist(people[trait], bins=thetas[::4].tolist(), color=GREY, alpha=0.3)
-        behind.set_axis_off()
+        counts, edges = np.histogram(people[trait], thetas[::4])
+        heights, behind = 0.29 * counts / max(counts.max(), 1), panel.get_xaxis_transform()
+        panel.stairs(heights, edges, fill=True, transform=behind, color=GREY, alpha=0.3, label="examinees")
         if is_se:
             panel.set_ylim(0, max(1, 1.5 * supply.se(best).min()))
             on_scale(panel.yaxis, terms, "distance")

@@ -31,7 +31,7 @@ def tests(study: Comparison) -> Iterator[Section]:
 
 
 def _figure(study: Comparison, looks: Looks) -> Panels:
-    size = min(study.cohort.size, 8 if study.arms[0].plan.blueprint else 60)
+    size = min(study.cohort.size, 8 if study.arms[0].plan.blueprint else 24)
     people, thetas = study.cohort.group(0, size), people_of(study, size)
     rows = _examples(np.array(list(thetas.values())))
     ids = study.sample.identities.get_column("id", default=range(size))

@@ -39,7 +39,9 @@ def _of_tests(study: Comparison, looks: Looks) -> Panels:
     _bars(shares, _with_kinds(study, study.reasons), "rule", list(looks))
     for place, (rule, own) in enumerate(looks.items()):
         items, share = table.filter(rule=rule)["length", "share"].to_numpy().T
-        lengths.bar(items, -0.85 * share / share.max(), bottom=place + 0.42, width=0.9, color=own["color"])
+        ends, foot = (items[:, None] + [-0.45, 0.45]).ravel(), place + 0.42
+        heights = np.kron(0.85 * share / share.max(), [1, 0])
+        lengths.fill_between(ends, foot - heights, foot, step="post", color=own["color"], linewidth=0)
     lengths.set(xlabel="items", xlim=(0, table["length"].to_numpy().max() + 1))
     lengths.locator_params("x", nbins=5, integer=True)
     return figure

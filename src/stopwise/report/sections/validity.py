@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from stopwise.report import Comparison, Section, register
+from stopwise.report import Comparison, Looks, Panels, Section, register
 from stopwise.report.core import words
+from stopwise.report.core.figures import same_scale
 from stopwise.report.sections import frontier
 from stopwise.simulation.metrics.moments import Z_95
 from stopwise.simulation.validity import AS_VALID
@@ -38,11 +39,17 @@ def validity(study: Comparison) -> Iterator[Section]:
         "Validity",
         finding=f"Validity is the score's correlation with answers that the test did not see: "
         f"{study.methods.details['Validity']}. {_IN_CALIBRATION.get(study.sample.in_calibration, '')}".rstrip(),
-        figures=study.in_figures(frontier.figure, frontier.OF_VALIDITY),
+        figures=study.in_figures(_figure),
         tables=[study.display(study.by_trait, [*frontier.OF_VALIDITY, "validity_length"], errors=True)],
         digests=[study.cut_short(study.display(study.by_trait, frontier.OF_VALIDITY, True, "Validity"))],
         terms=_TERMS,
     )
+
+
+def _figure(study: Comparison, looks: Looks) -> Panels:
+    figure = frontier.figure(study, looks, frontier.OF_VALIDITY)
+    same_scale(figure.axes)
+    return figure
 
 
 def overconfidence(study: Comparison, rule: str) -> list[str]:

@@ -30,6 +30,7 @@ import numpy as np
 from stopwise._version import ENGINE_VERSION
 from stopwise.design.design import Design
 from stopwise.errors import DesignError, RuleError, StopwiseError
+from stopwise.progress import working
 from stopwise.scale import Scale
 from stopwise.server.sessions.steps import Reply, advance, as_stored, each_score, finite, pending_in, restart
 from stopwise.server.sessions.views import flattened, identity
@@ -70,6 +71,7 @@ class _MismatchError(Exception):
     """The first way in which a stored test differs from what its design, seed and answers give."""
 
 
+@working("replaying the tests")
 def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()) -> Audit:
     """Replay every stored test. The database is left as it is."""
     found, known = Audit(), set[str]()

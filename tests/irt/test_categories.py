@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import stopwise as sw
+from stopwise.irt import bundles
 from stopwise.irt.categories import answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
 from tests.helpers import made_up_bank, simulated_responses
@@ -38,11 +39,26 @@ def test_the_other_people_in_a_file_change_no_digit_of_a_score(model, estimator)
     assert_scored_as_among_few(bank, answers, estimator=estimator)
 
 
+@pytest.mark.parametrize("size", [1, 2, 7, 150])
+@pytest.mark.parametrize("model", ["logistic", "graded", "mixed"])
+@pytest.mark.parametrize("most_cells", [0, 2_000_000])
+def test_bundles_of_items_give_the_scores_of_single_answers(model, size, most_cells, monkeypatch):
+    monkeypatch.setattr(bundles, "_MOST_CELLS", most_cells)
+    monkeypatch.setattr(bundles, "_bundles", bundles._bundles.__wrapped__)
+    bank = made_up_bank(model, size)
+    estimator = Estimator(bank, length=size)
+    rows = np.random.default_rng(0).integers(-1, bank.categories, (300, size)).astype(np.int8)
+    rows[0] = -1
+    assert np.allclose(
+        bundles.score_rows(estimator, rows), estimator.score(answer_codes(bank, rows)), rtol=0, atol=1e-10
+    )
+
+
 def test_a_posterior_too_narrow_for_the_grid_is_refined_from_the_answers_themselves():
     bank = made_up_bank("logistic", 23)
     coarse = Estimator(bank, points=16)
-    codes = answer_codes(bank, sw.read_responses(answers_with_gaps(bank), bank).categories[:25])
-    assert np.allclose(coarse.score(codes), Estimator(bank).score(codes), rtol=0, atol=1e-3)
+    rows = sw.read_responses(answers_with_gaps(bank), bank).categories[:25]
+    assert np.allclose(bundles.score_rows(coarse, rows), bundles.score_rows(Estimator(bank), rows), rtol=0, atol=1e-3)
 
 
 def test_a_batterys_person_fit_is_that_among_few():

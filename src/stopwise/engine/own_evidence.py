@@ -22,10 +22,10 @@ def on_own_evidence(plan: Plan, trait: int, earlier: Scores, present: Scores) ->
 
 def _alone(plan: Plan, trait: int, scores: Scores) -> Scores:
     """Swap the prior that the other measured traits imply for the trait's own, taking the posterior as normal."""
-    assert plan.measured is not None and isinstance(plan.estimator, JointEstimator)
+    assert isinstance(plan.estimator, JointEstimator)
     theta, se = scores.theta[:, trait], scores.se[:, trait]
-    others, (mean, precision) = [each for each in plan.measured.traits if each != trait], plan.shrinkage(trait)
-    if not others or trait not in plan.measured.traits:  # Nothing lends to an overall score.
+    others, (mean, precision) = [each for each in plan.traits.traits if each != trait], plan.shrinkage(trait)
+    if not others or trait not in plan.traits.traits:  # Nothing lends to an overall score.
         return Scores(theta, se)
     covariance = plan.estimator.prior_covariance
     slopes = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, trait])

@@ -112,8 +112,7 @@ class Trace(View):
 
     def chance_of_reaching(self, target: float, draws: int = _FEWEST_DRAWS) -> Floats:
         """The posterior probability that the SE is at most `target` at some item from now to `max_items`."""
-        goal = number("target", target, above=0)
-        return self._chances(goal, None, whole("draws", draws, most=_MOST_DRAWS), None)
+        return self._chances(number("target", target, above=0), None, whole("draws", draws, most=_MOST_DRAWS), None)
 
     def unlikely_to_reach(self, target: float, risk: float, of_ellipse: bool = False) -> Mask:
         """Whether that chance, or the ellipsoid's, is below `risk`. It is quicker, as counting can end early.

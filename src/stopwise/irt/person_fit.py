@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +19,6 @@ _CELLS_AT_ONCE, _FEWEST_PEOPLE = 500_000, 1_000
 _RESIDUAL, _SCORE, _SQUARE, _COVARIANCE, _INFORMATION = range(5)
 _TERMS = 5
 _Sums = tuple[float, float, float, float, float]
-
-
-class _Scratch(NamedTuple):
-    evaluated: Floats
-    by_answer: Floats
-    """For the last even node and the last odd one."""
 
 
 def lz_star(estimator: Estimator, categories: Categories, theta: Floats, spread: Callable[..., Any] = map) -> Floats:
@@ -48,8 +42,8 @@ def lz_star(estimator: Estimator, categories: Categories, theta: Floats, spread:
     def judge(first: int) -> None:
         people = order[first : first + size]
         theirs, out = categories.take(people, axis=0), np.empty(len(people))
-        room = _Scratch(scratch(items), np.empty((2, len(items.item_of_code), _TERMS)))
-        _interpolate(items, theirs, nodes, positions.take(people), below.take(people).astype(np.int64), room, out)
+        room = scratch(items), np.empty((2, len(items.item_of_code), _TERMS))  # For an even node and an odd one.
+        _interpolate(items, theirs, nodes, positions.take(people), below.take(people).astype(np.int64), *room, out)
         fit[people] = out
 
     list(spread(judge, range(0, len(order), size)))
@@ -95,15 +89,16 @@ def _interpolate(
     nodes: Floats,
     positions: Floats,
     below: Ints,
-    room: _Scratch,
+    evaluated: Floats,
+    by_answer: Floats,
     out: Floats,
 ) -> None:
     tabulated = -1
     for person, node in enumerate(below):
         while tabulated <= node:
             tabulated = max(tabulated + 1, node)
-            _terms_of_answers(items, nodes[tabulated], room.evaluated, room.by_answer[tabulated % 2])
-        lower, upper = room.by_answer[node % 2], room.by_answer[1 - node % 2]
+            _terms_of_answers(items, nodes[tabulated], evaluated, by_answer[tabulated % 2])
+        lower, upper = by_answer[node % 2], by_answer[1 - node % 2]
         at_lower = at_upper = (0.0, 0.0, 0.0, 0.0, 0.0)
         for item in range(categories.shape[1]):
             if categories[person, item] >= 0:

@@ -35,16 +35,17 @@ class Items(_Counting):
 class AllLowest(_Counting):
     """Stop when the first `n` answers were all the lowest: on an item with a negative slope, its last category."""
 
+    extreme = -1
+
     def stops(self, trace: Trace) -> Mask:
-        return np.asarray((trace.extremes[:, : self.n] < 0).sum(axis=1) == self.n)
+        return np.asarray(trace.extremes[:, : self.n].sum(axis=1) == self.extreme * self.n)
 
 
 @register("all_highest")
-class AllHighest(_Counting):
+class AllHighest(AllLowest):
     """Stop when the first `n` answers were all the highest."""
 
-    def stops(self, trace: Trace) -> Mask:
-        return np.asarray((trace.extremes[:, : self.n] > 0).sum(axis=1) == self.n)
+    extreme = 1
 
 
 def ceiling_of(rule: Rule | None) -> int | None:

@@ -30,6 +30,7 @@ from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.irt.bundles import score_rows
 from stopwise.irt.categories import Categories, answer_codes, distinct_rows
 from stopwise.irt.estimators.base import Estimator
 from stopwise.irt.intervals import error_for_interval
@@ -206,10 +207,9 @@ def _estimates(
 
     def score_part(first: int) -> None:
         part = slice(first, first + size)
-        codes = answer_codes(estimator.bank, rows[part])
-        thetas, errors = estimator.score(codes)
+        thetas, errors = score_rows(estimator, rows[part])
         if sitting is not None:
-            levels[part] = sitting.conclude(codes, thetas, errors)
+            levels[part] = sitting.conclude(answer_codes(estimator.bank, rows[part]), thetas, errors)
         theta[part], se[part] = (each.reshape(len(each), -1).take(traits, axis=1) for each in (thetas, errors))
 
     list(pool.map(score_part, range(0, people, size)))

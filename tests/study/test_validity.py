@@ -10,7 +10,7 @@ import pytest
 import stopwise as sw
 from stopwise.study import validity
 from stopwise.study.lineup import line_up
-from tests.helpers import made_up_bank, simulated_responses
+from tests.helpers import as_row, made_up_bank, simulated_responses
 from tests.promises.interfaces import stopwise
 from tests.simulation.test_validity import ONE_THREAD, answers_of, withheld_items, withholding
 from tests.trait_banks import battery
@@ -162,3 +162,14 @@ def test_simulated_people_are_no_argument_against_spreading():
     assert reason in sw.compare(bank, RULES, examinees=20).finding
     assert reason not in sw.compare(sw.Design(bank, spread="no"), RULES, examinees=20).finding
     assert reason in sw.factorial(bank, RULES, vary={"spread": ["no", "depends"]}, examinees=20, full=True).finding
+
+
+@pytest.mark.parametrize("selector", ["info", "random"])
+def test_answers_from_an_adaptive_test_get_no_validity_unasked(selector):
+    bank = made_up_bank("graded")
+    tests = sw.compare(sw.Design(bank, selector=selector), "items(12)", examinees=300, keep_tests=True).tests
+    answers = np.array(
+        [as_row(bank, bank.indexes(items), given) for items, given in tests["items", "responses"].rows()]
+    )
+    summary = sw.compare(sw.Design(bank, max_items=6), responses=answers).summary
+    assert ("validity" in summary.columns) == (selector == "random")

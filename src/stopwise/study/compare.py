@@ -218,7 +218,7 @@ def compare(
             who += f"; answers follow another bank's parameters ({truth.name}, fingerprint {truth.fingerprint})"
     else:
         cohort, sample, who = recorded_cohort(design, responses, seed, hybrid, response_options, by, criterion)
-        if rules is None or withhold is not None:
+        if withhold is not None or (rules is None and not validity.is_steered(cohort)):
             held = validity.withholding(design, cohort, withhold)
     forms = short_form_arms(design, one_or_many(short_forms), getattr(cohort, "population", design.population), cuts)
     if keep_tests and cohort.size * (len(chosen) + len(forms)) > _MOST_KEPT_TESTS:

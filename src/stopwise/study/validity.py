@@ -10,7 +10,8 @@ from stopwise._checks import whole
 from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
-from stopwise.simulation.cohorts import Recorded
+from stopwise.irt.categories import answer_codes
+from stopwise.simulation.cohorts import Recorded, evenly
 from stopwise.simulation.run import Arm, leading_place
 from stopwise.simulation.validity import AS_VALID, FEWEST_PEOPLE, Validity, Withholding, value_and_error
 from stopwise.simulation.workers import Workers
@@ -20,6 +21,7 @@ from stopwise.study.lineup import of_fixed_length
 _USUAL_COUNT, _ANSWERS_FOR_EACH = 3, 4
 _USUAL_ANSWERS, _FEWEST_TESTS = 130_000, 300
 _COST_OF_FORECASTS = 8
+_STEERED, _CHANCE_ERRORS, _PEOPLE_LOOKED_AT = 0.3, 4, 500
 
 
 def withholding(design: Design, cohort: Recorded, withhold: int | None) -> Withholding | None:
@@ -39,6 +41,16 @@ def withholding(design: Design, cohort: Recorded, withhold: int | None) -> Withh
             "trait, apart from those that every test holds. Withhold fewer, or add people."
         )
     return None
+
+
+def is_steered(cohort: Recorded) -> bool:
+    """Whether people's levels went with which items they got, as in an adaptive test. That understates validity."""
+    categories = cohort.categories[evenly(np.arange(len(cohort.categories)), _PEOPLE_LOOKED_AT)]
+    eap = replace(cohort.estimator, method="eap")
+    theta = eap.score(answer_codes(eap.bank, categories))[0].reshape(len(categories), -1)
+    answered, levels = ((each - each.mean(axis=0)) / each.std(axis=0).clip(1e-9) for each in (categories >= 0, theta))
+    correlations = levels.T @ answered / len(levels)
+    return bool(np.abs(correlations).max() > max(_STEERED, _CHANCE_ERRORS / len(levels) ** 0.5))
 
 
 def shortest_as_valid(design: Design, plain: Arm, longest: int, held: Withholding, pool: Workers) -> Arm | None:

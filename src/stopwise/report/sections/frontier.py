@@ -25,7 +25,8 @@ def frontier(study: Comparison) -> Iterator[Section]:
     if study.recorded:
         text += (
             " Real people have no true theta. Their full-bank score contains the test's own answers, so the distance "
-            "from it understates the error, and the mean standard error is the better guide."
+            "from it understates the error. "
+            f"{'Validity' if study.validity else 'The mean standard error'} is the better guide."
         )
     if any(rule.startswith("items(") for rule in study.rules):
         text += " items(n) is an adaptive test of fixed length, not a short form: its items depend on the answers."
@@ -39,7 +40,7 @@ def frontier(study: Comparison) -> Iterator[Section]:
         "Length against error",
         text,
         figures=study.in_figures(figure, _MEASURES),
-        tables=[study.display(study.summary, ["min_items", "max_items", *about("overall"), *OF_VALIDITY], errors=True)],
+        tables=[study.display(study.summary, ["min_items", "max_items", *about("overall")], errors=True)],
         digests=[replace(digest(study.summary, study.terms), preface=study.terms.note)],
     )
 
@@ -76,4 +77,8 @@ def figure(study: Comparison, looks: Looks, wanted: list[str]) -> Panels:
                     others["mean_length"], others[measure], f".{joined}", color=GREY, ms=6, label=label, zorder=1
                 )
             of_metric(panel.yaxis, study.terms, measure)
+        if measures == OF_VALIDITY[:2]:  # On one scale, the gap between the two shows.
+            ends = [end for panel in axes for end in panel.get_ylim()]
+            for panel in axes:
+                panel.set_ylim(min(ends), max(ends))
     return panels

@@ -27,6 +27,7 @@ nav:
       - recipes/wording.md
       - recipes/deployment.md
       - recipes/links-and-results.md
+      - recipes/live-programme.md
       - recipes/api.md
       - recipes/language-models.md
       - recipes/from-r.md

@@ -245,7 +245,7 @@ def test_an_older_database_is_read_and_backed_up_unmigrated_and_migrates_whole(d
     check(database, "0001")
     check(str(tmp_path / "backup.db"), "0001")
     open_database(database).dispose()
-    check(database, "0003")
+    check(database, "0004")
 
 
 def test_a_backup_keeps_every_trait(serve, database, tmp_path):

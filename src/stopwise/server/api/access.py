@@ -23,8 +23,10 @@ class Access:
         return _presents(request, self._config.api_key)
 
     async def operator(self, request: Request) -> None:
+        """It leaves the key's name in `request.state.actor`, for the log."""
         if not self.is_operator(request):
             raise self._denial(request, "the operator's key")
+        request.state.actor = "STOPWISE_API_KEY"
 
     async def fhir_client(self, request: Request) -> None:
         if self.is_operator(request) or (self._config.fhir_key and _presents(request, self._config.fhir_key)):

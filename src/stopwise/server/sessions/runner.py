@@ -138,7 +138,11 @@ class Runner:
         """None if another request got there first."""
         # Taking the live session out means that no other request can touch it, and that a failed write discards it.
         known, live = self._remembered.pop(record.id, (None, None))
-        if known and (known.position, known.previous) != (record.position, record.previous):
+        if known and (known.position, known.changes, known.previous) != (
+            record.position,
+            record.changes,
+            record.previous,
+        ):
             live = None
         design = await self.design(record.design_id)
         advanced, live = await self.compute(record.design_id, steps.advance, design, record, live, reply, now)

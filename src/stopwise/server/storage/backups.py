@@ -48,10 +48,15 @@ def back_up(address: str, target: Path) -> tuple[int, int]:
     return counts[schema.sessions], counts[schema.events]
 
 
+def _tables(connection: sa.Connection) -> list[sa.Table]:
+    """An earlier revision lacks some."""
+    return [table for table in schema.metadata.tables.values() if sa.inspect(connection).has_table(table.name)]
+
+
 def _counts(connection: sa.Connection) -> dict[sa.Table, int]:
     return {
         table: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
-        for table in schema.metadata.tables.values()
+        for table in _tables(connection)
     }
 
 
@@ -60,7 +65,7 @@ def _copy_rows(source: sa.Connection, copy: Path) -> None:
     engine = open_database(str(copy), revision=revision_of(source))
     try:
         with writing(engine) as destination:
-            for table in schema.metadata.tables.values():
+            for table in _tables(source):
                 rows = source.execute(select_stored(source, table).execution_options(yield_per=_ROWS_AT_ONCE))
                 for some in rows.mappings().partitions():
                     destination.execute(table.insert(), list(map(dict, some)))

@@ -18,6 +18,19 @@ class StoredDesign(NamedTuple):
     snapshot: str
 
 
+class LogEntry(NamedTuple):
+    """Who did what to which test or session, and why. The `actor` is a key's name."""
+
+    number: int
+    at: float
+    actor: str
+    action: str
+    name: str | None
+    session_id: str | None
+    detail: str | None
+    reason: str | None
+
+
 class EarlierResult(TypedDict):
     """The session that a visit started from, and either its `estimates` or why it is `not_compared`."""
 
@@ -47,6 +60,7 @@ class SessionRow:
     Attributes:
         number: Its place in the order of creation, which the database gives.
         language: None is the design's own.
+        changes: How often an operator has changed it.
         position: That of the next event, from 1.
         pending: The item to show, or None once the test has ended.
         result: The fields that a `Result` had in the release that stored it.
@@ -74,6 +88,7 @@ class SessionRow:
     finished_at: float | None = None
     result: Json | None = None
     previous: EarlierResult | None = None
+    changes: int = 0
 
     @property
     def timed_out(self) -> bool:
@@ -106,7 +121,7 @@ class Record(SessionRow):
 class Write(NamedTuple):
     """A session's new state, with any events from position `was` on.
 
-    It applies only if the stored session is still at that position. One that `was` at 0 is new.
+    It applies only if the stored session is still at that position, and unchanged. One that `was` at 0 is new.
     """
 
     record: Record

@@ -5,7 +5,7 @@ from typing import Any, get_type_hints
 import sqlalchemy as sa
 
 from stopwise.server.storage.indexed_columns import IndexedRow
-from stopwise.server.storage.records import EarlierResult, Json, StoredDesign, StoredEvent
+from stopwise.server.storage.records import EarlierResult, Json, LogEntry, StoredDesign, StoredEvent
 
 _JSON = sa.JSON(none_as_null=True)
 _TYPES: dict[Any, Any] = {
@@ -29,3 +29,5 @@ def _table(name: str, record: type) -> sa.Table:
 designs = _table("stopwise_designs", StoredDesign)
 sessions = _table("stopwise_sessions", IndexedRow)
 events = _table("stopwise_events", StoredEvent)
+
+log = _table("stopwise_log", LogEntry)

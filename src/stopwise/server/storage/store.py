@@ -17,13 +17,13 @@ from stopwise.server.storage.indexed_columns import listing, search_key
 from stopwise.server.storage.records import Json, Record, SessionRow, StoredDesign, StoredEvent, Write
 from stopwise.server.storage.schema import designs, events, sessions
 
-_ROW_FIELDS = list(SessionRow.__annotations__)
+ROW_FIELDS = list(SessionRow.__annotations__)
 
 _PROGRESS = ("position", "pending", "started_at", "deadline", "finished_at", "result", "previous")
 _ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (
-    sa.select(*sessions.c["id", "position", "started_at", "status", "listed_at"])
+    sa.select(*sessions.c["id", "position", "changes", "started_at", "status", "listed_at"])
     .where(sessions.c.id.in_(sa.bindparam("keys")))
     .with_for_update(key_share=True, skip_locked=True)
 )
@@ -32,7 +32,7 @@ _HOLD_DESIGNS = (
     .where(designs.c.id.in_(sa.bindparam("keys")))
     .with_for_update(read=True, key_share=True, skip_locked=True)
 )
-_ONE_SESSION = sa.select(*sessions.c[*_ROW_FIELDS]).where(sessions.c.id == sa.bindparam("key"))
+_ONE_SESSION = sa.select(*sessions.c[*ROW_FIELDS]).where(sessions.c.id == sa.bindparam("key"))
 _ITS_EVENTS = (
     events.select()
     .where(events.c.session_id == sa.bindparam("key"), events.c.position < sa.bindparam("before"))
@@ -177,7 +177,7 @@ class Store:
 
 def _pages(connection: sa.Connection, name: str | None, after: int, size: int) -> Iterator[list[SessionRow]]:
     stored = select_stored(connection, sessions).selected_columns
-    query = sa.select(*(column for column in stored if column.name in _ROW_FIELDS)).order_by("number").limit(size)
+    query = sa.select(*(column for column in stored if column.name in ROW_FIELDS)).order_by("number").limit(size)
     if name is not None:
         query = query.where(sessions.c.name == name)
     while page := [SessionRow(**row) for row in connection.execute(query.where(sessions.c.number > after)).mappings()]:
@@ -192,7 +192,7 @@ def with_events(connection: sa.Connection, rows: Sequence[SessionRow]) -> list[R
     )
     for event in connection.execute(query).mappings():
         happened[event["session_id"]].append(StoredEvent(**event))
-    return [Record(**_only(row, _ROW_FIELDS), events=tuple(happened[row.id])) for row in rows]
+    return [Record(**_only(row, ROW_FIELDS), events=tuple(happened[row.id])) for row in rows]
 
 
 def _only(row: SessionRow, names: Iterable[str]) -> Json:
@@ -200,7 +200,7 @@ def _only(row: SessionRow, names: Iterable[str]) -> Json:
 
 
 def _new_row(row: SessionRow) -> Json:
-    values = _only(row, _ROW_FIELDS) | listing(row, None) | {"search_key": search_key(row.reference or row.id)}
+    values = _only(row, ROW_FIELDS) | listing(row, None) | {"search_key": search_key(row.reference or row.id)}
     del values["number"]
     return values
 
@@ -219,7 +219,7 @@ def _outcomes(writes: Sequence[Write], locked: dict[str, Any], held: dict[str, A
             yield None
         else:
             restarts_clock = record.position == was and stored.started_at is not None and not record.may_begin_again
-            if applies := stored.position == was and not restarts_clock:
+            if applies := (stored.position, stored.changes) == (was, record.changes) and not restarts_clock:
                 latest[record.id] = record
             yield applies
 

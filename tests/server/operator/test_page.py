@@ -195,12 +195,19 @@ def test_links_are_made_from_a_count_or_a_file_and_are_not_lost_unawares(server,
     page.get_by_label("Language").select_option("fr")
     page.get_by_role("button", name="Make links").click()
     expect(page.locator("#made .address")).to_have_count(2)
-    page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Test", exact=True).select_option("exam")
-    page.get_by_role("button", name="Make links").click()
+    for leave in (
+        page.get_by_role("button", name="Sign out").click,
+        lambda: page.get_by_label("Test", exact=True).select_option("exam"),
+        page.get_by_role("button", name="Make links").click,
+        page.go_back,
+    ):
+        leave()
+        expect(page.get_by_role("dialog")).to_contain_text("Lose the new links?")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_have_count(0)
     with page.expect_event("dialog"):
         page.evaluate("setTimeout(() => location.reload())")
-    assert questions == ["confirm"] * 3 + ["beforeunload"]
+    assert questions == ["beforeunload"]
     expect(page.get_by_label("Test", exact=True)).to_have_value("fresh")
     expect(page.locator("#made .address")).to_have_text(downloaded(page, "Download the links")["url"].to_list())
 
@@ -218,7 +225,7 @@ def test_links_are_made_from_a_count_or_a_file_and_are_not_lost_unawares(server,
     assert_accessible(page)
     results = downloaded(page, "Results")
     assert results["reference", "language"].rows() == [(None, "fr"), (None, "fr"), ("Ł1", None), ("Ł2", None)]
-    assert len(questions) == 4
+    assert len(questions) == 1
 
 
 def test_the_downloads_for_redcap_fit_each_other_and_say_what_is_left_out(server, page):
@@ -249,6 +256,7 @@ def test_a_persons_visits_are_shown_in_order_with_their_changes_and_named_sides(
             expect(page.locator("#visits [aria-current]")).to_contain_text(words)
     assert_no_number_is_broken(page)
 
+    page.go_back()
     page.get_by_label("For a list of people").check()
     page.get_by_label("CSV or Excel").set_input_files({"name": "a.csv", "mimeType": "", "buffer": b"reference\nVi\n"})
     page.get_by_label("Visit (optional)").fill("week 8")
@@ -256,3 +264,31 @@ def test_a_persons_visits_are_shown_in_order_with_their_changes_and_named_sides(
     expect(page.locator("#made td")).to_contain_text(["Vi", "week 8"])
     expect(page.locator("#made")).to_contain_text("already had a link")
     assert_accessible(page)
+
+
+def test_back_and_forward_move_between_tests_pages_filters_and_sessions(server, page):
+    sign_in(server, page)
+    page.get_by_role("button", name="Next page").click()
+    expect(listed(page)).to_have_count(3)
+    page.get_by_label("Reference", exact=True).fill("om")
+    expect(listed(page)).to_have_text(["Omar"])
+    page.get_by_role("button", name="Omar").click()
+    expect(page.locator("#path h2")).to_have_text("Path of Omar")
+    assert (page.url, page.evaluate("typeof history.state")) == (f"{server.url}/operator", "number")
+    page.get_by_label("Test", exact=True).select_option("total")
+    expect(listed(page)).to_have_text(["Tom"])
+    page.go_back()
+    expect(page.locator("#path h2")).to_have_text("Path of Omar")
+    page.go_back()
+    expect(page.get_by_label("Reference", exact=True)).to_have_value("om")
+    expect(page.get_by_role("button", name="Omar")).to_be_focused()
+    page.go_back()
+    expect(listed(page)).to_have_text(["unused 2", "unused 1", "unused 0"])
+    page.go_back()
+    expect(listed(page)).to_have_count(20)
+    page.go_forward()
+    expect(listed(page)).to_have_count(3)
+    page.get_by_role("button", name="Sign out").click()
+    page.go_forward()
+    expect(page.get_by_label("Operator's key")).to_be_visible()
+    assert "Omar" not in page.content()

@@ -5,14 +5,15 @@ import { announce, ask, useKey } from "./operator.connection.js";
 import { offerDownloads } from "./operator.downloads.js";
 import { offerLinks } from "./operator.links.js";
 import { showList } from "./operator.list.js";
+import "./operator.path.js";
 import { showTotals } from "./operator.totals.js";
+import { go, startAt } from "./operator.views.js";
 
 const [key, tests, dashboard] = ["key", "test", "dashboard"].map(byId);
 let shown = null;
 
 // Each test gets a fresh dashboard, and its requests end with it, so nothing of one shows under another's name.
 function open(name) {
-  shown?.life.abort();
   dashboard.replaceChildren(filled("one-test", { name }));
   const life = new AbortController();
   const { signal } = life;
@@ -28,8 +29,20 @@ function open(name) {
   });
   offerDownloads(test);
   showComparison(test);
-  shown = { name, life, links };
+  shown = { name, life, links, list };
 }
+
+function show({ test, list }) {
+  tests.value = test;
+  if (test !== shown?.name) {
+    shown?.life.abort();
+    shown = null;
+    dashboard.replaceChildren();
+    if (test) open(test);
+  } else shown?.list.turnTo(list);
+}
+
+const mayShow = ({ test }) => test === shown.name || shown.links.mayBeDropped();
 
 byId("sign-in").onsubmit = async (event) => {
   event.preventDefault();
@@ -38,7 +51,7 @@ byId("sign-in").onsubmit = async (event) => {
     const names = await ask("tests");
     key.value = "";
     tests.replaceChildren(...names.map((name) => new Option(name)));
-    open(names[0]);
+    startAt(names[0], { show, mayShow });
     tests.focus();
   } catch (failure) {
     useKey(null);
@@ -47,20 +60,18 @@ byId("sign-in").onsubmit = async (event) => {
   }
 };
 
-byId("sign-out").onclick = () => {
-  if (!shown.links.mayBeDropped()) return;
-  shown.life.abort();
-  shown = null;
-  dashboard.replaceChildren();
+byId("sign-out").onclick = async () => {
+  if (!(await shown.links.mayBeDropped())) return;
+  startAt(null);
   useKey(null);
   announce("");
   tests.replaceChildren();
   key.focus();
 };
 
-tests.onchange = () => {
-  if (shown.links.mayBeDropped()) open(tests.value);
-  else tests.value = shown.name;
+tests.onchange = async () => {
+  await go({ test: tests.value, list: null });
+  tests.value = shown.name;
 };
 
 addEventListener("beforeunload", (event) => {

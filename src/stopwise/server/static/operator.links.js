@@ -1,11 +1,12 @@
 // Making links. The server keeps only hashes of their tokens, so this page holds the only copy until it is saved.
 import { byId, element, filled } from "./dom.js";
 import { counted, own, table } from "./operator.cells.js";
+import { confirmed } from "./operator.dialog.js";
 import { save } from "./operator.downloads.js";
 
 const MOST_SHOWN = 100;
 const HEADINGS = new Map([["reference", "Reference"], ["visit", "Visit"]]);
-const LOSS = "The new links have not been downloaded, and cannot be shown again. Lose them?";
+const LOSS = { title: "Lose the new links?", text: "They have not been downloaded, and cannot be shown again.", action: "Lose them" };
 
 export function offerLinks({ name, ask }, onMade) {
   const [form, question, made] = ["make", "question", "made"].map(byId);
@@ -13,7 +14,7 @@ export function offerLinks({ name, ask }, onMade) {
   const fileName = `${name}-links.csv`;
   let making = false;
   let unsaved = false;
-  const mayBeDropped = () => !(making || unsaved) || confirm(LOSS);
+  const mayBeDropped = () => !(making || unsaved) || confirmed(LOSS);
 
   form.onchange = () => {
     count.disabled = source.value === "file";
@@ -26,7 +27,7 @@ export function offerLinks({ name, ask }, onMade) {
   };
 
   async function make(ignored) {
-    if (making || !mayBeDropped()) return;
+    if (making || !(await mayBeDropped())) return;
     making = true;
     question.replaceChildren();
     submitter.textContent = "Making links…";

@@ -1,33 +1,36 @@
 // Searching, filtering and paging through the test's sessions.
-import { byId, element } from "./dom.js";
+import { byId } from "./dom.js";
 import { STATUSES, counted, level, moment, number, scalesOf, sessionTable, shortName } from "./operator.cells.js";
-import { offerPaths } from "./operator.path.js";
 import { keepFresh } from "./operator.refreshing.js";
+import { go, opener, place } from "./operator.views.js";
 
 const PAGE = 20;
 const TYPING_MILLISECONDS = 250;
+// `starts` has where each page so far begins.
+const UNFILTERED = { reference: "", status: "", decision: "", starts: [null] };
 const HEADINGS = ["Reference", "Visit", "Status", "Score", "Change", "Decision", "Items", "Stopped by", "Latest activity"];
 
 export function showList({ signal, ask }) {
-  const showPath = offerPaths(signal);
   const [reference, status, decided] = ["reference", "status", "decision"].map(byId);
-  let starts = [null]; // Where each page so far begins.
+  let list;
   let next = null;
   let typing;
   let sides = [];
   for (const value in STATUSES) status.add(new Option(STATUSES[value], value));
+  fillIn(place.list);
 
   async function load() {
-    const asked = { reference: reference.value.replace(/\s/g, " ").trim(), limit: PAGE, after: starts.at(-1) };
-    if (status.value) asked.status = status.value;
-    if (decided.value) asked.decision = Number(decided.value);
-    const page = starts.length;
+    const asked = { reference: list.reference.replace(/\s/g, " ").trim(), limit: PAGE, after: list.starts.at(-1) };
+    if (list.status) asked.status = list.status;
+    if (list.decision) asked.decision = Number(list.decision);
+    const shown = list;
     const found = await ask("search", { method: "POST", body: JSON.stringify(asked), headers: { "Content-Type": "application/json" } });
-    return { ...found, asked, page };
+    if (shown === list) next = found.next;
+    return { ...found, asked, page: shown.starts.length };
   }
 
   const ownCells = (session) => ({
-    Reference: element("button.link", { id: `open-${session.id}`, onclick: () => showPath(session) }, shortName(session)),
+    Reference: opener({ kind: "path", id: session.id }, shortName(session), `open-${session.id}`),
     Items: number(session.length),
     "Stopped by": session.reason,
     "Latest activity": moment(session.active_at),
@@ -41,36 +44,46 @@ export function showList({ signal, ask }) {
     const headings = HEADINGS.filter((heading) => withVisits || !["Visit", "Change"].includes(heading));
     figures.replaceChildren(results.length ? sessionTable(results, headings, ownCells) : "");
     byId("listed").textContent = summary(found, sides) + (scales.length === 1 ? ` Scale: ${scales[0]}.` : "");
-    next = found.next;
     byId("previous").disabled = page === 1;
-    byId("next").disabled = !next;
+    byId("next").disabled = !found.next;
     if (focused.startsWith("open-")) byId(focused)?.focus({ preventScroll: true });
   }
 
   const refresh = keepFresh("people", signal, load, draw);
 
-  function turnTo(pages) {
+  function fillIn(wanted) {
+    list = wanted ?? UNFILTERED;
+    [reference.value, status.value, decided.value] = [list.reference, list.status, list.decision];
+  }
+
+  async function turnTo(wanted) {
+    const paged = list.starts.length !== wanted?.starts.length && document.activeElement.closest("#pages");
     clearTimeout(typing);
-    if (JSON.stringify(pages) !== JSON.stringify(starts)) next = null; // Or a double click would count a page twice.
-    starts = pages;
-    return refresh();
+    next = null; // Or a double click would count a page twice.
+    fillIn(wanted);
+    await refresh();
+    if (paged) document.querySelector("#latest button")?.focus();
   }
 
-  async function turnPage(pages) {
-    await turnTo(pages);
-    document.querySelector("#latest button")?.focus();
+  function search() {
+    clearTimeout(typing);
+    const wanted = { reference: reference.value, status: status.value, decision: decided.value, starts: [null] };
+    // Back passes over the letters of a reference that was being typed.
+    const retyped = list.reference && wanted.reference && list.status === wanted.status && list.decision === wanted.decision;
+    go({ list: wanted }, retyped ? "replaceState" : "pushState");
   }
 
-  byId("next").onclick = () => next && turnPage([...starts, next]);
-  byId("previous").onclick = () => starts.length > 1 && turnPage(starts.slice(0, -1));
-  status.onchange = decided.onchange = () => turnTo([null]);
+  byId("next").onclick = () => next && go({ list: { ...list, starts: [...list.starts, next] } });
+  byId("previous").onclick = () => list.starts.length > 1 && go({ list: { ...list, starts: list.starts.slice(0, -1) } });
+  status.onchange = decided.onchange = search;
   reference.oninput = () => {
     clearTimeout(typing);
-    typing = setTimeout(turnTo, TYPING_MILLISECONDS, [null]);
+    typing = setTimeout(search, TYPING_MILLISECONDS);
   };
+  signal.addEventListener("abort", () => clearTimeout(typing));
   byId("search").onsubmit = (event) => {
     event.preventDefault();
-    turnTo([null]);
+    search();
   };
 
   function describe(totals) {
@@ -79,10 +92,11 @@ export function showList({ signal, ask }) {
       const later = [...decided.options].slice(1).find((option) => Number(option.value) >= value);
       if (later?.value !== String(value)) decided.add(new Option(level(value, sides), value), later);
     }
+    decided.value = list.decision;
     decided.labels[0].textContent = totals.highest_trait ? "Decision (highest trait)" : "Decision";
   }
 
-  return { refresh, describe };
+  return { refresh, describe, turnTo };
 }
 
 function summary({ results, asked, page }, sides) {

@@ -1,9 +1,10 @@
 // One test, answer by answer.
-import { byId, element, filled } from "./dom.js";
+import { element, filled } from "./dom.js";
 import { STATUSES, change, counted, decision, facts, moment, number, own, scoresOf, sessionTable, shortName, table } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
+import { addView } from "./operator.views.js";
 
 const KINDS = { skip: "Skipped", timeout: "Time was up" };
 
@@ -67,23 +68,10 @@ function draw(session, figures) {
   figures.replaceChildren(filled("path-figures", slots));
 }
 
-// Gives the function that shows a session's path, and follows it while it is open.
-export function offerPaths(dashboardsSignal) {
-  const section = byId("path");
-  let life;
-
-  return (session) => {
-    life?.abort();
-    life = new AbortController();
-    const signal = AbortSignal.any([life.signal, dashboardsSignal]);
-    section.replaceChildren(filled("one-path", { name: shortName(session) }));
-    section.querySelector("h2").focus();
-    section.scrollIntoView();
-    section.querySelector("button").onclick = () => {
-      life.abort();
-      section.replaceChildren();
-      (byId(`open-${session.id}`) ?? byId("reference")).focus();
-    };
-    keepFresh("path", signal, () => ask(`sessions/${session.id}/path`, { signal }), draw);
-  };
-}
+addView("path", ({ id }, { heading, signal }) => {
+  heading.append("One test");
+  keepFresh("path", signal, () => ask(`sessions/${id}/path`, { signal }), (session, figures) => {
+    heading.replaceChildren("Path of ", shortName(session));
+    draw(session, figures);
+  });
+});

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -57,7 +58,7 @@ def test_sessions_are_paged_filtered_and_counted_with_the_latest_activity_first(
         del row["active_at"]
     assert sorted(searched, key=lambda row: row["reference"]) == get(client, "results")["results"]
     by_status = {status: "".join(found(client, status=status)) for status in session_search.STATUSES}
-    assert by_status == {"waiting": "ihg", "in_progress": "eac", "finished": "bd", "incomplete": "f"}
+    assert by_status == {"waiting": "ihg", "in_progress": "eac", "finished": "bd", "incomplete": "f", "cancelled": ""}
     assert [found(client, decision=decision) for decision in (0, 1, 2)] == [["d"], ["b"], []]
     assert found(client, decision=1, status="waiting") == found(client, decision=1, reference="d") == []
     totals = bodies.Totals.model_validate(get(client, "totals"))
@@ -228,9 +229,9 @@ def test_most_answers_set_no_column_of_the_search_indexes(serve):
 @pytest.mark.parametrize("name", ["format_1", "revision_0002", "revision_0003"])
 def test_stored_sessions_are_found_after_migrating_and_in_a_backup(name, database, tmp_path):
     with read_only(sample(f"{name}/database.sql", tmp_path)) as stored, stored.connect() as source:
-        records = [record for page in Store(stored).records() for record in page]
+        records = [replace(record, extra_time=0) for page in Store(stored).records() for record in page]
         older, tables = open_database(database, revision="000" + name[-1]), sa.MetaData()
-        tables.reflect(source, only=list(schema.metadata.tables))
+        tables.reflect(source, only=lambda name, _: name in schema.metadata.tables)
         with older.begin() as connection:
             for table in tables.sorted_tables:
                 rows = [dict(row) for row in source.execute(table.select()).mappings()]
@@ -252,9 +253,12 @@ def test_stored_sessions_are_found_after_migrating_and_in_a_backup(name, databas
 
 
 def test_a_database_of_revision_0003_keeps_opening(tmp_path):
-    with read_only(sample("revision_0003/database.sql", tmp_path)) as engine:
+    address = sample("revision_0003/database.sql", tmp_path)
+    with read_only(address) as engine:
+        assert audit(Store(engine)) == Audit(tests=4, answers=8)
+    open_database(address).dispose()
+    with read_only(address) as engine:
         store = Store(engine)
-        assert audit(store) == Audit(tests=4, answers=8)
         rows = session_search.find(engine, "made-up", 9, reference="ZO")
         assert [(row.reference, row.language) for row in rows] == [("Zoë", None), ("Zoë", "fr"), ("zola", None)]
         assert (rows[0].visit, rows[0].previous["id"]) == ("week 4", rows[1].id)

@@ -94,7 +94,9 @@ def _answered(store: Store, name: str) -> tuple[list[_Test], list[str]]:
             for each in record.answers_in_force()
             if each.item is not None and each.category is not None
         }
-        if not answers:
+        if record.cancelled_at:
+            left_out["as cancelled"] += 1
+        elif not answers:
             left_out["without answers"] += 1
         elif record.reference == TRIAL:
             left_out["as trials"] += 1

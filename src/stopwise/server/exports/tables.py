@@ -3,7 +3,7 @@
 Table `results` of `export`: A row per test, with the fields of its result. With several traits, each has columns such
         as `score.anxiety`.
     id, test, reference: The session, its design's name, and your own id for the person.
-    status: `waiting`, `in_progress`, `finished` or `incomplete`.
+    status: `waiting`, `in_progress`, `finished`, `incomplete` or `cancelled`.
     created_at, started_at, finished_at: When the link was made, and when the test began and ended, in UTC.
     seed, examinee, design_id: With the answers, these let the test be replayed.
     language: The tag of the language that it was given in.

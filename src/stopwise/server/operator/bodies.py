@@ -47,11 +47,13 @@ class DecisionCount(Exact):
 
 class Totals(Exact):
     sessions: int
+    """All but the cancelled ones."""
     waiting: int
     """Links that nobody has begun."""
     in_progress: int
     finished: int
     incomplete: int
+    cancelled: int
     decisions: list[DecisionCount]
     scale: str
     """The current design's reporting scale."""

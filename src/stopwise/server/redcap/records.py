@@ -44,7 +44,7 @@ def records_of(
     keys = {record_field: pl.col("reference")}
     place = ["reference"]
     if events and any(field.column == "visit" for field in instrument.fields):
-        kept, about_events = with_event_names(kept, tests["visit"])
+        kept, about_events = with_event_names(kept, tests.remove(status="cancelled")["visit"])
         notes += about_events
         keys["redcap_event_name"] = pl.col("event")
         place.append("event")
@@ -87,6 +87,7 @@ def _importable(tests: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     reference = pl.col("reference")
     unnamed = {
         "trial sessions": reference == steps.TRIAL,
+        "cancelled tests": pl.col("status") == "cancelled",
         "unused links": pl.col("status") == "waiting",
         "tests in progress": pl.col("status") == "in_progress",
         "tests without a reference": reference.fill_null("").str.strip_chars() == "",

@@ -100,7 +100,7 @@ def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()
 
 def _check(design: Design, record: Record, withdrawn: Collection[str], found: Audit) -> None:
     stored, today = record.result, _replay(design, record)
-    if stored is None or today is None:
+    if stored is None or today is None or record.cancelled_at:
         return
     if why := _is_of_first_release(design, stored) and _why_outdated(stored, today):
         found.outdated.append(identity(record) | {"why": why} | _side_by_side(stored, today))

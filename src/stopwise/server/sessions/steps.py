@@ -99,6 +99,7 @@ def waiting(
         language=offered_language(design, language),
         return_url=return_url or design.delivery.return_url,
         time_limit=limit and limit + extra_time,
+        extra_time=extra_time,
         created_at=time.time(),
         pending=first_item,
     )

@@ -1,7 +1,7 @@
 // Tables, and the words and numbers in them.
 import { element } from "./dom.js";
 
-export const STATUSES = { waiting: "Not begun", in_progress: "In progress", finished: "Finished", incomplete: "Incomplete" };
+export const STATUSES = { waiting: "Not begun", in_progress: "In progress", finished: "Finished", incomplete: "Incomplete", cancelled: "Cancelled" };
 
 export function number(value, digits = 0) {
   // Adding 0 drops the sign of a value that rounds to zero.

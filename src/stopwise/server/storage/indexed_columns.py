@@ -6,7 +6,9 @@ from typing import Literal
 
 from stopwise.server.storage.records import Json, SessionRow
 
-Status = Literal["waiting", "in_progress", "finished", "incomplete"]
+Status = Literal["waiting", "in_progress", "finished", "incomplete", "cancelled"]
+
+LIVE: tuple[Status, ...] = ("waiting", "in_progress")
 
 NO_DECISION = -1
 """In place of null, by which PostgreSQL would not read an index in order."""
@@ -25,6 +27,8 @@ class IndexedRow(SessionRow):
 
 
 def status(row: SessionRow) -> Status:
+    if row.cancelled_at:
+        return "cancelled"
     if row.result:
         return "finished" if row.result.get("complete", True) else "incomplete"
     return "waiting" if row.started_at is None else "in_progress"

@@ -60,6 +60,8 @@ class SessionRow:
     Attributes:
         number: Its place in the order of creation, which the database gives.
         language: None is the design's own.
+        time_limit: The seconds allowed, with the `extra_time`.
+        extra_time: None only in an earlier revision's database that is read as it is.
         changes: How often an operator has changed it.
         position: That of the next event, from 1.
         pending: The item to show, or None once the test has ended.
@@ -89,6 +91,10 @@ class SessionRow:
     result: Json | None = None
     previous: EarlierResult | None = None
     changes: int = 0
+    cancelled_at: float | None = None
+    opens_at: float | None = None
+    closes_at: float | None = None
+    extra_time: float | None = None
 
     @property
     def timed_out(self) -> bool:

@@ -45,7 +45,7 @@ def totals(engine: sa.Engine, name: str) -> Json:
     with one_view(engine) as connection:
         for status, decision, holds in _groups(connection, name, STATUSES):
             found = connection.scalar(count.where(holds))
-            totals["sessions"] += found
+            totals["sessions"] += 0 if status == "cancelled" else found
             totals[status] += found
             if decision != NO_DECISION:
                 totals["decisions"].append({"decision": decision, "count": found})

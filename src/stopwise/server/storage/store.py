@@ -13,7 +13,7 @@ from stopwise.design.design import Design
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
 from stopwise.server.storage.database import one_view, select_stored, writing
-from stopwise.server.storage.indexed_columns import listing, search_key
+from stopwise.server.storage.indexed_columns import LIVE, listing, search_key
 from stopwise.server.storage.records import Json, Record, SessionRow, StoredDesign, StoredEvent, Write
 from stopwise.server.storage.schema import designs, events, sessions
 
@@ -139,7 +139,7 @@ class Store:
     def stranded(self) -> Iterator[tuple[str, int, UnloadableError]]:
         """For each design that cannot be loaded, its name, how many unfinished sessions it has, and the cause."""
         design = sessions.c.design_id, sessions.c.name
-        query = sa.select(*design, sa.func.count()).where(sessions.c.pending.is_not(None)).group_by(*design)
+        query = sa.select(*design, sa.func.count()).where(sessions.c.status.in_(LIVE)).group_by(*design)
         with self.engine.connect() as connection:
             unfinished = connection.execute(query.order_by("name")).all()
         for id, name, count in unfinished:

@@ -47,8 +47,8 @@ def upgrade() -> None:
 def _fill(connection: Any) -> None:
     read = sa.text(
         "SELECT number, id, reference, created_at, started_at, result, COALESCE(finished_at, "
-        "(SELECT MAX(at) FROM stopwise_events WHERE session_id = stopwise_sessions.id)) AS answered_at "
-        "FROM stopwise_sessions WHERE number > :after ORDER BY number LIMIT :limit"
+        "(SELECT MAX(at) FROM stopwise_events WHERE session_id = stopwise_sessions.id)) AS answered_at, "
+        "NULL AS cancelled_at FROM stopwise_sessions WHERE number > :after ORDER BY number LIMIT :limit"
     ).columns(result=sa.JSON)
     after = 0
     while rows := list(connection.execute(read, {"after": after, "limit": _ROWS_AT_ONCE})):

@@ -1,5 +1,7 @@
 """What an operator can do to stored tests, and the log of it."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -22,3 +24,15 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text),
         sa.Column("reason", sa.Text),
     )
+    _add_times()
+
+
+def _add_times() -> None:
+    for name in ("cancelled_at", "opens_at", "closes_at"):
+        op.add_column("stopwise_sessions", sa.Column(name, sa.Double))
+    op.add_column("stopwise_sessions", sa.Column("extra_time", sa.Double, server_default="0"))
+    # Until now, extra time was stored only as a part of the time limit.
+    fill = "UPDATE stopwise_sessions SET extra_time = time_limit - :limit WHERE design_id = :id AND time_limit > :limit"
+    for id, snapshot in op.get_bind().exec_driver_sql("SELECT id, snapshot FROM stopwise_designs").all():
+        if limit := json.loads(snapshot)["design"].get("delivery", {}).get("time_limit"):
+            op.execute(sa.text(fill).bindparams(id=id, limit=limit))

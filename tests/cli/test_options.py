@@ -25,5 +25,5 @@ def test_settings_are_spelled_as_the_shell_takes_them(settings, typed):
 
 def test_workers_are_told_how_the_operator_spells_options():
     with spelling(as_flags):
-        sent = Config(database="tests.db", serving={}, api_key="key").model_dump_json()
+        sent = Config(database="tests.db", api_key="key").model_dump_json()
     assert Config.model_validate_json(sent).option_names == {"plugin": "--plugin", "allow_return": "--allow-return"}

@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 import stopwise as sw
 from stopwise.server.app import create_app
 from stopwise.server.config import Config
+from stopwise.server.storage import versions
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.helpers import made_up_items, unavailable
@@ -55,12 +56,13 @@ def serve(tmp_path):
     """Starts a worker inside this process. Each has a memory of its own."""
     with ExitStack() as stack:
 
-        def serve(design, database=str(tmp_path / "tests.db"), **settings):
+        def serve(design, database=str(tmp_path / "tests.db"), trying=False, **settings):
             store = Store(open_database(database))
             stack.callback(store.engine.dispose)
-            config = Config(
-                database=database, serving={design.name: store.keep_design(design)}, api_key=KEY, **settings
-            )
+            id = store.keep_design(design)
+            if versions.current(store.engine).get(design.name) != id:
+                versions.add(store.engine, design.name, id, "the tests", keep_links=True)
+            config = Config(database=database, api_key=KEY, trying=[id] if trying else [], **settings)
             client = stack.enter_context(TestClient(create_app(config)))
             client.store = store
             return client

@@ -16,6 +16,8 @@ from stopwise.cli.inputs import load_plugins
 from stopwise.cli.links import AllowReturn, links, links_command, load_to_serve
 from stopwise.cli.options import Plugins, option
 
+KeepLinks = Annotated[bool, option("Leave unused links on the version that they have.", None, "--keep-links")]
+
 _SHORTEST_PUBLIC_KEY = 16
 
 
@@ -26,7 +28,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _describe(design: "sw.Design", trying: bool) -> None:
+def _describe(design: "sw.Design", trying: bool, notes: list[str]) -> None:
     from stopwise.server.sessions import marking
 
     remarks = [f"{design.name}: {design._own_arm.stopping.rule}; {design.description}", *design.untranslated()]
@@ -34,13 +36,13 @@ def _describe(design: "sw.Design", trying: bool) -> None:
         remarks.append("Some items have no options column, so the page shows category numbers for them.")
     if not trying and (why := marking.why_tokens_cannot_answer(design)):
         remarks.append(why)
-    terminal.say(design.bank.reading, *(f"  {remark}" for remark in remarks))
+    terminal.say(design.bank.reading, *(f"  {remark}" for remark in remarks + notes))
 
 
 def serve(
     *,
     designs: Annotated[
-        list[Path] | None, typer.Argument(help="Design files; by default a demonstration.", show_default=False)
+        list[Path] | None, typer.Argument(help="Design files to publish, if they are new.", show_default=False)
     ] = None,
     port: Annotated[int, typer.Option(help="The port. 0 takes any free one.", metavar="N")] = 8000,
     host: Annotated[
@@ -48,6 +50,7 @@ def serve(
     ] = "127.0.0.1",
     database: Database = DATABASE,
     try_it: Annotated[bool, option("Print a link to a new session of each test.", None, "--try")] = False,
+    keep_links: KeepLinks = False,
     public_url: Annotated[str | None, option("The address that examinees use, behind a proxy.", "URL")] = None,
     trusted_proxy: Annotated[
         list[str] | None, option("A proxy's address or network, whose X-Forwarded-For is believed. Repeatable.", "IP")
@@ -63,7 +66,8 @@ def serve(
 ) -> None:
     """Deliver tests in a browser and over HTTP.
 
-    Set the operator's key in the variable STOPWISE_API_KEY. Without it, one is made up and printed at each start.
+    It serves every test in the database, or a demonstration if there is none.
+    Set an admin's key in the variable STOPWISE_API_KEY. Without it, one is made up and printed at each start.
 
     Examples:
       stopwise serve design.toml --try
@@ -72,12 +76,13 @@ def serve(
     from stopwise.files.reading import DEMO_DESIGN
     from stopwise.server import running
     from stopwise.server.config import Config
-    from stopwise.server.sessions import steps, urls
+    from stopwise.server.sessions import publishing, steps, urls
+    from stopwise.server.storage import versions
 
     terminal.announce_compiling()
     load_plugins(plugin)
-    loaded = [load_to_serve(path) for path in designs or [DEMO_DESIGN]]
-    if len({design.name.replace("_", "-") for design in loaded}) < len(loaded):
+    loaded = [(path, load_to_serve(path)) for path in designs or ()]
+    if len({design.name.replace("_", "-") for _, design in loaded}) < len(loaded):
         raise sw.DesignError("Two designs have the same name. Change the name in one of the files.")
     own_key, fhir_key = (os.environ.get(name, "").strip() for name in ("STOPWISE_API_KEY", "STOPWISE_FHIR_KEY"))
     reachable = public_url or not _is_loopback(host)
@@ -89,22 +94,26 @@ def serve(
     address = (public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
     urls.origin_of(address)
     config = Config(
-        database=database, serving={}, api_key=own_key or secrets.token_urlsafe(24), fhir_key=fhir_key or None,
+        database=database, api_key=own_key or secrets.token_urlsafe(24), fhir_key=fhir_key or None,
         open_fhir=open_fhir, public_url=public_url, rate_limit=number("--rate-limit", rate_limit, least=0.1),
         trusted_proxies=trusted_proxy or [],
         cors_origins=[urls.origin_of(origin) for origin in allow_origin or ()],
         return_origins=[urls.origin_of(origin) for origin in allow_return or ()],
-        plugins=[str(path) for path in plugin or ()], trying=try_it or not designs,
+        plugins=[str(path) for path in plugin or ()],
     )  # fmt: skip
     with writing_database(database) as store:
-        for design in loaded:
-            config.serving[design.name] = id = store.keep_design(design)
-            steps.warm_up(design)
-            _describe(design, config.trying)
-            if config.trying:
+        if not designs and versions.current(store.engine).keys() <= {"demo"}:
+            loaded, try_it = [(DEMO_DESIGN, load_to_serve(DEMO_DESIGN))], True
+        command = publishing.TRY if try_it else publishing.SERVE
+        for path, design in loaded:
+            _describe(design, try_it, publishing.offer(store, design, path, command, keep_links))
+            if try_it:
+                config.trying.append(id := store.keep_design(design))
                 record, _, token = steps.begin(id, design, reference=steps.TRIAL)
                 store.create([record])
                 terminal.say(f"  Try it: {urls.link(address, record.id, token)}")
+        if others := versions.current(store.engine).keys() - {design.name for _, design in loaded}:
+            terminal.say(f"Served from the database: {', '.join(sorted(others))}")
         for name, count, error in store.stranded():
             terminal.say(
                 f"Warning: {count:,} unfinished sessions of {name} cannot go on, because their design cannot be "
@@ -114,7 +123,7 @@ def serve(
     terminal.say(f"Operator page: {address}/operator", f"API: {address}/docs")
     if not own_key:
         terminal.say(f"Operator's key (set STOPWISE_API_KEY to keep one): {config.api_key}")
-    if designs and not config.trying:
+    if designs and not try_it:
         terminal.say(f"Make links for examinees with: {links_command(designs[0], address, database, plugin or [])}")
     running.run(config, host, port, workers)
 

@@ -19,17 +19,12 @@ _MOST_LINKS = 1_000_000
 
 
 def load_to_serve(path: Path) -> "sw.Design":
-    from stopwise.server.sessions.marking import check_servable
-    from stopwise.server.sessions.urls import origin_of
+    from stopwise.server.sessions.publishing import checked
 
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".txt"):
         command = for_shell("stopwise", "compare", path, "--rule", "se(0.3)", "--save", "design.toml")
         raise sw.DesignError(f"{path.name} is not a design file. Make one with: {command}")
-    design = sw.Design.load(path)
-    check_servable(design)
-    if design.delivery.return_url:
-        origin_of(design.delivery.return_url)
-    return design
+    return checked(sw.Design.load(path))
 
 
 def links(
@@ -63,9 +58,11 @@ def links(
     """
     from stopwise.cli import handing_out
     from stopwise.files.people import read_roster
+    from stopwise.server.sessions import publishing
     from stopwise.server.sessions.links import make_links, people_wanted
     from stopwise.server.sessions.urls import ReturnSites, origin_of
     from stopwise.server.sessions.visits import notes_on_repeats
+    from stopwise.server.storage import versions
     from stopwise.server.storage.database import sqlite_path
 
     if out := out and out.expanduser():
@@ -75,14 +72,20 @@ def links(
     )
     terminal.announce_compiling()
     load_plugins(plugin)
-    loaded = load_to_serve(design)
+    loaded, file = load_to_serve(design), sqlite_path(database)
+    if not file or file.exists():  # A command that is refused makes no database.
+        with writing_database(database) as store:
+            loaded, notes = publishing.for_links(store, loaded)
+        terminal.note(*notes)
     roster = people_wanted(count, read_roster(people, ignore or ()) if people else None, _MOST_LINKS)
     made = make_links(loaded, roster, url, language, sites, visit)
     terminal.note(*loaded.untranslated(), *made.notes)
-    if (file := sqlite_path(database)) and not file.exists():
+    if file and not file.exists():
         terminal.note(f"{file.resolve()} is a new database. The links work only on a server that uses it.")
     with writing_database(database) as store:
         terminal.note(*notes_on_repeats(store, made.rows))
+        if not versions.history(store.engine, loaded.name):
+            publishing.publish(store, loaded, publishing.LINKS)
         rows = made.under(store.keep_design(loaded))
         with handing_out.into_file(out, made.table) if out else handing_out.onto_standard_output(made.table):
             store.create(rows)

@@ -23,7 +23,6 @@ from stopwise.server.fhir.routes import add_fhir_routes
 from stopwise.server.operator.file_routes import add_file_routes
 from stopwise.server.operator.routes import add_operator_routes
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.sessions.steps import warm_up
 from stopwise.server.storage.database import checkpoint, open_database
 from stopwise.server.storage.store import Store
 
@@ -34,13 +33,13 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     store = Store(open_database(config.database, for_requests=True))
     runner = Runner(store, config)
     access = Access(runner)
-    for id in config.serving.values():
-        warm_up(store.design(id))
+    runner.warm_up()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         repeating = [
             asyncio.create_task(_repeat("sweep", runner.end_overdue)),
+            asyncio.create_task(_repeat("warm-up", lambda: asyncio.to_thread(runner.warm_up))),
             asyncio.create_task(_repeat("checkpoint", lambda: asyncio.to_thread(checkpoint, store.engine))),
         ]
         yield
@@ -66,6 +65,8 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     add_operator_routes(for_the_operator, runner)
     add_file_routes(for_the_operator, runner)
     app.include_router(for_the_operator)
+    for_an_admin = APIRouter(dependencies=[Depends(access.admin)], tags=["admin"])
+    app.include_router(for_an_admin)
     add_fhir_routes(app, runner, access)
 
     @app.get("/health", tags=["open"])

@@ -21,17 +21,15 @@ class Config(BaseModel):
     """What each worker is told.
 
     Attributes:
-        serving: The stored design's id for each test's name.
         fhir_key: A key that opens FHIR and nothing else.
         public_url: The address under which examinees reach the server, if it is behind a proxy.
         trusted_proxies: The addresses or networks whose X-Forwarded-For is believed. See `addresses` for the default.
         rate_limit: Requests a second for each token, and for each address that has no valid credential.
-        trying: The server is being tried out, so a token may mark its own answers.
+        trying: The ids of the designs that are being tried out, in which a token may mark its own answers.
         option_names: How the operator spells the options that a worker's messages name.
     """
 
     database: str
-    serving: dict[str, str]
     api_key: str
     fhir_key: str | None = None
     open_fhir: bool = False
@@ -41,5 +39,5 @@ class Config(BaseModel):
     return_origins: list[str] = []
     rate_limit: float = 20
     plugins: list[str] = []
-    trying: bool = False
+    trying: list[str] = []
     option_names: dict[str, str] = Field(default_factory=lambda: {n: spelled(n) for n in ("plugin", "allow_return")})

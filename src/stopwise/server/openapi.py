@@ -12,14 +12,15 @@ INTRODUCTION = (
     "They are real: a session that you begin is stored."
 )
 TAGS = [
-    {"name": "operator", "description": "Needs the operator's key."},
+    {"name": "operator", "description": "Needs an operator's key, or an admin's."},
+    {"name": "admin", "description": "Needs an admin's key, such as STOPWISE_API_KEY."},
     {"name": "token or operator", "description": "Needs the session's token, or the operator's key."},
     {"name": "open", "description": "Needs no credential."},
 ]
 _MEANINGS = {
     400: "The body cannot be read.",
     401: "The key or token is missing or wrong.",
-    403: "Only the operator may answer in this way.",
+    403: "This key or token may not do that.",
     404: "There is no such test, session or questionnaire.",
     409: "The position has another answer or another item, or the test is over.",
     413: "The body is too large.",
@@ -45,6 +46,8 @@ def described(app: FastAPI, config: Config) -> Json:
             is_open = "open" in operation["tags"]
             operation["security"] = [] if is_open else [{"bearer": []}]
             replies, statuses = operation["responses"], _refusals(path, method, is_open)
+            if "admin" in operation["tags"]:
+                statuses.add(403)
             if replies.get("422", {}).get("description") == "Validation Error":
                 del replies["422"]
                 statuses.add(422)

@@ -21,7 +21,7 @@ STRANGER = "11.0.0.1"
 
 
 def config(**settings):
-    return Config(database="", serving={}, api_key=KEY, **settings)
+    return Config(database="", api_key=KEY, **settings)
 
 
 def request(peer, *headers):

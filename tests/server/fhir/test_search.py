@@ -5,6 +5,7 @@ from fastapi.testclient import TestClient
 
 from stopwise.server.app import create_app
 from stopwise.server.config import Config
+from stopwise.server.sessions.publishing import publish
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.server.conftest import exam
@@ -25,9 +26,10 @@ def client(tmp_path_factory):
     ]
     database = str(tmp_path_factory.mktemp("fhir") / "tests.db")
     store = Store(open_database(database))
-    serving = {design.name: store.keep_design(design) for design in designs}
+    for design in designs:
+        publish(store, design, "the tests")
     store.engine.dispose()
-    config = Config(database=database, serving=serving, api_key=KEY, public_url="https://cat.example.org/x")
+    config = Config(database=database, api_key=KEY, public_url="https://cat.example.org/x")
     with TestClient(create_app(config), headers=OPERATOR) as client:
         yield client
 

@@ -1,5 +1,6 @@
 """Who may do what, and how often."""
 
+import asyncio
 import secrets
 import time
 from collections import OrderedDict
@@ -9,7 +10,11 @@ from fastapi import HTTPException, Request
 from stopwise.server.api.addresses import client_address
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import hashed
+from stopwise.server.storage import keys, schema
 from stopwise.server.storage.records import Record
+
+KEY_PREFIX = "stopwise."
+"""Every named key begins so. No token has a dot, so none costs a query for a key."""
 
 _BURST_SECONDS, _MOST_BUCKETS = 10, 100_000
 
@@ -19,17 +24,29 @@ class Access:
         self._config, self._runner = runner.config, runner
         self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
 
-    def is_operator(self, request: Request) -> bool:
-        return _presents(request, self._config.api_key)
+    async def is_operator(self, request: Request) -> bool:
+        """If so, it leaves the key's name in `request.state.actor`, for the log, and its `role` beside it."""
+        if _presents(request, self._config.api_key):
+            request.state.actor, request.state.role = "STOPWISE_API_KEY", "admin"
+            return True
+        if not (key := _bearer(request)).startswith(KEY_PREFIX):
+            return False
+        found = await asyncio.to_thread(keys.find, self._runner.store.engine, schema.keys.c.hash == hashed(key))
+        if found:
+            request.state.actor, request.state.role = found[0].name, found[0].role
+        return bool(found)
 
     async def operator(self, request: Request) -> None:
-        """It leaves the key's name in `request.state.actor`, for the log."""
-        if not self.is_operator(request):
+        if not await self.is_operator(request):
             raise self._denial(request, "the operator's key")
-        request.state.actor = "STOPWISE_API_KEY"
+
+    async def admin(self, request: Request) -> None:
+        await self.operator(request)
+        if request.state.role != "admin":
+            raise HTTPException(403, "This needs an admin's key, and yours is an operator's.")
 
     async def fhir_client(self, request: Request) -> None:
-        if self.is_operator(request) or (self._config.fhir_key and _presents(request, self._config.fhir_key)):
+        if await self.is_operator(request) or (self._config.fhir_key and _presents(request, self._config.fhir_key)):
             return
         if not self._config.open_fhir:
             raise self._denial(request, "the FHIR key or the operator's key")
@@ -37,7 +54,7 @@ class Access:
 
     async def session(self, request: Request, id: str, fresh: bool = True) -> tuple[Record, bool]:
         """The session, if the request may see it, and whether it is the operator's. Others learn nothing of it."""
-        if self.is_operator(request):
+        if await self.is_operator(request):
             return await self._runner.record(id, fresh), True
         token = _bearer(request)
         record = token and await self._runner.find(id, fresh)

@@ -1,5 +1,7 @@
 """The part of the HTTP API with which a test is taken."""
 
+import asyncio
+
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse
 
@@ -9,20 +11,21 @@ from stopwise.server.api.page import Page, page_of
 from stopwise.server.sessions import marking, views
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import Reply
+from stopwise.server.storage import versions
 from stopwise.server.storage.records import Record
 
 
 def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
     async def may_mark_itself(record: Record) -> bool:
-        if runner.config.trying and record.design_id in runner.config.serving.values():
+        if record.design_id in runner.config.trying:
             return True
         # A test that an earlier engine has under way ends on the terms on which it began.
         if record.engine_version == 1 and record.position > 1:
             return True
         # Links that were made before the design stated its kind follow the design that is served under that name.
-        served = runner.config.serving.get(record.name)
-        if served is None or marking.kind_of(await runner.design(record.design_id)) is not None:
+        if marking.kind_of(await runner.design(record.design_id)) is not None:
             return False
+        served = (await asyncio.to_thread(versions.current, runner.store.engine)).get(record.name, record.design_id)
         return (await runner.design(served)).settings.delivery.kind == "questionnaire"
 
     async def state(record: Record, operator: bool) -> JSONResponse:

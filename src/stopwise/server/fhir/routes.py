@@ -12,6 +12,7 @@ from stopwise.server.fhir.next_question import Exchange
 from stopwise.server.fhir.resources import capabilities, language_for, questionnaire, resource_id
 from stopwise.server.fhir.search import PARAMETERS, QuestionnaireSearch
 from stopwise.server.sessions.runner import Runner
+from stopwise.server.storage import versions
 from stopwise.server.storage.records import Json
 
 _SEARCH = {
@@ -32,18 +33,25 @@ _BODY = {"required": True, "content": {FhirResponse.media_type: {"schema": {"typ
 
 
 def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
-    served = runner.config.serving.items()
-    offered = {resource_id(name): id for name, id in served if runner.store.design(id).delivery.fhir}
-    if not offered:
-        return
+    store = runner.store
+
+    def offering(request: Request) -> None:
+        """Leaves the current design's id for each instrument in the request's state. Without any, there is no FHIR."""
+        request.state.offered = {
+            resource_id(name): id
+            for name, id in sorted(versions.current(store.engine).items())
+            if store.tables_of(id).get("delivery", {}).get("fhir")
+        }
+        if not request.state.offered:
+            raise HTTPException(404)
 
     def base(request: Request) -> str:
         return f"{base_url(runner.config, request)}/fhir"
 
-    def design_id(instrument: str) -> str:
-        if instrument not in offered:
+    def design_id(request: Request, instrument: str) -> str:
+        if instrument not in request.state.offered:
             raise HTTPException(404, "There is no such questionnaire.")
-        return offered[instrument]
+        return str(request.state.offered[instrument])
 
     async def translations(request: Request, id: str) -> tuple[Json, list[Json]]:
         """The Questionnaire in the client's language, and in every language."""
@@ -52,13 +60,19 @@ def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         return resources[language_for(design.languages, _header(request, "accept-language"))], list(resources.values())
 
     guarded: Json = {
-        "dependencies": [Depends(access.fhir_client)],
+        "dependencies": [Depends(offering), Depends(access.fhir_client)],
         "tags": ["FHIR"],
         "response_class": FhirResponse,
         "responses": {400: {"model": bodies.OperationOutcome}},
     }
 
-    @app.get("/fhir/metadata", response_model=bodies.CapabilityStatement, tags=["open"], response_class=FhirResponse)
+    @app.get(
+        "/fhir/metadata",
+        response_model=bodies.CapabilityStatement,
+        tags=["open"],
+        response_class=FhirResponse,
+        dependencies=[Depends(offering)],
+    )
     async def metadata(request: Request) -> FhirResponse:
         """The CapabilityStatement."""
         return FhirResponse(capabilities(base(request)))
@@ -73,14 +87,14 @@ def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
                 raise HTTPException(415, "Send application/x-www-form-urlencoded.")
             query += parse_qsl(form.decode(errors="replace"))
         wanted = QuestionnaireSearch(query, _header(request, "prefer"))
-        candidates = [await translations(request, id) for id in offered.values()]
+        candidates = [await translations(request, id) for id in request.state.offered.values()]
         found = [resource for resource, in_every_language in candidates if wanted.finds(in_every_language)]
         return FhirResponse(wanted.bundle(found, f"{base(request)}/Questionnaire"))
 
     @app.get("/fhir/Questionnaire/{id}", response_model=bodies.Questionnaire, **guarded)
     async def read(request: Request, id: str) -> FhirResponse:
         """One adaptive questionnaire, without items, in the language that Accept-Language prefers."""
-        resource, _ = await translations(request, design_id(id))
+        resource, _ = await translations(request, design_id(request, id))
         return FhirResponse(resource)
 
     # Da Vinci's client posts to the base address itself.
@@ -96,7 +110,7 @@ def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         if "json" not in _header(request, "content-type").lower():
             raise HTTPException(415, "Send application/fhir+json.")
         exchange = Exchange(await request.body(), _header(request, "accept-language"))
-        id = design_id(exchange.instrument)
+        id = design_id(request, exchange.instrument)
         return FhirResponse(await runner.compute(id, exchange.reply, await runner.design(id), base(request)))
 
 

@@ -66,7 +66,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         ignore: Annotated[list[str] | None, Query(description="Columns of the file to leave unused.")] = None,
     ) -> JSONResponse:
         """Make links for a number of people, or for those of a file: all or none. They are shown only here."""
-        design_id = runner.design_id(name)
+        design_id = await asyncio.to_thread(runner.design_id, name)
         design, content = await runner.design(design_id), await request.body()
 
         def made_and_stored() -> JSONResponse:

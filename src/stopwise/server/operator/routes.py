@@ -14,7 +14,7 @@ from stopwise.server.operator import bodies
 from stopwise.server.operator.overview import overview_of, predicted_for
 from stopwise.server.sessions import steps, urls, views, visits
 from stopwise.server.sessions.runner import Runner
-from stopwise.server.storage import session_search
+from stopwise.server.storage import session_search, versions
 from stopwise.study.compare import Study
 
 
@@ -29,7 +29,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
     @router.post("/v1/tests/{name}/sessions", status_code=201, response_model=Created)
     async def create(request: Request, name: str, body: NewSession | None = None) -> JSONResponse:
         """Begin a session. The token is shown only here."""
-        body, design_id = body or NewSession.model_validate({}), runner.design_id(name)
+        body, design_id = body or NewSession.model_validate({}), await asyncio.to_thread(runner.design_id, name)
         design = await runner.design(design_id)
         try:
             urls.ReturnSites.of_server(config).check(design, body.return_url)
@@ -40,9 +40,9 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         return JSONResponse(views.state(design, record, True) | {"token": token, "url": url}, 201)
 
     @router.get("/v1/tests")
-    async def tests() -> list[str]:
+    def tests() -> list[str]:
         """The names of the tests that are being served."""
-        return list(config.serving)
+        return list(versions.current(store.engine))
 
     @router.get("/v1/tests/{name}/totals", response_model=bodies.Totals)
     def totals(name: str) -> JSONResponse:
@@ -87,7 +87,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
 
         The first call waits for the simulation.
         """
-        design_id = runner.design_id(name)
+        design_id = await asyncio.to_thread(runner.design_id, name)
         predicted = await asyncio.shield(prediction(design_id))
         return JSONResponse(await asyncio.to_thread(overview_of, store, design_id, predicted))
 

@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from stopwise.design.design import Design
 from stopwise.server.config import Config
 from stopwise.server.metrics import Metrics
 from stopwise.server.sessions import steps, visits
+from stopwise.server.storage import versions
 from stopwise.server.storage.committer import Committer
 from stopwise.server.storage.records import Record, Write
 from stopwise.server.storage.store import Store, UnloadableError
@@ -37,6 +39,7 @@ class Runner:
         self.store, self.config, self.committer = store, config, Committer(store)
         self.metrics = Metrics()
         self._remembered: OrderedDict[str, tuple[Record, Session]] = OrderedDict()
+        self._warm: set[str] = set()
         self._put_off: dict[str, float] = {}
         # A thread for each design, so that one with slow steps holds up neither the others nor the event loop.
         self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(2, "engine"))
@@ -51,10 +54,18 @@ class Runner:
             raise HTTPException(503, _UNLOADABLE.format_map(self.config.option_names)) from None
 
     def design_id(self, name: str) -> str:
-        """That of the design under which the test's new sessions begin."""
-        if name not in self.config.serving:
-            raise HTTPException(404, f"There is no such test. This server has: {', '.join(self.config.serving)}.")
-        return self.config.serving[name]
+        """That of the test's current version. It reads the database, so call it in a thread."""
+        serving = versions.current(self.store.engine)
+        if name not in serving:
+            raise HTTPException(404, f"There is no such test. This server has: {', '.join(serving)}.")
+        return serving[name]
+
+    def warm_up(self) -> None:
+        """Take a test of each current version that is new to this worker, before an examinee does."""
+        for id in set(versions.current(self.store.engine).values()) - self._warm:
+            self._warm.add(id)
+            with suppress(UnloadableError):
+                steps.warm_up(self.store.design(id))
 
     async def create(self, design_id: str, design: Design, **settings: Any) -> tuple[Record, str]:
         record, live, token = await self.compute(design_id, lambda: steps.begin(design_id, design, **settings))

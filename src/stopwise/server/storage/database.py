@@ -93,7 +93,12 @@ def explained(url: sa.URL) -> Iterator[None]:
     try:
         yield
     except sa.exc.DBAPIError as error:
-        raise FileError(f"Cannot use the database {url}: {str(error.orig).splitlines()[0]}") from None
+        raise FileError(f"Cannot use the database {url}: {str(_first_failure(error)).splitlines()[0]}") from None
+
+
+def _first_failure(error: BaseException | None) -> BaseException | None:
+    """SQLite rolls back when its disk is full, so a migration's tidying up then fails too, for want of a table."""
+    return error and (_first_failure(error.__context__) or getattr(error, "orig", None))
 
 
 def _url(address: str) -> sa.URL:

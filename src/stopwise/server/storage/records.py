@@ -31,6 +31,26 @@ class LogEntry(NamedTuple):
     reason: str | None
 
 
+class Version(NamedTuple):
+    """A design's turn as its test's current one. The `file` is the path that `serve` read it from, if it did."""
+
+    number: int
+    name: str
+    design_id: str
+    at: float
+    actor: str
+    keep_links: bool
+    reason: str | None
+    file: str | None
+
+
+class Key(NamedTuple):
+    name: str
+    role: str
+    hash: str
+    at: float
+
+
 class EarlierResult(TypedDict):
     """The session that a visit started from, and either its `estimates` or why it is `not_compared`."""
 

@@ -5,10 +5,11 @@ from typing import Any, get_type_hints
 import sqlalchemy as sa
 
 from stopwise.server.storage.indexed_columns import IndexedRow
-from stopwise.server.storage.records import EarlierResult, Json, LogEntry, StoredDesign, StoredEvent
+from stopwise.server.storage.records import EarlierResult, Json, Key, LogEntry, StoredDesign, StoredEvent, Version
 
 _JSON = sa.JSON(none_as_null=True)
 _TYPES: dict[Any, Any] = {
+    bool | None: sa.Boolean,
     int | None: sa.BigInteger,
     float | None: sa.Double,
     bytes | None: sa.LargeBinary,
@@ -31,3 +32,5 @@ sessions = _table("stopwise_sessions", IndexedRow)
 events = _table("stopwise_events", StoredEvent)
 
 log = _table("stopwise_log", LogEntry)
+versions = _table("stopwise_versions", Version)
+keys = _table("stopwise_keys", Key)

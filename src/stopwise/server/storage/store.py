@@ -59,6 +59,7 @@ class Store:
         self.engine = engine
         self.loaded: dict[str, Design] = {}
         self._unloadable: dict[str, str] = {}
+        self._tables: dict[str, Json] = {}
         self._loading = threading.Lock()
 
     def keep_design(self, design: Design) -> str:
@@ -86,8 +87,13 @@ class Store:
             return self.loaded[id]
 
     def pretest_items(self, design_id: str) -> frozenset[str]:
-        """Read without loading the design, which may need a plugin."""
-        return frozenset(map(str, json.loads(self._snapshot(design_id))["design"]["test"].get("pretest", ())))
+        return frozenset(map(str, self.tables_of(design_id)["test"].get("pretest", ())))
+
+    def tables_of(self, design_id: str) -> Json:
+        """Those of its design file. They are read without loading the design, which may need a plugin."""
+        if design_id not in self._tables:
+            self._tables[design_id] = json.loads(self._snapshot(design_id))["design"]
+        return self._tables[design_id]
 
     def _snapshot(self, design_id: str) -> str:
         with self.engine.connect() as connection:

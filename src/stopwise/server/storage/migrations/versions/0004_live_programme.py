@@ -1,6 +1,7 @@
 """What an operator can do to stored tests, and the log of it."""
 
 import json
+import time
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,7 +12,37 @@ down_revision = "0003"
 _NUMBER = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
+def _versions_and_keys() -> None:
+    op.create_table(
+        "stopwise_versions",
+        sa.Column("number", _NUMBER, primary_key=True),
+        sa.Column("name", sa.String(64), nullable=False, index=True),
+        sa.Column("design_id", sa.String(32), sa.ForeignKey("stopwise_designs.id"), nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("keep_links", sa.Boolean, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("file", sa.Text),
+    )
+    # Each test goes on with the design of its latest session, and every link keeps its own.
+    op.execute(f"""
+        INSERT INTO stopwise_versions (name, design_id, at, actor, keep_links)
+        SELECT name, COALESCE(
+            (SELECT design_id FROM stopwise_sessions WHERE name = stored.name ORDER BY number DESC LIMIT 1), MAX(id)
+        ), {time.time()}, 'Stopwise before its upgrade', TRUE
+        FROM stopwise_designs AS stored GROUP BY name
+    """)
+    op.create_table(
+        "stopwise_keys",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("hash", sa.String(64), nullable=False, unique=True),
+        sa.Column("at", sa.Double, nullable=False),
+    )
+
+
 def upgrade() -> None:
+    _versions_and_keys()
     op.add_column("stopwise_sessions", sa.Column("changes", sa.Integer, nullable=False, server_default="0"))
     op.create_table(
         "stopwise_log",

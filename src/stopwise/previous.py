@@ -19,6 +19,8 @@ from stopwise.engine.trace import Trace
 from stopwise.errors import DesignError
 from stopwise.irt.item import Item
 from stopwise.result import Answer, Result, TraitResult
+from stopwise.rules.follow_up import Change, change_between
+from stopwise.rules.monitor import Stopping
 
 Previous = TraitResult | Sequence[float] | Mapping[str, TraitResult | Sequence[float]]
 Estimates = dict[str, tuple[float, float]]
@@ -117,6 +119,19 @@ def _estimate(given: Any, trait: str, plan: Plan) -> tuple[float, float]:
             "that of a reported score."
         )
     return theta, number("The previous SE", se, least=_SMALLEST_SE)
+
+
+def changes_since(earlier: Scores, present: Scores, plan: Plan, stopping: Stopping) -> list[Change]:
+    """For each of the plan's scores, from a result other than the one that the tests ran with, such as the baseline.
+
+    A test that watched for a change from another result may have stopped because its own error was large. So however
+    early it ended, it gets the critical value of one that was watched to the end.
+    """
+    longest = plan.max_items
+    return [
+        change_between(plan, trait, earlier, present, own.rule, np.array(longest), longest)
+        for trait, own in zip(plan.scores.values(), stopping.of_each_trait, strict=True)
+    ]
 
 
 def as_scores(estimates: Estimates, plan: Plan) -> Scores:

@@ -272,15 +272,8 @@ class Session:
             disagrees = bool(outcome.stopping.disagrees(outcome.theta, outcome.level)[0])
             scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
             scores["side"] = self._sides[outcome.level[0]] if self._sides else None
-        if outcome.change is not None and not np.isnan(outcome.change.theta[0]):
-            change, error, reliable = (each[0].item() for each in outcome.change)
-            scores |= {
-                "change": change,
-                "change_se": error,
-                "changed": reliable if self._monitor.complete[0] else None,
-                "score_change": self._scale.sd * change,
-                "score_change_se": self._scale.sd * error,
-            }
+        if outcome.change is not None:
+            scores |= outcome.change.as_reported(self._scale.sd, self._monitor.complete[0])
         return replace(unscored, theta=theta, se=se, **scores)
 
 

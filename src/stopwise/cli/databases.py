@@ -27,7 +27,11 @@ Database = Annotated[
 TestName = Annotated[str | None, option("Only the test of this name.", "NAME")]
 
 DATABASE = "stopwise.db"
-_LAYOUTS = {"plain": ("results.csv", "answers.csv"), "redcap": ("redcap.csv", "redcap-instrument.zip")}
+_LAYOUTS = {
+    "plain": ("results.csv", "answers.csv"),
+    "long": ("long.csv",),
+    "redcap": ("redcap.csv", "redcap-instrument.zip"),
+}
 _AUDIT_TITLES = {
     "faults": "These differ from their replay:",
     "unchecked": "These could not be checked. If a design needs a plugin, pass it with --plugin:",
@@ -65,7 +69,7 @@ def export(
     database: Database = DATABASE,
     name: TestName = None,
     layout: Annotated[
-        str, option("plain, or redcap for REDCap's Data Import Tool. [default: plain]", "NAME")
+        str, option("plain, long (a row per person, visit and trait) or redcap. [default: plain]", "NAME")
     ] = "plain",
     record_field: Annotated[str | None, option("REDCap's record ID field. [default: record_id]", "NAME")] = None,
     repeating: Annotated[
@@ -98,7 +102,7 @@ def export(
         if layout == "redcap":
             contents = _for_redcap(store, name, record_field, repeating, not no_events, output.json)
         else:
-            contents = _plain(store, name, output.json)
+            contents = _tables(store, name, layout, output.json)
     with guard.writing(*paths):
         for path, chunks in zip(paths, contents, strict=False):
             with replacing(path, private=True) as temporary, temporary.open("wb") as file:
@@ -107,14 +111,16 @@ def export(
         outputs.wrote(folder)
 
 
-def _plain(store: "Store", name: str | None, as_json: bool) -> list[Iterable[bytes]]:
+def _tables(store: "Store", name: str | None, layout: str, as_json: bool) -> list[Iterable[bytes]]:
     """Print the tables or their sizes, and give each file's content."""
     from stopwise.server.exports.spooling import json_object
     from stopwise.server.exports.tables import spooled
 
-    tables = spooled(store, name)
+    tables = spooled(store, name, [Path(file).stem for file in _LAYOUTS[layout]])
     if as_json:
         sys.stdout.buffer.writelines(json_object(tables))
+    elif layout == "long":
+        terminal.say(f"{tables['long'].height:,} scores")
     else:
         terminal.say(f"{tables['results'].height:,} sessions, {tables['answers'].height:,} answers")
     return [table.csv() for table in tables.values()]

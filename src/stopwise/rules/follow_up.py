@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stopwise._checks import number
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine.histories import Scores
+from stopwise.engine.own_evidence import on_own_evidence
+from stopwise.engine.plan import Plan
 from stopwise.engine.trace import Trace
 from stopwise.rules.base import Rule
 from stopwise.rules.text import register
@@ -30,6 +32,14 @@ class Change(NamedTuple):
     theta: Floats
     se: Floats
     reliable: Ints
+
+    def as_reported(self, sd: float, complete: bool) -> dict[str, Any]:
+        """One examinee's fields of a result, with the reporting scale's `sd`. There are none without a change."""
+        change, se, reliable = (each.item() for each in self)
+        if np.isnan(change):
+            return {}
+        on_scale = {"score_change": sd * change, "score_change_se": sd * se}
+        return {"change": change, "change_se": se, "changed": reliable if complete else None} | on_scale
 
 
 @register("reliable_change")
@@ -73,6 +83,17 @@ class ReliableChange(Rule):
         last_step = at_longest / (earlier + at_longest) / longest
         last = np.maximum(unbroken - _OVERSHOOT * np.sqrt(last_step), single)
         return last * np.sqrt((earlier + present) / (earlier + at_longest)), last
+
+
+def change_between(
+    plan: Plan, trait: int, earlier: Scores, present: Scores, rule: Rule, length: Ints, longest: int
+) -> Change:
+    """One trait's, from the scores of all, for tests that have ended."""
+    evidence = on_own_evidence(plan, trait, earlier, present)
+    reliable = verdict_on_change(*evidence, rule, length, max(longest, 1), plan.shrinkage(trait))
+    before, now = (Scores(*(each.reshape(len(each), -1)[:, trait] for each in visit)) for visit in (earlier, present))
+    difference, se = now.theta - before.theta, np.sqrt(before.se**2 + now.se**2)
+    return Change(difference, se, np.where(reliable * difference > 0, reliable, 0))
 
 
 def verdict_on_change(

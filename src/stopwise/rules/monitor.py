@@ -12,13 +12,12 @@ from stopwise.engine.block import Block
 from stopwise.engine.constraints.trait_limits import spent
 from stopwise.engine.histories import Scores
 from stopwise.engine.joint_trace import JointTrace
-from stopwise.engine.own_evidence import on_own_evidence
 from stopwise.engine.trace import Trace
 from stopwise.irt.estimators.base import truncated
 from stopwise.irt.intervals import error_for_interval
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
-from stopwise.rules.follow_up import Change, verdict_on_change
+from stopwise.rules.follow_up import Change, change_between
 from stopwise.rules.several_traits import Each
 
 EXHAUSTED, MAX_ITEMS, BLUEPRINT_COMPLETE, TIME_LIMIT, TOO_MANY_SKIPS = range(-5, 0)
@@ -291,9 +290,5 @@ class Monitor:
         """Like a decision, a reliable change is found only by a complete test."""
         if self.block.previous is None:
             return None
-        plan, visits = self.block.plan, (self.block.previous, scores)
-        evidence = on_own_evidence(plan, trait, *visits)
-        reliable = verdict_on_change(*evidence, stopping.rule, length, max(longest, 1), plan.shrinkage(trait))
-        before, now = (Scores(*(each.reshape(len(length), -1)[:, trait] for each in visit)) for visit in visits)
-        difference, se = now.theta - before.theta, np.sqrt(before.se**2 + now.se**2)
-        return Change(difference, se, np.where(self.complete & (reliable * difference > 0), reliable, 0))
+        change = change_between(self.block.plan, trait, self.block.previous, scores, stopping.rule, length, longest)
+        return change._replace(reliable=change.reliable * self.complete)

@@ -14,6 +14,8 @@ from tests.server.processes import OPERATOR
 
 CHANGE = ("change", "change_se", "changed", "score_change", "score_change_se")
 FOLLOW_UP = ("visit", "previous_id", "previous_visit", "not_compared", *CHANGE)
+FROM_BASELINE = [f"{name}_from_baseline" for name in CHANGE]
+BASELINE = ["baseline_id", "baseline_visit", "not_compared_with_baseline", *FROM_BASELINE]
 
 
 class Sitting:
@@ -51,7 +53,8 @@ def test_the_server_applies_the_key_and_shows_the_examinee_nothing_secret(serve)
     assert (right["decision"], wrong["decision"], sitting.state["result"]) == (1, 0, None)
     shown = Sitting(serve(exam(show_score=True)))
     in_full = shown.finish()
-    assert in_full.keys() - shown.state["result"].keys() == {"items", "score_disagrees", *FOLLOW_UP}
+    withheld = {"items", "score_disagrees", "superseded", *FOLLOW_UP, *BASELINE}
+    assert in_full.keys() - shown.state["result"].keys() == withheld
     assert shown.state["result"].items() <= in_full.items()
 
 

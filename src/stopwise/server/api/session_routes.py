@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
 from stopwise.server.api.page import Page, page_of
-from stopwise.server.sessions import marking, views
+from stopwise.server.sessions import marking, views, visits
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import Reply
 from stopwise.server.storage import versions
@@ -29,6 +29,8 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         return (await runner.design(served)).settings.delivery.kind == "questionnaire"
 
     async def state(record: Record, operator: bool) -> JSONResponse:
+        if operator and record.result:
+            (record,) = await asyncio.to_thread(visits.reported, runner.store, [record])
         return JSONResponse(views.state(await runner.design(record.design_id), record, operator))
 
     @app.put("/v1/sessions/{id}/answers/{position}", response_model=bodies.State, tags=["token or operator"])

@@ -92,12 +92,12 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
     @router.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD})
     async def export(
         name: str,
-        table: Literal["results", "answers", "redcap", "redcap-instrument"],
+        table: Literal["results", "answers", "long", "redcap", "redcap-instrument"],
         record_field: Annotated[str, Query(description="REDCap's record ID field.")] = RECORD_FIELD,
         repeating: Annotated[bool, Query(description="Give REDCap repeat instances even if nobody has two.")] = False,
         events: Annotated[bool, Query(description="Whether visits are REDCap events.")] = True,
     ) -> Response:
-        """Download a test's sessions or answers, its results for REDCap, or the REDCap instrument that holds them."""
+        """Download a test's sessions, answers or long table, its results for REDCap, or their REDCap instrument."""
 
         def download() -> Response:
             if table == "redcap-instrument":
@@ -106,7 +106,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
                 records, notes = records_of(store, instrument_of(store, name), record_field, repeating, events)
                 return Response(as_csv(records), headers={"stopwise-notes": json.dumps(notes)}, media_type="text/csv")
             # The database is read before the reply begins, so a failure is an error and never a file that ends early.
-            tables = spooled(store, name, with_answers=table == "answers")
+            tables = spooled(store, name, [table])
             return StreamingResponse(tables[table].csv(), media_type="text/csv")
 
         try:

@@ -15,6 +15,7 @@ from stopwise.design.snapshot import snapshot
 from stopwise.files.banks.translations import evident_language
 from stopwise.server.sessions.steps import measured_traits
 from stopwise.server.sessions.views import result_row
+from stopwise.server.sessions.visits import reported
 from stopwise.server.storage.records import Json
 from stopwise.server.storage.session_search import find, totals
 from stopwise.server.storage.store import Store, UnloadableError, with_events
@@ -59,7 +60,7 @@ def overview_of(store: Store, design_id: str, predicted: Study) -> Json:
         "reasons": _shares("reason", results, predicted.reasons),
         "exposure": sorted(exposure, key=lambda entry: -max(entry["live"], entry["predicted"]))[:_MOST_ITEMS_SHOWN],
         "traits": [_of_trait(trait, results, predicted) for trait in measured_traits(design)],
-        "latest": [result_row(row) for row in begun],
+        "latest": [result_row(row) for row in reported(store, begun)],
     }
 
 

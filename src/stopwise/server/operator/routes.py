@@ -66,7 +66,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         rows = session_search.find(
             store.engine, name, asked.limit + 1, statuses, asked.decision, asked.reference, asked.after
         )
-        shown = rows[: asked.limit]
+        shown = visits.reported(store, rows[: asked.limit])
         results = [views.result_row(row) | {"active_at": views.moment(row.active_at)} for row in shown]
         place = {"active_at": shown[-1].active_at, "number": shown[-1].number} if rows[asked.limit :] else None
         return JSONResponse({"results": results, "next": place})
@@ -78,7 +78,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         """A page of sessions in the order of their creation, finished or not."""
         runner.design_id(name)
         rows = store.page(name, after, limit + 1)
-        results = [views.result_row(row) for row in rows[:limit]]
+        results = [views.result_row(row) for row in visits.reported(store, rows[:limit])]
         return JSONResponse({"results": results, "next": rows[limit - 1].number if rows[limit:] else None})
 
     @router.get("/v1/tests/{name}/overview", response_model=bodies.Overview)
@@ -97,7 +97,8 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         record = await runner.record(id)
         of_person = await asyncio.to_thread(visits.of_person, store, record)
         lists = {"answers": views.answer_rows(record), "visits": [views.result_row(row) for row in of_person]}
-        return JSONResponse(views.result_row(record) | lists)
+        (shown,) = await asyncio.to_thread(visits.reported, store, [record])
+        return JSONResponse(views.result_row(shown) | lists)
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:

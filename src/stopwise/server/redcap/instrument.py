@@ -58,6 +58,9 @@ _OF_A_VISIT = {
     "previous_visit": ("Visit of the earlier result", "text"),
     "previous_id": ("Stopwise session of the earlier result", "text"),
     "not_compared": ("Why no change was measured", "text"),
+    "baseline_visit": ("Visit of the baseline", "text"),
+    "baseline_id": ("Stopwise session of the baseline", "text"),
+    "not_compared_with_baseline": ("Why no change from the baseline was measured", "text"),
 }
 _OF_A_CHANGE = {
     "score_change": ("Change in the score", "number"),
@@ -66,7 +69,16 @@ _OF_A_CHANGE = {
     "change_se": ("Standard error of the change in theta", "number"),
     "changed": ("Reliable change (1 a rise, -1 a fall, 0 neither)", "integer"),
 }
-_RENAMED = {"id": "session", "started_at": "started", "finished_at": "finished", "previous_id": "previous_session"}
+_OF_A_CHANGE |= {
+    f"{column}_from_baseline": (f"{label}, from the baseline", kind) for column, (label, kind) in _OF_A_CHANGE.items()
+}
+_RENAMED = {
+    "id": "session",
+    "started_at": "started",
+    "finished_at": "finished",
+    "previous_id": "previous_session",
+    "baseline_id": "baseline_session",
+}
 # A trait called "score" would give its SE the name of the whole test's score_se, and so on.
 _NOT_FOR_TRAITS = ("score", "change")
 

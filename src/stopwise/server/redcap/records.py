@@ -7,7 +7,8 @@ Table `redcap` of `export`: With `--layout redcap`, a row per result. Each field
     score, score_se, score_lower, score_upper, theta, se: Numbers to four decimals.
     decision, side, score_disagrees: As in a result. The last is 1 or 0.
     visit, previous_visit, previous_session, not_compared: As in `results`, once any link has a visit.
-    score_change, score_change_se, change, change_se, changed: Likewise.
+    score_change, score_change_se, change, change_se, changed: Likewise, and also with `_from_baseline`.
+    baseline_visit, baseline_session, not_compared_with_baseline: The same for the person's first visit.
     complete: REDCap's form status: 2 for a finished test, and 0 for an incomplete one.
 """
 
@@ -19,7 +20,7 @@ import polars as pl
 
 from stopwise.errors import DesignError, listed
 from stopwise.files.tables.cells import defused
-from stopwise.server.exports.tables import results_table
+from stopwise.server.exports.tables import reported_pages, results_table
 from stopwise.server.redcap.instrument import MOMENT, Instrument
 from stopwise.server.sessions import steps
 from stopwise.server.storage.store import Store
@@ -39,7 +40,7 @@ def records_of(
             f"{spelled('record_field')} must be the variable name of the project's first field, such as "
             f"{RECORD_FIELD}, not {record_field!r}."
         )
-    tests = pl.concat(_as_fields(results_table(page), instrument) for page in store.rows(instrument.test))
+    tests = pl.concat(_as_fields(results_table(page), instrument) for page in reported_pages(store, instrument.test))
     kept, notes = _importable(tests)
     keys = {record_field: pl.col("reference")}
     place = ["reference"]

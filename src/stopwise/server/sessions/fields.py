@@ -34,16 +34,33 @@ class ChangeFields(Body):
     score_change_se: float | None = None
 
 
+class BaselineFields(Body):
+    """The same from the person's baseline."""
+
+    change_from_baseline: float | None = None
+    """Theta less the baseline's. For the operator only."""
+    change_se_from_baseline: float | None = None
+    changed_from_baseline: Literal[-1, 0, 1] | None = None
+    score_change_from_baseline: float | None = None
+    score_change_se_from_baseline: float | None = None
+
+
 class VisitFields(Body):
     """For the operator only."""
 
     visit: str | None = None
     previous_id: str | None = None
-    """The session whose result was the last when this one began."""
+    """The latest complete test of the visit before. It changes if that is cancelled or taken again."""
     previous_visit: str | None = None
     """That session's visit."""
     not_compared: str | None = None
     """Why no change is measured from that session, if none is."""
+    baseline_id: str | None = None
+    """The latest complete test of the first visit that has one. Null until this test ends."""
+    baseline_visit: str | None = None
+    not_compared_with_baseline: str | None = None
+    superseded: bool | None = None
+    """Whether a later complete test of the same visit counts in its place."""
 
 
 class _ScoreFields(Body):
@@ -65,7 +82,7 @@ class _ScoreFields(Body):
 
 
 # A model has the fields of its last base first, and its own last.
-class TraitScore(ChangeFields, _ScoreFields):
+class TraitScore(BaselineFields, ChangeFields, _ScoreFields):
     pass
 
 
@@ -113,7 +130,7 @@ class _SessionFields(_Identity):
     side: _Side
 
 
-class ResultRow(ChangeFields, VisitFields, _SessionFields):
+class ResultRow(BaselineFields, ChangeFields, VisitFields, _SessionFields):
     """A session. The result's fields are null until it ends, and where several traits are measured, see `traits`."""
 
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)

@@ -14,7 +14,9 @@ from stopwise.server.storage.records import Json, Record, SessionRow
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 # The scored items would give the pretest items away. A change would give away the earlier score, which the holder of
 # this link may never have been meant to see.
-_FOR_THE_OPERATOR = {"items", "score_disagrees", *fields.ChangeFields.model_fields, *fields.VisitFields.model_fields}
+_FOR_THE_OPERATOR = {"items", "score_disagrees"}.union(
+    fields.ChangeFields.model_fields, fields.BaselineFields.model_fields, fields.VisitFields.model_fields
+)
 
 
 def state(design: Design, row: SessionRow, operator: bool) -> Json:
@@ -53,6 +55,7 @@ def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
 
 
 def result_row(row: SessionRow) -> Json:
+    """The row must have been through `visits.reported`, or its change is the one that it ran with."""
     times = {name: moment(getattr(row, name)) for name in ("created_at", "started_at", "finished_at")}
     return _as(fields.ResultRow, _values(row) | times, fields.TraitScore)
 

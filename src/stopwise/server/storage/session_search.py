@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from stopwise.server.storage.database import one_view
+from stopwise.server.storage.database import one_view, select_stored
 from stopwise.server.storage.indexed_columns import NO_DECISION, IndexedRow, Status, search_key
 from stopwise.server.storage.records import Json
 from stopwise.server.storage.schema import sessions
@@ -86,16 +86,27 @@ def of_people(
     limit: int | None = None,
 ) -> list[IndexedRow]:
     """The sessions with exactly those references, latest activity first."""
-    found = []
-    latest = sessions.select().order_by(sessions.c.active_at.desc()).limit(limit)
     with one_view(engine) as connection:
-        groups = _groups(connection, name, statuses)
-        for first in range(0, len(references), _PEOPLE_AT_ONCE):
-            some = references[first : first + _PEOPLE_AT_ONCE]
-            # The key is indexed, but ignores letter case and accents, and Zoë need not be Zoe.
-            theirs = latest.where(sessions.c.search_key.in_([*map(search_key, some)]), sessions.c.reference.in_(some))
-            for group in groups:
-                found += [IndexedRow(**row) for row in connection.execute(theirs.where(group.holds)).mappings()]
+        return sessions_of(connection, name, references, statuses, limit)
+
+
+def sessions_of(
+    connection: sa.Connection,
+    name: str,
+    references: Sequence[str],
+    statuses: Collection[Status] = STATUSES,
+    limit: int | None = None,
+) -> list[IndexedRow]:
+    """The same, as a transaction sees them."""
+    found = []
+    latest = select_stored(connection, sessions).order_by(sessions.c.active_at.desc()).limit(limit)
+    groups = _groups(connection, name, statuses)
+    for first in range(0, len(references), _PEOPLE_AT_ONCE):
+        some = references[first : first + _PEOPLE_AT_ONCE]
+        # The key is indexed, but ignores letter case and accents, and Zoë need not be Zoe.
+        theirs = latest.where(sessions.c.search_key.in_([*map(search_key, some)]), sessions.c.reference.in_(some))
+        for group in groups:
+            found += [IndexedRow(**row) for row in connection.execute(theirs.where(group.holds)).mappings()]
     return sorted(found, key=lambda row: (-row.active_at, -row.number))[:limit]
 
 

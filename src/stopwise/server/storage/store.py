@@ -157,17 +157,12 @@ class Store:
     def page(self, name: str, after: int, limit: int) -> list[SessionRow]:
         """Some of a test's sessions, in the order of their creation."""
         with self.engine.connect() as connection:
-            return next(_pages(connection, name, after, limit), [])
-
-    def rows(self, name: str | None = None) -> Iterator[list[SessionRow]]:
-        """Every session, or those of one test, a page at a time and all as of one moment."""
-        with one_view(self.engine) as connection:
-            yield from _pages(connection, name, 0, _PAGE)
+            return next(pages(connection, name, after, limit), [])
 
     def records(self, name: str | None = None) -> Iterator[list[Record]]:
-        """The same with their events."""
+        """Every session, or those of one test, with its events: a page at a time and all as of one moment."""
         with one_view(self.engine) as connection:
-            for page in _pages(connection, name, 0, _PAGE):
+            for page in pages(connection, name):
                 yield with_events(connection, page)
 
     def try_writing(self) -> None:
@@ -181,7 +176,7 @@ class Store:
                 connection.exec_driver_sql(f"PRAGMA user_version = {version}")
 
 
-def _pages(connection: sa.Connection, name: str | None, after: int, size: int) -> Iterator[list[SessionRow]]:
+def pages(connection: sa.Connection, name: str | None, after: int = 0, size: int = _PAGE) -> Iterator[list[SessionRow]]:
     stored = select_stored(connection, sessions).selected_columns
     query = sa.select(*(column for column in stored if column.name in ROW_FIELDS)).order_by("number").limit(size)
     if name is not None:

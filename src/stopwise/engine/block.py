@@ -10,6 +10,7 @@ from stopwise._kernels import Bits, Codes, Ints, Mask
 from stopwise.engine import itemsets
 from stopwise.engine.cancellation import stop_if_cancelled
 from stopwise.engine.constraints.base import Precedent
+from stopwise.engine.constraints.exposure import ExposureCap
 from stopwise.engine.constraints.ties import Ties
 from stopwise.engine.histories import Histories, Scores
 from stopwise.engine.plan import Plan
@@ -28,12 +29,14 @@ class Examinees:
         excluded: The items that each must not get.
         previous: At a follow-up, each one's earlier scores, or NaN. They aim the first item, and enter no estimate.
         precedent: When one examinee's stored test is audited, what it showed.
+        seen: At one examinee's retake, the items to repeat only where the constraints leave no other.
     """
 
     keys: Bits
     excluded: Bits | None = None
     previous: Scores | None = None
     precedent: Precedent | None = None
+    seen: Bits | None = None
 
 
 class Watcher(Protocol):
@@ -48,14 +51,14 @@ class Watcher(Protocol):
 
 
 class Block(Histories):
-    def __init__(self, plan: Plan, keys: Bits) -> None:
+    def __init__(self, plan: Plan, keys: Bits, seen: Bits | None = None) -> None:
         super().__init__(plan, keys)
-        self.plan = plan
+        self.plan, self.seen = plan, seen
         self._constraints = [constraint.following(self) for constraint in plan.constraints]
 
     @classmethod
     def start(cls, plan: Plan, examinees: Examinees) -> "Block":
-        block, excluded = cls(plan, examinees.keys), examinees.excluded
+        block, excluded = cls(plan, examinees.keys, examinees.seen), examinees.excluded
         block.theta[0], block.se[0] = plan.estimator.start, np.inf
         if (previous := examinees.previous) is not None:
             aim = previous.theta.clip(*plan.estimator.theta_range)
@@ -70,6 +73,8 @@ class Block(Histories):
         for constraint in block._constraints:
             if examinees.precedent:
                 constraint.follow_precedent(examinees.precedent)
+            if examinees.seen is not None:
+                constraint.avoid_repeats(examinees.seen)
             constraint.begin(block)
         block.state[block.leader == block.active] = plan.estimator.empty_state
         return block
@@ -93,7 +98,7 @@ class Block(Histories):
 
     def fork(self, plan: Plan, rows: Ints, keys: Bits) -> "Block":
         """Copies of those examinees' present state, to be played on in a forecast with other random numbers."""
-        fork, now = Block(plan, keys), self.length
+        fork, now = Block(plan, keys, self.seen), self.length
         firsts, group = self.distinct(rows)
         fork.length, fork.leader = now, firsts[group]
         np.take(self.codes[:now], rows, axis=1, out=fork.codes[:now], mode="clip")
@@ -159,6 +164,10 @@ class Block(Histories):
                 return items
             if (more := constraint.avoided(self)) is not None:
                 avoided.append(avoided[-1] | more)
+        if self.seen is not None:
+            # An exposure cap gives way before an item is repeated, but holds again among the repeats.
+            firm = avoided[:-1] if isinstance(self.plan.exposure, ExposureCap) else avoided
+            avoided = [each | seen | held for each in firm for seen in (0, self.seen) for held in (0, self.held_back)]
         items = self._select(rows, avoided.pop())
         while avoided and (lacking := np.flatnonzero(items < 0)).size:
             items[lacking] = self._select(rows[lacking], avoided.pop())

@@ -29,6 +29,9 @@ class Constraint:
     def follow_precedent(self, precedent: Precedent) -> None:
         """Called in an audit: where several choices are equally valid, make the one that the stored test made."""
 
+    def avoid_repeats(self, seen: Bits) -> None:
+        """Called at a retake with the only examinee's earlier items, for a constraint that does the choosing."""
+
     def begin(self, tests: Histories) -> None:
         """Called before the first item."""
 

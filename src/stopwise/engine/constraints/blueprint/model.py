@@ -68,6 +68,17 @@ class Blueprint:
     def assembler(self) -> Assembler:
         return Assembler(self._matrix, self.size, self._known_test)
 
+    def assembler_with_fewest(self, items: Ints, problem: Problems, shortest: int) -> Assembler | None:
+        """One for tests with as few of those items as any of at least that length has, if there is such a test."""
+        rows, cost = self.rows + self._limits, np.zeros(self.columns)
+        cost[items] = 1
+        long_enough = Requirement("", np.arange(self.size), np.ones(self.size), shortest, np.inf)
+        test, _ = solve_in_integers(self._matrix_of([*rows, long_enough]), problem._replace(values=-cost), None)
+        if test is None:
+            return None
+        limit = Requirement("", items, cost[items], 0, test[items].sum())
+        return Assembler(self._matrix_of([*rows, limit]), self.size, test)
+
     @property
     def requirements(self) -> list[Requirement]:
         """The user's, and those that limits and passages add."""
@@ -75,7 +86,10 @@ class Blueprint:
 
     @cached_property
     def _matrix(self) -> Matrix:
-        return matrix_of(self.requirements, self.columns)
+        return self._matrix_of(self.rows + self._limits)
+
+    def _matrix_of(self, rows: list[Requirement]) -> Matrix:
+        return matrix_of(rows + self._links, self.columns)
 
     def not_found(self, sought: str) -> DesignError:
         """The error for a search that gave up, naming the rows that most often make one hard."""
@@ -146,7 +160,7 @@ class Blueprint:
     def _any_test(self, rows: list[Requirement]) -> tuple[Mask | None, bool]:
         """A test that meets those rows or None, and whether the search ran to its end."""
         anything = Problems(np.zeros(self.columns), np.zeros(self.columns, np.bool_), np.ones(self.columns, np.bool_))
-        return solve_in_integers(matrix_of(rows + self._links, self.columns), anything, None)
+        return solve_in_integers(self._matrix_of(rows), anything, None)
 
     def _test_or_refusal(self) -> Mask:
         rows = self.rows + self._limits

@@ -5,7 +5,7 @@ from copy import copy
 
 import numpy as np
 
-from stopwise._kernels import Floats, Ints, Mask
+from stopwise._kernels import Bits, Floats, Ints, Mask
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.base import Constraint, Precedent
 from stopwise.engine.constraints.blueprint import order
@@ -29,6 +29,7 @@ class ShadowTests(Constraint):
     _candidates: Ints
     _length_when_solved: Ints
     _precedent: Precedent | None = None
+    _seen: Ints | None = None
 
     def __init__(
         self,
@@ -50,6 +51,9 @@ class ShadowTests(Constraint):
 
     def follow_precedent(self, precedent: Precedent) -> None:
         self._precedent = precedent
+
+    def avoid_repeats(self, seen: Bits) -> None:
+        self._seen = np.flatnonzero(itemsets.unpacked(seen[0], self._blueprint.size))
 
     def begin(self, tests: Histories) -> None:
         if tests.previous is not None:
@@ -96,10 +100,12 @@ class ShadowTests(Constraint):
 
     def _assemble(self, tests: Histories, rows: Ints) -> Ints:
         """Renew those examinees' shadow tests, and return the items that may come next."""
-        size, assemblies = self._blueprint.size, self._assemblies
-        given, merit = tests.given(rows), self._merit(tests, rows)
+        size, given, merit = self._blueprint.size, tests.given(rows), self._merit(tests, rows)
         closed = itemsets.unpacked(tests.blocked[rows], size) | order.passed(self._blueprint, given)
         problems = self._problems(given, closed, merit)
+        if self._seen is not None:
+            self._limit_repeats(self._seen, problems.of(0), tests.length)
+        assemblies = self._assemblies
         held_back = itemsets.unpacked(tests.held_back.take(rows, axis=0, mode="clip"), size)
         held_back &= problems.allowed[:, :size] & ~problems.required[:, :size]
         problems.allowed[:, :size] &= ~held_back
@@ -120,6 +126,18 @@ class ShadowTests(Constraint):
         if self._precedent:
             return self._as_stored(tests, self._precedent, problems, due_in)
         return due_in(assemblies)
+
+    def _limit_repeats(self, seen: Ints, problem: Problems, length: int) -> None:
+        """Work out how many repeats are needed, at the start and whenever the shadow test can no longer go on.
+
+        Only their number is limited, so which they are still depends on the answers.
+        """
+        chosen = self._assemblies.chosen[0]
+        is_valid = ((problem.required <= chosen) & (chosen <= problem.allowed)).all()
+        if is_valid and chosen[: self._blueprint.size].sum() > length:
+            return
+        if assembler := self._blueprint.assembler_with_fewest(seen, problem, length + 1):
+            self._assembler, self._assemblies = assembler, assembler.empty(1)
 
     def _problems(self, given: Ints, closed: Mask, merit: Floats) -> Problems:
         shape, size = (len(given), self._blueprint.columns), self._blueprint.size

@@ -56,6 +56,9 @@ class DescribedClient:
     def put(self, url, **arguments):
         return self.request("put", url, **arguments)
 
+    def patch(self, url, **arguments):
+        return self.request("patch", url, **arguments)
+
 
 def _matches(pattern, path):
     return re.fullmatch("[^/]+".join(map(re.escape, re.split(r"\{\w+\}", pattern))), path)

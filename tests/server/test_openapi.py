@@ -71,6 +71,10 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     look_at(client, finished)
     ok(begun.put(headers=OPERATOR, score=1))
     look_at(client, begun)
+    ok(client.patch(begun.url, headers=OPERATOR, json={"closes_at": "2099-01-01T09:00Z"}))
+    ok(client.post(f"{begun.url}/token", headers=OPERATOR))
+    ok(client.post(f"{begun.url}/cancel", headers=OPERATOR, json={"reason": "A trial"}))
+    ok(client.get(f"{begun.url}/path", headers=OPERATOR))
     ok(client.post("/v1/tests/exam/links?count=2", headers=OPERATOR))
     ok(client.post("/v1/tests/exam/links?filename=a.csv", headers=OPERATOR, content="reference,email\nBen,\n"))
     look_at_all(client)
@@ -117,6 +121,9 @@ def test_every_refusal_is_as_the_schema_says(serve, monkeypatch):
     ask_everywhere(real | {"position": "x", "table": "x"}, "?limit=x&count=x&_count=x", headers=OPERATOR)
     for body in (b"\xff", b"{", b"[]", b" " * 2_000_000, b"reference,shoe\nAnn,38\n"):
         ask_everywhere(headers=as_json, content=body)
+
+    ok(client.post(f"{sitting.url}/cancel", headers=OPERATOR, json={"reason": "A trial"}))
+    ask_everywhere(headers=OPERATOR, json=answer)
 
     for error in (sa.exc.OperationalError("", None, Exception()), RuntimeError()):
 

@@ -56,7 +56,7 @@ def test_no_acknowledged_answer_is_lost_to_kills_crashes_or_failed_writes(databa
 
 def test_the_demo_links_export_and_audit(tmp_path):
     database, log = tmp_path / "tests.db", tmp_path / "log"
-    (tmp_path / "people.csv").write_text("Reference;Extra time;exclude\n=Ann;60;T01 | T02\nBob;;\n")
+    (tmp_path / "people.csv").write_text("Reference;Extra time;exclude\n=Ann;;T01 | T02\nBob;;\n")
     with Server("--database", database, log=log, key="") as server, httpx.Client(trust_env=False) as http:
         key = re.search(r"keep one\): (\S+)", log.read_text())[1]
         assert http.get(f"{server.url}/v1/tests", headers={"Authorization": f"Bearer {key}"}).json() == ["demo"]

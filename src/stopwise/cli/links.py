@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,7 +33,7 @@ def links(
     count: Annotated[int | None, option("How many links. [default: 1]", "N")] = None,
     people: Annotated[
         str | None,
-        option("A table with a reference, and any visit, extra_time, exclude, language or return_url.", "FILE"),
+        option("A table with a reference, and any settings of each person's own, such as extra_time.", "FILE"),
     ] = None,
     visit: Annotated[
         str | None, option("The visit, unless a row names one. It reports the change since the last.", "LABEL")
@@ -41,6 +41,16 @@ def links(
     ignore: Annotated[list[str] | None, option("A column of --people to leave unused. Repeatable.", "HEADING")] = None,
     language: Annotated[
         str | None, option("The language, unless a row names one. [default: the design's]", "TAG")
+    ] = None,
+    opens_at: Annotated[
+        str | None, option("When the links open, unless a row says, as 2031-03-24T09:00.", "TIME")
+    ] = None,
+    closes_at: Annotated[str | None, option("When they close, unless a row says.", "TIME")] = None,
+    time_zone: Annotated[
+        str | None, option("That of the times, such as Europe/Paris, unless a row says.", "ZONE")
+    ] = None,
+    live_links: Annotated[
+        Literal["replace", "add"] | None, option("If people can still use a link: replace it, or add a second.", "WHAT")
     ] = None,
     allow_return: AllowReturn = None,
     url: Annotated[str, typer.Option("--url", help="The server's address.", metavar="URL")] = "http://127.0.0.1:8000",
@@ -60,6 +70,7 @@ def links(
     from stopwise.files.people import read_roster
     from stopwise.server.sessions import publishing
     from stopwise.server.sessions.links import make_links, people_wanted
+    from stopwise.server.sessions.live_links import settled, store_links
     from stopwise.server.sessions.urls import ReturnSites, origin_of
     from stopwise.server.sessions.visits import notes_on_repeats
     from stopwise.server.storage import versions
@@ -78,17 +89,18 @@ def links(
             loaded, notes = publishing.for_links(store, loaded)
         terminal.note(*notes)
     roster = people_wanted(count, read_roster(people, ignore or ()) if people else None, _MOST_LINKS)
-    made = make_links(loaded, roster, url, language, sites, visit)
-    terminal.note(*loaded.untranslated(), *made.notes)
+    window = {"opens_at": opens_at, "closes_at": closes_at, "time_zone": time_zone}
+    made = make_links(loaded, roster, url, language, sites, visit, **window)
     if file and not file.exists():
         terminal.note(f"{file.resolve()} is a new database. The links work only on a server that uses it.")
     with writing_database(database) as store:
-        terminal.note(*notes_on_repeats(store, made.rows))
+        made = settled(store, made, live_links)
+        terminal.note(*loaded.untranslated(), *made.notes, *notes_on_repeats(store, made.rows))
         if not versions.history(store.engine, loaded.name):
             publishing.publish(store, loaded, publishing.LINKS)
-        rows = made.under(store.keep_design(loaded))
+        design_id = store.keep_design(loaded)
         with handing_out.into_file(out, made.table) if out else handing_out.onto_standard_output(made.table):
-            store.create(rows)
+            store_links(store, publishing.LINKS, made, design_id, live_links)
 
 
 def links_command(design: Path, url: str, database: str, plugins: list[Path]) -> str:

@@ -4,6 +4,8 @@ Table `people` of `links`: The file that `--people` reads, with a row per link. 
     reference: Your own id for the person, once in the file or once for each visit. `try` is kept for trial sessions.
     visit: The visit's label, of up to 100 characters. A blank takes `--visit`. It may be headed `redcap_event_name`.
     extra_time: Seconds to add to the time limit, at least 10. Under the heading `Extra time (min)` they are minutes.
+    opens_at, closes_at: When the link opens and closes, best as `2031-03-24 17:00`. A blank takes the option's value.
+    time_zone: That of those times, such as `Europe/Paris`. A blank takes `--time-zone`.
     exclude: Items that the person must not get, separated by `|`.
     language: One of the design's language tags. A blank takes `--language`, or else the design's own.
     return_url: Where the person goes afterwards. A blank takes the design's.
@@ -40,8 +42,11 @@ _ROLES = {
     "language": r"(test)?lang(uage)?(code|tag)?",
     "visit": r"visit(name|label)?|redcapeventname",
     "return_url": r"return(url|address|link)",
+    "opens_at": r"opens?(at|on)?",
+    "closes_at": r"closes?(at|on)?",
+    "time_zone": r"timezone|tz",
 }
-_TEXTS = ("language", "return_url", "visit")
+_TEXTS = ("language", "return_url", "visit", "opens_at", "closes_at", "time_zone")
 _CONTACT = re.compile(
     r"(recipient|student|candidate|participant|patient|contact)?"
     r"((first|last|full|given|family|middle|preferred|sur|fore)?name|e?mail(address)?"
@@ -58,7 +63,7 @@ class Roster:
 
     Attributes:
         people: For each, the `reference`, `extra_time` in seconds, and the items to `exclude`. If the file has
-            such columns, also the `language`, `return_url` and `visit`.
+            such columns, also the `language`, `return_url`, `visit`, `opens_at`, `closes_at` and `time_zone`.
         contacts: Names, addresses and the like, as text. They are for the links file, and are never stored.
         notes: What was set aside or not used.
         name: The file's.
@@ -134,8 +139,7 @@ def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[
     if unknown:
         problems = listed([f"{table.name}: the column {heading!r} is not understood." for heading in unknown])
         raise FileError(
-            f"{problems}\n"
-            "A test's settings are headed extra_time (in seconds), exclude, language, return_url and visit.",
+            f"{problems}\nA test's settings are headed extra_time (in seconds), exclude, {', '.join(_TEXTS)}.",
             [Suggestion({"ignore": unknown}, "if nobody's test depends on that")],
         )
     return roles, contacts

@@ -20,6 +20,7 @@ from stopwise.server.api.refusals import refused
 from stopwise.server.api.session_routes import add_session_routes
 from stopwise.server.config import Config
 from stopwise.server.fhir.routes import add_fhir_routes
+from stopwise.server.operator.action_routes import add_action_routes
 from stopwise.server.operator.file_routes import add_file_routes
 from stopwise.server.operator.routes import add_operator_routes
 from stopwise.server.sessions.runner import Runner
@@ -64,6 +65,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     for_the_operator = APIRouter(dependencies=[Depends(access.operator)], tags=["operator"])
     add_operator_routes(for_the_operator, runner)
     add_file_routes(for_the_operator, runner)
+    add_action_routes(for_the_operator, runner)
     app.include_router(for_the_operator)
     for_an_admin = APIRouter(dependencies=[Depends(access.admin)], tags=["admin"])
     app.include_router(for_an_admin)
@@ -85,7 +87,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         app.add_middleware(
             CrossOrigin,
             allow_origins=config.cors_origins,
-            allow_methods=["GET", "POST", "PUT"],
+            allow_methods=["GET", "POST", "PUT", "PATCH"],
             allow_headers=["authorization", "content-type", "prefer"],
             expose_headers=["retry-after", "content-disposition"],
         )

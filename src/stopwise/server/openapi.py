@@ -20,9 +20,10 @@ TAGS = [
 _MEANINGS = {
     400: "The body cannot be read.",
     401: "The key or token is missing or wrong.",
-    403: "This key or token may not do that.",
+    403: "This key or token may not do that, or the link has not opened or has closed.",
     404: "There is no such test, session or questionnaire.",
-    409: "The position has another answer or another item, or the test is over.",
+    409: "The position has another answer or another item, or the test is too far on for that.",
+    410: "The test was cancelled.",
     413: "The body is too large.",
     415: "The body is not sent as JSON.",
     422: "A value is not acceptable.",
@@ -67,6 +68,8 @@ def _refusals(path: str, method: str, is_open: bool) -> set[int]:
         statuses |= {400, 404, 413, 422}
     if method == "put":
         statuses |= {403, 409}
+    if path.startswith("/v1/sessions/"):
+        statuses |= {403, 409, 410}
     if method == "post" and is_fhir(path):
         statuses |= {415}
     return statuses

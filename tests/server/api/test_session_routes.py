@@ -152,7 +152,7 @@ def test_every_route_refuses_a_missing_wrong_or_other_persons_credential(serve):
                     401
                 }, path
                 checked += 1
-    assert checked == 16
+    assert checked >= 19
     assert client.get(f"/v1/sessions/{'0' * 24}", headers=mine.token).status_code == 401
     assert client.get(mine.url, headers=mine.token).json()["position"] == 1
 

@@ -86,7 +86,7 @@ def test_the_route_and_the_command_write_the_same_file(serve, tmp_path, capfdbin
     for out in (tmp_path / "links.csv", None):
         delivery.links(
             design=tmp_path / "design.toml", people=str(tmp_path / "people.csv"), allow_return=sites, out=out,
-            url="https://tests.example.org/cat", database=str(tmp_path / "other.db"),
+            url="https://tests.example.org/cat", database=str(tmp_path / "other.db"), live_links="add",
         )  # fmt: skip
     files = (made["csv"].encode(), (tmp_path / "links.csv").read_bytes(), capfdbinary.readouterr().out)
     assert len(set(map(without_secrets, files))) == 1
@@ -181,7 +181,7 @@ def test_an_upload_is_known_by_its_own_name_and_is_not_kept(serve, tmp_path, mon
 def test_one_redcap_survey_link_for_many_people_is_pointed_out(serve):
     client = serve(exam(return_url=SURVEY + "NEXT&record={reference}"))
     assert "a public survey link makes a new one" in post(client, "reference\nA\nB").json()["notes"][0]
-    assert post(client, f"reference,return_url\nA,{SURVEY}A\nB,{SURVEY}B").json()["notes"] == []
+    assert post(client, f"reference,return_url\nC,{SURVEY}A\nD,{SURVEY}B").json()["notes"] == []
 
 
 def test_serve_names_what_is_untranslated_and_passes_on_its_proxies(tmp_path, monkeypatch, capsys):

@@ -331,8 +331,10 @@ def test_a_people_file_lists_visits_and_a_second_link_to_one_is_noted(serve, dat
         ("2", "baseline"),
     ]
     assert made["notes"] == []
-    (note,) = links(client, "reference\n1\n2\n", "&visit=week 4").json()["notes"]
-    assert note.startswith("1 of these visits already had a link, such as 'week 4' of '1'.")
+    assert "1 of these people" in links(client, "reference\n1\n2\n", "&visit=week 4").json()["detail"]
+    Sitting(client, reference="3", visit="week 4").finish()
+    (note,) = links(client, "reference\n3\n", "&visit=week 4").json()["notes"]
+    assert note == "1 of these visits have been taken already, such as 'week 4' of '3'."
     assert links(client, "reference,visit\n1,\n").json()["csv"].splitlines()[0].endswith("reference,id,url")
     for people, query, words in [
         ("reference,visit\n1,a\n1,a\n", "", "row 3: an earlier row has this reference and visit"),

@@ -9,6 +9,8 @@ LABELS = {
     "skip_missing": "A skipped question is left out of the result.",
     "skip_wrong": "A skipped question counts as a wrong answer.",
     "begin": "Begin",
+    "early": "This test opens on {time}. Please come back then, or leave this page open.",
+    "closes": "This link closes on {time}.",
     # With each question.
     "question": "Question {position}",
     "passage": "Passage",
@@ -24,6 +26,8 @@ LABELS = {
     "answered": "Question {position} was already answered, perhaps in another window. Only that first answer counts.",
     "replaced": "This page was out of date. Please answer this question instead.",
     "invalid": "This link is not valid.",
+    "closed": "This test closed on {time}. If you still need to take it, please tell the person who sent you the link.",
+    "cancelled": "This test has been cancelled. If you did not expect that, please ask the person who sent the link.",
     "unavailable": "This test cannot be taken on this page. Please tell the person who sent you the link.",
     # At the end.
     "finished": "Thank you",

@@ -59,8 +59,13 @@ class Access:
         token = _bearer(request)
         record = token and await self._runner.find(id, fresh)
         if not record or not secrets.compare_digest(hashed(token), record.token_hash):
+            if record and not fresh:  # Another worker may have replaced the link.
+                return await self.session(request, id)
             raise self._denial(request, "the session's token or the operator's key")
         self.spend(request, id)
+        if record.cancelled_at:
+            design = await self._runner.design(record.design_id)
+            raise HTTPException(410, design.presentation(record.language).labels["cancelled"])
         return record, False
 
     def spend(self, request: Request, key: str | None = None) -> None:

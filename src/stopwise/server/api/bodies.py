@@ -18,7 +18,18 @@ def _printable(text: str) -> str:
 Text = Annotated[str, Field(max_length=1_000), AfterValidator(_printable)]
 
 
-class NewSession(Exact, json_schema_extra={"examples": [{"reference": "1001"}]}):
+class Times(Exact):
+    extra_time: float = Field(0, ge=0, le=1e8)
+    """Seconds added to the design's time limit, in all. Refused if it has none."""
+    opens_at: Text | None = None
+    """Such as `2031-03-24T09:00+01:00`, or `2031-03-24 09:00` with a `time_zone`. No item is shown before it."""
+    closes_at: Text | None = None
+    """No test begins after it, and an untimed one takes no more answers. A running clock keeps its time."""
+    time_zone: Text | None = None
+    """Such as `Europe/Paris`, for times without an offset."""
+
+
+class NewSession(Times, json_schema_extra={"examples": [{"reference": "1001"}]}):
     seed: int | None = Field(None, ge=0, le=LARGEST_SEED)
     """With `examinee`, reproduces that examinee of `compare`."""
     examinee: int = Field(0, ge=0, le=2**53)
@@ -31,8 +42,6 @@ class NewSession(Exact, json_schema_extra={"examples": [{"reference": "1001"}]})
     )
     exclude: list[Text] = Field([])
     """Items that this person must not get."""
-    extra_time: float = Field(0, ge=0, le=1e8)
-    """Seconds added to the time limit."""
     return_url: Text | None = None
     """In place of the design's. Its origin must be on the allow-list."""
     language: Text | None = None
@@ -89,9 +98,11 @@ class State(Body):
     position: int
     """That of the pending item, from 1."""
     item: ShownItem | None
-    """Null when the test is over."""
+    """Null when the test is over or cancelled, and while its link has not opened or has closed."""
     result: Score | None
     """A token sees it only if the design shows scores."""
+    time_limit: float | None
+    """The seconds allowed, with any extra time."""
     seconds_left: float | None
     timed_out: bool
     return_url: str | None
@@ -100,6 +111,8 @@ class State(Body):
 class Created(State):
     token: str
     url: str
+    other_live_links: list[str]
+    """The ids of this person's other sessions, for the same visit, that can still be taken."""
 
 
 class Health(Body):

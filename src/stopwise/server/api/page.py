@@ -6,6 +6,7 @@ from stopwise.design.design import Design
 from stopwise.design.wording.languages import LABELS
 from stopwise.server.sessions.fields import Body
 from stopwise.server.sessions.steps import measured_traits
+from stopwise.server.sessions.views import moment
 from stopwise.server.storage.records import SessionRow
 
 _DECISIONS = ("above", "below", "level")
@@ -35,6 +36,10 @@ class Page(WrittenIn):
     time_limit: float | None
     """In seconds, with this person's extra time."""
     started: bool
+    opens_at: str | None
+    closes_at: str | None
+    shut: Literal["early", "closed"] | None
+    """Null while the link may be used."""
     cuts: int
     """How many cut scores there are."""
     cuts_by_trait: dict[str, int]
@@ -68,6 +73,9 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         skip_counts_as=None if delivery.skip == "no" else delivery.skip,
         time_limit=row.time_limit,
         started=row.started_at is not None,
+        opens_at=moment(row.opens_at),
+        closes_at=moment(row.closes_at),
+        shut=row.shut,
         cuts=len(design.cuts_in_force),
         cuts_by_trait={name: len(stopping.cuts) for name, stopping in traits.items()},
         overall=bool(design.overall),

@@ -40,4 +40,4 @@ def add_page_routes(app: FastAPI, config: Config) -> None:
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_route("/", redirect)
-    app.add_route("/{path:path}/", redirect, ["GET", "POST", "PUT"])
+    app.add_route("/{path:path}/", redirect, ["GET", "POST", "PUT", "PATCH"])

@@ -11,6 +11,7 @@ from stopwise.server.api.page import Page, page_of
 from stopwise.server.sessions import marking, views, visits
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import Reply
+from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
 from stopwise.server.storage.records import Record
 
@@ -43,14 +44,18 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
             design = await runner.design(record.design_id)
             if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record):
                 raise HTTPException(403, str(marking.why_tokens_cannot_answer(design)))
-        record = await runner.answer(record, position, Reply(str(body.item), body.response, body.score))
+        reply = Reply(str(body.item), body.response, body.score)
+        record = await runner.answer(record, position, reply, None if operator else record.token_hash)
         return await state(record, operator)
 
     @app.get("/v1/sessions/{id}", response_model=bodies.State, tags=["token or operator"])
     async def session(request: Request, id: str) -> JSONResponse:
         """The pending item, or the result. A token's first look starts the clock."""
         record, operator = await access.session(request, id)
-        return await state(await runner.look(record, start_clock=not operator), operator)
+        seen = await runner.look(record, start_clock=not operator)
+        if not operator:
+            check_admitted(seen, record.token_hash)
+        return await state(seen, operator)
 
     @app.get("/v1/sessions/{id}/page", tags=["token or operator"])
     async def page(request: Request, id: str) -> Page:

@@ -14,6 +14,8 @@ Table `results` of `export`: A row per test, with the fields of its result. With
     change_from_baseline, change_se_from_baseline, changed_from_baseline: As in a result, but from the baseline.
     score_change_from_baseline, score_change_se_from_baseline: The same on the reporting scale.
     superseded: Whether a later complete test of the same visit counts in this one's place.
+    time_limit, extra_time: The seconds allowed, and how many of them were extra.
+    opens_at, closes_at, cancelled_at: When the link opens and closes, and when the test was cancelled, in UTC.
 
 Table `long` of `export`: With `--layout long`, a row for each person, visit and trait, from the visit's latest complete
         test that is not cancelled. A test without a visit has rows of its own. The other columns are as in `results`.

@@ -114,6 +114,7 @@ class Overview(Exact):
 
 
 class Path(ResultRow):
+    cancelled_because: str | None
     answers: list[Step]
     visits: list[ResultRow] = Field(
         description="This person's latest 200 sessions of the test, in the order in which they were begun, and then "
@@ -141,8 +142,9 @@ class MadeLinks(Body):
 
 
 class Suggested(Body):
-    ignore: list[str]
+    ignore: list[str] | None = None
     """The whole list, with the columns that were already ignored."""
+    live_links: str | None = None
 
 
 class LinksRefused(Body):

@@ -18,6 +18,7 @@ from stopwise.server.operator.bodies import LinksRefused, MadeLinks
 from stopwise.server.redcap.instrument import instrument_of
 from stopwise.server.redcap.records import RECORD_FIELD, records_of
 from stopwise.server.sessions import links, visits
+from stopwise.server.sessions.live_links import Choice, LiveLinksError, settled, store_links
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import ReturnSites
 from stopwise.spelling import spelling
@@ -25,6 +26,7 @@ from stopwise.spelling import spelling
 # They are stored in one transaction, for which the answers to a SQLite database wait.
 MOST_LINKS = 10_000
 
+_ForEverybody = Annotated[str | None, Query(description="As in a new session, for everybody whose row has none.")]
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _PEOPLE_FILE = {"description": "A people file, in place of `count`.", "content": {"application/octet-stream": _BYTES}}
 _DOWNLOAD = {
@@ -60,10 +62,14 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         request: Request,
         name: str,
         count: Annotated[int | None, Query(description=f"From 1, the default, to {MOST_LINKS:,}.")] = None,
-        language: Annotated[str | None, Query(description="For everybody whose row names none.")] = None,
+        language: _ForEverybody = None,
         visit: Annotated[str | None, Query(description="For everybody in the file whose row names none.")] = None,
         filename: Annotated[str | None, Query(max_length=300, description="Its ending gives the format.")] = None,
         ignore: Annotated[list[str] | None, Query(description="Columns of the file to leave unused.")] = None,
+        opens_at: _ForEverybody = None,
+        closes_at: _ForEverybody = None,
+        time_zone: _ForEverybody = None,
+        live_links: Annotated[Choice | None, Query(description="Needed if somebody can still use a link.")] = None,
     ) -> JSONResponse:
         """Make links for a number of people, or for those of a file: all or none. They are shown only here."""
         design_id = await asyncio.to_thread(runner.design_id, name)
@@ -73,11 +79,13 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
             uploaded = content or filename
             roster = read_uploaded_roster(content, filename or "people.csv", ignore or ()) if uploaded else None
             people = links.people_wanted(count, roster, MOST_LINKS)
-            made = links.make_links(design, people, base_url(config, request), language or None, sites, visit)
+            window = {"opens_at": opens_at, "closes_at": closes_at, "time_zone": time_zone}
+            made = links.make_links(design, people, base_url(config, request), language or None, sites, visit, **window)
+            made = settled(store, made, live_links)
             notes = made.notes + visits.notes_on_repeats(store, made.rows)
             body = {"links": made.table.to_dicts(), "csv": as_csv(made.table).decode(), "notes": notes}
             reply = JSONResponse(body, 201)
-            store.create(made.under(design_id))
+            store_links(store, request.state.actor, made, design_id, live_links)
             return reply
 
         try:
@@ -87,6 +95,8 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
             refusal: dict[str, Any] = {"detail": str(error)}
             if isinstance(error, FileError) and error.suggestions:
                 refusal["suggested"] = {"ignore": added(ignore, error.suggestions[0].settings["ignore"])}
+            if isinstance(error, LiveLinksError):
+                refusal["suggested"] = {"live_links": "replace"}
             return JSONResponse(refusal, 422)
 
     @router.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD})

@@ -12,7 +12,8 @@ from stopwise.server.api.addresses import base_url
 from stopwise.server.api.bodies import Created, NewSession
 from stopwise.server.operator import bodies
 from stopwise.server.operator.overview import overview_of, predicted_for
-from stopwise.server.sessions import steps, urls, views, visits
+from stopwise.server.sessions import actions, steps, urls, views, visits
+from stopwise.server.sessions.live_links import live_beside
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage import session_search, versions
 from stopwise.study.compare import Study
@@ -37,7 +38,10 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         except DesignError as error:
             raise HTTPException(422, str(error)) from None
         url = urls.link(base_url(config, request), record.id, token)
-        return JSONResponse(views.state(design, record, True) | {"token": token, "url": url}, 201)
+        live = await asyncio.to_thread(live_beside, store, [record]) if record.reference else {}
+        others = [row.id for row in live.get(record.id, ()) if row.id != record.id]
+        created = {"token": token, "url": url, "other_live_links": others}
+        return JSONResponse(views.state(design, record, True) | created, 201)
 
     @router.get("/v1/tests")
     def tests() -> list[str]:
@@ -97,8 +101,9 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         record = await runner.record(id)
         of_person = await asyncio.to_thread(visits.of_person, store, record)
         lists = {"answers": views.answer_rows(record), "visits": [views.result_row(row) for row in of_person]}
+        why = record.cancelled_at and await asyncio.to_thread(actions.why_cancelled, store, id)
         (shown,) = await asyncio.to_thread(visits.reported, store, [record])
-        return JSONResponse(views.result_row(shown) | lists)
+        return JSONResponse(views.result_row(shown) | lists | {"cancelled_because": why})
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> PlainTextResponse:

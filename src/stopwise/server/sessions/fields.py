@@ -130,7 +130,16 @@ class _SessionFields(_Identity):
     side: _Side
 
 
-class ResultRow(BaselineFields, ChangeFields, VisitFields, _SessionFields):
+class _TimeFields(Body):
+    time_limit: float | None
+    """The seconds allowed, with the `extra_time`."""
+    extra_time: float | None
+    opens_at: str | None
+    closes_at: str | None
+    cancelled_at: str | None
+
+
+class ResultRow(_TimeFields, BaselineFields, ChangeFields, VisitFields, _SessionFields):
     """A session. The result's fields are null until it ends, and where several traits are measured, see `traits`."""
 
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,11 +23,12 @@ _REDCAP_SURVEY = re.compile(r"/surveys/(index\.php)?\?s=")
 
 
 class Links(NamedTuple):
-    """New sessions, and the table that is the only record of their tokens."""
+    """New sessions, and the table that is the only record of their tokens. `replaced` has the ids that exist."""
 
     table: pl.DataFrame
     rows: list[Record]
     notes: list[str]
+    replaced: Sequence[str] = ()
 
     def under(self, design_id: str) -> Iterator[Record]:
         """What `Store.create` takes, once the design is stored under that id."""
@@ -52,8 +53,12 @@ def make_links(
     language: str | None,
     sites: urls.ReturnSites,
     visit: str | None = None,
+    **window: str | None,
 ) -> Links:
-    """A link for everybody, or an error that names each row at fault. A row's own language and visit come first."""
+    """A link for everybody, or an error that names each row at fault. A row's own settings come first.
+
+    `window` has any `opens_at`, `closes_at` and `time_zone`.
+    """
     if why := marking.why_tokens_cannot_answer(design):
         raise DesignError(why)
     urls.origin_of(base_url)
@@ -72,7 +77,7 @@ def make_links(
             if person.get("reference") == steps.TRIAL:
                 raise DesignError(f"The reference {steps.TRIAL} marks trial sessions. Give this person another.")
             sites.check(design, person.get("return_url"))
-            person["language"] = person.get("language") or language
+            person |= {name: person.get(name) or value for name, value in {"language": language, **window}.items()}
             if has_visits:
                 person["visit"] = _new_visit(person["reference"], person.get("visit") or visit, seen)
             if person.get("exclude"):
@@ -80,6 +85,8 @@ def make_links(
             else:
                 row, token = steps.waiting("", design, seed, examinee, first_item, **person)
         except DesignError as error:
+            if not roster.rows:
+                raise
             faults[str(error)].append(roster.rows[examinee])
             continue
         rows.append(row)

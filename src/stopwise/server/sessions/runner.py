@@ -17,6 +17,7 @@ from stopwise.design.design import Design
 from stopwise.server.config import Config
 from stopwise.server.metrics import Metrics
 from stopwise.server.sessions import steps, visits
+from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
 from stopwise.server.storage.committer import Committer
 from stopwise.server.storage.records import Record, Write
@@ -91,33 +92,45 @@ class Runner:
         A visit that has not begun is shown as it would begin now, and the write that begins it stores that. Until its
         first answer, an untimed one begins again at each look of the examinee's.
         """
+        if start_clock:
+            check_admitted(record, record.token_hash)
+        if record.cancelled_at:
+            return record
         await self.design(record.design_id)  # No clock starts for a test that cannot be shown.
         if visits.is_yet_to_begin(record):
             record = await self.compute(record.design_id, visits.if_begun_now, self.store, record)
         now = time.time()
         if start_clock and (record.started_at is None or record.may_begin_again) and record.pending is not None:
             begun = steps.with_clock_running(replace(record, started_at=None), now)
-            await self.committer.commit(Write(begun, record.position))
-            return await self.record(record.id)
+            applied = await self.committer.commit(Write(begun, record.position))
+            latest = await self.record(record.id)
+            check_admitted(latest, record.token_hash)
+            # An operator's change may have come first, and no item is shown while the clock stands still.
+            return await self.look(latest, start_clock=not applied and latest.started_at is None)
         if record.deadline is not None and record.deadline < now:
             return await self._advance(record, None, now) or await self.look(await self.record(record.id))
         return record
 
-    async def answer(self, record: Record, position: int, reply: steps.Reply) -> Record:
-        """The session after the reply, which may be a repeat. `record` may be stale."""
+    async def answer(self, record: Record, position: int, reply: steps.Reply, token_hash: str | None) -> Record:
+        """The session after the reply, which may be a repeat. `record` may be stale. The operator has no token."""
         now, design = time.time(), await self.design(record.design_id)
         unsure_of_clock = record.started_at is None or (record.deadline or now) < now
-        if (record.position, record.pending) != (position, reply.item) or unsure_of_clock or record.may_begin_again:
+        unsure_of_item = (record.position, record.pending) != (position, reply.item) or record.may_begin_again
+        if unsure_of_item or unsure_of_clock or record.shut:
             stored = await self.record(record.id)
             record = await self.look(stored)
             if record.may_begin_again and visits.earlier_id(record) != visits.earlier_id(stored):
                 record = replace(record, started_at=None)  # Its page was left open during another visit.
+        check_admitted(record, token_hash)
         while not 1 <= position < record.position:
             steps.check_reply(design, record, position, reply)
             if advanced := await self._advance(record, reply, now):
                 self.metrics.answers.labels(record.name).inc()
                 return advanced
             record = await self.record(record.id)
+            if record.deadline and record.deadline < now:  # Extra time was taken back.
+                record = await self.look(record)
+            check_admitted(record, token_hash)
         earlier = record.events[position - 1]
         if not reply.repeats(earlier):
             why = "The time is up." if earlier.kind == "timeout" else "That position has another answer."

@@ -15,6 +15,7 @@ from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.result import Result, TraitResult
 from stopwise.rules.monitor import Stopping
+from stopwise.server.sessions import windows
 from stopwise.server.storage.records import Json, Record, SessionRow, StoredEvent
 from stopwise.session import Session
 
@@ -41,6 +42,10 @@ class Reply(NamedTuple):
 def hashed(token: str) -> str:
     """Tokens are random and long, so a fast hash is enough."""
     return hashlib.sha256(token.encode()).hexdigest()
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def finite(number: Any) -> Any:
@@ -80,11 +85,14 @@ def waiting(
     return_url: str | None = None,
     language: str | None = None,
     visit: str | None = None,
+    opens_at: str | None = None,
+    closes_at: str | None = None,
+    time_zone: str | None = None,
 ) -> tuple[Record, str]:
     """A new session whose first item is known, and its token, which is stored only as a hash."""
     if visit is not None and (not (reference or "").strip() or reference == TRIAL):
         raise DesignError(f"A visit needs a reference other than {TRIAL}, by which its earlier result is found.")
-    token, limit = secrets.token_urlsafe(24), design.delivery.time_limit
+    token = new_token()
     record = Record(
         id=secrets.token_hex(12),
         design_id=design_id,
@@ -98,11 +106,16 @@ def waiting(
         exclude=list(exclude),
         language=offered_language(design, language),
         return_url=return_url or design.delivery.return_url,
-        time_limit=limit and limit + extra_time,
+        time_limit=windows.time_allowed(design, extra_time),
         extra_time=extra_time,
+        opens_at=windows.read_time("opens_at", opens_at, time_zone),
+        closes_at=windows.read_time("closes_at", closes_at, time_zone),
         created_at=time.time(),
         pending=first_item,
     )
+    windows.check_order(record)
+    if record.shut == "closed":
+        raise DesignError("closes_at is in the past.")
     return record, token
 
 

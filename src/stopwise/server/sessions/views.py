@@ -11,6 +11,7 @@ from stopwise.server.sessions.urls import return_address
 from stopwise.server.storage.indexed_columns import status
 from stopwise.server.storage.records import Json, Record, SessionRow
 
+_MOMENTS = ("created_at", "started_at", "finished_at", "opens_at", "closes_at", "cancelled_at")
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 # The scored items would give the pretest items away. A change would give away the earlier score, which the holder of
 # this link may never have been meant to see.
@@ -21,12 +22,14 @@ _FOR_THE_OPERATOR = {"items", "score_disagrees"}.union(
 
 def state(design: Design, row: SessionRow, operator: bool) -> Json:
     """All that an examinee may see. It holds no key, no parameter, and no running score."""
+    item = None if row.shut or row.cancelled_at else row.pending
     return {
         "id": row.id,
         "status": status(row),
         "position": row.position,
-        "item": row.pending and design.presentation(row.language).item(row.pending),
+        "item": item and design.presentation(row.language).item(item),
         "result": row.result and _result(design, row, operator),
+        "time_limit": row.time_limit,
         "seconds_left": row.deadline and max(row.deadline - time.time(), 0),
         "timed_out": row.timed_out,
         "return_url": return_address(row) if row.result else None,
@@ -56,7 +59,8 @@ def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
 
 def result_row(row: SessionRow) -> Json:
     """The row must have been through `visits.reported`, or its change is the one that it ran with."""
-    times = {name: moment(getattr(row, name)) for name in ("created_at", "started_at", "finished_at")}
+    times = {name: moment(getattr(row, name)) for name in _MOMENTS}
+    times |= {"time_limit": row.time_limit, "extra_time": row.extra_time}
     return _as(fields.ResultRow, _values(row) | times, fields.TraitScore)
 
 

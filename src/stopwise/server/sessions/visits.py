@@ -203,15 +203,12 @@ def _estimates(design: Design, result: Json) -> Estimates:
 
 
 def notes_on_repeats(store: Store, rows: Sequence[SessionRow]) -> list[str]:
-    """A second link to a visit is made, since that is how a lost one is replaced, but never silently."""
+    """A visit can be taken again, but never silently."""
     wanted = [(row.reference, row.visit) for row in rows if row.reference and row.visit]
     people = list({reference for reference, _ in wanted})
-    stored = {(row.reference, row.visit) for row in of_people(store.engine, rows[0].name, people)}
+    stored = {(row.reference, row.visit) for row in of_people(store.engine, rows[0].name, people, ["finished"])}
     repeats = [pair for pair in wanted if pair in stored]
     if not repeats:
         return []
     reference, visit = repeats[0]
-    return [
-        f"{len(repeats):,} of these visits already had a link, such as {visit!r} of {reference!r}. "
-        "The earlier links still work, so hand out only one for each."
-    ]
+    return [f"{len(repeats):,} of these visits have been taken already, such as {visit!r} of {reference!r}."]

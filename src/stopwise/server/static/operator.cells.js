@@ -14,11 +14,15 @@ export const counted = (count, noun) => `${count.toLocaleString("en")}\u00a0${no
 // Somebody's own text, which may run from right to left.
 export const own = (text) => element("bdi", text ?? "–");
 
-export function moment(text) {
+// The style "long" names the time zone.
+export function moment(text, timeStyle = "medium") {
   const date = new Date(text);
   const day = element("span.number", date.toLocaleDateString([], { dateStyle: "medium" }));
-  return element("time", { dateTime: text }, day, " ", element("span.number", date.toLocaleTimeString()));
+  return element("time", { dateTime: text }, day, " ", element("span.number", date.toLocaleTimeString([], { timeStyle })));
 }
+
+const minutes = (seconds) => `${Number((seconds / 60).toFixed(1))}\u00a0min`;
+export const timeAllowed = ({ time_limit, extra_time }) => time_limit && minutes(time_limit) + (extra_time ? ` (${minutes(extra_time)} extra)` : "");
 
 export const level = (decision, sides = []) => sides[decision] ?? (decision === 0 ? "No cut reached" : `${counted(decision, "cut")} reached`);
 
@@ -65,7 +69,7 @@ export function sessionTable(sessions, headings, ownCells) {
   function row(session) {
     const cells = {
       Visit: element("div.visit", own(session.visit)),
-      Status: STATUSES[session.status],
+      Status: element("div", STATUSES[session.status], session.time_limit ? element("div.soft", `Allowed ${timeAllowed(session)}`) : ""),
       Score: element("div", session.traits ? byTrait(session, score) : score(session), namesScales && session.scale ? element("div.soft", session.scale) : ""),
       Change: session.not_compared ? "Not compared" : ofEach(session, "change", change),
       Decision: ofEach(session, "decision", decision),

@@ -1,5 +1,6 @@
 // Making links. The server keeps only hashes of their tokens, so this page holds the only copy until it is saved.
 import { byId, element, filled } from "./dom.js";
+import { ZONES } from "./operator.actions.js";
 import { counted, own, table } from "./operator.cells.js";
 import { confirmed } from "./operator.dialog.js";
 import { save } from "./operator.downloads.js";
@@ -7,6 +8,11 @@ import { save } from "./operator.downloads.js";
 const MOST_SHOWN = 100;
 const HEADINGS = new Map([["reference", "Reference"], ["visit", "Visit"]]);
 const LOSS = { title: "Lose the new links?", text: "They have not been downloaded, and cannot be shown again.", action: "Lose them" };
+const LIVE_LINKS = {
+  title: "Make links again?",
+  action: "Make the links",
+  fields: { live_links: { label: "Their old links", options: { replace: "End them, and replace them", add: "Keep them, for a second test" } } },
+};
 
 export function offerLinks({ name, ask }, onMade) {
   const [form, question, made] = ["make", "question", "made"].map(byId);
@@ -16,6 +22,7 @@ export function offerLinks({ name, ask }, onMade) {
   let unsaved = false;
   const mayBeDropped = () => !(making || unsaved) || confirmed(LOSS);
 
+  form.elements.time_zone.append(...ZONES.map((zone) => new Option(zone)));
   form.onchange = () => {
     count.disabled = source.value === "file";
     file.disabled = !count.disabled;
@@ -47,12 +54,21 @@ export function offerLinks({ name, ask }, onMade) {
     for (const column of ignored) query.append("ignore", column);
     if (language.selectedIndex > 0) query.set("language", language.value);
     if (people && visit.value.trim()) query.set("visit", visit.value);
+    for (const { id, value } of form.querySelectorAll("#opens_at, #closes_at, #time_zone")) if (value) query.set(id, value);
     // A browser refuses to read a file that was edited after it was chosen.
     const body = await people?.arrayBuffer().catch(() => {
       file.value = "";
       throw new Error(`${people.name} has changed or cannot be read. Choose it again.`);
     });
-    return ask(`links?${query}`, { method: "POST", body, seconds: null });
+    const post = () => ask(`links?${query}`, { method: "POST", body, seconds: null });
+    return post().catch(async (failure) => {
+      if (!failure.reply?.suggested?.live_links) throw failure;
+      failure.message = failure.message.split("\n")[0]; // The rest is for programs.
+      const chosen = await confirmed({ ...LIVE_LINKS, text: `${failure.message} A test under way keeps its answers under the link that replaces its own.` });
+      if (!chosen) throw failure;
+      query.set("live_links", chosen.live_links);
+      return post();
+    });
   }
 
   function explain({ message, status, reply }) {

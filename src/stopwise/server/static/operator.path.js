@@ -1,6 +1,7 @@
 // One test, answer by answer.
 import { element, filled } from "./dom.js";
-import { STATUSES, change, counted, decision, facts, moment, number, own, scoresOf, sessionTable, shortName, table } from "./operator.cells.js";
+import { offerActions } from "./operator.actions.js";
+import { STATUSES, change, counted, decision, facts, moment, number, own, scoresOf, sessionTable, shortName, table, timeAllowed } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
@@ -22,12 +23,16 @@ function about(session) {
   return facts({
     Visit: session.visit && own(session.visit),
     Status: STATUSES[session.status],
+    Cancelled: session.cancelled_at && element("span", moment(session.cancelled_at), ": ", own(session.cancelled_because)),
     ...outcome(session),
     "Not compared": session.not_compared,
     "Compared with": !session.not_compared && session.previous_id && earlier(session),
     "Stopped by": ending(session),
     Scale: session.reason && (session.scale ?? "–"),
     Language: session.language,
+    "Time allowed": timeAllowed(session),
+    Opens: session.opens_at && moment(session.opens_at, "long"),
+    Closes: session.closes_at && moment(session.closes_at, "long"),
     Begun: begun(session),
     Session: session.id,
   });
@@ -68,10 +73,12 @@ function draw(session, figures) {
   figures.replaceChildren(filled("path-figures", slots));
 }
 
-addView("path", ({ id }, { heading, signal }) => {
+addView("path", ({ id }, { section, heading, signal }) => {
   heading.append("One test");
-  keepFresh("path", signal, () => ask(`sessions/${id}/path`, { signal }), (session, figures) => {
+  const showActions = offerActions(section, () => refresh());
+  const refresh = keepFresh("path", signal, () => ask(`sessions/${id}/path`, { signal }), (session, figures) => {
     heading.replaceChildren("Path of ", shortName(session));
+    showActions(session);
     draw(session, figures);
   });
 });

@@ -5,6 +5,7 @@ import { timeLabel } from "./take.words.js";
 const SPOKEN_AT = [300, 60, 10];
 const SHORT_SECONDS = 60;
 const MOST_DRIFT_SECONDS = 2;
+const TRUSTED_SECONDS = 30;
 
 const clock = byId("clock");
 let reading, lastSure;
@@ -19,7 +20,8 @@ export function setClock(state, sent) {
   tick();
 }
 
-// True if the server should be asked: the time seems to be up, or the device's two clocks disagree.
+// True if the server should be asked: the time seems to be up, extra time may have been given, or the device's two
+// clocks disagree.
 export function tick() {
   if (!reading) return false;
   // The steady clock may stand still while a phone sleeps, and the wall clock may be set back.
@@ -33,7 +35,7 @@ export function tick() {
     byId("warning").replaceChildren(timeLabel("time_left", left, "long"));
   }
   lastSure = left;
-  return left === 0;
+  return left === 0 || steady > TRUSTED_SECONDS;
 }
 
 // On a narrow screen "59 min 59 sec" may take a line more than "1 hr 0 sec", and would move the question.

@@ -2,7 +2,7 @@
 const session = new URL(`../v1/sessions/${location.pathname.split("/").pop()}`, location.href);
 const token = location.hash.slice(1);
 // How Stopwise refuses a token. Any other failure, or one in another form, may be a proxy's and pass.
-const REFUSALS = [401, 403, 409, 422];
+const REFUSALS = [401, 403, 409, 410, 422];
 
 export const hasToken = /^[\w-]+$/.test(token);
 
@@ -24,7 +24,7 @@ export async function request(path, body, onConnection) {
       const content = await reply.json();
       if (reply.ok || (REFUSALS.includes(reply.status) && typeof content.detail === "string")) {
         onConnection(true);
-        return { content: reply.ok ? content : null, sent };
+        return { content: reply.ok ? content : null, sent, status: reply.status, detail: content.detail };
       }
     } catch {
       // An item with pictures may need longer on a slow line.

@@ -3,11 +3,12 @@ import { byId, element } from "./dom.js";
 import { setClock, tick } from "./take.clock.js";
 import { hasToken, request } from "./take.connection.js";
 import { fitToScreen, markRestOfPassage } from "./take.fitting.js";
-import { showEnd, showFrame, showItem, showNothing, showStart } from "./take.screens.js";
-import { label, useLanguage } from "./take.words.js";
+import { showEnd, showFrame, showItem, showNothing, showReason, showStart } from "./take.screens.js";
+import { dateLabel, label, useLanguage } from "./take.words.js";
 
 const SETTLING_MS = 500;
 const PAUSE_MS = 1000;
+const LONGEST_WAIT_MS = 30000;
 
 const [main, form, notice] = ["main", "question", "notice"].map(byId);
 let page, state, settling;
@@ -64,12 +65,15 @@ function loss(next) {
 const isOnScreen = ({ position, item }) => position === state?.position && item?.id === state.item?.id;
 
 // `unstored` is true if the screen holds an answer that the server has not taken.
-function show({ content: next, sent }, unstored = false) {
+function show({ content: next, sent, status, detail }, unstored = false) {
   setClock(next, sent);
   if (!next) {
     state = null;
     showNothing();
-    return report(label("invalid"));
+    report([403, 410].includes(status) ? null : label("invalid"));
+    if (status === 410) showReason(page ? label("cancelled") : element("bdi", detail));
+    if (status === 403) setTimeout(open, PAUSE_MS); // The link has closed, and the page's settings say when.
+    return;
   }
   if (isOnScreen(next)) return;
   report(unstored ? loss(next) : null);
@@ -133,12 +137,23 @@ async function refresh() {
   if (!overtaken) show(reply, Boolean(chosen()));
 }
 
+// The server says when the link opens, since the device's clock may be wrong and the operator may move the time.
+function wait() {
+  const early = page.shut === "early";
+  showReason(dateLabel(page.shut, early ? page.opens_at : page.closes_at));
+  if (early) setTimeout(open, Math.min(Math.max(new Date(page.opens_at) - Date.now(), PAUSE_MS), LONGEST_WAIT_MS));
+}
+
 async function open() {
-  page = hasToken ? (await call("/page")).content : null;
-  if (!page) return report(label("invalid"));
-  useLanguage(page);
-  showFrame(page);
+  const reply = hasToken ? await call("/page") : {};
+  if (!reply.content) return show(reply);
+  if (!page) {
+    useLanguage(reply.content);
+    showFrame(reply.content);
+  }
+  page = reply.content;
   if (!page.available) report(label("unavailable"));
+  else if (page.shut) wait();
   else if (page.time_limit && !page.started) showStart(page, begin);
   else begin();
 }

@@ -2,13 +2,14 @@
 import { byId, element } from "./dom.js";
 import { fitToScreen } from "./take.fitting.js";
 import { keepSumsInOrder } from "./take.sums.js";
-import { label, markLanguage, number, timeLabel } from "./take.words.js";
+import { dateLabel, label, markLanguage, number, timeLabel } from "./take.words.js";
 
 const [instructions, passageBox, message] = ["instructions", "passage", "message"].map(byId);
 let passageId;
 
 const sentence = (name, values) => element("p", label(name, values));
 const terms = (page) => [sentence("final"), page.skip ? sentence(`skip_${page.skip_counts_as}`) : ""];
+const closing = (page) => (page.closes_at ? element("p", dateLabel("closes", page.closes_at)) : "");
 
 // The only markup that the page takes in is `html`, which the server has rendered and sanitised.
 function fill(node, text, html) {
@@ -36,13 +37,20 @@ export function showFrame(page) {
   passageBox.dataset.more = page.labels.more;
   for (const node of document.querySelectorAll("[data-label]")) node.append(label(node.dataset.label));
   byId("skip").hidden = !page.skip;
-  byId("terms").append(...terms(page));
+}
+
+// Why there is no test to take. It is no fault of the reader's, so it is not shown as one.
+export function showReason(words) {
+  if (message.textContent === words.textContent) return;
+  showNothing();
+  message.append(element("p", { tabIndex: -1 }, words));
+  startAt(message.firstChild);
 }
 
 export function showStart(page, begin) {
   instructions.hidden = !page.instructions;
   const button = element("button", { onclick: begin }, label("begin"));
-  message.append(element("p", timeLabel("timed", page.time_limit, "long")), ...terms(page), button);
+  message.replaceChildren(element("p", timeLabel("timed", page.time_limit, "long")), closing(page), ...terms(page), button);
   fitToScreen();
 }
 
@@ -55,6 +63,7 @@ export function showNothing() {
 export function showItem(page, { item, position }, instructionsSeen) {
   message.replaceChildren();
   byId("item").hidden = false;
+  byId("terms").replaceChildren(...terms(page), page.time_limit ? "" : closing(page));
   instructions.hidden = !page.instructions;
   byId("heading").replaceChildren(label("question", { position }));
   markLanguage(byId("text").parentNode, item);

@@ -40,9 +40,17 @@ export function label(name, values = {}) {
 
 export const number = (value, digits = 0) => value.toLocaleString(locale, { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
+// In the device's time zone, which it names.
+export function dateLabel(name, moment) {
+  const parts = { weekday: "long", year: "numeric", month: "long", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "long" };
+  return label(name, { time: new Date(moment).toLocaleString(localeFor(name), parts) });
+}
+
 // A unit is a word of its label's sentence, so it is in that label's language.
+const localeFor = (name) => (borrowed[name] ? localeOf(borrowed[name].language) : locale);
+
 function unitFormat(name, unit, unitDisplay) {
-  return new Intl.NumberFormat(borrowed[name] ? localeOf(borrowed[name].language) : locale, { style: "unit", unit, unitDisplay });
+  return new Intl.NumberFormat(localeFor(name), { style: "unit", unit, unitDisplay });
 }
 
 // "long" is for a sentence: 1 hour 30 minutes. "short" is for the running clock, and always has the seconds.

@@ -3,8 +3,9 @@
 A field that a later revision added has a default, since a database that is only read is not migrated.
 """
 
+import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from stopwise.previous import Estimates
 from stopwise.session import Event
@@ -119,6 +120,15 @@ class SessionRow:
     @property
     def timed_out(self) -> bool:
         return self.result is not None and self.result.get("reason") == "time_limit"
+
+    @property
+    def shut(self) -> Literal["early", "closed"] | None:
+        """Why its window keeps the examinee out just now. It holds up neither a running clock nor an ended test."""
+        if self.deadline or self.result:
+            return None
+        if self.opens_at and time.time() < self.opens_at:
+            return "early"
+        return "closed" if self.closes_at and self.closes_at <= time.time() else None
 
     @property
     def may_begin_again(self) -> bool:

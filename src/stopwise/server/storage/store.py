@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Any
 
@@ -120,10 +120,13 @@ class Store:
                     connection.execute(statement, rows)
         return applied
 
-    def create(self, rows: Iterable[SessionRow]) -> None:
-        """Commit new sessions, all of them or none."""
+    def create(self, rows: Iterable[SessionRow], first: Callable[[sa.Connection], None] | None = None) -> None:
+        """Commit new sessions, all of them or none, with whatever `first` writes."""
         with writing(self.engine) as connection:
-            connection.execute(_NEW_SESSION, list(map(_new_row, rows)))
+            if first:
+                first(connection)
+            if values := list(map(_new_row, rows)):
+                connection.execute(_NEW_SESSION, values)
 
     def record(self, id: str) -> Record | None:
         with self.engine.connect() as connection:

@@ -1,0 +1,90 @@
+"""Storing new links so that nobody gets a second live one unasked.
+
+A link is live until its test ends, is cancelled or closes. Links for different visits do not double each other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import polars as pl
+import sqlalchemy as sa
+
+from stopwise.errors import DesignError
+from stopwise.server.sessions import actions
+from stopwise.server.sessions.links import Links
+from stopwise.server.storage.changes import locked
+from stopwise.server.storage.indexed_columns import LIVE
+from stopwise.server.storage.records import Record, SessionRow
+from stopwise.server.storage.schema import sessions
+from stopwise.server.storage.session_search import of_people
+from stopwise.server.storage.store import Store
+from stopwise.spelling import spelled
+
+Choice = Literal["replace", "add"]
+
+_LINKS_LOCK = 0x4C494E4B
+
+
+class LiveLinksError(DesignError):
+    pass
+
+
+def live_beside(store: Store, rows: Sequence[SessionRow]) -> dict[str, list[SessionRow]]:
+    """By each row's id, any live sessions of the same person and visit. The one that is furthest on comes first."""
+    ids = {(row.reference, row.visit): row.id for row in rows if row.reference}
+    stored = of_people(store.engine, rows[0].name, list({reference for reference, _ in ids}), LIVE)
+    found: dict[str, list[SessionRow]] = {}
+    for old in sorted(stored, key=lambda old: (-old.position, old.started_at is None)):
+        if old.shut != "closed" and (id := ids.get((old.reference, old.visit))):
+            found.setdefault(id, []).append(old)
+    return found
+
+
+def settled(store: Store, made: Links, choice: Choice | None) -> Links:
+    """The links as they will be handed out. One that replaces another leads to the same session."""
+    live = {} if choice == "add" else live_beside(store, made.rows)
+    if not live:
+        return made
+    kept = [olds[0] for olds in live.values()]
+    if choice is None:
+        raise LiveLinksError(
+            f"No link was made, since {len(kept):,} of these people can still use one, such as {kept[0].reference!r}.\n"
+            f"Pass {spelled(live_links='replace')} to end the old links, or {spelled(live_links='add')} to keep them."
+        )
+    ids = {id: olds[0].id for id, olds in live.items()}
+    note = f"Earlier links that no longer work: {sum(map(len, live.values())):,}."
+    if begun := sum(old.started_at is not None for old in kept):
+        note += f" Tests under way, which keep their answers and settings under the new link: {begun:,}."
+    return Links(
+        made.table.with_columns(pl.col("id", "url").str.replace_many(ids)),
+        [replace(row, id=ids.get(row.id, row.id)) for row in made.rows],
+        [*made.notes, note],
+        list(ids.values()),
+    )
+
+
+def store_links(store: Store, actor: str, made: Links, design_id: str, choice: Choice | None) -> None:
+    """All or none. The links must have been `settled`, which is checked again now that no others can be made."""
+    rows = {row.id: row for row in made.under(design_id)}
+    replacing = {id: rows.pop(id) for id in made.replaced}
+
+    def replace_old(connection: sa.Connection) -> None:
+        if connection.dialect.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LINKS_LOCK)))
+        live = live_beside(store, made.rows)
+        if {olds[0].id for olds in live.values()} != replacing.keys():
+            raise DesignError("These people's links changed just now, so none was made. Try again.")
+        for id, olds in live.items():
+            for old in locked(connection, sessions.c.id.in_([old.id for old in olds])):
+                if old.id == id:
+                    actions.replace_link(connection, actor, _renewed(old, replacing[id]), replacing[id].token_hash)
+                elif not old.result:
+                    actions.cancel(connection, store, actor, old, "The person's links were replaced by one.")
+
+    store.create(rows.values(), None if choice == "add" else replace_old)
+
+
+def _renewed(old: Record, new: Record) -> Record:
+    """An unused session takes the new link's design and settings."""
+    return old if old.started_at or old.cancelled_at else replace(new, changes=old.changes, created_at=old.created_at)

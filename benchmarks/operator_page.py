@@ -4,6 +4,7 @@ import statistics
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import httpx
@@ -77,6 +78,19 @@ def time_requests(label, send):
     row(label, 1000 * statistics.median(seconds), 1000 * max(seconds))
 
 
+def time_actions(label, client, url):
+    times = ({"closes_at": f"{year}-01-01T09:00Z"} for year in count(2090))
+    time_requests(f"{label}: set a window", lambda: client.patch(url, json=next(times)))
+    time_requests(f"{label}: replace a link", lambda: client.post(f"{url}/token"))
+    again = {"params": {"live_links": "replace"}, "content": "reference\n" + "\n".join(f"new-{n}" for n in range(20))}
+    time_requests(f"{label}: make 20 links again", lambda: client.post("links", **again))
+    ended = iter(client.post("search", json={"status": "finished"}).json()["results"])
+    sessions = url.rpartition("/")[0]
+    time_requests(
+        f"{label}: cancel", lambda: client.post(f"{sessions}/{next(ended)['id']}/cancel", json={"reason": "x"})
+    )
+
+
 def measure(label, database, design_file):
     fill(database, sw.Design.load(design_file))
     began = time.perf_counter()
@@ -99,6 +113,7 @@ def measure(label, database, design_file):
         path = f"{server.url}/v1/sessions/{client.post('sessions', json=visit).json()['id']}/path"
         time_requests(f"{label}: a person's visits", lambda: client.get(path))
         assert client.get(path).json()["visits"][0]["status"] == "finished"
+        time_actions(label, client, path.removesuffix("/path"))
 
 
 if __name__ == "__main__":

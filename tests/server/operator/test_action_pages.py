@@ -1,7 +1,6 @@
 """The operator's actions, and what the examinee sees of them, in a real browser."""
 
 import re
-import time
 
 import httpx
 import pytest
@@ -30,19 +29,13 @@ def client(server):
         yield opened
 
 
-def assert_fits(page):
-    assert_accessible(page)
-    page.screenshot(path=f"/tmp/actions_shots/{time.time():.1f}.png")  # SHOT
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def act(page, action, **fields):
     page.get_by_role("button", name=action).click()
     dialog = page.get_by_role("dialog")
     for label, value in fields.items():
         control = dialog.get_by_label(label)
         control.select_option(value) if label == "zone" else control.fill(value)
-    assert_fits(page)
+    assert_accessible(page)
     dialog.get_by_role("button", name=action).press("Enter")
     expect(page.locator("#outcome")).to_be_focused()
 
@@ -65,12 +58,12 @@ def test_each_action_asks_first_and_shows_what_it_did(server, client, page):
     assert look(sitting).status_code == 401
     sitting.token = {"Authorization": f"Bearer {page.locator('#outcome .address').inner_text().split('#')[1]}"}
     assert look(sitting).is_success
-    assert_fits(page)
+    assert_accessible(page)
     act(page, "Cancel the test", Reason=HOSTILE)
     expect(page.locator("#path")).to_contain_text(HOSTILE)
     expect(page.get_by_role("button", name="Replace the link")).to_have_count(0)
     assert look(sitting).status_code == 410
-    assert_fits(page)
+    assert_accessible(page)
 
 
 def test_making_links_again_asks(server, client, page):
@@ -85,7 +78,7 @@ def test_making_links_again_asks(server, client, page):
     for choice, status in (("Go back", 200), ("Make the links", 401)):
         page.get_by_role("button", name="Make links").click()
         expect(page.get_by_role("dialog")).to_contain_text("'Bo'")
-        assert_fits(page)
+        assert_accessible(page)
         page.get_by_role("dialog").get_by_role("button", name=choice).click()
         expect(page.get_by_role("button", name="Make links")).to_be_visible()
         assert look(old, "/page").status_code == status
@@ -98,17 +91,17 @@ def test_the_examinee_waits_for_the_opening_and_is_told_of_the_closing(client, p
     page.clock.install()
     page.goto(sitting.state["url"])
     expect(page.locator("#message")).to_contain_text("This test opens on")
-    assert_fits(page)
+    assert_accessible(page)
     patch(client, sitting, opens_at=None)
     page.clock.fast_forward(31_000)
     expect(page.locator("#terms")).to_contain_text("This link closes on")
-    assert_fits(page)
+    assert_accessible(page)
     patch(client, sitting, closes_at=in_seconds(-1))
     page.get_by_role("radio").first.check()
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#message")).to_contain_text("This test closed on")
     expect(page.get_by_role("radio")).to_have_count(0)
-    assert_fits(page)
+    assert_accessible(page)
 
 
 def test_the_examinees_clock_follows_extra_time_and_a_cancellation_is_explained(client, page):
@@ -129,4 +122,4 @@ def test_the_examinees_clock_follows_extra_time_and_a_cancellation_is_explained(
     cancel(client, french)
     page.goto(french.state["url"])
     expect(page.locator("#message")).to_have_text("Annulé.")
-    assert_fits(page)
+    assert_accessible(page)

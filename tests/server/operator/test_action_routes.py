@@ -9,14 +9,17 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
+import stopwise as sw
 from stopwise.server.exports.stored_answers import stored_answers
 from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
+from tests.cli.test_commands import run
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam
 from tests.server.processes import OPERATOR
+from tests.server.sessions.test_visits import HIGHEST, assert_confirmed, in_python, mood, visit
 
 
 @pytest.fixture
@@ -107,6 +110,23 @@ def test_a_cancelled_test_is_kept_and_confirmed_but_counts_nowhere(serve, databa
     found = audit(client.store, withdrawn=[stored(ended).events[0].item])
     assert (found.tests, found.answers, found.faults, found.unchecked) == (4, 7, [], [])
     assert [row["reference"] for row in found.rescored] == ["d"]
+
+
+def test_a_strangers_visit_is_cancelled_and_the_patients_change_is_put_right(serve, database):
+    design = mood()
+    client = serve(design, database)
+    visit(client, "baseline").finish(1)
+    stranger = visit(client, "week 4")
+    stranger.finish(HIGHEST)
+    patient = visit(client, "week 8")
+    assert patient.finish(1)["changed"] == -1
+    assert cancel(client, stranger).is_success
+    path = client.get(f"{patient.url}/path", headers=OPERATOR).json()
+    assert (path["previous_visit"], path["changed"]) == ("baseline", 0)
+    assert path["change"] == pytest.approx(path["theta"] - in_python(design, 1).theta)
+    redcap = pl.read_csv(client.get("/v1/tests/exam/export/redcap", headers=OPERATOR).content)
+    assert redcap["redcap_event_name", "sw_exam_changed"].rows() == [("baseline_arm_1", None), ("week_8_arm_1", 0)]
+    assert_confirmed(client)
 
 
 def test_a_replaced_link_ends_in_a_worker_that_remembers_it(serve, database):
@@ -261,6 +281,26 @@ def test_making_links_again_asks_and_can_replace_them(serve, database):
     added = make(client, live_links="add").json()["links"]
     assert all(opened(client, link).is_success for link in new + added)
     assert audit(client.store).faults == []
+
+
+def test_the_command_asks_too_and_leaves_no_file(serve, tmp_path):
+    exam().save(tmp_path / "exam.toml")
+    (tmp_path / "people.csv").write_text("reference\nAnn\n")
+    client = serve(sw.Design.load(tmp_path / "exam.toml"))
+    command = [
+        "links",
+        tmp_path / "exam.toml",
+        "--people",
+        tmp_path / "people.csv",
+        "--database",
+        tmp_path / "tests.db",
+    ]
+    run(*command, "--out", tmp_path / "old.csv")
+    assert "--live-links replace" in run(*command, "--out", tmp_path / "new.csv", status=1).stderr
+    window = ["--opens-at", "2091-03-24 09:00", "--time-zone", "Europe/Paris"]
+    run(*command, "--out", tmp_path / "new.csv", "--live-links", "replace", *window)
+    links = [pl.read_csv(tmp_path / name, infer_schema=False).row(0, named=True) for name in ("old.csv", "new.csv")]
+    assert [opened(client, link).status_code for link in links] == [401, 403]
 
 
 def test_two_workers_that_make_the_same_links_at_once_make_one_set(serve, database):

@@ -58,7 +58,7 @@ def add_action_routes(router: APIRouter, runner: Runner) -> None:
     def cancel(request: Request, id: str, body: Cancellation) -> JSONResponse:
         """Cancel an unused, running or ended test, for good. It is kept, but counts nowhere, and its token gets 410."""
         with changing(id) as (connection, record):
-            record = actions.cancel(connection, store, request.state.actor, record, body.reason)
+            record = actions.cancel(connection, request.state.actor, record, body.reason)
         return JSONResponse(views.result_row(*visits.reported(store, [record])))
 
     @router.post("/v1/sessions/{id}/token")

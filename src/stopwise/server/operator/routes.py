@@ -13,7 +13,7 @@ from stopwise.server.api.bodies import Created, NewSession
 from stopwise.server.operator import bodies
 from stopwise.server.operator.overview import overview_of, predicted_for
 from stopwise.server.sessions import actions, steps, urls, views, visits
-from stopwise.server.sessions.live_links import live_beside
+from stopwise.server.sessions.live_links import others_live
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage import session_search, versions
 from stopwise.study.compare import Study
@@ -38,8 +38,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         except DesignError as error:
             raise HTTPException(422, str(error)) from None
         url = urls.link(base_url(config, request), record.id, token)
-        live = await asyncio.to_thread(live_beside, store, [record]) if record.reference else {}
-        others = [row.id for row in live.get(record.id, ()) if row.id != record.id]
+        others = await asyncio.to_thread(others_live, store, record) if record.reference else []
         created = {"token": token, "url": url, "other_live_links": others}
         return JSONResponse(views.state(design, record, True) | created, 201)
 

@@ -15,7 +15,7 @@ from stopwise.server.storage.store import Store
 _CANCELLED = "cancelled"
 
 
-def cancel(connection: sa.Connection, store: Store, actor: str, record: Record, reason: str) -> Record:
+def cancel(connection: sa.Connection, actor: str, record: Record, reason: str) -> Record:
     """A repeat changes nothing. The pending item and any result stay, for the audit."""
     if record.cancelled_at:
         return record

@@ -17,7 +17,7 @@ from stopwise.server.storage.changes import locked
 from stopwise.server.storage.indexed_columns import LIVE
 from stopwise.server.storage.records import Record, SessionRow
 from stopwise.server.storage.schema import sessions
-from stopwise.server.storage.session_search import of_people
+from stopwise.server.storage.session_search import sessions_of
 from stopwise.server.storage.store import Store
 from stopwise.spelling import spelled
 
@@ -30,10 +30,15 @@ class LiveLinksError(DesignError):
     pass
 
 
-def live_beside(store: Store, rows: Sequence[SessionRow]) -> dict[str, list[SessionRow]]:
+def others_live(store: Store, row: SessionRow) -> list[str]:
+    with store.engine.connect() as connection:
+        return [old.id for old in _live_beside(connection, [row]).get(row.id, ()) if old.id != row.id]
+
+
+def _live_beside(connection: sa.Connection, rows: Sequence[SessionRow]) -> dict[str, list[SessionRow]]:
     """By each row's id, any live sessions of the same person and visit. The one that is furthest on comes first."""
     ids = {(row.reference, row.visit): row.id for row in rows if row.reference}
-    stored = of_people(store.engine, rows[0].name, list({reference for reference, _ in ids}), LIVE)
+    stored = sessions_of(connection, rows[0].name, list({reference for reference, _ in ids}), LIVE)
     found: dict[str, list[SessionRow]] = {}
     for old in sorted(stored, key=lambda old: (-old.position, old.started_at is None)):
         if old.shut != "closed" and (id := ids.get((old.reference, old.visit))):
@@ -43,19 +48,18 @@ def live_beside(store: Store, rows: Sequence[SessionRow]) -> dict[str, list[Sess
 
 def settled(store: Store, made: Links, choice: Choice | None) -> Links:
     """The links as they will be handed out. One that replaces another leads to the same session."""
-    live = {} if choice == "add" else live_beside(store, made.rows)
+    with store.engine.connect() as connection:
+        live = {} if choice == "add" else _live_beside(connection, made.rows)
     if not live:
         return made
-    kept = [olds[0] for olds in live.values()]
     if choice is None:
+        example = next(iter(live.values()))[0].reference
         raise LiveLinksError(
-            f"No link was made, since {len(kept):,} of these people can still use one, such as {kept[0].reference!r}.\n"
+            f"No link was made, since {len(live):,} of these people can still use one, such as {example!r}.\n"
             f"Pass {spelled(live_links='replace')} to end the old links, or {spelled(live_links='add')} to keep them."
         )
     ids = {id: olds[0].id for id, olds in live.items()}
-    note = f"Earlier links that no longer work: {sum(map(len, live.values())):,}."
-    if begun := sum(old.started_at is not None for old in kept):
-        note += f" Tests under way, which keep their answers and settings under the new link: {begun:,}."
+    note = f"Links replaced: {len(ids):,}. A test under way keeps its answers and its own settings."
     return Links(
         made.table.with_columns(pl.col("id", "url").str.replace_many(ids)),
         [replace(row, id=ids.get(row.id, row.id)) for row in made.rows],
@@ -72,7 +76,7 @@ def store_links(store: Store, actor: str, made: Links, design_id: str, choice: C
     def replace_old(connection: sa.Connection) -> None:
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LINKS_LOCK)))
-        live = live_beside(store, made.rows)
+        live = _live_beside(connection, made.rows)
         if {olds[0].id for olds in live.values()} != replacing.keys():
             raise DesignError("These people's links changed just now, so none was made. Try again.")
         for id, olds in live.items():
@@ -80,7 +84,7 @@ def store_links(store: Store, actor: str, made: Links, design_id: str, choice: C
                 if old.id == id:
                     actions.replace_link(connection, actor, _renewed(old, replacing[id]), replacing[id].token_hash)
                 elif not old.result:
-                    actions.cancel(connection, store, actor, old, "The person's links were replaced by one.")
+                    actions.cancel(connection, actor, old, "The person's links were replaced by one.")
 
     store.create(rows.values(), None if choice == "add" else replace_old)
 

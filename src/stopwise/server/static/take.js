@@ -71,7 +71,7 @@ function show({ content: next, sent, status, detail }, unstored = false) {
     state = null;
     showNothing();
     report([403, 410].includes(status) ? null : label("invalid"));
-    if (status === 410) showReason(page ? label("cancelled") : element("bdi", detail));
+    if (status === 410) showReason(page ? label("cancelled") : element("span", { dir: "auto" }, detail));
     if (status === 403) setTimeout(open, PAUSE_MS); // The link has closed, and the page's settings say when.
     return;
   }

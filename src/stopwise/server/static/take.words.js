@@ -43,7 +43,7 @@ export const number = (value, digits = 0) => value.toLocaleString(locale, { mini
 // In the device's time zone, which it names.
 export function dateLabel(name, moment) {
   const parts = { weekday: "long", year: "numeric", month: "long", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "long" };
-  return label(name, { time: new Date(moment).toLocaleString(localeFor(name), parts) });
+  return element("span.dated", label(name, { time: new Date(moment).toLocaleString(localeFor(name), parts) }));
 }
 
 // A unit is a word of its label's sentence, so it is in that label's language.

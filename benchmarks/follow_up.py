@@ -7,12 +7,14 @@ import sys
 import warnings
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 import stopwise as sw
 from benchmarks.timing import heading, rate, row, seconds
 from tests.helpers import made_up_items, real
 from tests.trait_banks import dass
+from tests.visit_series import verdicts
 
 LEVELS, AT_EACH_LEVEL = 11, 10_000
 # The model, the number of items, the range of slopes, and the longest test.
@@ -56,6 +58,26 @@ def false_findings():
             )
             highest = by_theta.group_by("rule", maintain_order=True).agg(pl.col("false_findings").max())
             row(name, estimator.upper(), *(f"{share:.1%}" for share in highest["false_findings"]))
+
+
+def from_baseline():
+    """People who are back at their baseline after a step. Each cell is the highest rate at any theta and step."""
+    rules, levels = ["reliable_change()", "reliable_change() | se(0.3)", "se(0.3)"], np.linspace(-2, 3, LEVELS)
+    thetas = np.repeat(levels, AT_EACH_LEVEL)
+
+    def highest(design):
+        longest = design.replace(stop=f"items({design.max_items})")
+        found = [verdicts(design, [thetas, thetas + step, thetas], longest)[1] for step in (-1, -0.5, 0.5, 1)]
+        return f"{(np.reshape(found, (-1, AT_EACH_LEVEL)) != 0).mean(axis=1).max():.1%}"
+
+    heading("Bank", "Estimator", *rules)
+    for name, design in designs():
+        for estimator in ("eap", "ml"):
+            row(name, estimator.upper(), *(highest(design.replace(stop=rule, estimator=estimator)) for rule in rules))
+    start = np.random.default_rng(0).normal(1.5, 0.5, AT_EACH_LEVEL)
+    steps, whole = verdicts(depression(stop="se(0.3)"), [start, start - 0.5, start - 1])
+    heading("Two falls of 0.5, under se(0.3)", "Found at either step", "Found from the baseline")
+    row("Depression", f"{(np.min(steps, axis=0) < 0).mean():.1%}", f"{(whole < 0).mean():.1%}")
 
 
 def power():
@@ -112,6 +134,6 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for section in (false_findings, power, other_traits, short_forms, speed):
+    for section in (false_findings, from_baseline, power, other_traits, short_forms, speed):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

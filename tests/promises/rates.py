@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 import stopwise as sw
+from stopwise.simulation.cohorts import Simulated
 from tests.helpers import simulated_responses
 from tests.promises.features import CAP, TRAITS, cases
+from tests.visit_series import verdicts
 
 ALPHA, RISK, MISSED, MOST_ERRORS = 0.05, 0.05, 0.05, 3.5
 SIZE = float(os.environ.get("STOPWISE_SWEEP_SIZE", 1))
@@ -40,7 +42,7 @@ def rates_of(case, size=SIZE):
     people = round(size * (1_000 if costly else 4_000))
     rates = list(_of_first_visits(case, people))
     if case.skips == "no":
-        rates += _of_follow_ups(case, people)
+        rates += [*_of_follow_ups(case, people), *_from_the_baseline(case, people)]
     return rates
 
 
@@ -87,3 +89,11 @@ def _of_follow_ups(case, people):
         by_trait = sw.compare(design, change=change, examinees=people).by_trait
         for found in by_trait.filter(pl.col("power").is_null())["false_findings"]:
             yield among("false findings", found, ALPHA, people)
+
+
+def _from_the_baseline(case, people):
+    """People are back where they began, after a step that can end the last test early."""
+    design = case.design
+    thetas = Simulated(design.bank, design.population, people, 0).group(0, people).reference
+    for found in verdicts(design, [thetas, thetas + 0.7, thetas])[1]:
+        yield among("false findings from the baseline", np.mean(found != 0), ALPHA, people)

@@ -12,6 +12,7 @@ from tests.server.conftest import exam, profile
 from tests.server.described import DescribedClient
 from tests.server.processes import OPERATOR
 from tests.server.reading import reading_exam
+from tests.server.uploads import upload
 
 NEXT_QUESTION = "/fhir/Questionnaire/$next-question"
 IN_ARABIC = {"languages": {"ar": {"title": "اختبار"}}}
@@ -83,6 +84,12 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     for table in tables:
         ok(client.get(f"/v1/tests/exam/export/{table}", headers=OPERATOR))
     take_over_fhir(client)
+    ok(client.put("/v1/tests/exam", headers=OPERATOR, json=upload()))
+    ok(client.post("/v1/tests/exam/versions", headers=OPERATOR, json={"version": 1}))
+    ok(client.post("/v1/keys", headers=OPERATOR, json={"name": "Desk", "role": "operator"}))
+    for path in ("tests/exam/versions", "key", "keys", "log"):
+        ok(client.get(f"/v1/{path}", headers=OPERATOR))
+    ok(client.post("/v1/keys/withdraw", headers=OPERATOR, json={"name": "Desk"}))
     ok(client.get("/metrics", headers=OPERATOR))
     ok(client.get("/health"))
     assert {(method, path) for method, path, _ in client.seen} == client.operations.keys()

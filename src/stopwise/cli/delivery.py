@@ -15,8 +15,7 @@ from stopwise.cli.databases import DATABASE, Database, audit, backup, export, wr
 from stopwise.cli.inputs import load_plugins
 from stopwise.cli.links import AllowReturn, links, links_command, load_to_serve
 from stopwise.cli.options import Plugins, option
-
-KeepLinks = Annotated[bool, option("Leave unused links on the version that they have.", None, "--keep-links")]
+from stopwise.cli.publishing import KeepLinks, publish
 
 _SHORTEST_PUBLIC_KEY = 16
 
@@ -128,4 +127,4 @@ def serve(
     running.run(config, host, port, workers)
 
 
-COMMANDS = (serve, links, export, audit, backup)
+COMMANDS = (serve, publish, links, export, audit, backup)

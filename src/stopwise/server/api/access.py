@@ -55,7 +55,7 @@ class Access:
     async def session(self, request: Request, id: str, fresh: bool = True) -> tuple[Record, bool]:
         """The session, if the request may see it, and whether it is the operator's. Others learn nothing of it."""
         if await self.is_operator(request):
-            return await self._runner.record(id, fresh), True
+            return await self._runner.moved(await self._runner.record(id, fresh)), True
         token = _bearer(request)
         record = token and await self._runner.find(id, fresh)
         if not record or not secrets.compare_digest(hashed(token), record.token_hash):
@@ -66,7 +66,7 @@ class Access:
         if record.cancelled_at:
             design = await self._runner.design(record.design_id)
             raise HTTPException(410, design.presentation(record.language).labels["cancelled"])
-        return record, False
+        return await self._runner.moved(record), False
 
     def spend(self, request: Request, key: str | None = None) -> None:
         """Count a request against a session or, by default, its address. A whole exam hall can share one address."""

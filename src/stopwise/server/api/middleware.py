@@ -50,8 +50,8 @@ class JsonLines(logging.Formatter):
 
 
 def _largest_body(path: str) -> int:
-    # The route for a people file reads its body only after it has checked the key.
-    return LARGEST_UPLOAD if is_fhir(path) or re.fullmatch("/v1/tests/[^/]+/links", path) else LARGEST_BODY
+    # The routes for a people file and a design read their bodies only after they have checked the key.
+    return LARGEST_UPLOAD if is_fhir(path) or re.fullmatch("/v1/tests/[^/]+(/links)?", path) else LARGEST_BODY
 
 
 class CrossOrigin(CORSMiddleware):

@@ -22,7 +22,7 @@ from stopwise.server.fhir.scores import SCORES, score_items
 from stopwise.server.storage.records import Json
 from stopwise.session import Session
 
-_SEED = "urn:stopwise:seed"
+_SEED, _DESIGN = "urn:stopwise:seed", "urn:stopwise:design"
 _REBUILT = ("item", "text")
 _NOT_QUESTIONS = {INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, *SCORES}
 
@@ -96,8 +96,10 @@ class Exchange:
         # Clients differ in how they name it.
         name = next(iter(self._asked.derivedFrom), self._asked.url or self._asked.id)
         self.instrument = name.partition("|")[0].rpartition("/")[2]
+        begun_on = (each.valueString for each in self._asked.extension if each.url == _DESIGN and self._asked.item)
+        self.begun_on = next(begun_on, None)
 
-    def reply(self, design: Design, base: str) -> Json:
+    def reply(self, design_id: str, design: Design, base: str) -> Json:
         language = self._language(design)
         form = Form(design, language, base)
         session, chosen = self._replay(design, form.option_system)
@@ -116,7 +118,11 @@ class Exchange:
             "status": "active",
             "title": canonical["title"],
             "derivedFrom": [canonical["url"]],
-            "extension": [*canonical["extension"], {"url": _SEED, "valueString": str(session.seed)}],
+            "extension": [
+                *canonical["extension"],
+                {"url": _SEED, "valueString": str(session.seed)},
+                {"url": _DESIGN, "valueString": design_id},
+            ],
             "item": questions,
         }
         others = [each for each in self._sent["contained"] if each["resourceType"] != "Questionnaire"]

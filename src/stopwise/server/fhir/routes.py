@@ -1,5 +1,6 @@
 """The FHIR endpoints, for the designs that opt in."""
 
+import asyncio
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -111,7 +112,12 @@ def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
             raise HTTPException(415, "Send application/fhir+json.")
         exchange = Exchange(await request.body(), _header(request, "accept-language"))
         id = design_id(request, exchange.instrument)
-        return FhirResponse(await runner.compute(id, exchange.reply, await runner.design(id), base(request)))
+        if exchange.begun_on not in (None, id):  # A test under way finishes on its own version.
+            history = await asyncio.to_thread(versions.history, store.engine, (await runner.design(id)).name)
+            id = next((each.design_id for each in history if each.design_id == exchange.begun_on), id)
+            if not (await runner.design(id)).delivery.fhir:
+                raise HTTPException(404, "There is no such questionnaire.")
+        return FhirResponse(await runner.compute(id, exchange.reply, id, await runner.design(id), base(request)))
 
 
 def _header(request: Request, name: str) -> str:

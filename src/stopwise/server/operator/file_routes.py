@@ -21,6 +21,7 @@ from stopwise.server.sessions import links, visits
 from stopwise.server.sessions.live_links import Choice, LiveLinksError, settled, store_links
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import ReturnSites
+from stopwise.server.storage.changes import log_export
 from stopwise.spelling import spelling
 
 # They are stored in one transaction, for which the answers to a SQLite database wait.
@@ -101,6 +102,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
 
     @router.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD})
     async def export(
+        request: Request,
         name: str,
         table: Literal["results", "answers", "long", "redcap", "redcap-instrument"],
         record_field: Annotated[str, Query(description="REDCap's record ID field.")] = RECORD_FIELD,
@@ -125,6 +127,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
                     reply = await asyncio.to_thread(download)
         except DesignError as error:
             raise HTTPException(404 if isinstance(error, NoSessionsError) else 422, str(error)) from None
+        await asyncio.to_thread(log_export, store.engine, request.state.actor, name, table)
         ending = "zip" if table == "redcap-instrument" else "csv"
         reply.headers["content-disposition"] = f'attachment; filename="{quote(name)}-{table}.{ending}"'
         return reply

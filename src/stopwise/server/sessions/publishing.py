@@ -67,15 +67,16 @@ def offer(store: Store, design: Design, path: Path, command: str, keep_links: bo
     history, file = versions.history(store.engine, design.name), str(path.resolve())
     known = version_of(store, design, history)
     is_current = known is not None and known is history[0]
-    if not history or history[0].actor in (TRY, LINKS):  # Nothing has been released yet.
+    if not history or history[0].actor == TRY:  # Nothing has been released yet.
         due = not is_current or command == SERVE
     else:
         # An earlier version comes back only if this very file gave the current one, and has been edited since.
         due = command == SERVE and not is_current and (known is None or history[0].file == file)
     if due:
+        keep_links = keep_links or command == TRY
         notes = publish(store, design, command, keep_links, file=file)
         moved = f"Published as a new version. Unused links {'keep theirs' if keep_links else 'move to it'}."
-        return [moved, *notes] if history and not is_current else notes
+        return [moved, *notes] if history else notes
     if is_current:
         return []
     why = "is an earlier version" if known else "is only being tried"

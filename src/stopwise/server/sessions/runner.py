@@ -16,7 +16,7 @@ from fastapi import HTTPException
 from stopwise.design.design import Design
 from stopwise.server.config import Config
 from stopwise.server.metrics import Metrics
-from stopwise.server.sessions import steps, visits
+from stopwise.server.sessions import moving, steps, visits
 from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
 from stopwise.server.storage.committer import Committer
@@ -76,7 +76,7 @@ class Runner:
 
     async def find(self, id: str, fresh: bool = True) -> Record | None:
         """The stored session or, where it need not be `fresh`, what this worker last knew of it."""
-        if not fresh and id in self._remembered:
+        if not fresh and id in self._remembered and not moving.may_move(self._remembered[id][0]):
             return self._remembered[id][0]
         return await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
 
@@ -85,6 +85,13 @@ class Runner:
         if record := await self.find(id, fresh):
             return record
         raise HTTPException(404, "There is no such session.")
+
+    async def moved(self, record: Record) -> Record:
+        """The same session, on the version that it is to have if it is an unused link."""
+        while moving.may_move(record) and (id := await asyncio.to_thread(moving.destination, self.store, record)):
+            await self.compute(id, moving.move, self.store, record, id, await self.design(id))
+            record = await self.record(record.id)
+        return record
 
     async def look(self, record: Record, start_clock: bool = False) -> Record:
         """A fresh record, with the clock started if an examinee is looking, and ended if its time is up.
@@ -113,7 +120,7 @@ class Runner:
 
     async def answer(self, record: Record, position: int, reply: steps.Reply, token_hash: str | None) -> Record:
         """The session after the reply, which may be a repeat. `record` may be stale. The operator has no token."""
-        now, design = time.time(), await self.design(record.design_id)
+        now = time.time()
         unsure_of_clock = record.started_at is None or (record.deadline or now) < now
         unsure_of_item = (record.position, record.pending) != (position, reply.item) or record.may_begin_again
         if unsure_of_item or unsure_of_clock or record.shut:
@@ -123,7 +130,7 @@ class Runner:
                 record = replace(record, started_at=None)  # Its page was left open during another visit.
         check_admitted(record, token_hash)
         while not 1 <= position < record.position:
-            steps.check_reply(design, record, position, reply)
+            steps.check_reply(await self.design(record.design_id), record, position, reply)
             if advanced := await self._advance(record, reply, now):
                 self.metrics.answers.labels(record.name).inc()
                 return advanced

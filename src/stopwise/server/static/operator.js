@@ -6,6 +6,7 @@ import { offerDownloads } from "./operator.downloads.js";
 import { offerLinks } from "./operator.links.js";
 import { showList } from "./operator.list.js";
 import "./operator.path.js";
+import "./operator.releases.js";
 import { showTotals } from "./operator.totals.js";
 import { go, startAt } from "./operator.views.js";
 
@@ -49,6 +50,7 @@ byId("sign-in").onsubmit = async (event) => {
   useKey(key.value.trim());
   try {
     const names = await ask("tests");
+    document.body.dataset.role = (await ask("key")).role;
     key.value = "";
     tests.replaceChildren(...names.map((name) => new Option(name)));
     startAt(names[0], { show, mayShow });

@@ -93,6 +93,14 @@ async function begin() {
   show(reply);
 }
 
+// A new version, with another time limit, may have been published while this screen waited.
+async function start() {
+  lock(true);
+  const { content } = await call("/page");
+  if (!content || JSON.stringify({ ...content, started: false }) === JSON.stringify(page)) begin();
+  else location.reload();
+}
+
 async function send(answer) {
   if (sending) return;
   const { position, item } = state;
@@ -154,7 +162,7 @@ async function open() {
   page = reply.content;
   if (!page.available) report(label("unavailable"));
   else if (page.shut) wait();
-  else if (page.time_limit && !page.started) showStart(page, begin);
+  else if (page.time_limit && !page.started) showStart(page, start);
   else begin();
 }
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from stopwise.server.storage.database import writing
 from stopwise.server.storage.indexed_columns import listing
 from stopwise.server.storage.records import Record, SessionRow
 from stopwise.server.storage.schema import log, sessions
@@ -32,3 +33,9 @@ def rewrite(connection: sa.Connection, record: Record) -> Record:
 def add_to_log(connection: sa.Connection, actor: str, action: str, **about: str | None) -> None:
     """`about` has other fields of a `LogEntry`. None may hold a person's reference."""
     connection.execute(log.insert(), {"at": time.time(), "actor": actor, "action": action, **about})
+
+
+def log_export(engine: sa.Engine, actor: str, name: str | None, what: str) -> None:
+    """Call it before anything is sent, so that nothing leaves without its line."""
+    with writing(engine) as connection:
+        add_to_log(connection, actor, "export", name=name, detail=what)

@@ -28,11 +28,11 @@ def test_a_key_works_in_every_worker_until_it_is_withdrawn_and_the_log_names_it(
 
     log = other.get("/v1/log?limit=5", headers=lead).json()
     assert [(each["actor"], each["action"], each["test"], each["reason"]) for each in log] == [
-        ("Lead", "withdraw_key", None, "Left"),
-        ("Lead", "publish", "exam", "A leak"),
-        ("Desk", "export", "exam", None),
-        ("Desk", "cancel", "exam", "Wrong person"),
-        ("STOPWISE_API_KEY", "make_key", None, None),
+        ("Lead", "withdrew a key", None, "Left"),
+        ("Lead", "published", "exam", "A leak"),
+        ("Desk", "exported", "exam", None),
+        ("Desk", "cancelled", "exam", "Wrong person"),
+        ("STOPWISE_API_KEY", "made a key", None, None),
     ]
     assert len(other.get(f"/v1/log?before={log[-1]['number']}", headers=lead).json()) == 2
 

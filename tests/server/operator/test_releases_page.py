@@ -49,7 +49,7 @@ def test_publishing_and_going_back(server, page, tmp_path):
     page.set_viewport_size(PHONE)
     assert_accessible(page)
     press(page, "Log")
-    expect(page.locator("#log td:nth-child(3)")).to_have_text(["Published"] * 3)
+    expect(page.locator("#log td:nth-child(3)")).to_have_text(["published"] * 3)
     assert_accessible(page)
     page.go_back()
     expect(page.get_by_role("heading", name="Versions of exam")).to_be_visible()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
@@ -69,7 +69,11 @@ def add_action_routes(router: APIRouter, runner: Runner) -> None:
             actions.replace_link(connection, request.state.actor, record, steps.hashed(token))
         return NewLink(id=id, token=token, url=urls.link(base_url(runner.config, request), id, token))
 
-    @router.patch("/v1/sessions/{id}", response_model=ResultRow)
+    async def move_first(id: str) -> None:
+        """An unused link's time is that of the version which it will get."""
+        await runner.moved(await runner.record(id))
+
+    @router.patch("/v1/sessions/{id}", response_model=ResultRow, dependencies=[Depends(move_first)])
     def set_times(request: Request, id: str, body: NewTimes) -> JSONResponse:
         """Set the extra time in all, or when the link opens and closes. A repeat changes nothing."""
         times = body.model_dump(exclude_unset=True, exclude={"time_zone", "reason"})

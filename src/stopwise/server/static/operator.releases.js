@@ -9,17 +9,6 @@ import { addView, go, opener, place } from "./operator.views.js";
 const LARGEST_FILES = 15e6;
 const LOG_PAGE = 100;
 const REASON = { label: "Reason (optional)", maxLength: 500 };
-const ACTIONS = {
-  cancel: "Cancelled a test",
-  replace_link: "Replaced a link",
-  extend: "Set extra time",
-  set_window: "Set a window",
-  erase: "Erased a person",
-  export: "Exported",
-  publish: "Published",
-  make_key: "Made a key",
-  withdraw_key: "Withdrew a key",
-};
 
 const send = (path, body, method = "POST") => ask(path, { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" }, seconds: null });
 const adminButton = (words, onclick) => element("button.link.admin", { onclick }, words);
@@ -130,7 +119,7 @@ addView("log", ({ before }, { section, heading, signal }) => {
     const row = ({ at, actor, action, test, session_id: id, detail, reason }) => [
       moment(at),
       own(actor),
-      ACTIONS[action] ?? action,
+      action,
       test,
       id && opener({ kind: "path", id }, id.slice(0, 8)),
       own(detail),

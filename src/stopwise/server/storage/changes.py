@@ -38,4 +38,4 @@ def add_to_log(connection: sa.Connection, actor: str, action: str, **about: str 
 def log_export(engine: sa.Engine, actor: str, name: str | None, what: str) -> None:
     """Call it before anything is sent, so that nothing leaves without its line."""
     with writing(engine) as connection:
-        add_to_log(connection, actor, "export", name=name, detail=what)
+        add_to_log(connection, actor, "exported", name=name, detail=what)

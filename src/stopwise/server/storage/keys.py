@@ -19,12 +19,12 @@ def add(engine: sa.Engine, name: str, role: str, hash: str, actor: str) -> None:
     """A name that is taken raises an `IntegrityError`."""
     with writing(engine) as connection:
         connection.execute(keys.insert(), Key(name, role, hash, time.time())._asdict())
-        add_to_log(connection, actor, "make_key", detail=f"{name}, an {role}")
+        add_to_log(connection, actor, "made a key", detail=f"{name}, an {role}")
 
 
 def withdraw(engine: sa.Engine, name: str, actor: str, reason: str | None) -> bool:
     """Whether there was such a key."""
     with writing(engine) as connection:
         if found := connection.execute(keys.delete().where(keys.c.name == name)).rowcount:
-            add_to_log(connection, actor, "withdraw_key", detail=name, reason=reason)
+            add_to_log(connection, actor, "withdrew a key", detail=name, reason=reason)
     return bool(found)

@@ -42,4 +42,4 @@ def add(
     with writing(engine) as connection:
         connection.execute(versions.insert(), row | {"at": time.time(), "file": file})
         detail = f"Design {design_id[:8]}. Unused links {'keep their version' if keep_links else 'move to it'}."
-        add_to_log(connection, actor, "publish", name=name, detail=detail, reason=reason)
+        add_to_log(connection, actor, "published", name=name, detail=detail, reason=reason)

@@ -60,7 +60,7 @@ def add_release_routes(operator: APIRouter, admin: APIRouter, runner: Runner) ->
         runner.design_id(name)
         rows = versions.history(store.engine, name)
         return [
-            Version(**row._asdict() | {"version": len(rows) - place, "at": moment(row.at)})
+            Version.model_validate(row._asdict() | {"version": len(rows) - place, "at": moment(row.at)})
             for place, row in enumerate(rows)
         ]
 

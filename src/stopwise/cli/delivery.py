@@ -76,7 +76,7 @@ def serve(
     from stopwise.server import running
     from stopwise.server.config import Config
     from stopwise.server.sessions import publishing, steps, urls
-    from stopwise.server.storage import versions
+    from stopwise.server.storage import erasing, versions
 
     terminal.announce_compiling()
     load_plugins(plugin)
@@ -101,6 +101,7 @@ def serve(
         plugins=[str(path) for path in plugin or ()],
     )  # fmt: skip
     with writing_database(database) as store:
+        erasing.remove_traces(store.engine, serving=False)
         if not designs and versions.current(store.engine).keys() <= {"demo"}:
             loaded, try_it = [(DEMO_DESIGN, load_to_serve(DEMO_DESIGN))], True
         command = publishing.TRY if try_it else publishing.SERVE
@@ -109,7 +110,7 @@ def serve(
             if try_it:
                 config.trying.append(id := store.keep_design(design))
                 record, _, token = steps.begin(id, design, reference=steps.TRIAL)
-                store.create([record])
+                store.create([record], somebody_else=True)
                 terminal.say(f"  Try it: {urls.link(address, record.id, token)}")
         if others := versions.current(store.engine).keys() - {design.name for _, design in loaded}:
             terminal.say(f"Served from the database: {', '.join(sorted(others))}")

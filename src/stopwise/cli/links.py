@@ -52,6 +52,9 @@ def links(
     live_links: Annotated[
         Literal["replace", "add"] | None, option("If people can still use a link: replace it, or add a second.", "WHAT")
     ] = None,
+    somebody_else: Annotated[
+        bool, typer.Option("--somebody-else", help="Accept a new reference such as b7 beside a known B7.")
+    ] = False,
     allow_return: AllowReturn = None,
     url: Annotated[str, typer.Option("--url", help="The server's address.", metavar="URL")] = "http://127.0.0.1:8000",
     database: Database = DATABASE,
@@ -75,6 +78,7 @@ def links(
     from stopwise.server.sessions.visits import notes_on_repeats
     from stopwise.server.storage import versions
     from stopwise.server.storage.database import sqlite_path
+    from stopwise.server.storage.people import newcomers
 
     if out := out and out.expanduser():
         handing_out.check_file(out)
@@ -88,19 +92,21 @@ def links(
         with writing_database(database) as store:
             loaded, notes = publishing.for_links(store, loaded)
         terminal.note(*notes)
-    roster = people_wanted(count, read_roster(people, ignore or ()) if people else None, _MOST_LINKS)
+    roster = people_wanted(count, read_roster(people, ignore or (), _MOST_LINKS) if people else None, _MOST_LINKS)
     window = {"opens_at": opens_at, "closes_at": closes_at, "time_zone": time_zone}
     made = make_links(loaded, roster, url, language, sites, visit, **window)
     if file and not file.exists():
         terminal.note(f"{file.resolve()} is a new database. The links work only on a server that uses it.")
     with writing_database(database) as store:
+        with store.engine.connect() as connection:  # Before any link is handed out.
+            newcomers(connection, made.rows, somebody_else)
         made = settled(store, made, live_links)
         terminal.note(*loaded.untranslated(), *made.notes, *notes_on_repeats(store, made.rows))
         if not versions.history(store.engine, loaded.name):
             publishing.publish(store, loaded, publishing.LINKS)
         design_id = store.keep_design(loaded)
         with handing_out.into_file(out, made.table) if out else handing_out.onto_standard_output(made.table):
-            store_links(store, publishing.LINKS, made, design_id, live_links)
+            store_links(store, publishing.LINKS, made, design_id, live_links, somebody_else)
 
 
 def links_command(design: Path, url: str, database: str, plugins: list[Path]) -> str:

@@ -31,7 +31,7 @@ from stopwise.errors import FileError, Suggestion, listed
 from stopwise.files.advice import advised
 from stopwise.files.answers.rows import SUMMARY
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.cells import ROW, as_number, explained, without_blanks
 from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
 
@@ -53,6 +53,8 @@ _CONTACT = re.compile(
     r"|(tele|mobile|cell)?phone(no|number)?|mobile|tel|address|salutation)"
 )
 _LONGEST_TEXT = 1_000  # As in the HTTP API.
+_MOST_OTHER_ROWS = 1_000  # Comments, totals and repeated headers.
+_CELLS_EACH = 1_000
 _MOST_SECONDS = 1e8
 _FEWEST_SECONDS = 10  # Less is a multiple of the time limit, or hours.
 
@@ -77,16 +79,17 @@ class Roster:
     rows: Sequence[int] = ()
 
 
-def read_roster(source: Source, ignore: Sequence[str] = ()) -> Roster:
-    return advised(lambda options: _read(source, options.ignore), ResponseOptions(ignore=ignore), lambda _: [])
+def read_roster(source: Source, ignore: Sequence[str] = (), most: int = 1_000_000) -> Roster:
+    """A file with far more than the `most` people is refused before it is read whole."""
+    return advised(lambda options: _read(source, options.ignore, most), ResponseOptions(ignore=ignore), lambda _: [])
 
 
-def _read(source: Source, ignore: Sequence[str]) -> Roster:
+def _read(source: Source, ignore: Sequence[str], most: int) -> Roster:
     sheet = open_sheet(source, "list of people")
     header_row = sheet.find_header(lambda row: any(squeezed(cell) in _REFERENCE for cell in row))
     if header_row is None:
         raise FileError(f"{sheet.name} needs a column named reference, with your own id for each person.")
-    table = sheet.under(header_row)
+    table = _within(sheet.under(header_row), most)
     cells = table.cells()
     roles, contacts = _columns(table, cells, ignore)
     cells = _without_other_rows(table, cells, roles["reference"])
@@ -113,6 +116,19 @@ def _read(source: Source, ignore: Sequence[str]) -> Roster:
         table.name,
         people[ROW].to_list(),
     )
+
+
+def _within(table: Table, most: int) -> Table:
+    filled = table.body.filter(pl.any_horizontal(pl.exclude(ROW).str.strip_chars() != ""))
+    too_long = f"{table.name} has too many rows: at most {most:,} people get links at once. Split it."
+    with explained(table.name):
+        # Even an empty cell takes memory.
+        if table.body.select(pl.len()).collect().item() * len(table.body.collect_schema()) > _CELLS_EACH * most:
+            raise FileError(too_long)
+        rows = filled.head(most + _MOST_OTHER_ROWS).collect(engine="streaming")
+    if rows.height == most + _MOST_OTHER_ROWS:
+        raise FileError(too_long)
+    return replace(table, body=rows.lazy())
 
 
 def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:
@@ -182,7 +198,7 @@ def _check(name: str, people: pl.DataFrame) -> None:
         )
 
 
-def read_uploaded_roster(content: bytes, filename: str, ignore: Sequence[str] = ()) -> Roster:
+def read_uploaded_roster(content: bytes, filename: str, ignore: Sequence[str] = (), most: int = 1_000_000) -> Roster:
     """`filename` gives the format and any worksheet, and is what messages call the file. It is never used as a path."""
     named, worksheet = split_worksheet("upload/" + filename.replace("\\", "/"))
     suffix = named.suffix if re.fullmatch(r"\.[A-Za-z0-9]{1,10}", named.suffix) else ""
@@ -194,7 +210,7 @@ def read_uploaded_roster(content: bytes, filename: str, ignore: Sequence[str] = 
 
         path.write_bytes(content)
         try:
-            roster = read_roster(f"{path}#{worksheet}" if worksheet else path, ignore)
+            roster = read_roster(f"{path}#{worksheet}" if worksheet else path, ignore, most)
         except FileError as error:
             raise FileError(as_named(str(error)), error.suggestions) from None
         return replace(roster, name=named.name, notes=[as_named(note) for note in roster.notes])

@@ -23,6 +23,7 @@ from stopwise.server.fhir.routes import add_fhir_routes
 from stopwise.server.operator.action_routes import add_action_routes
 from stopwise.server.operator.file_routes import add_file_routes
 from stopwise.server.operator.key_routes import add_key_routes
+from stopwise.server.operator.people_routes import add_people_routes
 from stopwise.server.operator.release_routes import add_release_routes
 from stopwise.server.operator.routes import add_operator_routes
 from stopwise.server.sessions.runner import Runner
@@ -71,6 +72,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     for_an_admin = APIRouter(dependencies=[Depends(access.admin)], tags=["admin"])
     add_release_routes(for_the_operator, for_an_admin, runner)
     add_key_routes(for_the_operator, for_an_admin, store.engine)
+    add_people_routes(for_the_operator, for_an_admin, runner)
     app.include_router(for_the_operator)
     app.include_router(for_an_admin)
     add_fhir_routes(app, runner, access)

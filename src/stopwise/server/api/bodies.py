@@ -35,6 +35,8 @@ class NewSession(Times, json_schema_extra={"examples": [{"reference": "1001"}]})
     examinee: int = Field(0, ge=0, le=2**53)
     reference: Text | None = None
     """Your own id for this person, given back in results and the return URL."""
+    somebody_else: bool = False
+    """Accept a new `reference` that differs from a known one only in spaces, letter case or Unicode form."""
     visit: Text | None = Field(
         None,
         description="A label such as `week 4`. The test then starts from the last complete result of this `reference`, "

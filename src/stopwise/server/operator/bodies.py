@@ -17,7 +17,7 @@ class Results(Exact):
 class Search(Exact, json_schema_extra={"examples": [{"reference": "1001", "limit": 20}]}):
     reference: Text = Field(
         "",
-        description="The start of a reference, whatever its letter case and accents, or a session's id. "
+        description="The start of a reference, whatever its letter case and accents, or a session's id or link. "
         "Matches come in the order of their references, so an exact one is first.",
     )
     status: Status | None = None
@@ -145,6 +145,13 @@ class Suggested(Body):
     ignore: list[str] | None = None
     """The whole list, with the columns that were already ignored."""
     live_links: str | None = None
+    somebody_else: bool | None = None
+
+
+class AlikeRefused(Body):
+    detail: str
+    known: str
+    """The reference that the new one is like."""
 
 
 class LinksRefused(Body):

@@ -22,6 +22,7 @@ from stopwise.server.sessions.live_links import Choice, LiveLinksError, settled,
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import ReturnSites
 from stopwise.server.storage.changes import log_export
+from stopwise.server.storage.people import AlikeError
 from stopwise.spelling import spelling
 
 # They are stored in one transaction, for which the answers to a SQLite database wait.
@@ -67,6 +68,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         visit: Annotated[str | None, Query(description="For everybody in the file whose row names none.")] = None,
         filename: Annotated[str | None, Query(max_length=300, description="Its ending gives the format.")] = None,
         ignore: Annotated[list[str] | None, Query(description="Columns of the file to leave unused.")] = None,
+        somebody_else: Annotated[bool, Query(description="Accept new references that are like known ones.")] = False,
         opens_at: _ForEverybody = None,
         closes_at: _ForEverybody = None,
         time_zone: _ForEverybody = None,
@@ -78,7 +80,9 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
 
         def made_and_stored() -> JSONResponse:
             uploaded = content or filename
-            roster = read_uploaded_roster(content, filename or "people.csv", ignore or ()) if uploaded else None
+            roster = (
+                read_uploaded_roster(content, filename or "people.csv", ignore or (), MOST_LINKS) if uploaded else None
+            )
             people = links.people_wanted(count, roster, MOST_LINKS)
             window = {"opens_at": opens_at, "closes_at": closes_at, "time_zone": time_zone}
             made = links.make_links(design, people, base_url(config, request), language or None, sites, visit, **window)
@@ -86,7 +90,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
             notes = made.notes + visits.notes_on_repeats(store, made.rows)
             body = {"links": made.table.to_dicts(), "csv": as_csv(made.table).decode(), "notes": notes}
             reply = JSONResponse(body, 201)
-            store_links(store, request.state.actor, made, design_id, live_links)
+            store_links(store, request.state.actor, made, design_id, live_links, somebody_else)
             return reply
 
         try:
@@ -98,6 +102,8 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
                 refusal["suggested"] = {"ignore": added(ignore, error.suggestions[0].settings["ignore"])}
             if isinstance(error, LiveLinksError):
                 refusal["suggested"] = {"live_links": "replace"}
+            if isinstance(error, AlikeError):
+                refusal["suggested"] = {"somebody_else": True}
             return JSONResponse(refusal, 422)
 
     @router.get("/v1/tests/{name}/export/{table}", response_class=Response, responses={200: _DOWNLOAD})

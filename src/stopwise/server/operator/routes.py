@@ -16,7 +16,10 @@ from stopwise.server.sessions import actions, steps, urls, views, visits
 from stopwise.server.sessions.live_links import others_live
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage import session_search, versions
+from stopwise.server.storage.people import AlikeError
 from stopwise.study.compare import Study
+
+_ALIKE = {"model": bodies.AlikeRefused, "description": "The reference is new, but like a known one."}
 
 
 def add_operator_routes(router: APIRouter, runner: Runner) -> None:
@@ -27,7 +30,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         """Simulated once, however many ask for it meanwhile, and those who wait hold no thread."""
         return asyncio.create_task(asyncio.to_thread(lambda: predicted_for(store.design(design_id))))
 
-    @router.post("/v1/tests/{name}/sessions", status_code=201, response_model=Created)
+    @router.post("/v1/tests/{name}/sessions", status_code=201, response_model=Created, responses={409: _ALIKE})
     async def create(request: Request, name: str, body: NewSession | None = None) -> JSONResponse:
         """Begin a session. The token is shown only here."""
         body, design_id = body or NewSession.model_validate({}), await asyncio.to_thread(runner.design_id, name)
@@ -35,6 +38,8 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         try:
             urls.ReturnSites.of_server(config).check(design, body.return_url)
             record, token = await runner.create(design_id, design, **body.model_dump())
+        except AlikeError as error:
+            return JSONResponse({"detail": str(error), "known": error.pairs[0][1]}, 409)
         except DesignError as error:
             raise HTTPException(422, str(error)) from None
         url = urls.link(base_url(config, request), record.id, token)

@@ -68,7 +68,9 @@ def settled(store: Store, made: Links, choice: Choice | None) -> Links:
     )
 
 
-def store_links(store: Store, actor: str, made: Links, design_id: str, choice: Choice | None) -> None:
+def store_links(
+    store: Store, actor: str, made: Links, design_id: str, choice: Choice | None, somebody_else: bool = False
+) -> None:
     """All or none. The links must have been `settled`, which is checked again now that no others can be made."""
     rows = {row.id: row for row in made.under(design_id)}
     replacing = {id: rows.pop(id) for id in made.replaced}
@@ -86,7 +88,7 @@ def store_links(store: Store, actor: str, made: Links, design_id: str, choice: C
                 elif not old.result:
                     actions.cancel(connection, actor, old, "The person's links were replaced by one.")
 
-    store.create(rows.values(), None if choice == "add" else replace_old)
+    store.create(rows.values(), None if choice == "add" else replace_old, somebody_else)
 
 
 def _renewed(old: Record, new: Record) -> Record:

@@ -68,9 +68,11 @@ class Runner:
             with suppress(UnloadableError):
                 steps.warm_up(self.store.design(id))
 
-    async def create(self, design_id: str, design: Design, **settings: Any) -> tuple[Record, str]:
+    async def create(
+        self, design_id: str, design: Design, somebody_else: bool = False, **settings: Any
+    ) -> tuple[Record, str]:
         record, live, token = await self.compute(design_id, lambda: steps.begin(design_id, design, **settings))
-        await self.committer.commit(Write(record))
+        await self.committer.commit(Write(record, 0, somebody_else))
         self.metrics.sessions.labels(record.name).inc()
         return await self.look(self._remember(record, live)), token
 
@@ -78,7 +80,14 @@ class Runner:
         """The stored session or, where it need not be `fresh`, what this worker last knew of it."""
         if not fresh and id in self._remembered and not moving.may_move(self._remembered[id][0]):
             return self._remembered[id][0]
-        return await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
+        record = await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
+        if record is None:
+            self.forget(id)
+        return record
+
+    def forget(self, *erased: str) -> None:
+        for id in erased:
+            self._remembered.pop(id, None)
 
     async def record(self, id: str, fresh: bool = True) -> Record:
         """The same, or else 404."""

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
 
+from stopwise.server.storage.people import AlikeError
 from stopwise.server.storage.records import Write
 from stopwise.server.storage.store import Store, UnavailableError
 
@@ -68,7 +69,7 @@ class Committer:
         try:
             applied = await asyncio.wrap_future(self._thread.submit(self._store.apply, [write for write, _ in batch]))
         except Exception as error:
-            if not isinstance(error, sa.exc.DataError | sa.exc.IntegrityError):
+            if not isinstance(error, sa.exc.DataError | sa.exc.IntegrityError | AlikeError):
                 self._failed_at = time.monotonic()
             elif len(batch) > 1:
                 # The database refuses one of the writes, which must not cost the others theirs.

@@ -21,7 +21,7 @@ from stopwise.spelling import spelled
 
 _MIGRATION_LOCK = 0x53544F50
 _SQLITE_LOCK_SECONDS = 20
-_LONGEST_LOG = 4 * 2**20  # In bytes, and about what SQLite's own checkpoints keep to.
+LONGEST_LOG = 4 * 2**20  # In bytes, and about what SQLite's own checkpoints keep to.
 _COMMAND_PATIENCE = 10  # No examinee waits for a command, and its statements are larger.
 
 
@@ -151,9 +151,9 @@ def _readable(path: Path, stack: ExitStack) -> Path:
 
 
 def _make_durable(connection: Any, _: Any) -> None:
-    durable = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON")
+    durable = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON")
     # `checkpoint` replaces SQLite's own. The log's file shrinks when it is reused, so its size shows when one is due.
-    for setting in (*durable, "wal_autocheckpoint = 0", f"journal_size_limit = {_LONGEST_LOG}"):
+    for setting in (*durable, "wal_autocheckpoint = 0", f"journal_size_limit = {LONGEST_LOG}"):
         connection.execute(f"PRAGMA {setting}")
 
 
@@ -172,7 +172,7 @@ def checkpoint(engine: sa.Engine) -> None:
 
 def _log_is_long(engine: sa.Engine) -> bool:
     try:
-        return companions(Path(engine.url.database or ""))[0].stat().st_size > _LONGEST_LOG
+        return companions(Path(engine.url.database or ""))[0].stat().st_size > LONGEST_LOG
     except FileNotFoundError:
         return False
 

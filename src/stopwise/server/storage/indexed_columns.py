@@ -1,5 +1,6 @@
 """The columns by which a session is found, counted and ordered. All of them follow from its row and events."""
 
+import hashlib
 import unicodedata
 from dataclasses import dataclass
 from typing import Literal
@@ -55,6 +56,13 @@ def folded(text: str) -> str:
     """The text without letter case or accents."""
     plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     return plain.upper().casefold()  # Capitals first, or a dotless i would not match I.
+
+
+def likeness(reference: str) -> bytes:
+    """The same for references that differ only in spaces, letter case or Unicode form. Zoë is not Zoe."""
+    plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", reference).casefold())
+    seen = "".join(letter for letter in "".join(plain.split()) if unicodedata.category(letter) != "Cf")
+    return hashlib.sha256(seen.encode()).digest()[:16]
 
 
 def search_key(text: str) -> bytes:

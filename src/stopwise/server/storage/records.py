@@ -52,6 +52,14 @@ class Key(NamedTuple):
     at: float
 
 
+class StoredPerson(NamedTuple):
+    """Those who share a `likeness` are numbered from 0 by `variant`."""
+
+    likeness: bytes
+    variant: int
+    reference: str
+
+
 class EarlierResult(TypedDict):
     """The session that a visit started from, and either its `estimates` or why it is `not_compared`."""
 
@@ -162,3 +170,4 @@ class Write(NamedTuple):
 
     record: Record
     was: int = 0
+    somebody_else: bool = False

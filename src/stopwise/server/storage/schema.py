@@ -5,7 +5,16 @@ from typing import Any, get_type_hints
 import sqlalchemy as sa
 
 from stopwise.server.storage.indexed_columns import IndexedRow
-from stopwise.server.storage.records import EarlierResult, Json, Key, LogEntry, StoredDesign, StoredEvent, Version
+from stopwise.server.storage.records import (
+    EarlierResult,
+    Json,
+    Key,
+    LogEntry,
+    StoredDesign,
+    StoredEvent,
+    StoredPerson,
+    Version,
+)
 
 _JSON = sa.JSON(none_as_null=True)
 _TYPES: dict[Any, Any] = {
@@ -31,6 +40,8 @@ designs = _table("stopwise_designs", StoredDesign)
 sessions = _table("stopwise_sessions", IndexedRow)
 events = _table("stopwise_events", StoredEvent)
 
+people = _table("stopwise_people", StoredPerson)
+# Erasing a person reaches every table that has a `session_id`. No other may hold anything about them.
 log = _table("stopwise_log", LogEntry)
 versions = _table("stopwise_versions", Version)
 keys = _table("stopwise_keys", Key)

@@ -20,6 +20,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 _PEOPLE_AT_ONCE = 400
 _SESSION_ID = re.compile(rb"[0-9a-f]{24}")
+_LINK = re.compile(r"/take/([0-9a-f]{24})")
 _ABOVE_ANY_TEXT = b"\xff"  # UTF-8 never holds this byte.
 
 
@@ -64,9 +65,9 @@ def find(
     """Sessions with the latest activity first.
 
     With the start of a `reference`, they are in the order of their references instead, and only then of their
-    activity, so that person 12 is not buried under 120 to 129999. A session's whole id finds it too.
+    activity, so that person 12 is not buried under 120 to 129999. A session's whole id or link finds it too.
     """
-    key = search_key(reference)
+    key = search_key(link[1] if (link := _LINK.search(reference)) else reference)
     with one_view(engine) as connection:
         groups = [group for group in _groups(connection, name, statuses) if decision in (None, group.decision)]
         queries = _matching(connection, groups, key, after) if key else [_latest(group, after) for group in groups]

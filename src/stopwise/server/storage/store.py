@@ -14,6 +14,7 @@ from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
 from stopwise.server.storage.database import one_view, select_stored, writing
 from stopwise.server.storage.indexed_columns import LIVE, listing, search_key
+from stopwise.server.storage.people import enrol
 from stopwise.server.storage.records import Json, Record, SessionRow, StoredDesign, StoredEvent, Write
 from stopwise.server.storage.schema import designs, events, sessions
 
@@ -27,6 +28,7 @@ _LOCK_SESSIONS = (
     .where(sessions.c.id.in_(sa.bindparam("keys")))
     .with_for_update(key_share=True, skip_locked=True)
 )
+_STORED = sa.select(sessions.c.id).where(sessions.c.id.in_(sa.bindparam("keys")))
 _HOLD_DESIGNS = (
     sa.select(designs.c.id)
     .where(designs.c.id.in_(sa.bindparam("keys")))
@@ -102,13 +104,19 @@ class Store:
     def apply(self, writes: Sequence[Write]) -> list[bool | None]:
         """Commit the writes in one transaction.
 
-        One that another has overtaken is left out and gets False. One whose row somebody has locked gets None.
+        One that was overtaken or erased is left out and gets False. One whose row somebody has locked gets None.
         """
         with writing(self.engine) as connection:
-            locked = _locked(connection, _LOCK_SESSIONS, [record.id for record, was in writes if was])
-            held = _locked(connection, _HOLD_DESIGNS, [record.design_id for record, was in writes if not was])
-            applied = list(_outcomes(writes, locked, held))
-            won = list(compress(writes, applied))
+            held = _locked(connection, _HOLD_DESIGNS, [record.design_id for record, was, _ in writes if not was])
+            # People before sessions, as in erasing, so that neither can wait for the other.
+            for record, was, somebody_else in writes:
+                if not was and record.design_id in held:
+                    enrol(connection, [record], somebody_else)
+            ids = [record.id for record, was, _ in writes if was]
+            locked = _locked(connection, _LOCK_SESSIONS, ids)
+            busy = _locked(connection, _STORED, [id for id in ids if id not in locked])
+            applied = list(_outcomes(writes, locked, held, busy))
+            won = [(record, was) for record, was, _ in compress(writes, applied)]
             in_place, relisted = _updates({record.id: record for record, was in won if was}, locked)
             for statement, rows in (
                 (_NEW_SESSION, [_new_row(record) for record, was in won if not was]),
@@ -120,9 +128,16 @@ class Store:
                     connection.execute(statement, rows)
         return applied
 
-    def create(self, rows: Iterable[SessionRow], first: Callable[[sa.Connection], None] | None = None) -> None:
+    def create(
+        self,
+        rows: Iterable[SessionRow],
+        first: Callable[[sa.Connection], None] | None = None,
+        somebody_else: bool = False,
+    ) -> None:
         """Commit new sessions, all of them or none, with whatever `first` writes."""
+        rows = list(rows)
         with writing(self.engine) as connection:
+            enrol(connection, rows, somebody_else)
             if first:
                 first(connection)
             if values := list(map(_new_row, rows)):
@@ -134,7 +149,9 @@ class Store:
             if row is None:
                 return None
             # Events are only ever added, so those before the row's position are exactly the row's.
-            happened = connection.execute(_ITS_EVENTS, {"key": id, "before": row.position}).mappings()
+            happened = connection.execute(_ITS_EVENTS, {"key": id, "before": row.position}).mappings().all()
+            if row.position > 1 and not happened and not _locked(connection, _STORED, [id]):
+                return None  # It was erased between the two queries.
             return Record(**row._mapping, events=tuple(StoredEvent(**event) for event in happened))
 
     def overdue(self, now: float) -> list[str]:
@@ -213,14 +230,16 @@ def _locked(connection: sa.Connection, query: sa.Select[Any], ids: list[str]) ->
     return {row.id: row for row in connection.execute(query, {"keys": ids})} if ids else {}
 
 
-def _outcomes(writes: Sequence[Write], locked: dict[str, Any], held: dict[str, Any]) -> Iterator[bool | None]:
+def _outcomes(
+    writes: Sequence[Write], locked: dict[str, Any], held: dict[str, Any], busy: dict[str, Any]
+) -> Iterator[bool | None]:
     """Of two writes that race, the first applies."""
     latest = dict(locked)
-    for record, was in writes:
+    for record, was, _ in writes:
         if not was:
             yield record.design_id in held or None
         elif (stored := latest.get(record.id)) is None:
-            yield None
+            yield None if record.id in busy else False
         else:
             restarts_clock = record.position == was and stored.started_at is not None and not record.may_begin_again
             if applies := (stored.position, stored.changes) == (was, record.changes) and not restarts_clock:

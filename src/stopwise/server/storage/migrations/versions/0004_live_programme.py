@@ -2,13 +2,17 @@
 
 import json
 import time
+from itertools import groupby
 
 import sqlalchemy as sa
 from alembic import op
 
+from stopwise.server.storage.indexed_columns import likeness
+
 revision = "0004"
 down_revision = "0003"
 
+_ROWS_AT_ONCE = 5_000
 _NUMBER = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
@@ -56,6 +60,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text),
     )
     _add_times()
+    _add_people()
 
 
 def _add_times() -> None:
@@ -67,3 +72,27 @@ def _add_times() -> None:
     for id, snapshot in op.get_bind().exec_driver_sql("SELECT id, snapshot FROM stopwise_designs").all():
         if limit := json.loads(snapshot)["design"].get("delivery", {}).get("time_limit"):
             op.execute(sa.text(fill).bindparams(id=id, limit=limit))
+
+
+def _add_people() -> None:
+    people = op.create_table(
+        "stopwise_people",
+        sa.Column("likeness", sa.LargeBinary, primary_key=True),
+        sa.Column("variant", sa.Integer, primary_key=True),
+        sa.Column("reference", sa.Text, nullable=False),
+    )
+    second = sa.text("variant > 0")
+    op.create_index("ix_stopwise_people_alike", people.name, ["likeness"], sqlite_where=second, postgresql_where=second)
+    # PostgreSQL's other indexes refuse a long entry.
+    op.create_index("ix_stopwise_sessions_reference", "stopwise_sessions", ["reference"], postgresql_using="hash")
+    connection = op.get_bind()
+    references = connection.scalars(sa.text("SELECT DISTINCT reference FROM stopwise_sessions WHERE reference <> ''"))
+    rows = [
+        {"likeness": key, "variant": variant, "reference": reference}
+        for key, group in groupby(sorted((likeness(each), each) for each in references), lambda pair: pair[0])
+        for variant, (_, reference) in enumerate(group)
+    ]
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        connection.execute(people.insert(), rows[first : first + _ROWS_AT_ONCE])
+    if rows and connection.dialect.name == "sqlite":
+        op.execute("PRAGMA user_version = 1")  # Earlier releases overwrote nothing: see `erasing`.

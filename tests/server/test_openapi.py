@@ -83,6 +83,9 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     (tables,) = (each["schema"]["enum"] for each in export["parameters"] if each["name"] == "table")
     for table in tables:
         ok(client.get(f"/v1/tests/exam/export/{table}", headers=OPERATOR))
+    ok(client.get("/v1/people/alike", headers=OPERATOR))
+    for action in ("find", "export", "erase"):
+        ok(client.post(f"/v1/people/{action}", headers=OPERATOR, json={"reference": "Ann"}))
     take_over_fhir(client)
     ok(client.put("/v1/tests/exam", headers=OPERATOR, json=upload()))
     ok(client.post("/v1/tests/exam/versions", headers=OPERATOR, json={"version": 1}))

@@ -71,7 +71,7 @@ def test_a_reference_like_a_known_one_is_refused_unless_it_is_somebody_else(serv
 def test_a_people_file_is_checked_against_the_database_and_itself(serve):
     client = serve(exam())
     new(client, "B7")
-    people = b"reference\nb7\nC1\nc 1\n"
+    people = b"reference,email\nb7,\nC1,\nc 1,\n"
     refused = client.post("/v1/tests/exam/links", headers=OPERATOR, content=people).json()
     assert refused["suggested"] == {"somebody_else": True}
     assert [line.split("'")[1::2] for line in refused["detail"].splitlines()[:2]] == [["b7", "B7"], ["c 1", "C1"]]

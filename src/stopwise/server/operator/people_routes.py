@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from stopwise.server.api.bodies import Text
-from stopwise.server.sessions import marking, views
+from stopwise.server.sessions import marking, views, visits
 from stopwise.server.sessions.fields import Exact, ResultRow, Step
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import return_address
@@ -126,12 +126,12 @@ def _records(store: Store, reference: str, most: int | None = None) -> list[Reco
     latest = sa.select(*sessions.c[*ROW_FIELDS]).filter_by(reference=reference).order_by(sessions.c.number.desc())
     with one_view(store.engine) as connection:
         if rows := [SessionRow(**row) for row in connection.execute(latest.limit(most)).mappings()]:
-            return with_events(connection, rows[::-1])
+            return visits.reported(store, with_events(connection, rows[::-1]), connection)
     raise HTTPException(404, _NOBODY)
 
 
 def _worded(store: Store, record: Record, exams_too: bool) -> Json:
-    answers = [row | {"question": None, "answer": None} for row in views.answer_rows(record)]
+    answers: list[Json] = [row | {"question": None, "answer": None} for row in views.answer_rows(record)]
     with suppress(UnloadableError):
         design = store.design(record.design_id)
         for row in answers:

@@ -45,6 +45,7 @@ def figures():
     designs = {"W4": sw.Design(w4_bank(), blueprint=WORKLOADS / "blueprint_w4.csv")}
     if os.environ.get("STOPWISE_TEST_DATA"):
         designs |= {"`science`": of_testdesign("science", 1000), "`reading`": of_testdesign("reading", 303)}
+        designs["`reading` under a cap"] = designs["`reading`"].replace(exposure="eligibility(0.25)")
     found = {}
     for name, design in designs.items():
         sw.compare(design, examinees=2, threads=1)

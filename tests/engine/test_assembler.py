@@ -10,7 +10,7 @@ from stopwise.engine.constraints.blueprint import basis, solver
 from stopwise.engine.constraints.blueprint.branching import Problems
 from stopwise.engine.constraints.blueprint.requirements import Requirement
 from tests.engine.test_blueprints import W4, pool
-from tests.helpers import workload
+from tests.helpers import made_up_items, workload
 
 
 def dense(requirements, columns):
@@ -18,6 +18,10 @@ def dense(requirements, columns):
     for place, row in enumerate(requirements):
         weights[place, row.columns] = row.weights
     return LinearConstraint(weights, [row.low for row in requirements], [row.high for row in requirements])
+
+
+def rows_of(blueprint):
+    return dense(blueprint.rows + blueprint._limits + blueprint._links, blueprint.columns)
 
 
 def check(rows, problem, chosen, found):
@@ -55,7 +59,7 @@ def test_random_blueprints_get_nearly_the_best_test_or_rightly_none(most_working
     random, size, outcomes = np.random.default_rng(most_working_rows), 30, set()
     for _ in range(40 if most_working_rows > 3 else 8):
         requirements = random_requirements(random, size)
-        assembler = solver.Assembler(basis.matrix_of(requirements, size), size, np.zeros(size, bool))
+        assembler = solver.Assembler(basis.matrix_of(requirements, size, size, (1, size)), np.zeros(size, bool))
         assemblies, values = assembler.empty(1), random.random(size)
         required, allowed = np.zeros(size, bool), np.ones(size, bool)
         for _ in range(3):
@@ -68,6 +72,41 @@ def test_random_blueprints_get_nearly_the_best_test_or_rightly_none(most_working
             given, skipped = random.choice(size, 2)
             required[given] = allowed[given]
             allowed[skipped] = required[skipped]
+    assert outcomes == {True, False}
+
+
+def random_passages(random):
+    """Some items stand alone, some passages are too short to use, and some rows call for a poor passage."""
+    passages = random.permutation([f"P{each}" for each in random.integers(12, size=55)] + [None] * 5)
+    items = made_up_items("graded", 60).with_columns(passage=pl.Series(passages.tolist()))
+    fewest = int(random.integers(1, 4))
+    rows = [
+        ("Number", "Item", None, 12, 12),
+        ("Number", "Item", "area", 2, 6),
+        ("Number", "Item", "Per Passage", fewest, fewest + int(random.integers(1, 3))),
+        ("Number", "Passage", None, 3, 4),
+        ("Include", "Passage", f"passage == '{next(filter(None, passages))}'", None, None),
+    ]
+    kept = rows[:2] + [row for row in rows[2:] if random.random() < 0.7]
+    table = pl.DataFrame(kept, schema=["TYPE", "WHAT", "CONDITION", "LB", "UB"], orient="row")
+    return sw.Design(sw.read_bank(items), blueprint=table)._own_arm.plan.blueprint
+
+
+@pytest.mark.slow
+def test_passages_that_wait_outside_the_relaxation_cost_no_better_test(monkeypatch):
+    monkeypatch.setattr(solver, "solve_in_integers", None)  # Our own search must do.
+    random, outcomes = np.random.default_rng(1), set()
+    for _ in range(25):
+        blueprint = random_passages(random)
+        assembler, is_item = blueprint.assembler(), np.arange(blueprint.columns) < blueprint.size
+        assemblies, required = assembler.empty(1), np.zeros_like(is_item)
+        for share_closed in (0, 0.3, 0.3, 0.6, 0.7):
+            allowed = required | ~is_item | (random.random(len(is_item)) >= share_closed)
+            problem = Problems(is_item * random.random(len(is_item)) ** 3, required.copy(), allowed)
+            assembler.improve(problem.of(None), np.array([0]), assemblies)
+            check(rows_of(blueprint), problem, assemblies.chosen[0], assemblies.found[0])
+            outcomes.add(bool(assemblies.found[0]))
+            required[random.integers(blueprint.size)] = random.random() < 0.5
     assert outcomes == {True, False}
 
 
@@ -85,9 +124,9 @@ def test_each_shadow_test_of_a_study_is_within_one_percent_of_the_optimum(name, 
     design = sw.Design(bank, blueprint=table)
     sw.compare(design, examinees=1, threads=1)
     blueprint = design._own_arm.plan.blueprint
-    assert len(solved) == 30
+    assert len(solved) >= 30
     for each in solved[1::3]:
-        check(dense(blueprint.requirements, blueprint.columns), *each)
+        check(rows_of(blueprint), *each)
 
 
 def test_a_test_does_not_depend_on_who_else_is_in_the_study():

@@ -1,12 +1,14 @@
 """The simplex basis of a blueprint's linear relaxation.
 
-Each requirement has a variable of its own for its total, so every variable lies between two bounds. Most requirements,
-such as enemy pairs, never bind. The basis therefore spans only the *working* rows, which have been broken or tight.
+Each requirement is a row with a variable of its own for its total, so every variable lies between two bounds. A row has
+the number of its total. Most rows, such as enemy pairs, are slack, so the basis spans only the *working* ones, which
+are broken or tight.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask, inline, subroutine
 from stopwise.engine.constraints.blueprint.requirements import Requirement
@@ -16,19 +18,29 @@ SMALLEST_PIVOT = 1e-7
 _MOST_WORKING_ROWS = 1_500
 
 
+class Lines(NamedTuple):
+    """The entries of a sparse matrix, by row or by variable. Unsigned indexes spare Numba a check for negative ones."""
+
+    starts: NDArray[np.uint32]
+    others: NDArray[np.uint32]
+    weights: Floats
+
+
 class Matrix(NamedTuple):
-    """The requirements by variable: the items, the passages, and then the totals. Every row of it sums to zero.
+    """The requirements. The variables are the items, the passages, and then the totals. Every row sums to zero.
 
     Attributes:
-        widths: How many items and passages each row counts.
+        columns: How many items and passages there are.
+        per_passage: The fewest and the most items that a test can take from a passage that it holds.
     """
 
-    starts: Ints
-    rows: Ints
-    weights: Floats
+    by_variable: Lines
+    by_row: Lines
     least_totals: Floats
     most_totals: Floats
-    widths: Ints
+    items: int
+    columns: int
+    per_passage: tuple[int, int]
 
 
 class Basis(NamedTuple):
@@ -37,12 +49,13 @@ class Basis(NamedTuple):
     Attributes:
         amounts: The present solution, by variable.
         gains: Reduced costs: what one more of each variable would add, at the present prices of the rows.
-        places: Where each variable is in `basic`, or -1.
         sums: For each row, its weights times `amounts`. Outside the working rows, that is the requirement's total.
+        places: Where each variable is in `basic`, or -1.
         row_places: Where each row is in `working`, or -1.
         inverse: A row for each working row, and a column for each basic variable.
-        movable: The variables that may enter the basis.
-        counts: How many rows are working, how many variables are movable, and how many more pivots are allowed.
+        movable: The items and passages that may enter the basis.
+        waiting: The items and passages that are allowed, but left out until they can pay their way.
+        counts: How many rows are working, how many columns are movable, and how many more pivots are allowed.
         worth: One number: `values` times `amounts`.
     """
 
@@ -51,54 +64,57 @@ class Basis(NamedTuple):
     high: Floats
     amounts: Floats
     gains: Floats
-    places: Ints
     sums: Floats
+    places: Ints
     row_places: Ints
     working: Ints
     basic: Ints
     inverse: Floats
     movable: Ints
+    waiting: Mask
     counts: Ints
     worth: Floats
-    by_row: Floats
     by_place: Floats
 
 
 WORKING, MOVABLE, PIVOTS_LEFT = range(3)
 
 
-def matrix_of(requirements: list[Requirement], columns: int) -> Matrix:
+def matrix_of(requirements: list[Requirement], items: int, columns: int, per_passage: tuple[int, int]) -> Matrix:
     """Each row is scaled to a largest weight of 1, and open bounds become the furthest that its total can go."""
-    count = len(requirements)
+    totals = columns + np.arange(len(requirements))
     scales = np.array([np.abs(row.weights).max(initial=0) or 1 for row in requirements])
     least = np.array([max(row.low, row.weights.clip(max=0).sum()) for row in requirements]) / scales
     most = np.array([min(row.high, row.weights.clip(min=0).sum()) for row in requirements]) / scales
-    widths = np.array([len(row.columns) for row in requirements])
-    rows = np.repeat(np.arange(count), widths)
-    weights = np.append(np.concatenate([row.weights for row in requirements]) / scales[rows], -np.ones(count))
-    variables = np.concatenate([*(row.columns for row in requirements), columns + np.arange(count)])
-    order = np.argsort(variables, kind="stable")
-    starts = np.searchsorted(variables[order], np.arange(columns + count + 1))
-    return Matrix(starts, np.append(rows, np.arange(count))[order], weights[order], least, most, widths)
+    rows = np.append(totals.repeat([len(row.columns) for row in requirements]), totals)
+    variables = np.concatenate([*(row.columns for row in requirements), totals])
+    weights = np.concatenate([*(row.weights for row in requirements), -scales]) / scales[rows - columns]
+
+    def lines(own: Ints, others: Ints) -> Lines:
+        order = np.argsort(own, kind="stable")
+        starts = np.searchsorted(own[order], np.arange(totals[-1] + 2))
+        return Lines(starts.astype(np.uint32), others[order].astype(np.uint32), weights[order])
+
+    return Matrix(lines(variables, rows), lines(rows, variables), least, most, items, columns, per_passage)
 
 
 def room_for(matrix: Matrix) -> Basis:
-    variables, rows = len(matrix.starts) - 1, len(matrix.least_totals)
-    most = min(rows, _MOST_WORKING_ROWS)
-    values, low, high, amounts, gains = np.zeros((5, variables))
-    low[variables - rows :], high[variables - rows :] = matrix.least_totals, matrix.most_totals
-    places, movable = np.empty((2, variables), np.int64)
+    variables, most = len(matrix.by_row.starts) - 1, min(len(matrix.least_totals) + 1, _MOST_WORKING_ROWS)
+    values, low, high, amounts, gains, sums = np.zeros((6, variables))
+    low[matrix.columns :], high[matrix.columns :] = matrix.least_totals, matrix.most_totals
+    places, row_places, movable = np.empty((3, variables), np.int64)
     working, basic = np.empty((2, most), np.int64)
     return Basis(
-        values, low, high, amounts, gains, places, np.zeros(rows), np.empty(rows, np.int64), working, basic,
-        np.empty((most, most)), movable, np.zeros(3, np.int64), np.zeros(1), np.zeros(rows), np.zeros(most),
+        values, low, high, amounts, gains, sums, places, row_places, working, basic, np.empty((most, most)),
+        movable, np.zeros(variables, np.bool_), np.zeros(3, np.int64), np.zeros(1),
+        np.zeros(most),
     )  # fmt: skip
 
 
 @inline
-def columns_in(basis: Basis) -> int:
-    """How many items and passages there are. The total of row r is the variable of this number plus r."""
-    return len(basis.values) - len(basis.sums)
+def add_line(sums: Floats, factor: float, lines: Lines, line: int) -> None:
+    for entry in range(lines.starts[line], lines.starts[line + 1]):
+        sums[lines.others[entry]] += factor * lines.weights[entry]
 
 
 @inline
@@ -107,8 +123,7 @@ def move(matrix: Matrix, basis: Basis, variable: int, amount: float) -> None:
     if step != 0:
         basis.amounts[variable] = amount
         basis.worth[0] += step * basis.values[variable]
-        for entry in range(matrix.starts[variable], matrix.starts[variable + 1]):
-            basis.sums[matrix.rows[entry]] += step * matrix.weights[entry]
+        add_line(basis.sums, step, matrix.by_variable, variable)
 
 
 @inline
@@ -119,11 +134,11 @@ def rest_at_better_bound(matrix: Matrix, basis: Basis, variable: int) -> None:
 
 
 @inline
-def weighted_by_row(matrix: Matrix, by_row: Floats, variable: int) -> float:
-    total = 0.0
-    for entry in range(np.uint64(matrix.starts[variable]), np.uint64(matrix.starts[variable + 1])):
-        total += by_row[np.uint64(matrix.rows[entry])] * matrix.weights[entry]
-    return total
+def admit(matrix: Matrix, basis: Basis, column: int) -> None:
+    rest_at_better_bound(matrix, basis, column)
+    if basis.low[column] < basis.high[column]:
+        basis.movable[basis.counts[MOVABLE]] = column
+        basis.counts[MOVABLE] += 1
 
 
 @subroutine
@@ -141,42 +156,50 @@ def balance(matrix: Matrix, basis: Basis) -> None:
 
 
 @subroutine
-def add_working_row(matrix: Matrix, basis: Basis, row: int) -> int:
-    """Take a row in, with its total as a basic variable. Returns its place."""
-    new = _append_row(matrix, basis, row)
-    for place in range(new):
-        for entry in range(matrix.starts[basis.basic[place]], matrix.starts[basis.basic[place] + 1]):
-            if matrix.rows[entry] == row:
-                for other in range(new):
-                    basis.inverse[other, new] += matrix.weights[entry] * basis.inverse[other, place]
-    return new
-
-
-@inline
-def _append_row(matrix: Matrix, basis: Basis, row: int) -> int:
-    """As if no basic item or passage had a weight in it."""
-    new, total, inverse = basis.counts[WORKING], columns_in(basis) + row, basis.inverse
+def add_working_row(matrix: Matrix, basis: Basis, row: int) -> None:
+    """Take a row in, with its total as a basic variable."""
+    new, inverse, lines = basis.counts[WORKING], basis.inverse, matrix.by_row
     for place in range(new):
         inverse[place, new] = inverse[new, place] = 0
     inverse[new, new] = -1
-    basis.working[new], basis.row_places[row] = row, new
-    basis.basic[new], basis.places[total], basis.gains[total] = total, new, 0
-    move(matrix, basis, total, basis.sums[row])
-    basis.movable[basis.counts[MOVABLE]] = total
+    for entry in range(lines.starts[row], lines.starts[row + 1]):
+        place = basis.places[lines.others[entry]]
+        if place >= 0:
+            for other in range(new):
+                inverse[other, new] += lines.weights[entry] * inverse[other, place]
+    basis.working[new] = basis.basic[new] = row
+    basis.places[row] = basis.row_places[row] = new
+    basis.gains[row] = 0
     basis.counts[WORKING] += 1
-    basis.counts[MOVABLE] += 1
-    return new
+    move(matrix, basis, row, basis.sums[row])
+
+
+@subroutine
+def drop_if_slack(matrix: Matrix, basis: Basis, row: int) -> None:
+    """A row whose total is basic has no price, and the other basic variables do not depend on it."""
+    place, row_place = basis.places[row], basis.row_places[row]
+    if min(place, row_place) < 0:
+        return
+    last = basis.counts[WORKING] = basis.counts[WORKING] - 1
+    for other in range(last + 1):
+        basis.inverse[row_place, other] = basis.inverse[last, other]
+    for other in range(last):
+        basis.inverse[other, place] = basis.inverse[other, last]
+    basis.basic[place], basis.working[row_place] = basis.basic[last], basis.working[last]
+    basis.places[basis.basic[last]], basis.row_places[basis.working[last]] = place, row_place
+    basis.places[row] = basis.row_places[row] = -1
+    move(matrix, basis, row, 0.0)
 
 
 @subroutine
 def express(matrix: Matrix, basis: Basis, variable: int) -> None:
     """Write a variable's column in terms of the basic ones, into `by_place`."""
-    size = basis.counts[WORKING]
+    size, lines = basis.counts[WORKING], matrix.by_variable
     basis.by_place[:size] = 0
-    for entry in range(matrix.starts[variable], matrix.starts[variable + 1]):
-        place = basis.row_places[matrix.rows[entry]]
+    for entry in range(lines.starts[variable], lines.starts[variable + 1]):
+        place = basis.row_places[lines.others[entry]]
         if place >= 0:
-            _add_multiple(basis.by_place, matrix.weights[entry], basis.inverse[place], size)
+            _add_multiple(basis.by_place, lines.weights[entry], basis.inverse[place], size)
 
 
 @subroutine
@@ -198,20 +221,30 @@ def restore(matrix: Matrix, basis: Basis, remembered: Mask) -> None:
 
     Their prices suit a nearby theta, so few pivots are left to make.
     """
-    columns = columns_in(basis)
-    basis.counts[WORKING] = basis.counts[MOVABLE] = 0
-    basis.places[:] = basis.row_places[:] = -1
-    basis.amounts[:] = basis.sums[:] = basis.worth[:] = 0
-    for row in range(len(basis.sums)):
-        if remembered[columns + row]:
-            _append_row(matrix, basis, row)
-    for variable in range(columns):
-        if remembered[variable]:
-            express(matrix, basis, variable)
+    columns, variables = matrix.columns, len(remembered)
+    basis.counts[WORKING] = basis.counts[MOVABLE] = basis.worth[0] = 0
+    for variable in range(variables):
+        basis.places[variable] = basis.row_places[variable] = -1
+        basis.amounts[variable] = basis.sums[variable] = 0
+        basis.gains[variable] = basis.values[variable]
+    for row in range(columns, variables):
+        if remembered[row]:
+            add_working_row(matrix, basis, row)
+    for column in range(columns):
+        if remembered[column]:
+            express(matrix, basis, column)
             place = _place_of_a_total(matrix, basis)
             if place >= 0:
-                exchange(basis, place, variable)
-    _price(matrix, basis)
+                exchange(basis, place, column)
+    for row_place in range(basis.counts[WORKING] - 1, -1, -1):
+        row, price = basis.working[row_place], 0.0
+        for place in range(basis.counts[WORKING]):
+            price += basis.values[basis.basic[place]] * basis.inverse[row_place, place]
+        add_line(basis.gains, -price, matrix.by_row, row)
+        rest_at_better_bound(matrix, basis, row)
+        drop_if_slack(matrix, basis, row)
+    for column in range(columns):
+        admit(matrix, basis, column)
 
 
 @inline
@@ -219,46 +252,11 @@ def _place_of_a_total(matrix: Matrix, basis: Basis) -> int:
     """One that the variable last expressed can take, or -1. A narrow row is best, as it keeps the inverse sparse."""
     best, highest = -1, 0.0
     for place in range(basis.counts[WORKING]):
-        pivot, row = abs(basis.by_place[place]), basis.basic[place] - columns_in(basis)
-        if pivot > SMALLEST_PIVOT and row >= 0 and pivot > highest * matrix.widths[row]:
-            best, highest = place, (pivot + SMALLEST_PIVOT) / matrix.widths[row]
+        pivot, row = abs(basis.by_place[place]), basis.basic[place]
+        width = matrix.by_row.starts[row + 1] - matrix.by_row.starts[row]
+        if pivot > SMALLEST_PIVOT and width and pivot > highest * width:
+            best, highest = place, (pivot + SMALLEST_PIVOT) / width
     return best
-
-
-@subroutine
-def _price(matrix: Matrix, basis: Basis) -> None:
-    size, prices = basis.counts[WORKING], basis.by_row
-    prices[:] = 0
-    for place in range(size):
-        basis.by_place[place] = basis.values[basis.basic[place]]
-    for row_place in range(size):
-        price = 0.0
-        for place in range(size):
-            price += basis.by_place[place] * basis.inverse[row_place, place]
-        prices[basis.working[row_place]] = price
-    count = basis.counts[MOVABLE]
-    for variable in range(columns_in(basis)):
-        if basis.low[variable] < basis.high[variable]:
-            basis.movable[count] = variable
-            count += 1
-        else:
-            move(matrix, basis, variable, basis.low[variable])
-    basis.counts[MOVABLE] = count
-    for variable in basis.movable[:count]:
-        basis.gains[variable] = basis.values[variable] - weighted_by_row(matrix, prices, variable)
-        rest_at_better_bound(matrix, basis, variable)
-
-
-@subroutine
-def remember(basis: Basis, remembered: Mask) -> None:
-    """What `restore` needs."""
-    columns = columns_in(basis)
-    remembered[:] = False
-    for place in range(basis.counts[WORKING]):
-        total = columns + basis.working[place]
-        remembered[total] = basis.places[total] < 0
-        if basis.basic[place] < columns:
-            remembered[basis.basic[place]] = True
 
 
 @inline

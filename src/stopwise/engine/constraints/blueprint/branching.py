@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from stopwise._kernels import Floats, Ints, Mask, inline, kernel, subroutine
 from stopwise.engine.constraints.blueprint.basis import (
     MOVABLE,
@@ -12,19 +10,29 @@ from stopwise.engine.constraints.blueprint.basis import (
     WORKING,
     Basis,
     Matrix,
-    columns_in,
     move,
-    remember,
     rest_at_better_bound,
     restore,
 )
-from stopwise.engine.constraints.blueprint.simplex import GAVE_UP, SOLVED, TIE, Candidates, meets_every_row, solve
+from stopwise.engine.constraints.blueprint.passages import members, set_aside
+from stopwise.engine.constraints.blueprint.simplex import (
+    GAVE_UP,
+    SOLVED,
+    TIE,
+    Candidates,
+    furthest_out_of_bounds,
+    solve,
+)
 
 GAP = 0.01
 """A test may fall short of the optimum by this share of its value."""
 GAP_OF_UNGIVEN = 0.02
 """Late in a test the given items make up most of the value, so the others get a tolerance of their own."""
 _WHOLE = 1e-8
+_FIRST_SHORTFALL = 0.02
+"""The best test is seldom this far below the relaxation, so a search looks no lower until it has found none there."""
+_NEAR = 0.2
+"""A passage that loses no more than this share of the best item's value stays in the relaxation for the next step."""
 
 
 class Problems(NamedTuple):
@@ -62,18 +70,14 @@ class Path(NamedTuple):
     bounds: Floats
 
 
-def room_for_path(columns: int) -> Path:
-    return Path(np.empty(columns, np.int64), np.empty(columns))
-
-
 @kernel
 def improve(
-    matrix: Matrix, basis: Basis, candidates: Candidates, path: Path, items: int, most_pivots: int,
+    matrix: Matrix, basis: Basis, candidates: Candidates, path: Path, most_pivots: int,
     problems: Problems, rows: Ints, assemblies: Assemblies,
 ) -> None:  # fmt: skip
     """Keep the test of each of those rows if it is still nearly the best, and otherwise search for one that is."""
     for index, row in enumerate(rows):
-        chosen, worth, required_worth = assemblies.chosen[row], 0.0, 0.0
+        chosen, remembered, worth, required_worth = assemblies.chosen[row], assemblies.bases[row], 0.0, 0.0
         values, required, allowed = problems.values[index], problems.required[index], problems.allowed[index]
         misplaced = 0
         for column in range(len(chosen)):
@@ -84,14 +88,31 @@ def improve(
             misplaced += (chosen[column] > allowed[column]) | (chosen[column] < required[column])
         if misplaced or worth == 0:
             worth = -math.inf
-        restore(matrix, basis, assemblies.bases[row])
-        basis.counts[PIVOTS_LEFT] = most_pivots
-        outcome = solve(matrix, basis, candidates, worth)
-        remember(basis, assemblies.bases[row])
-        settled = outcome != GAVE_UP
-        if outcome == SOLVED:
-            worth, settled = _search(matrix, basis, candidates, path, items, chosen, worth, required_worth)
+        set_aside(matrix, basis, chosen, remembered)
+        basis.counts[PIVOTS_LEFT], shortfall = most_pivots, _FIRST_SHORTFALL
+        while True:
+            restore(matrix, basis, remembered)
+            outcome = solve(matrix, basis, candidates, good_enough_below(worth, required_worth))
+            _remember(matrix, basis, remembered)
+            settled, hoped = outcome != GAVE_UP, basis.worth[0] * (1 - shortfall)
+            if outcome != SOLVED:
+                break
+            worth, settled = _search(matrix, basis, candidates, path, chosen, worth, required_worth, hoped)
+            if not settled or hoped <= max(good_enough_below(worth, required_worth), 0):
+                break
+            shortfall *= 2
         assemblies.found[row], assemblies.settled[row] = worth > -math.inf, settled
+
+
+@inline
+def _remember(matrix: Matrix, basis: Basis, remembered: Mask) -> None:
+    """The basic columns and the tight rows, for `restore`. Passages that are far from use are forgotten."""
+    for variable in range(len(remembered)):
+        remembered[variable] = (basis.places[variable] >= 0) != (basis.row_places[variable] >= 0)
+    for passage in range(matrix.items, matrix.columns):
+        if basis.amounts[passage] < _WHOLE and basis.gains[passage] < -_NEAR:
+            for column in matrix.by_row.others[members(matrix, passage)]:
+                remembered[column] = False
 
 
 @inline
@@ -102,18 +123,20 @@ def good_enough_below(worth: float, required_worth: float) -> float:
 
 @subroutine
 def _search(
-    matrix: Matrix, basis: Basis, candidates: Candidates, path: Path, items: int,
-    chosen: Mask, worth: float, required_worth: float,
+    matrix: Matrix, basis: Basis, candidates: Candidates, path: Path,
+    chosen: Mask, worth: float, required_worth: float, hoped: float,
 ) -> tuple[float, bool]:  # fmt: skip
-    """Depth first from a solved relaxation. Returns what `chosen` is now worth, and whether the search ended."""
-    outcome, depth = SOLVED, 0
-    to_beat = good_enough_below(worth, required_worth)
+    """Depth first from a solved relaxation, wherever a test could be worth more than `hoped`.
+
+    Returns what `chosen` is now worth, and whether the search ended.
+    """
+    outcome, depth, to_beat = SOLVED, 0, hoped
     while outcome != GAVE_UP:
         if outcome == SOLVED:
             worth = _round(matrix, basis, chosen, worth)
-            to_beat = good_enough_below(worth, required_worth)
+            to_beat = max(hoped, good_enough_below(worth, required_worth))
         if outcome == SOLVED and basis.worth[0] > to_beat:
-            column = _most_nearly_chosen(basis, items)
+            column = _most_nearly_chosen(matrix, basis)
             if column < 0:
                 break  # Whole, and yet no test: the arithmetic is too coarse for this blueprint.
             if depth == 0:
@@ -148,7 +171,7 @@ def _round(matrix: Matrix, basis: Basis, chosen: Mask, worth: float) -> float:
                 nearer = 1.0 if exact[place] > 0.5 - TIE else 0.0
                 is_fraction = _WHOLE < exact[place] < 1 - _WHOLE
                 move(matrix, basis, variable, 1 - nearer if further and is_fraction else nearer)
-        if basis.worth[0] > worth and meets_every_row(basis):
+        if basis.worth[0] > worth and furthest_out_of_bounds(matrix, basis) < 0:
             worth = basis.worth[0]
             for column in range(len(chosen)):
                 chosen[column] = basis.amounts[column] > 0.5
@@ -158,13 +181,13 @@ def _round(matrix: Matrix, basis: Basis, chosen: Mask, worth: float) -> float:
 
 
 @inline
-def _most_nearly_chosen(basis: Basis, items: int) -> int:
+def _most_nearly_chosen(matrix: Matrix, basis: Basis) -> int:
     """A column that is neither in nor out, or -1. Passages first: once they are settled, the items usually are too."""
     best, highest = -1, 0.0
     for column in basis.basic[: basis.counts[WORKING]]:
         amount = basis.amounts[column]
-        if column < columns_in(basis) and _WHOLE < amount < 1 - _WHOLE:
-            priority = amount + (column >= items)
+        if column < matrix.columns and _WHOLE < amount < 1 - _WHOLE:
+            priority = amount + (column >= matrix.items)
             if priority > highest:
                 best, highest = column, priority + TIE
     return best
@@ -181,7 +204,7 @@ def _rule_out(basis: Basis, slack: float) -> None:
     """Leave as they are the columns that would cost more than `slack` to change."""
     count = 0
     for variable in basis.movable[: basis.counts[MOVABLE]]:
-        if variable >= columns_in(basis) or abs(basis.gains[variable]) <= slack:
+        if abs(basis.gains[variable]) <= slack:
             basis.movable[count] = variable
             count += 1
     basis.counts[MOVABLE] = count

@@ -38,6 +38,7 @@ class Blueprint:
         self.has_sequence = bool(asked.passages.height or asked.order_labels)
         self.labels = list(dict.fromkeys([*(row.label for row in self.rows), *asked.order_labels]))
         self._order_labels = asked.order_labels
+        self._per_passage = int(asked.per_passage[0]), int(min(asked.per_passage[1], longest))
         self._limits = [
             asked.count(f"the length limits ({shortest} to {longest} items)", np.arange(self.size), shortest, longest)
         ]
@@ -66,7 +67,7 @@ class Blueprint:
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def assembler(self) -> Assembler:
-        return Assembler(self._matrix, self.size, self._known_test)
+        return Assembler(self._matrix, self._known_test)
 
     def assembler_with_fewest(self, items: Ints, problem: Problems, shortest: int) -> Assembler | None:
         """One for tests with as few of those items as any of at least that length has, if there is such a test."""
@@ -77,19 +78,14 @@ class Blueprint:
         if test is None:
             return None
         limit = Requirement("", items, cost[items], 0, test[items].sum())
-        return Assembler(self._matrix_of([*rows, limit]), self.size, test)
-
-    @property
-    def requirements(self) -> list[Requirement]:
-        """The user's, and those that limits and passages add."""
-        return self.rows + self._limits + self._links
+        return Assembler(self._matrix_of([*rows, limit]), test)
 
     @cached_property
     def _matrix(self) -> Matrix:
         return self._matrix_of(self.rows + self._limits)
 
     def _matrix_of(self, rows: list[Requirement]) -> Matrix:
-        return matrix_of(rows + self._links, self.columns)
+        return matrix_of(rows + self._links, self.size, self.columns, self._per_passage)
 
     def not_found(self, sought: str) -> DesignError:
         """The error for a search that gave up, naming the rows that most often make one hard."""
@@ -105,13 +101,13 @@ class Blueprint:
 
     @cached_property
     def _links(self) -> list[Requirement]:
-        """A passage is in the test if and only if one of its items is."""
-        links = []
+        """A passage is in the test if and only if one of its items is. The search needs the sums to come last."""
+        links, sums = [], []
         for passage in range(self.columns - self.size):
             members, column = np.flatnonzero(self.passage_of_item == passage), self.size + passage
-            links.append(Requirement("", np.append(members, column), np.append(np.ones(len(members)), -1), 0, np.inf))
+            sums.append(Requirement("", np.append(members, column), np.append(np.ones(len(members)), -1), 0, np.inf))
             links += [Requirement("", np.array([item, column]), np.array([1.0, -1.0]), -np.inf, 0) for item in members]
-        return links
+        return links + sums
 
     @cached_property
     def weights(self) -> Floats:

@@ -50,6 +50,7 @@ class Requirements:
     Attributes:
         passage_of_item: -1 for an item that stands alone.
         item_order: The rank that orders items; those of a passage are ordered among themselves.
+        per_passage: The fewest and the most items from each passage in the test.
         passage_order: For each item, the rank that orders its passage.
     """
 
@@ -57,6 +58,7 @@ class Requirements:
     rows: list[Requirement] = field(default_factory=list)
     order_labels: list[str] = field(default_factory=list)
     length: tuple[float, float] = (0, math.inf)
+    per_passage: tuple[float, float] = (1, math.inf)
 
     def __post_init__(self) -> None:
         size = len(self.bank)
@@ -96,24 +98,25 @@ class Requirements:
         if kind in ("number", "sum", "average"):
             if row["lb"] is None and row["ub"] is None:
                 raise DesignError("give LB, UB or both.")
-            bounds = (-math.inf if row["lb"] is None else row["lb"], math.inf if row["ub"] is None else row["ub"])
-            if bounds[0] > bounds[1]:
-                raise DesignError(f"LB = {bounds[0]:g} is above UB = {bounds[1]:g}.")
+            low, high = -math.inf if row["lb"] is None else row["lb"], math.inf if row["ub"] is None else row["ub"]
+            if low > high:
+                raise DesignError(f"LB = {low:g} is above UB = {high:g}.")
             if kind == "sum":
                 columns, weights = _summed(condition, table, meets)
-                yield Requirement(label, first + columns, weights, *bounds)
+                yield Requirement(label, first + columns, weights, low, high)
             elif kind == "average":
                 columns, weights = _summed(condition, table, meets)
                 values = np.bincount(columns, weights, minlength=table.height).astype(float)
-                yield from _averaged(label, first + np.arange(table.height), values, *bounds)
+                yield from _averaged(label, first + np.arange(table.height), values, low, high)
             elif per_passage:
-                yield from self._per_passage(label, *bounds)
+                self.per_passage = max(self.per_passage[0], low), min(self.per_passage[1], high)
+                yield from self._per_passage(label, low, high)
             elif _is_whole_test(condition, table, three_valued):
                 if of_items:
-                    self.length = (max(self.length[0], bounds[0]), min(self.length[1], bounds[1]))
-                yield self.count(label, first + np.arange(table.height), *bounds)
+                    self.length = max(self.length[0], low), min(self.length[1], high)
+                yield self.count(label, first + np.arange(table.height), low, high)
             else:
-                yield from (self.count(label, first + group, *bounds) for group in _counted(condition, table, meets))
+                yield from (self.count(label, first + group, low, high) for group in _counted(condition, table, meets))
         elif kind == "order":
             self._set_order(named_column(table, condition), of_items)
             self.order_labels.append(label)

@@ -8,22 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stopwise._kernels import Floats, Ints, inline, subroutine
+from stopwise._kernels import Floats, Ints, inline, inline_finite, subroutine
 from stopwise.engine.constraints.blueprint.basis import (
     MOVABLE,
+    NEGLIGIBLE,
     PIVOTS_LEFT,
     SMALLEST_PIVOT,
     WORKING,
     Basis,
     Matrix,
+    add_line,
     add_working_row,
     balance,
-    columns_in,
+    drop_if_slack,
     exchange,
     express,
     move,
-    weighted_by_row,
 )
+from stopwise.engine.constraints.blueprint.passages import call_in
 
 SOLVED, NO_BETTER, GAVE_UP = range(3)
 _WITHIN_BOUNDS = 1e-9
@@ -44,72 +46,64 @@ class Candidates(NamedTuple):
     costs: Floats
 
 
-def room_for_candidates(basis: Basis) -> Candidates:
-    variables = len(basis.values)
-    return Candidates(np.zeros(variables), np.empty(variables, np.int64), np.empty(variables))
-
-
 @subroutine
 def solve(matrix: Matrix, basis: Basis, candidates: Candidates, to_beat: float) -> int:
     """`SOLVED`; or `NO_BETTER` if no solution is worth more than `to_beat`, which may be for want of any."""
     while True:
         balance(matrix, basis)
-        if basis.worth[0] <= to_beat:
+        if basis.worth[0] > to_beat:
+            leaving = furthest_out_of_bounds(matrix, basis)
+            if leaving < 0:
+                if call_in(matrix, basis, candidates.costs, to_beat, TIE):
+                    continue
+                return SOLVED
+            basis.counts[PIVOTS_LEFT] -= 1
+            if basis.counts[PIVOTS_LEFT] < 0 or basis.counts[WORKING] == len(basis.working):
+                return GAVE_UP
+            if basis.row_places[leaving] >= 0 and abs(basis.sums[leaving]) > _WITHIN_BOUNDS:
+                continue  # Rounding has left this row out of balance.
+            if basis.places[leaving] < 0:
+                add_working_row(matrix, basis, leaving)
+            if _pivot(matrix, basis, candidates, leaving):
+                continue
+        # Where there is no solution, a passage may be needed though it gains nothing at these prices.
+        if not call_in(matrix, basis, candidates.costs, to_beat, -np.inf):
             return NO_BETTER
-        leaving = _furthest_out_of_bounds(matrix, basis)
-        if leaving < 0:
-            return SOLVED
-        is_new = basis.places[leaving] < 0
-        if basis.counts[PIVOTS_LEFT] <= 0 or (is_new and basis.counts[WORKING] == len(basis.working)):
-            return GAVE_UP
-        basis.counts[PIVOTS_LEFT] -= 1
-        place = add_working_row(matrix, basis, leaving - columns_in(basis)) if is_new else basis.places[leaving]
-        bound = min(max(basis.amounts[leaving], basis.low[leaving]), basis.high[leaving])
-        entering = _entering(matrix, basis, candidates, place, basis.amounts[leaving] - bound)
-        if entering < 0:
-            return NO_BETTER
-        move(matrix, basis, leaving, bound)
-        express(matrix, basis, entering)
-        exchange(basis, place, entering)
 
 
-@inline
-def _furthest_out_of_bounds(matrix: Matrix, basis: Basis) -> int:
-    """A variable, or -1. To keep the working rows few, another is taken in only once they hold, and wide ones first."""
-    worst, furthest = -1, _WITHIN_BOUNDS
+@inline_finite
+def furthest_out_of_bounds(matrix: Matrix, basis: Basis) -> int:
+    """A variable, or -1. A passage counts fourfold, since its items follow it."""
+    worst, furthest = -1, 0.0
     for variable in basis.basic[: basis.counts[WORKING]]:
-        excess = _excess(basis, variable, basis.amounts[variable])
+        excess = _excess(basis, variable) * (4 if matrix.items <= variable < matrix.columns else 1)
         if excess > furthest:
             worst, furthest = variable, excess + TIE
-    if worst < 0:
-        for row in range(len(basis.sums)):
-            excess = _excess(basis, columns_in(basis) + row, basis.sums[row])
-            if excess > _WITHIN_BOUNDS and basis.row_places[row] < 0 and excess * matrix.widths[row] > furthest:
-                worst, furthest = columns_in(basis) + row, (excess + TIE) * matrix.widths[row]
+    # The processor can look for the most in several rows at once, but not for the row that has it.
+    totals, most = range(np.uint64(matrix.columns), np.uint64(len(basis.sums))), 0.0
+    for row in totals:
+        most = max(most, _excess(basis, row))
+    if most > furthest:
+        for row in totals:
+            if _excess(basis, row) > most * (1 - TIE):
+                return np.int64(row)
     return worst
 
 
-@inline
-def meets_every_row(basis: Basis) -> bool:
-    """Whether the items and passages do, even if the working rows have not been balanced."""
-    for row in range(len(basis.sums)):
-        total = columns_in(basis) + row
-        if _excess(basis, total, basis.amounts[total] + basis.sums[row]) > _WITHIN_BOUNDS:
-            return False
-    return True
+@inline_finite
+def _excess(basis: Basis, variable: int) -> float:
+    amount = basis.amounts[variable] + basis.sums[variable]
+    return float(max(basis.low[variable] - amount, amount - basis.high[variable])) - _WITHIN_BOUNDS
 
 
 @inline
-def _excess(basis: Basis, variable: int, amount: float) -> float:
-    return float(max(basis.low[variable] - amount, amount - basis.high[variable]))
-
-
-@subroutine
-def _entering(matrix: Matrix, basis: Basis, candidates: Candidates, place: int, excess: float) -> int:
-    """The variable that takes that place, or -1 if nothing can remove the excess. The prices change to suit it.
+def _pivot(matrix: Matrix, basis: Basis, candidates: Candidates, leaving: int) -> bool:
+    """Bring a basic variable to the bound that it breaks, if anything can, and change the prices to suit.
 
     The cheapest helpers go all the way to their other bound for as long as some excess is left. The next one enters.
     """
+    place, bound = basis.places[leaving], min(max(basis.amounts[leaving], basis.low[leaving]), basis.high[leaving])
+    excess = basis.amounts[leaving] - bound
     count = _list_helpers(matrix, basis, candidates, place, excess)
     effects, heap, costs = candidates
     for index in range(count // 2 - 1, -1, -1):
@@ -123,36 +117,36 @@ def _entering(matrix: Matrix, basis: Basis, candidates: Candidates, place: int, 
         heap[0], heap[last], costs[0] = heap[last], heap[0], costs[last]
         _sift_down(heap, costs, 0, last)
     if last == 0:
-        return -1
+        return False
     for variable in heap[last:count]:
-        move(matrix, basis, variable, _other_bound(basis, variable))
+        move(matrix, basis, variable, basis.low[variable] + basis.high[variable] - basis.amounts[variable])
     change = basis.gains[heap[0]] / effects[heap[0]]
-    for variable in basis.movable[: basis.counts[MOVABLE]]:
+    for variable in range(len(effects)):
         basis.gains[variable] -= change * effects[variable]
-    basis.gains[basis.basic[place]] = -change
-    return int(heap[0])
+    move(matrix, basis, leaving, bound)
+    express(matrix, basis, heap[0])
+    exchange(basis, place, heap[0])
+    drop_if_slack(matrix, basis, heap[0])
+    return True
 
 
 @inline
 def _list_helpers(matrix: Matrix, basis: Basis, candidates: Candidates, place: int, excess: float) -> int:
-    multipliers, count = basis.by_row, 0
+    (effects, heap, costs), count = candidates, 0
+    effects[:] = 0
     for row_place in range(basis.counts[WORKING]):
-        multipliers[basis.working[row_place]] = basis.inverse[row_place, place]
-    for variable in basis.movable[: basis.counts[MOVABLE]]:
-        effect = candidates.effects[variable] = weighted_by_row(matrix, multipliers, variable)
-        if abs(effect) <= SMALLEST_PIVOT or basis.places[variable] >= 0:
-            continue
-        if effect * excess * (_other_bound(basis, variable) - basis.amounts[variable]) > 0:
-            candidates.heap[count] = variable
-            # Of those that cost nothing, the largest effect makes the steadiest pivot.
-            candidates.costs[count] = (abs(basis.gains[variable]) + 1e-12) / abs(effect)
-            count += 1
+        if abs(basis.inverse[row_place, place]) > NEGLIGIBLE:
+            add_line(effects, basis.inverse[row_place, place], matrix.by_row, basis.working[row_place])
+    for variables in (basis.movable[: basis.counts[MOVABLE]], basis.working[: basis.counts[WORKING]]):
+        for variable in variables:
+            # Which of them help cannot be foreseen, so counting is quicker than an `if`.
+            heap[count], room = variable, basis.low[variable] + basis.high[variable] - 2 * basis.amounts[variable]
+            helps = effects[variable] * excess * room > 0
+            count += helps & (abs(effects[variable]) > SMALLEST_PIVOT) & (basis.places[variable] < 0)
+    for index in range(count):
+        # Ties go to large effects, which make steady pivots, and to early variables, so that rounding settles nothing.
+        costs[index] = (abs(basis.gains[heap[index]]) + 1e-12 * (heap[index] + 1)) / abs(effects[heap[index]])
     return count
-
-
-@inline
-def _other_bound(basis: Basis, variable: int) -> float:
-    return float(basis.high[variable] if basis.amounts[variable] == basis.low[variable] else basis.low[variable])
 
 
 @inline

@@ -9,11 +9,11 @@ import numpy as np
 from stopwise._kernels import Ints, Mask
 from stopwise.engine.cancellation import stop_if_cancelled
 from stopwise.engine.constraints.blueprint.basis import Matrix, room_for
-from stopwise.engine.constraints.blueprint.branching import Assemblies, Problems, improve, room_for_path
+from stopwise.engine.constraints.blueprint.branching import Assemblies, Path, Problems, improve
 from stopwise.engine.constraints.blueprint.highs import solve_in_integers
-from stopwise.engine.constraints.blueprint.simplex import room_for_candidates
+from stopwise.engine.constraints.blueprint.simplex import Candidates
 
-_MOST_PIVOTS = 5_000
+_MOST_PIVOTS = 8_000
 _AT_ONCE = 32  # A kernel cannot hear Ctrl-C.
 
 
@@ -23,10 +23,12 @@ class Assembler:
     `known` is a test that meets the rows, to fall back on when a search finds none.
     """
 
-    def __init__(self, matrix: Matrix, items: int, known: Mask) -> None:
-        self._matrix, self._items, self._known = matrix, items, known
+    def __init__(self, matrix: Matrix, known: Mask) -> None:
+        self._matrix, self._known = matrix, known
         basis = room_for(matrix)
-        self._room = basis, room_for_candidates(basis), room_for_path(len(known))
+        effects, costs, bounds = np.empty((3, len(basis.values)))
+        heap, columns = np.empty((2, len(basis.values)), np.int64)
+        self._room = basis, Candidates(effects, heap, costs), Path(columns, bounds)
 
     def empty(self, size: int) -> Assemblies:
         found, settled, hard = np.zeros((3, size), np.bool_)
@@ -38,7 +40,7 @@ class Assembler:
         for start in range(0, len(rows), _AT_ONCE):
             stop_if_cancelled()
             part = slice(start, start + _AT_ONCE)
-            improve(self._matrix, *self._room, self._items, _MOST_PIVOTS, problems.of(part), rows[part], assemblies)
+            improve(self._matrix, *self._room, _MOST_PIVOTS, problems.of(part), rows[part], assemblies)
         # A solver that gave up once would do so before every item, so it is then asked only for want of any test.
         resigned = assemblies.hard[rows] & assemblies.found[rows]
         for index in np.flatnonzero(~assemblies.settled[rows] & ~resigned):

@@ -7,8 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+
 import stopwise
 from stopwise._kernel_cache import modules_behind
+from stopwise._kernels import subroutine
 
 PACKAGE = Path(stopwise.__file__).parent
 SOURCES = {
@@ -68,3 +71,10 @@ def test_a_kernel_is_compiled_again_when_a_constant_two_files_away_changes(tmp_p
     (copy / "cli" / "__init__.py").write_text("")
     assert value_and_hits() == ["2", "1"]
     assert value_and_hits("import numba, llvmlite; llvmlite.__version__ += '.1'; ") == ["2", "0"]
+
+
+def test_a_helper_has_no_unoptimised_code_of_its_own_for_kernels_to_call():
+    double = subroutine(lambda value: 2 * value)
+    assert numba.njit(lambda value: double(value) + 1)(3) == 7
+    (compiled,) = double.overloads.values()
+    assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) == 0

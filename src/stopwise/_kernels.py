@@ -42,13 +42,18 @@ def kernel(function: F) -> F:
 
 
 class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
-    """Each kernel optimises the helpers that it holds, so optimising them alone as well only takes time.
+    """Each kernel optimises and emits the helpers that it holds, so doing that for them alone as well only takes time.
 
     If Numba renames this step, it runs again, and nothing but that time is lost.
     """
 
     def _optimize_final_module(self) -> None:
-        pass
+        self._finalized = True
+        self._get_module_for_linking()  # Sets aside the copy that kernels take.
+        # If this copy were emitted, kernels would call it in place of their own, optimised one.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
 
 
 class _HelperCompiler(Compiler):  # type: ignore[misc]

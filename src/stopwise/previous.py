@@ -33,7 +33,7 @@ def estimates_in(previous: Previous, plan: Plan, skips: str) -> Estimates:
     """Those of the plan's scores. A trait that the earlier test did not ask about is left out."""
     names = list(plan.scores)
     if isinstance(previous, Result):
-        if not previous.complete:
+        if not previous.complete or previous.forfeited:
             raise DesignError(
                 "previous is an incomplete test, so no change can be measured from it. Use a complete one."
             )

@@ -8,6 +8,8 @@ List `result`: A live test's result has these fields, in Python, over HTTP and i
     length, items: How many scored items were answered, and their ids in order.
     reason: What ended the test.
     complete: False if time or skips ended the test, or it ended short of `min_items` or its blueprint.
+    repeated: At a retake that avoids earlier items, how many it had to repeat all the same.
+    forfeited: Under `rest_wrong`, how many of the last `items` count as wrong because the time was up.
     decision: With cuts, how many of them the examinee is placed above. An incomplete test has none.
     side: The decision's name, if the design names its `sides`.
     score_disagrees: Whether the score lies across a cut from the decision, as it can under `sprt`.
@@ -19,7 +21,7 @@ List `reason`: A test's `reason` is the text of the first part of its rule that 
     max_items: No part held in time.
     bank_exhausted: No eligible item was left.
     blueprint_complete: The blueprint is met, and has room for no further item.
-    time_limit: A live test ran out of time. It is incomplete.
+    time_limit: A live test ran out of time. It is incomplete, unless `on_time_out` is `"rest_wrong"`.
     too_many_skips: A live test had `max_items` skips, a limit that keeps skipping from showing the whole bank. It is
         incomplete.
 """
@@ -91,12 +93,16 @@ class Result(TraitResult):
         side: The decision's name, if the design names the `sides` of its cuts.
         change: At a follow-up, theta less the earlier theta. `score_change` is the same on the reporting scale.
         changed: 1 for a reliable rise, -1 for a reliable fall, and otherwise 0. An incomplete test has None.
+        repeated: At a retake, how many of the items that were `seen` it had to repeat.
+        forfeited: How many of the last `items` count as wrong because the time was up, if any do.
         answers: What a follow-up needs to score this test again.
     """
 
     items: list[str]
     responses: list[int]
     complete: bool = True
+    repeated: int | None = None
+    forfeited: int | None = None
     scale: str = str(THETA)
     traits: dict[str, TraitResult] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list, repr=False, compare=False)

@@ -26,9 +26,12 @@ _ONLY_ROW = np.zeros(1, np.int64)
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened in a test. A skip has a category if it counts as a wrong answer."""
+    """Something that happened in a test. A skip has a category if it counts as a wrong answer.
 
-    kind: Literal["answer", "skip", "timeout"]
+    A forfeit is a wrong answer that nobody gave, with which `on_time_out = "rest_wrong"` finishes a test.
+    """
+
+    kind: Literal["answer", "skip", "timeout", "forfeit"]
     item: str | None = None
     category: int | None = None
 
@@ -39,8 +42,9 @@ class Session:
     Attributes:
         next_item: The item to show, or None when the test is over.
         result: The outcome, or None until then.
-        events: All that has happened, which with `seed`, `examinee`, `exclude` and `previous` is enough to resume.
+        events: All that has happened, which with `seed`, `examinee`, `exclude`, `previous` and `seen` can resume it.
         previous: At a follow-up, the earlier theta and SE by the name of the trait, and otherwise None.
+        seen: At a retake, the ids of the items to avoid, with all those of the same passages.
     """
 
     def __init__(
@@ -54,6 +58,8 @@ class Session:
         skips: str,
         sides: Sequence[str],
         previous: Previous | None,
+        seen: frozenset[str],
+        rest_wrong: bool,
     ) -> None:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
@@ -61,7 +67,10 @@ class Session:
         excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
         self._sides, self.previous = sides, None if previous is None else estimates_in(previous, plan, skips) or None
         earlier = as_scores(self.previous, plan) if self.previous else None
-        self._examinee = Examinees(examinee_keys(seed, np.array([examinee])), excluded, earlier)
+        self.seen, self._rest_wrong = seen, rest_wrong
+        known = self._bank.indexes(seen.intersection(self._bank.ids))
+        avoided = itemsets.of(known, len(self._bank)) if known.size else None
+        self._examinee = Examinees(examinee_keys(seed, np.array([examinee])), excluded, earlier, seen=avoided)
         self._begin(stopping)
         if self.result is not None:
             raise DesignError("With those items excluded, no test can be given.")
@@ -74,9 +83,11 @@ class Session:
         self._block = Block.start(plan, self._examinee)
         self._monitor = Monitor(stopping, self._block)
         self._pretests: list[tuple[int, str]] = []
-        if plan.pretest:
-            places, chosen = plan.pretest.places(keys, stopping.min_items)[0], plan.pretest.assigned(keys)[0]
-            drawn = ((int(place), plan.pretest.items[index]) for place, index in zip(places, chosen, strict=True))
+        if pretest := plan.pretest:
+            # No test needs a pretest item, so none is repeated.
+            in_turn = (pretest.items[index] for index in replace(pretest, count=len(pretest.items)).assigned(keys)[0])
+            unseen = (id for id in in_turn if id not in self.seen)
+            drawn = zip(pretest.places(keys, stopping.min_items)[0].tolist(), unseen, strict=False)
             self._pretests = [(place, id) for place, id in drawn if id not in self.exclude]
         self._advance()
 
@@ -104,7 +115,11 @@ class Session:
     @property
     def estimates(self) -> dict[str, tuple[float, float]]:
         """The running theta and SE of each measured trait by name, and then of any overall score."""
-        theta, se = (each[self.length].ravel().tolist() for each in (self._block.theta, self._block.se))
+        return self.estimates_after(self.length)
+
+    def estimates_after(self, length: int) -> dict[str, tuple[float, float]]:
+        """The same after that many scored items."""
+        theta, se = (each[length].ravel().tolist() for each in (self._block.theta, self._block.se))
         return {name: (theta[column], se[column]) for name, column in self._plan.scores.items()}
 
     @property
@@ -144,9 +159,16 @@ class Session:
         self._happen(Event("skip", pending.id, 0 if self._skips == "wrong" else None))
 
     def time_out(self) -> None:
-        """End the test because its time is up. It is scored on the answers so far, but has no decision."""
+        """End the test because its time is up. It is scored on the answers so far, but has no decision.
+
+        Under `on_time_out = "rest_wrong"` it instead goes on to its end with wrong answers, and decides.
+        """
         self._pending(self.next_item)
         self._happen(Event("timeout"))
+        while item := self.next_item:
+            # The answer that speaks least for a high theta. With a negative slope, category 0 would earn credit.
+            first = self._bank.items.first_code[self._bank.indexes([item.id])[0]]
+            self._happen(Event("forfeit", item.id, int(self._bank.direction[first : first + item.categories].argmin())))
 
     def resume(self, events: Sequence[Event], pending: str | None = None) -> "Session":
         """Carry on after earlier `events`. Their items, and the `pending` one, win over what would be chosen now."""
@@ -198,7 +220,8 @@ class Session:
     def _step(self, event: Event) -> None:
         scored = self._record(event, [self._monitor])
         if event.kind == "timeout":
-            self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
+            if not self._rest_wrong:
+                self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
         # Without a limit, skipping would show the whole bank.
         elif not scored and sum(each.category is None for each in self.events) >= self._plan.max_items:
             self._monitor.end(self._block.active, TOO_MANY_SKIPS, complete=False)
@@ -210,7 +233,7 @@ class Session:
         """Whether the event is a scored answer."""
         self.events.append(event)
         if event.item is None or (self._plan.pretest and event.item in self._plan.pretest.items):
-            self._pretests = [(place, id) for place, id in self._pretests if id != event.item]
+            self._pretests = [(place, id) for place, id in self._pretests if event.item not in (id, None)]
             return False
         item = self._bank.indexes([event.item])
         if event.category is None:
@@ -244,15 +267,23 @@ class Session:
         owners = measured.owner[self._bank.indexes(skipped.intersection(self._bank.ids))]
         return bool((self._monitor.closed_by[0, owners[owners >= 0]] == EXHAUSTED).any())
 
+    @property
+    def _forfeited(self) -> int:
+        return sum(event.kind == "forfeit" for event in self.events)
+
     def _outcome(self) -> Result:
         monitor, trace = self._monitor, self.trace
         monitor.complete &= not self._skips_used_up_a_trait()
         parts = list(map(self._of_trait, monitor.outcomes))
         judged = parts[self._plan.judged]
         score: dict[str, Any] = vars(*judged) if len(judged) == 1 else {}
-        score = score | {"length": self.length, "reason": monitor.stopping.reasons[monitor.reason[0]]}
+        reason = monitor.stopping.reasons[TIME_LIMIT if self._forfeited else monitor.reason[0]]
+        score = score | {"length": self.length, "reason": reason}
+        shown = [event.item for event in self.events if event.kind != "forfeit"]
         return Result(
             **score,
+            repeated=len(self.seen.intersection(shown)) if self.seen else None,
+            forfeited=self._forfeited or None,
             items=[self._bank.ids[item] for item in trace.items[0]],
             responses=trace.responses[0].tolist(),
             complete=bool(monitor.complete[0]),
@@ -273,7 +304,7 @@ class Session:
             scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
             scores["side"] = self._sides[outcome.level[0]] if self._sides else None
         if outcome.change is not None:
-            scores |= outcome.change.as_reported(self._scale.sd, self._monitor.complete[0])
+            scores |= outcome.change.as_reported(self._scale.sd, self._monitor.complete[0] and not self._forfeited)
         return replace(unscored, theta=theta, se=se, **scores)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 import stopwise as sw
 from stopwise.server.exports.tables import spooled
-from stopwise.server.sessions import steps, visits
+from stopwise.server.sessions import retakes, steps, visits
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.records import Record, Write
 from stopwise.server.storage.store import Store
@@ -46,15 +46,20 @@ class Stored:
     def record(self) -> Record:
         return self.store.record(self.id)
 
-    def begin(self, at):
+    @property
+    def _as_attempt(self) -> Record:
         row = self.record
+        return retakes.if_begun_now(self.store, row) if row.person and row.started_at is None else row
+
+    def begin(self, at):
+        row = self._as_attempt
         if visits.is_yet_to_begin(row):
             row = visits.if_begun_now(self.store, row)
         assert self.store.apply([Write(steps.with_clock_running(row, START + at), row.position)]) == [True]
         return self
 
     def answer(self, at, response=1):
-        return self._advance(steps.Reply(self.record.pending, response), at)
+        return self._advance(steps.Reply(self._as_attempt.pending, response), at)
 
     def finish(self, at, response=1):
         while self.record.pending:
@@ -65,7 +70,7 @@ class Stored:
         return self._advance(None, at)
 
     def _advance(self, reply, at):
-        advanced(self.store, self.design, self.record, reply, START + at)
+        advanced(self.store, self.design, self._as_attempt, reply, START + at)
         return self
 
 

@@ -77,6 +77,7 @@ def serve(
     from stopwise.server.config import Config
     from stopwise.server.sessions import publishing, steps, urls
     from stopwise.server.storage import erasing, versions
+    from stopwise.server.storage.records import TRIAL
 
     terminal.announce_compiling()
     load_plugins(plugin)
@@ -109,7 +110,7 @@ def serve(
             _describe(design, try_it, publishing.offer(store, design, path, command, keep_links))
             if try_it:
                 config.trying.append(id := store.keep_design(design))
-                record, _, token = steps.begin(id, design, reference=steps.TRIAL)
+                record, _, token = steps.begin(id, design, reference=TRIAL)
                 store.create([record], somebody_else=True)
                 terminal.say(f"  Try it: {urls.link(address, record.id, token)}")
         if others := versions.current(store.engine).keys() - {design.name for _, design in loaded}:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from stopwise._checks import choice, number, one_of
+from stopwise._checks import choice, number, one_of, whole
 from stopwise._settings import Checked, setting
 from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
@@ -51,6 +51,8 @@ class Delivery(Checked):
         skip: Write `no`, `missing` or `wrong`.
         kind: A bank whose items all have a key is an exam. One without keys is a questionnaire if each item has three
             or more categories. A bank of yes/no items must say which it is.
+        attempts: Every test that was begun and not cancelled counts, under any version and visit.
+        wait_days: They run from the last activity in the person's latest attempt.
     """
 
     title: str | None = setting(None, "The page's heading; the design's name by default.")
@@ -59,6 +61,14 @@ class Delivery(Checked):
         "no", "Whether skips are refused, or count as missing or wrong.", check=one_of("no", "missing", "wrong")
     )
     time_limit: float | None = setting(None, "Seconds from the first item.", check=partial(number, above=0, most=1e8))
+    on_time_out: str = setting(
+        "no_decision",
+        "no_decision, or rest_wrong to finish an exam with wrong answers and decide.",
+        check=one_of("no_decision", "rest_wrong"),
+    )
+    attempts: int | None = setting(None, "How often one person may take the test; by default no limit.", check=whole)
+    wait_days: float | None = setting(None, "Days between attempts.", check=partial(number, least=0, most=36_500))
+    repeat_items: bool | None = setting(None, "Whether a retake ignores what was seen. By default only exams avoid it.")
     show_score: bool = setting(False, "Whether the examinee sees the result.")
     kind: str | None = setting(
         None, "exam or questionnaire, if the bank does not show which.", check=one_of("exam", "questionnaire")
@@ -84,3 +94,15 @@ class Delivery(Checked):
             )
         if self.fhir and self.time_limit:
             raise DesignError("FHIR keeps no state on the server, so it cannot be combined with a time_limit.")
+        if self.fhir and self.limits_retakes:
+            raise DesignError("FHIR does not know who takes a test, so it cannot keep to attempts or wait_days.")
+        if self.rest_wrong and not self.time_limit:
+            raise DesignError('on_time_out = "rest_wrong" needs a time_limit.')
+
+    @property
+    def limits_retakes(self) -> bool:
+        return bool(self.attempts or self.wait_days)
+
+    @property
+    def rest_wrong(self) -> bool:
+        return self.on_time_out == "rest_wrong"

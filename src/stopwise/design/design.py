@@ -17,6 +17,7 @@ from stopwise.design.planner import Planner, checked_settings, named_cuts, repor
 from stopwise.design.saving import DesignTarget, LoadedFile, files_of_bank
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
+from stopwise.design.trait_planner import is_exam
 from stopwise.design.wording.missing_wording import missing_wording
 from stopwise.design.wording.presentation import Presentation
 from stopwise.design.wording.wording import Wording
@@ -75,6 +76,8 @@ class Design:
             self._scale_check.check_settings()
         self.population: Population = as_population(settings.population)
         self.planner = Planner(self.bank, settings, constraints)
+        if settings.delivery.rest_wrong:
+            _check_wrong_answers(self.bank, settings)
         self.reporting_scale = reporting_scale(settings)
         self._unfitted = arm = self.planner.arm(self.stop)
         self._fits: dict[str, Fit] = {}
@@ -192,21 +195,32 @@ class Design:
         return SavedFit(fingerprint=key, checksum=digest(chances), admission=chances)
 
     def start(
-        self, seed: int | None = None, examinee: int = 0, exclude: Iterable[Any] = (), previous: Previous | None = None
+        self,
+        seed: int | None = None,
+        examinee: int = 0,
+        exclude: Iterable[Any] = (),
+        previous: Previous | None = None,
+        seen: Iterable[Any] = (),
     ) -> Session:
         """Begin a live test.
 
         Args:
             seed: With `examinee`, reproduces that examinee of `compare`. By default a fresh one is drawn.
             examinee: The examinee's number, from 0.
-            exclude: Ids of items that this examinee must not get, such as those of an earlier attempt.
+            exclude: Ids of items that this examinee must not get.
             previous: For a follow-up, the earlier result, or its (theta, se), or such a pair for each trait by name.
                 With an overall score, one pair is that score's.
                 The test starts there and reports the change. It never enters the score.
+            seen: For a retake, the ids of the items that were shown before. The test avoids them and their passages,
+                and repeats as few as its constraints allow. Ids that the bank no longer has are passed over.
         """
         seed = secrets.randbelow(2**53) if seed is None else whole("seed", seed, least=0, most=LARGEST_SEED)
         examinee = whole("examinee", examinee, least=0, most=2**53)
         ids = [exclude] if isinstance(exclude, str) else exclude
+        avoided = {seen} if isinstance(seen, str) else set(map(str, seen))
+        for passage in self.wording.items_of_passages.values() if avoided else ():
+            if avoided.intersection(passage):
+                avoided.update(passage)
         return Session(
             self._own_arm.plan,
             self._own_arm.stopping,
@@ -217,6 +231,8 @@ class Design:
             self.settings.delivery.skip,
             self.settings.sides,
             previous,
+            frozenset(avoided),
+            self.settings.delivery.rest_wrong,
         )
 
     @cached_property
@@ -280,6 +296,14 @@ def _check_aim(arm: Arm) -> None:
         raise DesignError(
             f"The selector cut needs a cut score, but {arm.stopping.rule} names none. Pass {spelled('cuts')}."
         )
+
+
+def _check_wrong_answers(bank: Bank, settings: Settings) -> None:
+    kind, refused = settings.delivery.kind, 'on_time_out = "rest_wrong"'
+    if kind == "questionnaire" or not (kind or is_exam(bank, settings.mixed_bank)):
+        raise DesignError(f'{refused} is for exams. If this is one, set kind = "exam" under [delivery].')
+    if (bank.items.directions < 0).any() or (bank.covariance < 0).any():
+        raise DesignError(f"{refused} cannot be used: in this bank a wrong answer can raise another trait's score.")
 
 
 def as_design(design: Design | Bank | None) -> Design:

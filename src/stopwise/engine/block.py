@@ -167,7 +167,8 @@ class Block(Histories):
         if self.seen is not None:
             # An exposure cap gives way before an item is repeated, but holds again among the repeats.
             firm = avoided[:-1] if isinstance(self.plan.exposure, ExposureCap) else avoided
-            avoided = [each | seen | held for each in firm for seen in (0, self.seen) for held in (0, self.held_back)]
+            with_seen = [items for each in firm for items in (each, each | self.seen)]
+            avoided = [items for each in with_seen for items in (each, each | self.held_back)]
         items = self._select(rows, avoided.pop())
         while avoided and (lacking := np.flatnonzero(items < 0)).size:
             items[lacking] = self._select(rows[lacking], avoided.pop())

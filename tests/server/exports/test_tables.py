@@ -101,7 +101,7 @@ def test_a_test_keeps_its_repeat_instance_when_an_earlier_link_is_used_later(ser
         assert table.columns[:3] == ["record_id", "redcap_repeat_instrument", "redcap_repeat_instance"]
         return table["redcap_repeat_instrument", "redcap_repeat_instance", "sw_exam_session"].rows()
 
-    client = serve(exam())
+    client = serve(exam(repeat_items=True))
     earlier, later = Sitting(client, reference="1"), Sitting(client, reference="1")
     later.finish()
     assert instances(repeating=True) == [("sw_exam", "1", later.state["id"])]

@@ -8,8 +8,11 @@ LABELS = {
     "final": "Each answer is final: you cannot go back to a question.",
     "skip_missing": "A skipped question is left out of the result.",
     "skip_wrong": "A skipped question counts as a wrong answer.",
+    "rest_wrong": "When the time is up, the rest of the test counts as wrong answers.",
     "begin": "Begin",
     "early": "This test opens on {time}. Please come back then, or leave this page open.",
+    "too_soon": "It is too soon after your last attempt. You can take this test again from {time}.",
+    "no_attempts": "You have used all your attempts at this test, so it cannot be taken again.",
     "closes": "This link closes on {time}.",
     # With each question.
     "question": "Question {position}",

@@ -7,7 +7,7 @@ from stopwise.design.wording.languages import LABELS
 from stopwise.server.sessions.fields import Body
 from stopwise.server.sessions.steps import measured_traits
 from stopwise.server.sessions.views import moment
-from stopwise.server.storage.records import SessionRow
+from stopwise.server.storage.records import SessionRow, Shut
 
 _DECISIONS = ("above", "below", "level")
 
@@ -38,8 +38,10 @@ class Page(WrittenIn):
     started: bool
     opens_at: str | None
     closes_at: str | None
-    shut: Literal["early", "closed"] | None
-    """Null while the link may be used."""
+    shut: Shut | None
+    """Null while the link may be used. One that is `too_soon` after an attempt opens at `opens_at`."""
+    rest_wrong: bool
+    """Whether what is unanswered when the time is up counts as wrong."""
     cuts: int
     """How many cut scores there are."""
     cuts_by_trait: dict[str, int]
@@ -76,6 +78,7 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         opens_at=moment(row.opens_at),
         closes_at=moment(row.closes_at),
         shut=row.shut,
+        rest_wrong=delivery.rest_wrong,
         cuts=len(design.cuts_in_force),
         cuts_by_trait={name: len(stopping.cuts) for name, stopping in traits.items()},
         overall=bool(design.overall),

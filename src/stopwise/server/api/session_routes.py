@@ -62,5 +62,7 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         """The test page's wording and settings. It shows no item and does not start the clock."""
         record, _ = await access.session(request, id)
         design = await runner.design(record.design_id)
+        if design.delivery.limits_retakes and record.started_at is None:
+            record = await runner.look(record)
         available = not marking.self_marked_items(design) or await may_mark_itself(record)
         return page_of(design, record, available or record.pending is None)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 from stopwise.server.exports.item_versions import Versions
-from stopwise.server.sessions.steps import TRIAL
+from stopwise.server.storage.records import TRIAL
 from stopwise.server.storage.store import Store, UnloadableError
 
 

@@ -7,6 +7,7 @@ Table `results` of `export`: A row per test, with the fields of its result. With
     created_at, started_at, finished_at: When the link was made, and when the test began and ended, in UTC.
     seed, examinee, design_id: With the answers, these let the test be replayed.
     language: The tag of the language that it was given in.
+    attempt: Its number among the person's tests that were begun and not cancelled.
     visit: The visit's label.
     previous_id, previous_visit: The earlier session that a change is measured from. They are blank at a first visit.
     not_compared: Why there is no change although there is an earlier result.
@@ -23,7 +24,8 @@ Table `long` of `export`: With `--layout long`, a row for each person, visit and
 
 Table `answers` of `export`: A row per answer, skip or time-out.
     id, test, reference, status, visit: As in `results`.
-    position, kind: Its place in the test, and whether it is an `answer`, a `skip` or a `timeout`.
+    position, kind: Its place in the test, and whether it is an `answer`, a `skip`, a `timeout` or a `forfeit`.
+        That is a wrong answer which `rest_wrong` filled in. Leave forfeits out of any analysis of the items.
     item, pretest: The item's id, and whether it was given unscored.
     response, category: The option that was chosen, from 0, and the category that it was scored as.
     theta, se: The estimate after it. With several traits, each has columns such as `theta.anxiety`.
@@ -40,9 +42,8 @@ import polars as pl
 from stopwise.errors import DesignError, FileError
 from stopwise.server.exports.spooling import SpooledTable
 from stopwise.server.sessions import fields, views, visits
-from stopwise.server.sessions.steps import TRIAL
 from stopwise.server.storage.database import one_view
-from stopwise.server.storage.records import Json, Record, SessionRow
+from stopwise.server.storage.records import TRIAL, Json, Record, SessionRow
 from stopwise.server.storage.store import Store, pages, with_events
 
 _LONG = ["id", "test", "reference", "visit", "trait", "finished_at", "scale", *fields.TraitScore.model_fields]

@@ -104,7 +104,7 @@ class Overview(Exact):
     left_out: int
     """Those of them whose design differs in something that affects the test."""
     follow_ups: int
-    """The rest, which started from an earlier result, as no simulated test does."""
+    """The rest, which started from an earlier result or avoided earlier items, as no simulated test does."""
     mean_length: Mean
     lengths: list[LengthShare]
     reasons: list[Share]

@@ -37,9 +37,10 @@ def overview_of(store: Store, design_id: str, predicted: Study) -> Json:
     latest = find(store.engine, design.name, _LATEST_TESTS, ("finished", "incomplete"))
     alike = [row for row in latest if same_test(store, row.design_id, design_id)]
     # The simulation is of first visits. A follow-up starts elsewhere, and may stop on a change.
-    ended = [row for row in alike if not row.earlier_estimates]
+    # A retake has fewer items to choose from.
+    ended = [row for row in alike if not (row.earlier_estimates or row.seen)]
     results = [row.result or {} for row in ended]
-    shown = [item for result in results for item in result["items"]]
+    shown = [item for result in results for item in result["items"][: -(result.get("forfeited") or 0) or None]]
     if design.delivery.skip == "missing":
         # A skipped item has been seen as much as an answered one. Pretest items have no predicted exposure.
         pretest = store.pretest_items(design_id)

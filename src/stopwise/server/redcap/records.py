@@ -22,7 +22,7 @@ from stopwise.errors import DesignError, listed
 from stopwise.files.tables.cells import defused
 from stopwise.server.exports.tables import reported_pages, results_table
 from stopwise.server.redcap.instrument import MOMENT, Instrument
-from stopwise.server.sessions import steps
+from stopwise.server.storage.records import TRIAL
 from stopwise.server.storage.store import Store
 from stopwise.spelling import spelled
 
@@ -87,7 +87,7 @@ def _importable(tests: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Any other row would make a record for nobody, or put blanks or another person's score into a real one."""
     reference = pl.col("reference")
     unnamed = {
-        "trial sessions": reference == steps.TRIAL,
+        "trial sessions": reference == TRIAL,
         "cancelled tests": pl.col("status") == "cancelled",
         "unused links": pl.col("status") == "waiting",
         "tests in progress": pl.col("status") == "in_progress",

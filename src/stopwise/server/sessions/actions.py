@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from fastapi import HTTPException
 
 from stopwise.server.sessions import views, windows
+from stopwise.server.storage.attempts import uncount
 from stopwise.server.storage.changes import add_to_log, rewrite
 from stopwise.server.storage.records import Json, Record
 from stopwise.server.storage.schema import log
@@ -19,6 +20,7 @@ def cancel(connection: sa.Connection, actor: str, record: Record, reason: str) -
     """A repeat changes nothing. The pending item and any result stay, for the audit."""
     if record.cancelled_at:
         return record
+    uncount(connection, record)
     cancelled = replace(record, cancelled_at=time.time(), deadline=None)
     return _store(connection, actor, _CANCELLED, cancelled, reason=reason)
 

@@ -34,7 +34,7 @@ from stopwise.progress import working
 from stopwise.scale import Scale
 from stopwise.server.sessions.steps import Reply, advance, as_stored, each_score, finite, pending_in, restart
 from stopwise.server.sessions.views import flattened, identity
-from stopwise.server.storage.records import Json, Record
+from stopwise.server.storage.records import Json, Record, StoredEvent
 from stopwise.server.storage.store import Store, UnloadableError, cause_of
 from stopwise.session import Session
 
@@ -105,7 +105,7 @@ def _check(design: Design, record: Record, withdrawn: Collection[str], found: Au
     if why := _is_of_first_release(design, stored) and _why_outdated(stored, today):
         found.outdated.append(identity(record) | {"why": why} | _side_by_side(stored, today))
     if set(withdrawn) & set(stored["items"]):
-        kept = [answer for answer in record.answers_in_force() if answer.item not in withdrawn]
+        kept = [answer for answer in record.answers_in_force(forfeits=True) if answer.item not in withdrawn]
         rescored = as_stored(restart(design, record).rescore(kept))
         undecided = {} if today["complete"] else {"decision": None}
         for name, new in each_score(design, rescored).items():
@@ -118,11 +118,14 @@ def _replay(design: Design, record: Record) -> Json | None:
     live = restart(design, record)
     if record.engine_version != ENGINE_VERSION:
         # Another engine may have settled a tie or assembled a shadow test otherwise, so its choices are tried first.
-        shown = [*(answer.item for answer in record.answers_in_force()), record.pending]
+        shown = [*(answer.item for answer in record.answers_in_force(forfeits=True)), record.pending]
         live.with_precedent(filter(None, shown), stopped=record.result is not None and not record.timed_out)
     replayed = replace(record, position=1, pending=pending_in(live), result=None, events=())
-    for event in record.events:
-        place, timed_out = f"At position {replayed.position}", event.kind == "timeout"
+    for number, event in enumerate(record.events):
+        place, timed_out = f"At position {number + 1}", event.kind == "timeout"
+        if number < len(replayed.events):  # A forfeit, which was replayed with its time-out.
+            _confirm(place, event, replayed.events[number])
+            continue
         if replayed.pending is None or (not timed_out and event.item != replayed.pending):
             raise _MismatchError(
                 f"{place}, {event.item} was given, but the design gives {replayed.pending or 'no further item'}."
@@ -134,8 +137,9 @@ def _replay(design: Design, record: Record) -> Json | None:
             raise  # A rule that fails says nothing about the stored test.
         except StopwiseError as error:
             raise _MismatchError(f"{place}: {error}") from None
-        if differing := _difference(vars(event), vars(replayed.events[-1])):
-            raise _MismatchError(f"{place}, {differing}")
+        _confirm(place, event, replayed.events[number])
+    if len(replayed.events) > len(record.events):
+        raise _MismatchError("At the end, some of the forfeits are not stored.")
     today = replayed.result
     kept, expected = record.result or {}, today or {}
     if today is None and record.result is not None:
@@ -148,6 +152,11 @@ def _replay(design: Design, record: Record) -> Json | None:
     if differing := _difference(vars(record), progress) or _difference(kept, expected):
         raise _MismatchError(f"At the end, {differing}")
     return today
+
+
+def _confirm(place: str, stored: StoredEvent, replayed: StoredEvent) -> None:
+    if differing := _difference(vars(stored), vars(replayed)):
+        raise _MismatchError(f"{place}, {differing}")
 
 
 def _is_of_first_release(design: Design, result: Json) -> bool:

@@ -63,6 +63,15 @@ class VisitFields(Body):
     """Whether a later complete test of the same visit counts in its place."""
 
 
+class AttemptFields(Body):
+    attempt: int | None = None
+    """Its number among the person's tests that were begun and not cancelled."""
+    repeated: int | None = None
+    """At a retake that avoids what the person has seen, how many items it had to repeat."""
+    forfeited: int | None = None
+    """Under `rest_wrong`, how many of the last items count as wrong because the time was up."""
+
+
 class _ScoreFields(Body):
     length: int
     reason: str
@@ -86,7 +95,7 @@ class TraitScore(BaselineFields, ChangeFields, _ScoreFields):
     pass
 
 
-class Score(VisitFields, TraitScore):
+class Score(AttemptFields, VisitFields, TraitScore):
     """Where several traits are measured, the theta, score and decision are any overall score's: see `traits`."""
 
     scale: str | None
@@ -139,7 +148,7 @@ class _TimeFields(Body):
     cancelled_at: str | None
 
 
-class ResultRow(_TimeFields, BaselineFields, ChangeFields, VisitFields, _SessionFields):
+class ResultRow(AttemptFields, _TimeFields, BaselineFields, ChangeFields, VisitFields, _SessionFields):
     """A session. The result's fields are null until it ends, and where several traits are measured, see `traits`."""
 
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)
@@ -152,7 +161,7 @@ class Estimate(Exact):
 
 class Step(_Identity):
     position: int
-    kind: Literal["answer", "skip", "timeout"]
+    kind: Literal["answer", "skip", "timeout", "forfeit"]
     item: str | None
     response: int | None
     category: int | None

@@ -16,7 +16,7 @@ from stopwise.engine.randomness import examinee_keys
 from stopwise.errors import DesignError, FileError, listed
 from stopwise.files.people import Roster
 from stopwise.server.sessions import marking, steps, urls
-from stopwise.server.storage.records import Record
+from stopwise.server.storage.records import TRIAL, Record
 from stopwise.spelling import spelled
 
 _REDCAP_SURVEY = re.compile(r"/surveys/(index\.php)?\?s=")
@@ -74,8 +74,8 @@ def make_links(
     for examinee, first_item in enumerate(first_items(design, seed, len(roster.people))):
         person = dict(roster.people[examinee])
         try:
-            if person.get("reference") == steps.TRIAL:
-                raise DesignError(f"The reference {steps.TRIAL} marks trial sessions. Give this person another.")
+            if person.get("reference") == TRIAL:
+                raise DesignError(f"The reference {TRIAL} marks trial sessions. Give this person another.")
             sites.check(design, person.get("return_url"))
             person |= {name: person.get(name) or value for name, value in {"language": language, **window}.items()}
             if has_visits:

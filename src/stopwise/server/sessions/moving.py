@@ -9,13 +9,13 @@ from stopwise.errors import DesignError
 from stopwise.server.sessions import steps
 from stopwise.server.storage import changes, versions
 from stopwise.server.storage.database import writing
-from stopwise.server.storage.records import Record
+from stopwise.server.storage.records import TRIAL, Record
 from stopwise.server.storage.schema import sessions
 from stopwise.server.storage.store import Store
 
 
 def may_move(record: Record) -> bool:
-    return record.started_at is None and not record.cancelled_at and record.reference != steps.TRIAL
+    return record.started_at is None and not record.cancelled_at and record.reference != TRIAL
 
 
 def destination(store: Store, record: Record) -> str | None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from fastapi import HTTPException
@@ -16,7 +17,7 @@ from fastapi import HTTPException
 from stopwise.design.design import Design
 from stopwise.server.config import Config
 from stopwise.server.metrics import Metrics
-from stopwise.server.sessions import moving, steps, visits
+from stopwise.server.sessions import moving, retakes, steps, visits
 from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
 from stopwise.server.storage.committer import Committer
@@ -27,6 +28,7 @@ from stopwise.session import Session
 T = TypeVar("T")
 
 _MOST_REMEMBERED = 5_000
+_STATE = attrgetter("position", "changes", "previous", "seen")
 _ENDED_AT_ONCE, _PUT_OFF_SECONDS = 20, 30
 # The cause stays out of it, since it quotes the rule, which an examinee may not see.
 _UNLOADABLE = (
@@ -105,8 +107,8 @@ class Runner:
     async def look(self, record: Record, start_clock: bool = False) -> Record:
         """A fresh record, with the clock started if an examinee is looking, and ended if its time is up.
 
-        A visit that has not begun is shown as it would begin now, and the write that begins it stores that. Until its
-        first answer, an untimed one begins again at each look of the examinee's.
+        A test that has not begun is shown as it would begin now, and the write that begins it stores that. Until its
+        first answer, an untimed visit begins again at each look of the examinee's.
         """
         if start_clock:
             check_admitted(record, record.token_hash)
@@ -115,8 +117,12 @@ class Runner:
         await self.design(record.design_id)  # No clock starts for a test that cannot be shown.
         if visits.is_yet_to_begin(record):
             record = await self.compute(record.design_id, visits.if_begun_now, self.store, record)
+        is_beginning = record.started_at is None or record.may_begin_again
+        if is_beginning and record.person:
+            record = await self.compute(record.design_id, retakes.if_begun_now, self.store, record)
         now = time.time()
-        if start_clock and (record.started_at is None or record.may_begin_again) and record.pending is not None:
+        if start_clock and is_beginning and record.pending is not None:
+            check_admitted(record, record.token_hash)
             begun = steps.with_clock_running(replace(record, started_at=None), now)
             applied = await self.committer.commit(Write(begun, record.position))
             latest = await self.record(record.id)
@@ -144,12 +150,13 @@ class Runner:
                 self.metrics.answers.labels(record.name).inc()
                 return advanced
             record = await self.record(record.id)
-            if record.deadline and record.deadline < now:  # Extra time was taken back.
+            # Another of the person's tests began first, or extra time was taken back.
+            if record.started_at is None or (record.deadline or now) < now:
                 record = await self.look(record)
             check_admitted(record, token_hash)
         earlier = record.events[position - 1]
         if not reply.repeats(earlier):
-            why = "The time is up." if earlier.kind == "timeout" else "That position has another answer."
+            why = "The time is up." if earlier.kind in ("timeout", "forfeit") else "That position has another answer."
             raise HTTPException(409, why)
         return record
 
@@ -178,11 +185,7 @@ class Runner:
         """None if another request got there first."""
         # Taking the live session out means that no other request can touch it, and that a failed write discards it.
         known, live = self._remembered.pop(record.id, (None, None))
-        if known and (known.position, known.changes, known.previous) != (
-            record.position,
-            record.changes,
-            record.previous,
-        ):
+        if known and _STATE(known) != _STATE(record):
             live = None
         design = await self.design(record.design_id)
         advanced, live = await self.compute(record.design_id, steps.advance, design, record, live, reply, now)

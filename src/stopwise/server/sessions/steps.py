@@ -16,11 +16,8 @@ from stopwise.errors import DesignError
 from stopwise.result import Result, TraitResult
 from stopwise.rules.monitor import Stopping
 from stopwise.server.sessions import windows
-from stopwise.server.storage.records import Json, Record, SessionRow, StoredEvent
+from stopwise.server.storage.records import TRIAL, Json, Record, SessionRow, StoredEvent
 from stopwise.session import Session
-
-TRIAL = "try"
-"""The reference of a session that is made for trying a design out."""
 
 _LONGEST_VISIT = 100
 
@@ -92,6 +89,8 @@ def waiting(
     """A new session whose first item is known, and its token, which is stored only as a hash."""
     if visit is not None and (not (reference or "").strip() or reference == TRIAL):
         raise DesignError(f"A visit needs a reference other than {TRIAL}, by which its earlier result is found.")
+    if design.delivery.limits_retakes and not reference:
+        raise DesignError(f"{design.name} sets attempts or wait_days, so each link needs a reference.")
     token = new_token()
     record = Record(
         id=secrets.token_hex(12),
@@ -112,6 +111,7 @@ def waiting(
         closes_at=windows.read_time("closes_at", closes_at, time_zone),
         created_at=time.time(),
         pending=first_item,
+        earlier_attempts=0,
     )
     windows.check_order(record)
     if record.shut == "closed":
@@ -134,7 +134,7 @@ def warm_up(design: Design) -> None:
 
 
 def restart(design: Design, row: SessionRow) -> Session:
-    return design.start(row.seed, row.examinee, row.exclude, row.earlier_estimates)
+    return design.start(row.seed, row.examinee, row.exclude, row.earlier_estimates, row.seen or ())
 
 
 def pending_in(live: Session) -> str | None:
@@ -167,6 +167,7 @@ def advance(
 ) -> tuple[Record, Session]:
     """The session after a reply or, if there is none, after its time has run out."""
     live = live or restart(design, record).resume(record.answers_in_force(), record.pending)
+    before = len(live.events)
     if reply is None:
         live.time_out()
     elif reply.response is not None:
@@ -175,16 +176,20 @@ def advance(
         live.answer(reply.item, reply.score)
     else:
         live.skip(reply.item)
-    event = StoredEvent(
-        **vars(live.events[-1]),
-        **_running_estimates(design, live),
-        session_id=record.id,
-        position=record.position,
-        response=reply.response if reply else None,
-        at=now,
-    )
+    happened = live.events[before:]  # Forfeits may follow a time-out, and each is a scored answer.
+    new = [
+        StoredEvent(
+            **vars(event),
+            **_running_estimates(design, live, live.length - len(happened) + 1 + number),
+            session_id=record.id,
+            position=record.position + number,
+            response=reply.response if reply else None,
+            at=now,
+        )
+        for number, event in enumerate(happened)
+    ]
     record = with_clock_running(record, now)
-    record = replace(record, position=record.position + 1, pending=pending_in(live), events=(*record.events, event))
+    record = replace(record, position=new[-1].position + 1, pending=pending_in(live), events=(*record.events, *new))
     if live.result:
         record = replace(record, finished_at=now, deadline=None, result=as_stored(live.result))
     return record, live
@@ -210,9 +215,9 @@ def measured_traits(design: Design) -> dict[str, Stopping]:
     return dict(zip(arm.plan.measured.names, arm.stopping.traits, strict=True)) if arm.plan.measured else {}
 
 
-def _running_estimates(design: Design, live: Session) -> Json:
+def _running_estimates(design: Design, live: Session, length: int) -> Json:
     """As in a result, the whole test has an estimate only if one trait is measured, or there is an overall score."""
-    estimates = [{"theta": theta, "se": finite(se)} for theta, se in live.estimates.values()]
+    estimates = [{"theta": theta, "se": finite(se)} for theta, se in live.estimates_after(length).values()]
     judged = estimates[design._own_arm.plan.judged]
     whole = judged[0] if len(judged) == 1 else {"theta": None, "se": None}
     return whole | {"traits": dict(zip(measured_traits(design), estimates, strict=False)) or None}

@@ -26,7 +26,7 @@ def state(design: Design, row: SessionRow, operator: bool) -> Json:
     return {
         "id": row.id,
         "status": status(row),
-        "position": row.position,
+        "position": row.position - ((row.result or {}).get("forfeited") or 0),
         "item": item and design.presentation(row.language).item(item),
         "result": row.result and _result(design, row, operator),
         "time_limit": row.time_limit,
@@ -80,7 +80,7 @@ def identity(row: SessionRow) -> Json:
 
 
 def _values(row: SessionRow) -> Json:
-    values = {name: getattr(row, name) for name in ("seed", "examinee", "design_id", "language", "visit")}
+    values = {name: getattr(row, name) for name in ("seed", "examinee", "design_id", "language", "visit", "attempt")}
     if earlier := row.previous:
         values.update(previous_id=earlier["id"], previous_visit=earlier["visit"], not_compared=earlier["not_compared"])
     return values | identity(row) | {"status": status(row)} | (row.result or {})

@@ -167,7 +167,7 @@ class _Person:
             plan = design._own_arm.plan
             scores = as_scores(earlier["estimates"], plan), as_scores(_estimates(design, stored), plan)
             changes = [
-                change.as_reported(design.reporting_scale.sd, stored["complete"])
+                change.as_reported(design.reporting_scale.sd, stored["complete"] and not row.timed_out)
                 for change in changes_since(*scores, plan, design._own_arm.stopping)
             ]
             traits, judged = dict(zip(traits, changes, strict=False)), changes[plan.judged]

@@ -1,8 +1,9 @@
 """When a link may be used, and reading the times that say so. Nothing about a time is guessed."""
 
+import math
 import re
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from functools import lru_cache
 from itertools import product
 from zoneinfo import ZoneInfo
@@ -18,6 +19,12 @@ _DAYS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d",
 _HOURS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _YEARS = range(1971, 3000)  # A spreadsheet puts an hour without its day in 1899.
 _FIRST_LIKELY_YEAR = 2020  # So 14/03/31 is not in 2014.
+_WHY_SHUT = {
+    "early": "The test has not opened yet.",
+    "closed": "The test has closed.",
+    "no_attempts": "This person has used all their attempts at the test.",
+    "too_soon": "It is too soon after this person's last attempt. The test can be taken again from {}.",
+}
 
 
 @lru_cache(maxsize=1_000)
@@ -84,4 +91,4 @@ def check_admitted(row: SessionRow, token_hash: str | None) -> None:
         raise HTTPException(401, "This link has been replaced.")
     check_not_cancelled(row)
     if why := row.shut:
-        raise HTTPException(403, "The test has not opened yet." if why == "early" else "The test has closed.")
+        raise HTTPException(403, _WHY_SHUT[why].format(datetime.fromtimestamp(math.ceil(row.opens_at or 0), UTC)))

@@ -60,6 +60,13 @@ export function change(result) {
 export const shortName = (session) => own(session.reference || session.id.slice(0, 8));
 export const scalesOf = (sessions) => [...new Set(sessions.map((session) => session.scale).filter(Boolean))];
 
+const notesOn = (session) => [
+  session.time_limit && `Allowed ${timeAllowed(session)}`,
+  session.attempt > 1 && `Attempt ${session.attempt}`,
+  session.repeated && `${counted(session.repeated, "item")} seen before`,
+  session.forfeited && `${session.forfeited} wrong for lack of time`,
+];
+
 const CLASSES = { Status: "status", Score: "numeric", Items: "numeric" };
 
 // `ownCells` gives a session's cells under the headings that only this table has.
@@ -69,7 +76,7 @@ export function sessionTable(sessions, headings, ownCells) {
   function row(session) {
     const cells = {
       Visit: element("div.visit", own(session.visit)),
-      Status: element("div", STATUSES[session.status], session.time_limit ? element("div.soft", `Allowed ${timeAllowed(session)}`) : ""),
+      Status: element("div", STATUSES[session.status], notesOn(session).map((note) => (note ? element("div.soft", note) : ""))),
       Score: element("div", session.traits ? byTrait(session, score) : score(session), namesScales && session.scale ? element("div.soft", session.scale) : ""),
       Change: session.not_compared ? "Not compared" : ofEach(session, "change", change),
       Decision: ofEach(session, "decision", decision),

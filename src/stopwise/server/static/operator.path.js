@@ -7,7 +7,7 @@ import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
 import { addView } from "./operator.views.js";
 
-const KINDS = { skip: "Skipped", timeout: "Time was up" };
+const KINDS = { skip: "Skipped", timeout: "Time was up", forfeit: "Unanswered, so wrong" };
 
 const outcome = (result) => ({
   Score: result.score !== null && number(result.score, 2),
@@ -23,6 +23,9 @@ function about(session) {
   return facts({
     Visit: session.visit && own(session.visit),
     Status: STATUSES[session.status],
+    Attempt: session.attempt,
+    "Seen before": session.repeated !== null && counted(session.repeated, "item"),
+    "Wrong for lack of time": session.forfeited && counted(session.forfeited, "item"),
     Cancelled: session.cancelled_at && element("span", moment(session.cancelled_at), ": ", own(session.cancelled_because)),
     ...outcome(session),
     "Not compared": session.not_compared,

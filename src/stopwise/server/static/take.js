@@ -147,7 +147,7 @@ async function refresh() {
 
 // The server says when the link opens, since the device's clock may be wrong and the operator may move the time.
 function wait() {
-  const early = page.shut === "early";
+  const early = ["early", "too_soon"].includes(page.shut);
   showReason(dateLabel(page.shut, early ? page.opens_at : page.closes_at));
   if (early) setTimeout(open, Math.min(Math.max(new Date(page.opens_at) - Date.now(), PAUSE_MS), LONGEST_WAIT_MS));
 }

@@ -9,6 +9,7 @@ let passageId;
 
 const sentence = (name, values) => element("p", label(name, values));
 const terms = (page) => [sentence("final"), page.skip ? sentence(`skip_${page.skip_counts_as}`) : ""];
+const forfeiting = (page) => (page.rest_wrong ? sentence("rest_wrong") : "");
 const closing = (page) => (page.closes_at ? element("p", dateLabel("closes", page.closes_at)) : "");
 
 // The only markup that the page takes in is `html`, which the server has rendered and sanitised.
@@ -50,7 +51,7 @@ export function showReason(words) {
 export function showStart(page, begin) {
   instructions.hidden = !page.instructions;
   const button = element("button", { onclick: begin }, label("begin"));
-  message.replaceChildren(element("p", timeLabel("timed", page.time_limit, "long")), closing(page), ...terms(page), button);
+  message.replaceChildren(element("p", timeLabel("timed", page.time_limit, "long")), forfeiting(page), closing(page), ...terms(page), button);
   fitToScreen();
 }
 
@@ -129,6 +130,7 @@ export function showEnd(page, state, lastAnswerLost) {
   showNothing();
   message.append(heading);
   if (state.timed_out && !lastAnswerLost) message.append(sentence("time_up"));
+  if (state.timed_out) message.append(forfeiting(page));
   if (state.status === "incomplete") message.append(sentence("incomplete"));
   else if (!state.timed_out && !lastAnswerLost) message.append(sentence("finished_text"));
   if (state.result) message.append(...resultParts(page, state.result));

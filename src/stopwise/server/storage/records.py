@@ -11,6 +11,10 @@ from stopwise.previous import Estimates
 from stopwise.session import Event
 
 Json = dict[str, Any]
+Shut = Literal["early", "closed", "no_attempts", "too_soon"]
+
+TRIAL = "try"
+"""The reference of a session that is made for trying a design out."""
 
 
 class StoredDesign(NamedTuple):
@@ -91,6 +95,8 @@ class SessionRow:
         language: None is the design's own.
         time_limit: The seconds allowed, with the `extra_time`.
         extra_time: None only in an earlier revision's database that is read as it is.
+        earlier_attempts: Likewise. Otherwise, how many the person had made before this test began.
+        seen: The items of those tests and of cancelled ones, if this one avoids them.
         changes: How often an operator has changed it.
         position: That of the next event, from 1.
         pending: The item to show, or None once the test has ended.
@@ -124,13 +130,27 @@ class SessionRow:
     opens_at: float | None = None
     closes_at: float | None = None
     extra_time: float | None = None
+    earlier_attempts: int | None = None
+    seen: list[str] | None = None
+
+    @property
+    def person(self) -> str | None:
+        """The reference, if it names somebody."""
+        return self.reference if self.reference and self.reference != TRIAL else None
+
+    @property
+    def attempt(self) -> int | None:
+        """Every test that was begun and not cancelled is one."""
+        if self.started_at is None or self.cancelled_at or self.earlier_attempts is None:
+            return None
+        return self.earlier_attempts + 1
 
     @property
     def timed_out(self) -> bool:
         return self.result is not None and self.result.get("reason") == "time_limit"
 
     @property
-    def shut(self) -> Literal["early", "closed"] | None:
+    def shut(self) -> Shut | None:
         """Why its window keeps the examinee out just now. It holds up neither a running clock nor an ended test."""
         if self.deadline or self.result:
             return None
@@ -150,16 +170,25 @@ class SessionRow:
 
 @dataclass(frozen=True, kw_only=True)
 class Record(SessionRow):
-    """A session with all that has happened in it."""
+    """A session with all that has happened in it.
+
+    Attributes:
+        barred: Why the person's earlier attempts keep it from beginning now. It is never stored.
+    """
 
     events: tuple[StoredEvent, ...] = ()
+    barred: Shut | None = None
 
-    def answers_in_force(self) -> list[StoredEvent]:
-        """The answers and skips that count, in order.
+    @property
+    def shut(self) -> Shut | None:
+        return self.barred or super().shut
+
+    def answers_in_force(self, forfeits: bool = False) -> list[StoredEvent]:
+        """The answers and skips that count, in order. Nobody gave the `forfeits`, which count only for the score.
 
         Whatever resumes, scores or counts a session reads these. `events` is only for telling what happened.
         """
-        return [event for event in self.events if event.kind != "timeout"]
+        return [event for event in self.events if event.kind != "timeout" and (forfeits or event.kind != "forfeit")]
 
 
 class Write(NamedTuple):

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from stopwise.design.design import Design
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
+from stopwise.server.storage.attempts import count_holds
 from stopwise.server.storage.database import one_view, select_stored, writing
 from stopwise.server.storage.indexed_columns import LIVE, listing, search_key
 from stopwise.server.storage.people import enrol
@@ -20,7 +21,8 @@ from stopwise.server.storage.schema import designs, events, sessions
 
 ROW_FIELDS = list(SessionRow.__annotations__)
 
-_PROGRESS = ("position", "pending", "started_at", "deadline", "finished_at", "result", "previous")
+_SET_AT_THE_START = ("started_at", "previous", "earlier_attempts", "seen")
+_PROGRESS = ("position", "pending", "deadline", "finished_at", "result", *_SET_AT_THE_START)
 _ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (
@@ -115,7 +117,7 @@ class Store:
             ids = [record.id for record, was, _ in writes if was]
             locked = _locked(connection, _LOCK_SESSIONS, ids)
             busy = _locked(connection, _STORED, [id for id in ids if id not in locked])
-            applied = list(_outcomes(writes, locked, held, busy))
+            applied = list(_outcomes(connection, writes, locked, held, busy))
             won = [(record, was) for record, was, _ in compress(writes, applied)]
             in_place, relisted = _updates({record.id: record for record, was in won if was}, locked)
             for statement, rows in (
@@ -231,10 +233,14 @@ def _locked(connection: sa.Connection, query: sa.Select[Any], ids: list[str]) ->
 
 
 def _outcomes(
-    writes: Sequence[Write], locked: dict[str, Any], held: dict[str, Any], busy: dict[str, Any]
+    connection: sa.Connection,
+    writes: Sequence[Write],
+    locked: dict[str, Any],
+    held: dict[str, Any],
+    busy: dict[str, Any],
 ) -> Iterator[bool | None]:
     """Of two writes that race, the first applies."""
-    latest = dict(locked)
+    latest, beginning = dict(locked), set()
     for record, was, _ in writes:
         if not was:
             yield record.design_id in held or None
@@ -242,7 +248,11 @@ def _outcomes(
             yield None if record.id in busy else False
         else:
             restarts_clock = record.position == was and stored.started_at is not None and not record.may_begin_again
-            if applies := (stored.position, stored.changes) == (was, record.changes) and not restarts_clock:
+            applies: bool | None = (stored.position, stored.changes) == (was, record.changes) and not restarts_clock
+            if applies and record.person and record.started_at and stored.started_at is None:
+                applies = (record.name, record.person) not in beginning and count_holds(connection, record)
+                beginning.add((record.name, record.person))
+            if applies:
                 latest[record.id] = record
             yield applies
 

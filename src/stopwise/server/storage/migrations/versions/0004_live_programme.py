@@ -61,6 +61,21 @@ def upgrade() -> None:
     )
     _add_times()
     _add_people()
+    _number_attempts()
+
+
+def _number_attempts() -> None:
+    op.add_column("stopwise_sessions", sa.Column("seen", sa.JSON))
+    op.add_column("stopwise_sessions", sa.Column("earlier_attempts", sa.Integer, server_default="0"))
+    retakes = op.get_bind().exec_driver_sql("""
+        SELECT * FROM (
+            SELECT number, ROW_NUMBER() OVER (PARTITION BY name, reference ORDER BY started_at, number) - 1 AS earlier
+            FROM stopwise_sessions WHERE started_at IS NOT NULL AND reference NOT IN ('', 'try')
+        ) AS begun WHERE earlier > 0 ORDER BY number
+    """)
+    fill = sa.text("UPDATE stopwise_sessions SET earlier_attempts = :earlier WHERE number = :number")
+    for rows in retakes.mappings().partitions(_ROWS_AT_ONCE):
+        op.get_bind().execute(fill, list(map(dict, rows)))
 
 
 def _add_times() -> None:

@@ -10,8 +10,9 @@ from tests.pages import assert_accessible
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import HOSTILE, exam
 from tests.server.operator.test_action_routes import cancel, in_seconds, look, patch
-from tests.server.operator.test_page import PHONE, sign_in
+from tests.server.operator.test_page import PHONE, downloaded, sign_in
 from tests.server.processes import OPERATOR, Server
+from tests.server.sessions.test_visits import mood
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,8 @@ def server(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("actions")
     exam(time_limit=600).save(folder / "exam.toml")
     exam(languages={"fr": {"labels": {"cancelled": "Annulé."}}}).replace(name="untimed").save(folder / "untimed.toml")
-    with Server(folder / "exam.toml", folder / "untimed.toml", "--database", folder / "tests.db") as running:
+    mood(name="mood").save(folder / "mood.toml")
+    with Server(*sorted(folder.glob("*.toml")), "--database", folder / "tests.db") as running:
         yield running
 
 
@@ -64,6 +66,20 @@ def test_each_action_asks_first_and_shows_what_it_did(server, client, page):
     expect(page.get_by_role("button", name="Replace the link")).to_have_count(0)
     assert look(sitting).status_code == 410
     assert_accessible(page)
+
+
+def test_change_from_the_baseline_is_shown_and_follows_a_cancellation(server, client, page):
+    for label, category in (("baseline", 0), ("week 4", 2), ("baseline", 3), ("week 8", 1)):
+        sitting = Sitting(client, "mood", reference="Cy", visit=label, seed=1)
+        sitting.finish(category)
+    sign_in(server, page, "mood")
+    expect(page.locator("#latest [data-heading='From baseline']").first).to_contain_text("reliable fall")
+    assert downloaded(page, "Long table")["visit"].to_list() == ["week 4", "baseline", "week 8"]
+    page.locator("#latest").get_by_role("button", name="Cy").nth(1).click()
+    visits = ["baseline (taken again since)", "baseline", "week 4", "week 8"]
+    expect(page.locator("#visits td:first-child")).to_have_text(visits)
+    act(page, "Cancel the test", Reason="Taken by a stranger")
+    expect(page.locator("#visits [data-heading='From baseline']").last).to_contain_text("+")
 
 
 def test_making_links_again_asks(server, client, page):

@@ -105,7 +105,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         record = await runner.record(id)
         of_person = await asyncio.to_thread(visits.of_person, store, record)
         lists = {"answers": views.answer_rows(record), "visits": [views.result_row(row) for row in of_person]}
-        why = record.cancelled_at and await asyncio.to_thread(actions.why_cancelled, store, id)
+        why = await asyncio.to_thread(actions.why_cancelled, store, id)
         (shown,) = await asyncio.to_thread(visits.reported, store, [record])
         return JSONResponse(views.result_row(shown) | lists | {"cancelled_because": why})
 

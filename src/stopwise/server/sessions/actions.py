@@ -27,7 +27,8 @@ def cancel(connection: sa.Connection, actor: str, record: Record, reason: str) -
 
 def why_cancelled(store: Store, id: str) -> str | None:
     with store.engine.connect() as connection:
-        return connection.scalar(sa.select(log.c.reason).where(log.c.session_id == id, log.c.action == _CANCELLED))
+        reason: str | None = connection.scalar(sa.select(log.c.reason).filter_by(session_id=id, action=_CANCELLED))
+    return reason
 
 
 def replace_link(connection: sa.Connection, actor: str, record: Record, token_hash: str) -> Record:

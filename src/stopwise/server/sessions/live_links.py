@@ -41,7 +41,7 @@ def _live_beside(connection: sa.Connection, rows: Sequence[SessionRow]) -> dict[
     stored = sessions_of(connection, rows[0].name, list({reference for reference, _ in ids}), LIVE)
     found: dict[str, list[SessionRow]] = {}
     for old in sorted(stored, key=lambda old: (-old.position, old.started_at is None)):
-        if old.shut != "closed" and (id := ids.get((old.reference, old.visit))):
+        if old.shut != "closed" and (id := ids.get((str(old.reference), old.visit))):
             found.setdefault(id, []).append(old)
     return found
 

@@ -59,7 +59,7 @@ def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
 
 def result_row(row: SessionRow) -> Json:
     """The row must have been through `visits.reported`, or its change is the one that it ran with."""
-    times = {name: moment(getattr(row, name)) for name in _MOMENTS}
+    times: Json = {name: moment(getattr(row, name)) for name in _MOMENTS}
     times |= {"time_limit": row.time_limit, "extra_time": row.extra_time}
     return _as(fields.ResultRow, _values(row) | times, fields.TraitScore)
 

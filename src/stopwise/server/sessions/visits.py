@@ -58,7 +58,8 @@ def reported(store: Store, rows: Sequence[Row], connection: sa.Connection | None
     visits = {row.id: row for row in rows if row.visit and row.started_at}
     if not visits:
         return list(rows)
-    people, shown = defaultdict(list), {}
+    people = defaultdict(list)
+    shown: dict[str, Row] = {}
     with nullcontext(connection) if connection else one_view(store.engine) as view:
         for name in {row.name for row in visits.values()}:
             for row in sessions_of(view, name, list({str(row.reference) for row in visits.values()})):

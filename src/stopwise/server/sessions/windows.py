@@ -74,7 +74,7 @@ def check_order(row: SessionRow) -> None:
 
 
 def time_allowed(design: Design, extra_time: float) -> float | None:
-    limit = design.delivery.time_limit
+    limit: float | None = design.delivery.time_limit
     if extra_time and not limit:
         raise DesignError(f"{design.name} has no time limit, so it takes no extra_time.")
     return limit and limit + extra_time

@@ -57,6 +57,9 @@ export function change(result) {
   return element("span", size, " ", se, " ", verdict);
 }
 
+export const fromBaseline = (result) =>
+  change({ score_change: result.score_change_from_baseline, score_change_se: result.score_change_se_from_baseline, changed: result.changed_from_baseline });
+
 export const shortName = (session) => own(session.reference || session.id.slice(0, 8));
 export const scalesOf = (sessions) => [...new Set(sessions.map((session) => session.scale).filter(Boolean))];
 
@@ -75,10 +78,11 @@ export function sessionTable(sessions, headings, ownCells) {
   const score = (result) => number(result.score, 2);
   function row(session) {
     const cells = {
-      Visit: element("div.visit", own(session.visit)),
+      Visit: element("div.visit", own(session.visit), session.superseded ? " (taken again since)" : ""),
       Status: element("div", STATUSES[session.status], notesOn(session).map((note) => (note ? element("div.soft", note) : ""))),
       Score: element("div", session.traits ? byTrait(session, score) : score(session), namesScales && session.scale ? element("div.soft", session.scale) : ""),
       Change: session.not_compared ? "Not compared" : ofEach(session, "change", change),
+      "From baseline": session.not_compared_with_baseline ? "Not compared" : ofEach(session, "change_from_baseline", fromBaseline),
       Decision: ofEach(session, "decision", decision),
       ...ownCells(session),
     };

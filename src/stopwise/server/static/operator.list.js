@@ -8,7 +8,7 @@ const PAGE = 20;
 const TYPING_MILLISECONDS = 250;
 // `starts` has where each page so far begins.
 const UNFILTERED = { reference: "", status: "", decision: "", starts: [null] };
-const HEADINGS = ["Reference", "Visit", "Status", "Score", "Change", "Decision", "Items", "Stopped by", "Latest activity"];
+const HEADINGS = ["Reference", "Visit", "Status", "Score", "Change", "From baseline", "Decision", "Items", "Stopped by", "Latest activity"];
 
 export function showList({ signal, ask }) {
   const [reference, status, decided] = ["reference", "status", "decision"].map(byId);
@@ -41,7 +41,7 @@ export function showList({ signal, ask }) {
     const focused = document.activeElement.id;
     const scales = scalesOf(results);
     const withVisits = results.some((session) => session.visit);
-    const headings = HEADINGS.filter((heading) => withVisits || !["Visit", "Change"].includes(heading));
+    const headings = HEADINGS.filter((heading) => withVisits || !["Visit", "Change", "From baseline"].includes(heading));
     figures.replaceChildren(results.length ? sessionTable(results, headings, ownCells) : "");
     byId("listed").textContent = summary(found, sides) + (scales.length === 1 ? ` Scale: ${scales[0]}.` : "");
     byId("previous").disabled = page === 1;

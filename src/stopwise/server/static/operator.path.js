@@ -1,7 +1,7 @@
 // One test, answer by answer.
 import { element, filled } from "./dom.js";
 import { offerActions } from "./operator.actions.js";
-import { STATUSES, change, counted, decision, facts, moment, number, own, scoresOf, sessionTable, shortName, table, timeAllowed } from "./operator.cells.js";
+import { STATUSES, change, counted, decision, facts, fromBaseline, moment, number, own, scoresOf, sessionTable, shortName, table, timeAllowed } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
@@ -14,6 +14,7 @@ const outcome = (result) => ({
   "Its SE": result.score !== null && number(result.score_se, 2),
   Decision: result.decision !== null && decision(result),
   Change: result.change !== null && change(result),
+  "From baseline": result.change_from_baseline !== null && fromBaseline(result),
 });
 const ending = ({ reason, length }) => reason && `${reason} after ${counted(length, "item")}`;
 const earlier = (session) => own(session.previous_visit ?? session.previous_id?.slice(0, 8));
@@ -43,7 +44,7 @@ function about(session) {
 
 function visitTable({ id, visits }) {
   const ownCells = (each) => ({ Since: earlier(each), Begun: begun(each) });
-  const listed = sessionTable(visits, ["Visit", "Status", "Score", "Change", "Since", "Decision", "Begun"], ownCells);
+  const listed = sessionTable(visits, ["Visit", "Status", "Score", "Change", "Since", "From baseline", "Decision", "Begun"], ownCells);
   listed.tBodies[0].rows[visits.findIndex((each) => each.id === id)]?.setAttribute("aria-current", "true");
   return listed;
 }

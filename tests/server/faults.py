@@ -1,4 +1,4 @@
-"""Kill the server, crash its database and make its writes fail under load; then check that no answer was lost.
+"""Kill the server, crash its database and make its writes fail under load; then check that nothing was lost.
 
 Run the long version with: python -m tests.server.faults --kills 100
 """
@@ -8,19 +8,27 @@ import asyncio
 import random
 import resource
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 import aiohttp
+import sqlalchemy as sa
 
 from stopwise.files.reading import DEMO_DESIGN
 from stopwise.server.sessions.auditing import audit
+from stopwise.server.sessions.steps import hashed
+from stopwise.server.storage import schema, versions
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
 from tests.server.conftest import profile
 from tests.server.postgres import running_postgres
 from tests.server.processes import OPERATOR, Server
+from tests.server.uploads import BANK, design_text, upload
+
+ACTIONS = ("new link", "extra time", "cancel", "erase")
+TIME_LIMIT = 100_000
 
 
 @dataclass
@@ -28,6 +36,9 @@ class Ledger:
     """What the clients were told."""
 
     answers: dict = field(default_factory=dict)
+    fields: dict = field(default_factory=lambda: defaultdict(dict))
+    actions: list = field(default_factory=list)
+    published: dict = field(default_factory=dict)
     failures: Counter = field(default_factory=Counter)
     over: bool = False
 
@@ -38,7 +49,8 @@ async def insist(http, ledger, method, url, headers, body=None):
         try:
             async with http.request(method, url, headers=headers, json=body) as reply:
                 if reply.status < 500:
-                    assert reply.ok, await reply.text()
+                    erased_already = attempt and reply.status == 404 and url.endswith("/erase")
+                    assert reply.ok or erased_already, await reply.text()
                     return await reply.json(), attempt > 0
                 ledger.failures["unavailable"] += 1
         except (aiohttp.ClientError, TimeoutError):
@@ -47,19 +59,61 @@ async def insist(http, ledger, method, url, headers, body=None):
     raise TimeoutError("the server never came back")
 
 
-async def examinee(http, ledger, base, name, luck):
+def timed(version):
+    """The test called exam, of which a new version is published again and again."""
+    return design_text(stop="items(8)", delivery=f'time_limit = {TIME_LIMIT}\ntitle = "Version {version}"')
+
+
+async def act(send, ledger, action, id, reference):
+    """Gives the session's new token, if it has one."""
+    url, fields, token = f"sessions/{id}", ledger.fields[id], None
+    if action == "new link":
+        token = (await send("POST", f"{url}/token", OPERATOR))[0]["token"]
+        fields["token_hash"] = hashed(token)
+    elif action == "extra time":
+        extra = fields.get("extra_time", 0) + 60
+        await send("PATCH", url, OPERATOR, {"extra_time": extra})
+        fields.update(extra_time=extra, time_limit=TIME_LIMIT + extra)
+    elif action == "cancel":
+        await send("POST", f"{url}/cancel", OPERATOR, {"reason": "A stranger"})
+    else:
+        await send("POST", "people/erase", OPERATOR, {"reference": reference})
+    ledger.actions.append((action, id))
+    return token
+
+
+async def examinee(send, ledger, name, luck):
     while not ledger.over:
-        state, _ = await insist(http, ledger, "POST", f"{base}/v1/tests/{name}/sessions", OPERATOR)
-        url, token = f"{base}/v1/sessions/{state['id']}", {"Authorization": f"Bearer {state['token']}"}
-        answers = ledger.answers[state["id"]] = []
+        reference = luck.randbytes(8).hex()
+        state, _ = await send("POST", f"tests/{name}/sessions", OPERATOR, {"reference": reference})
+        id, url, token = state["id"], f"sessions/{state['id']}", {"Authorization": f"Bearer {state['token']}"}
+        if name == "exam":  # Until it is opened, the link may move to a new version.
+            state, _ = await send("GET", url, token)
+        answers = ledger.answers[id] = []
         while state["item"]:
             body = {"item": state["item"]["id"], "response": luck.randrange(state["item"]["choices"])}
-            state, repeated = await insist(http, ledger, "PUT", f"{url}/answers/{state['position']}", token, body)
+            state, repeated = await send("PUT", f"{url}/answers/{state['position']}", token, body)
             answers.append((body["item"], body["response"]))
             assert state["position"] == len(answers) + 1
             if repeated or luck.random() < 0.3:
-                resumed, _ = await insist(http, ledger, "GET", url, token)
-                assert resumed == state, "the test did not resume at the same item"
+                resumed, _ = await send("GET", url, token)
+                assert resumed | {"seconds_left": 0} == state | {"seconds_left": 0}, "the test did not resume there"
+            (action,) = luck.choices([*ACTIONS, None], [8, 20, 2, 2, 68])
+            if action is None or (action == "extra time" and not state["seconds_left"]):
+                continue
+            if new := await act(send, ledger, action, id, reference):
+                token = {"Authorization": f"Bearer {new}"}
+            if action in ("cancel", "erase"):
+                break
+
+
+async def publisher(send, ledger):
+    for version in count(1):
+        published, _ = await send("PUT", "tests/exam", OPERATOR, upload(timed(version)))
+        ledger.published[published["version"]] = published["design_id"]
+        if ledger.over:
+            return
+        await asyncio.sleep(0.5)
 
 
 async def injure(server, postgres, ledger, kills):
@@ -84,37 +138,59 @@ async def injure(server, postgres, ledger, kills):
     ledger.over = True
 
 
-def run(database, kills, clients=50, postgres=None):
-    """Returns how many answers were acknowledged, all of which were found stored exactly once.
+def assert_nothing_lost(store, ledger):
+    records = {record.id: record for page in store.records() for record in page}
+    cancelled, erased = ({id for action, id in ledger.actions if action == kind} for kind in ("cancel", "erase"))
+    answers = {id: [(event.item, event.response) for event in each.events] for id, each in records.items()}
+    assert {id: given for id, given in answers.items() if given} == {
+        id: given for id, given in ledger.answers.items() if id not in erased
+    }
+    assert not erased & records.keys()
+    assert {id for id, record in records.items() if record.cancelled_at} == cancelled
+    for id in ledger.fields.keys() - erased:
+        assert {name: getattr(records[id], name) for name in ledger.fields[id]} == ledger.fields[id]
+    with store.engine.connect() as connection:
+        assert Counter(id for _, id in ledger.actions) <= Counter(
+            connection.scalars(sa.select(schema.log.c.session_id))
+        )
+    history = [version.design_id for version in reversed(versions.history(store.engine, "exam"))]
+    assert {number: history[number - 1] for number in ledger.published} == ledger.published
+    assert history.count(history[0]) == 1, "a restart restored the retired version"
+    found = audit(store)
+    assert found.faults == found.unchecked == []
 
-    Half of the clients take a test of one trait, and half a test of three.
+
+def run(database, kills, clients=50, postgres=None):
+    """Returns how many answers and actions of each kind were acknowledged, all of which were found to hold.
+
+    The clients are shared among a test of one trait, a test of three, and a timed exam.
     """
     ledger = Ledger()
 
     async def under_load(server):
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as http, asyncio.TaskGroup() as tasks:
-            tasks.create_task(injure(server, postgres, ledger, kills))
-            for client in range(clients):
-                tasks.create_task(
-                    examinee(http, ledger, server.url, ("demo", "exam")[client % 2], random.Random(client))
-                )
 
-    with tempfile.TemporaryDirectory() as folder:
-        several_traits = Path(folder) / "traits.toml"
-        profile().save(several_traits)
-        with Server(DEMO_DESIGN, several_traits, "--database", database) as server:
+            async def send(method, path, *rest):
+                return await insist(http, ledger, method, f"{server.url}/v1/{path}", *rest)
+
+            tasks.create_task(injure(server, postgres, ledger, kills))
+            tasks.create_task(publisher(send, ledger))
+            for client in range(clients):
+                name = ("demo", "traits", "exam")[client % 3]
+                tasks.create_task(examinee(send, ledger, name, random.Random(client)))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        profile().replace(name="traits").save(folder / "traits.toml")
+        (folder / "bank.csv").write_text(BANK)
+        (folder / "exam.toml").write_text(timed(0))
+        with Server(DEMO_DESIGN, folder / "traits.toml", folder / "exam.toml", "--database", database) as server:
             asyncio.run(under_load(server))
     store = Store(open_database(database))
-    stored = {
-        record.id: [(event.item, event.response) for event in record.events]
-        for page in store.records()
-        for record in page
-    }
-    assert {id: answers for id, answers in stored.items() if answers} == ledger.answers
-    found = audit(store)
-    assert found.faults == found.unchecked == []
+    assert_nothing_lost(store, ledger)
     store.engine.dispose()
-    return sum(map(len, ledger.answers.values()))
+    counts = {"answer": sum(map(len, ledger.answers.values())), "publish": len(ledger.published)}
+    return counts | Counter(action for action, _ in ledger.actions)
 
 
 if __name__ == "__main__":
@@ -122,10 +198,6 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100, help="for each of the two databases")
     kills = parser.parse_args().kills
     with tempfile.TemporaryDirectory() as folder:
-        print(
-            f"SQLite: {kills} kills, {run(str(Path(folder) / 'tests.db'), kills):,} answers, none lost or doubled",
-            flush=True,
-        )
+        print(f"SQLite: {kills} kills, and none lost of", run(str(Path(folder) / "tests.db"), kills), flush=True)
     with running_postgres() as postgres:
-        answers = run(postgres.new_database(), kills, postgres=postgres)
-        print(f"PostgreSQL: {kills} kills, {answers:,} answers, none lost or doubled")
+        print(f"PostgreSQL: {kills} kills, and none lost of", run(postgres.new_database(), kills, postgres=postgres))

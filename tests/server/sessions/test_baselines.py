@@ -36,8 +36,8 @@ def assert_measured_from(baseline, later, suffix="_from_baseline"):
 def test_two_steps_that_are_too_small_to_flag_are_flagged_from_the_baseline(serve, database):
     client = serve(mood(), database)
     sittings = [taken(client, "baseline", 3), taken(client, "week 4", 2), visit(client, "week 8")]
-    sittings[-1].answer(1)
-    sittings[-1].finish(2)
+    for category in (2, 1, 1, 2, 1):
+        sittings[-1].answer(category)
     baseline, second, third = map(path, sittings)
     assert [each["changed"] for each in (baseline, second, third)] == [None, 0, 0]
     assert [each["changed_from_baseline"] for each in (baseline, second, third)] == [None, 0, -1]

@@ -72,7 +72,7 @@ def passes(design, answers, idle_from):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("constrained", [False, True], ids=["free", "blueprint"])
-@pytest.mark.parametrize("rule", ["interval(0)", "sprt(0, 0.3)", "items(20)"])
+@pytest.mark.parametrize("rule", ["interval(0)", "sprt(0, 0.3)", "items(20)", "se(0.3)"])
 def test_idling_does_not_help(rule, constrained):
     each = 100 if constrained else 1_000
     table = blueprint(*((what, where, 3, 8) for what, where, *_ in AREAS)) if constrained else None
@@ -94,7 +94,11 @@ def test_idling_does_not_help(rule, constrained):
     gains = (np.array(strategies, float) - answering_on).reshape(len(strategies), -1, each).mean(axis=2)
     # No strategy could do better than one that knew the answers still to come.
     helped = idling.any(axis=0) & ~answering_on
-    print(f"largest gain {gains.max():.4f}; {helped.sum()} of {len(helped)} helped with hindsight")
+    # What idling would gain if a time-out were decided on the answers so far, after the shortest test's ten.
+    ahead_with_more_to_come = (theta[10:20] > 0) & ~np.isnan(theta[11:21])
+    naive = (ahead_with_more_to_come.any(axis=0) & ~answering_on).reshape(-1, each).mean(axis=1)
+    print(f"largest gain {gains.max():.1%}, against {naive.max():.1%}; {helped.sum()} helped with hindsight")
+    assert naive.max() > 0.05
     assert idling.any() and not answering_on.all()
     assert gains.max() <= 0
     assert not helped.any()

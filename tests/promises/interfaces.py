@@ -35,8 +35,8 @@ class Person:
     def category(self, item):
         return item.category(item.options.index(self.answers[item.id]))
 
-    def takes(self, design, previous=None):
-        session = design.start(SEED, previous=previous)
+    def takes(self, design, previous=None, seen=()):
+        session = design.start(SEED, previous=previous, seen=seen)
         while item := session.next_item:
             if self.answers[item.id] is None:
                 session.skip(item)

@@ -74,6 +74,7 @@ def links(
     from stopwise.server.sessions import publishing
     from stopwise.server.sessions.links import make_links, people_wanted
     from stopwise.server.sessions.live_links import settled, store_links
+    from stopwise.server.sessions.retakes import notes_on_limits
     from stopwise.server.sessions.urls import ReturnSites, origin_of
     from stopwise.server.sessions.visits import notes_on_repeats
     from stopwise.server.storage import versions
@@ -102,6 +103,7 @@ def links(
             newcomers(connection, made.rows, somebody_else)
         made = settled(store, made, live_links)
         terminal.note(*loaded.untranslated(), *made.notes, *notes_on_repeats(store, made.rows))
+        terminal.note(*notes_on_limits(store, loaded, made.rows))
         if not versions.history(store.engine, loaded.name):
             publishing.publish(store, loaded, publishing.LINKS)
         design_id = store.keep_design(loaded)

@@ -16,6 +16,7 @@ from stopwise.server.storage.records import Write
 from stopwise.server.storage.schema import events, sessions
 from tests.helpers import made_up_items
 from tests.server.conftest import exam
+from tests.server.operator.test_action_routes import just_before_the_next_write, wait  # noqa: F401
 from tests.server.processes import OPERATOR
 from tests.server.stored import exported
 
@@ -117,6 +118,10 @@ def test_no_way_of_beginning_gets_round_a_limit(serve, database, limit, why):
     assert [reply.status_code for reply in refusals] == [403] * 3
     assert client.get(second.url, headers=OPERATOR).json()["item"] is Link(client).made["item"] is None
     assert (second.look("/page").json()["shut"], second.path()["status"]) == (why, "waiting")
+    assert (opened_and_left.made["shut"], Link(client).made["shut"]) == (None, why)
+    file = {"params": {"live_links": "add"}, "content": "reference\nann\ncy\n"}
+    (note,) = client.post("/v1/tests/exam/links", headers=OPERATOR, **file).json()["notes"]
+    assert note.endswith("must still wait: 'ann'.")
     assert opened_and_left.take() and Link(client, "bob").take()
     assert client.post("/v1/tests/exam/sessions", headers=OPERATOR).status_code == 422
     opened_and_left.cancel()
@@ -208,6 +213,33 @@ def test_forfeits_decide_and_count_for_nothing_else(serve, database, tmp_path):
     with client.store.engine.begin() as connection:
         connection.execute(events.update().where(events.c.position == 4).values(category=1))
     assert "position 4" in audit(client.store).faults[0]["fault"]
+
+
+@pytest.mark.parametrize("answer_wins", [False, True])
+def test_of_an_answer_and_a_time_out_that_race_one_comes_first_whole(serve, database, monkeypatch, wait, answer_wins):  # noqa: F811
+    answering, ending = (serve(exam(time_limit=60, on_time_out="rest_wrong"), database) for _ in range(2))
+    link, replies = Link(answering), []
+    state = link.answer(link.look().json()).json()
+
+    def answer():
+        replies.append(link.answer(state))
+
+    def time_out():
+        wait(61)
+        replies.append(ending.get(link.url, headers=OPERATOR))
+
+    # The answer reaches a worker in time. The one that loses has worked out its write before the other commits.
+    first, second = ((lambda: (wait(-61), answer(), wait(61))), time_out) if answer_wins else (time_out, answer)
+    just_before_the_next_write(monkeypatch, first)
+    second()
+    assert [reply.status_code for reply in replies] == [200, 200 if answer_wins else 409]
+    given, path = 1 + answer_wins, link.path()
+    assert [step["kind"] for step in path["answers"]] == [*["answer"] * given, "timeout", *["forfeit"] * (3 - given)]
+    assert (path["status"], path["forfeited"]) == ("finished", 3 - given)
+    assert link.answer(state).status_code == (200 if answer_wins else 409)
+    late = {"item": {"id": path["answers"][-1]["item"]}, "position": 4}
+    assert link.answer(late).json()["detail"] == "The time is up."
+    assert link.path() == path and confirmed(answering)
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.server.sessions.fields import Body, Exact, Score
 from stopwise.server.storage.indexed_columns import Status
+from stopwise.server.storage.records import Shut
 
 
 def _printable(text: str) -> str:
@@ -115,6 +116,8 @@ class Created(State):
     url: str
     other_live_links: list[str]
     """The ids of this person's other sessions, for the same visit, that can still be taken."""
+    shut: Shut | None
+    """Why the test cannot begin now, if it cannot. There is then no `item`."""
 
 
 class Health(Body):

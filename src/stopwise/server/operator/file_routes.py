@@ -19,6 +19,7 @@ from stopwise.server.redcap.instrument import instrument_of
 from stopwise.server.redcap.records import RECORD_FIELD, records_of
 from stopwise.server.sessions import links, visits
 from stopwise.server.sessions.live_links import Choice, LiveLinksError, settled, store_links
+from stopwise.server.sessions.retakes import notes_on_limits
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.urls import ReturnSites
 from stopwise.server.storage.changes import log_export
@@ -87,7 +88,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
             window = {"opens_at": opens_at, "closes_at": closes_at, "time_zone": time_zone}
             made = links.make_links(design, people, base_url(config, request), language or None, sites, visit, **window)
             made = settled(store, made, live_links)
-            notes = made.notes + visits.notes_on_repeats(store, made.rows)
+            notes = made.notes + visits.notes_on_repeats(store, made.rows) + notes_on_limits(store, design, made.rows)
             body = {"links": made.table.to_dicts(), "csv": as_csv(made.table).decode(), "notes": notes}
             reply = JSONResponse(body, 201)
             store_links(store, request.state.actor, made, design_id, live_links, somebody_else)

@@ -44,7 +44,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
             raise HTTPException(422, str(error)) from None
         url = urls.link(base_url(config, request), record.id, token)
         others = await asyncio.to_thread(others_live, store, record) if record.reference else []
-        created = {"token": token, "url": url, "other_live_links": others}
+        created = {"token": token, "url": url, "other_live_links": others, "shut": record.shut}
         return JSONResponse(views.state(design, record, True) | created, 201)
 
     @router.get("/v1/tests")

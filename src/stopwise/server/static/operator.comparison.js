@@ -35,7 +35,7 @@ function draw(overview, figures) {
     noneEnded: !anyEnded && "No test has ended yet.",
     compared: anyEnded && counted(compared, "test"),
     leftOut: leftOut && counted(leftOut, "test"),
-    followUps: followUps && counted(followUps, "follow-up"),
+    followUps: followUps && counted(followUps, "test"),
     meanLength: mean("length", overview.mean_length, 1),
     lengths: beside("Items", overview.lengths, compared),
     reasons: beside("Reason", overview.reasons, compared),

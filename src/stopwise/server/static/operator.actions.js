@@ -1,7 +1,7 @@
 // Cancelling a test, replacing its link and changing its times.
 import { element } from "./dom.js";
 import { own, shortName } from "./operator.cells.js";
-import { ask } from "./operator.connection.js";
+import { send } from "./operator.connection.js";
 import { confirmed } from "./operator.dialog.js";
 
 const OWN_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -53,8 +53,7 @@ export function offerActions(section, onDone) {
     const values = await confirmed({ title: [`${action}: `, shortName(session), session.visit ? own(`, ${session.visit}`) : ""], text, action, fields });
     if (!values) return;
     try {
-      const request = { method: path ? "POST" : "PATCH", body: JSON.stringify(body(values)), headers: { "Content-Type": "application/json" } };
-      const { url } = await ask(`sessions/${session.id}${path}`, request);
+      const { url } = await send(`sessions/${session.id}${path}`, body(values), path ? "POST" : "PATCH");
       outcome.replaceChildren(...(url ? ["Copy the new link now, since it is shown only once: ", element("span.address", url)] : ["Done."]));
     } catch ({ status, message }) {
       outcome.replaceChildren(element("div.problem", status ? `Not done. ${message}` : `${message} Try again.`));

@@ -42,6 +42,8 @@ export async function ask(path, { signal, seconds = PATIENCE_SECONDS, read = (re
   }
 }
 
+export const send = (path, body, method = "POST", seconds) => ask(path, { method, seconds, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+
 async function refusal(reply) {
   if (reply.status === 401) return failure(401, REFUSED);
   const content = await reply.json().catch(() => null);

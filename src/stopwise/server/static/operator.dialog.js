@@ -22,7 +22,7 @@ export function confirmed({ title, text, action, fields = {} }) {
   form.onsubmit = (event) => {
     event.preventDefault();
     const inputs = [...form.querySelectorAll("[name]")];
-    values = Object.fromEntries(inputs.map((input) => [input.name, input.type === "checkbox" ? input.checked : input.value]));
+    values = Object.fromEntries(inputs.map((input) => [input.name, input.type === "checkbox" ? input.checked : (input.files ?? input.value)]));
     dialog.close();
   };
   document.body.append(dialog);

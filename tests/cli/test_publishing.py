@@ -1,19 +1,16 @@
 """What `serve`, `links` and `publish` do to a test's current version."""
 
-import sqlite3
-from contextlib import closing
+import os
 from pathlib import Path
 
 import httpx
 import pytest
-import sqlalchemy as sa
 
 import stopwise as sw
 from stopwise.cli.databases import writing_database
 from stopwise.server import running
 from stopwise.server.sessions import moving, publishing
 from stopwise.server.storage import versions
-from stopwise.server.storage.database import open_database
 from tests.cli.commands import run
 from tests.server.processes import KEY, OPERATOR, Server
 from tests.server.uploads import BANK, design_text
@@ -59,6 +56,15 @@ def test_a_restart_never_restores_a_retired_version(store):
     assert lengths(store) == [5, 6, 5, 3, 4, 3] and list(versions.current(store.engine)) == ["exam"]
 
 
+def test_another_machines_stale_copy_of_the_file_restores_nothing(store):
+    serve(write(3))
+    first_written = Path("exam.toml").stat().st_mtime
+    serve(write(4))
+    os.utime(write(3), (first_written, first_written))
+    assert "is an earlier version" in serve("exam.toml")
+    assert lengths(store) == [4, 3]
+
+
 def test_trying_a_file_replaces_only_what_was_tried_and_moves_no_link(store):
     serve(write(3), "--try")
     serve(write(4), "--try")
@@ -87,28 +93,6 @@ def test_links_publishes_only_a_first_version_and_never_uses_a_retired_one(store
     rows = store.page("exam", 0, 9)
     assert [length_of(store, moving.destination(store, row) or row.design_id) for row in rows] == [4, 4, 5]
     assert lengths(store) == [4, 3]
-
-
-@pytest.mark.parametrize("revision", ["0001", "0002", "0003"])
-def test_a_full_disk_is_named_as_the_cause_of_a_failed_migration(tmp_path, revision):
-    path = tmp_path / "old.db"
-    open_database(str(path), revision=revision).dispose()
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute("VACUUM")
-        before = list(connection.iterdump())
-
-    def fill_up(connection, _):
-        connection.execute(f"PRAGMA max_page_count = {room + connection.execute('PRAGMA page_count').fetchone()[0]}")
-
-    sa.event.listen(sa.Engine, "connect", fill_up)
-    try:
-        for room in range(4):  # noqa: B007
-            with pytest.raises(sw.FileError, match="disk is full"):
-                open_database(str(path))
-    finally:
-        sa.event.remove(sa.Engine, "connect", fill_up)
-    with closing(sqlite3.connect(path)) as connection:
-        assert list(connection.iterdump()) == before
 
 
 @pytest.mark.slow

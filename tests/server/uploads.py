@@ -10,7 +10,7 @@ def design_text(bank='file = "bank.csv"', test="", delivery="", stop="items(4)")
     return f'{HEAD}[bank]\n{bank}\n[test]\nstop = "{stop}"\n{test}\n[delivery]\n{delivery}\n'
 
 
-def upload(text=None, files=None, design="design.toml", **terms):
-    files = {design: text or design_text(), "bank.csv": BANK} | (files or {})
+def upload(text=None, files=None, **terms):
+    files = {"design.toml": text or design_text(), "bank.csv": BANK} | (files or {})
     encoded = {n: base64.b64encode(c.encode() if isinstance(c, str) else c).decode() for n, c in files.items()}
-    return {"design": design, "files": encoded, **terms}
+    return {"files": encoded, **terms}

@@ -20,7 +20,7 @@ def test_a_key_works_in_every_worker_until_it_is_withdrawn_and_the_log_names_it(
     assert other.get("/v1/key", headers=desk).json() == {"name": "Desk", "role": "operator"}
     assert desk["Authorization"][-20:] not in str(keys.find(one.store.engine)) + one.get("/v1/keys", headers=lead).text
     assert other.post(f"{sitting.url}/cancel", headers=desk, json={"reason": "Wrong person"}).is_success
-    assert other.get("/v1/tests/exam/export/results", headers=desk).is_success
+    assert other.get("/v1/tests/exam/export/results?reason=For the board", headers=desk).is_success
     assert other.put("/v1/tests/exam", headers=lead, json=upload(reason="A leak")).is_success
     left = one.post("/v1/keys/withdraw", headers=lead, json={"name": "Desk", "reason": "Left"}).json()
     assert left == [{"name": "Lead", "role": "admin"}]
@@ -30,7 +30,7 @@ def test_a_key_works_in_every_worker_until_it_is_withdrawn_and_the_log_names_it(
     assert [(each["actor"], each["action"], each["test"], each["reason"]) for each in log] == [
         ("Lead", "withdrew a key", None, "Left"),
         ("Lead", "published", "exam", "A leak"),
-        ("Desk", "exported", "exam", None),
+        ("Desk", "exported", "exam", "For the board"),
         ("Desk", "cancelled", "exam", "Wrong person"),
         ("STOPWISE_API_KEY", "made a key", None, None),
     ]
@@ -49,7 +49,7 @@ def test_an_operator_can_do_nothing_of_an_admins(serve):
 def test_no_key_can_pass_for_another_or_for_a_command(serve):
     client = serve(exam())
     made(client, "Desk")
-    for name in (" Desk ", "STOPWISE_API_KEY", "stopwise serve --try", " "):
+    for name in (" Desk ", "STOPWISE_API_KEY", "stopwise serve --try", " ", "x" * 65):
         assert client.post("/v1/keys", headers=OPERATOR, json={"name": name, "role": "admin"}).status_code == 422
 
 

@@ -235,6 +235,8 @@ def test_a_design_reads_nothing_outside_its_upload_and_runs_no_code(serve, tmp_p
         (["not TOML"], {}, "design.toml"),
         ([], {"name": "other"}, "This design is called exam"),
         ([None, {"bank.csv/more": ""}], {}, "bank.csv"),
+        ([None, {"old.toml": design_text()}], {}, "Send one .toml file"),
+        ([], {"design": "exam.toml"}, "Send exam.toml"),
         ([None, {"": ""}], {}, "the upload"),
     ],
 )

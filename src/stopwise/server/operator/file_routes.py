@@ -12,6 +12,7 @@ from stopwise.errors import DesignError, FileError
 from stopwise.files.advice import added
 from stopwise.files.people import read_uploaded_roster
 from stopwise.server.api.addresses import base_url
+from stopwise.server.api.bodies import Text
 from stopwise.server.exports.spooling import as_csv
 from stopwise.server.exports.tables import NoSessionsError, spooled
 from stopwise.server.operator.bodies import LinksRefused, MadeLinks
@@ -115,6 +116,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         record_field: Annotated[str, Query(description="REDCap's record ID field.")] = RECORD_FIELD,
         repeating: Annotated[bool, Query(description="Give REDCap repeat instances even if nobody has two.")] = False,
         events: Annotated[bool, Query(description="Whether visits are REDCap events.")] = True,
+        reason: Annotated[Text | None, Query(description="For the log. Name nobody in it.")] = None,
     ) -> Response:
         """Download a test's sessions, answers or long table, its results for REDCap, or their REDCap instrument."""
 
@@ -134,7 +136,7 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
                     reply = await asyncio.to_thread(download)
         except DesignError as error:
             raise HTTPException(404 if isinstance(error, NoSessionsError) else 422, str(error)) from None
-        await asyncio.to_thread(log_export, store.engine, request.state.actor, name, table)
+        await asyncio.to_thread(log_export, store.engine, request.state.actor, name=name, detail=table, reason=reason)
         ending = "zip" if table == "redcap-instrument" else "csv"
         reply.headers["content-disposition"] = f'attachment; filename="{quote(name)}-{table}.{ending}"'
         return reply

@@ -17,7 +17,7 @@ from stopwise.server.storage.schema import log
 
 
 class Key(Exact, json_schema_extra={"examples": [{"name": "Front desk", "role": "operator"}]}):
-    name: Text = Field(min_length=1, max_length=64)
+    name: Annotated[Text, Field(max_length=64)]
     """What the log calls it."""
     role: Literal["operator", "admin"]
     """An admin can also publish, erase and manage keys."""

@@ -26,8 +26,8 @@ class Release(Exact):
 
 
 class Upload(Release):
-    design: Text
-    """The design file's path among the `files`."""
+    design: Text | None = None
+    """The design file's path among the `files`, unless it is the only .toml file."""
     files: dict[Text, Base64Bytes] = Field(max_length=5_000)
     """Each file's content in Base64, by its relative path."""
 
@@ -67,7 +67,11 @@ def add_release_routes(operator: APIRouter, admin: APIRouter, runner: Runner) ->
     def release(request: Request, name: str, read: Callable[[], Design], body: Release) -> Published:
         try:
             if (design := read()).name != name:
-                raise HTTPException(422, f'This design is called {design.name}. Put name = "{name}" at its top.')
+                raise HTTPException(
+                    422,
+                    f'This design is called {design.name}. If it is to replace {name}, put name = "{name}" at its top. '
+                    "To add another test, use stopwise publish.",
+                )
             notes = publishing.publish(store, design, request.state.actor, body.keep_links, body.reason)
         except StopwiseError as error:
             raise HTTPException(422, str(error)) from None

@@ -70,8 +70,10 @@ def offer(store: Store, design: Design, path: Path, command: str, keep_links: bo
     if not history or history[0].actor == TRY:  # Nothing has been released yet.
         due = not is_current or command == SERVE
     else:
-        # An earlier version comes back only if this very file gave the current one, and has been edited since.
-        due = command == SERVE and not is_current and (known is None or history[0].file == file)
+        # An earlier version comes back only by an edit to the very file that gave the current one. Another machine
+        # may have a stale copy at the same path, hence the time.
+        edited = history[0].file == file and path.stat().st_mtime > history[0].at
+        due = command == SERVE and not is_current and (known is None or edited)
     if due:
         keep_links = keep_links or command == TRY
         notes = publish(store, design, command, keep_links, file=file)

@@ -27,8 +27,12 @@ def named_files(path: Path) -> dict[str, Path]:
     return {name: split_worksheet(path.parent / Path(name).expanduser())[0] for name in names}
 
 
-def read_upload(design_file: str, files: Mapping[str, bytes]) -> Design:
+def read_upload(design_file: str | None, files: Mapping[str, bytes]) -> Design:
     """The design, checked, with all that it needs in memory. Messages name the files as the upload does."""
+    designs = [name for name in files if name == design_file or (not design_file and name.endswith(".toml"))]
+    if len(designs) != 1:
+        raise FileError(f"Send {design_file or 'one .toml file'}, with the files that it names.")
+    design_file = designs[0]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
 
@@ -43,8 +47,6 @@ def read_upload(design_file: str, files: Mapping[str, bytes]) -> Design:
                 place = Path(os.path.normpath(inside(name, folder / name)))
                 place.parent.mkdir(parents=True, exist_ok=True)
                 place.write_bytes(content)
-            if design_file not in files:
-                raise FileError(f"{design_file} is not among the files.")
             for name, path in named_files(folder / design_file).items():
                 inside(name, folder / design_file / ".." / name)  # As a folder, whose name may hold a #.
                 if not inside(name, path).exists() and path.suffix:  # No picture may be needed from a folder.

@@ -35,7 +35,7 @@ def add_to_log(connection: sa.Connection, actor: str, action: str, **about: str 
     connection.execute(log.insert(), {"at": time.time(), "actor": actor, "action": action, **about})
 
 
-def log_export(engine: sa.Engine, actor: str, name: str | None, what: str) -> None:
+def log_export(engine: sa.Engine, actor: str, **about: str | None) -> None:
     """Call it before anything is sent, so that nothing leaves without its line."""
     with writing(engine) as connection:
-        add_to_log(connection, actor, "exported", name=name, detail=what)
+        add_to_log(connection, actor, "exported", **about)

@@ -68,6 +68,9 @@ class Store:
 
     def keep_design(self, design: Design) -> str:
         """Store a design with its bank, so that editing their files never changes a test. Returns its id."""
+        for id, loaded in self.loaded.copy().items():
+            if loaded is design:  # An earlier release may have stored it in other words.
+                return id
         text = snapshot(design)
         id = hashlib.sha256(text.encode()).hexdigest()[:32]
         try:

@@ -122,6 +122,32 @@ def test_an_answer_that_waits_to_be_written_during_a_publish_is_kept(serve, data
     assert len(versions_of(one)) == 2 and one.store.record(sitting.state["id"]).result["length"] == 3
 
 
+def test_a_first_answer_that_loses_to_its_links_move_is_refused_and_not_stored(serve, database, monkeypatch):
+    one, other = serve(exam(), database), serve(exam(), database)
+    sitting, apply = Sitting(one), Store.apply
+
+    def move_first(store, writes):
+        monkeypatch.undo()
+        assert put(other).is_success and other.get(sitting.url, headers=OPERATOR).is_success
+        return apply(store, writes)
+
+    monkeypatch.setattr(Store, "apply", move_first)
+    assert sitting.put(response=1).status_code == 409
+    assert opened(one, sitting).events == ()
+    assert all(item.startswith("N") for item in sitting.finish()["items"])
+
+
+def test_a_retake_that_moves_still_avoids_the_items_seen(serve):
+    client = serve(exam())
+    put(client)
+    first = Sitting(client, reference="Ann").finish()
+    retake = Sitting(client, reference="Ann")
+    put(client, design_text(stop="items(3)"))
+    opened(client, retake)
+    items = retake.finish()["items"]
+    assert len(items) == 3 and not set(items) & set(first["items"])
+
+
 @pytest.mark.slow
 def test_people_who_open_and_answer_during_many_releases_each_get_one_whole_version(serve, database):
     workers, done = [serve(exam(), database, rate_limit=1e6) for _ in range(2)], threading.Event()

@@ -115,7 +115,7 @@ def test_a_person_has_their_answers_in_words_and_their_own_data_holds_no_exam_it
     ]
     assert own[0] == shown[0]
     assert [test["answers"][0]["answer"] for test in (shown[1], own[1])] == ["<b>one</b>", None]
-    assert [line["action"] for line in about(client, "export").json()["log"]] == ["export"] * 2
+    assert [line["action"] for line in about(client, "export").json()["log"]] == ["exported"] * 2
     assert about(client, "find", NAME.lower()).status_code == 404
 
 
@@ -142,7 +142,7 @@ def test_erasing_leaves_nothing_of_the_person_and_all_of_the_others(serve, datab
     with store.engine.connect() as connection:
         rows = {table: connection.execute(table.select()).all() for table in schema.metadata.tables.values()}
     lines = [(line.action, line.reason) for line in sorted(rows[schema.log]) if line.session_id == later.id]
-    assert lines == [("cancel", None), ("export", None), ("erase", "Asked by letter")]
+    assert lines == [("cancel", None), ("exported", None), ("erased", "Asked by letter")]
     logged = " ".join(map(JsonLines().format, caplog.records))
     assert NAME.lower() not in (str(list(rows.values())) + logged).lower()
     assert "/v1/people/erase" in logged

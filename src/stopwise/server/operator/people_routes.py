@@ -105,7 +105,7 @@ def add_people_routes(router: APIRouter, for_an_admin: APIRouter, runner: Runner
             found = connection.execute(lines.order_by("number")).mappings()
             notes = [{**line, "at": views.moment(line["at"])} for line in found]
             for record in records:
-                add_to_log(connection, request.state.actor, "export", name=record.name, session_id=record.id)
+                add_to_log(connection, request.state.actor, "exported", name=record.name, session_id=record.id)
         tests = [_worded(store, record, exams_too=False) for record in records]
         return JSONResponse({"reference": who.reference, "tests": tests, "log": notes})
 

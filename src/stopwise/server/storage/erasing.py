@@ -38,7 +38,7 @@ def erase(engine: sa.Engine, reference: str, actor: str, reason: str | None) -> 
                 connection.execute(removal.where(table.c.session_id.in_(ids)))
         connection.execute(sessions.delete().where(theirs))
         for id, name in erased:
-            add_to_log(connection, actor, "erase", name=name, session_id=id, reason=reason)
+            add_to_log(connection, actor, "erased", name=name, session_id=id, reason=reason)
         if erased and engine.name == "sqlite":
             connection.exec_driver_sql(f"PRAGMA user_version = {_due(connection) + 1}")
     return [id for id, _ in erased]

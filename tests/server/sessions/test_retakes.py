@@ -1,7 +1,9 @@
 """Retakes and time-outs, as a candidate who wants to pass would try them."""
 
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import polars as pl
@@ -12,13 +14,15 @@ from stopwise.server.exports.stored_answers import stored_answers
 from stopwise.server.sessions import retakes, steps
 from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import attempts
+from stopwise.server.storage.database import open_database
 from stopwise.server.storage.records import Write
 from stopwise.server.storage.schema import events, sessions
-from tests.helpers import made_up_items
+from stopwise.server.storage.store import Store
+from tests.helpers import ROOT, made_up_items
 from tests.server.conftest import exam
 from tests.server.operator.test_action_routes import just_before_the_next_write, wait  # noqa: F401
 from tests.server.processes import OPERATOR
-from tests.server.stored import exported
+from tests.server.stored import Stored, exported
 
 DAY = 86_400
 
@@ -253,3 +257,15 @@ def test_a_candidate_who_sits_twice_running_meets_none_of_fifty_items_again(serv
         first, second = (set(Link(client, f"ann {repeat}", seed=seed).take()) for seed in (1, 2))
         met_again[repeat] = len(first & second)
     assert met_again[True] >= 22 and met_again[None] == 0
+
+
+def test_a_released_databases_tests_are_attempts_and_its_stored_exam_avoids_them(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript((ROOT / "tests/data/revision_0003/database.sql").read_text("utf-8"))
+    store = Store(open_database(str(tmp_path / "old.db")))
+    rows = store.page("made-up", 0, 9)
+    assert [(row.reference, row.attempt) for row in rows] == [("Zoë", 1), ("zola", 1), (None, None), ("Zoë", 2)]
+    third = Stored(store, store.design(rows[0].design_id), reference="Zoë").finish(99).record
+    assert (third.attempt, third.seen, third.result["repeated"]) == (3, ["Q1", "Q2", "Q3", "Q4", "Q6"], 2)
+    assert audit(store).faults == []
+    store.engine.dispose()

@@ -19,7 +19,7 @@ from stopwise.server.storage.backups import back_up
 from stopwise.server.storage.database import open_database, read_only, revision_of
 from stopwise.server.storage.store import Store
 from tests.helpers import ROOT, outside_file, take
-from tests.server.api.test_session_routes import CHANGE, Sitting
+from tests.server.api.test_session_routes import CHANGE, FROM_BASELINE, Sitting
 from tests.server.conftest import TRAITS, exam, profile
 from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, opening
 from tests.server.processes import OPERATOR
@@ -80,7 +80,10 @@ def test_a_token_sees_of_each_trait_what_it_would_see_of_one(serve):
     in_full, shown = sitting.finish()["traits"], sitting.state["result"]
     assert [trait.pop("score_disagrees") for trait in in_full.values()] == [True, False, False]
     assert in_full[FIRST]["decision"] == 1 and in_full[SECOND]["score"] is not None
-    in_full = {name: {field: trait[field] for field in trait.keys() - CHANGE} for name, trait in in_full.items()}
+    in_full = {
+        name: {field: trait[field] for field in trait.keys() - {*CHANGE, *FROM_BASELINE}}
+        for name, trait in in_full.items()
+    }
     assert shown["traits"] == in_full | {FIRST: in_full[FIRST] | dict.fromkeys(NUMBERS)}
     assert "items" not in shown
 
@@ -227,7 +230,7 @@ def test_an_older_database_is_read_and_backed_up_unmigrated_and_migrates_whole(d
     older = open_database(database, revision="0001")
     with read_only(sample("format_1/database.sql", tmp_path)) as stored, stored.connect() as source:
         tables = sa.MetaData()
-        tables.reflect(source, only=list(schema.metadata.tables))
+        tables.reflect(source, only=lambda name, _: name in schema.metadata.tables)
         with older.begin() as connection:
             for table in tables.sorted_tables:
                 rows = [dict(row) for row in source.execute(table.select()).mappings()]
@@ -239,7 +242,9 @@ def test_an_older_database_is_read_and_backed_up_unmigrated_and_migrates_whole(d
         with read_only(address) as engine, engine.connect() as connection:
             assert revision_of(connection) == revision
             assert audit(Store(engine)) == Audit(tests=2, answers=4)
-            assert all(table.equals(expected[name]) for name, table in exported(Store(engine)).items())
+            kept = pl.exclude("attempt", "extra_time") if revision == "0004" else pl.all()  # Migrating fills those in.
+            for name, table in exported(Store(engine)).items():
+                assert table.select(kept).equals(expected[name].select(kept))
 
     back_up(database, tmp_path / "backup.db")
     check(database, "0001")

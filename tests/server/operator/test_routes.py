@@ -245,7 +245,9 @@ def test_stored_sessions_are_found_after_migrating_and_in_a_backup(name, databas
     back_up(database, tmp_path / "backup.db")
     for address in (database, str(tmp_path / "backup.db")):
         with read_only(address) as engine:
-            assert [record for page in Store(engine).records() for record in page] == records
+            migrated = [record for page in Store(engine).records() for record in page]
+            assert [replace(record, earlier_attempts=None) for record in migrated] == records
+            assert sum(record.earlier_attempts for record in migrated) == (name == "revision_0003")
             for record in records:
                 typed = (record.reference or record.id[:8]).upper()
                 matches = session_search.find(engine, record.name, 9, [indexed_columns.status(record)], reference=typed)

@@ -40,7 +40,7 @@ class Stored:
         self.store, self.design = store, design
         record, _, _ = steps.begin(store.keep_design(design), design, **settings)
         self.id = record.id
-        store.create([replace(record, created_at=START + at)])
+        store.create([replace(record, created_at=START + at)], somebody_else=True)
 
     @property
     def record(self) -> Record:

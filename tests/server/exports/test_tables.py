@@ -38,7 +38,7 @@ def test_downloads_are_the_commands_files_even_if_columns_appear_late(serve, dat
     monkeypatch.setattr(store, "_PAGE", 2)
     client = serve(exam(), database)
     for reference in ("Ł1", "=2", "3"):
-        Sitting(client, reference=reference).finish()
+        Sitting(client, reference=reference, somebody_else=True).finish()
     client = serve(profile(), database)
     Sitting(client, reference="4").finish()
     Sitting(client)
@@ -73,7 +73,7 @@ def test_redcap_gets_a_row_for_each_ended_test_of_a_record_and_is_told_of_the_re
     result = Sitting(client, reference="007").finish()
     Sitting(client, reference="begun").answer(1)
     for reference in (None, "try", "O'Neil", "=1", "ab", "AB"):
-        Sitting(client, reference=reference).finish()
+        Sitting(client, reference=reference, somebody_else=True).finish()
     reply = download(client, "redcap", record_field="study_id")
     (row,) = read(reply.content).to_dicts()
     assert next(iter(row.items())) == ("study_id", "007")

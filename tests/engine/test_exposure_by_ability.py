@@ -11,7 +11,6 @@ import pytest
 import stopwise as sw
 from stopwise.report.sections import exposure as report
 from stopwise.simulation.exposure import fitting
-from stopwise.simulation.workers import Workers
 from tests.helpers import logistic_bank, made_up_bank, made_up_items, replay, simulated_responses, workload
 from tests.report.reading import digests
 
@@ -51,17 +50,6 @@ def test_the_cap_holds_in_a_band_that_few_or_none_of_the_population_are_in(popul
     study = sw.compare(design, population="uniform(2.5, 3)", examinees=5_000)
     assert study.exposure_by_theta["low", "high"].rows() == [(2.5, None)]
     assert 0.27 < study.exposure_by_theta["max_exposure"][0] < 0.34
-
-
-def test_a_fit_can_start_from_that_of_another_rule():
-    design, tested = study_of("eligibility(0.25)").design, Counter()
-    arm, chances = design.planner.arm(sw.rules.items(21)), np.ones((2, 500))
-    for warm, start in enumerate([(), design._own_arm.plan.exposure.admission]):
-        workers = Workers(1, progress=lambda done, _, warm=warm: tested.update({warm: done}))
-        for item, chance in fitting.fit_admission(arm.plan, arm.stopping, design.population, workers, start):
-            chances[warm, item] = chance
-    assert tested[1] < tested[0]
-    assert chances[1] == pytest.approx(chances[0], abs=0.08)
 
 
 @pytest.mark.parametrize("kind", ["simulated", "recorded", "traits"])

@@ -114,7 +114,10 @@ def test_an_overconfident_standard_error_is_named_wherever_reliability_is_quoted
 def test_a_costly_rule_is_judged_on_few_tests_as_it_is_on_all():
     bank, answers = overlapping()
     design = sw.Design(bank)
-    held, arms = withholding(design, answers, most_tests=2_400), [*map(design.planner.arm, line_up(0.3)[:2])]
+    held, arms = (
+        withholding(design, answers, most_tests=2_400),
+        [*map(design.planner.arm, line_up(0.3, (), None, False)[:2])],
+    )
     quick, full = (validity.columns_of(held, arms, ONE_THREAD, each) for each in (True, False))
     gap, error = quick["validity"][1] - full["validity"][1], quick["validity_difference_error"][1]
     assert (abs(gap) > 0).all() and (abs(gap) < 3 * error).all() and (error < 0.01).all()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Floats
 from stopwise.calibration.checks.drift import drifted
@@ -20,6 +19,7 @@ from stopwise.calibration.reading.answers import Answers
 from stopwise.errors import DesignError, ResponseError, listed
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories
 
 FEWEST_PEOPLE = {"1pl": 50, "pcm": 50, "2pl": 100, "graded": 100, "gpcm": 100, "3pl": 200}
 FEWEST_OTHER_ANSWERS, MOST_PARAMETERS = 5, 5_000
@@ -91,8 +91,7 @@ class _TraitFit:
             self._leave_out({id: why for id in self.free if (why := self._too_few_answers(id))})
             self._leave_out(self._unlinked())
             if len(self.free) < FEWEST_ITEMS and not self.held:
-                few = f"a scale takes {FEWEST_ITEMS} items"
-                self._leave_out(dict.fromkeys(self.free, ("too few items", few)))
+                self._leave_out(dict.fromkeys(self.free, ("too few items", f"a scale takes {FEWEST_ITEMS} items")))
                 return None
             if doubts := self._backwards_under_a_common_slope():
                 self._leave_out(doubts)
@@ -110,7 +109,7 @@ class _TraitFit:
             "measure one trait, and try a model with fewer parameters or more people."
         )
 
-    def _categories(self, ids: list[str]) -> NDArray[np.int8]:
+    def _categories(self, ids: list[str]) -> Categories:
         return self.fits.answers.responses.categories.take([self.pool[id].column for id in ids], axis=1)
 
     def _leave_out(self, reasons: dict[str, Reason]) -> None:
@@ -131,7 +130,7 @@ class _TraitFit:
 
     def _too_few_answers(self, id: str) -> Reason | None:
         counts, model = self.pool[id].counts, self.pool[id].model
-        total, others = int(counts.sum()), int(counts.sum() - counts.max())
+        total, others = counts.sum(), counts.sum() - counts.max()
         if total < FEWEST_PEOPLE[model]:
             return "too few answers", f"{total:,} answers, where a {model} item needs {FEWEST_PEOPLE[model]}"
         if others >= FEWEST_OTHER_ANSWERS:
@@ -180,13 +179,10 @@ class _TraitFit:
 
 
 def _unsettled(estimates: Estimates) -> dict[str, Reason]:
-    why = "the estimates do not settle"
-    items = np.flatnonzero(estimates.unsettled)
     # One runaway item keeps others moving, so the steepest go first.
-    steepness = np.abs(estimates.values[items, 0])
-    return {
-        estimates.bank.ids[item]: ("no convergence", why) for item in items[steepness >= steepness.max(initial=0) / 2]
-    }
+    steepness = np.abs(estimates.values[: estimates.likelihood.free, 0]) * estimates.unsettled
+    worst = estimates.unsettled & (steepness >= steepness.max() / 2)
+    return dict.fromkeys(compress(estimates.bank.ids, worst), ("no convergence", "the estimates do not settle"))
 
 
 def _undetermined(estimates: Estimates) -> dict[str, Reason]:
@@ -194,8 +190,8 @@ def _undetermined(estimates: Estimates) -> dict[str, Reason]:
     if estimates.covariance is not None:
         return {}
     weights = _flattest(estimates)[: estimates.likelihood.free]
-    why = "no standard errors"
-    return dict.fromkeys(compress(estimates.bank.ids, weights >= weights.max() / 2), ("undetermined", why))
+    worst = compress(estimates.bank.ids, weights >= weights.max() / 2)
+    return dict.fromkeys(worst, ("undetermined", "no standard errors"))
 
 
 def _imprecise(estimates: Estimates) -> dict[str, Reason]:

@@ -101,7 +101,7 @@ def _models_of(anchors: Bank, trait_of: dict[str, str], asked: str | None) -> di
     slope, trait = (pl.col("a") * pl.col("D")).round(4), pl.col("id").replace(trait_of)
     shared = asked in WITH_COMMON_SLOPE if asked else (slope.n_unique().over(trait) == 1) & (pl.len().over(trait) > 1)
     models = dict.fromkeys(anchors.ids, "")
-    for row in anchors.parameters.with_columns(shared=shared).iter_rows(named=True):
+    for row in anchors.parameters.with_columns(shared=shared).to_dicts():
         if row["model"] == "logistic" and row.get("d") in (None, 1):
             models[row["id"]] = "3pl" if row.get("c") else "1pl" if row["shared"] else "2pl"
         elif row["model"] in ("graded", "gpcm"):

@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Mask
 from stopwise.calibration.free_items import WITH_COMMON_SLOPE, FreeItems
@@ -16,6 +15,7 @@ from stopwise.calibration.marginal import LANES, Patterns, expect
 from stopwise.calibration.projections import projections
 from stopwise.files.answers.groups import Groups
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories
 from stopwise.irt.models.base import column
 from stopwise.irt.quantities import Quantity, tabulate
 
@@ -83,7 +83,7 @@ class Likelihood:
     """
 
     def __init__(
-        self, categories: NDArray[np.int8], items: FreeItems, anchors: Bank | None, groups: Groups, trait: str = ""
+        self, categories: Categories, items: FreeItems, anchors: Bank | None, groups: Groups, trait: str = ""
     ) -> None:
         self.categories, self.items, self.anchors, self.trait = categories, items, anchors, trait
         self.group_names, self.groups = groups

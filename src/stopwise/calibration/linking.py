@@ -1,10 +1,10 @@
 """Which items the people's answers put on one scale, and which only repeat another."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from stopwise._kernels import Floats, Mask
+from stopwise.irt.categories import Categories
 
 FEWEST_LINKING = 50
 _COPY, _PEOPLE_SAMPLED = 0.97, 5_000
@@ -32,7 +32,7 @@ def _grown(answered: sparse.csr_array, inside: Mask) -> Mask:
     return inside
 
 
-def copies(categories: NDArray[np.int8]) -> dict[int, int]:
+def copies(categories: Categories) -> dict[int, int]:
     """For each column that all but repeats an earlier one, perhaps reversed, that earlier one."""
     # A sample is enough to find the pairs that are worth comparing in full.
     likely = np.triu(abs(likeness(categories[:: -(-len(categories) // _PEOPLE_SAMPLED)])) > _COPY - 0.1, 1)
@@ -40,7 +40,7 @@ def copies(categories: NDArray[np.int8]) -> dict[int, int]:
     return {later: first for first, later in pairs if abs(likeness(categories[:, [first, later]])[0, 1]) > _COPY}
 
 
-def likeness(categories: NDArray[np.int8]) -> Floats:
+def likeness(categories: Categories) -> Floats:
     """Each two columns' correlation, with a blank taken as the column's mean."""
     given = categories >= 0
     means = np.where(given, categories, 0).sum(axis=0) / np.maximum(given.sum(axis=0), 1)

@@ -81,10 +81,9 @@ def _reversal(answers: Answers, id: str, turned: set[str]) -> str:
 
 def _structure(ids: pl.Series, fits: Fits, correlations: Floats) -> Traits | None:
     """The anchors' covariances belong to their scale, so they stay."""
-    anchors = fits.anchors
-    names, covariance = (
-        (anchors.traits, anchors.covariance) if anchors else (tuple(fits.traits), correlations.round(_DECIMALS))
-    )
+    names, covariance = tuple(fits.traits), correlations.round(_DECIMALS)
+    if fits.anchors:
+        names, covariance = fits.anchors.traits, fits.anchors.covariance
     if len(names) == 1:
         return None
     return Traits(names, np.eye(len(names))[[names.index(fits.pool[id].trait) for id in ids]], covariance)
@@ -94,7 +93,7 @@ def without(bank: Bank, ids: Collection[str]) -> Bank:
     rows = np.flatnonzero([id not in ids for id in bank.ids])
     smaller = Bank(
         bank.parameters[rows],
-        attributes=bank.attributes.filter(~pl.col("id").is_in(list(ids))),
+        attributes=bank.attributes.filter(~pl.col("id").is_in(ids)),
         passages=bank.passages,
         name=bank.name,
         layout=bank.layout,

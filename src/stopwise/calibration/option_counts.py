@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from stopwise._kernels import Mask
 from stopwise.calibration.fitting import Fits
 from stopwise.calibration.reading.answers import Answers
+from stopwise.irt.categories import Categories
 from stopwise.irt.item import Item
 
 _SCHEMA = pl.Schema({"id": str, "option": str, "category": int, "count": int, "share": float, "mean_theta": float})
@@ -34,13 +35,13 @@ def counts_of(fits: Fits) -> pl.DataFrame:
             options = _by_category(item, answers, categories)
         estimates = fits.traits.get(fits.pool[item.id].trait)
         for label, category, chose in options:
-            count = int(np.count_nonzero(chose))
-            theta = float(estimates.thetas[given] @ chose) / count if estimates and count else None
-            rows.append((item.id, label, int(category), count, count / len(given), theta))
+            count = np.count_nonzero(chose)
+            theta = estimates.thetas[given] @ chose / count if estimates and count else None
+            rows.append((item.id, label, category, count, count / len(given), theta))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def _by_category(item: Item, answers: Answers, categories: NDArray[np.int8]) -> Iterator[Option]:
+def _by_category(item: Item, answers: Answers, categories: Categories) -> Iterator[Option]:
     is_reversed = item.id in answers.responses.reversed or item.reverse
     for option in range(item.categories):
         category = item.categories - 1 - option if is_reversed else option
@@ -51,7 +52,7 @@ def _by_category(item: Item, answers: Answers, categories: NDArray[np.int8]) -> 
         yield label, category, categories == category
 
 
-def _by_answer(item: Item, words: list[str], cells: NDArray[Any], categories: NDArray[np.int8]) -> Iterator[Option]:
+def _by_answer(item: Item, words: list[str], cells: NDArray[Any], categories: Categories) -> Iterator[Option]:
     """Options go by their letters or texts, as the file has them. Numbers stay as they are written."""
     spellings: dict[str, list[int]] = {}
     for word in sorted(np.unique(cells), key=lambda word: words[word].casefold()):

@@ -10,7 +10,7 @@ from stopwise.calibration.checks.evidence import FEWEST_ANSWERS
 from stopwise.calibration.estimation import Estimates
 from stopwise.files.answers.groups import Groups
 
-_COLUMNS = {"trait": pl.String, "group": pl.String, "people": pl.Int64, "mean": pl.Float64, "sd": pl.Float64}
+_COLUMNS = pl.Schema({"trait": str, "group": str, "people": int, "mean": float, "sd": float})
 
 
 def crossed(divisions: Mapping[str, Groups], answered: Mask) -> Groups:

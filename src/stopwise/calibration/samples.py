@@ -7,22 +7,22 @@ or on the other items, and tells nothing of any person.
 import zlib
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stopwise._kernels import Mask
 from stopwise.files.banks.headings import CALIBRATED_ON
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories
 
 _ITEMS_COMPARED = 25
 
 
-def checksums(answers: NDArray[np.int8], held_out: Mask) -> str:
+def checksums(answers: Categories, held_out: Mask) -> str:
     """An item's cell in the bank. Each checksum is named for how many of its people were in the fit."""
     samples = {"all": answers[~held_out]} | ({"some": answers, "none": answers[held_out]} if held_out.any() else {})
     return " ".join(_checksum(name, each) for name, each in samples.items())
 
 
-def in_calibration(bank: Bank, categories: NDArray[np.int8]) -> str | None:
+def in_calibration(bank: Bank, categories: Categories) -> str | None:
     """Whether "all", "some" or "none" of the people were in the fit of most items. None if the bank cannot tell."""
     cells = bank.attributes.get_column(CALIBRATED_ON, default=None)
     if cells is None:
@@ -35,5 +35,5 @@ def in_calibration(bank: Bank, categories: NDArray[np.int8]) -> str | None:
     return None
 
 
-def _checksum(name: str, answers: NDArray[np.int8]) -> str:
+def _checksum(name: str, answers: Categories) -> str:
     return f"{name}:{zlib.crc32(str(np.bincount(answers[answers >= 0]).tolist()).encode()):08x}"

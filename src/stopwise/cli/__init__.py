@@ -8,16 +8,26 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+import stopwise as sw
 from stopwise._version import VERSION
 from stopwise.cli import banks, calibration, comparison, delivery, studies, tuning
 from stopwise.cli.groups import option, with_option_groups
 from stopwise.cli.help import Command, Commands
 from stopwise.cli.options import as_flags
-from stopwise.cli.terminal import printable
-from stopwise.errors import StopwiseError
+from stopwise.cli.terminal import announce_compiling, printable
 from stopwise.spelling import spelling
 
 _INTERRUPTED = 130
+
+
+class _Running(Command):
+    def invoke(self, ctx: Any) -> Any:
+        """Any command may meet a kernel that is not yet compiled, or a plugin's rule."""
+        announce_compiling()
+        for path in ctx.params.get("plugin") or ():
+            sw.rules.load_plugin(path)
+        return super().invoke(ctx)
+
 
 app = typer.Typer(
     cls=Commands,
@@ -41,7 +51,7 @@ for command in (
     studies.factorial,
     *delivery.COMMANDS,
 ):
-    app.command(cls=Command)(with_option_groups(command))
+    app.command(cls=_Running)(with_option_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -76,7 +86,7 @@ def main() -> None:
     try:
         with spelling(as_flags):
             app(prog_name="stopwise")
-    except StopwiseError as error:
+    except sw.StopwiseError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except MemoryError:
         sys.exit("Error: out of memory. Use fewer examinees, items or threads.")

@@ -29,22 +29,18 @@ def inspect(
       stopwise inspect bank.csv --target 0.3 --max-items 12 --report bank.html
       stopwise inspect parameters.csv --model graded --D 1 --write-bank plain.csv
     """
-    from stopwise.study.inspection import BankTarget
+    from stopwise.files.banks.plain import plain_table
+    from stopwise.study.inspection import bank_file
 
-    terminal.announce_compiling()
     design = inputs.read()
     files = inputs.files(design)
     results = outputs.ResultOutput("inspect", output, files, sw.Inspection, write_bank)
-    plain = write_bank and BankTarget(write_bank, design.bank, files, output.force)
-    if plain:
-        plain.check()
+    plain = bank_file(write_bank, design.bank, files, output.force) if write_bank else None
     found = sw.inspect(design, target, **given(study), **inputs.answers())
     reading_line, *rest = found.study.methods.heading()
     heading = [reading_line, f"first item {design.bank.ids[0]}: {found.first_item}", *rest]
     results.hand_over(found, heading, unreachable=found.unreachable)
-    if plain:
-        plain.write()
-        outputs.wrote(write_bank)
+    outputs.write(plain, plain_table(design.bank))
 
 
 @dataclass
@@ -69,13 +65,21 @@ def score(
       stopwise score bank.csv answers.csv --out scores.csv
       stopwise score design.toml answers.csv --missing 9 --out scores.csv
     """
-    terminal.announce_compiling()
+    from stopwise.report import display
+
     design = inputs.read(every_trait=True)
-    results = outputs.TableOutput("score", output, inputs.files(design), "scores", private=True)
+    file = outputs.table_file("score", output, inputs.files(design), "scores")
     reading = inputs.answers()
     recorded = sw.read_responses(reading.pop("responses"), design.bank, **reading)
     scores = sw.score(
         design if inputs.design else design.bank, recorded, level=level, threads=threads, **inputs.scoring
     )
     heading = [design.bank.reading, recorded.reading, f"scores: {scores['scale'][0]}"]
-    results.hand_over(scores, heading, scores.drop("scale").columns, most_rows=10)
+    if output.json:
+        outputs.print_json({"heading": heading}, {"scores": scores})
+    else:
+        terminal.say(*heading)
+        terminal.show(shown := display.of(scores.drop("scale"), most_rows=10))
+        if shown.hidden_rows and not file:
+            terminal.say("To save them all, pass --out scores.csv")
+    outputs.write(file, scores, private=True)

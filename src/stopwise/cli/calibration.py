@@ -11,7 +11,6 @@ import stopwise as sw
 from stopwise._settings import ids
 from stopwise.cli import outputs, terminal
 from stopwise.cli.databases import reading_database
-from stopwise.cli.inputs import load_plugins
 from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, Seed, option
 from stopwise.files.options import ANSWERS
 
@@ -69,40 +68,31 @@ def calibrate(
       stopwise calibrate answers.csv --items items.csv --anchors bank.csv
     """
     from stopwise.files.banks.plain import plain_table
-    from stopwise.files.output.writing import real_path, write_table
-    from stopwise.study.calibration import bank_guard
+    from stopwise.files.output.guard import TableFile
+    from stopwise.files.output.writing import real_path
 
     if (answers is None) == (database is None) or (database is None) != (name is None):
         raise sw.DesignError("Give a file of answers, or else --database with the test's --name.")
     if database and (by or reading or ignore):
         raise sw.DesignError("Stored answers need no options for reading, and have no column for --by.")
-    load_plugins(plugin)
     inputs = [answers, items, anchors, *(plugin or ())]
     results = outputs.ResultOutput("calibrate", output, inputs, sw.Calibration, write_bank)
-    origin = str(real_path(answers)) if answers else f"the test {name}"
-    guard = write_bank and bank_guard(write_bank, origin, inputs, output.force)
-    held_path = write_bank.with_stem(f"{write_bank.stem}_held_out") if write_bank and hold_out else None
-    if guard:
-        guard.check(held_path)
+    # What is there may be a bank's only copy, so unasked it gives way only to one from the same answers.
+    command = f"calibrate for {real_path(answers) if answers else f'the test {name}'}"
+    bank_file = held_file = None
+    if write_bank:
+        bank_file = TableFile(write_bank, command, inputs, output.force)
+        if hold_out:
+            held_file = TableFile(write_bank.with_stem(f"{write_bank.stem}_held_out"), command, inputs, output.force)
     settings: dict[str, Any] = {"items": items and _file_or_ids(items), "traits": traits, "anchors": anchors}
     settings |= {"by": by and list(dict.fromkeys(by)), "forms": forms, "hold_out": hold_out, "seed": seed}
-    settings |= {"keys": keys, "bars": bars, "ignore": ignore, **reading}
-    terminal.announce_compiling()
-    fit = (
-        _from_database(database, name, model, **settings)
-        if database and name
-        else sw.calibrate(answers, model, **settings)
-    )
+    settings |= {"model": model, "keys": keys, "bars": bars, "ignore": ignore, **reading}
+    fit = _from_database(database, name, **settings) if database and name else sw.calibrate(answers, **settings)
     results.hand_over(fit, [*fit.attention(), "", *fit.notes], log_likelihood=fit.log_likelihood)
-    if write_bank and guard:
-        with guard.writing(write_bank):
-            write_table(write_bank, plain_table(fit.bank))
-        outputs.wrote(write_bank)
-        if held_path and fit.held_out is not None:
-            with guard.writing(held_path):
-                write_table(held_path, fit.held_out, private=True)
-            outputs.wrote(held_path)
-    elif not output.json:
+    outputs.write(bank_file, plain_table(fit.bank))
+    if fit.held_out is not None:
+        outputs.write(held_file, fit.held_out, private=True)
+    if not write_bank and not output.json:
         terminal.say(f"To save the bank{' and the held-out answers' * bool(hold_out)}, pass --write-bank bank.csv")
 
 
@@ -112,9 +102,7 @@ def _file_or_ids(items: str) -> str | list[str]:
     return ids(items) if is_list and not os.access(items, os.F_OK) else items
 
 
-def _from_database(
-    address: str, name: str, model: str | None, items: Any, anchors: str | None, **settings: Any
-) -> "sw.Calibration":
+def _from_database(address: str, name: str, items: Any, anchors: str | None, **settings: Any) -> "sw.Calibration":
     from stopwise.files.banks.wording import settled_attributes
     from stopwise.server.exports.stored_answers import stored_answers
 
@@ -124,7 +112,7 @@ def _from_database(
         rows = settled_attributes(stored.bank)
         items = rows.filter(rows["id"].is_in(stored.ids)) if anchors else []
     known = anchors or _with_unscored_items(stored)
-    fit = sw.calibrate(_as_export(stored), model, items=items, anchors=known, **settings)
+    fit = sw.calibrate(_as_export(stored), items=items, anchors=known, **settings)
     notes = [fit.notes[0].replace("the responses frame", name).replace("; a Stopwise export", ""), *stored.notes]
     return replace(fit.without(stored.retired), notes=[*notes, *fit.notes[1:]])
 

@@ -103,7 +103,6 @@ def compare(
     """
     from stopwise.design.saving import DesignTarget
 
-    terminal.announce_compiling()
     design = inputs.read(own_rule=not rule or bool(change))  # A follow-up's first visit needs it.
     loaded = design.loaded_from
     results = outputs.ResultOutput("compare", output, [*inputs.files(design), truth], sw.Study, save)

@@ -12,7 +12,6 @@ import typer
 import stopwise as sw
 from stopwise._checks import choice
 from stopwise.cli import outputs, terminal
-from stopwise.cli.inputs import load_plugins
 from stopwise.cli.options import Plugins, TableOptions, option
 
 if TYPE_CHECKING:
@@ -46,7 +45,6 @@ def reading_database(address: str) -> Iterator["Store"]:
     from stopwise.server.storage.database import read_only
     from stopwise.server.storage.store import Store
 
-    terminal.announce_compiling()
     with read_only(address) as engine:
         yield Store(engine)
 
@@ -97,7 +95,6 @@ def export(
     folder = output.out or (None if output.json else Path("export"))
     paths = [folder / file for file in _LAYOUTS[layout]] if folder else []
     guard.check(*paths)
-    load_plugins(plugin)
     with reading_database(database) as store:
         if layout == "redcap":
             contents = _for_redcap(store, name, record_field, repeating, not no_events, output.json)
@@ -169,7 +166,6 @@ def audit(
     wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind not in ("rescored", "changed_decisions")]
     paths = table_paths(output.out, wanted) if output.out else []
     guard.check(*paths)
-    load_plugins(plugin)
     with reading_database(database) as store:
         found = auditing.audit(store, name, withdraw or ())
     if not found.tests:

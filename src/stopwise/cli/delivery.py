@@ -12,7 +12,6 @@ import stopwise as sw
 from stopwise._checks import number, whole
 from stopwise.cli import terminal
 from stopwise.cli.databases import DATABASE, Database, audit, backup, export, writing_database
-from stopwise.cli.inputs import load_plugins
 from stopwise.cli.links import AllowReturn, links, links_command, load_to_serve
 from stopwise.cli.options import Plugins, option
 from stopwise.cli.publishing import KeepLinks, publish
@@ -79,8 +78,6 @@ def serve(
     from stopwise.server.storage import erasing, versions
     from stopwise.server.storage.records import TRIAL
 
-    terminal.announce_compiling()
-    load_plugins(plugin)
     loaded = [(path, load_to_serve(path)) for path in designs or ()]
     if len({design.name.replace("_", "-") for _, design in loaded}) < len(loaded):
         raise sw.DesignError("Two designs have the same name. Change the name in one of the files.")

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,11 +17,6 @@ from stopwise.design.settings import CONSTRAINTS, SCORING, TEST, TRAITS, Setting
 from stopwise.files.options import BankOptions
 
 _DEMO = "demo:"
-
-
-def load_plugins(paths: Iterable[Path] | None) -> None:
-    for path in paths or ():
-        sw.rules.load_plugin(path)
 
 
 @dataclass(kw_only=True)
@@ -75,7 +69,6 @@ class Inputs:
             own_rule: Whether a design file keeps its rule.
             every_trait: Whether a bare bank is measured on all its traits, as when no test is given, only scores.
         """
-        load_plugins(self.plugin)
         settings = self.scoring | self.test
         if not self.design:
             bank = self._bank()

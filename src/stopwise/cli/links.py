@@ -9,7 +9,6 @@ import typer
 import stopwise as sw
 from stopwise.cli import terminal
 from stopwise.cli.databases import DATABASE, Database, writing_database
-from stopwise.cli.inputs import load_plugins
 from stopwise.cli.options import Plugins, option
 from stopwise.spelling import for_shell
 
@@ -86,8 +85,6 @@ def links(
     sites = ReturnSites(
         [origin_of(site) for site in allow_return or ()], "If it is right, pass --allow-return {origin}"
     )
-    terminal.announce_compiling()
-    load_plugins(plugin)
     loaded, file = load_to_serve(design), sqlite_path(database)
     if not file or file.exists():  # A command that is refused makes no database.
         with writing_database(database) as store:

@@ -15,6 +15,7 @@ from stopwise.errors import DesignError, FileError
 if TYPE_CHECKING:
     import polars as pl
 
+    from stopwise.files.output.guard import TableFile
     from stopwise.study.reportable import Reportable
 
 # A workbook cannot be written, but its name must get that message and not become a folder.
@@ -101,41 +102,17 @@ class ResultOutput:
                 wrote(report)
 
 
-class TableOutput:
-    """The same for a result that is one table. Here --out is a file, or a folder for `name`.csv."""
+def table_file(command: str, output: TableOptions, inputs: Iterable[object], name: str) -> "TableFile | None":
+    """For a result that is one table. Here --out is a file, or a folder for `name`.csv."""
+    from stopwise.files.output.guard import TableFile
 
-    def __init__(
-        self, command: str, output: TableOptions, inputs: Iterable[object], name: str, private: bool = False
-    ) -> None:
-        from stopwise.files.output.guard import Guard
-        from stopwise.files.output.writing import check_table_name
+    if not output.out:
+        return None
+    path = output.out if output.out.suffix.lower() in _TABLE_FILES else output.out / f"{name}.csv"
+    return TableFile(path, command, inputs, output.force)
 
-        self.json, self.name, self.private = output.json, name, private
-        self.guard, self.path = Guard(command, inputs, output.force), output.out
-        if self.path:
-            if self.path.suffix.lower() not in _TABLE_FILES:
-                self.path /= f"{name}.csv"
-            check_table_name(self.path)
-            self.guard.check(self.path)
 
-    def hand_over(
-        self, table: "pl.DataFrame", heading: list[str], columns: list[str] | None = None, most_rows: int = 40
-    ) -> None:
-        from stopwise.report import display
-
-        if self.json:
-            print_json({"heading": heading}, {self.name: table})
-        else:
-            terminal.say(*heading)
-            terminal.show(display.of(table, columns, most_rows=most_rows))
-        if not (self.path or self.json) and table.height > most_rows:
-            terminal.say(f"To save them all, pass --out {self.name}.csv")
-        self.write(table)
-
-    def write(self, table: "pl.DataFrame") -> None:
-        from stopwise.files.output.writing import write_table
-
-        if self.path:
-            with self.guard.writing(self.path):
-                write_table(self.path, table, self.private)
-            wrote(self.path)
+def write(file: "TableFile | None", table: "pl.DataFrame", private: bool = False) -> None:
+    if file:
+        file.write(table, private)
+        wrote(file.path)

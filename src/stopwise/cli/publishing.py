@@ -10,7 +10,6 @@ import typer
 
 import stopwise as sw
 from stopwise.cli import terminal
-from stopwise.cli.inputs import load_plugins
 from stopwise.cli.links import load_to_serve
 from stopwise.cli.options import Plugins, option
 
@@ -44,7 +43,6 @@ def publish(
     key = os.environ.get("STOPWISE_API_KEY", "").strip()
     if not (key and key.isascii() and key.isprintable()):
         raise sw.DesignError("Set an admin's key in the variable STOPWISE_API_KEY.")
-    load_plugins(plugin)
     loaded = load_to_serve(design)
     design_file, contents = as_upload(loaded, design)
     files = {name: base64.b64encode(content).decode() for name, content in contents.items()}

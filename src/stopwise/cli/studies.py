@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import stopwise as sw
-from stopwise.cli import outputs, terminal
+from stopwise.cli import outputs
 from stopwise.cli.groups import Without, given
-from stopwise.cli.inputs import Inputs, load_plugins
+from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import OutputOptions, Plugins, RunOptions, Seed, StudyOptions, Target, option
 
 
@@ -37,7 +37,6 @@ def forecast(
       stopwise forecast bank.csv --target 0.3 --report forecasts.html
       stopwise forecast bank.csv --method curtail --method mpwi-u --max-items 12
     """
-    terminal.announce_compiling()
     design = inputs.read()
     results = outputs.ResultOutput("forecast", output, inputs.files(design), sw.ForecastEvaluation)
     judged = sw.evaluate_forecasts(design, **given(options))
@@ -62,7 +61,6 @@ def replicate(
       stopwise replicate tai-2025 --draws 50 --out tables
     """
     results = outputs.ResultOutput("replicate", output, (), sw.Replication)
-    terminal.announce_compiling()
     replication = sw.replicate(study, draws=draws, seed=seed, examinees=examinees, **given(running))
     results.hand_over(replication, [replication.study])
 
@@ -89,14 +87,12 @@ def factorial(
     """
     from stopwise.design.saving import LoadedFile
 
-    load_plugins(plugin)
     inputs = [*LoadedFile.at(file).files(), *(plugin or ())]
-    summary = outputs.TableOutput("factorial", output, inputs, "summary")
-    one_file = summary.path == output.out
+    summary = outputs.table_file("factorial", output, inputs, "summary")
+    one_file = summary and summary.path == output.out
     results = outputs.ResultOutput("factorial", replace(output, out=None) if one_file else output, inputs, sw.Factorial)
     notes: list[str] = []
-    terminal.announce_compiling()
     study = sw.run_study_file(file, full=True, notify=notes.append, **given(running))
     results.hand_over(study, [f"{file.name}: {study.summary.height:,} rows", *notes])
     if one_file:
-        summary.write(study.summary)
+        outputs.write(summary, study.summary)

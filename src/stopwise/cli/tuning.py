@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import stopwise as sw
-from stopwise.cli import outputs, terminal
+from stopwise.cli import outputs
 from stopwise.cli.groups import given
 from stopwise.cli.inputs import Inputs
 from stopwise.cli.options import OutputOptions, StudyOptions, Target, option
@@ -63,7 +63,6 @@ def tune(
     """
     if output.out and output.out.suffix == ".toml":
         save, output.out = output.out, None
-    terminal.announce_compiling()
     from stopwise.design.saving import DesignTarget
 
     design = inputs.read()

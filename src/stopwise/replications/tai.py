@@ -78,7 +78,7 @@ def _one_length(name: str, length: int, seed: int, examinees: int, running: dict
     tests = sw.compare(design, [se(target), *rules], keep_tests=True, **options).tests
     tests = tests.with_columns(saved=pl.first("length").over("examinee") - pl.col("length"))
     reductions = (
-        tests.filter(pl.col("rule").is_in(list(rules)))
+        tests.filter(pl.col("rule").is_in(rules))
         .group_by(method=pl.col("rule").replace_strict(rules), theta="true_theta")
         .agg(
             length_reduction=pl.mean("saved"),

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Floats
+from stopwise.engine.plan import Plan
 from stopwise.errors import DesignError
 from stopwise.rules.monitor import Stopping
 from stopwise.simulation.cohorts import Cohort, Recorded, Sample
@@ -63,27 +64,37 @@ class Results:
         return [arm.name for arm in self.arms]
 
     @property
+    def plan(self) -> Plan:
+        """The first rule's, for what all the rules share."""
+        return self.arms[0].plan
+
+    @property
     def traits(self) -> tuple[str, ...]:
         """Those that were measured."""
-        return self.arms[0].plan.trait_names
+        return self.plan.trait_names
 
     @property
     def scores(self) -> list[str]:
         """The traits, and then any overall score."""
-        return list(self.arms[0].plan.scores)
+        return list(self.plan.scores)
 
     @property
     def several_traits(self) -> bool:
         """Whether the bank has several."""
-        return self.arms[0].plan.measured is not None
+        return self.plan.measured is not None
 
     @property
     def recorded(self) -> bool:
         """Whether the examinees are real people."""
         return isinstance(self.cohort, Recorded)
 
-    def rules_with(self, kind: type) -> list[str]:
+    def rules_with(self, kind: type | tuple[type, ...]) -> list[str]:
         return [arm.name for arm in self.arms if any(isinstance(part, kind) for part in arm.stopping.rule.walk())]
+
+    @cached_property
+    def rows(self) -> dict[str, dict[str, Any]]:
+        """The summary's, by rule."""
+        return {row["rule"]: row for row in self.summary.to_dicts()}
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -96,7 +107,7 @@ class Results:
         return parts
 
     def _as_shown(self, table: pl.DataFrame) -> pl.DataFrame:
-        return self.arms[0].plan.bank.as_shown(table)
+        return self.plan.bank.as_shown(table)
 
     @cached_property
     def _runs(self) -> list[tuple[str, Arm, Sums]]:
@@ -208,9 +219,9 @@ class Results:
             for trait, own in zip(self.traits, arm.stopping.traits, strict=False)
         )
 
-    def _shares(self, counts: Floats) -> dict[str, Floats]:
+    def _shares(self, counts: Floats, name: str = "share") -> dict[str, Floats]:
         share = counts / self.cohort.size
-        return {"examinees": counts, "share": share, "share_error": np.sqrt(share * (1 - share) / self.cohort.size)}
+        return {"examinees": counts, name: share, f"{name}_error": np.sqrt(share * (1 - share) / self.cohort.size)}
 
     @cached_property
     def reasons(self) -> pl.DataFrame:
@@ -231,12 +242,13 @@ class Results:
     @cached_property
     def exposure(self) -> pl.DataFrame:
         """The share of examinees who were given each item. `forced` items are exempt from a cap."""
-        rows = []
-        for rule, arm, sums in self._runs:
-            _, share, error = self._shares(sums["exposure"]).values()
-            rates = {"exposure": share, "exposure_error": error, "forced": forced_items(arm.plan)}
-            rows.append({"rule": rule, "item": arm.plan.bank.parameters["id"]} | rates)
-        return stacked(rows)
+        rows = (
+            {"rule": rule, "item": arm.plan.bank.parameters["id"]}
+            | self._shares(sums["exposure"], "exposure")
+            | {"forced": forced_items(arm.plan)}
+            for rule, arm, sums in self._runs
+        )
+        return stacked(rows).drop("examinees")
 
     @cached_property
     def overlap(self) -> pl.DataFrame:
@@ -281,10 +293,10 @@ class Results:
         rows = []
         for rule, arm, sums in self._runs:
             if content := arm.plan.content:
-                shares = (
-                    np.bincount(content.area_of_item, sums["exposure"], len(content.areas)) / sums["exposure"].sum()
+                given = np.bincount(content.area_of_item, sums["exposure"], len(content.areas))
+                rows.append(
+                    {"rule": rule, "area": content.areas, "target": content.shares, "share": given / given.sum()}
                 )
-                rows.append({"rule": rule, "area": content.areas, "target": content.shares, "share": shares})
         return stacked(rows)
 
     @cached_property

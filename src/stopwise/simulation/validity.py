@@ -82,7 +82,7 @@ class Withholding:
         """For each measured trait, the items that may be withheld."""
         owner = self.plan.traits.owner
         barred = itemsets.unpacked(self.plan.withheld, len(owner)) | forced_items(self.plan)
-        return np.asarray((owner == np.arange(len(self.plan.traits.traits))[:, None]) & ~barred)
+        return (owner == np.arange(len(self.plan.traits.traits))[:, None]) & ~barred
 
     @cached_property
     def answered(self) -> Ints:
@@ -107,7 +107,7 @@ class Withholding:
         counts = np.bincount(codes[codes >= 0], minlength=len(items))
         means = np.bincount(items, counts * points) / np.bincount(items, counts).clip(1)
         direction = bank.items.directions[items, np.take(traits.traits, traits.owner_of_code)]
-        return np.asarray((points - means[items]) * np.sign(direction))
+        return (points - means[items]) * np.sign(direction)
 
     def group(self, people: Ints, model: Recorded | None = None) -> Group:
         """Each person's turns in a row. The `reference` is each trait's sum of withheld answers, or NaN."""

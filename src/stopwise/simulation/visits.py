@@ -78,11 +78,8 @@ def true_changes(change: ChangeLike, plan: Plan, scale: Scale) -> tuple[TrueChan
     """One for each of the bank's traits. One that is not named, or by default not measured, stays as it was."""
     traits = plan.bank.traits
     named = change if isinstance(change, Mapping) else dict.fromkeys(plan.trait_names, change)
-    for name in named:
-        if name not in traits:
-            raise DesignError(
-                f"change names {name!r}, but the traits are {', '.join(traits)}.{suggestion(name, traits)}"
-            )
+    for name in named.keys() - set(traits):
+        raise DesignError(f"change names {name!r}, but the traits are {', '.join(traits)}.{suggestion(name, traits)}")
     low, high = plan.estimator.theta_range
     return tuple(_true_change(named.get(name, 0), max((high - low) / 4, _TOO_LARGE), scale) for name in traits)
 

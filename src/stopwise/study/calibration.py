@@ -82,7 +82,7 @@ List `calibrate`: The table of `--items` may have these columns. Any other is an
 """
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
@@ -110,11 +110,11 @@ from stopwise.design.saving import files_of_bank
 from stopwise.design.scale_mistakes import BEYOND_ANY_THETA
 from stopwise.errors import BankError, DesignError, UnsettledError
 from stopwise.files.advice import advised
-from stopwise.files.answers.groups import PerPerson
+from stopwise.files.answers.groups import AboutPeople
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import BankOptions, ResponseOptions
-from stopwise.files.output.guard import Guard
-from stopwise.files.output.writing import PathLike, check_table_name, real_path, write_table
+from stopwise.files.output.guard import TableFile
+from stopwise.files.output.writing import PathLike, real_path
 from stopwise.files.reading import read_bank
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
@@ -177,8 +177,7 @@ class Calibration(Reportable):
         return [opening(self.findings), *(f"{cost:5.1%}  {why} {action}" for cost, why, action in rows)]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        own = super().tables()
-        return own | {name: table for name, table in vars(self.checks).items() if name not in own}
+        return super().tables() | vars(self.checks)
 
     def __repr__(self) -> str:
         return "\n".join([*self.attention(), "", super().__repr__()])
@@ -191,29 +190,21 @@ class Calibration(Reportable):
         return replace(
             self,
             bank=new_bank.without(self.bank, ids),
-            items=self.items.remove(pl.col("id").is_in(list(ids))),
-            held_out=None if self.held_out is None else self.held_out.remove(pl.col("item").is_in(list(ids))),
+            items=self.items.remove(pl.col("id").is_in(ids)),
+            held_out=None if self.held_out is None else self.held_out.remove(pl.col("item").is_in(ids)),
         )
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
         answers = self.sources[0]
         origin = real_path(answers) if isinstance(answers, str | os.PathLike) else self.bank.fingerprint
-        with bank_guard(path, str(origin), self.sources, force).writing(path):
-            write_table(path, plain_table(self.bank))
+        # What is there may be a bank's only copy, so unasked it gives way only to one from the same answers.
+        TableFile(path, f"calibrate for {origin}", self.sources, force).write(plain_table(self.bank))
 
     def document(self) -> Document:
         return calibration_document(
             self.finding, self.tables(), self.bank, self.checks, self.log_likelihood, self.notes
         )
-
-
-def bank_guard(path: PathLike, origin: str, sources: Sequence[object], force: bool) -> Guard:
-    """What is there may be a bank's only copy, so unasked it gives way only to one from the same answers."""
-    check_table_name(path)
-    guard = Guard(f"calibrate for {origin}", sources, force)
-    guard.check(path)
-    return guard
 
 
 @working("calibrating")
@@ -225,7 +216,7 @@ def calibrate(
     items: Source | Sequence[str] | None = None,
     traits: str | None = None,
     anchors: Bank | Source | None = None,
-    by: PerPerson | Mapping[str, PerPerson] | None = None,
+    by: AboutPeople = None,
     forms: str | None = None,
     hold_out: float = 0,
     seed: int = 1,
@@ -325,11 +316,9 @@ def _items(fits: Fits, bank: Bank, checks: Checks) -> pl.DataFrame:
     )
     for id, item in sorted(fits.pool.items(), key=lambda pair: (pair[0] not in new, pair[0] not in changed)):
         if id in changed or item.counts.any():
-            rows.append(
-                (id, item.trait, item.model if id in changed else None, changed.get(id, "anchor"), item.counts.sum())
-            )
-    schema = dict.fromkeys(("id", "trait", "model", "status"), pl.String) | {"answers": pl.Int64}
-    items = pl.DataFrame(rows, schema, orient="row")
+            model = item.model if id in changed else None
+            rows.append((id, item.trait, model, changed.get(id, "anchor"), item.counts.sum()))
+    items = pl.DataFrame(rows, {"id": str, "trait": str, "model": str, "status": str, "answers": int}, orient="row")
     for table in (
         bank.parameters.drop("model"),
         bank.attributes.select("id", new_bank.ERRORS.cast(pl.Float64, strict=False)),

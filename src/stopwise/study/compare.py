@@ -85,18 +85,19 @@ Table `tests` of `compare`: With `keep_tests`, a row per rule, examinee and meas
     true_change, change, change_se, changed: The true change, and the measured one as in a result.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from stopwise._checks import suggestion, whole
-from stopwise._settings import names_of
+from stopwise._checks import whole
+from stopwise._settings import made
 from stopwise.design.design import Design, as_design
 from stopwise.design.saving import files_of_bank
 from stopwise.engine.randomness import LARGEST_SEED
 from stopwise.errors import DesignError
+from stopwise.files.answers.groups import AboutPeople
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
@@ -112,7 +113,7 @@ from stopwise.spelling import spelled
 from stopwise.study import validity
 from stopwise.study.comparison import Study
 from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, one_or_many, twins_of, typical_length
-from stopwise.study.recorded import PerPerson, recorded_cohort
+from stopwise.study.recorded import recorded_cohort
 from stopwise.study.settings_in_force import methods_of, of_evidence, source_of_exposure_parameters
 from stopwise.study.short_forms import FormLike, short_form_arms
 from stopwise.study.simulated import describe, simulated_cohort
@@ -121,7 +122,6 @@ __all__ = ["Study", "compare", "describe", "methods_of", "simulated_cohort"]
 
 MOST_RULES, _MOST_KEPT_TESTS = 1_000, 50_000_000
 _FOR_A_LINE_UP_OF_TRAITS = 2_000
-_RESPONSE_OPTIONS = names_of(ResponseOptions)
 
 
 @working("comparing rules")
@@ -136,8 +136,8 @@ def compare(
     responses: Source | None = None,
     hybrid: bool = False,
     withhold: int | None = None,
-    by: PerPerson | Mapping[str, PerPerson] | None = None,
-    criterion: PerPerson | Mapping[str, PerPerson] | None = None,
+    by: AboutPeople = None,
+    criterion: AboutPeople = None,
     short_forms: int | Iterable[FormLike] = (),
     change: ChangeLike | None = None,
     truth: Bank | None = None,
@@ -186,16 +186,10 @@ def compare(
         design = design.refit(population)
     chosen = _rules(design, rules, target, follow_up=change is not None)
     is_line_up = rules is None and len(chosen) > 1
-    for name in response_options.keys() - _RESPONSE_OPTIONS:
-        raise DesignError(f"compare has no argument {name}.{suggestion(name, _RESPONSE_OPTIONS)}")
+    made(ResponseOptions, "compare", response_options, "argument")  # Refuses a misspelt argument.
     if responses is None:
-        for name, given in {
-            "hybrid": hybrid or None,
-            "withhold": withhold or None,
-            "by": by,
-            "criterion": criterion,
-            **response_options,
-        }.items():
+        of_real_people = {"hybrid": hybrid or None, "withhold": withhold or None, "by": by, "criterion": criterion}
+        for name, given in (of_real_people | response_options).items():
             if given is not None:
                 raise DesignError(f"{spelled(name)} needs {spelled('responses')}.")
     elif examinees is not None or population is not None or truth is not None or misfit or change is not None:
@@ -246,9 +240,18 @@ def compare(
     methods = methods_of(design, who + source_of_exposure_parameters(design, adaptive), seed, adaptive, target)
     methods = replace(methods, details=methods.details | of_evidence(design, forms, cohort, sample, held))
     sources = (responses, *(() if truth is None else files_of_bank(truth)))
-    sides = design.settings.sides
     return Study(
-        arms, sums, cohort, target, twins, sample, sides, valid, design=design, methods=methods, sources=sources
+        arms,
+        sums,
+        cohort,
+        target,
+        twins,
+        sample,
+        design.settings.sides,
+        valid,
+        design=design,
+        methods=methods,
+        sources=sources,
     )
 
 

@@ -82,8 +82,8 @@ class Factorial(Reportable):
     pooled_by_theta: pl.DataFrame
     factors: Sequence[str]
     methods: Mapping[str, str]
-    terms: Terms = PLAIN
-    sources: tuple[object, ...] = ()
+    terms: Terms
+    sources: tuple[object, ...]
     _TABLES = ("summary", "by_theta", "pooled", "pooled_by_theta")
 
     @property

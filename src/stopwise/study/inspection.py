@@ -39,12 +39,12 @@ from stopwise.design.suspects import peaks_on, steepest_traits
 from stopwise.engine.measured import Measured
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import files_in
-from stopwise.files.output.guard import Guard
-from stopwise.files.output.writing import PathLike, check_table_name, holds_table, write_table
+from stopwise.files.output.guard import TableFile
+from stopwise.files.output.writing import PathLike, holds_table
 from stopwise.irt.bank import Bank
 from stopwise.progress import working
 from stopwise.report import Document
-from stopwise.report.core.supply import Supply, people_of, supplies_of
+from stopwise.report.core.supply import Supply
 from stopwise.report.pages.inspection import inspection_document
 from stopwise.report.pages.inspection_findings import of_inspection
 from stopwise.rules.length import ceiling_of
@@ -83,7 +83,7 @@ class Inspection(Reportable):
 
     @property
     def finding(self) -> str:
-        found = of_inspection(self.study, self.needs, self.suspects, self._longest or self.study.arms[0].plan.max_items)
+        found = of_inspection(self.study, self.needs, self.suspects, self._longest or self.study.plan.max_items)
         return f"{found} {remark(self.study)}".rstrip()
 
     @cached_property
@@ -94,9 +94,9 @@ class Inspection(Reportable):
         `test_length`. If the design's tests are too short for any number to do so, that is the length which it takes.
         With several traits there are rows for each `trait`, from its own items.
         """
-        study, people, parts = self.study, people_of(self.study), []
-        plan, scale = study.arms[0].plan, study.design.reporting_scale
-        for name, supply in supplies_of(plan).items():
+        study, people, parts = self.study, self.study.thetas(), []
+        plan, scale = study.plan, study.design.reporting_scale
+        for name, supply in study.supplies.items():
             length = self._longest or min(plan.max_items, plan.traits.most[plan.trait_names.index(name)])
             found = needs(supply, length, study.target or 0, people[name], self.suspects["id"].to_list(), scale)
             parts.append(found.select(pl.lit(name).alias("trait"), pl.all()))
@@ -115,32 +115,20 @@ class Inspection(Reportable):
 
     def save_bank(self, path: PathLike, *, force: bool = False) -> None:
         """Write the bank in the plain layout, which needs no options to be read."""
-        BankTarget(path, self.bank, self._inputs(), force).write()
+        bank_file(path, self.bank, self._inputs(), force).write(plain_table(self.bank))
 
     def document(self) -> Document:
         return inspection_document(self.finding, self.study, self.tables())
 
 
-class BankTarget:
+def bank_file(path: PathLike, bank: Bank, inputs: Iterable[object], force: bool) -> TableFile:
     """Where a bank is to be written in the plain layout.
 
     What is there may be a bank's only copy, so unasked it gives way only to one that was read from the same file.
     """
 
-    def __init__(self, path: PathLike, bank: Bank, inputs: Iterable[object], force: bool) -> None:
-        self.path, self.table = path, plain_table(bank)
-        source = (
-            " and ".join(str(file.resolve()) for file in files_in(bank.origin["file"])) if bank.origin else bank.name
-        )
-        check_table_name(path)
-        self.guard = Guard(f"inspect for {source}", inputs, force or holds_table(path, self.table))
-
-    def check(self) -> None:
-        self.guard.check(self.path)
-
-    def write(self) -> None:
-        with self.guard.writing(self.path):
-            write_table(self.path, self.table)
+    source = " and ".join(str(file.resolve()) for file in files_in(bank.origin["file"])) if bank.origin else bank.name
+    return TableFile(path, f"inspect for {source}", inputs, force or holds_table(path, plain_table(bank)))
 
 
 @working("inspecting")
@@ -157,16 +145,13 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     limits = design.replace(stop=None, overall=None, min_items=design.min_items, max_items=design.max_items)
     rule = rules.items(design.planner.fixed_length) if design.planner.fixed_length else rules.se(target)
     study = compare(limits, rule, target=target, **study_options)
-    bank, plan = design.bank, study.arms[0].plan
+    bank, plan = design.bank, study.plan
     low, high = plan.estimator.theta_range
-    suspects = suspects_in(bank, design.settings)
-    tables = {name: _information(supply, plan.estimator.start) for name, supply in supplies_of(plan).items()}
-    information = pl.concat(table.select(pl.lit(name).alias("trait"), pl.all()) for name, table in tables.items())
+
+    information = pl.concat(_information(*each, plan.estimator.start) for each in study.supplies.items())
     items = _stated_parameters(bank).with_columns(_peaks_by_trait(plan.traits, low, high))
     items = items.select("id", "trait", pl.exclude("id", "trait"))
-    suspects = suspects.join(items.select("id", "trait"), on="id", maintain_order="left").select(
-        "id", "trait", "problem"
-    )
+    suspects = suspects_in(bank, design.settings).join(items, "id", maintain_order="left")["id", "trait", "problem"]
     # A default limit that yielded to a small bank would rise again with new items.
     grows = design.settings.max_items is None and not plan.blueprint and design.max_items == design.planner.usable
     rises = grows and not plan.measured and not ceiling_of(design.stop)
@@ -174,11 +159,12 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     return Inspection(bank, bank.as_shown(information), bank.as_shown(items), bank.as_shown(suspects), study, longest)
 
 
-def _information(supply: Supply, start: float) -> pl.DataFrame:
+def _information(trait: str, supply: Supply, start: float) -> pl.DataFrame:
     low, high = supply.theta_range
     thetas = np.arange(np.ceil(max(low, start - 4) * 2), np.floor(min(high, start + 4) * 2) + 1) / 2 + 0.0
     best = supply.best(thetas)
     return pl.DataFrame({
+        "trait": trait,
         "theta": thetas,
         "information": supply.bank.information(thetas).sum(axis=1),
         "best_information": best,

@@ -4,26 +4,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from stopwise import rules
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.irt.traits import Traits
-from stopwise.rules import (
-    Rule,
-    curtail,
-    curtail_clt,
-    curtail_decision,
-    glr,
-    interval,
-    items,
-    min_info,
-    pser,
-    reliable_change,
-    se,
-    se_change,
-    separately,
-    sprt,
-    theta_change,
-)
+from stopwise.rules import Rule, se
 from stopwise.rules.several_traits import needs_own_items
 from stopwise.simulation.metrics.columns import metrics_of
 from stopwise.simulation.run import Arm
@@ -42,43 +27,41 @@ def target_of(design: Design, given: float | str | None) -> float:
     return design._scale_check.distance("target", given) or design._unfitted.stopping.target or DEFAULT_TARGET
 
 
-def line_up(
-    target: float, cuts: tuple[float, ...] = (), traits: Traits | None = None, overall: bool = False
-) -> list[Rule]:
+def line_up(target: float, cuts: tuple[float, ...], traits: Traits | None, overall: bool) -> list[Rule]:
     if overall:
         return [rule for rule in _for_one_trait(target, cuts) if not needs_own_items(rule)]
     if traits is None:
         return _for_one_trait(target, cuts)
     # Each rule takes a pass of its own, so there are fewer. They stand beside separate tests, where there are such.
     reached = se(target)
-    joint = _for_one_trait(target, cuts)[:3] if cuts else [reached, reached | curtail(target), pser(target)]
-    return [separately(reached), *joint] if traits.is_battery else joint
+    joint = _for_one_trait(target, cuts)[:3] if cuts else [reached, reached | rules.curtail(target), rules.pser(target)]
+    return [rules.separately(reached), *joint] if traits.is_battery else joint
 
 
 def for_follow_ups(target: float) -> list[Rule]:
-    return [reliable_change(), reliable_change() | se(target), se(target)]
+    return [rules.reliable_change(), rules.reliable_change() | se(target), se(target)]
 
 
 def _for_one_trait(target: float, cuts: tuple[float, ...]) -> list[Rule]:
     """The target SE alone and with each way of giving up on it; with cuts, the pass/fail rules."""
     reached = se(target)
     if cuts:
+        sprt = rules.sprt(cuts, _DELTA)
         return [
             reached,
-            interval(cuts),
-            sprt(cuts, _DELTA),
-            glr(cuts, _DELTA),
-            sprt(cuts, _DELTA) | curtail_decision(cuts, _DELTA),
+            rules.interval(cuts),
+            sprt,
+            rules.glr(cuts, _DELTA),
+            sprt | rules.curtail_decision(cuts, _DELTA),
         ]
-    return [
-        reached,
-        reached | curtail(target),
-        reached | curtail_clt(target),
-        reached | min_info(0.1),
-        reached | theta_change(0.02, times=2),
-        reached | se_change(0.01),
-        pser(target),
+    giving_up = [
+        rules.curtail(target),
+        rules.curtail_clt(target),
+        rules.min_info(0.1),
+        rules.theta_change(0.02, times=2),
+        rules.se_change(0.01),
     ]
+    return [reached, *(reached | each for each in giving_up), rules.pser(target)]
 
 
 def twins_of(design: Design, arms: list[Arm], sums: list[Sums], pool: Workers) -> tuple[dict[str, str], list[Arm]]:
@@ -96,5 +79,5 @@ def typical_length(sums: Sums) -> int:
 def of_fixed_length(design: Design, length: int, pool: Workers) -> Arm | None:
     """None where the limits or the blueprint allow no test of just that length."""
     with suppress(DesignError):
-        return design._arm(items(length), pool)
+        return design._arm(rules.items(length), pool)
     return None

@@ -15,15 +15,10 @@ from stopwise.scale import THETA, Scale
 
 _TAIL, _GOOD = 0.01, 0.75
 _MOST_NEW_ITEMS = 500
-_COLUMNS = {
-    "from_theta": pl.Float64,
-    "to_theta": pl.Float64,
-    "share": pl.Float64,
-    "worst_se": pl.Float64,
-    "new_items": pl.Int64,
-    "like": pl.String,
-    "test_length": pl.Int64,
-}
+_COLUMNS = pl.Schema(
+    dict.fromkeys(("from_theta", "to_theta", "share", "worst_se"), float)
+    | {"new_items": int, "like": str, "test_length": int}
+)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from stopwise.calibration.samples import in_calibration
 from stopwise.design.design import Design
 from stopwise.design.planner import cases_below
 from stopwise.errors import DesignError, ResponseError
-from stopwise.files.answers.groups import Groups, check_order, divisions_of, given_for_each
-from stopwise.files.answers.groups import PerPerson as PerPerson
-from stopwise.files.answers.responses import Responses
+from stopwise.files.answers.groups import AboutPeople, Groups, PerPerson, check_order, column_of, divisions_of
 from stopwise.files.reading import read_responses
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.categories import answer_codes
@@ -33,8 +31,8 @@ def recorded_cohort(
     seed: int,
     hybrid: bool,
     options: dict[str, Any],
-    by: PerPerson | Mapping[str, PerPerson] | None = None,
-    criterion: PerPerson | Mapping[str, PerPerson] | None = None,
+    by: AboutPeople = None,
+    criterion: AboutPeople = None,
 ) -> tuple[Recorded, Sample, str]:
     """The people, what else is known of them, and a line that describes them."""
     divisions, criteria = divisions_of(by), _by_trait(criterion, design)
@@ -51,8 +49,8 @@ def recorded_cohort(
     if hybrid:
         notes.append("missing answers drawn from each person's posterior")
 
-    divided = {name: _subgroups(_column("by", given, responses).alias(name)) for name, given in divisions.items()}
-    columns = {trait: _column("criterion", given, responses) for trait, given in criteria.items()}
+    divided = {name: _subgroups(column_of("by", given, responses).alias(name)) for name, given in divisions.items()}
+    columns = {trait: column_of("criterion", given, responses) for trait, given in criteria.items()}
     cases = {design._unfitted.plan.scores[trait]: _cases(column, design) for trait, column in columns.items()}
     for (trait, known), column in zip(cases.items(), columns.values(), strict=True):
         _check_direction(cohort, trait, known, column.name, design)
@@ -69,7 +67,7 @@ def recorded_cohort(
     return cohort, sample, "; ".join(notes)
 
 
-def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Design) -> Mapping[str, PerPerson]:
+def _by_trait(criterion: AboutPeople, design: Design) -> Mapping[str, PerPerson]:
     plan = design._unfitted.plan
     names = list(plan.scores)
     if criterion is None:
@@ -82,14 +80,6 @@ def _by_trait(criterion: PerPerson | Mapping[str, PerPerson] | None, design: Des
     if unknown := [name for name in criterion if name not in names]:
         raise DesignError(f"{spelled('criterion')} names {unknown[0]!r}, but the test measures {', '.join(names)}.")
     return criterion
-
-
-def _column(setting: str, given: PerPerson, responses: Responses) -> pl.Series:
-    if not isinstance(given, str):
-        return given_for_each(setting, given, len(responses))
-    if given not in responses.about.columns:
-        raise DesignError(f"{responses.name} was read without {given!r}. Pass about=[{given!r}] to read_responses.")
-    return responses.about[given]
 
 
 def _subgroups(column: pl.Series) -> tuple[list[str | None], Subgroups]:
@@ -109,14 +99,14 @@ def _cases(column: pl.Series, design: Design) -> Ints:
         other, case = reversed(sides) if cases_below(design.settings) else sides
         meanings |= {other.lower(): 0, case.lower(): 1}
     words = column.str.to_lowercase()
-    if unclear := column.filter(~words.is_in(list(meanings))).unique(maintain_order=True).head(3).to_list():
+    if unclear := column.filter(~words.is_in(meanings)).unique(maintain_order=True).head(3).to_list():
         or_sides = f"; or use the two names in {spelled('sides')}" if len(sides) <= 2 else ""
         raise ResponseError(
             f"{column.name} holds {', '.join(map(repr, unclear))}, which does not say who is a case. Write 1 or yes "
             f"for a case, 0 or no for the others, and nothing if unknown{or_sides}."
         )
     cases = words.replace_strict(meanings, default=-1, return_dtype=pl.Int64).to_numpy()
-    if not ((cases == 0).any() and (cases == 1).any()):
+    if 0 not in cases or 1 not in cases:
         raise ResponseError(f"{column.name} must have both cases (1 or yes) and others (0 or no).")
     return cases
 
@@ -125,7 +115,7 @@ def _check_direction(cohort: Recorded, trait: int, cases: Ints, name: str, desig
     """Cases who lie on the other side would give a sensitivity near 0, and no hint of why."""
     known = cohort.people[cases[cohort.people] >= 0]
     people = known[:: max(len(known) // _PEOPLE_CHECKED, 1)]
-    if len(set(cases[people].tolist())) < 2:
+    if len(set(cases[people])) < 2:
         return
     thetas, _ = cohort.estimator.score(answer_codes(cohort.estimator.bank, cohort.categories[people]))
     thetas, below = design._unfitted.plan.estimator.in_columns(thetas)[:, trait], cases_below(design.settings)

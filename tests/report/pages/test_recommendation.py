@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.report.core.terms import OF_ONE_TRAIT, PLAIN
 from stopwise.report.pages import recommendation
 from stopwise.report.pages.findings import Headline
 from stopwise.report.sections.frontier import digest
@@ -27,7 +28,8 @@ def choice(*rows, target=0.3, **kinds):
 
 
 def finding(*rows, target=0.3, twins=None):
-    return " ".join(Headline(pl.DataFrame(rows), choice(*rows, target=target), target, twins or {}).sentences())
+    by_rule, chosen = {row["rule"]: row for row in rows}, choice(*rows, target=target)
+    return " ".join(Headline(by_rule, chosen, target, twins or {}, OF_ONE_TRAIT, PLAIN).sentences())
 
 
 RIVALS = (
@@ -118,9 +120,9 @@ def test_side_effects_are_shown_only_above_zero(name):
 
     assert finding(*rows(0.025)).endswith(": 2.5% with b.")
     assert finding(*rows(0.0001)).endswith(": under 0.1% with b.")
-    assert [cells[-1] for cells in digest(pl.DataFrame(rows(0.025))).rows] == ["0.0%", "2.5%"]
+    assert [cells[-1] for cells in digest(pl.DataFrame(rows(0.025)), PLAIN).rows] == ["0.0%", "2.5%"]
     assert "Some" not in finding(*rows(0.0))
-    assert digest(pl.DataFrame(rows(0.0))).headings[-1] == "accuracy"
+    assert digest(pl.DataFrame(rows(0.0)), PLAIN).headings[-1] == "accuracy"
 
 
 def test_the_published_curtailment_is_never_recommended():

@@ -13,13 +13,9 @@ from stopwise.calibration.estimation import Estimates
 LARGE_EIGENVALUE, LARGE_CORRELATION = 2.0, 0.03
 _LARGE_LOADING = 0.4
 """As a share of the largest."""
-_COLUMNS = {
-    "trait": pl.String,
-    "eigenvalue": pl.Float64,
-    "residual_correlation": pl.Float64,
-    "beyond_chance": pl.Boolean,
-    "flagged": pl.Boolean,
-}
+_COLUMNS = pl.Schema(
+    {"trait": str, "eigenvalue": float, "residual_correlation": float, "beyond_chance": bool, "flagged": bool}
+)
 
 
 def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, list[Flag]]:
@@ -31,7 +27,7 @@ def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, lis
     trait, tested = estimates.likelihood.trait, np.isfinite(residuals.z)
     partners = tested.sum(axis=1).max()
     if partners < 2:
-        return pl.DataFrame([(trait, None, None, None, False)], schema=_COLUMNS, orient="row"), []
+        return pl.DataFrame([(trait, None, None, None, False)], _COLUMNS, orient="row"), []
     last = len(tested) - 1
     (largest,), vectors = linalg.eigh(np.where(tested, residuals.z, 0), subset_by_index=(last, last))
     loadings, people = vectors[:, 0], residuals.people[tested]
@@ -43,7 +39,7 @@ def check(estimates: Estimates, residuals: Residuals) -> tuple[pl.DataFrame, lis
     concentration = (loadings**4).sum()
     eigenvalue, correlation = float(1 + scale * (1 - concentration)), float(scale * concentration)
     flagged = beyond_chance and eigenvalue >= LARGE_EIGENVALUE and correlation >= LARGE_CORRELATION
-    row = pl.DataFrame([(trait, eigenvalue, correlation, beyond_chance, flagged)], schema=_COLUMNS, orient="row")
+    row = pl.DataFrame([(trait, eigenvalue, correlation, beyond_chance, flagged)], _COLUMNS, orient="row")
     flag = Flag(
         "dimension",
         "Items that a second trait sets apart from the rest",

@@ -24,10 +24,10 @@ from stopwise.irt.quantities import Quantity, tabulate
 LARGE_EFFECT = 0.05
 """The root mean squared change in the expected answer, as a share of the item's range."""
 NO_COMPARISON = pl.DataFrame(
-    schema=dict.fromkeys(("id", "by", "group", "against"), pl.String())
-    | {"answers": pl.Int64()}
-    | dict.fromkeys(("shift", "slope_ratio", "effect", "x2", "p"), pl.Float64())
-    | {"flagged": pl.Boolean()}
+    schema=dict.fromkeys(("id", "by", "group", "against"), str)
+    | {"answers": int}
+    | dict.fromkeys(("shift", "slope_ratio", "effect", "x2", "p"), float)
+    | {"flagged": bool}
 )
 _RIDGE = 1e-6 * np.eye(2)
 

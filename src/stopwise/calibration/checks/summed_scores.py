@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.calibration.checks.evidence import Evidence
+from stopwise.irt.categories import Categories
 
 Cells = NDArray[np.complex128]
 _SMALLEST_CELL = 1.0
@@ -23,7 +24,7 @@ class ItemCounts(NamedTuple):
     expected: Floats
 
 
-def counts_by_score(evidence: Evidence, categories: NDArray[np.int8]) -> ItemCounts:
+def counts_by_score(evidence: Evidence, categories: Categories) -> ItemCounts:
     """Everybody must have answered everything.
 
     At a node, the Fourier transform of the score's distribution is the product of the items' own. So an item is taken

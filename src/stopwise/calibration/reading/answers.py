@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from stopwise._kernels import Ints
 from stopwise.calibration.reading.codes import ask_about_codes
@@ -16,7 +14,7 @@ from stopwise.calibration.reading.columns import MOST_CATEGORIES, ItemColumns, i
 from stopwise.calibration.reading.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
-from stopwise.files.answers.groups import Groups, PerPerson, check_order, divisions_of, given_for_each
+from stopwise.files.answers.groups import AboutPeople, Groups, check_order, column_of, divisions_of
 from stopwise.files.answers.instrument import Instrument
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
@@ -26,6 +24,7 @@ from stopwise.files.reading_check import check_fit
 from stopwise.files.tables.cells import number_in
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
+from stopwise.irt.categories import Categories
 from stopwise.progress import working
 from stopwise.spelling import spelled
 
@@ -51,7 +50,7 @@ class Answers:
     models: Mapping[str, str]
     inferred: Sequence[str]
     divisions: dict[str, Groups]
-    chosen: NDArray[np.int8] | None
+    chosen: Categories | None
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,8 @@ class Reader:
     items: ItemTable | None
     anchors: Bank | None
     model: str
-    by: PerPerson | Mapping[str, PerPerson] | None
-    keeps_ignored: bool = False
+    by: AboutPeople
+    keeps_ignored: bool
 
     @working("reading the answers")
     def read(self, options: ResponseOptions) -> Answers:
@@ -117,7 +116,7 @@ class Reader:
             unkeyed = {id for id, model in models.items() if model in RIGHT_OR_WRONG} - keys.keys()
             _explain_limits(error, raw.name, [held[item] for item in held if table.ids[item] in unkeyed], inferred)
             raise
-        divisions = {name: Groups.of(_column(given, responses)) for name, given in by.items()}
+        divisions = {name: Groups.of(column_of("by", given, responses)) for name, given in by.items()}
         chosen = None
         if raw.scored and not is_array(self.source):
             chosen = options_in(open_answers(self.source), raw, instrument)
@@ -137,7 +136,7 @@ class Reader:
             return raw_answers(self.source, instrument, options, about)
         places = np.array([instrument.places[id] for id in instrument.file_order])
         listed = Instrument(instrument.name, instrument.file_order, instrument.categories[places])
-        return replace(raw_answers(self.source, listed, options), items=places)
+        return replace(raw_answers(self.source, listed, options, about), items=places)
 
     def _found(self, ignore: Sequence[str]) -> ItemColumns:
         if is_array(self.source):
@@ -165,12 +164,6 @@ class Reader:
         return np.array(sizes, np.int64)
 
 
-def _column(given: PerPerson, responses: Responses) -> pl.Series:
-    if isinstance(given, str) and given in responses.about:
-        return responses.about[given]
-    return given_for_each("by", given, len(responses))
-
-
 def _check_anchors(anchors: Bank, responses: Responses) -> None:
     """A wrong D, or answers that run the other way, would pass for drift or move the whole scale."""
     as_given = copy.copy(anchors)
@@ -181,11 +174,10 @@ def _check_anchors(anchors: Bank, responses: Responses) -> None:
 def _values_held(raw: RawAnswers, options: ResponseOptions) -> dict[int, set[int]]:
     """For each item that has a column, the whole numbers in it that do not stand for no answer."""
     codes = {number_in(str(code)) for code in options.missing}
-    numbers = np.array([number_in(word) for word in raw.words])
     return {
         item: {
             int(value)
-            for value in set(numbers[np.bincount(cells).nonzero()]) - codes
+            for value in set(raw.numbers[np.bincount(cells).nonzero()]) - codes
             if value >= 0 and value.is_integer()
         }
         for item, cells in zip(raw.items, raw.cells.T, strict=True)
@@ -209,9 +201,7 @@ def _sizes_shown(held: dict[int, set[int]], stated: Ints, is_scored: bool, first
     return sizes
 
 
-def _rescored(
-    responses: Responses, chosen: NDArray[np.int8] | None, instrument: Instrument, ids: set[str]
-) -> Responses:
+def _rescored(responses: Responses, chosen: Categories | None, instrument: Instrument, ids: set[str]) -> Responses:
     """An export was scored by the keys of its day, but the bank will have those of the table."""
     changed = []
     for id in filter(ids.__contains__, instrument.wording):

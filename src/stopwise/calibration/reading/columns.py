@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from stopwise.calibration.free_items import FEWEST_ITEMS
 from stopwise.errors import ResponseError, Suggestion
@@ -14,9 +13,10 @@ from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import is_export, long_columns
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.tables.cells import BLANKS, explained, number_in
+from stopwise.files.tables.cells import BLANKS, number_in
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet, widest_row
+from stopwise.irt.categories import Categories
 from stopwise.spelling import spelled
 
 MOST_CATEGORIES = 15
@@ -50,8 +50,7 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated and all(name.lower() in BLANKS or len(name) == 1 for name in repeated):
         raise ResponseError(f"{sheet.name} has no header. Head each column with its item's id.")
-    with explained(sheet.name):
-        sample = table.body.head(_ROWS_SAMPLED).collect()
+    sample = table.first_rows(range(len(names)))
     if sample.is_empty():
         raise ResponseError(f"{sheet.name} has no people.")
     ignored = ignored_columns(table.header, ignore)
@@ -63,11 +62,7 @@ def items_in(sheet: Sheet, known: Instrument, ignore: Sequence[str]) -> ItemColu
 
 def _values(cells: pl.Series) -> Counter[str]:
     """How often each is written."""
-    values = Counter[str]()
-    for cell, count in cells.value_counts(name="\0count").rows():
-        if (word := (cell or "").strip()).lower() not in BLANKS:
-            values[word] += count
-    return values
+    return Counter({cell: count for cell, count in cells.value_counts().rows() if (cell or "").lower() not in BLANKS})
 
 
 def _asked_or_found(name: str, cells: dict[str, pl.Series], known: Instrument, ignore: Sequence[str]) -> ItemColumns:
@@ -143,7 +138,7 @@ def _different_numbers(values: Counter[str]) -> int | None:
     return len(set(map(number_in, whole))) if 2 * sum(values[word] for word in whole) >= values.total() else None
 
 
-def options_in(sheet: Sheet, raw: RawAnswers, instrument: Instrument) -> NDArray[np.int8] | None:
+def options_in(sheet: Sheet, raw: RawAnswers, instrument: Instrument) -> Categories | None:
     """From Stopwise's own export, the option that each person chose for each item, or -1."""
     header = sheet.find_header(is_export)
     if header is None or raw.ids is None:

@@ -8,11 +8,14 @@ import polars as pl
 
 from stopwise._kernels import Ints
 from stopwise.errors import DesignError
+from stopwise.files.answers.responses import Responses
 from stopwise.files.tables.cells import as_label, as_number
 from stopwise.spelling import spelled
 
 PerPerson = str | Iterable[Any]
 """The heading of a column of the answers, or a value for each person."""
+AboutPeople = PerPerson | Mapping[str, PerPerson] | None
+"""One of those, several by name, or none."""
 
 
 class Groups(NamedTuple):
@@ -32,7 +35,7 @@ class Groups(NamedTuple):
         return cls(groups["name"].to_list(), places.to_numpy().astype(np.int64))
 
 
-def divisions_of(by: PerPerson | Mapping[str, PerPerson] | None) -> Mapping[str, PerPerson]:
+def divisions_of(by: AboutPeople) -> Mapping[str, PerPerson]:
     """Each way of dividing the people, by its name. A list of different words is one of headings."""
     if by is None or isinstance(by, Mapping):
         return by or {}
@@ -55,10 +58,16 @@ def check_order(source: object, *columns: object) -> None:
             raise DesignError("A series about the people is in another order than the responses. Reindex it to match.")
 
 
-def given_for_each(setting: str, values: Any, people: int) -> pl.Series:
-    """A list that a user gave, as text like a column of the answers."""
-    is_list = isinstance(values, Collection) and not isinstance(values, str) and len(getattr(values, "shape", [0])) == 1
-    if not is_list or len(values) != people:
-        raise DesignError(f"{spelled(setting)} needs a value for each of the {people:,} people.")
+def column_of(setting: str, values: Any, responses: Responses) -> pl.Series:
+    """The column of the answers under that heading, or else a list that a user gave, as text like such a column."""
+    if isinstance(values, str):
+        if values not in responses.about:
+            raise DesignError(
+                f"{responses.name} was read without {values!r}. Pass about=[{values!r}] to read_responses."
+            )
+        return responses.about[values]
+    is_list = isinstance(values, Collection) and len(getattr(values, "shape", [0])) == 1
+    if not is_list or len(values) != len(responses):
+        raise DesignError(f"{spelled(setting)} needs a value for each of the {len(responses):,} people.")
     texts = pl.Series([None if each is None else str(each).strip() for each in values], dtype=pl.String)
     return texts.to_frame(setting).select(as_label(pl.col(setting))).to_series()

@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+import polars as pl
 
 from stopwise.errors import FileError, listed
-from stopwise.files.output.writing import PathLike, explained, make_folder, real_path
+from stopwise.files.output.writing import PathLike, check_table_name, explained, make_folder, real_path, write_table
 from stopwise.files.tables.sheets import split_worksheet
 from stopwise.spelling import spelled
 
@@ -109,6 +110,20 @@ class Guard:
             _issued[path] = self._receipt(path)
             make_folder(_receipt_file(path).parent, private=True)
             _receipt_file(path).write_text(_issued[path])
+
+
+class TableFile(Guard):
+    """Where one table is to go. It is made before the work, and refuses then what would fail after it."""
+
+    def __init__(self, path: PathLike, command: str, inputs: Iterable[object], force: bool) -> None:
+        super().__init__(command, inputs, force)
+        self.path = path
+        check_table_name(path)
+        self.check(path)
+
+    def write(self, table: pl.DataFrame, private: bool = False) -> None:
+        with self.writing(self.path):
+            write_table(self.path, table, private)
 
 
 def same_file(one: PathLike, other: PathLike) -> bool:

@@ -86,7 +86,7 @@ class Table:
             row: opening_of(cells) for row, *cells in frame.filter(_MARKED_AS_COMMENT).rows() if is_prose(cells)
         }
         self.account.leave_out("comment", comments.items())
-        return frame.remove(pl.col(ROW).is_in(list(comments)))
+        return frame.remove(pl.col(ROW).is_in(comments))
 
     def _fitted(self, frame: pl.DataFrame) -> pl.DataFrame:
         beyond = [name for name in frame.columns if name != ROW and int(name) >= len(self.header)]

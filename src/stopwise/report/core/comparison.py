@@ -7,12 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.engine.plan import Plan
 from stopwise.irt.sum_scores import by_sum_score, points_of_categories
 from stopwise.report.core.display import DisplayTable, of
 from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, looks_of
 from stopwise.report.core.methods import Methods
+from stopwise.report.core.supply import Supply, supplies_of
 from stopwise.report.core.terms import Terms, Wording, wording_for
 from stopwise.simulation.results import Results, stacked
 from stopwise.simulation.run import leading_place
@@ -62,9 +64,19 @@ class Comparison(Results):
     def terms(self) -> Terms:
         return Terms(self.design.reporting_scale, tuple(self.design.settings.sides))
 
+    @cached_property
+    def supplies(self) -> dict[str, Supply]:
+        return supplies_of(self.plan)
+
+    def thetas(self, most: int = 20_000) -> dict[str, Floats]:
+        """The first examinees' on each measured trait."""
+        thetas = self.cohort.group(0, min(self.cohort.size, most)).reference
+        columns = thetas.reshape(len(thetas), -1).T
+        return {trait: columns[self.plan.bank.traits.index(trait)] for trait in self.traits}
+
     @property
     def wording(self) -> Wording:
-        return wording_for(self.arms[0].plan)
+        return wording_for(self.plan)
 
     @property
     def reference(self) -> str:
@@ -89,7 +101,7 @@ class Comparison(Results):
     @property
     def judged(self) -> pl.DataFrame:
         """The rows of `by_trait` on which the summary rests."""
-        return self.by_trait.filter(pl.col("trait").is_in(self.scores[self.arms[0].plan.judged]))
+        return self.by_trait.filter(pl.col("trait").is_in(self.scores[self.plan.judged]))
 
     @cached_property
     def looks(self) -> Looks:

@@ -1,7 +1,9 @@
 """A table cut down and formatted for reading, the same in a terminal, a notebook and a report."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -33,11 +35,7 @@ class DisplayTable:
         lines = [upper, lower, *self.rows] if any(upper) else [lower, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
-        cells = (zip(line, widths, self.numeric, strict=True) for line in lines)
-        table = "\n".join(
-            "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in line).rstrip()
-            for line in cells
-        )
+        table = "\n".join("  ".join(map(_padded, line, widths, self.numeric)).rstrip() for line in lines)
         return "\n\n".join(filter(None, [self.title, self.preface, table]))
 
     def aligned(self, *headings: str) -> "DisplayTable":
@@ -63,18 +61,14 @@ class DisplayTable:
             if sum(widths[other] for other in groups[-1]) + widths[column] > _LETTERS_ACROSS_PAGE:
                 groups.append([*naming])
             groups[-1].append(column)
-        return [
-            replace(
-                self,
-                headings=[self.headings[column] for column in group],
-                rows=[[row[column] for column in group] for row in self.rows],
-                numeric=[self.numeric[column] for column in group],
-            )
-            for group in groups
-        ]
+        return [*map(self.only, groups)]
+
+    def only(self, columns: Sequence[int]) -> "DisplayTable":
+        headings, *rows = ([row[column] for column in columns] for row in (self.headings, *self.rows))
+        return replace(self, headings=headings, rows=rows, numeric=[self.numeric[column] for column in columns])
 
     def html(self) -> str:
-        def cell(text: str, tag: str, is_numeric: bool) -> str:
+        def cell(tag: str, text: str, is_numeric: bool) -> str:
             if not text:
                 return "<td></td>"  # A screen reader would announce an empty heading.
             # A report lets long text break anywhere, so that it leaves room for the numbers.
@@ -86,13 +80,16 @@ class DisplayTable:
             return f'<{tag}{kind} style="text-align:{"right" if is_numeric else "left"}">{content}</{tag}>'
 
         def row(cells: list[str], tag: str) -> str:
-            pairs = zip(cells, self.numeric, strict=True)
-            return f"<tr>{''.join(cell(text, tag, is_numeric) for text, is_numeric in pairs)}</tr>"
+            return f"<tr>{''.join(map(partial(cell, tag), cells, self.numeric))}</tr>"
 
         body = "".join(row(cells, "td") for cells in self.rows)
         more = f"<p>… and {self.hidden_rows:,} more rows.</p>" if self.hidden_rows else ""
         above = self.title and f'<p style="margin-bottom:0"><b>{escape(self.title)}</b></p>'
         return f"{above}<table><thead>{row(self.headings, 'th')}</thead><tbody>{body}</tbody></table>{more}"
+
+
+def _padded(cell: str, width: int, is_numeric: bool) -> str:
+    return cell.rjust(width) if is_numeric else cell.ljust(width)
 
 
 def _two_lines(heading: str) -> tuple[str, str]:
@@ -115,7 +112,7 @@ def _decimals(name: str, table: pl.DataFrame, with_error: bool, terms: Terms) ->
     if name in _SCORES and terms.scaled:
         return terms.decimals(2)
     if name in _SCORES:
-        on_theta_scale = {"score", "theta"} <= set(table.columns) and table["score"].equals(table["theta"])
+        on_theta_scale = "score" in table and "theta" in table and table["score"].equals(table["theta"])
         return 2 if on_theta_scale else 1
     decimals = _DECIMALS.get(name, 3)
     return max(decimals, 2) if with_error else decimals
@@ -152,7 +149,7 @@ def of(
     digits = {name: _decimals(name, table, errors and f"{name}_error" in table.columns, terms) for name in names}
     rows = [
         [_cell(name, row[name], row.get(f"{name}_error") if errors else None, digits[name]) for name in names]
-        for row in _converted(table.head(most_rows), names, terms).iter_rows(named=True)
+        for row in _converted(table.head(most_rows), names, terms).to_dicts()
     ]
     headings = [*map(terms.label, names)]
     return DisplayTable(headings, rows, [table[name].dtype.is_numeric() for name in names], table.height - len(rows))
@@ -168,4 +165,4 @@ def of_rules(table: pl.DataFrame, columns: list[str], errors: bool = False, term
 
 def filled(table: pl.DataFrame, *names: str) -> list[str]:
     """Those columns that hold anything."""
-    return [name for name in names if name in table.columns and (table[name].count() or not table.height)]
+    return [name for name in names if name in table and (table[name].count() or not table.height)]

@@ -6,7 +6,6 @@ Colours are Okabe and Ito's, and never the only thing that tells lines apart.
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -40,11 +39,10 @@ def looks_of(names: Sequence[str]) -> Looks:
     return {name: look(index) for index, name in enumerate(dict.fromkeys(names))}
 
 
-def divided(looks: dict[str, Any], most: int) -> list[dict[str, Any]]:
+def divided(looks: Looks, most: int) -> list[Looks]:
     """Into as few runs of consecutive rules as may be, of nearly equal size."""
-    pairs, count = list(looks.items()), math.ceil(len(looks) / most)
-    edges = [math.ceil(part * len(pairs) / count) for part in range(count + 1)]
-    return [dict(pairs[start:stop]) for start, stop in pairwise(edges)]
+    runs = np.array_split(list(looks), math.ceil(len(looks) / most))
+    return [{name: looks[name] for name in run.tolist()} for run in runs]
 
 
 def wrapped(text: str, width: int) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from stopwise._kernels import Floats, Mask
 from stopwise.engine.plan import Plan
 from stopwise.irt.bank import Bank
-from stopwise.simulation.results import Results
 
 _WIDEST_IN_TENTHS = 40
 
@@ -72,10 +71,3 @@ def supplies_of(plan: Plan) -> dict[str, Supply]:
             length = min(most, plan.max_items, len(bank))
             supplies[plan.trait_names[place]] = Supply(bank, length, own.estimator.precision, own.estimator.theta_range)
     return supplies
-
-
-def people_of(study: Results, most: int = 20_000) -> dict[str, Floats]:
-    """The first examinees' thetas on each measured trait."""
-    thetas = study.cohort.group(0, min(study.cohort.size, most)).reference
-    columns = dict(zip(study.arms[0].plan.bank.traits, thetas.reshape(len(thetas), -1).T, strict=True))
-    return {trait: columns[trait] for trait in study.traits}

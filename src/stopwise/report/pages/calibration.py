@@ -1,11 +1,13 @@
 """The report of a calibration."""
 
+from importlib.metadata import version
+
 import polars as pl
 
 from stopwise.calibration.checks import Checks
 from stopwise.irt.bank import Bank
 from stopwise.report import Document, Section, display
-from stopwise.report.core.display import DisplayTable
+from stopwise.report.core.methods import versions
 from stopwise.report.pages import calibration_checks as checked
 from stopwise.report.pages import calibration_methods as methods
 from stopwise.report.pages.calibration_checks import shown
@@ -26,11 +28,18 @@ def calibration_document(
         *checked.drift(checks),
         _people(bank, tables),
     ]
-    grouped = tables["groups"]["group"].n_unique() > 1
-    entries = methods.entries(bank, items, checks, log_likelihood, notes, grouped)
-    return Document(
-        "Calibration", f"{finding} {opening(findings)}", sections, entries, methods.citations(entries["Summary"])
-    )
+    summary = methods.summary(items, checks, grouped=tables["groups"]["group"].n_unique() > 1)
+    entries = {
+        "Summary": summary,
+        "Answers": "; ".join(notes),
+        "Log-likelihood": f"{log_likelihood:,.2f}",
+        "Bank": bank.reading,
+        "Bank fingerprint": bank.fingerprint,
+        "Whole tables": "Long tables are cut short here. --out, or save_tables in Python, writes them whole.",
+        "Software": f"{versions()}, SciPy {version('scipy')}",
+    }
+    citations = [paper for author, paper in methods.PAPERS.items() if author in summary]
+    return Document("Calibration", f"{finding} {opening(findings)}", sections, entries, citations)
 
 
 def opening(findings: pl.DataFrame) -> str:
@@ -58,7 +67,10 @@ def _parameters(items: pl.DataFrame) -> Section:
     scaling = " or ".join(f"{each:g}" for each in items["D"].drop_nulls().unique())
     text = f"Each estimate has its standard error after it. D is {scaling}."
     return Section(
-        "Parameters", text, tables=[shown(table.rename(lambda name: name.replace("_se", "_error")))], digests=[digest]
+        "Parameters",
+        text,
+        tables=[shown(table.rename(lambda name: name.replace("_se", "_error")))],
+        digests=[digest],
     )
 
 
@@ -81,7 +93,7 @@ def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:
     if len(names := population["trait"].to_list()) > 1:
         # A trait's name is the user's text, so it must not be taken for a column that has a format of its own.
         rows = [[name, *(f"{value:z.2f}" for value in correlations[name])] for name in names]
-        tables.append(DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)]))
+        tables.append(display.DisplayTable(["correlation", *names], rows, [False, *[True] * len(names)]))
         text += (
             " Each trait was calibrated alone, so the log-likelihood is the sum of the traits' own. Each pair's "
             "correlation was then fitted with the items fixed, and error of measurement does not weaken it."

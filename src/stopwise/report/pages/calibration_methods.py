@@ -1,7 +1,5 @@
 """How a calibration was made, in words that can go into a paper. Only what was done is mentioned."""
 
-from importlib.metadata import version
-
 import polars as pl
 
 from stopwise.calibration.checks import Checks
@@ -13,8 +11,6 @@ from stopwise.calibration.free_items import (
     SLOPE_PRIOR,
     WITH_COMMON_SLOPE,
 )
-from stopwise.irt.bank import Bank
-from stopwise.report.core.methods import versions
 
 _MODELS = {
     "1pl": "one-parameter logistic",
@@ -24,7 +20,7 @@ _MODELS = {
     "gpcm": "generalised partial credit",
     "pcm": "partial credit",
 }
-_PAPERS = {
+PAPERS = {
     "Aitkin": "Bock, R. D., & Aitkin, M. (1981). Marginal maximum likelihood estimation of item parameters: "
     "Application of an EM algorithm. Psychometrika, 46(4), 443-459.",
     "Zimowski": "Bock, R. D., & Zimowski, M. F. (1997). Multiple group IRT. In W. J. van der Linden & R. K. "
@@ -36,28 +32,10 @@ _PAPERS = {
 }
 
 
-def entries(
-    bank: Bank, items: pl.DataFrame, checks: Checks, log_likelihood: float, notes: list[str], grouped: bool
-) -> dict[str, str]:
-    return {
-        "Summary": " ".join([*_estimation(items, grouped), *_checks(checks)]),
-        "Answers": "; ".join(notes),
-        "Log-likelihood": f"{log_likelihood:,.2f}",
-        "Bank": bank.reading,
-        "Bank fingerprint": bank.fingerprint,
-        "Whole tables": "Long tables are cut short here. --out, or save_tables in Python, writes them whole.",
-        "Software": f"{versions()}, SciPy {version('scipy')}",
-    }
-
-
-def citations(summary: str) -> list[str]:
-    return [paper for author, paper in _PAPERS.items() if author in summary]
-
-
-def _estimation(items: pl.DataFrame, grouped: bool) -> list[str]:
-    models = items.filter(pl.col("status").is_in(["estimated", "freed"]))["model"].unique(maintain_order=True).to_list()
+def summary(items: pl.DataFrame, checks: Checks, grouped: bool) -> str:
+    models = items.filter(pl.col("status").is_in(["estimated", "freed"]))["model"].unique(maintain_order=True)
     sentences = []
-    if models:
+    if len(models):
         sentences.append(
             f"Items were calibrated under the {' model and the '.join(_MODELS[each] for each in models)} model by "
             "marginal maximum likelihood (Bock & Aitkin, 1981), with standard errors from the observed information."
@@ -81,7 +59,7 @@ def _estimation(items: pl.DataFrame, grouped: bool) -> list[str]:
         )
     else:
         sentences.append("The scale was set by giving the whole sample a mean of 0 and an SD of 1.")
-    return [*sentences, "Missing answers were taken to be missing at random."]
+    return " ".join([*sentences, "Missing answers were taken to be missing at random.", *_checks(checks)])
 
 
 def _checks(checks: Checks) -> list[str]:

@@ -46,20 +46,20 @@ def factorial_document(
             "frontier",
             [partial(_frontier, pooled, looks, terms)],
         ),
-        *_tables(pooled.with_columns(condition(varied)), terms),
+        *_tables(pooled, varied, terms),
         _by_theta(by_theta, varied, looks, terms),
     ]
     return Document("A factorial study", finding, sections, methods)
 
 
-def _tables(pooled: pl.DataFrame, terms: Terms) -> list[Section]:
+def _tables(pooled: pl.DataFrame, varied: Sequence[str], terms: Terms) -> list[Section]:
     text = (
         "All replications together. After ± is the Monte Carlo standard error. Rows share their examinees, so a "
         f"difference between two is usually known better than their errors suggest. {terms.note}"
     ).rstrip()
     if pooled.height > _MOST_ROWS:
         text += f" These are the first {_MOST_ROWS} rows of the table pooled."
-    named = pooled.with_columns(pl.format("{}: {}", "condition", "rule").alias("condition and rule"))
+    named = pooled.with_columns(pl.format("{}: {}", condition(varied), "rule").alias("condition and rule"))
     return [
         Section(heading, text, tables=[display.of(named, ["condition and rule", *names], True, _MOST_ROWS, terms)])
         for heading, names in _TABLES.items()
@@ -123,19 +123,16 @@ def condition(factors: Sequence[str]) -> pl.Expr:
 def of_factorial(pooled: pl.DataFrame, varied: Sequence[str], terms: Terms) -> str:
     table = pooled.with_columns(condition(varied))
     replications = table["replications"][0]
-    sizes = " to ".join(f"{size:,}" for size in table["examinees"].unique().sort().gather([0, -1]).unique().sort())
+    sizes = " to ".join(f"{size:,}" for size in table["examinees"].sort()[[0, -1]].unique().sort())
     pooling = f", pooled over {replications:,} replications" if replications > 1 else ""
 
     def span(name: str, written: Callable[[float], str]) -> str:
         ranked = table.drop_nulls(name).sort(name, maintain_order=True)
-        low, high = (ranked.row(end, named=True) for end in (0, -1))
-        values = [written(row[name]) for row in (low, high)]
-        if values[0] == values[1]:
-            return f"is {values[0]}"
-        ends = [
-            f"{value} for {row['rule']} with {row['condition']}" for value, row in zip(values, (low, high), strict=True)
-        ]
-        return f"runs from {ends[0]}, to {ends[1]}"
+        ends = [ranked.row(end, named=True) for end in (0, -1)]
+        if (value := written(ends[0][name])) == written(ends[1][name]):
+            return f"is {value}"
+        low, high = (f"{written(row[name])} for {row['rule']} with {row['condition']}" for row in ends)
+        return f"runs from {low}, to {high}"
 
     length_error, rmse_error = table.select(pl.col("mean_length_error", "rmse_error").max()).row(0)
     length, rmse = span("mean_length", "{:.1f}".format), span("rmse", terms.distance)

@@ -1,26 +1,28 @@
 """What a comparison shows, in a few sentences that are true of its summary table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from stopwise.report import Comparison
-from stopwise.report.core.terms import OF_ONE_TRAIT, PLAIN, Terms, Wording
+from stopwise.report.core.terms import Terms, Wording
 from stopwise.report.core.words import Row, length, listed, share, side_effects
-from stopwise.report.pages.recommendation import MOST_EXTRA_ERROR, MOST_WRONG_STOPS, OF_DECISIONS, Recommendation
+from stopwise.report.pages.recommendation import (
+    MOST_EXTRA_ERROR,
+    MOST_WRONG_STOPS,
+    NEVER_RECOMMENDED,
+    OF_DECISIONS,
+    Recommendation,
+)
 from stopwise.report.sections import validity
-from stopwise.rules.curtailment import CurtailClt
-from stopwise.rules.several_traits import CurtailEllipse, Each, Separately
+from stopwise.rules.several_traits import Each, Separately
 from stopwise.spelling import spelled
 
 _MOSTLY_UNREACHABLE = 0.9
 _MOST_NAMED = 3
 _ERRORS = {"rmse": "RMSE", "mean_se": "mean SE"}
-_NEVER_RECOMMENDED = {
-    CurtailClt: "Wrong stops have no bound under curtail_clt, so it is never recommended.",
-    CurtailEllipse: "curtail_ellipse is judged against the ellipse and not an SE on each trait, so it is left out.",
-}
+
 _WEAKNESSES = {
     "accuracy": "of its decisions are right",
     "agreement_full_bank": "of its decisions agree with the full bank",
@@ -29,13 +31,14 @@ _WEAKNESSES = {
 
 
 def of_comparison(results: Comparison, choice: Recommendation) -> str:
-    headline = Headline(results.summary, choice, results.target, results.twins, results.wording, results.terms)
-    sentences = headline.sentences()
+    sentences = Headline(
+        results.rows, choice, results.target, results.twins, results.wording, results.terms
+    ).sentences()
     # A reader would wonder at a rule that seems to qualify.
     seeming = results.summary.filter(
-        pl.col("wrongly_stopped") <= MOST_WRONG_STOPS, ~pl.col("rule").is_in(list(choice.losses))
+        pl.col("wrongly_stopped") <= MOST_WRONG_STOPS, ~pl.col("rule").is_in(choice.losses)
     )
-    for kind, why in _NEVER_RECOMMENDED.items():
+    for kind, why in NEVER_RECOMMENDED.items():
         if len(results.rules) > 1 and any(rule in seeming["rule"] for rule in results.rules_with(kind)):
             sentences.append(why)
     rule = choice.rule or results.leading_rule
@@ -48,12 +51,11 @@ def of_comparison(results: Comparison, choice: Recommendation) -> str:
 
 def _against_separate_tests(results: Comparison) -> list[str]:
     """For the first rule that was run both ways."""
-    rows = {row["rule"]: row for row in results.summary.to_dicts()}
-    rules = (arm.stopping.rule for arm in results.arms)
-    pairs = ((str(rule), str(Each(rule.rule, rule.traits))) for rule in rules if isinstance(rule, Separately))
-    apart, joint = next(((rows[one], rows[other]) for one, other in pairs if other in rows), (None, None))
-    if apart is None or joint is None:
+    rows, rules = results.rows, (arm.stopping.rule for arm in results.arms)
+    names = ((str(rule), str(Each(rule.rule, rule.traits))) for rule in rules if isinstance(rule, Separately))
+    if not (pairs := [(rows[one], rows[other]) for one, other in names if other in rows]):
         return []
+    apart, joint = pairs[0]
     saved = round(apart["mean_length"], 1) - round(joint["mean_length"], 1)
     change = f"saves {saved:.1f} of them" if saved > 0 else f"takes {-saved:.1f} more" if saved else "takes as many"
     effects, terms = [], results.terms
@@ -76,9 +78,8 @@ def _weakest_trait(results: Comparison, rule: str) -> list[str]:
     for name, what in _WEAKNESSES.items():
         if having := _having(rows, name):
             worst = min(having, key=lambda row: row[name])
-            if any(row[name] > worst[name] for row in having):
-                return [f"With {rule}, {worst['trait']} fares worst: {share(worst[name])} {what}."]
-            return []
+            differ = any(row[name] > worst[name] for row in having)
+            return [f"With {rule}, {worst['trait']} fares worst: {share(worst[name])} {what}."] if differ else []
     return [sentence.format(len(results.traits)) for sentence in results.wording.about_errors]
 
 
@@ -86,21 +87,21 @@ def _weakest_trait(results: Comparison, rule: str) -> list[str]:
 class Headline:
     """The reference, the recommended rule and its rivals, by their decisions if they make any."""
 
-    summary: pl.DataFrame
+    rows: Mapping[str, Row]
     choice: Recommendation
-    target: float | None = None
-    twins: Mapping[str, str] = field(default_factory=dict)
-    wording: Wording = OF_ONE_TRAIT
-    terms: Terms = PLAIN
+    target: float | None
+    twins: Mapping[str, str]
+    wording: Wording
+    terms: Terms
 
     def sentences(self) -> list[str]:
-        rows, choice = {row["rule"]: row for row in self.summary.to_dicts()}, self.choice
+        rows, choice = self.rows, self.choice
         reference = rows[choice.reference]
         sentences = [f"{choice.reference} {self._does(reference, in_full=True)}."]
         if choice.rule is None and self._stops_wrongly(reference):
             sentences.append(f"It {self._stops_wrongly(reference)}.")
         if sum(not rule.startswith("short_form(") for rule in rows) > 1:
-            sentences.append(self._recommended(rows))
+            sentences.append(self._recommended())
         if choice.on_error_alone:
             sentences.append(self._on_error_alone(rows[choice.on_error_alone]))
         twin = self.twins.get(choice.rule or "")
@@ -141,7 +142,7 @@ class Headline:
         wrong = (row["wrongly_stopped"] or 0) if self._aims_at_target else 0
         return f"stops {share(wrong)}{self.wording.of_scores} wrongly" if round(wrong, 3) > MOST_WRONG_STOPS else ""
 
-    def _recommended(self, rows: Mapping[str, Row]) -> str:
+    def _recommended(self) -> str:
         choice, everywhere = self.choice, self.wording.on_every
         valid = f", and is as valid as {choice.as_valid_as}" if choice.as_valid_as else ""
         careful = f"stops at most {MOST_WRONG_STOPS:.0%} wrongly"
@@ -154,7 +155,7 @@ class Headline:
             return f"It is recommended: there is no shorter rule that{everywhere} {demands}."
         return (
             f"The recommended rule is {choice.rule}, the shortest that{everywhere} {demands}: "
-            f"it {self._does(rows[choice.rule])}."
+            f"it {self._does(self.rows[choice.rule])}."
         )
 
     def _on_error_alone(self, row: Row) -> str:

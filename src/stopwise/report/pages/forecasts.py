@@ -1,5 +1,6 @@
 """The report of how well forecasts hold up."""
 
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -89,15 +90,16 @@ def by_position(tables: dict[str, pl.DataFrame], measure: str) -> Panels:
         for theta in thetas[:: -(-len(thetas) // _MOST_PANELS)]:
             panels[f"{name}theta {theta:g}"] = name, table.filter(theta=theta)
     looks = {method: own for method, own in _LOOKS.items() if method in table["method"]}
-    figure = Panels(list(panels), looks, xlabel="items")
-    for panel, (_, rows) in zip(figure.axes, panels.values(), strict=True):
-        every = max(1, rows["position"].n_unique() // 8)
-        lines(panel, rows, "position", measure, looks, "method", linewidth=1, markevery=every)
-        panel.set_xlim(rows["position"].to_numpy().min() - 0.5, rows["position"].to_numpy().max() + 0.5)
+    figure, of_table = Panels(list(panels), looks, xlabel="items"), defaultdict(list)
+    for panel, (name, rows) in zip(figure.axes, panels.values(), strict=True):
+        positions = rows["position"].unique().sort()
+        lines(panel, rows, "position", measure, looks, "method", linewidth=1, markevery=max(1, len(positions) // 8))
+        panel.set_xlim(positions[0] - 0.5, positions[-1] + 0.5)
         panel.locator_params(nbins=4)
         panel.locator_params("x", integer=True, steps=[1, 5, 10])
-    for name in tables:
-        same_scale([panel for panel, (own, _) in zip(figure.axes, panels.values(), strict=True) if own == name])
+        of_table[name].append(panel)
+    for axes in of_table.values():
+        same_scale(axes)
     return figure
 
 

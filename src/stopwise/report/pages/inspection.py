@@ -9,7 +9,6 @@ import polars as pl
 from stopwise.report import Comparison, Document, Panels, Section, display
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.figures import COLOURS, on_scale, same_scale
-from stopwise.report.core.supply import supplies_of
 from stopwise.report.core.terms import Terms
 from stopwise.report.pages.inspection_findings import where
 from stopwise.report.sections import by_theta
@@ -75,10 +74,9 @@ def inspection_document(finding: str, study: Comparison, tables: dict[str, pl.Da
 
 
 def _items(study: Comparison) -> Panels:
-    supplies = supplies_of(study.arms[0].plan)
-    titles = [f"Items{study.wording.on(trait)}" for trait in supplies]
+    titles = [f"Items{study.wording.on(trait)}" for trait in study.supplies]
     figure = Panels(titles, xlabel=study.terms.score, ylabel="information")
-    for panel, supply in zip(figure.axes, supplies.values(), strict=True):
+    for panel, supply in zip(figure.axes, study.supplies.values(), strict=True):
         curves = supply.bank.information(supply.thetas)
         places, peaks = supply.thetas[curves.argmax(axis=0)], curves.max(axis=0)
         best = curves[:, np.argsort(-peaks)[:_MOST_ITEM_CURVES]]
@@ -94,8 +92,7 @@ def _items(study: Comparison) -> Panels:
 
 def _of_traits(study: Comparison) -> DisplayTable:
     """Where each trait's own items allow the target, and how joint tests fare."""
-    plan, supplies = study.arms[0].plan, supplies_of(study.arms[0].plan)
-    own = [supplies.get(trait) for trait in study.traits]
+    plan, own = study.plan, [*map(study.supplies.get, study.traits)]
     ranges = [where(each.within_reach(study.target or 0) if each else [], study.terms.scale, "") for each in own]
     table = study.by_trait.head(len(own)).select(
         "trait",

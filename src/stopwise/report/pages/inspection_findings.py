@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from stopwise.report import Comparison
-from stopwise.report.core.supply import Supply, people_of, supplies_of
+from stopwise.report.core.supply import Supply
 from stopwise.report.core.words import Row, listed, share
 from stopwise.scale import THETA, Scale
 
@@ -49,8 +49,8 @@ def of_inspection(study: Comparison, needs: pl.DataFrame, suspects: pl.DataFrame
 
 def _of_reach(study: Comparison) -> str:
     """The items' information and the tests are two measures, so each is named, and a gap between them is explained."""
-    target, missed = study.target or 0, float(study.summary["unreachable"][0])
-    (supply,), (people,) = supplies_of(study.arms[0].plan).values(), people_of(study).values()
+    target, missed = study.target or 0, study.summary["unreachable"][0]
+    (supply,), (people,) = study.supplies.values(), study.thetas().values()
     ranges, scale = supply.within_reach(target), study.terms.scale
     outside = round(1 - supply.share_in(ranges, people), 12)
     items = _items(supply.length)
@@ -65,13 +65,13 @@ def _of_reach(study: Comparison) -> str:
     elif outside - missed >= _NOTABLE_GAP or missed < outside == 1:
         tests += ": fewer, because a test's SE follows its answers, and some answers give a smaller one"
     reported = percent(round(1 - study.summary["reached_target"][0], 12))
-    if not study.arms[0].plan.reports_running_estimate and reported != percent(missed):
+    if not study.plan.reports_running_estimate and reported != percent(missed):
         tests += f"; that is by the running SE, and by the one reported with the score {reported} miss it"
     return f"{bound}. {tests}."
 
 
 def _handicaps(study: Comparison, supply: Supply) -> str:
-    plan, reasons = study.arms[0].plan, ["a test's SE follows its answers"]
+    plan, reasons = study.plan, ["a test's SE follows its answers"]
     if chooses := supply.length < len(supply.bank):
         reasons.append("it spends items on finding the examinee")
     if plan.constraints if chooses else plan.enemies or plan.blueprint:
@@ -100,7 +100,7 @@ def _of_needs(study: Comparison, needs: pl.DataFrame, length: int) -> str:
     if needs.is_empty():
         return f"The bank has enough information across {middle}."
     largest = needs.sort("share", descending=True, maintain_order=True).head(_MOST_RANGES).sort("from_theta")
-    parts = [_need(row, length, scale) for row in largest.iter_rows(named=True)]
+    parts = [_need(row, length, scale) for row in largest.to_dicts()]
     if rest := needs.height - largest.height:
         parts.append(f"and items in {rest} more range{'s' if rest > 1 else ''}")
     like = needs["like"][0]

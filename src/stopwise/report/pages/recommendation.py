@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from stopwise.report import Comparison
+from stopwise.report import Comparison, display
 from stopwise.rules.curtailment import CurtailClt
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.several_traits import CurtailEllipse
@@ -13,6 +13,10 @@ from stopwise.simulation.validity import AS_VALID
 
 MOST_WRONG_STOPS, MOST_EXTRA_ERROR = 0.03, 0.05
 OF_DECISIONS = ("accuracy", "agreement_full_bank")
+NEVER_RECOMMENDED = {
+    CurtailClt: "Wrong stops have no bound under curtail_clt, so it is never recommended.",
+    CurtailEllipse: "curtail_ellipse is judged against the ellipse and not an SE on each trait, so it is left out.",
+}
 # Real people have no true theta, and the distance from their full-bank score flatters a long test.
 _MEASURES = (*OF_DECISIONS, "rmse", "mean_se")
 
@@ -38,8 +42,7 @@ class Recommendation(NamedTuple):
 
 
 def of_comparison(results: Comparison) -> Recommendation:
-    # The published curtailment has no bound on its wrong stops, and an ellipse's say nothing about an SE on each trait.
-    barred = [*results.forms, *results.rules_with(CurtailClt), *results.rules_with(CurtailEllipse)]
+    barred = [*results.forms, *results.rules_with(tuple(NEVER_RECOMMENDED))]
     deciding = results.rules_with(DecisionRule)
     return of_tables(results.summary, results.judged, results.target, deciding, barred, results.unspread)
 
@@ -65,7 +68,7 @@ def of_tables(
     if as_valid_as:
         least = pl.col("validity").filter(pl.col("rule") == as_valid_as).first() - AS_VALID
         rows = rows.join(summary.filter(pl.col("validity") < least), "rule", "anti")
-    qualified = careful.filter(~pl.col("rule").is_in(list(losses))).join(rows, "rule", "semi", maintain_order="left")
+    qualified = careful.filter(~pl.col("rule").is_in(losses)).join(rows, "rule", "semi", maintain_order="left")
     if not qualified.height:
         return Recommendation(None, reference, None, measure, losses, as_valid_as)
     best = qualified.sort("mean_length", pl.col("rule") != reference, "error").row(0, named=True)
@@ -83,7 +86,7 @@ def _losses(by_trait: pl.DataFrame, reference: str) -> dict[str, str]:
 
 
 def _measure(table: pl.DataFrame) -> str:
-    return next((name for name in _MEASURES if name in table.columns and table[name].count()), _MEASURES[-1])
+    return [*display.filled(table, *_MEASURES), _MEASURES[-1]][0]
 
 
 def _error(measure: str) -> pl.Expr:

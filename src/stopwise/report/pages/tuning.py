@@ -71,7 +71,7 @@ def with_rules_broken(table: DisplayTable) -> DisplayTable:
 
 def _without_rule(table: DisplayTable) -> DisplayTable:
     """For a table of one rule, whose text is often wider than all the rest."""
-    return replace(table, headings=table.headings[1:], rows=[row[1:] for row in table.rows], numeric=table.numeric[1:])
+    return table.only(range(1, len(table.headings)))
 
 
 def _search(study: Comparison, tables: dict[str, pl.DataFrame], demand: Demand, subject: str) -> Panels:

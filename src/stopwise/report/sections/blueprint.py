@@ -19,10 +19,10 @@ _PART = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _OPERATORS = {
-    **{"==": "is", "=": "is", "%in%": "is", "!=": "is not", "!": "not"},
-    **{"<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"},
-    **{"&": "and", "&&": "and", "|": "or", "||": "or"},
-}
+    "==": "is", "=": "is", "%in%": "is", "!=": "is not", "!": "not",
+    "<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least",
+    "&": "and", "&&": "and", "|": "or", "||": "or",
+}  # fmt: skip
 _OF_THOSE = {
     "enemy": "No test has more than one of the {}.",
     "include": "Every test has all the {}.",

@@ -30,14 +30,13 @@ def curtailment(study: Comparison) -> Iterator[Section]:
 
 
 def _figure(study: Comparison, looks: Looks) -> Panels:
-    rows = {row["rule"]: row for row in study.summary.to_dicts()}
     measures = display.filled(study.summary, "saved_on_unreachable", "wrongly_stopped", "rmse", "rmsd_full_bank")
     figure = Panels([*map(study.terms.title, measures)], rows=list(looks), xticks=[])
     for panel, measure in zip(figure.axes, measures, strict=True):
-        values, colours = [rows[rule][measure] for rule in looks], [own["color"] for own in looks.values()]
+        values, colours = [study.rows[rule][measure] for rule in looks], [own["color"] for own in looks.values()]
         written = "{:.1%}".format if measure in SHARES else study.terms.number
         bars = panel.barh(range(len(looks)), [value or 0 for value in values], color=colours)
         panel.bar_label(bars, ["-" if value is None else written(value) for value in values], padding=3)
-        panel.set_xlim(0, 1.4 * max(rows[rule][measure] or 0.01 for rule in study.looks))
+        panel.set_xlim(0, 1.4 * max(study.rows[rule][measure] or 0.01 for rule in study.looks))
         panel.grid(False)
     return figure

@@ -71,7 +71,7 @@ def _finding(study: Comparison, cuts: pl.DataFrame) -> str:
         f"Under {rule}, the standard error is {words.listed(errors[: words.MOST_TOLD])}.",
         *words.rest(errors, "cuts"),
     ]
-    row = study.summary.filter(rule=rule).row(0, named=True)
+    row = study.rows[rule]
     shares = [
         f"{name} is {words.share_and_interval(study, row, name)}"
         for name in ("accuracy", "consistency")

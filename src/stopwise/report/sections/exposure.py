@@ -21,7 +21,7 @@ _LOWER_LIMIT = pl.col("max_exposure") - pl.col("examinees") ** -0.5
 
 @register("exposure", tables=frames("exposure", "overlap", "exposure_by_theta"))
 def exposure(study: Comparison) -> Iterator[Section]:
-    is_controlled = study.arms[0].plan.exposure.name != "none"
+    is_controlled = study.plan.exposure.name != "none"
     forced = _adaptive(study, study.exposure.filter("forced"))
     exempt = forced.group_by("rule").agg(exempt=pl.col("item").str.join(", "))
     overall = _adaptive(study, study.overlap).join(exempt, on="rule", how="left", maintain_order="left")
@@ -79,7 +79,7 @@ def finding(study: Comparison) -> str:
 
 
 def _cap(study: Comparison) -> ExposureCap | None:
-    control = study.arms[0].plan.exposure
+    control = study.plan.exposure
     return control if isinstance(control, ExposureCap) else None
 
 
@@ -97,18 +97,16 @@ def _bands(study: Comparison) -> pl.DataFrame:
 def _judged_bands(study: Comparison) -> pl.DataFrame:
     """Those that are large enough, with the `ceiling` of a cap that holds."""
     bands = _bands(study).filter(pl.col("examinees") >= FEWEST_TO_JUDGE)
-    return bands.with_columns(
-        ceiling=pl.Series([_ceiling(study, size) for size in bands["examinees"]], dtype=pl.Float64)
-    )
+    return bands.with_columns(ceiling=pl.col("examinees").map_elements(lambda size: _ceiling(study, size), pl.Float64))
 
 
 def _ceiling(study: Comparison, examinees: int) -> float:
     """The highest exposure that chance gives under a cap that holds, by Chernoff's bound on a binomial tail."""
     control = _cap(study)
     if control is None or (most := control.cap + _ERROR_OF_A_FIT) >= 1:
-        return 1
+        return 1.0
     # In each band about so many items can be at the cap at once, and any of them may seem to be over it.
-    looks = study.exposure_in_bands.height * study.arms[0].plan.max_items / control.cap
+    looks = study.exposure_in_bands.height * study.plan.max_items / control.cap
     shares = np.linspace(most, 1, 1_000, endpoint=False)
     divergence = shares * np.log(shares / most) + (1 - shares) * np.log((1 - shares) / (1 - most))
     return float(np.interp(np.log(looks / _FALSE_ALARMS) / examinees, divergence, shares, right=1))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
-from stopwise.report.core.figures import GREY, MOST_DRAWN, MOST_IN_PANEL, of_metric
-from stopwise.report.core.terms import PLAIN, Terms
+from stopwise.report.core.figures import GREY, MOST_DRAWN, MOST_IN_PANEL, of_metric, same_scale
+from stopwise.report.core.terms import Terms
 from stopwise.simulation.metrics.columns import about
 from stopwise.simulation.metrics.moments import Z_95
 
@@ -45,7 +45,7 @@ def frontier(study: Comparison) -> Iterator[Section]:
     )
 
 
-def digest(summary: pl.DataFrame, terms: Terms = PLAIN) -> display.DisplayTable:
+def digest(summary: pl.DataFrame, terms: Terms) -> display.DisplayTable:
     """The few metrics that decide between rules."""
     if "false_findings" in summary.columns:
         names = ["power", "false_findings", "changed_up", "changed_down", "change_rmse"]
@@ -67,7 +67,7 @@ def figure(study: Comparison, looks: Looks, wanted: list[str]) -> Panels:
     panels = Panels([*map(study.terms.title, measures)], looks, xlabel="mean length, items")
     label, joined = ("adaptive, fixed length", "-") if study.twins else ("other rules", "")
     for group, axes in panels:
-        others = summary.filter(~pl.col("rule").is_in(list(group))).sort("mean_length")
+        others = summary.filter(~pl.col("rule").is_in(group)).sort("mean_length")
         for panel, measure in zip(axes, measures, strict=True):
             for place, (rule, own) in enumerate(group.items()):
                 x, y, error = summary.filter(rule=rule)["mean_length", measure, f"{measure}_error"].to_numpy()[0]
@@ -78,7 +78,5 @@ def figure(study: Comparison, looks: Looks, wanted: list[str]) -> Panels:
                 )
             of_metric(panel.yaxis, study.terms, measure)
         if measures == OF_VALIDITY[:2]:  # On one scale, the gap between the two shows.
-            ends = [end for panel in axes for end in panel.get_ylim()]
-            for panel in axes:
-                panel.set_ylim(min(ends), max(ends))
+            same_scale(axes)
     return panels

@@ -7,14 +7,12 @@ import numpy as np
 
 from stopwise.report import Comparison, Panels, Section, register
 from stopwise.report.core.figures import COLOURS, GREY, on_scale, same_scale
-from stopwise.report.core.supply import people_of, supplies_of
 from stopwise.report.core.words import listed
 
 
 @register("information")
 def information(study: Comparison) -> Iterator[Section]:
-    plan = study.arms[0].plan
-    method, priors = plan.estimator.method.upper(), {f"{each.prior:.3g}" for each in supplies_of(plan).values()}
+    method, priors = study.plan.estimator.method.upper(), {f"{each.prior:.3g}" for each in study.supplies.values()}
     low = "falls below the target's line" if study.target else "is low"
     text = f"Where information {low}, no stopping rule can make up for it. " + (
         f"The standard error includes the prior, as {method} does. It adds {listed(sorted(priors), ' or ')} to the "
@@ -22,18 +20,18 @@ def information(study: Comparison) -> Iterator[Section]:
         if priors - {"0"}
         else f"No prior is included in the standard error: here {method} takes no information from one."
     )
-    yield Section("The bank against the population", text, "information", [partial(_figure, study)])
+    yield Section("The bank against the population", text, figures=[partial(_figure, study)])
 
 
 def _figure(study: Comparison) -> Panels:
-    terms, target, people, supplies = study.terms, study.target, people_of(study), supplies_of(study.arms[0].plan)
+    terms, target, people = study.terms, study.target, study.thetas()
     low, high = np.quantile(list(people.values()), [0.001, 0.999])
     thetas = np.linspace(min(low, -3) - 0.5, max(high, 3) + 0.5, 141)
     panels = study.for_each_trait(["Information about theta", terms.marked("SE that it allows")])
     figure = Panels(list(panels), columns=2 if len(panels) <= 10 else 4, xlabel=terms.score, xlim=thetas[[0, -1]])
     for panel, (trait, is_se) in zip(figure.axes, panels.values(), strict=True):
         on_scale(panel.xaxis, terms)
-        if not (supply := supplies.get(trait)):
+        if not (supply := study.supplies.get(trait)):
             panel.text(0.5, 0.5, "no items of its own", ha="center", transform=panel.transAxes)
             continue
         whole, best = supply.bank.information(thetas).sum(axis=1), supply.best(thetas)

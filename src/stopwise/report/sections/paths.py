@@ -7,7 +7,6 @@ import numpy as np
 from stopwise._kernels import Floats
 from stopwise.report import Comparison, Looks, Panel, Panels, Section, frames, register
 from stopwise.report.core.figures import GREY, INK, on_scale, same_scale
-from stopwise.report.core.supply import people_of
 from stopwise.rules.monitor import Monitor
 from stopwise.simulation.run import administer
 
@@ -31,8 +30,8 @@ def tests(study: Comparison) -> Iterator[Section]:
 
 
 def _figure(study: Comparison, looks: Looks) -> Panels:
-    size = min(study.cohort.size, 8 if study.arms[0].plan.blueprint else 24)
-    people, thetas = study.cohort.group(0, size), people_of(study, size)
+    size = min(study.cohort.size, 8 if study.plan.blueprint else 24)
+    people, thetas = study.cohort.group(0, size), study.thetas(size)
     rows = _examples(np.array(list(thetas.values())))
     ids = study.sample.identities.get_column("id", default=range(size))
     names = {f"Examinee {ids[row]}": row for row in rows}

@@ -59,7 +59,7 @@ def _with_kinds(study: Comparison, reasons: pl.DataFrame) -> pl.DataFrame:
 
     Its `fill` depends on all of a study's reasons, so that its figures agree.
     """
-    reasons = reasons.filter(pl.col("rule").is_in(list(study.looks))).unique(maintain_order=True)
+    reasons = reasons.filter(pl.col("rule").is_in(study.looks)).unique(maintain_order=True)
     is_whole_rule = (pl.col("reason") == pl.col("rule")).all().over("reason")
     kinds = reasons.select(pl.when(is_whole_rule).then(pl.lit("the rule itself")).otherwise("reason")).to_series()
     bare = {name: re.sub(r"\([^()]*\)", "(…)", name) for name in kinds}

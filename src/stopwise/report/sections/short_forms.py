@@ -50,11 +50,10 @@ def short_forms(study: Comparison) -> Iterator[Section]:
 def _items(study: Comparison, form: str, trait: str | None) -> list[str]:
     """The form's items, or those of them that count toward a trait."""
     plan = study.forms[form]
-    owners = plan.traits.owner
     return [
         plan.bank.ids[item]
         for item in plan.first_items
-        if trait not in study.traits or owners[item] == study.traits.index(trait)
+        if trait not in study.traits or plan.traits.owner[item] == study.traits.index(trait)
     ]
 
 
@@ -91,7 +90,7 @@ def _in_blocks(table: display.DisplayTable) -> display.DisplayTable:
 
 
 def _finding(study: Comparison) -> str:
-    rows, terms = {row["rule"]: row for row in study.summary.to_dicts()}, study.terms
+    rows, terms = study.rows, study.terms
     name, error = ("rmsd_full_bank", "an RMSD from the full bank") if study.recorded else ("rmse", "an RMSE")
     test = rows[study.leading_rule]
     if test[name] is None:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from stopwise.report import Comparison, Looks, Panels, Section, register
+from stopwise.report import Comparison, Section, register
 from stopwise.report.core import words
-from stopwise.report.core.figures import same_scale
 from stopwise.report.sections import frontier
 from stopwise.simulation.metrics.moments import Z_95
 from stopwise.simulation.validity import AS_VALID
@@ -39,17 +38,11 @@ def validity(study: Comparison) -> Iterator[Section]:
         "Validity",
         finding=f"Validity is the score's correlation with answers that the test did not see: "
         f"{study.methods.details['Validity']}. {_IN_CALIBRATION.get(study.sample.in_calibration, '')}".rstrip(),
-        figures=study.in_figures(_figure),
+        figures=study.in_figures(frontier.figure, frontier.OF_VALIDITY),
         tables=[study.display(study.by_trait, [*frontier.OF_VALIDITY, "validity_length"], errors=True)],
         digests=[study.cut_short(study.display(study.by_trait, frontier.OF_VALIDITY, True, "Validity"))],
         terms=_TERMS,
     )
-
-
-def _figure(study: Comparison, looks: Looks) -> Panels:
-    figure = frontier.figure(study, looks, frontier.OF_VALIDITY)
-    same_scale(figure.axes)
-    return figure
 
 
 def overconfidence(study: Comparison, rule: str) -> list[str]:
@@ -67,11 +60,11 @@ def overconfidence(study: Comparison, rule: str) -> list[str]:
 
 def of_spreading(study: Comparison) -> list[str]:
     """The design that turns spreading into a shorter test."""
-    if study.arms[0].plan.spread and not study.recorded:
+    if study.plan.spread and not study.recorded:
         return [ABOUT_SIMULATED_PEOPLE]
     if not study.unspread or not study.twins:
         return []
-    (plain,) = study.summary.filter(rule=study.unspread).to_dicts()
+    plain = study.rows[study.unspread]
     shorter = study.summary.filter(
         pl.col("rule").str.starts_with("items("),
         pl.col("validity_difference") >= -AS_VALID,

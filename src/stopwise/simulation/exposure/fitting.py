@@ -48,13 +48,10 @@ def with_admission(plan: Plan, admission: Admission) -> Plan:
     return replace(plan, exposure=replace(plan.exposure, admission=admission))
 
 
-def fit_admission(
-    plan: Plan, stopping: Stopping, population: Population, workers: Workers, start: Admission = ()
-) -> Admission:
+def fit_admission(plan: Plan, stopping: Stopping, population: Population, workers: Workers) -> Admission:
     """Each item's chance of being open to an examinee: the cap divided by how often it is given when it is open.
 
-    With bands, that is in the band where it is given most. `start` may be the fit of a similar rule on the same bank,
-    which saves some of the rounds. It changes the result only within the error of the fit.
+    With bands, that is in the band where it is given most.
     """
     assert isinstance(plan.exposure, ExposureCap)
     _check_bands(plan, plan.exposure.bands)
@@ -65,15 +62,12 @@ def fit_admission(
     supply.check_by_counting()
     simulees, has_bands = Simulees(plan, population, plan.exposure.bands), bool(plan.exposure.bands)
     settling, measured = _EFFORTS[plan.blueprint is not None, has_bands]
-    chances = np.ones(len(plan.bank))
-    for item, chance in start:
-        chances[item] = chance
     # A bank that has only just enough items has none to spare for a margin.
     for with_margin in (True, False):
-        fit = _Fit(plan, simulees, measured, with_margin, chances, forced)
-        if plan.blueprint and not start:
+        fit = _Fit(plan, simulees, measured, with_margin, forced)
+        if plan.blueprint:
             # The same items are wanted most without the blueprint, where the rounds cost next to nothing.
-            rough = _Fit(replace(plan, blueprint=None), simulees, measured, with_margin, chances, forced)
+            rough = _Fit(replace(plan, blueprint=None), simulees, measured, with_margin, forced)
             rough.run(stopping, _EFFORTS[False, has_bands][0], workers)
             fit.chances = rough.chances
         holds_cap, last = fit.run(stopping, settling, workers)
@@ -104,9 +98,7 @@ class _Fit:
         with_margin: Whether it aims below the cap, to allow for its own error and for the luck of a cohort.
     """
 
-    def __init__(
-        self, plan: Plan, simulees: Simulees, measured: int, with_margin: bool, chances: Floats, forced: Mask
-    ) -> None:
+    def __init__(self, plan: Plan, simulees: Simulees, measured: int, with_margin: bool, forced: Mask) -> None:
         assert isinstance(plan.exposure, ExposureCap)
         self.plan, self.cap, self.measured, self.forced = plan, plan.exposure.cap, measured, forced
         self.simulees, self.with_margin = simulees, with_margin
@@ -115,10 +107,10 @@ class _Fit:
         self._swing = np.minimum(np.sqrt((1 - self.cap) / (self.cap * in_cohort)), _WIDEST_SWING)
         # An item that is over the cap at this chance is being given although it is held back.
         self.lowest = self.cap / 2
-        self.chances = np.where(forced, 1, chances.clip(self.lowest, 1))
-        self.examinees, self._offered = 0.0, np.zeros(len(chances))
+        self.chances = np.ones(len(forced))
+        self.examinees, self._offered = 0.0, np.zeros(len(forced))
         # How often each item is given when it is open, in each band.
-        self._demand = np.zeros((len(plan.exposure.bands) + 1, len(chances)))
+        self._demand = np.zeros((len(plan.exposure.bands) + 1, len(forced)))
 
     def run(self, stopping: Stopping, smallest: int, workers: Workers) -> tuple[bool, Trial]:
         """Improve the chances until they are precise enough. Returns whether they hold the cap, and the last round."""
@@ -155,7 +147,7 @@ class _Fit:
         return math.sqrt(self.cap * (1 - self.cap) / size)
 
     def _too_high(self, exposure: Floats, allowance: float) -> Mask:
-        return np.asarray((exposure.max(axis=0) > self.cap + allowance) & ~self.forced)
+        return (exposure.max(axis=0) > self.cap + allowance) & ~self.forced
 
     def _balanced(self, exposure: Floats, size: int) -> bool:
         """Whether the restricted items together were given as often as expected. That shows drift in a small round."""

@@ -41,7 +41,7 @@ class _Group:
         """For each band, how many of them each test needed."""
         if not self.elastic:
             return np.array([[self.least]])
-        return np.asarray(np.append(self.items, False)[trial.tests].sum(axis=2))
+        return np.append(self.items, False)[trial.tests].sum(axis=2)
 
 
 def _groups(plan: Plan, stopping: Stopping, forced: Mask) -> Iterator[_Group]:
@@ -53,12 +53,12 @@ def _groups(plan: Plan, stopping: Stopping, forced: Mask) -> Iterator[_Group]:
             usable[row.columns] = False
 
     def group(name: str, items: Mask, least: float, elastic: bool = True) -> _Group:
-        places = min(math.ceil(least - _ROUNDING), int((items & usable).sum())) - int((items & forced).sum())
+        places = min(math.ceil(least - _ROUNDING), np.sum(items & usable)) - np.sum(items & forced)
         return _Group(name, items & usable & ~forced, max(places, 0), elastic)
 
     # Enemies can end a test short of the length that its rule names.
-    fixed = isinstance(stopping.rule, Items) and not plan.enemies
-    length = min(max(stopping.min_items, getattr(stopping.rule, "n", 0) if fixed else 0), plan.max_items)
+    fixed = stopping.rule.n if isinstance(stopping.rule, Items) and not plan.enemies else 0
+    length = min(max(stopping.min_items, fixed), plan.max_items)
     yield group("the bank", usable, length)
     if content := plan.content:
         due = content.schedule(plan.first_items, length)

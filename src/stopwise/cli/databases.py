@@ -158,13 +158,13 @@ def audit(
     import polars as pl
 
     from stopwise.files.output.guard import Guard
-    from stopwise.files.output.writing import table_paths, write_tables
+    from stopwise.files.output.writing import paths_in, write_tables
     from stopwise.report import display
     from stopwise.server.sessions import auditing
 
     guard = Guard("audit", inputs=plugin or (), force=output.force)
     wanted = [kind for kind in _AUDIT_TITLES if withdraw or kind not in ("rescored", "changed_decisions")]
-    paths = table_paths(output.out, wanted) if output.out else []
+    paths = paths_in(output.out, wanted) if output.out else []
     guard.check(*paths)
     with reading_database(database) as store:
         found = auditing.audit(store, name, withdraw or ())

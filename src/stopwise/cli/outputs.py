@@ -73,12 +73,12 @@ class ResultOutput:
         self.guard.check(*paths)
 
     def _paths(self, tables: Iterable[str], figures: Iterable[str]) -> list[Path]:
-        from stopwise.files.output.writing import figure_paths, table_paths
+        from stopwise.files.output.writing import paths_in
 
         paths = [self.output.report] if self.output.report else []
         if folder := self.output.out:
-            paths += table_paths(folder, tables)
-            paths += figure_paths(folder, figures, self.format) if self.format else []
+            paths += paths_in(folder, tables)
+            paths += paths_in(folder, figures, self.format) if self.format else []
         return paths
 
     def hand_over(self, result: "Reportable", heading: Sequence[str], **facts: Any) -> None:

@@ -15,35 +15,34 @@ from stopwise.rules.text import register
 
 @dataclass(frozen=True)
 class Preset(Rule):
+    @property
     def definition(self) -> Rule:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def parts(self) -> tuple[Rule, ...]:
-        return (self.definition(),)
+        return (self.definition,)
 
     @property
     def reasons(self) -> tuple[Rule, ...]:
-        return self.parts[0].reasons
+        return self.definition.reasons
 
     def stops(self, trace: Trace) -> Mask:
-        return self.parts[0].stops(trace)
+        return self.definition.stops(trace)
 
 
 @register("promis_standard")
 class PromisStandard(Preset):
     """Adults: 4 to 12 items, until the SE is .3."""
 
-    def definition(self) -> Rule:
-        return (Items(4) & StandardError(0.3)) | Items(12)
+    definition = (Items(4) & StandardError(0.3)) | Items(12)
 
 
 @register("promis_recommended")
 class PromisRecommended(Preset):
     """Adults: 4 to 8 items, until the SE is .3 or changes by less than .01."""
 
-    def definition(self) -> Rule:
-        return (Items(4) & StandardError(0.3)) | (Items(4) & SeChange(0.01)) | Items(8)
+    definition = (Items(4) & StandardError(0.3)) | (Items(4) & SeChange(0.01)) | Items(8)
 
 
 @register("promis_screener")
@@ -56,6 +55,7 @@ class PromisScreener(Preset):
     def __post_init__(self) -> None:
         object.__setattr__(self, "healthy", choice("healthy", self.healthy, ("lowest", "highest")))
 
+    @cached_property
     def definition(self) -> Rule:
         return (AllLowest(1) if self.healthy == "lowest" else AllHighest(1)) | PromisRecommended()
 
@@ -64,5 +64,4 @@ class PromisScreener(Preset):
 class PromisPediatric(Preset):
     """Children: 5 to 12 items, until the SE is .4."""
 
-    def definition(self) -> Rule:
-        return (Items(5) & StandardError(0.4)) | Items(12)
+    definition = (Items(5) & StandardError(0.4)) | Items(12)

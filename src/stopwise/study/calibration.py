@@ -84,7 +84,6 @@ List `calibrate`: The table of `--items` may have these columns. Any other is an
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -119,7 +118,7 @@ from stopwise.files.reading import read_bank
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.progress import working
-from stopwise.report import Document
+from stopwise.report import Document, display
 from stopwise.report.pages.calibration import calibration_document, opening
 from stopwise.spelling import spelled
 from stopwise.study.reportable import Reportable
@@ -179,11 +178,8 @@ class Calibration(Reportable):
     def tables(self) -> dict[str, pl.DataFrame]:
         return super().tables() | vars(self.checks)
 
-    def __repr__(self) -> str:
-        return "\n".join([*self.attention(), "", super().__repr__()])
-
-    def _repr_html_(self) -> str:
-        return "".join(f"<p>{escape(line)}</p>" for line in self.attention()) + super()._repr_html_()
+    def _printed(self) -> list[display.DisplayTable | str]:
+        return [*self.attention(), *super()._printed()]
 
     def without(self, ids: Collection[str]) -> "Calibration":
         """With those items taken out of `bank`, `items` and `held_out`. Nothing is estimated again."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 
+from stopwise._checks import choice
 from stopwise.design.design import Design
 from stopwise.design.saving import files_of_bank
 from stopwise.files.output.guard import Guard
-from stopwise.files.output.writing import PathLike, table_paths, write_tables, write_text
-from stopwise.report import Document
+from stopwise.files.output.writing import FIGURE_FORMATS, PathLike, paths_in, write_tables, write_text
+from stopwise.report import Document, display
 from stopwise.report.core.methods import Methods
 from stopwise.simulation.cohorts import Recorded
 
@@ -55,14 +56,14 @@ class Reportable:
 
     def save_figures(self, folder: PathLike, format: str = "svg", *, force: bool = False) -> None:
         """Write every figure into a folder, as `svg`, `png` or `pdf`."""
-        document = self.document()
-        with Guard("save_figures", self._inputs(), force).writing(*document.figure_paths(folder, format)):
+        format, document = choice("format", format, FIGURE_FORMATS), self.document()
+        with Guard("save_figures", self._inputs(), force).writing(*paths_in(folder, document.drawings, format)):
             document.save_figures(folder, format)
 
     def save_tables(self, folder: PathLike, *, force: bool = False) -> None:
         """Write every table into a folder, as CSV."""
         tables = self.tables()
-        with Guard("save_tables", self._inputs(), force).writing(*table_paths(folder, tables)):
+        with Guard("save_tables", self._inputs(), force).writing(*paths_in(folder, tables)):
             write_tables(folder, tables, self.personal)
 
     @property
@@ -86,10 +87,11 @@ class Reportable:
         """The tables and figures that are sure to be there, so that a command can refuse a folder before it runs."""
         return cls._TABLES, ()
 
+    def _printed(self) -> list[display.DisplayTable | str]:
+        return self.document().printed(self.finding)
+
     def __repr__(self) -> str:
-        parts = self.document().printed(self.finding)
-        return "\n\n".join(part if isinstance(part, str) else part.text() for part in parts)
+        return "\n\n".join(part if isinstance(part, str) else part.text() for part in self._printed())
 
     def _repr_html_(self) -> str:
-        parts = self.document().printed(self.finding)
-        return "".join(f"<p>{escape(part)}</p>" if isinstance(part, str) else part.html() for part in parts)
+        return "".join(f"<p>{escape(part)}</p>" if isinstance(part, str) else part.html() for part in self._printed())

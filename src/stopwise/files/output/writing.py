@@ -111,15 +111,11 @@ def _write_as(suffix: str, table: pl.DataFrame, file: Path | io.BytesIO) -> None
         spreadsheet_safe(table).write_csv(file, separator="\t" if suffix == ".tsv" else ",")
 
 
-def table_paths(folder: PathLike, names: Iterable[str]) -> list[Path]:
-    """Where `write_tables` puts the tables of these names."""
-    return [Path(folder) / f"{name}.csv" for name in names]
-
-
-def figure_paths(folder: PathLike, names: Iterable[str], format: str) -> list[Path]:
+def paths_in(folder: PathLike, names: Iterable[str], format: str = "csv") -> list[Path]:
+    """Where the tables or figures of these names go."""
     return [Path(folder) / f"{name}.{format}" for name in names]
 
 
 def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame], private: bool = False) -> None:
-    for path, table in zip(table_paths(folder, tables), tables.values(), strict=True):
+    for path, table in zip(paths_in(folder, tables), tables.values(), strict=True):
         write_table(path, table, private)

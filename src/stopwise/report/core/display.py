@@ -105,8 +105,9 @@ def _unbroken(cell: str) -> str:
 
 
 def _decimals(name: str, table: pl.DataFrame, with_error: bool, terms: Terms) -> int:
+    decimals = _DECIMALS.get(name, 3)
     if terms.unit(name):
-        return terms.decimals(_DECIMALS[name])
+        return terms.decimals(decimals)
     if name in SHARES:
         return 1
     if name in _SCORES and terms.scaled:
@@ -114,7 +115,6 @@ def _decimals(name: str, table: pl.DataFrame, with_error: bool, terms: Terms) ->
     if name in _SCORES:
         on_theta_scale = "score" in table and "theta" in table and table["score"].equals(table["theta"])
         return 2 if on_theta_scale else 1
-    decimals = _DECIMALS.get(name, 3)
     return max(decimals, 2) if with_error else decimals
 
 

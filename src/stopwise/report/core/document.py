@@ -4,11 +4,10 @@ import gc
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stopwise._checks import choice
-from stopwise.files.output.writing import FIGURE_FORMATS, PathLike, figure_paths, replacing
+from stopwise.files.output.writing import PathLike, paths_in, replacing
 from stopwise.progress import working
 from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.figures import Panels
@@ -75,16 +74,13 @@ class Document:
         with house_style():
             return self.drawings[choice("figure", name, self.drawings)]().finished()
 
-    def figure_paths(self, folder: PathLike, format: str) -> list[Path]:
-        return figure_paths(folder, self.drawings, choice("format", format, FIGURE_FORMATS))
-
     @working("drawing the figures")
     def save_figures(self, folder: PathLike, format: str) -> None:
         from stopwise.report.core.pictures import rendered
 
-        for path in self.figure_paths(folder, format):
+        for path in paths_in(folder, self.drawings, format):
             with replacing(path) as temporary:
-                temporary.write_bytes(rendered(self.figure(path.stem), path.suffix[1:]))
+                temporary.write_bytes(rendered(self.figure(path.stem), format))
 
     @working("writing the report")
     def html(self) -> str:

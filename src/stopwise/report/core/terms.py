@@ -11,7 +11,7 @@ from stopwise.engine.plan import Plan
 from stopwise.scale import T_SCORE, THETA, Scale, Unit
 from stopwise.simulation.metrics.columns import METRICS
 
-SHARES = {"max_exposure", "overlap", "met", "share", "target", "within"}
+SHARES = {"max_exposure", "overlap", "met", "share", "target", "within", "fpr", "tpr", "base_rate"}
 SHARES |= {name for name, metric in METRICS.items() if metric.share}
 _HEADINGS = {
     "se": "SE",
@@ -19,8 +19,12 @@ _HEADINGS = {
     "within": "within range",
     "rmse_across": "worst RMSE",
     "reliability_across": "worst reliability",
+    "reachable_se": "reachable SE",
+    "worst_se": "worst SE",
 }
 _HEADINGS |= {name: metric.label for name, metric in METRICS.items()}
+_UNITS = {name: metric.unit for name, metric in METRICS.items()}
+_UNITS |= dict.fromkeys(("rmse_across", "reachable_se", "worst_se"), "distance")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Terms:
 
     def unit(self, name: str) -> Unit | None:
         """Of a metric that is shown on the reporting scale."""
-        return METRICS[name].unit if self.scaled and name in METRICS else None
+        return _UNITS.get(name) if self.scaled else None
 
     def label(self, name: str) -> str:
         """A column's heading."""

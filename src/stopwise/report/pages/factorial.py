@@ -6,9 +6,10 @@ from functools import partial
 import polars as pl
 
 from stopwise.report import Document, Looks, Panels, Section, display
-from stopwise.report.core.figures import dots_by_row, lines, looks_of, of_metric, on_scale, same_scale
+from stopwise.report.core.figures import dots_by_row, looks_of, of_metric
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import FEWEST_TO_JUDGE
+from stopwise.report.sections.by_theta import along_theta
 from stopwise.report.sections.validity import ABOUT_SIMULATED_PEOPLE
 from stopwise.simulation.metrics.moments import Z_95
 
@@ -99,17 +100,15 @@ def _frontier(pooled: pl.DataFrame, looks: Looks, terms: Terms) -> Panels:
 
 
 def _conditional(conditions: list[pl.DataFrame], looks: Looks, terms: Terms) -> Panels:
-    cells = [(table, metric) for table in conditions for metric in _BY_THETA]
-    titles = [f"{terms.title(metric)}: {table['condition'][0]}" for table, metric in cells]
-    figure = Panels(titles, looks, columns=3, xlabel=f"true {terms.score}")
-    for group, axes in figure:
-        for panel, (table, metric) in zip(axes, cells, strict=True):
-            lines(panel, table.filter(pl.col("examinees") >= FEWEST_TO_JUDGE), "theta", metric, group)
-            on_scale(panel.xaxis, terms)
-            of_metric(panel.yaxis, terms, metric)
-        for column in range(3):
-            same_scale(axes[column::3])
-    return figure
+    panels = {
+        f"{terms.title(metric)}: {table['condition'][0]}": (
+            table.filter(pl.col("examinees") >= FEWEST_TO_JUDGE),
+            metric,
+        )
+        for table in conditions
+        for metric in _BY_THETA
+    }
+    return along_theta(panels, len(_BY_THETA), looks, terms, f"true {terms.score}")
 
 
 def level(factor: str) -> pl.Expr:

@@ -1,6 +1,7 @@
 """The report of how well forecasts hold up."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -75,11 +76,10 @@ def forecast_document(finding: str, tables: dict[str, pl.DataFrame], target: flo
 
 
 def _overall(table: pl.DataFrame) -> display.DisplayTable:
-    positions, rates = table["position"].unique().sort(), ["fpr", "tpr", "ppv", "npv", "base_rate"]
+    positions = table["position"].unique().sort()
     table = table.filter(pl.col("position").is_in(positions[:: 1 + len(positions) // 4].to_list()))
-    table = table.select("method", "position", pl.col(rates).map_elements("{:.1%}".format, pl.String), "mae", "bias")
-    shown = display.of(table.rename(lambda name: name.upper() if len(name) == 3 else name))
-    return shown.aligned(*shown.headings[1:])
+    shown = display.of(table, ["method", "position", "fpr", "tpr", "ppv", "npv", "base_rate", "mae", "bias"])
+    return replace(shown, headings=[name.upper() if len(name) == 3 else name for name in shown.headings])
 
 
 def by_position(tables: dict[str, pl.DataFrame], measure: str) -> Panels:

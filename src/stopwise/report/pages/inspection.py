@@ -111,7 +111,7 @@ def _of_information(table: pl.DataFrame, terms: Terms) -> DisplayTable:
     if terms.scaled:
         scores = pl.Series(terms.score, [f"{terms.scale.of(theta, 'place'):zg}" for theta in table["theta"]])
         table = table.clone().insert_column(table.get_column_index("theta"), scores)
-    return _with_se(table, "reachable", terms)
+    return display.of(table, most_rows=table.height, terms=terms).aligned(terms.score)
 
 
 def _of_needs(needs: pl.DataFrame, terms: Terms) -> DisplayTable:
@@ -119,10 +119,5 @@ def _of_needs(needs: pl.DataFrame, terms: Terms) -> DisplayTable:
         if (start := f"from_{scale}") in needs.columns:
             ranges = [written.format(*ends) for ends in needs[start, f"to_{scale}"].rows()]
             needs = needs.with_columns(pl.Series(start, ranges, pl.String)).drop(f"to_{scale}").rename({start: heading})
-    return _with_se(needs.select(pl.exclude("like"), like_item="like"), "worst", terms)
-
-
-def _with_se(table: pl.DataFrame, which: str, terms: Terms) -> DisplayTable:
-    name, heading = f"{which}_se", terms.marked(f"{which} SE")
-    table = table.with_columns(pl.col(name).map_elements(terms.number, pl.String)).rename({name: heading})
-    return display.of(table, most_rows=table.height).aligned(heading, terms.score)
+    needs = needs.select(pl.exclude("like"), like_item="like")
+    return display.of(needs, most_rows=needs.height, terms=terms).aligned(terms.score)

@@ -74,8 +74,7 @@ def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comp
         if (shortlist[BOTH_SIDES.metric] < BOTH_SIDES.bound).any():
             metrics.append(BOTH_SIDES.metric)
     columns = list(dict.fromkeys(["limits", "mean_length", *metrics, "rmse"]))
-    limits = pl.format("{}-{}", "min_items", "max_items")
-    designs = shortlist.with_columns(pl.col("^rmse_across$") * terms.scale.sd, limits=limits)
+    designs = shortlist.with_columns(limits=pl.format("{}-{}", "min_items", "max_items"))
     titles = {
         True: f"Designs tried on fresh examinees{wording_of(study).by_the_worst}",
         False: "Other designs: search values, not confirmed",
@@ -84,6 +83,5 @@ def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comp
     for fresh, title in titles.items():
         own = designs.filter(fresh=fresh)
         shown = display.of(own, ["rule", *columns, *(["examinees", "outcome"] if fresh else [])], terms=terms)
-        headings = [terms.marked(each) if each == "worst RMSE" else each for each in shown.headings]
-        tables += [replace(shown, headings=headings, title=title)] if own.height else []
+        tables += [replace(shown, title=title)] if own.height else []
     return tables

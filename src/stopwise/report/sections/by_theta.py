@@ -9,6 +9,7 @@ import polars as pl
 from stopwise._kernels import Ints
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
 from stopwise.report.core.figures import GREY, lines, of_metric, on_scale, same_scale
+from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import FEWEST_TO_JUDGE
 from stopwise.simulation.metrics.columns import metrics_of
 from stopwise.simulation.metrics.screening import wilson
@@ -35,15 +36,21 @@ def figures(study: Comparison, *measures: str) -> list[Callable[[], Panels]]:
 
 
 def _figure(study: Comparison, looks: Looks, wanted: tuple[str, ...]) -> Panels:
-    table, terms = pooled_by_theta(study), study.terms
+    table = pooled_by_theta(study)
     measures = display.filled(table, *wanted)[:4]
-    panels = study.for_each_trait([*map(terms.title, measures)], study.scores)
+    titles = study.for_each_trait([*map(study.terms.title, measures)], study.scores)
+    panels = {title: (table.filter(trait=trait), measures[place]) for title, (trait, place) in titles.items()}
     axis = study.reference + (", first visit" if "false_findings" in table.columns else "")
-    across = len(panels) // len(study.scores)
+    return along_theta(panels, len(panels) // len(study.scores), looks, study.terms, axis)
+
+
+def along_theta(
+    panels: dict[str, tuple[pl.DataFrame, str]], across: int, looks: Looks, terms: Terms, axis: str
+) -> Panels:
+    """By its title, each panel's rows and measure. The same measure comes round every `across` panels."""
     figure = Panels(list(panels), looks, columns=across if across in (2, 3) else 0, xlabel=axis)
     for group, axes in figure:
-        for panel, (trait, place) in zip(axes, panels.values(), strict=True):
-            rows, measure = table.filter(trait=trait), measures[place]
+        for panel, (rows, measure) in zip(axes, panels.values(), strict=True):
             lines(panel, rows, "theta", measure, group)
             # A few people in a thin band could otherwise be read as a rule that fails there.
             for rule in group if measure in ("power", "false_findings") else ():

@@ -53,8 +53,8 @@ def _groups(plan: Plan, stopping: Stopping, forced: Mask) -> Iterator[_Group]:
             usable[row.columns] = False
 
     def group(name: str, items: Mask, least: float, elastic: bool = True) -> _Group:
-        places = min(math.ceil(least - _ROUNDING), np.sum(items & usable)) - np.sum(items & forced)
-        return _Group(name, items & usable & ~forced, max(places, 0), elastic)
+        places = min(math.ceil(least - _ROUNDING), (items & usable).sum()) - (items & forced).sum()
+        return _Group(name, items & usable & ~forced, max(int(places), 0), elastic)
 
     # Enemies can end a test short of the length that its rule names.
     fixed = stopping.rule.n if isinstance(stopping.rule, Items) and not plan.enemies else 0

@@ -57,3 +57,10 @@ def test_a_real_questionnaire_with_49_dependent_pairs_has_six_findings():
     reverse = items.filter(big5_key=-1)["id"].to_list()
     fit = sw.calibrate(real("spi/spi_responses.csv"), items=items["id", "big5"], traits="big5", reverse=reverse)
     assert (fit.checks.dependence["flagged"].sum(), fit.findings.height) == (49, 6)
+
+
+def test_an_item_with_missing_answers_has_the_statistic_behind_its_p():
+    answers = clustered().select(pl.when(pl.int_range(pl.len()) % 5 != k % 5).then(f"Q{k}") for k in range(13, 23))
+    fit = sw.calibrate(answers, forms="routed")
+    columns = ["id", "curve_x2", "curve_x2_df", "p"]
+    assert fit.items[columns].drop_nulls().rows() == fit.checks.item_fit[columns].rows()

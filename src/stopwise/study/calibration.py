@@ -318,7 +318,7 @@ def _items(fits: Fits, bank: Bank, checks: Checks) -> pl.DataFrame:
     for table in (
         bank.parameters.drop("model"),
         bank.attributes.select("id", new_bank.ERRORS.cast(pl.Float64, strict=False)),
-        checks.item_fit.select("id", "s_x2", "s_x2_df", "p", "rmsd"),
+        checks.item_fit.select("id", "s_x2", "s_x2_df", "curve_x2", "curve_x2_df", "p", "rmsd"),
         checks.flags.explode("items")
         .group_by(id="items")
         .agg(flags=pl.col("check").unique(maintain_order=True).str.join(", ")),

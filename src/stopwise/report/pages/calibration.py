@@ -63,7 +63,7 @@ def _parameters(items: pl.DataFrame) -> Section:
         name for name in items.select("^(trait|model|status|D)$").columns if items[name].drop_nulls().n_unique() > 1
     ]
     table = items.select("id", *labels, "answers", r"^[a-d]\d*(_se)?$", "flags")
-    digest = display.of(items, items.drop(r"^(D|s_x2|s_x2_df|p|rmsd|(b\d+|c)_se)$").columns)
+    digest = display.of(items, items.drop(r"^(D|(s|curve)_x2(_df)?|p|rmsd|(b\d+|c)_se)$").columns)
     scaling = " or ".join(f"{each:g}" for each in items["D"].drop_nulls().unique())
     text = f"Each estimate has its standard error after it. D is {scaling}."
     return Section(

@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 JOBS = {
     "Prepare an item bank": ("calibrate", "inspect"),
     "Design a test": ("compare", "tune"),
-    "Give the test": ("serve", "links", "backup"),
+    "Give the test": ("serve", "publish", "links", "backup"),
     "Get the results": ("export", "audit", "score"),
     "Study methods": ("factorial", "forecast", "replicate"),
 }

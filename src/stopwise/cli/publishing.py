@@ -31,6 +31,7 @@ def publish(
     Set an admin's key in the variable STOPWISE_API_KEY. Tests under way finish on their own version.
 
     Examples:
+      stopwise publish design.toml
       stopwise publish design.toml --to https://tests.example.org --reason "Q17 has leaked"
     """
     from urllib.error import HTTPError

@@ -53,7 +53,7 @@ def test_no_rule_is_tried_beyond_the_limits(limits):
 
 
 def test_a_higher_error_rate_is_tried_when_it_is_allowed():
-    tried = Families((Demand("accuracy", 0.9, False),), 0.3, (0.0,), 0.3, 0.3).first_tried(few=False).items()
+    tried = Families((Demand("accuracy", 0.9, False),), 0.3, (0.0,), 0.3, 0.3).first_tried(False, 12).items()
     assert "sprt(0, 0.3, alpha=0.3, beta=0.3)" in [str(family.rule(threshold)) for family, threshold in tried]
 
 

@@ -41,6 +41,10 @@ class Estimates:
     people: Floats | None = None
     noise: float = 1
 
+    @property
+    def variances(self) -> Floats:
+        return (self.errors * self.noise) ** 2
+
 
 @dataclass(frozen=True)
 class Demand:

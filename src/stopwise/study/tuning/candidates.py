@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import and_
 
 from stopwise import rules
@@ -39,14 +39,10 @@ class Candidates:
     def __post_init__(self) -> None:
         plan = self.base._unfitted.plan
         self.names, self.capped = list(plan.scores)[plan.judged], cap_of(self.base) is not None
-        self.usual_limit = plan.max_items if self.base.overall else max(plan.traits.most)
-
-    @cached_property
-    def lengths(self) -> range:
-        """The fixed lengths to try. Wrong stops are judged against a test's limit, so a lower one would hide them."""
         every = range(self.base.min_items, self.base.max_items + 1)
-        first, last = (next(n for n in order if self.arms([Candidate(n)])) for order in (every, reversed(every)))
-        return range(last if bound_on("wrongly_stopped", self.demands) else first, last + 1)
+        self._fewest, last = (next(n for n in each if self.arms([Candidate(n)])) for each in (every, reversed(every)))
+        # Wrong stops are judged against a test's own limit, so a lower one would only hide them.
+        self.lengths = range(last if bound_on("wrongly_stopped", self.demands) else self._fewest, last + 1)
 
     def begin(self, stage: str) -> None:
         self.pool = replace(self.pool, stage=stage)
@@ -83,12 +79,11 @@ class Candidates:
                 parts = map(rules.each, map(rules.items, arm.plan.traits.most), arm.plan.trait_names)
                 arm = planner.arm(reduce(and_, parts), (limit, limit))
         else:
-            longest, groups = min(limit * len(self.names), self.base.max_items), dict[Rule, list[str]]()
-            for name, rule in zip(self.names, map(family.rule, candidate.thresholds), strict=True):
-                own = rule if limit in (longest, self.usual_limit) else rule | rules.items(limit)
-                groups.setdefault(own, []).append(name)
+            groups: dict[Rule, list[str]] = {}
+            for name, threshold in zip(self.names, candidate.thresholds, strict=True):
+                groups.setdefault(family.rule(threshold), []).append(name)
             rule = reduce(and_, map(rules.each, groups, groups.values()) if len(groups) > 1 else groups)
-            arm = planner.arm(rule, (self.base.min_items, longest))
+            arm = planner.arm(rule, (self._fewest, limit))
         if self._borrowed is None:
             return arm
         return replace(arm, plan=replace(arm.plan, exposure=self._borrowed))

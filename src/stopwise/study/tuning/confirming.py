@@ -24,7 +24,7 @@ from stopwise.study.tuning.measuring import Measured
 from stopwise.study.tuning.search import Search
 
 _MOST_TRIALS, _MORE_ROOM, _FOR_A_GLANCE = 6, 0.5, 500
-_WORTH_A_SEARCH, _WORTH_A_COSTLY_SEARCH = 0.01, 0.03
+_WORTH_A_SEARCH = 0.03
 """The share of a test's length for which it pays to search again."""
 
 
@@ -75,10 +75,10 @@ def _confirmed(search: Search) -> tuple[Tried, list[Trial]]:
     search.run()
 
     def shortest(below: float) -> Candidate | None:
-        left = (each for each in search.finalists() if each not in spent and search.tried[each].mean_length < below)
-        return next(left, None)
+        left = (each for each in search.finalists() if each not in spent)
+        return next((each for each in left if judge.length(search.tried[each]) < below), None)
 
-    limit, refusal, worth = np.inf, None, _WORTH_A_COSTLY_SEARCH if judge.slow else _WORTH_A_SEARCH
+    limit, refusal = np.inf, None
     for number in range(1, _MOST_TRIALS + 1):
         best = winner(trials)
         finalist = shortest(limit) if best or number < _MOST_TRIALS else None
@@ -98,10 +98,11 @@ def _confirmed(search: Search) -> tuple[Tried, list[Trial]]:
             break
         if not finalist and trial.found.margin(judge.demands) <= -CLEAR:
             continue
-        judge.learn(candidate, trial.found)
-        length = search.tried.get(candidate, trial.found).mean_length
+        if not trial.found.arm.costly:
+            judge.learn(candidate, trial.found)
+        length = trial.found.mean_length
         if not trial.failed:
-            limit = (1 - worth) * length
+            limit = (1 - _WORTH_A_SEARCH) * length
         elif [each.metric for each in trial.failed] != ["max_exposure"]:
             judge.aim += _MORE_ROOM
         elif cap := cap_of(judge.base):
@@ -115,7 +116,7 @@ def _confirmed(search: Search) -> tuple[Tried, list[Trial]]:
             search.run()
         elif not finalist:
             search.run(shares=(1, 1))
-        elif not shortest((1 + 2 * worth) * length) if trial.failed else shortest(limit):
+        elif not shortest((1 + 2 * _WORTH_A_SEARCH) * length) if trial.failed else shortest(limit):
             search.refine()
     if not trials:
         raise DesignError(f"No test that is short enough for the exposure cap meets the demands. {refusal}")
@@ -127,14 +128,14 @@ def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -
     judge.begin("Trying the nearest design" if last_resort else f"Confirming design {number}")
     (design, arm), measurer = judge.fitted(candidate), judge.measurer
     people = replace(judge.cohort, seed=(judge.cohort.seed + number + _MOST_TRIALS * judge.capped) % LARGEST_SEED)
-    looks, drawn, sums = judge.looks(arm.costly), 0, Sums()
+    looks, drawn, sums, retested = judge.looks(arm.costly), 0, Sums(), True
     for size in looks:
-        retested = not drawn or bound_on("consistency", judge.demands) is not None
         batch = replace(people, first=drawn, size=size - drawn, retested=retested)
         merge(sums, measurer.run([arm], batch, judge.target, judge.pool, thorough=True)[0])
         merge(sums, measurer.run_in_bands(arm, batch, judge.pool))
         found, drawn = measurer.read(arm, sums, exposure=True), size
         margins = found.margins(judge.demands)
+        retested = found.margin(each for each in margins if each.metric == "consistency") < CLEAR
         failed = tuple(each for each, own in margins.items() if _out_of_reach(own, size / looks[-1], last_resort))
         if failed or found.margin(judge.demands) >= CLEAR:
             break

@@ -27,19 +27,18 @@ class Family:
     Attributes:
         step: A large change of the threshold, on a log scale.
         loosest: The highest threshold allowed.
+        handicap: A factor on its tests' length, for a family that is so slow to simulate that it must be clearly best.
     """
 
     rule: Callable[[float], Rule]
     step: float = 0.1
     loosest: float = np.inf
+    handicap: float = 1
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A family's rule, with a threshold for each trait and a `limit` on each one's items.
-
-    Without a family it is an adaptive test of fixed length, and the limit is that of the whole test.
-    """
+    """A family's rule with a threshold for each trait or, without a family, an adaptive test of fixed length."""
 
     limit: int
     family: Family | None = None
@@ -98,15 +97,15 @@ class Families:
         number("max_error_rate", self.max_error_rate, least=1e-4, below=0.5)
         number("max_delta", self.max_delta, least=0.01, most=10)
 
-    def first_tried(self, few: bool) -> dict[Family, float]:
-        """Each with the threshold to start from."""
+    def first_tried(self, few: bool, most: int) -> dict[Family, float]:
+        """Each with the threshold to start from. A trait with weak items may need more than the usual `most`."""
         error, starts = self.error, {PLAIN: self.error}
         # An item with information i lowers a standard error s by about i * s^3 / 2.
         gain = error**3 / 2
         if any(demand.on_precision for demand in self.demands):
-            starts |= dict.fromkeys(() if few else _AIMING_AT_AN_ERROR, error)
+            starts |= dict.fromkeys([_or_giving_up(rules.items(most * 3 // 2))] if few else _AIMING_AT_AN_ERROR, error)
             # With hypo equal to hyper, items go wherever they lower a standard error most, which suits a mean error.
-            starts[Family(lambda gain: rules.pser(error, gain, gain), step=0.3)] = gain
+            starts[Family(lambda gain: rules.pser(error, gain, gain), step=0.3, handicap=1.03 if few else 1)] = gain
         if any(demand.on_target for demand in self.demands):
             starts[Family(partial(rules.pser, error, hyper=_NEVER_WORTH_IT), step=0.3)] = gain
         if any(demand.on_decisions for demand in self.demands):

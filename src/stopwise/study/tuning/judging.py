@@ -9,13 +9,14 @@ from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.engine.constraints.exposure import Exposure
 from stopwise.simulation.demands import CLEAR, bound_on
+from stopwise.simulation.run import Arm
 from stopwise.study.tuning.candidates import Candidates
 from stopwise.study.tuning.families import Candidate
 from stopwise.study.tuning.measuring import Batch, Measured, Measurer, from_standard_errors, knows_its_error
 
 Tried = dict[Candidate, Measured]
 MOST_FRESH_PER_EXAMINEE, _AIM, _AMPLE = 8, CLEAR + 1, 1e6
-_FEWEST_FRESH, _FEWEST_AT_A_POINT, _FEWEST_IF_SLOW = 1_000, 300, 50
+_FEWEST_FRESH, _FEWEST_AT_A_POINT = 1_000, 100
 
 
 def shares_paths(design: Design) -> bool:
@@ -26,6 +27,9 @@ def shares_paths(design: Design) -> bool:
 @dataclass
 class Judge(Candidates):
     """Gives candidates their metrics on simulated examinees.
+
+    A blueprint makes a test a hundred times as costly, so candidates run without it. A rehearsal and the trials show
+    what difference it makes.
 
     Attributes:
         most: How many fresh examinees a design may be tried on.
@@ -39,21 +43,21 @@ class Judge(Candidates):
     aim: float = _AIM
     _known: dict[tuple[int, Exposure | None], Tried] = field(default_factory=dict, init=False)
     """By the number of examinees, and the borrowed cap."""
-    _luck: dict[tuple[int, str], tuple[Floats, float]] = field(default_factory=dict, init=False)
-    """How far so many examinees of the search have overstated a metric, and on how many examinees that rests."""
+    _luck: dict[str, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
+    """How far the last round overstates a metric, and the variance of that."""
+    _extra_items: float = field(default=0, init=False)
+    """How many a blueprint adds to a test before it may stop."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arm, self.shares_paths = self.base._unfitted, shares_paths(self.base)
-        self.slow = not self.shares_paths or arm.plan.blueprint is not None
-        # Under a blueprint a pass costs far more than the rules that watch it.
-        self.rungs_at_once = (15 if self.slow else 3) if self.shares_paths else 1
-        self._knows_errors = knows_its_error(arm, self.cohort.population)
+        self.shares_paths = shares_paths(self.base)
+        self._knows_errors = knows_its_error(self.base._unfitted, self.cohort.population)
 
     @property
     def examinees(self) -> int:
         """For the last round. Fresh examinees correct its luck, and standard errors have little of that."""
-        size, metrics = self.cohort.size, {demand.metric for demand in self.demands}
+        size = self.cohort.size * (16 if self.base.planner.requirements else 1)
+        metrics = {demand.metric for demand in self.demands}
         steady = self._knows_errors and metrics <= {"rmse", "reliability", "max_exposure"}
         return max(size // 5, min(size, 1_000)) if steady else max(size // 2, min(size, 10_000))
 
@@ -75,34 +79,43 @@ class Judge(Candidates):
         margins = np.full(len(self.names), _AMPLE)
         for demand in self.demands:
             if own := found.metrics.get(demand.metric):
-                luck, _ = self._luck.get((found.examinees, demand.metric), (0, 0))
+                luck, _ = self._luck.get(demand.metric, (0, 0))
                 room = demand.margins(replace(own, values=own.values - luck)).min(axis=1)
                 margins = np.minimum(margins, (room - needed) / own.noise)
         return margins
 
+    def length(self, found: Measured) -> float:
+        return min(found.mean_length + self._extra_items, found.arm.plan.max_items)
+
+    def rehearse(self, candidate: Candidate) -> None:
+        """Learn from one candidate on many examinees, and under any blueprint."""
+        self.learn(candidate, *self._measured([self.arm(candidate)], self.cohort.size))
+
     def learn(self, candidate: Candidate, fresh: Measured) -> None:
         """All candidates share their examinees, and so most of the luck that fresh ones reveal in one of them."""
-        size = self.examinees
-        for name, searched in () if fresh.arm.costly else self.evaluate([candidate], size)[candidate].metrics.items():
-            # Steadier values count for more, unless a borrowed cap may have put them off.
-            worth = size if self.capped else size / searched.noise**2
-            luck, weight = self._luck.get((size, name), (np.zeros(1), worth))
-            seen = np.nan_to_num(searched.values - fresh.metrics[name].values)
-            weight += fresh.examinees
-            self._luck[size, name] = luck + (seen - luck) * fresh.examinees / weight, weight
+        searched = self.evaluate([candidate], self.examinees)[candidate]
+        self._extra_items = fresh.mean_length - searched.mean_length if fresh.arm.plan.blueprint else 0
+        for name, own in searched.metrics.items():
+            luck, doubt = self._luck.get(name, (0 * own.values, own.variances))
+            surprise, noise = own.values - fresh.metrics[name].values - luck, fresh.metrics[name].variances
+            # What chance cannot explain is due to the blueprint or to a borrowed cap.
+            doubt = np.maximum(doubt, surprise**2 - CLEAR**2 * noise)
+            weight = doubt / (doubt + noise + 1e-12)
+            self._luck[name] = np.nan_to_num(luck + weight * surprise), weight * noise
 
     def evaluate(self, candidates: Iterable[Candidate], examinees: int) -> Tried:
         """The metrics of those candidates that the design's constraints allow."""
         known, wanted = self._known.setdefault((examinees, self._borrowed), {}), dict.fromkeys(candidates)
         arms = self.arms(each for each in wanted if each not in known)
-        retested = bound_on("consistency", self.demands) is not None
-        # A baseline is costly where it is a pass of its own, or keeps a blueprint's tests going.
-        target = None if self.slow and not any(demand.on_target for demand in self.demands) else self.target
-        people = replace(self.cohort, size=examinees, retested=retested)
-        at_a_point = _FEWEST_IF_SLOW if self.slow else _FEWEST_AT_A_POINT
-        found = self.measurer.run(list(arms.values()), people, target, self.pool, retested, at_a_point)
-        for (candidate, arm), sums in zip(arms.items(), found, strict=True):
-            known[candidate] = self.measurer.read(arm, sums, exposure=False)
-            if self._knows_errors:
-                known[candidate] = from_standard_errors(known[candidate], self.measurer.variances)
+        quick = [replace(arm, plan=replace(arm.plan, blueprint=None)) for arm in arms.values()]
+        known.update(zip(arms, self._measured(quick, examinees), strict=True))
         return {each: known[each] for each in wanted if each in known}
+
+    def _measured(self, arms: list[Arm], examinees: int) -> list[Measured]:
+        retested = bound_on("consistency", self.demands) is not None
+        # With several traits a baseline is a pass of its own.
+        target = self.target if self.shares_paths or any(demand.on_target for demand in self.demands) else None
+        people = replace(self.cohort, size=examinees, retested=retested)
+        sums = self.measurer.run(arms, people, target, self.pool, retested, _FEWEST_AT_A_POINT)
+        found = [self.measurer.read(arm, own, exposure=False) for arm, own in zip(arms, sums, strict=True)]
+        return [from_standard_errors(each, self.measurer.variances) for each in found] if self._knows_errors else found

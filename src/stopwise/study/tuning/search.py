@@ -9,7 +9,6 @@ import math
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -48,25 +47,27 @@ class Search:
         (enough,) = self._climb([fixed], first)
         judge.fit_cap_to(enough)
         # A rule's longest tests are longer than a test of fixed length that does as well.
-        lowest, highest = self._limits[0], self._limits[-1]
-        limits = _spaced(max(min(enough.limit // traits + 1, highest // 2), lowest), highest, 3 if judge.slow else 5)
-        starts = self.families.first_tried(few=not judge.shares_paths)
+        longest = judge.lengths[-1]
+        limits = _spaced(min(enough.limit * 1.2, longest), longest, 4 if judge.shares_paths else 1)
+        starts = self.families.first_tried(not judge.shares_paths, max(judge.base._unfitted.plan.traits.most))
         centres = [Candidate(limit, family, (start,) * traits) for family, start in starts.items() for limit in limits]
         leaders = self._climb([_thresholds(each, 0.4) for each in centres], first)
 
         judge.begin("Round 2 of 3")
-        self.tried = judge.evaluate(map(Candidate, _spaced(judge.lengths[0], judge.lengths[-1], 4)), second)
-        self._leaders = self._climb([fixed, *self._around(leaders[: 1 if judge.slow else 8], 0.1, 0.125)], second)
+        judge.fit_cap_to(leaders[0])
+        self.tried = judge.evaluate(map(Candidate, _spaced(judge.lengths[0], longest, 4)), second)
+        ladders = [fixed, *self._around(leaders[: 6 if judge.shares_paths else 1], 0.1, 0.125)]
+        judge.rehearse(self._climb(ladders, second)[0])
+        self._leaders = self._climb(ladders, second)
 
         judge.begin("Round 3 of 3")
-        judge.fit_cap_to(self._leaders[0])
         self.refine()
         if judge.shares_paths and self.finalists():
-            self.tried |= judge.evaluate(self.families.curtailed(highest), second)
+            self.tried |= judge.evaluate(self.families.curtailed(longest), second)
 
     def refine(self) -> None:
         """The last round, which is repeated when fresh examinees have shown its luck."""
-        count, spread = (1, 0) if self.judge.slow else (3, 0.04)
+        count, spread = (3, 0.04) if self.judge.shares_paths else (1, 0)
         for _ in range(3):
             before = self._leaders[0]
             self._leaders = self._climb(self._around(self._leaders[:count], 0.03, spread), self.judge.examinees)
@@ -78,7 +79,7 @@ class Search:
         judge, tried = self.judge, self.tried
         last_round = (each for each, found in tried.items() if found.examinees == judge.examinees or found.arm.costly)
         meeting = (each for each in last_round if judge.margins(tried[each]).min() >= -errors)
-        return sorted(meeting, key=lambda each: _rank(each, tried[each].mean_length))
+        return sorted(meeting, key=lambda each: _rank(each, judge.length(tried[each])))
 
     def last_resorts(self) -> Iterator[Candidate]:
         """The longest test allowed, and then any that came clearly nearer to the demands."""
@@ -88,19 +89,10 @@ class Search:
         if longest in tried and tried[nearest].nearness(demands) > tried[longest].nearness(demands, luck=0):
             yield nearest
 
-    @cached_property
-    def _limits(self) -> range:
-        """For each trait. One with weak items may need more than its usual share."""
-        usual, lengths = self.judge.usual_limit, self.judge.lengths
-        if self.judge.base.items_per_trait or len(lengths) == 1:
-            return range(usual, usual + 1)
-        return range(math.ceil(lengths[0] / len(self.judge.names)), min(usual * 3 // 2, lengths[-1]) + 1)
-
     def _around(self, leaders: list[Candidate], spacing: float, spread: float) -> list[Ladder]:
         """Ladders of thresholds, at each leader's limit and at limits that differ from it by the share `spread`."""
-        ladders = []
+        ladders, limits = [], self.judge.lengths
         for leader in leaders:
-            limits = self._limits if leader.family else self.judge.lengths
             if leader.moved(1) == leader:
                 # Where a rule can get no looser, a lower limit is the one way to a shorter test.
                 ladders.append([replace(leader, limit=most) for k in _RUNGS if (most := leader.limit - k) in limits])
@@ -123,7 +115,7 @@ class Search:
             return rung not in found or judge.margins(found[rung]).min() < 0
 
         while left:
-            strides = [len(ladder) // (judge.rungs_at_once + 1) + 1 for ladder in left]
+            strides = [len(ladder) // (4 if judge.shares_paths else 2) + 1 for ladder in left]
             probes = [ladder[stride - 1 :: stride] for ladder, stride in zip(left, strides, strict=True)]
             found |= judge.evaluate((each for rungs in probes for each in rungs), examinees)
             passed = [bisect(rungs, False, key=misses) for rungs in probes]
@@ -138,12 +130,13 @@ class Search:
 
         Its rank rests on where between the rungs each trait would just meet them, so that coarse ladders compare well.
         """
-        lengths = np.array([self.tried[each].mean_length for each in rungs])
+        lengths = np.array([self.judge.length(self.tried[each]) for each in rungs])
         lacking = np.maximum.accumulate([-self.judge.margins(self.tried[each]) for each in rungs])
         best = rungs[np.where(lacking.max(axis=1) <= 0, lengths, np.inf).argmin()]
-        rank = max(lacking[0].max(), 0), *_rank(best, np.mean([np.interp(0, own, lengths) for own in lacking.T]))
+        missed = max(lacking[0].max(), 0)
         if best.family is None:
-            return best, rank
+            return best, (missed, *_rank(best, best.limit))
+        rank = missed, *_rank(best, np.mean([np.interp(0, own, lengths) for own in lacking.T]))
         steps = np.log([each.thresholds for each in rungs]) / best.family.step
         ahead = [np.interp(0, *own) for own in zip(lacking.T, (steps - steps[rungs.index(best)]).T, strict=True)]
         return best.moved(ahead - np.min(ahead)) if np.ptp(ahead) > _WORTH_A_LONGER_RULE else best, rank
@@ -155,9 +148,10 @@ def _thresholds(centre: Candidate, spacing: float) -> Ladder:
 
 def _rank(candidate: Candidate, length: float) -> tuple[float, ...]:
     """Among equals the simpler comes first, then the one with the lower limit."""
+    length *= candidate.family.handicap if candidate.family else 1
     return round(length, 2), candidate.family not in (None, PLAIN), candidate.limit
 
 
-def _spaced(shortest: int, longest: int, count: int) -> list[int]:
+def _spaced(shortest: float, longest: int, count: int) -> list[int]:
     """At most so many lengths, in even ratios."""
     return sorted({round(length) for length in np.geomspace(shortest, longest, count).tolist()})

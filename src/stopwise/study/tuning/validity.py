@@ -78,7 +78,7 @@ def as_valid(
         return tried[candidate].margin([demand]) < room
 
     fixed = [Candidate(length) for length in reversed(candidates.lengths)]
-    targets = [Candidate(candidates.usual_limit, PLAIN, (rounded(t),) * len(candidates.names)) for t in _TARGETS]
+    targets = [Candidate(fixed[0].limit, PLAIN, (rounded(t),) * len(candidates.names)) for t in _TARGETS]
     candidates.fit_cap_to(fixed[0])
     for room in _ROOM_IN_ERRORS:
         for ladder in (fixed, targets):

@@ -80,7 +80,7 @@ def test_an_exam_from_its_link_to_its_results(site, watched):
 
     operator.goto(f"{site.url}/operator/")
     sign_in(operator)
-    operator.get_by_label("Reference", exact=True).fill("Łucja")
+    operator.get_by_label("Reference or link").fill("Łucja")
     expect(operator.get_by_role("row").filter(has_text="Łucja")).to_contain_text("Finished")
     with operator.expect_download(timeout=SLOW) as download:
         operator.get_by_role("button", name="Results", exact=True).click()

@@ -32,6 +32,7 @@ from stopwise.files.advice import advised
 from stopwise.files.answers.rows import SUMMARY
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.cells import ROW, as_number, explained, without_blanks
+from stopwise.files.tables.delimited import from_text
 from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
 
@@ -89,6 +90,9 @@ def _read(source: Source, ignore: Sequence[str], most: int) -> Roster:
     header_row = sheet.find_header(lambda row: any(squeezed(cell) in _REFERENCE for cell in row))
     if header_row is None:
         raise FileError(f"{sheet.name} needs a column named reference, with your own id for each person.")
+    if len(sheet.head[header_row]) == 1 and sheet.text and '"' not in sheet.text:
+        # In a single column, the space in "Ann Lee" separates nothing.
+        sheet = replace(sheet, **vars(from_text(sheet.name, sheet.text, ",")))
     table = _within(sheet.under(header_row), most)
     cells = table.cells()
     roles, contacts = _columns(table, cells, ignore)

@@ -43,6 +43,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         repeating = [
             asyncio.create_task(_repeat("sweep", runner.end_overdue)),
+            asyncio.create_task(_repeat("forgetting", runner.forget_erased)),
             asyncio.create_task(_repeat("warm-up", lambda: asyncio.to_thread(runner.warm_up))),
             asyncio.create_task(_repeat("checkpoint", lambda: asyncio.to_thread(checkpoint, store.engine))),
         ]

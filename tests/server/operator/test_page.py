@@ -87,12 +87,12 @@ def test_finding_filtering_and_paging_on_a_phone(server, page):
     page.get_by_label("Decision").select_option("No cut reached")
     expect(listed(page)).to_have_text(["Omar"])
     page.get_by_label("Decision").select_option("Any")
-    page.get_by_label("Reference", exact=True).fill("łUCJA 100%")
+    page.get_by_label("Reference or link").fill("łUCJA 100%")
     expect(listed(page)).to_have_text(["Łucja 100%"])
 
     search = f"{server.url}/v1/tests/exam/search"
     (result,) = httpx.post(search, headers=OPERATOR, json={"decision": 1}, trust_env=False).json()["results"]
-    shown = ["Łucja 100%", "Finished", f"{result['score']:.2f}", "1 cut reached", "3", "items(3)"]
+    shown = ["Łucja 100%", "Finished", f"{result['score']:.2f}", "1 cut reached", "3", "The rule items(3)"]
     expect(page.locator("#latest td")).to_contain_text(shown)
     page.get_by_role("button", name="Łucja 100%").click()
     expect(page.locator("#path td:nth-child(2)")).to_have_text(result["items"])
@@ -270,7 +270,7 @@ def test_back_and_forward_move_between_tests_pages_filters_and_sessions(server, 
     sign_in(server, page)
     page.get_by_role("button", name="Next page").click()
     expect(listed(page)).to_have_count(3)
-    page.get_by_label("Reference", exact=True).fill("om")
+    page.get_by_label("Reference or link").fill("om")
     expect(listed(page)).to_have_text(["Omar"])
     page.get_by_role("button", name="Omar").click()
     expect(page.locator("#path h2")).to_have_text("Path of Omar")
@@ -280,7 +280,7 @@ def test_back_and_forward_move_between_tests_pages_filters_and_sessions(server, 
     page.go_back()
     expect(page.locator("#path h2")).to_have_text("Path of Omar")
     page.go_back()
-    expect(page.get_by_label("Reference", exact=True)).to_have_value("om")
+    expect(page.get_by_label("Reference or link")).to_have_value("om")
     expect(page.get_by_role("button", name="Omar")).to_be_focused()
     page.go_back()
     expect(listed(page)).to_have_text(["unused 2", "unused 1", "unused 0"])

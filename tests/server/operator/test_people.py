@@ -15,6 +15,7 @@ import sqlalchemy as sa
 import stopwise as sw
 from stopwise.server.api.middleware import JsonLines
 from stopwise.server.sessions import steps
+from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage import erasing, schema
 from stopwise.server.storage.changes import add_to_log
 from stopwise.server.storage.database import open_database, writing
@@ -65,13 +66,13 @@ def test_a_reference_like_a_known_one_is_refused_unless_it_is_somebody_else(serv
     assert new(client, "zoë b7", somebody_else=True).status_code == new(client, "zoë b7").status_code == 201
     assert client.get("/v1/people/alike", headers=OPERATOR).json() == [["Zoë B7", "zoë b7"]]
     person = about(client, "find", "Zoë B7").json()
-    assert ([test["test"] for test in person["tests"]], person["alike"]) == (["mood", "exam"], ["zoë b7"])
+    assert ([test["test"] for test in person["tests"]], person["alike"]) == (["exam", "mood"], ["zoë b7"])
 
 
 def test_a_people_file_is_checked_against_the_database_and_itself(serve):
     client = serve(exam())
     new(client, "B7")
-    people = b"reference,email\nb7,\nC1,\nc 1,\n"
+    people = b"reference\nb7\nC1\nc 1\n"
     refused = client.post("/v1/tests/exam/links", headers=OPERATOR, content=people).json()
     assert refused["suggested"] == {"somebody_else": True}
     assert [line.split("'")[1::2] for line in refused["detail"].splitlines()[:2]] == [["b7", "B7"], ["c 1", "C1"]]
@@ -109,7 +110,7 @@ def test_a_person_has_their_answers_in_words_and_their_own_data_holds_no_exam_it
     client = serve(exam())
     first = Stored(client.store, mood(), reference=NAME).finish(10)
     Stored(client.store, exam(), reference=NAME).answer(20, response=0)
-    shown, own = (about(client, action).json()["tests"] for action in ("find", "export"))
+    shown, own = (about(client, action).json()["tests"][::-1] for action in ("find", "export"))
     assert [(row["question"], row["answer"]) for row in shown[0]["answers"]] == [
         (f"Sad on day {event.item}", "Yes") for event in first.record.events
     ]
@@ -172,8 +173,7 @@ def test_an_answer_that_races_an_erasure_is_stored_before_it_or_clearly_refused(
     made = new(one, NAME).json()
     state = answer(one, made, made).json()
     about(two, "erase")
-    # The first worker still remembers the session, and learns better only when it writes.
-    assert [answer(one, made, state).status_code for _ in range(2)] == [404, 401]
+    assert answer(one, made, state).status_code in (401, 404)  # By whether that worker still remembers the session.
     with ThreadPoolExecutor(3) as pool:
         for _ in range(5):
             made = new(one, NAME).json()
@@ -187,6 +187,36 @@ def test_an_answer_that_races_an_erasure_is_stored_before_it_or_clearly_refused(
             kept = one.store.record(again.result().json()["id"])
             assert new(one, NAME.upper()).status_code == (409 if kept else 201)
             about(one, "erase", NAME if kept else NAME.upper())
+
+
+@BOTH
+def test_another_worker_forgets_an_erased_person(serve, database, monkeypatch):
+    runners = []
+    monkeypatch.setattr(Runner, "warm_up", lambda runner: runners.append(runner))
+    one, two = (serve(exam(), database) for _ in range(2))
+    _, kept = (new(one, reference).json()["id"] for reference in (NAME, "Sancho"))
+    about(two, "erase")
+    one.portal.call(runners[0].forget_erased)
+    assert list(runners[0]._remembered) == [kept]
+
+
+def test_erasing_removes_the_attempts_and_the_items_seen(serve):
+    client = serve(exam(attempts=2))
+    for _ in range(2):
+        made = new(client, NAME).json()
+        answer(client, made, made)
+    assert client.store.record(made["id"]).seen
+    about(client, "erase")
+    made = new(client, NAME).json()
+    answer(client, made, made)
+    record = client.store.record(made["id"])
+    assert (record.attempt, record.seen) == (1, None)
+
+
+def test_every_table_is_erased_or_known_to_hold_nothing_personal():
+    """A new table needs a column `session_id`, and no more, to be erased."""
+    others = {table for table in schema.metadata.tables.values() if "session_id" not in table.c}
+    assert others == {schema.people, schema.sessions} | {schema.designs, schema.versions, schema.keys}
 
 
 def test_an_earlier_releases_database_lists_its_pairs_and_keeps_no_trace(serve, tmp_path):

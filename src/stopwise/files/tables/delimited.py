@@ -29,10 +29,10 @@ def read_text(path: Path) -> str:
     return text
 
 
-def from_text(name: str, text: str) -> Cells:
+def from_text(name: str, text: str, separator: str = "") -> Cells:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    separator, delimited = _separator(list(islice(_lines(text), HEAD_ROWS))), text
+    separator, delimited = separator or _separator(list(islice(_lines(text), HEAD_ROWS))), text
     if separator == _SPACES:
         separator = "\t"
         delimited = re.sub(r'("[^"\n]*")| +', lambda found: found[1] or "\t", re.sub(r"(?m)^ +| +$", "", text))

@@ -18,9 +18,9 @@ from stopwise.server.storage import erasing, people
 from stopwise.server.storage.changes import add_to_log
 from stopwise.server.storage.database import one_view, writing
 from stopwise.server.storage.indexed_columns import folded
-from stopwise.server.storage.records import Json, Record, SessionRow
+from stopwise.server.storage.records import Json, Record
 from stopwise.server.storage.schema import log, sessions
-from stopwise.server.storage.store import ROW_FIELDS, Store, UnloadableError, with_events
+from stopwise.server.storage.store import Store, UnloadableError, with_events
 
 _MOST_SHOWN = 200
 _NOBODY = "Nobody has exactly that reference."
@@ -57,7 +57,7 @@ class PersonsTest(ResultRow):
 
 class Person(Who):
     tests: list[PersonsTest]
-    """In the order in which their links were made."""
+    """By test, and then in the order of their visits."""
 
 
 class PersonShown(Person):
@@ -88,7 +88,7 @@ def add_people_routes(router: APIRouter, for_an_admin: APIRouter, runner: Runner
 
     @router.post("/v1/people/find", response_model=PersonShown)
     def find(who: Who) -> JSONResponse:
-        """A person's latest 200 sessions of all tests, with the questions and answers in words. It changes nothing."""
+        """A person's latest 200 sessions of each test, with the questions and answers in words. It changes nothing."""
         records = _records(store, who.reference, _MOST_SHOWN)
         with store.engine.connect() as connection:
             groups = people.alike(connection, [who.reference])
@@ -117,17 +117,18 @@ def add_people_routes(router: APIRouter, for_an_admin: APIRouter, runner: Runner
         ids = await asyncio.to_thread(erasing.erase, store.engine, body.reference, request.state.actor, body.reason)
         if not ids:
             raise HTTPException(404, _NOBODY)
-        runner.forget(*ids)
         overwritten = await asyncio.to_thread(erasing.remove_traces, store.engine, serving=True)
         return Erased(sessions=ids, overwritten=overwritten)
 
 
 def _records(store: Store, reference: str, most: int | None = None) -> list[Record]:
-    latest = sa.select(*sessions.c[*ROW_FIELDS]).filter_by(reference=reference).order_by(sessions.c.number.desc())
+    tests = sa.select(sessions.c.name).filter_by(reference=reference).distinct().order_by("name")
     with one_view(store.engine) as connection:
-        if rows := [SessionRow(**row) for row in connection.execute(latest.limit(most)).mappings()]:
-            return visits.reported(store, with_events(connection, rows[::-1]), connection)
-    raise HTTPException(404, _NOBODY)
+        names = connection.scalars(tests).all()
+        if not names:
+            raise HTTPException(404, _NOBODY)
+        rows = [row for name in names for row in visits.compare_again(connection, store, name, reference, most)]
+        return with_events(connection, rows)
 
 
 def _worded(store: Store, record: Record, exams_too: bool) -> Json:

@@ -39,7 +39,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
             urls.ReturnSites.of_server(config).check(design, body.return_url)
             record, token = await runner.create(design_id, design, **body.model_dump())
         except AlikeError as error:
-            return JSONResponse({"detail": str(error), "known": error.pairs[0][1]}, 409)
+            return JSONResponse({"detail": str(error), "known": error.known}, 409)
         except DesignError as error:
             raise HTTPException(422, str(error)) from None
         url = urls.link(base_url(config, request), record.id, token)

@@ -82,13 +82,11 @@ class Runner:
         """The stored session or, where it need not be `fresh`, what this worker last knew of it."""
         if not fresh and id in self._remembered and not moving.may_move(self._remembered[id][0]):
             return self._remembered[id][0]
-        record = await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
-        if record is None:
-            self.forget(id)
-        return record
+        return await asyncio.to_thread(self.store.record, id) if re.fullmatch("[0-9a-f]{24}", id) else None
 
-    def forget(self, *erased: str) -> None:
-        for id in erased:
+    async def forget_erased(self) -> None:
+        """Whichever worker erased them."""
+        for id in await asyncio.to_thread(self.store.missing, list(self._remembered)):
             self._remembered.pop(id, None)
 
     async def record(self, id: str, fresh: bool = True) -> Record:

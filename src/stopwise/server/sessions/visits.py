@@ -70,11 +70,13 @@ def reported(store: Store, rows: Sequence[Row], connection: sa.Connection | None
     return [shown.get(row.id, row) for row in rows]
 
 
-def compare_again(connection: sa.Connection, store: Store, name: str, reference: str) -> Sequence[SessionRow]:
+def compare_again(
+    connection: sa.Connection, store: Store, name: str, reference: str, most: int | None = _MOST_LISTED
+) -> Sequence[SessionRow]:
     """That person's latest sessions as `reported`, in the order of their visits. It writes nothing."""
     rows = sessions_of(connection, name, [reference])
     person = _Person(connection, store, rows)
-    latest = [person.compared(row) for row in rows[:_MOST_LISTED]]
+    latest = [person.compared(row) for row in rows[:most]]
     return sorted(latest, key=lambda row: (person.place(row), row.started_at or math.inf, row.number))
 
 

@@ -3,6 +3,16 @@ import { element } from "./dom.js";
 
 export const STATUSES = { waiting: "Not begun", in_progress: "In progress", finished: "Finished", incomplete: "Incomplete", cancelled: "Cancelled" };
 
+const LIMITS = {
+  max_items: "The item limit",
+  bank_exhausted: "No items left",
+  blueprint_complete: "The completed blueprint",
+  time_limit: "The time limit",
+  too_many_skips: "Too many skips",
+};
+// Any other reason is a part of the design's own rule, as its author wrote it.
+export const stoppedBy = (reason) => reason && (LIMITS[reason] ?? `The rule ${reason}`);
+
 export function number(value, digits = 0) {
   // Adding 0 drops the sign of a value that rounds to zero.
   const text = value == null ? "–" : (Number(value.toFixed(digits)) + 0).toLocaleString("en", { minimumFractionDigits: digits });

@@ -1,13 +1,13 @@
 // The latest tests beside what a simulation of the design predicts.
 import { element, filled } from "./dom.js";
-import { counted, number, own } from "./operator.cells.js";
+import { counted, number, own, stoppedBy } from "./operator.cells.js";
 import { keepFresh } from "./operator.refreshing.js";
 
 const SIMULATION_SECONDS = 300;
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
-function beside(heading, shares, anyLive) {
+function beside(heading, shares, anyLive, worded = String) {
   const longest = Math.max(...shares.flatMap((share) => [share.live, share.predicted]));
   function bar(kind, share) {
     const node = element(kind);
@@ -16,7 +16,7 @@ function beside(heading, shares, anyLive) {
   }
   const rows = shares.map(({ name, live, predicted }) => {
     const bars = [bar("span.bar", live), bar("span.bar.predicted", predicted)];
-    return filled("share", { name: String(name), live: anyLive ? percent(live) : "–", predicted: percent(predicted), bars });
+    return filled("share", { name: worded(name), live: anyLive ? percent(live) : "–", predicted: percent(predicted), bars });
   });
   return filled("shares", { heading, rows });
 }
@@ -28,7 +28,7 @@ function draw(overview, figures) {
   const anyEnded = compared || leftOut || followUps;
   function ofTrait(trait) {
     const means = element("p", mean("length", trait.mean_length, 1), mean("SE", trait.mean_se, 3));
-    return element("section", element("h3", own(trait.name)), means, beside("Closed by", trait.reasons, compared));
+    return element("section", element("h3", own(trait.name)), means, beside("Closed by", trait.reasons, compared, stoppedBy));
   }
   const slots = {
     design: `${overview.rule}; ${overview.description}`,
@@ -38,7 +38,7 @@ function draw(overview, figures) {
     followUps: followUps && counted(followUps, "test"),
     meanLength: mean("length", overview.mean_length, 1),
     lengths: beside("Items", overview.lengths, compared),
-    reasons: beside("Reason", overview.reasons, compared),
+    reasons: beside("Reason", overview.reasons, compared, stoppedBy),
     exposure: beside("Item", overview.exposure, compared),
     traits: overview.traits.map(ofTrait),
   };

@@ -6,6 +6,7 @@ import { offerDownloads } from "./operator.downloads.js";
 import { offerLinks } from "./operator.links.js";
 import { showList } from "./operator.list.js";
 import "./operator.path.js";
+import "./operator.person.js";
 import "./operator.releases.js";
 import { showTotals } from "./operator.totals.js";
 import { go, startAt } from "./operator.views.js";

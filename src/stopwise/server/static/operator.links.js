@@ -8,10 +8,19 @@ import { save } from "./operator.downloads.js";
 const MOST_SHOWN = 100;
 const HEADINGS = new Map([["reference", "Reference"], ["visit", "Visit"]]);
 const LOSS = { title: "Lose the new links?", text: "They have not been downloaded, and cannot be shown again.", action: "Lose them" };
-const LIVE_LINKS = {
-  title: "Make links again?",
-  action: "Make the links",
-  fields: { live_links: { label: "Their old links", options: { replace: "End them, and replace them", add: "Keep them, for a second test" } } },
+// What the page asks when the server refuses links for want of one of these settings.
+const QUESTIONS = {
+  live_links: {
+    title: "Make links again?",
+    text: "A test under way keeps its answers under the link that replaces its own.",
+    action: "Make the links",
+    fields: { live_links: { label: "Their old links", options: { replace: "End them, and replace them", add: "Keep them, for a second test" } } },
+  },
+  somebody_else: {
+    title: "Is this somebody else?",
+    text: "Somebody else has no earlier results. People cannot be merged later.",
+    action: "Each is somebody else",
+  },
 };
 
 export function offerLinks({ name, ask }, onMade) {
@@ -60,15 +69,18 @@ export function offerLinks({ name, ask }, onMade) {
       file.value = "";
       throw new Error(`${people.name} has changed or cannot be read. Choose it again.`);
     });
-    const post = () => ask(`links?${query}`, { method: "POST", body, seconds: null });
-    return post().catch(async (failure) => {
-      if (!failure.reply?.suggested?.live_links) throw failure;
-      failure.message = failure.message.split("\n")[0]; // The rest is for programs.
-      const chosen = await confirmed({ ...LIVE_LINKS, text: `${failure.message} A test under way keeps its answers under the link that replaces its own.` });
+    const post = () => ask(`links?${query}`, { method: "POST", body, seconds: null }).catch(settle);
+    async function settle(failure) {
+      const [setting] = Object.keys(failure.reply?.suggested ?? {});
+      const question = QUESTIONS[setting];
+      if (!question) throw failure;
+      failure.message = failure.message.replace(/\n *Pass .*/s, ""); // The rest is for programs.
+      const chosen = await confirmed({ ...question, text: `${failure.message}\n${question.text}` });
       if (!chosen) throw failure;
-      query.set("live_links", chosen.live_links);
+      query.set(setting, chosen[setting] ?? true);
       return post();
-    });
+    }
+    return post();
   }
 
   function explain({ message, status, reply }) {

@@ -1,6 +1,6 @@
 // Searching, filtering and paging through the test's sessions.
 import { byId } from "./dom.js";
-import { STATUSES, counted, level, moment, number, scalesOf, sessionTable, shortName } from "./operator.cells.js";
+import { STATUSES, counted, level, moment, number, scalesOf, sessionTable, shortName, stoppedBy } from "./operator.cells.js";
 import { keepFresh } from "./operator.refreshing.js";
 import { go, opener, place } from "./operator.views.js";
 
@@ -32,7 +32,7 @@ export function showList({ signal, ask }) {
   const ownCells = (session) => ({
     Reference: opener({ kind: "path", id: session.id }, shortName(session), `open-${session.id}`),
     Items: number(session.length),
-    "Stopped by": session.reason,
+    "Stopped by": stoppedBy(session.reason),
     "Latest activity": moment(session.active_at),
   });
 
@@ -67,6 +67,9 @@ export function showList({ signal, ask }) {
 
   function search() {
     clearTimeout(typing);
+    // A pasted link opens its session, of whichever test. Its token goes no further.
+    const id = reference.value.match(/\/take\/([0-9a-f]{24})/)?.[1];
+    if (id) return go({ view: { kind: "path", id } });
     const wanted = { reference: reference.value, status: status.value, decision: decided.value, starts: [null] };
     // Back passes over the letters of a reference that was being typed.
     const retyped = list.reference && wanted.reference && list.status === wanted.status && list.decision === wanted.decision;

@@ -1,13 +1,13 @@
 // One test, answer by answer.
 import { element, filled } from "./dom.js";
 import { offerActions } from "./operator.actions.js";
-import { STATUSES, change, counted, decision, facts, fromBaseline, moment, number, own, scoresOf, sessionTable, shortName, table, timeAllowed } from "./operator.cells.js";
+import { STATUSES, change, counted, decision, facts, fromBaseline, moment, number, own, scoresOf, sessionTable, shortName, stoppedBy, table, timeAllowed } from "./operator.cells.js";
 import { chart } from "./operator.chart.js";
 import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
-import { addView } from "./operator.views.js";
+import { addView, opener } from "./operator.views.js";
 
-const KINDS = { skip: "Skipped", timeout: "Time was up", forfeit: "Unanswered, so wrong" };
+export const KINDS = { skip: "Skipped", timeout: "Time was up", forfeit: "Unanswered, so wrong" };
 
 const outcome = (result) => ({
   Score: result.score !== null && number(result.score, 2),
@@ -16,12 +16,14 @@ const outcome = (result) => ({
   Change: result.change !== null && change(result),
   "From baseline": result.change_from_baseline !== null && fromBaseline(result),
 });
-const ending = ({ reason, length }) => reason && `${reason} after ${counted(length, "item")}`;
+const ending = ({ reason, length }) => reason && `${stoppedBy(reason)} after ${counted(length, "item")}`;
 const earlier = (session) => own(session.previous_visit ?? session.previous_id?.slice(0, 8));
 const begun = (session) => session.started_at && moment(session.started_at);
 
 function about(session) {
   return facts({
+    Person: session.reference && opener({ kind: "person", reference: session.reference }, "All their tests"),
+    Test: session.test,
     Visit: session.visit && own(session.visit),
     Status: STATUSES[session.status],
     Attempt: session.attempt,

@@ -2,33 +2,14 @@
 import { byId, element } from "./dom.js";
 import { moment, own, table } from "./operator.cells.js";
 import { ask, send } from "./operator.connection.js";
-import { confirmed } from "./operator.dialog.js";
-import { keepFresh } from "./operator.refreshing.js";
+import { showFresh } from "./operator.refreshing.js";
 import { addView, opener, place } from "./operator.views.js";
 
 const LARGEST_FILES = 15e6;
 const LOG_PAGE = 100;
 const reason = { label: "Reason (optional)", maxLength: 500 };
 
-// Keeps a view's table fresh. Gives the function that makes an admin's button, which asks, acts and says how it went.
-function showTable({ section, heading, signal }, title, path, draw) {
-  const outcome = element("p", { role: "status", tabIndex: -1 });
-  const say = (className, words) => Object.assign(outcome, { className }).replaceChildren(...[words].flat());
-  heading.append(title);
-  section.querySelector("header").after(outcome);
-  const refresh = keepFresh(section.id, signal, () => ask(path, { signal }), (rows, figures) => figures.replaceChildren(...draw(rows)));
-  return (action, text, fields, request) => {
-    async function onclick() {
-      const values = await confirmed({ title: action, text, action, fields });
-      if (!values) return;
-      say("", "Working…");
-      await request(values).then((words) => say("", words), ({ message }) => say("problem", message));
-      await refresh();
-      outcome.focus();
-    }
-    return element("button.quiet.admin", { onclick }, action);
-  };
-}
+const showTable = (view, title, path, draw) => showFresh(view, title, () => ask(path, { signal: view.signal }), draw);
 
 const inBase64 = (file) =>
   new Promise((resolve, reject) => {

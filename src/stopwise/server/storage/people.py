@@ -27,14 +27,17 @@ class AlikeError(DesignError):
     """`pairs` has each new reference, and the one that it is like."""
 
     def __init__(self, pairs: list[tuple[str, str]]) -> None:
-        self.pairs = pairs
-
-    def __str__(self) -> str:
-        faults = [
-            f"{new!r} differs from the known reference {known!r} only in spaces, letter case or Unicode form."
-            for new, known in self.pairs
-        ]
-        return f"{listed(faults)}\nUse the known reference.\nPass {spelled('somebody_else')} if it is somebody else."
+        self.known = pairs[0][1]
+        faults = listed(
+            [
+                f"{new!r} differs from the known reference {known!r} only in spaces, letter case or Unicode form."
+                for new, known in pairs
+            ]
+        )
+        super().__init__(
+            f"{faults}\nFor the same person, use the known one.\n"
+            f"Pass {spelled('somebody_else')} if it is somebody else."
+        )
 
 
 def newcomers(connection: sa.Connection, rows: Sequence[SessionRow], somebody_else: bool) -> list[Json]:

@@ -159,6 +159,10 @@ class Store:
                 return None  # It was erased between the two queries.
             return Record(**row._mapping, events=tuple(StoredEvent(**event) for event in happened))
 
+    def missing(self, ids: list[str]) -> set[str]:
+        with self.engine.connect() as connection:
+            return set(ids) - _locked(connection, _STORED, ids).keys()
+
     def overdue(self, now: float) -> list[str]:
         """The sessions whose time is up, but for those whose design is known not to load."""
         query = sa.select(sessions.c.id).where(

@@ -1,5 +1,6 @@
-"""The operator's search and totals through HTTP with a million made-up tests stored, and the migration of those."""
+"""The operator's searches and actions through HTTP with a million made-up tests stored, and the migration of those."""
 
+import shutil
 import statistics
 import sys
 import tempfile
@@ -12,15 +13,30 @@ import psycopg
 import sqlalchemy as sa
 
 import stopwise as sw
-from benchmarks.timing import heading, row
+from benchmarks.timing import heading, row, seconds
 from stopwise.server.sessions import steps
 from stopwise.server.storage.database import open_database
+from stopwise.server.storage.erasing import remove_traces
 from stopwise.server.storage.store import Store
-from tests.helpers import workload
+from tests.helpers import WORKLOADS
 from tests.server.postgres import programs, running_postgres
 from tests.server.processes import OPERATOR, Server
+from tests.server.uploads import upload
 
 TESTS, AT_ONCE, REPEATS, FIRST_MOMENT = 1_000_000, 100_000, 9, 1.7e9
+
+DESIGN = """format = 1
+name = "plain"
+[bank]
+file = "bank.csv"
+D = 1
+[test]
+stop = "items(30)"
+cuts = [0, 3]
+[delivery]
+kind = "questionnaire"
+time_limit = 100000
+"""
 
 # Of each 20 sessions, one is unused, one abandoned and the rest finished. Only the oldest few are incomplete, or have
 # the highest decision. The references are in another order than the sessions, and all begin alike.
@@ -69,40 +85,82 @@ def fill(database, design):
     engine.dispose()
 
 
-def time_requests(label, send):
-    seconds = []
+def write_design(folder):
+    """In format 1, which earlier releases read too."""
+    shutil.copy(WORKLOADS / "bank_3pl.csv", folder / "bank.csv")
+    (folder / "plain.toml").write_text(DESIGN)
+    return folder / "plain.toml"
+
+
+def migrate(database):
+    """Returns the seconds that it took."""
+    took, engine = seconds(lambda: open_database(database), time.perf_counter)
+    if engine.dialect.name == "postgresql":
+        with psycopg.connect(database, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")  # As autovacuum would within minutes.
+    remove_traces(engine, serving=False)  # As the server's first start would.
+    engine.dispose()
+    return took
+
+
+def time_requests(label, send, status=None):
+    times = []
     for _ in range(REPEATS):
-        began = time.perf_counter()
-        send().raise_for_status()
-        seconds.append(time.perf_counter() - began)
-    row(label, 1000 * statistics.median(seconds), 1000 * max(seconds))
+        took, reply = seconds(send, time.perf_counter)
+        assert reply.status_code == status if status else reply.is_success, reply.text
+        times.append(took)
+    row(label, 1000 * statistics.median(times), 1000 * max(times))
 
 
-def time_actions(label, client, url):
-    times = ({"closes_at": f"{year}-01-01T09:00Z"} for year in count(2090))
-    time_requests(f"{label}: set a window", lambda: client.patch(url, json=next(times)))
-    time_requests(f"{label}: replace a link", lambda: client.post(f"{url}/token"))
+def time_actions(label, client, design_file):
+    """Each repeat changes something."""
+    numbers, bank = count(1), (design_file.parent / "bank.csv").read_text()
+
+    def having(status):
+        return iter(client.post("search", json={"status": status, "limit": 100}).json()["results"])
+
+    def known():
+        return {"reference": next(ended)["reference"]}
+
+    def post(path, body=None):
+        return client.post(client.base_url.join(f"/v1/{path}"), json=body)
+
+    def publish():
+        text = f'{DESIGN}title = "Version {next(numbers)}"\n'
+        return client.put(str(client.base_url).rstrip("/"), json=upload(text, {"bank.csv": bank}))
+
+    def patch(**times):
+        return client.patch(client.base_url.join(f"/v1/sessions/{next(unused)['id']}"), json=times)
+
+    ended, unused = having("finished"), having("waiting")
     again = {"params": {"live_links": "replace"}, "content": "reference\n" + "\n".join(f"new-{n}" for n in range(20))}
-    time_requests(f"{label}: make 20 links again", lambda: client.post("links", **again))
-    ended = iter(client.post("search", json={"status": "finished"}).json()["results"])
-    sessions = url.rpartition("/")[0]
-    time_requests(
-        f"{label}: cancel", lambda: client.post(f"{sessions}/{next(ended)['id']}/cancel", json={"reason": "x"})
-    )
+    actions = {
+        "a new person's session": lambda: client.post("sessions", json={"reference": f"first-{next(numbers)}"}),
+        "make 20 links again": lambda: client.post("links", **again),
+        "cancel": lambda: post(f"sessions/{next(ended)['id']}/cancel", {"reason": "A stranger"}),
+        "replace a link": lambda: post(f"sessions/{next(unused)['id']}/token"),
+        "give extra time": lambda: patch(extra_time=600),
+        "set a window": lambda: patch(closes_at="2090-01-01T09:00Z"),
+        "a person's page": lambda: post("people/find", known()),
+        "list look-alikes": lambda: client.get(client.base_url.join("/v1/people/alike")),
+        "erase": lambda: post("people/erase", known()),
+        "publish": publish,
+    }
+    for name, send in actions.items():
+        time_requests(f"{label}: {name}", send)
+    time_requests(f"{label}: refuse a look-alike", lambda: client.post("sessions", json={"reference": "FIRST-1"}), 409)
 
 
 def measure(label, database, design_file):
     fill(database, sw.Design.load(design_file))
-    began = time.perf_counter()
-    engine = open_database(database)
-    row(f"{label}: migration, once", 1000 * (time.perf_counter() - began), "")
-    if engine.dialect.name == "postgresql":
-        with psycopg.connect(database, autocommit=True) as connection:
-            connection.execute("VACUUM ANALYZE")  # As autovacuum would within minutes.
-    engine.dispose()
+    row(f"{label}: migration, once", 1000 * migrate(database), "")
+    time_page(label, database, design_file)
+
+
+def time_page(label, database, design_file):
     with (
         Server(design_file, "--database", database) as server,
-        httpx.Client(base_url=f"{server.url}/v1/tests/plain/", headers=OPERATOR, trust_env=False) as client,
+        httpx.Client(base_url=f"{server.url}/v1/tests/plain/", headers=OPERATOR, trust_env=False, timeout=60) as client,
     ):
         time_requests(f"{label}: totals", lambda: client.get("totals"))
         assert client.get("totals").json()["sessions"] == TESTS
@@ -113,16 +171,14 @@ def measure(label, database, design_file):
         path = f"{server.url}/v1/sessions/{client.post('sessions', json=visit).json()['id']}/path"
         time_requests(f"{label}: a person's visits", lambda: client.get(path))
         assert client.get(path).json()["visits"][0]["status"] == "finished"
-        time_actions(label, client, path.removesuffix("/path"))
+        time_actions(label, client, design_file)
 
 
 if __name__ == "__main__":
     kinds = sys.argv[1:] or ["sqlite", "postgresql"]
     heading("", "Median, ms", "Slowest, ms")
     with tempfile.TemporaryDirectory(dir=".") as scratch:
-        design_file = Path(scratch) / "plain.toml"
-        delivery = sw.Delivery(kind="questionnaire")
-        sw.Design(workload("3pl"), name="plain", stop="items(30)", cuts=[0, 3], delivery=delivery).save(design_file)
+        design_file = write_design(Path(scratch))
         if "sqlite" in kinds:
             measure("SQLite", str(Path(scratch) / "tests.db"), design_file)
         if "postgresql" in kinds and programs():

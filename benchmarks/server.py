@@ -38,8 +38,11 @@ class BareServer(Server):
         return ["env", f"STOPWISE_DATABASE={self.arguments[0]}", *uvicorn]
 
 
-async def client(port, name, latencies, until, pause):
-    """Speaks HTTP by hand, to leave as much of the processor as possible to the server."""
+async def client(port, name, latencies, until, pause, reference=None):
+    """Speaks HTTP by hand, to leave as much of the processor as possible to the server.
+
+    With a `reference`, it takes one test as that person.
+    """
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
 
     async def send(method, path, credential, body):
@@ -61,11 +64,13 @@ async def client(port, name, latencies, until, pause):
         if name is None:
             await send("PUT", "/answers", KEY, {"item": "1", "response": 1})
         elif state["item"] is None:
-            state = await send("POST", f"/v1/tests/{name}/sessions", KEY, {})
+            state = await send("POST", f"/v1/tests/{name}/sessions", KEY, {"reference": reference})
             token = state["token"]
         else:
             body = {"item": state["item"]["id"], "response": random.randrange(2)}
             state = await send("PUT", f"/v1/sessions/{state['id']}/answers/{state['position']}", token, body)
+            if reference and state["item"] is None:
+                break
     writer.close()
 
 

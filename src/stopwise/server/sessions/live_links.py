@@ -14,10 +14,9 @@ from stopwise.errors import DesignError
 from stopwise.server.sessions import actions
 from stopwise.server.sessions.links import Links
 from stopwise.server.storage.changes import locked
-from stopwise.server.storage.indexed_columns import LIVE
 from stopwise.server.storage.records import Record, SessionRow
 from stopwise.server.storage.schema import sessions
-from stopwise.server.storage.session_search import sessions_of
+from stopwise.server.storage.session_search import live_of
 from stopwise.server.storage.store import Store
 from stopwise.spelling import spelled
 
@@ -38,9 +37,9 @@ def others_live(store: Store, row: SessionRow) -> list[str]:
 def _live_beside(connection: sa.Connection, rows: Sequence[SessionRow]) -> dict[str, list[SessionRow]]:
     """By each row's id, any live sessions of the same person and visit. The one that is furthest on comes first."""
     ids = {(row.reference, row.visit): row.id for row in rows if row.reference}
-    stored = sessions_of(connection, rows[0].name, list({reference for reference, _ in ids}), LIVE)
+    stored = live_of(connection, rows[0].name, list({reference for reference, _ in ids}))
     found: dict[str, list[SessionRow]] = {}
-    for old in sorted(stored, key=lambda old: (-old.position, old.started_at is None)):
+    for old in sorted(stored, key=lambda old: (-old.position, old.started_at is None, -old.number)):
         if old.shut != "closed" and (id := ids.get((str(old.reference), old.visit))):
             found.setdefault(id, []).append(old)
     return found

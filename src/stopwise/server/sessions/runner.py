@@ -137,7 +137,7 @@ class Runner:
         unsure_of_clock = record.started_at is None or (record.deadline or now) < now
         unsure_of_item = (record.position, record.pending) != (position, reply.item) or record.may_begin_again
         if unsure_of_item or unsure_of_clock or record.shut:
-            stored = await self.record(record.id)
+            stored = record if moving.may_move(record) else await self.record(record.id)  # `find` has just read those.
             record = await self.look(stored)
             if record.may_begin_again and visits.earlier_id(record) != visits.earlier_id(stored):
                 record = replace(record, started_at=None)  # Its page was left open during another visit.

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
@@ -170,9 +171,14 @@ def checkpoint(engine: sa.Engine) -> None:
             copying.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
 
+@lru_cache
+def _log_of(engine: sa.Engine) -> Path:
+    return companions(Path(engine.url.database or ""))[0]
+
+
 def _log_is_long(engine: sa.Engine) -> bool:
     try:
-        return companions(Path(engine.url.database or ""))[0].stat().st_size > LONGEST_LOG
+        return _log_of(engine).stat().st_size > LONGEST_LOG
     except FileNotFoundError:
         return False
 

@@ -64,7 +64,10 @@ def enrol(connection: sa.Connection, rows: Sequence[SessionRow], somebody_else: 
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     while new := newcomers(connection, rows, somebody_else):
         # In one order, so that two files cannot wait for each other.
-        connection.execute(insert(people).on_conflict_do_nothing(), sorted(new, key=lambda each: each["likeness"]))
+        new.sort(key=lambda each: each["likeness"])
+        statement = insert(people).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+        if connection.execute(statement, new).rowcount == len(new):
+            return
 
 
 def alike(connection: sa.Connection, references: Iterable[str] = ()) -> list[list[str]]:

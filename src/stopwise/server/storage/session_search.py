@@ -5,14 +5,14 @@ query depends on how rare its filter is or on how deep its page lies.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from stopwise.server.storage.database import one_view, select_stored
-from stopwise.server.storage.indexed_columns import NO_DECISION, IndexedRow, Status, search_key
+from stopwise.server.storage.indexed_columns import LIVE, NO_DECISION, IndexedRow, Status, search_key
 from stopwise.server.storage.records import Json
 from stopwise.server.storage.schema import sessions
 
@@ -22,6 +22,12 @@ _PEOPLE_AT_ONCE = 400
 _SESSION_ID = re.compile(rb"[0-9a-f]{24}")
 _LINK = re.compile(r"/take/([0-9a-f]{24})")
 _ABOVE_ANY_TEXT = b"\xff"  # UTF-8 never holds this byte.
+# Adding to the name keeps SQLite from choosing its index over that of the reference.
+_LIVE = sessions.select().where(
+    sessions.c.reference.in_(sa.bindparam("people")),
+    sessions.c.name + "" == sa.bindparam("test"),
+    sessions.c.status.in_(LIVE),
+)
 
 
 # It holds the values themselves, since the page's last session may have moved on since.
@@ -80,35 +86,34 @@ def find(
 
 
 def of_people(
-    engine: sa.Engine,
-    name: str,
-    references: Sequence[str],
-    statuses: Collection[Status] = STATUSES,
-    limit: int | None = None,
+    engine: sa.Engine, name: str, references: Sequence[str], statuses: Collection[Status] = STATUSES
 ) -> list[IndexedRow]:
     """The sessions with exactly those references, latest activity first."""
     with one_view(engine) as connection:
-        return sessions_of(connection, name, references, statuses, limit)
+        return sessions_of(connection, name, references, statuses)
 
 
 def sessions_of(
-    connection: sa.Connection,
-    name: str,
-    references: Sequence[str],
-    statuses: Collection[Status] = STATUSES,
-    limit: int | None = None,
+    connection: sa.Connection, name: str, references: Sequence[str], statuses: Collection[Status] = STATUSES
 ) -> list[IndexedRow]:
     """The same, as a transaction sees them."""
     found = []
-    latest = select_stored(connection, sessions).order_by(sessions.c.active_at.desc()).limit(limit)
+    stored = select_stored(connection, sessions)
     groups = _groups(connection, name, statuses)
     for first in range(0, len(references), _PEOPLE_AT_ONCE):
         some = references[first : first + _PEOPLE_AT_ONCE]
         # The key is indexed, but ignores letter case and accents, and Zoë need not be Zoe.
-        theirs = latest.where(sessions.c.search_key.in_([*map(search_key, some)]), sessions.c.reference.in_(some))
+        theirs = stored.where(sessions.c.search_key.in_([*map(search_key, some)]), sessions.c.reference.in_(some))
         for group in groups:
             found += [IndexedRow(**row) for row in connection.execute(theirs.where(group.holds)).mappings()]
-    return sorted(found, key=lambda row: (-row.active_at, -row.number))[:limit]
+    return sorted(found, key=lambda row: (-row.active_at, -row.number))
+
+
+def live_of(connection: sa.Connection, name: str, references: Sequence[str]) -> Iterator[IndexedRow]:
+    """Their unused and running sessions. Each new session asks, so it is one query that is built once."""
+    for first in range(0, len(references), _PEOPLE_AT_ONCE):
+        rows = connection.execute(_LIVE, {"test": name, "people": references[first : first + _PEOPLE_AT_ONCE]})
+        yield from (IndexedRow(**row) for row in rows.mappings())
 
 
 def _groups(connection: sa.Connection, name: str, statuses: Collection[Status]) -> list[_Group]:

@@ -153,6 +153,8 @@ class Store:
             row = connection.execute(_ONE_SESSION, {"key": id}).first()
             if row is None:
                 return None
+            if row.position == 1:
+                return Record(**row._mapping)
             # Events are only ever added, so those before the row's position are exactly the row's.
             happened = connection.execute(_ITS_EVENTS, {"key": id, "before": row.position}).mappings().all()
             if row.position > 1 and not happened and not _locked(connection, _STORED, [id]):

@@ -12,20 +12,23 @@ from stopwise.server.storage.database import writing
 from stopwise.server.storage.records import Version
 from stopwise.server.storage.schema import versions
 
+_LATEST_FIRST = versions.select().order_by(versions.c.number.desc())
+_CURRENT = _LATEST_FIRST.where(
+    versions.c.number.in_(sa.select(sa.func.max(versions.c.number)).group_by(versions.c.name))
+)
+_HISTORY = _LATEST_FIRST.filter_by(name=sa.bindparam("name"))
+
 
 def current(engine: sa.Engine) -> dict[str, str]:
     """The current design's id for each test's name, the latest to be published first."""
-    latest = sa.select(sa.func.max(versions.c.number)).group_by(versions.c.name)
-    query = sa.select(*versions.c["name", "design_id"]).where(versions.c.number.in_(latest))
     with engine.connect() as connection:
-        return dict(connection.execute(query.order_by(versions.c.number.desc())).all())
+        return {row.name: row.design_id for row in connection.execute(_CURRENT)}
 
 
 def history(engine: sa.Engine, name: str) -> list[Version]:
     """The current one is first."""
-    query = versions.select().where(versions.c.name == name).order_by(versions.c.number.desc())
     with engine.connect() as connection:
-        return [Version(*row) for row in connection.execute(query)]
+        return [Version(*row) for row in connection.execute(_HISTORY, {"name": name})]
 
 
 def add(

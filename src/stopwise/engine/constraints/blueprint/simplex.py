@@ -86,7 +86,7 @@ def furthest_out_of_bounds(matrix: Matrix, basis: Basis) -> int:
     if most > furthest:
         for row in totals:
             if _excess(basis, row) > most * (1 - TIE):
-                return np.int64(row)
+                return int(np.int64(row))
     return worst
 
 

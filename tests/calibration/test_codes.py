@@ -24,7 +24,7 @@ def ratings(random, people=600, categories=5, mean=0.0):
 def read(values, items=None, **options):
     frame = values if isinstance(values, pl.DataFrame) else pl.DataFrame(values, IDS, orient="row")
     table = ItemTable.read(frame.columns if items is None else items, None, None)
-    return Reader(frame, table, None, "graded", None).read(ResponseOptions(**options)).responses.categories
+    return Reader(frame, table, None, "graded", None, False).read(ResponseOptions(**options)).responses.categories
 
 
 def advice(read, *source, match=None, **options):

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -6,7 +7,7 @@ import pytest
 
 import stopwise as sw
 from stopwise.server.exports.stored_answers import stored_answers
-from stopwise.server.sessions import steps
+from stopwise.server.sessions import retakes, steps
 from stopwise.server.storage.database import open_database, read_only
 from stopwise.server.storage.records import Write
 from stopwise.server.storage.store import Store
@@ -45,7 +46,8 @@ def sat(design_id, design, choose, most=99, **about):
 def take(store, design, choose=lambda item: 1, **about):
     new, answered = sat(store.keep_design(design), design, choose, **about)
     store.create([new])
-    store.apply([Write(answered, 1)])
+    earlier = retakes.if_begun_now(store, new).earlier_attempts if new.person else 0
+    assert store.apply([Write(replace(answered, earlier_attempts=earlier), 1)]) == [True]
     return new.id
 
 

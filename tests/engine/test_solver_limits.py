@@ -110,6 +110,8 @@ def test_ctrl_c_ends_a_study_and_its_threads_within_one_step(monkeypatch, ctrl_c
     best, heard, calls = solver.Assembler.improve, threading.Event(), []
 
     def interrupting(*arguments):
+        if threading.current_thread() is threading.main_thread():
+            return best(*arguments)  # It builds the tables that the threads share.
         calls.append(threading.current_thread())
         if len(calls) == 1:
             time.sleep(0.3)  # Let the main thread settle down to wait.

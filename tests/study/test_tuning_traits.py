@@ -12,8 +12,10 @@ from polars.testing import assert_frame_equal
 import stopwise as sw
 from stopwise.errors import DesignError
 from stopwise.simulation.cohorts import Simulated
+from stopwise.simulation.demands import Demand
 from stopwise.simulation.population import as_population, summarised
 from stopwise.simulation.run import Pass
+from stopwise.study.tuning.families import Families
 from tests.cli.test_commands import run
 from tests.helpers import made_up_items
 from tests.trait_banks import NAMES, battery, equal_correlations
@@ -45,7 +47,11 @@ def test_the_winner_is_shorter_than_separate_tests_and_its_design_gives_its_figu
         by_trait["mean_length", "rmse"],
     )
     assert tuning.candidates["rule"].str.contains(r"^(each|items)\(").all()
-    assert tuning.candidates["rule"].str.contains(r"\| items\(").any()
+
+
+def test_a_trait_with_weak_items_may_have_more_than_the_usual_limit():
+    tried = Families((Demand("rmse", 0.4, True),), 0.4, (), 0.1, 0.3).first_tried(few=True, most=12).items()
+    assert any(str(family.rule(threshold)).endswith("| items(18)") for family, threshold in tried)
 
 
 def test_a_trait_with_weak_items_meets_the_demand_and_the_others_are_not_held_to_its_threshold():

@@ -31,8 +31,8 @@ def publish(
     Set an admin's key in the variable STOPWISE_API_KEY. Tests under way finish on their own version.
 
     Examples:
-      stopwise publish design.toml
-      stopwise publish design.toml --to https://tests.example.org --reason "Q17 has leaked"
+      stopwise publish design.toml --reason "Q17 has leaked"
+      stopwise publish design.toml --to https://tests.example.org
     """
     from urllib.error import HTTPError
     from urllib.request import Request, urlopen

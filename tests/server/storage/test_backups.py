@@ -168,12 +168,12 @@ def test_nothing_is_stored_for_a_bank_whose_examinees_would_mark_themselves(tmp_
 def test_tokens_are_on_disk_before_their_sessions_are_stored(tmp_path, monkeypatch):
     create, out = Store.create, tmp_path / "links.csv"
 
-    def create_after_looking(store, rows):
+    def create_after_looking(store, rows, *others):
         rows = list(rows)
         tokens = pl.read_csv(tmp_path / "links.unconfirmed.csv")["url"].str.split("#").list.last()
         assert [hashed(token) for token in tokens] == [row.token_hash for row in rows]
         assert not out.exists()
-        create(store, rows)
+        create(store, rows, *others)
 
     monkeypatch.setattr(Store, "create", create_after_looking)
     delivery.links(design=DEMO_DESIGN, count=3, database=str(tmp_path / "tests.db"), out=out)

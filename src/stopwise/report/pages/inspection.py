@@ -38,7 +38,7 @@ def inspection_document(finding: str, study: Comparison, tables: dict[str, pl.Da
         items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
     )
     (supply,), table = information(study), _of_information(tables["information"], study.terms)
-    supply = replace(supply, heading="Information", text=f"{supply.text} {study.terms.note}", tables=[table])
+    supply = Section("Information", f"{supply.text} {study.terms.note}", "information", supply.figures, [table])
     digest = table
     if study.several_traits:
         digest, terms = _of_traits(study), {"Information": OF_INFORMATION, "Own reach": _OWN_REACH}

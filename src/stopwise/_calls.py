@@ -21,6 +21,24 @@ POINTS = rf"(?<![\w.])({NUMBER}) ?pt\b"
 _WORD_OR_POINTS = re.compile(rf"""("[^"]*"|'[^']*')|{POINTS}""")
 
 
+def parameter(check: Callable[..., Any], default: Any = dataclasses.MISSING, called: str = "", **bounds: Any) -> Any:
+    """A field of a `Call`, which keeps what `check(name, value, **bounds)` returns.
+
+    A message gives the field's name, unless it is `called` something else. In that, {0} stands for the call.
+    """
+    return dataclasses.field(default=default, metadata={"check": partial(check, **bounds), "called": called})
+
+
+class Call:
+    """A frozen dataclass that can be written as a call. Each `parameter` is checked when it is made."""
+
+    def __post_init__(self: Any) -> None:
+        for field in dataclasses.fields(self):
+            if check := field.metadata.get("check"):
+                called = field.metadata["called"].format(self) or field.name
+                object.__setattr__(self, field.name, check(called, getattr(self, field.name)))
+
+
 def syntax_tree(text: str, example: str, most_characters: int = 5_000) -> ast.expr:
     """Parse `text` as one expression."""
     if len(text) > most_characters:
@@ -52,7 +70,7 @@ def build(
     kind: str,
     makers: Mapping[str, Callable[..., T]],
     argument: Callable[[ast.expr], Any] = literal,
-    convert: Callable[[str, str, Any], Any] = lambda name, parameter, value: value,
+    convert: Callable[[str, str, Any], Any] = lambda name, key, value: value,
 ) -> T:
     """Call the maker that `node` names. A bare name is a call without arguments."""
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])

@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from numbers import Real
 from typing import Any, cast
@@ -50,6 +50,10 @@ def pair(name: str, value: Any) -> tuple[float, float]:
         raise DesignError(f"{name} must be two numbers, not {value!r}.")
     first, second = value
     return number(name, first), number(name, second)
+
+
+def one_or_many(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def one_of(*choices: str) -> Callable[[str, object], str]:

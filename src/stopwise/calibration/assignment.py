@@ -18,6 +18,10 @@ from stopwise.progress import working
 from stopwise.spelling import spelled
 
 _SIGNIFICANT, _LARGE_GAP = 0.001, 0.1
+_WAYS_OF_ASSIGNING = (
+    Suggestion({"forms": "groups"}, "if they went to different groups, such as grades or clinics"),
+    Suggestion({"forms": "routed"}, "if answers in this file decided them, as in a multistage or adaptive test"),
+)
 
 
 @working("fitting the items")
@@ -46,8 +50,12 @@ def fit_as_assigned(
         fits = fit_traits(Fits(answers, anchors, pool, populations, frees_anchors=False))
     for estimates in fits.traits.values():
         if asks and (difference := _difference(booklets, estimates)):
-            raise _question(
-                f"{name} has {len(booklets.names)} forms, whose people differ{estimates.on_trait}: {difference}."
+            advice = "".join(f"  Pass {spelled(**way.settings)} {way.when}.\n" for way in _WAYS_OF_ASSIGNING)
+            raise ResponseError(
+                f"{name} has {len(booklets.names)} forms, whose people differ{estimates.on_trait}: {difference}. "
+                f"How were the forms assigned?\n{advice}"
+                f"If a column holds such groups, {spelled('by')} can name it instead.",
+                _WAYS_OF_ASSIGNING,
             )
     if steered := _steered(fits, list(answers.models)):
         raise ResponseError(
@@ -57,19 +65,6 @@ def fit_as_assigned(
             f"different groups, name their column with {spelled('by')}."
         )
     return fits, divisions
-
-
-def _question(difference: str) -> ResponseError:
-    ways = [
-        Suggestion({"forms": "groups"}, "if they went to different groups, such as grades or clinics"),
-        Suggestion({"forms": "routed"}, "if answers in this file decided them, as in a multistage or adaptive test"),
-    ]
-    advice = "".join(f"  Pass {spelled(**way.settings)} {way.when}.\n" for way in ways)
-    return ResponseError(
-        f"{difference} How were the forms assigned?\n{advice}If a column holds such groups, {spelled('by')} can name "
-        "it instead.",
-        ways,
-    )
 
 
 def _difference(forms: Groups, before: Estimates) -> str | None:

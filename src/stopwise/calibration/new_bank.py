@@ -36,7 +36,12 @@ def bank_of(
     attributes = attributes.with_columns(pl.when(~pl.col("id").is_in(estimated["id"].implode())).then(ERRORS))
     errors = estimated.select("id", ERRORS.cast(pl.String), pl.col("id").replace(checksums).alias(CALIBRATED_ON))
     attributes = pl.concat([attributes, errors.clear()], how="diagonal").update(errors, on="id")
-    attributes = _with_depends(attributes, pairs, anchors, estimated["id"])
+    if anchors and has_depends(anchors):
+        # What their bank says of two anchors stays, as their parameters do.
+        is_new = pl.any_horizontal(pl.col("id", "other").is_in(estimated["id"].implode()))
+        pairs = pl.concat([pairs_in(anchors).filter(~is_new), pairs.filter(is_new)])
+    attributes = attributes.drop(cs.matches(f"(?i)^{DEPENDS}$"))
+    attributes = attributes.join(cells_of(pairs), on="id", how="left", maintain_order="left")
     if turned := set(reverse) & set(answers.models):
         attributes = attributes.with_columns(reverse=pl.Series([_reversal(answers, id, turned) for id in ids["id"]]))
     bank = Bank(
@@ -60,15 +65,6 @@ def _estimated(fits: Fits) -> pl.DataFrame:
     if fits.anchors and len(scalings := fits.anchors.parameters["D"].unique()) == 1:
         table = table.with_columns(pl.col("a", "a_se") / scalings[0], D=scalings[0])
     return table.with_columns(pl.exclude("id", "model", "D").round(_DECIMALS))
-
-
-def _with_depends(table: pl.DataFrame, pairs: pl.DataFrame, anchors: Bank | None, estimated: pl.Series) -> pl.DataFrame:
-    """What their bank says of two anchors stays, as their parameters do."""
-    if anchors and has_depends(anchors):
-        is_new = pl.any_horizontal(pl.col("id", "other").is_in(estimated.implode()))
-        pairs = pl.concat([pairs_in(anchors).filter(~is_new), pairs.filter(is_new)])
-    others = table.drop(cs.matches(f"(?i)^{DEPENDS}$"))
-    return others.join(cells_of(pairs), on="id", how="left", maintain_order="left")
 
 
 def _reversal(answers: Answers, id: str, turned: set[str]) -> str:

@@ -15,8 +15,6 @@ from stopwise.cli.options import OutputOptions, Plugins, ResponseOptions, Seed, 
 from stopwise.files.options import ANSWERS
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from stopwise.server.exports.stored_answers import StoredAnswers
 
 _DATABASE = "From the server's database"
@@ -103,6 +101,8 @@ def _file_or_ids(items: str) -> str | list[str]:
 
 
 def _from_database(address: str, name: str, items: Any, anchors: str | None, **settings: Any) -> "sw.Calibration":
+    import polars as pl
+
     from stopwise.files.banks.wording import settled_attributes
     from stopwise.server.exports.stored_answers import stored_answers
 
@@ -112,7 +112,15 @@ def _from_database(address: str, name: str, items: Any, anchors: str | None, **s
         rows = settled_attributes(stored.bank)
         items = rows.filter(rows["id"].is_in(stored.ids)) if anchors else []
     known = anchors or _with_unscored_items(stored)
-    fit = sw.calibrate(_as_export(stored), items=items, anchors=known, **settings)
+    people, places = (stored.categories >= 0).nonzero()
+    export = {
+        "id": pl.Series(stored.sessions).gather(people),
+        "kind": "answer",
+        "item": pl.Series(stored.ids).gather(places),
+        "response": stored.options[people, places],
+        "category": stored.categories[people, places],
+    }
+    fit = sw.calibrate(pl.DataFrame(export), items=items, anchors=known, **settings)
     notes = [fit.notes[0].replace("the responses frame", name).replace("; a Stopwise export", ""), *stored.notes]
     return replace(fit.without(stored.retired), notes=[*notes, *fit.notes[1:]])
 
@@ -133,16 +141,3 @@ def _with_unscored_items(stored: "StoredAnswers") -> "sw.Bank":
     )
     bank.wording = {id: stored.bank.item(id) for id in others["id"]} | anchors.wording
     return bank
-
-
-def _as_export(stored: "StoredAnswers") -> "pl.DataFrame":
-    import polars as pl
-
-    people, items = (stored.categories >= 0).nonzero()
-    return pl.DataFrame({
-        "id": pl.Series(stored.sessions).gather(people),
-        "kind": "answer",
-        "item": pl.Series(stored.ids).gather(items),
-        "response": stored.options[people, items],
-        "category": stored.categories[people, items],
-    })  # fmt: skip

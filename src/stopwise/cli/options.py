@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from stopwise._checks import one_or_many
 from stopwise._settings import ids
 from stopwise.cli.groups import From
 from stopwise.cli.groups import option as option
@@ -74,13 +75,9 @@ def _words(name: str, value: Any) -> list[Any]:
         return [flag]
     if name in _PAIRS:
         return [flag, *value]
-    texts = _listed(value)
+    texts = one_or_many(value)
     if isinstance(value, Mapping):
-        texts = [f"{key}={each}" for key, values in value.items() for each in _listed(values)]
+        texts = [f"{key}={each}" for key, values in value.items() for each in one_or_many(values)]
     elif name in _JOINED_BY_COMMAS:
         texts = [",".join(map(str, texts))]
     return [word for text in texts for word in (flag, text)]
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from stopwise._checks import one_or_many
 from stopwise.errors import BankError, FileError, StopwiseError, Suggestion, UnsettledError
 from stopwise.spelling import spelled
 
@@ -88,7 +89,7 @@ def added(given: Any, value: Any) -> Any:
     if isinstance(value, Mapping):
         return {**(given or {}), **value}
     if isinstance(value, list | tuple):
-        return [*([given] if isinstance(given, str | int | float) else given or ()), *value]
+        return [*(() if given is None else one_or_many(given)), *value]
     return value
 
 

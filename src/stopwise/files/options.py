@@ -1,11 +1,11 @@
 """What a user can say about a file. Each field is an argument, an option and, for a bank, a key under `[bank]`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stopwise._checks import one_of
+from stopwise._checks import one_of, one_or_many
 from stopwise._settings import Checked, Option, ids, pairs, setting
 from stopwise.errors import DesignError
 
@@ -26,8 +26,7 @@ def _folder(name: str, value: Any) -> Any:
 
 
 def _texts(name: str, given: Any) -> list[str]:
-    """One value or several."""
-    return list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    return list(map(str, one_or_many(given)))
 
 
 def _column_or_names(name: str, given: Any) -> str | list[str]:

@@ -31,7 +31,7 @@ from stopwise.errors import FileError, Suggestion, listed
 from stopwise.files.advice import advised
 from stopwise.files.answers.rows import SUMMARY
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.cells import ROW, as_number, explained, without_blanks
+from stopwise.files.tables.cells import ROW, as_number, column_at, explained, without_blanks
 from stopwise.files.tables.delimited import from_text
 from stopwise.files.tables.headers import heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Source, Table, open_sheet, split_worksheet
@@ -98,7 +98,7 @@ def _read(source: Source, ignore: Sequence[str], most: int) -> Roster:
     roles, contacts = _columns(table, cells, ignore)
     cells = _without_other_rows(table, cells, roles["reference"])
 
-    given = {role: without_blanks(pl.col(str(column))) for role, column in roles.items()}
+    given = {role: without_blanks(column_at(column)) for role, column in roles.items()}
     time, exclude = (given.get(role, pl.lit(None, pl.String)) for role in ("extra_time", "exclude"))
     in_minutes = "extra_time" in roles and "min" in squeezed(table.header[roles["extra_time"]])
     if not in_minutes:
@@ -166,7 +166,7 @@ def _columns(table: Table, cells: pl.DataFrame, ignore: Sequence[str]) -> tuple[
 
 
 def _without_other_rows(table: Table, cells: pl.DataFrame, reference_column: int) -> pl.DataFrame:
-    reference = pl.col(str(reference_column))
+    reference = column_at(reference_column)
     # A total is at the foot, and has no name or address.
     has_words = pl.any_horizontal(False, pl.exclude(ROW, str(reference_column)).str.contains(r"\p{L}").fill_null(False))
     reasons = {

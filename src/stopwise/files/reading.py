@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from stopwise._checks import choice
+from stopwise._checks import choice, one_or_many
 from stopwise._settings import listing, made, names_of
 from stopwise.errors import DesignError, UnsettledError
 from stopwise.files import reading_check
@@ -114,10 +114,9 @@ def read_responses(source: Source | Responses, bank: Bank, *, about: Sequence[st
         return source
     options = made(ResponseOptions, "read_responses", settings, "argument")
     instrument = Instrument.of(checked_bank(bank))
-    headings = [about] if isinstance(about, str) else about
 
     def read(tried: _BothOptions) -> Responses:
-        responses = responses_of(raw_answers(source, instrument, tried, headings), instrument, tried)
+        responses = responses_of(raw_answers(source, instrument, tried, one_or_many(about)), instrument, tried)
         if options.check_fit:
             changes = {name: value for name in reading_check.BANK_SETTINGS if (value := getattr(tried, name))}
             arguments = (bank.origin or {}) | changes

@@ -17,7 +17,7 @@ from stopwise._kernels import Floats, Ints
 from stopwise.errors import DesignError
 from stopwise.irt.item import Item, Passage
 from stopwise.irt.models import MODELS, ItemArrays
-from stopwise.irt.passages import passages_of_items
+from stopwise.irt.passages import passage_ids, passage_texts
 from stopwise.irt.quantities import Quantity, sum_over_answers, tabulate
 from stopwise.irt.traits import Traits
 from stopwise.spelling import spelled
@@ -157,7 +157,7 @@ class Bank:
         score = tabulate(self.items, Quantity.SCORE, np.zeros(1))[0]
         starts, owner = self.items.first_code, self.items.item_of_code
         highest, lowest = np.maximum.reduceat(score, starts)[owner], np.minimum.reduceat(score, starts)[owner]
-        return np.asarray((score == highest).astype(np.int64) - (score == lowest))
+        return (score == highest).astype(np.int64) - (score == lowest)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -179,7 +179,9 @@ class Bank:
 
     @cached_property
     def _passages(self) -> dict[str, Passage]:
-        return passages_of_items(self.attributes, self.passages)
+        """The passage of each item whose passage has a text."""
+        by_id = {id: Passage(id, text) for id, text in passage_texts(self.passages).items()}
+        return {item: by_id[id] for item, id in passage_ids(self.attributes).items() if id in by_id}
 
     def attribute(self, name: str) -> pl.Series:
         """A column of attributes for the calibrated items, whatever the letter case of its name."""
@@ -212,18 +214,15 @@ class Bank:
     def best_information(self, theta: ArrayLike, length: int) -> Floats:
         """The information of the `length` items that are the most informative at each theta."""
         skipped = max(len(self) - length, 0)
-        return np.asarray(np.partition(self.information(theta), skipped, axis=-1)[..., skipped:].sum(axis=-1))
+        return np.partition(self.information(theta), skipped, axis=-1)[..., skipped:].sum(axis=-1)
 
     def _at(self, quantity: Quantity, theta: ArrayLike) -> Floats:
         thetas = np.asarray(theta)
         if thetas.dtype.kind not in "fiu" or not np.isfinite(thetas).all():
             raise DesignError(f"theta must be a finite number or an array of them, not {theta!r}.")
-        if self.structure:
-            return self._at_profiles(quantity, thetas)
-        table = tabulate(self.items, quantity, thetas.ravel())
-        return table.reshape(*thetas.shape, table.shape[1])
-
-    def _at_profiles(self, quantity: Quantity, thetas: Floats) -> Floats:
+        if not self.structure:
+            table = tabulate(self.items, quantity, thetas.ravel())
+            return table.reshape(*thetas.shape, table.shape[1])
         if thetas.shape[-1:] != (len(self.traits),):
             raise DesignError(f"theta needs a value for each of {', '.join(self.traits)}, along its last axis.")
         items = self.items

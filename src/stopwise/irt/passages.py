@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from stopwise.irt.item import Passage
-
 PASSAGE_COLUMNS = ("stid", "passage", "passage_id", "stimulus", "testlet")
 """The first of these attributes that the items have names their passages."""
 PASSAGE_TEXT = r"(?:(?:passage|stimulus)[\W_]*)?(?:text|wording)"
@@ -30,12 +28,6 @@ def passage_ids(attributes: pl.DataFrame) -> dict[str, str]:
     """The id of the passage of each item that names one."""
     column = passage_column(attributes)
     return filled_cells(attributes, column) if column else {}
-
-
-def passages_of_items(attributes: pl.DataFrame, passages: pl.DataFrame | None) -> dict[str, Passage]:
-    """The passage of each item whose passage has a text."""
-    by_id = {id: Passage(id, text) for id, text in passage_texts(passages).items()}
-    return {item: by_id[id] for item, id in passage_ids(attributes).items() if id in by_id}
 
 
 def filled_cells(table: pl.DataFrame, column: str) -> dict[str, str]:

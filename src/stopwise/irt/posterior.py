@@ -43,7 +43,7 @@ class Posterior:
     @cached_property
     def variance(self) -> Floats:
         mean = (self.weights * self.nodes).sum(axis=1)
-        return np.asarray((self.weights * self.nodes**2).sum(axis=1) - mean**2)
+        return (self.weights * self.nodes**2).sum(axis=1) - mean**2
 
     @cached_property
     def _cumulative(self) -> Floats:

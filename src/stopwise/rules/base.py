@@ -14,7 +14,7 @@ from stopwise.engine.trace import Trace
 from stopwise.errors import RuleError, StopwiseError
 
 
-class Rule:
+class Rule(_calls.Call):
     """A frozen value that reads the trace and says whose test ends. `a | b` stops when either does, `a & b` both.
 
     A subclass is a frozen dataclass that overrides `stops`.
@@ -110,6 +110,7 @@ def first_to_hold(rules: tuple[Rule, ...], trace: Trace, holds: bool = True) -> 
 @dataclass(frozen=True)
 class _Combination(Rule):
     rules: tuple[Rule, ...]
+    symbol: ClassVar[str]
 
     @classmethod
     def operands(cls, rule: object) -> tuple[Rule, ...]:
@@ -121,11 +122,13 @@ class _Combination(Rule):
     def parts(self) -> tuple[Rule, ...]:
         return self.rules
 
-    def _joined(self, symbol: str) -> str:
-        return symbol.join(f"({rule})" if isinstance(rule, _Combination) else str(rule) for rule in self.rules)
+    def __str__(self) -> str:
+        return self.symbol.join(f"({rule})" if isinstance(rule, _Combination) else str(rule) for rule in self.rules)
 
 
 class Either(_Combination):
+    symbol = " | "
+
     def stops(self, trace: Trace) -> Mask:
         return first_to_hold(self.rules, trace) > 0
 
@@ -133,13 +136,9 @@ class Either(_Combination):
     def reasons(self) -> tuple[Rule, ...]:
         return tuple(reason for rule in self.rules for reason in rule.reasons)
 
-    def __str__(self) -> str:
-        return self._joined(" | ")
-
 
 class Both(_Combination):
-    def stops(self, trace: Trace) -> Mask:
-        return np.asarray(first_to_hold(self.rules, trace, holds=False) == 0)
+    symbol = " & "
 
-    def __str__(self) -> str:
-        return self._joined(" & ")
+    def stops(self, trace: Trace) -> Mask:
+        return first_to_hold(self.rules, trace, holds=False) == 0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import number, whole
 from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
@@ -15,12 +16,8 @@ from stopwise.rules.text import register
 class _Change(Rule):
     """A change is between two estimates, so neither the starting value nor ML's steps can be part of one."""
 
-    x: float
-    times: int = 1
-
-    def __post_init__(self) -> None:
-        number(f"The threshold of {self.name}", self.x, above=0)
-        object.__setattr__(self, "times", whole("times", self.times))
+    x: float = parameter(number, called="The threshold of {0.name}", above=0)
+    times: int = parameter(whole, 1)
 
     def stops(self, trace: Trace) -> Mask:
         if trace.length <= self.times:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import choice, number, whole
 from stopwise._kernels import Mask
 from stopwise.engine.projection import PROJECTIONS
@@ -23,11 +24,7 @@ class Curtail(TargetRule):
     """
 
     costly = True
-    risk: float = 0.05
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("risk", self.risk, least=0.001, below=1)
+    risk: float = parameter(number, 0.05, least=0.001, below=1)
 
     def stops(self, trace: Trace) -> Mask:
         return trace.unlikely_to_reach(self.t, self.risk, self.joint) & (trace.length < trace.max_items)
@@ -42,15 +39,9 @@ class CurtailClt(TargetRule):
     -z(1 - alpha). The paper prints the other tail. The share of wrong stops is several times `alpha`.
     """
 
-    alpha: float = 0.05
-    projection: str = "mpwi-u"
-    start: int = 5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("alpha", self.alpha, above=0, below=1)
-        object.__setattr__(self, "projection", choice("projection", self.projection, PROJECTIONS))
-        object.__setattr__(self, "start", whole("start", self.start))
+    alpha: float = parameter(number, 0.05, above=0, below=1)
+    projection: str = parameter(choice, "mpwi-u", choices=PROJECTIONS)
+    start: int = parameter(whole, 5)
 
     def stops(self, trace: Trace) -> Mask:
         if not self.start <= trace.length < trace.max_items:

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import number
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine.trace import Trace
@@ -37,6 +38,7 @@ class DecisionRule(Rule):
     def __post_init__(self) -> None:
         cuts = checked_cuts(self.cut)
         object.__setattr__(self, "cut", cuts if len(cuts) > 1 else cuts[0])
+        super().__post_init__()
 
     @property
     def cuts(self) -> tuple[float, ...]:
@@ -61,11 +63,7 @@ class DecisionRule(Rule):
 class Interval(DecisionRule):
     """Stop when the two-sided interval around the estimate excludes the cut (Kingsbury & Weiss, 1983)."""
 
-    level: float = 0.95
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("level", self.level, above=0, below=1)
+    level: float = parameter(number, 0.95, above=0, below=1)
 
     def is_clear(self, trace: Trace, cut: float) -> Mask:
         return np.abs(trace.theta - cut) > NormalDist().inv_cdf((1 + self.level) / 2) * trace.se
@@ -83,15 +81,9 @@ class Sprt(DecisionRule):
     midpoint of Wald's two bounds.
     """
 
-    delta: float
-    alpha: float = 0.05
-    beta: float = 0.05
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("delta", self.delta, above=0, most=10)
-        number("alpha", self.alpha, above=0, below=0.5)
-        number("beta", self.beta, above=0, below=0.5)
+    delta: float = parameter(number, above=0, most=10)
+    alpha: float = parameter(number, 0.05, above=0, below=0.5)
+    beta: float = parameter(number, 0.05, above=0, below=0.5)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -125,11 +117,7 @@ class CurtailDecision(Sprt):
     zone that is unfavourable to today's decision.
     """
 
-    certainty: float = 0.95
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("certainty", self.certainty, above=0.5, below=1)
+    certainty: float = parameter(number, 0.95, above=0.5, below=1)
 
     def is_clear(self, trace: Trace, cut: float) -> Mask:
         zone, z = (cut - self.delta, cut + self.delta), NormalDist().inv_cdf(self.certainty)

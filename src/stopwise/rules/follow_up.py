@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import number
 from stopwise._kernels import Floats, Ints, Mask
 from stopwise.engine.histories import Scores
 from stopwise.engine.own_evidence import on_own_evidence
 from stopwise.engine.plan import Plan
 from stopwise.engine.trace import Trace
+from stopwise.irt.estimators.base import in_column
 from stopwise.rules.base import Rule
 from stopwise.rules.text import register
 
@@ -51,29 +53,15 @@ class ReliableChange(Rule):
     and Fleming's (1979), which asks the most of the earliest looks.
     """
 
-    alpha: float = USUAL_ALPHA
-
-    def __post_init__(self) -> None:
-        number("alpha", self.alpha, least=1e-6, most=0.5)
+    alpha: float = parameter(number, USUAL_ALPHA, least=1e-6, most=0.5)
 
     def stops(self, trace: Trace) -> Mask:
         (before, now), shrinkage = trace.own_evidence, trace.shrinkage
         with np.errstate(invalid="ignore"):
-            boundary, _ = self._boundary(before, now, trace.length, trace.max_items, shrinkage)
-            return np.asarray(_standard_change(before, now, shrinkage) >= boundary)
+            boundary, _ = self.boundary(before, now, trace.length, trace.max_items, shrinkage)
+            return _standard_change(before, now, shrinkage) >= boundary
 
-    def critical_value(
-        self, before: Scores, now: Scores, length: Ints, longest: int, shrinkage: tuple[float, float]
-    ) -> Floats:
-        """For a test that has ended, for whatever reason. One that ends early has spent little of alpha on its looks.
-
-        By the reflection principle, the chance of having crossed falls at least as fast as exp(-boundary ** 2).
-        """
-        boundary, last = self._boundary(before, now, length, longest, shrinkage)
-        single = _for_one_look(self.alpha, shrinkage)
-        return np.asarray(single + (last - single) * np.exp(last**2 - boundary**2))
-
-    def _boundary(
+    def boundary(
         self, before: Scores, now: Scores, length: Ints | int, longest: int, shrinkage: tuple[float, float]
     ) -> tuple[Floats, Floats]:
         """In standard errors, at this look and at the last. Watching without a break would double the crossings."""
@@ -88,25 +76,24 @@ class ReliableChange(Rule):
 def change_between(
     plan: Plan, trait: int, earlier: Scores, present: Scores, rule: Rule, length: Ints, longest: int
 ) -> Change:
-    """One trait's, from the scores of all, for tests that have ended."""
-    evidence = on_own_evidence(plan, trait, earlier, present)
-    reliable = verdict_on_change(*evidence, rule, length, max(longest, 1), plan.shrinkage(trait))
-    before, now = (Scores(*(each.reshape(len(each), -1)[:, trait] for each in visit)) for visit in (earlier, present))
-    difference, se = now.theta - before.theta, np.sqrt(before.se**2 + now.se**2)
-    return Change(difference, se, np.where(reliable * difference > 0, reliable, 0))
+    """One trait's, from the scores of all, for tests that have ended.
 
-
-def verdict_on_change(
-    before: Scores, now: Scores, rule: Rule, length: Ints, longest: int, shrinkage: tuple[float, float]
-) -> Ints:
-    """1, -1 or 0 at the end of tests. It is judged as one look, unless the rule was watching it all along."""
+    It is judged as one look, unless the rule was watching it all along.
+    """
+    (before, now), shrinkage = on_own_evidence(plan, trait, earlier, present), plan.shrinkage(trait)
     critical: Floats | float = _for_one_look(USUAL_ALPHA, shrinkage)
     with np.errstate(invalid="ignore"):
         if watching := [part for part in rule.walk() if isinstance(part, ReliableChange)]:
             loosest = max(watching, key=lambda part: part.alpha)
-            critical = loosest.critical_value(before, now, length, longest, shrinkage)
-        clear = _standard_change(before, now, shrinkage) >= critical
-    return np.where(clear, np.sign(now.theta - before.theta), 0).astype(np.int64)
+            boundary, last = loosest.boundary(before, now, length, max(longest, 1), shrinkage)
+            # A test that ends early, for whatever reason, has spent little of alpha on its looks. By the reflection
+            # principle, the chance of having crossed falls at least as fast as exp(-boundary ** 2).
+            single = _for_one_look(loosest.alpha, shrinkage)
+            critical = single + (last - single) * np.exp(last**2 - boundary**2)
+        verdict = np.sign(now.theta - before.theta) * (_standard_change(before, now, shrinkage) >= critical)
+    first, second = (Scores(*(in_column(each, trait) for each in visit)) for visit in (earlier, present))
+    difference, se = second.theta - first.theta, np.sqrt(first.se**2 + second.se**2)
+    return Change(difference, se, np.where(verdict * difference > 0, verdict, 0).astype(np.int64))
 
 
 def watches_change(rule: Rule | None) -> bool:

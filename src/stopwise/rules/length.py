@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import MOST_ITEMS, whole
 from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
@@ -13,10 +14,7 @@ from stopwise.rules.text import register
 
 @dataclass(frozen=True)
 class _Counting(Rule):
-    n: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole(f"n of {self.name}", self.n, most=MOST_ITEMS))
+    n: int = parameter(whole, called="n of {0.name}", most=MOST_ITEMS)
 
     @property
     def named_length(self) -> int:

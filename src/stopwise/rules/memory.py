@@ -8,12 +8,10 @@ from stopwise.rules.base import Rule
 from stopwise.rules.text import as_rule, register
 
 
-@register("once")
 @dataclass(frozen=True)
-class Once(Rule):
-    """Holds if `rule` has held at any item so far, before `min_items` too."""
+class Around(Rule):
+    """A rule that takes another, which may be given as text."""
 
-    remembers = True
     rule: Rule
 
     def __post_init__(self) -> None:
@@ -22,6 +20,13 @@ class Once(Rule):
     @property
     def parts(self) -> tuple[Rule, ...]:
         return (self.rule,)
+
+
+@register("once")
+class Once(Around):
+    """Holds if `rule` has held at any item so far, before `min_items` too."""
+
+    remembers = True
 
     def stops(self, trace: Trace) -> Mask:
         return trace.latch(id(self), self.rule.checked)

@@ -13,8 +13,7 @@ from stopwise.engine.constraints.trait_limits import spent
 from stopwise.engine.histories import Scores
 from stopwise.engine.joint_trace import JointTrace
 from stopwise.engine.trace import Trace
-from stopwise.irt.estimators.base import truncated
-from stopwise.irt.intervals import error_for_interval
+from stopwise.irt.estimators.base import error_for_interval, in_column, truncated
 from stopwise.rules.base import Rule, first_to_hold
 from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.follow_up import Change, change_between
@@ -264,7 +263,7 @@ class Monitor:
         if eap is None or not rows.size:
             return se
         posterior = eap.score(truncated(self.block.codes[:, rows], self.length[rows]))
-        return error_for_interval(theta, se, *(each.reshape(len(rows), -1)[:, outcome.trait] for each in posterior))
+        return error_for_interval(theta, se, *(in_column(each, outcome.trait) for each in posterior))
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -276,19 +275,16 @@ class Monitor:
             most = (*self._measured.most, plan.max_items)[place]
             of_test = self.reason[reason == _OPEN]
             reason[reason == _OPEN] = np.where(of_test >= 0, of_test + len(own.rule.reasons), of_test)
-            theta, se = (np.ascontiguousarray(each.reshape(len(length), -1)[:, trait]) for each in scores)
+            theta, se = (np.ascontiguousarray(in_column(each, trait)) for each in scores)
             level = np.full(len(theta), NO_DECISION)
             if own.cuts:
                 level = np.where(
                     self.complete, own.level_of(theta) if own.decider is None else self._levels[:, place], level
                 )
-            change, reasons = self._change(trait, own, scores, length, most), own.reasons_within(self.stopping)
+            change, reasons = None, own.reasons_within(self.stopping)
+            if self.block.previous is not None:
+                change = change_between(plan, trait, self.block.previous, scores, own.rule, length, most)
+                # Like a decision, a reliable change is found only by a complete test.
+                change = change._replace(reliable=change.reliable * self.complete)
             outcomes.append(Outcome(trait, own, own.ceiling or most, reasons, length, reason, theta, se, level, change))
         return outcomes
-
-    def _change(self, trait: int, stopping: Stopping, scores: Scores, length: Ints, longest: int) -> Change | None:
-        """Like a decision, a reliable change is found only by a complete test."""
-        if self.block.previous is None:
-            return None
-        change = change_between(self.block.plan, trait, self.block.previous, scores, stopping.rule, length, longest)
-        return change._replace(reliable=change.reliable * self.complete)

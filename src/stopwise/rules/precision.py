@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stopwise._calls import parameter
 from stopwise._checks import number
 from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
@@ -15,10 +16,7 @@ from stopwise.rules.text import register
 class TargetRule(Rule):
     """A rule that aims at the standard error `t`."""
 
-    t: float
-
-    def __post_init__(self) -> None:
-        number(f"The target of {self.name}", self.t, above=0)
+    t: float = parameter(number, called="The target of {0.name}", above=0)
 
     @property
     def named_target(self) -> float:
@@ -41,10 +39,7 @@ class MinInfo(Rule):
     It waits while there is no estimate, which is when ML is still stepping.
     """
 
-    x: float
-
-    def __post_init__(self) -> None:
-        number("The threshold of min_info", self.x, above=0)
+    x: float = parameter(number, called="The threshold of min_info", above=0)
 
     def stops(self, trace: Trace) -> Mask:
         return (trace.best_remaining_information < self.x) & np.isfinite(trace.se)
@@ -58,13 +53,8 @@ class PredictedReduction(TargetRule):
     At or below `t`, stop unless the next item promises at least `hyper`. Above `t`, stop if it promises under `hypo`.
     """
 
-    hypo: float = 0.01
-    hyper: float = 0.03
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        number("hypo", self.hypo, least=0)
-        number("hyper", self.hyper, least=0)
+    hypo: float = parameter(number, 0.01, least=0)
+    hyper: float = parameter(number, 0.03, least=0)
 
     def stops(self, trace: Trace) -> Mask:
         se = trace.se

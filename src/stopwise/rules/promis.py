@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from stopwise._calls import parameter
 from stopwise._checks import choice
 from stopwise._kernels import Mask
 from stopwise.engine.trace import Trace
@@ -50,10 +51,7 @@ class PromisRecommended(Preset):
 class PromisScreener(Preset):
     """As recommended, but a first answer at the `healthy` extreme, `lowest` or `highest`, ends the test."""
 
-    healthy: str = "lowest"
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "healthy", choice("healthy", self.healthy, ("lowest", "highest")))
+    healthy: str = parameter(choice, "lowest", choices=("lowest", "highest"))
 
     @cached_property
     def definition(self) -> Rule:

@@ -13,33 +13,29 @@ from stopwise.rules.base import Rule
 from stopwise.rules.curtailment import Curtail, CurtailClt
 from stopwise.rules.decisions import Sprt
 from stopwise.rules.length import Items
+from stopwise.rules.memory import Around
 from stopwise.rules.precision import MinInfo, PredictedReduction, TargetRule
-from stopwise.rules.text import as_rule, register
+from stopwise.rules.text import register
 
 
 @register("each")
 @dataclass(frozen=True)
-class Each(Rule):
+class Each(Around):
     """Apply a rule to each trait's own estimate, standard error and items, and hold when all are closed.
 
     A trait is closed while its rule holds, which is judged again after every answer, or once it has no item left.
     """
 
     joint = True
-    rule: Rule
     traits: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rule", as_rule(self.rule))
+        super().__post_init__()
         if any(part.joint for part in self.rule.walk()):
             raise RuleError(f"{self.name} takes a rule for one trait, not {self.rule}.")
         if self.traits is not None:
             names = tuple(map(str, self.traits)) if isinstance(self.traits, list | tuple) else (str(self.traits),)
             object.__setattr__(self, "traits", names)
-
-    @property
-    def parts(self) -> tuple[Rule, ...]:
-        return (self.rule,)
 
     def stops(self, trace: Trace) -> Mask:
         if not isinstance(trace, JointTrace):
@@ -53,7 +49,6 @@ class Separately(Each):
     """Like `each`, but the correlations are left out, as if each trait were a test of its own."""
 
 
-@dataclass(frozen=True)
 class EllipseRule(TargetRule):
     """A rule that aims at an error ellipsoid of size `t`: det(V) ** (1 / 2k) over the k measured traits."""
 

@@ -6,7 +6,7 @@ import os
 import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from typing import Any
 
 from stopwise import _calls
 from stopwise._kernels import Mask
@@ -15,7 +15,6 @@ from stopwise.errors import DesignError, RuleError
 from stopwise.rules.base import Rule
 from stopwise.scale import THETA, Scale, Unit
 
-R = TypeVar("R", bound=type[Rule])
 RuleLike = Rule | str | Callable[[Trace], Mask]
 
 RULES: dict[str, Callable[..., Rule]] = {}
@@ -42,41 +41,33 @@ class FunctionRule(Rule):
         return f"{self.label}({', '.join([*map(_calls.written_value, self.arguments), *named])})"
 
 
-class _Registrar:
-    def __init__(self, name: str) -> None:
-        if not name.isidentifier() or name != name.lower():
-            raise RuleError(f"A rule's name must be a lower-case word such as my_rule, not {name!r}.")
-        if name in _BUILT_IN:
-            raise RuleError(f"{name} is a built-in rule. Choose another name.")
-        self.name = name
+def register(name: str) -> Callable[[Any], Any]:
+    """Make a `Rule` subclass, or a function `(trace, *arguments) -> mask`, available in rule text under `name`."""
+    if not name.isidentifier() or name != name.lower():
+        raise RuleError(f"A rule's name must be a lower-case word such as my_rule, not {name!r}.")
+    if name in _BUILT_IN:
+        raise RuleError(f"{name} is a built-in rule. Choose another name.")
 
-    @overload
-    def __call__(self, definition: R) -> R: ...
-    @overload
-    def __call__(self, definition: Callable[..., Mask]) -> Callable[..., Rule]: ...
-    def __call__(self, definition: Any) -> Any:
+    def registered(definition: Any) -> Any:
         if isinstance(definition, type):
             if not issubclass(definition, Rule):
                 raise RuleError(f"{definition.__name__} must be a subclass of stopwise.rules.Rule.")
-            definition.name = self.name
+            definition.name = name
             maker: Any = definition
         else:
 
             def maker(*arguments: Any, **keywords: Any) -> Rule:
-                return FunctionRule(definition, self.name, arguments, tuple(keywords.items()))
+                return FunctionRule(definition, name, arguments, tuple(keywords.items()))
 
             signature = inspect.signature(definition)
             maker.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])
             maker.__doc__ = definition.__doc__
-        RULES[self.name] = maker
+        RULES[name] = maker
         if definition.__module__.startswith("stopwise."):
-            _BUILT_IN.add(self.name)
+            _BUILT_IN.add(name)
         return maker
 
-
-def register(name: str) -> _Registrar:
-    """Make a `Rule` subclass, or a function `(trace, *arguments) -> mask`, available in rule text under `name`."""
-    return _Registrar(name)
+    return registered
 
 
 def load_plugin(path: str | os.PathLike[str]) -> None:

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from operator import call
 from typing import Any
 
 from stopwise._extras import needs_extra
@@ -36,10 +37,10 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def remote_submitter(client: Any, job: Any, run: Callable[..., Any]) -> Callable[[int, int], Any]:
+def remote_submitter(client: Any, job: Any) -> Callable[[int, int], Any]:
     # As a task, unlike scattered data, the job can be rebuilt when the only worker that holds it dies.
     shared = client.submit(_load, cloudpickle.dumps(job), VERSION, key=f"stopwise-job-{uuid.uuid4().hex}")
-    return lambda first, count: client.submit(run, shared, first, count, key=f"stopwise-block-{uuid.uuid4().hex}")
+    return lambda first, count: client.submit(call, shared, first, count, key=f"stopwise-block-{uuid.uuid4().hex}")
 
 
 def _load(pickled: bytes, version: str) -> Any:

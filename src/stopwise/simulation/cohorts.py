@@ -15,7 +15,7 @@ from stopwise.engine.histories import Scores
 from stopwise.engine.randomness import Purpose, correlated, derived_keys, examinee_keys, uniform
 from stopwise.irt.bank import Bank
 from stopwise.irt.categories import Categories, answer_codes
-from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.estimators.base import Estimator, answers_first
 from stopwise.irt.estimators.joint import JointEstimator
 from stopwise.irt.posterior import Posterior
 from stopwise.simulation.misfit import Misfit
@@ -131,10 +131,8 @@ class Recorded:
         codes = answer_codes(bank, recorded)
         reference, se = self.estimator.score(codes)
         if self.estimator.method == "ml":
-            answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
-            reference, _ = self.estimator.keep_extremes_outermost(
-                answers_first, (codes >= 0).sum(axis=0), reference, se
-            )
+            lengths = (codes >= 0).sum(axis=0)
+            reference, _ = self.estimator.keep_extremes_outermost(answers_first(codes), lengths, reference, se)
         thetas = self.plausible_values(examinees, keys) if self.hybrid else reference
 
         def answer(rows: Ints, items: Ints) -> Ints:
@@ -164,7 +162,7 @@ class Recorded:
         rows = np.arange(len(keys)) * len(people) // len(keys)
         if isinstance(estimator, JointEstimator):
             means, covariances = estimator.means_and_covariances(codes)
-            return np.asarray(means[rows] + correlated(keys, covariances[rows]))
+            return means[rows] + correlated(keys, covariances[rows])
         return Posterior.after(estimator, codes).quantiles(rows, uniform(keys, Purpose.TRUE_THETA))
 
 

@@ -34,10 +34,6 @@ class Evaluation:
     start: int
     min_items: int
 
-    @property
-    def size(self) -> int:
-        return self.cohort.size
-
     def run(self, first: int, count: int) -> Sums:
         group, longest = self.cohort.group(first, count), self.plan.max_items
         block = Block.start(self.plan, Examinees(group.keys))
@@ -78,7 +74,7 @@ class Evaluation:
                 "npv": (~misses, ~flagged),
                 "base_rate": (misses, everyone),
             }
-            sums[method, position] = np.stack([moments(*measure, bands, band_count) for measure in measures.values()])
+            sums[method, position] = {name: moments(*each, bands, band_count) for name, each in measures.items()}
         return sums
 
     def forecast(self, trace: Trace, method: str) -> tuple[Floats, Mask]:
@@ -89,25 +85,16 @@ class Evaluation:
         return trace.forecast_se(method), curtail_clt(self.target, self.alpha, method, self.start).stops(trace)
 
     def by_position(self, sums: Sums, pooled: bool = False) -> pl.DataFrame:
-        keys, bands = [key for key in sums if isinstance(key, tuple)], self.cohort.bands
-        stacked = np.stack([sums[key] for key in keys]).astype(float)
-        if pooled:
-            stacked, bands = stacked.sum(axis=2, keepdims=True), np.zeros(1)
-        means, errors = mean_and_error(stacked)
-        columns = {}
-        for index, name in enumerate(("mae", "bias", "ppv", "tpr", "fpr", "npv", "base_rate")):
-            columns[name], columns[f"{name}_error"] = means[:, index].ravel(), errors[:, index].ravel()
-        table = pl.DataFrame(
-            {
-                "method": [method for method, _ in keys for _ in bands],
-                "theta": np.tile(bands, len(keys)),
-                "position": np.repeat([position for _, position in keys], len(bands)),
-                "examinees": stacked[:, -1, :, 0].ravel().astype(np.int64),
-                **columns,
-            },
-            nan_to_null=True,
-        )
-        return table.filter(pl.col("examinees") > 0).sort("method", "theta", "position")
+        rows = []
+        for method, position in (key for key in sums if isinstance(key, tuple)):
+            columns = {}
+            for name, by_band in sums[method, position].items():
+                own = by_band.astype(float).sum(axis=0, keepdims=True) if pooled else by_band.astype(float)
+                columns[name], columns[f"{name}_error"] = mean_and_error(own)
+            # The last measure is of everyone.
+            labels = {"method": method, "theta": 0.0 if pooled else self.cohort.bands, "position": np.int64(position)}
+            rows.append(pl.DataFrame(labels | {"examinees": own[:, 0].astype(np.int64)} | columns, nan_to_null=True))
+        return pl.concat(rows).filter(pl.col("examinees") > 0).sort("method", "theta", "position")
 
     def se_distribution(self, sums: Sums) -> pl.DataFrame:
         length, band, bin_ = np.nonzero(sums["se"])

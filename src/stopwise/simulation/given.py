@@ -8,7 +8,7 @@ import numpy as np
 from stopwise._kernels import Codes, Floats, Ints
 from stopwise.engine.block import Block
 from stopwise.engine.plan import Plan
-from stopwise.irt.estimators.base import Estimator
+from stopwise.irt.estimators.base import Estimator, answers_first
 from stopwise.rules.monitor import NO_DECISION, Monitor, Stopping
 
 
@@ -29,13 +29,13 @@ class GivenTests:
 
         It may change `theta` and `se` in place.
         """
-        lengths = np.count_nonzero(codes >= 0, axis=0)
-        answers_first = np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
+        lengths, codes = np.count_nonzero(codes >= 0, axis=0), answers_first(codes)
         levels = np.full((len(lengths), len(self.stopping.of_each_trait)), NO_DECISION)
         for length in np.unique(lengths[lengths > 0]).tolist():
             people = np.flatnonzero(lengths == length)
-            tests = answers_first[:length, people]
-            monitor = Monitor(self.stopping, Block.after(self._plan_for(length), tests))
+            tests, longest = codes[:length, people], max(length, self.plan.max_items)
+            plan = replace(self.plan, estimator=self._estimator, blueprint=None, max_items=longest)
+            monitor = Monitor(self.stopping, Block.after(plan, tests))
             monitor.end_as_given()
             monitor.complete &= length >= self.stopping.min_items
             if blueprint := self.plan.blueprint:
@@ -45,10 +45,6 @@ class GivenTests:
                 theta[people], se[people] = monitor.scores()
             levels[people] = np.column_stack([outcome.level for outcome in monitor.outcomes])
         return levels
-
-    def _plan_for(self, length: int) -> Plan:
-        longest = max(length, self.plan.max_items)
-        return replace(self.plan, estimator=self._estimator, blueprint=None, max_items=longest)
 
     @cached_property
     def _estimator(self) -> Estimator:

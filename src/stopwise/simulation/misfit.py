@@ -17,15 +17,16 @@ import numpy as np
 import polars as pl
 
 from stopwise import _calls
-from stopwise._checks import choice, number
-from stopwise._kernels import Bits, Floats, Ints
+from stopwise._calls import parameter
+from stopwise._checks import choice, number, one_or_many
+from stopwise._kernels import Bits, Ints
 from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys, normal, uniform
 from stopwise.irt.bank import Bank
 from stopwise.simulation.parameter_errors import with_own_errors
 
 
 @dataclass(frozen=True)
-class Misfit:
+class Misfit(_calls.Call):
     name: ClassVar[str]
 
     def __str__(self) -> str:
@@ -49,13 +50,12 @@ class CalibrationError(Misfit):
     """
 
     name = "calibration_error"
-    a: float = 0.15
-    b: float = 0.15
+    a: float = parameter(number, 0.15, least=0, most=1)
+    b: float = parameter(number, 0.15, least=0, most=5)
     se: str | None = None
 
     def __post_init__(self) -> None:
-        number("a", self.a, least=0, most=1)
-        number("b", self.b, least=0, most=5)
+        super().__post_init__()
         if self.se is not None:
             choice("se", self.se, ["bank"])
 
@@ -75,38 +75,29 @@ class CalibrationError(Misfit):
 class _Aberrance(Misfit):
     """A `share` of examinees behave otherwise on a `rate` of their items."""
 
-    share: float
-    rate: float
-    _stream: ClassVar[int]
+    share: float = parameter(number, least=0, most=1)
+    rate: float = parameter(number, least=0, most=1)
+    _gets_highest: ClassVar[bool]
 
-    def __post_init__(self) -> None:
-        number("share", self.share, least=0, most=1)
-        number("rate", self.rate, least=0, most=1)
-
-    def _luck(self, keys: Bits, items: Ints) -> Floats:
-        """A number that is uniform on (0, 1) where the examinee behaves otherwise, and at least 1 elsewhere."""
-        own = derived_keys(keys, Purpose.ABERRANCE, self._stream)
-        level = uniform(derived_keys(own, Purpose.ANSWER, items), Purpose.ANSWER) / max(self.rate, 1e-9)
-        return np.where(uniform(own, Purpose.ABERRANCE) < self.share, level, 1.0)
+    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
+        # Each of the two kinds has random numbers of its own.
+        own = derived_keys(keys, Purpose.ABERRANCE, int(self._gets_highest))
+        luck = uniform(derived_keys(own, Purpose.ANSWER, items), Purpose.ANSWER) / max(self.rate, 1e-9)
+        otherwise = (luck < 1) & (uniform(own, Purpose.ABERRANCE) < self.share)
+        # Where the luck is below 1 it is uniform again, so it picks the category too.
+        return np.where(otherwise, sizes - 1 if self._gets_highest else (luck * sizes).astype(np.int64), categories)
 
 
 class Careless(_Aberrance):
     """They pick any category with equal chance."""
 
-    name, _stream = "careless", 0
-
-    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
-        luck = self._luck(keys, items)
-        return np.where(luck < 1, (luck * sizes).astype(np.int64), categories)
+    name, _gets_highest = "careless", False
 
 
 class Guessing(_Aberrance):
     """They get the highest category by a lucky guess, whatever they know."""
 
-    name, _stream = "guessing", 1
-
-    def altered(self, categories: Ints, sizes: Ints, keys: Bits, items: Ints) -> Ints:
-        return np.where(self._luck(keys, items) < 1, sizes - 1, categories)
+    name, _gets_highest = "guessing", True
 
 
 MISFITS: dict[str, Callable[..., Misfit]] = {
@@ -117,7 +108,4 @@ MISFITS: dict[str, Callable[..., Misfit]] = {
 
 
 def parse_misfits(texts: str | Sequence[str]) -> tuple[Misfit, ...]:
-    return tuple(
-        _calls.parse(text, "misfit", MISFITS, "careless(0.1)")
-        for text in ([texts] if isinstance(texts, str) else texts)
-    )
+    return tuple(_calls.parse(text, "misfit", MISFITS, "careless(0.1)") for text in one_or_many(texts))

@@ -9,6 +9,7 @@ from stopwise._kernels import Bits, Floats
 from stopwise.engine.randomness import Purpose, normal
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
+from stopwise.irt.models.base import column
 
 _FIRST_DRAW = 2  # The draws before it are those of items without standard errors.
 
@@ -20,7 +21,7 @@ def with_own_errors(bank: Bank, keys: Bits, otherwise: pl.DataFrame) -> pl.DataF
     errors = {name: np.where(np.isnan(values[name]), np.nan, _standard_errors(bank, name)) for name in names}
     thresholds = [name for name in names if name[1:]]
     # On an item with thresholds but no errors for them, b_se is that of their common location.
-    drawn_singly = np.isfinite([values.get("b", np.full(len(bank), np.nan)), *(errors[name] for name in thresholds)])
+    drawn_singly = np.isfinite([column(bank.parameters, "b"), *(errors[name] for name in thresholds)])
     location_error = np.where(drawn_singly.any(axis=0), np.nan, _standard_errors(bank, "b"))
     has_own = np.isfinite([location_error, *errors.values()]).any(axis=0)
     if not has_own.any():
@@ -33,8 +34,7 @@ def with_own_errors(bank: Bank, keys: Bits, otherwise: pl.DataFrame) -> pl.DataF
         for draw, name in enumerate(names, start=_FIRST_DRAW)
     }
     if "c" in drawn:
-        upper = bank.parameters["d"].fill_null(1).to_numpy() if "d" in bank.parameters else 1
-        drawn["c"] = np.clip(drawn["c"], 0, (values["c"] + upper) / 2)
+        drawn["c"] = np.clip(drawn["c"], 0, (values["c"] + column(bank.parameters, "d", 1)) / 2)
     if thresholds:
         shift = np.nan_to_num(location_error) * normal(keys, Purpose.CALIBRATION, _FIRST_DRAW + len(names))
         drawn |= {name: drawn[name] + shift for name in thresholds}
@@ -51,7 +51,7 @@ def _drawn(name: str, values: Floats, errors: Floats, deviates: Floats) -> Float
         return values + errors * deviates
     # A log-normal factor keeps the sign. This one has the mean 1, and gives the slope the stated SD.
     variance = np.log1p((errors / values) ** 2)
-    return np.asarray(values * np.exp(np.sqrt(variance) * deviates - variance / 2))
+    return values * np.exp(np.sqrt(variance) * deviates - variance / 2)
 
 
 def _standard_errors(bank: Bank, parameter: str) -> Floats:

@@ -34,6 +34,9 @@ _MOST_GROUPS_IN_ALL = 90
 class Population:
     """True values, and the bands of theta by which results are broken down."""
 
+    _draws_a_group = False
+    """If so, that takes a counter that the other traits would use, and they need keys of their own."""
+
     def __repr__(self) -> str:
         return _calls.written(type(self).__name__.lower(), self)
 
@@ -42,12 +45,9 @@ class Population:
 
     def profiles(self, keys: Bits, examinees: Ints, covariance: Floats, leading: int) -> Floats:
         """A column per trait. The leading one has these values, and the others follow it by their covariance."""
-        deviations = self._deviations(keys, covariance)
+        deviations = correlated(derived_keys(keys, Purpose.TRUE_THETA) if self._draws_a_group else keys, covariance)
         regression = covariance[leading] / covariance[leading, leading]
-        return np.asarray(deviations + np.outer(self.thetas(keys, examinees) - deviations[:, leading], regression))
-
-    def _deviations(self, keys: Bits, covariance: Floats) -> Floats:
-        return correlated(keys, covariance)
+        return deviations + np.outer(self.thetas(keys, examinees) - deviations[:, leading], regression)
 
     @property
     def bands(self) -> Floats:
@@ -58,7 +58,7 @@ class Population:
 def bands_between(low: float, high: float) -> Floats:
     width = 0.5 * 2.0 ** np.ceil(np.log2((high - low) / 10))
     width = min(width, 0.5) if high - low <= 12 else width
-    return np.asarray(np.arange(np.round(low / width), np.round(high / width) + 1) * width + 0.0)
+    return np.arange(np.round(low / width), np.round(high / width) + 1) * width + 0.0
 
 
 def band_of(thetas: Floats, bands: Floats) -> Ints:
@@ -112,6 +112,7 @@ class Uniform(Population):
 class Mixture(Population):
     """Normal groups of equal size."""
 
+    _draws_a_group = True
     means: tuple[float, ...]
     sds: tuple[float, ...]
 
@@ -125,11 +126,7 @@ class Mixture(Population):
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         # The normal number takes the counters 0 and 1.
         group = (uniform(keys, Purpose.TRUE_THETA, 2) * len(self.means)).astype(np.int64)
-        return np.asarray(np.take(self.means, group) + np.take(self.sds, group) * normal(keys, Purpose.TRUE_THETA))
-
-    def _deviations(self, keys: Bits, covariance: Floats) -> Floats:
-        # The first of the usual ones shares a counter with the choice of group.
-        return correlated(derived_keys(keys, Purpose.TRUE_THETA), covariance)
+        return np.take(self.means, group) + np.take(self.sds, group) * normal(keys, Purpose.TRUE_THETA)
 
     @cached_property
     def bands(self) -> Floats:
@@ -178,7 +175,7 @@ class Profiles(Population):
         pairs = zip(*np.tril_indices(len(lower), -1), self.correlations, strict=True)
         for row, column, correlation in pairs:
             lower[row, column] = number("A correlation of profiles", correlation, above=-1, below=1)
-        return np.asarray(lower + lower.T + np.eye(len(lower)))
+        return lower + lower.T + np.eye(len(lower))
 
     def thetas(self, keys: Bits, examinees: Ints) -> Floats:
         raise DesignError("The population profiles(...) is for several traits, but the bank has one.")

@@ -202,12 +202,13 @@ class Results:
     def by_gap(self) -> pl.DataFrame:
         """Each trait's bias by how far it lies above the mean of the person's other traits."""
 
-        def columns(moments: Floats) -> dict[str, Any]:
-            bias, error = mean_and_error(moments.astype(float))
-            return {"gap": GAPS, "examinees": moments[:, 0].astype(np.int64), "bias": bias, "bias_error": error}
-
-        having = (part for part in self.parts if "error_by_gap" in part.sums)
-        return _with_examinees(part.labels | columns(part.sums["error_by_gap"]) for part in having)
+        rows = []
+        for part in self.parts:
+            if (moments := part.sums.get("error_by_gap")) is not None:
+                bias, error = mean_and_error(moments.astype(float))
+                examinees = moments[:, 0].astype(np.int64)
+                rows.append(part.labels | {"gap": GAPS, "examinees": examinees, "bias": bias, "bias_error": error})
+        return _with_examinees(rows)
 
     @cached_property
     def reasons_by_trait(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from stopwise.engine.block import Block, Examinees
@@ -76,15 +77,11 @@ class Pass:
     stoppings: tuple[Stopping, ...]
     cohort: Cohort
     target: float | None
-    keep_tests: bool = False
-    thorough: bool = True
+    keep_tests: bool
+    thorough: bool
     """Whether to count the use of items and retest for consistency, which a search can do without."""
-    baseline_plan: Plan | None = None
-    cases_below: bool = False
-
-    @property
-    def size(self) -> int:
-        return self.cohort.size
+    baseline_plan: Plan | None
+    cases_below: bool
 
     def _baseline(self, stopping: Stopping, target: float) -> Stopping:
         """The target alone, within the same limits. A forecast of the ellipse is held against the ellipse."""
@@ -125,8 +122,10 @@ class Pass:
         self, monitor: Monitor, baseline: Monitor | None, retest: Monitor | None, group: Group
     ) -> list[Outcomes]:
         references = self.plan.estimator.in_columns(group.reference).T.copy()
-        # Rounded, so that changes which cancel out in an overall score are no change.
-        changes = None if group.true_change is None else self.plan.estimator.in_columns(group.true_change).T.round(12)
+        changes = np.zeros_like(references)
+        if group.true_change is not None:
+            # Rounded, so that changes which cancel out in an overall score are no change.
+            changes = self.plan.estimator.in_columns(group.true_change).T.round(12)
         return [
             Outcomes(
                 **vars(outcome),
@@ -136,7 +135,7 @@ class Pass:
                 target=self.target,
                 baseline=(baseline, baseline.outcomes[place]) if baseline else None,
                 second_level=retest.outcomes[place].level if retest else None,
-                true_change=None if changes is None else changes[outcome.trait],
+                true_change=changes[outcome.trait],
                 criterion=group.criteria.get(outcome.trait),
                 cases_below=self.cases_below,
             )
@@ -160,5 +159,5 @@ def run_arms(
     for (plan, baseline_plan), indexes in by_plan.items():
         stoppings, cases_below = tuple(arms[index].stopping for index in indexes), arms[indexes[0]].cases_below
         job = Pass(plan, stoppings, cohort, target, keep_tests, thorough, baseline_plan, cases_below)
-        results |= zip(indexes, workers.run(job).values(), strict=True)
+        results |= zip(indexes, workers.run(job.run, plan, cohort.size).values(), strict=True)
     return [results[index] for index in range(len(arms))]

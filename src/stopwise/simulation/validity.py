@@ -5,7 +5,7 @@ It does not trust the model. Every rule meets the same people and withheld items
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +63,8 @@ class Withholding:
 
     def validity(self, arms: Sequence[Arm], workers: Workers, expected: bool = False) -> Validity:
         """The `expected` one comes from the same people and items, with answers that follow the model."""
-        job = _Turns(
-            self, arms, self._as_a_population() if expected else None, self.plan, len(self.people) * self.turns
-        )
-        sums = workers.run(job, "Withholding items")
+        job = partial(self._take_turns, arms, self._as_a_population() if expected else None)
+        sums = workers.run(job, self.plan, len(self.people) * self.turns, "Withholding items")
         each = np.stack([np.concatenate(sums[index], axis=1) for index in range(len(arms))], axis=2)
         total = each.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -145,26 +143,16 @@ class Withholding:
             eap = replace(eap, prior=(theta.mean(), 1 / variance.mean()))
         return replace(self.cohort, estimator=eap)
 
-
-@dataclass(frozen=True)
-class _Turns:
-    """A job that gives, by arm, each person's sums for a correlation. Answers are simulated if there is a `model`."""
-
-    withholding: Withholding
-    arms: Sequence[Arm]
-    model: Recorded | None
-    plan: Plan
-    size: int
-
-    def run(self, first: int, count: int) -> Sums:
-        turns, sums = self.withholding.turns, Sums()
-        group = self.withholding.group(self.withholding.people[first // turns : (first + count) // turns], self.model)
+    def _take_turns(self, arms: Sequence[Arm], model: Recorded | None, first: int, count: int) -> Sums:
+        """By arm, each person's sums for a correlation. Answers are simulated if there is a `model`."""
+        turns, sums = self.turns, Sums()
+        group = self.group(self.people[first // turns : (first + count) // turns], model)
         # An overall score is held against the same weighted sum of the traits' withheld answers.
         traits, lacking = self.plan.traits.traits, np.isnan(group.reference)
         weights = self.plan.estimator.weights[np.ix_([*self.plan.scores.values()], traits)].T
         y, counted = np.nan_to_num(group.reference) @ weights, lacking @ weights**2 == 0
-        for plan in dict.fromkeys(arm.plan for arm in self.arms):
-            stoppings = {index: arm.stopping for index, arm in enumerate(self.arms) if arm.plan == plan}
+        for plan in dict.fromkeys(arm.plan for arm in arms):
+            stoppings = {index: arm.stopping for index, arm in enumerate(arms) if arm.plan == plan}
             for index, monitor in zip(stoppings, administer(plan, list(stoppings.values()), group), strict=True):
                 length = monitor.length[:, None]
                 x = monitor.scores()[0].reshape(len(y), -1)[:, traits] @ weights

@@ -8,10 +8,10 @@ import numpy as np
 
 from stopwise import _calls
 from stopwise._checks import number, suggestion
-from stopwise._kernels import Bits, Floats, Ints
+from stopwise._kernels import Bits
 from stopwise.engine.histories import Scores
 from stopwise.engine.plan import Plan
-from stopwise.engine.randomness import Purpose, derived_keys, examinee_keys
+from stopwise.engine.randomness import Purpose, derived_keys
 from stopwise.errors import DesignError
 from stopwise.scale import Scale
 from stopwise.simulation.cohorts import Group, Simulated
@@ -37,27 +37,21 @@ class FollowUp(Simulated):
     changes: tuple[TrueChange, ...]
 
     def group(self, first: int, count: int) -> Group:
-        examinees = np.arange(first, first + count)
-        keys = examinee_keys(self.seed, examinees)
-        thetas = self.thetas(keys, examinees)
-        earlier = self.sitting(examinees, derived_keys(keys, Purpose.FIRST_VISIT), thetas)
-        change = self._drawn(keys, examinees).reshape(thetas.shape)
-        later, previous = self.sitting(examinees, keys, thetas + change), self._scores(earlier)
-
-        def retest() -> Group:
-            assert later.retest is not None
-            return replace(later.retest(), previous=previous)
-
-        return replace(later, previous=previous, true_change=change, retest=retest)
-
-    def _drawn(self, keys: Bits, examinees: Ints) -> Floats:
-        columns = [
+        people = super().group(first, count)
+        examinees, keys, thetas = people.examinees, people.keys, people.reference
+        by_trait = [
             change.thetas(derived_keys(keys, Purpose.CHANGE, trait), examinees)
             if isinstance(change, Population)
-            else np.full(len(keys), change)
+            else np.full(count, change)
             for trait, change in enumerate(self.changes)
         ]
-        return np.column_stack(columns)
+        change = np.column_stack(by_trait).reshape(thetas.shape)
+        previous = self._scores(self.sitting(examinees, derived_keys(keys, Purpose.FIRST_VISIT), thetas))
+
+        def second_visit(keys: Bits) -> Group:
+            return replace(self.sitting(examinees, keys, thetas + change), previous=previous, true_change=change)
+
+        return replace(second_visit(keys), retest=lambda: second_visit(derived_keys(keys, Purpose.RETEST)))
 
     def _scores(self, group: Group) -> Scores:
         """As in a live follow-up, only a complete test counts, and only the traits that it measured."""
@@ -90,8 +84,6 @@ def _true_change(given: Any, too_large: float, scale: Scale) -> TrueChange:
     try:
         change = number("change", float(on_theta) if isinstance(given, str) else given)
     except ValueError:
-        if not isinstance(given, str):
-            raise
         if "(" not in given:
             raise DesignError(
                 f"{spelled('change')} takes a number such as 0.5 or a distribution such as normal(0.5, 0.3), "

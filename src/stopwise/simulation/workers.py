@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +30,8 @@ _SMALLEST_BLOCK = 250
 _BLOCKS_PER_REMOTE_TASK = 32
 
 
-class Job(Protocol):
-    @property
-    def plan(self) -> Plan: ...
-    @property
-    def size(self) -> int: ...
-    def run(self, first: int, count: int) -> Sums: ...
+Job = Callable[[int, int], Sums]
+"""Tests one block, given its first examinee and how many it has."""
 
 
 def merge(total: Sums, part: Sums) -> Sums:
@@ -46,11 +43,11 @@ def merge(total: Sums, part: Sums) -> Sums:
     return total
 
 
-def run_span(job: Job, first: int, count: int) -> Sums:
+def run_span(job: Job, block_size: int, first: int, count: int) -> Sums:
     """Run some examinees, a block at a time."""
     total: Sums = {}
-    for start, size in _spans(first, count, math.ceil(count / job.plan.block_size)):
-        merge(total, job.run(start, size))
+    for start, size in _spans(first, count, math.ceil(count / block_size)):
+        merge(total, job(start, size))
     return total
 
 
@@ -60,7 +57,10 @@ def _spans(first: int, count: int, parts: int) -> Iterator[tuple[int, int]]:
         yield first + start, stop - start
 
 
-def available_threads() -> int:
+def available_threads(asked: int | None = None) -> int:
+    """As many as the user asked for, or else one for each core."""
+    if asked is not None:
+        return whole("threads", asked, most=1024)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -77,18 +77,19 @@ class Workers:
     progress: Progress | None = None
     stage: str = ""
 
-    def run(self, job: Job, doing: str = "Testing") -> Sums:
-        """The user's `progress` is told of it or, if there is none, the display says what this is `doing`."""
+    def run(self, job: Job, plan: Plan, size: int, doing: str = "Testing") -> Sums:
+        """For so many examinees. The user's `progress` is told or else the display says what this is `doing`."""
         if self.progress:
-            self.progress(0, job.size)
-        span = job.plan.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
+            self.progress(0, size)
+        span = plan.block_size * (_BLOCKS_PER_REMOTE_TASK if self.client else 1)
         # A whole number of rounds, so that no thread idles at the end.
-        parts = self.threads * math.ceil(job.size / span / self.threads)
-        parts = min(parts, math.ceil(job.size / min(_SMALLEST_BLOCK, job.plan.block_size)))
+        parts = self.threads * math.ceil(size / span / self.threads)
+        parts = min(parts, math.ceil(size / min(_SMALLEST_BLOCK, plan.block_size)))
         total: Sums = {}
-        step = working(f"{self.stage}: {doing}".removeprefix(": "), job.size, shown=not self.progress)
-        with step as advance, self._submitter(job, parts) as submit:
-            submitted = ((count, submit(first, count)) for first, count in _spans(0, job.size, parts))
+        run = partial(run_span, job, plan.block_size)
+        step = working(f"{self.stage}: {doing}".removeprefix(": "), size, shown=not self.progress)
+        with step as advance, self._submitter(run, plan, parts) as submit:
+            submitted = ((count, submit(first, count)) for first, count in _spans(0, size, parts))
             # The workers stay fed, and only a few results are held, so that memory stays flat.
             queue = deque(islice(submitted, 3 * self.threads))
             while queue:
@@ -104,18 +105,18 @@ class Workers:
         return total
 
     @contextmanager
-    def _submitter(self, job: Job, parts: int) -> Iterator[Callable[[int, int], Any]]:
+    def _submitter(self, job: Job, plan: Plan, parts: int) -> Iterator[Callable[[int, int], Any]]:
         if self.client:
             from stopwise.simulation.cluster import remote_submitter
 
-            yield remote_submitter(self.client, job, run_span)
+            yield remote_submitter(self.client, job)
             return
         # One first item builds the tables that the blocks share, or each thread would build its own.
-        Block.start(job.plan, Examinees(np.zeros(1, np.uint64))).next_items()
+        Block.start(plan, Examinees(np.zeros(1, np.uint64))).next_items()
         cancelled = threading.Event()
         pool = ThreadPoolExecutor(min(self.threads, parts), initializer=watch, initargs=(cancelled,))
         try:
-            yield lambda first, count: pool.submit(run_span, job, first, count)
+            yield lambda first, count: pool.submit(job, first, count)
         finally:
             cancelled.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -125,7 +126,7 @@ class Workers:
 def workers(threads: int | None = None, scheduler: Any = None, progress: Progress | None = None) -> Iterator[Workers]:
     """Threads on this machine, or the cluster at a scheduler's address or behind a Dask client."""
     if scheduler is None:
-        yield Workers(available_threads() if threads is None else whole("threads", threads, most=1024), None, progress)
+        yield Workers(available_threads(threads), None, progress)
         return
     from stopwise.simulation.cluster import connected
 

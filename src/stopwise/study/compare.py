@@ -91,7 +91,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from stopwise._checks import whole
+from stopwise._checks import one_or_many, whole
 from stopwise._settings import made
 from stopwise.design.design import Design, as_design
 from stopwise.design.saving import files_of_bank
@@ -112,7 +112,7 @@ from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study import validity
 from stopwise.study.comparison import Study
-from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, one_or_many, twins_of, typical_length
+from stopwise.study.lineup import DEFAULT_TARGET, for_follow_ups, line_up, twins_of, typical_length
 from stopwise.study.recorded import recorded_cohort
 from stopwise.study.settings_in_force import methods_of, of_evidence, source_of_exposure_parameters
 from stopwise.study.short_forms import FormLike, short_form_arms
@@ -197,8 +197,6 @@ def compare(
             "With responses, the people in them are the examinees: drop examinees, population, truth, misfit "
             "and change."
         )
-    for rule in chosen:
-        design.planner.arm(rule)  # Refuse a faulty rule before any slow fitting.
     cuts = _check_purposes(design, chosen, change, criterion)
 
     cohort: Cohort
@@ -256,13 +254,16 @@ def compare(
 
 
 def _check_purposes(design: Design, rules: list[Rule], change: object, criterion: object) -> tuple[float, ...]:
-    """Refuse a study that lacks what its question needs. Returns the cuts by which short forms decide."""
+    """Before any slow fitting, refuse a faulty rule, or a study that lacks what its question needs.
+
+    Returns the cuts by which short forms decide.
+    """
+    named = [stopping for rule in rules if (stopping := design.planner.arm(rule).stopping).has_cuts]
     if change is None and any(map(watches_change, rules)) and not watches_change(design.stop):
         raise DesignError(
             f"reliable_change needs two visits. Pass {spelled(change=0.5)} for its power, or {spelled(change=0)} for "
             "its false findings."
         )
-    named = [arm.stopping for rule in rules if (arm := design.planner.arm(rule)).stopping.has_cuts]
     if criterion is not None and not named:
         raise DesignError(f"{spelled('criterion')} needs a cut score to screen with. Pass {spelled('cuts')}.")
     of_each_trait = {own.cuts for stopping in named for own in stopping.of_each_trait[design._unfitted.plan.judged]}

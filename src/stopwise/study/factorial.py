@@ -36,7 +36,7 @@ from typing import Any, Literal, overload
 import polars as pl
 from pydantic import Field
 
-from stopwise._checks import whole
+from stopwise._checks import one_or_many, whole
 from stopwise.design.design import Design
 from stopwise.design.planner import reporting_scale
 from stopwise.design.settings import Settings
@@ -56,7 +56,6 @@ from stopwise.simulation.run import named_target
 from stopwise.simulation.workers import Progress, Sums, merge, workers
 from stopwise.study.checkpoints import Checkpoint, identity
 from stopwise.study.compare import compare, describe, methods_of, simulated_cohort
-from stopwise.study.lineup import one_or_many
 from stopwise.study.reportable import Reportable
 
 Banks = Bank | Mapping[str, Bank] | Iterable[Bank]

@@ -23,7 +23,7 @@ from typing import Any
 
 import polars as pl
 
-from stopwise._checks import choice, number, whole
+from stopwise._checks import choice, number, one_or_many, whole
 from stopwise.design.design import Design, as_design
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
@@ -34,7 +34,7 @@ from stopwise.report.pages.forecasts import forecast_document
 from stopwise.simulation.forecasts import METHODS, Evaluation
 from stopwise.simulation.workers import Progress, workers
 from stopwise.study.compare import describe, methods_of, simulated_cohort
-from stopwise.study.lineup import one_or_many, target_of
+from stopwise.study.lineup import target_of
 from stopwise.study.reportable import Reportable
 
 
@@ -122,7 +122,7 @@ def evaluate_forecasts(
         job = Evaluation(
             plan, cohort, target, chosen, number("alpha", alpha, above=0, below=1), start, design.min_items
         )
-        sums = pool.run(job)
+        sums = pool.run(job.run, plan, cohort.size)
     tables = (
         job.by_position(sums, pooled=True).drop("theta"),
         job.by_position(sums),

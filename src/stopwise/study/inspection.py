@@ -36,7 +36,6 @@ from stopwise.design.design import Design, as_design
 from stopwise.design.left_out import suspects_in
 from stopwise.design.planner import DEFAULT_MAX_ITEMS
 from stopwise.design.suspects import peaks_on, steepest_traits
-from stopwise.engine.measured import Measured
 from stopwise.files.banks.plain import plain_table
 from stopwise.files.options import files_in
 from stopwise.files.output.guard import TableFile
@@ -146,10 +145,11 @@ def inspect(design: Design | Bank | None = None, target: float | str | None = No
     rule = rules.items(design.planner.fixed_length) if design.planner.fixed_length else rules.se(target)
     study = compare(limits, rule, target=target, **study_options)
     bank, plan = design.bank, study.plan
-    low, high = plan.estimator.theta_range
-
     information = pl.concat(_information(*each, plan.estimator.start) for each in study.supplies.items())
-    items = _stated_parameters(bank).with_columns(_peaks_by_trait(plan.traits, low, high))
+    # An item's peak is on the trait toward which it counts or, if that is none, on which its slope is steepest.
+    owner = plan.traits.owner
+    traits = np.where(owner >= 0, np.take(plan.traits.traits, owner), steepest_traits(bank))
+    items = _stated_parameters(bank).with_columns(peaks_on(traits, bank, *plan.estimator.theta_range))
     items = items.select("id", "trait", pl.exclude("id", "trait"))
     suspects = suspects_in(bank, design.settings).join(items, "id", maintain_order="left")["id", "trait", "problem"]
     # A default limit that yielded to a small bank would rise again with new items.
@@ -183,9 +183,3 @@ def _stated_parameters(bank: Bank) -> pl.DataFrame:
     intercepts = [(-a * pl.col(name)).alias(f"intercept{name[1:]}") for name in thresholds]
     labels = ["id", "model", "D"]
     return bank.parameters.select(*labels, *slopes, *intercepts, pl.exclude(*labels, "a", *thresholds))
-
-
-def _peaks_by_trait(measured: Measured, low: float, high: float) -> pl.DataFrame:
-    """Each item's peak on the trait toward which it counts or, if that is none, on which its slope is steepest."""
-    traits = np.where(measured.owner >= 0, np.array(measured.traits)[measured.owner], steepest_traits(measured.bank))
-    return peaks_on(traits, measured.bank, low, high)

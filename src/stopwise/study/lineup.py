@@ -1,8 +1,6 @@
 """The rules that are compared when the user names none, and the tests of fixed length that they are held against."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 from stopwise import rules
 from stopwise.design.design import Design
@@ -16,10 +14,6 @@ from stopwise.simulation.workers import Sums, Workers
 
 DEFAULT_TARGET = 0.3
 _DELTA = 0.2
-
-
-def one_or_many(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def target_of(design: Design, given: float | str | None) -> float:

@@ -49,7 +49,13 @@ def recorded_cohort(
     if hybrid:
         notes.append("missing answers drawn from each person's posterior")
 
-    divided = {name: _subgroups(column_of("by", given, responses).alias(name)) for name, given in divisions.items()}
+    divided = {name: Groups.of(column_of("by", given, responses)) for name, given in divisions.items()}
+    for name, (names, _) in divided.items():
+        if len(names) > MOST_SUBGROUPS:
+            raise DesignError(
+                f"{name} has {len(names):,} different values, and {spelled('by')} takes up to {MOST_SUBGROUPS}. "
+                "Put them into bands first."
+            )
     columns = {trait: column_of("criterion", given, responses) for trait, given in criteria.items()}
     cases = {design._unfitted.plan.scores[trait]: _cases(column, design) for trait, column in columns.items()}
     for (trait, known), column in zip(cases.items(), columns.values(), strict=True):
@@ -63,8 +69,8 @@ def recorded_cohort(
         responses.reversed,
         in_calibration(design.bank, responses.categories),
     )
-    cohort = replace(cohort, subgroups=tuple(each for _, each in divided.values()), criteria=cases)
-    return cohort, sample, "; ".join(notes)
+    subgroups = tuple(Subgroups(len(names), places) for names, places in divided.values())
+    return replace(cohort, subgroups=subgroups, criteria=cases), sample, "; ".join(notes)
 
 
 def _by_trait(criterion: AboutPeople, design: Design) -> Mapping[str, PerPerson]:
@@ -80,16 +86,6 @@ def _by_trait(criterion: AboutPeople, design: Design) -> Mapping[str, PerPerson]
     if unknown := [name for name in criterion if name not in names]:
         raise DesignError(f"{spelled('criterion')} names {unknown[0]!r}, but the test measures {', '.join(names)}.")
     return criterion
-
-
-def _subgroups(column: pl.Series) -> tuple[list[str | None], Subgroups]:
-    names, places = Groups.of(column)
-    if len(names) > MOST_SUBGROUPS:
-        raise DesignError(
-            f"{column.name} has {len(names):,} different values, and {spelled('by')} takes up to {MOST_SUBGROUPS}. "
-            "Put them into bands first."
-        )
-    return names, Subgroups(len(names), places)
 
 
 def _cases(column: pl.Series, design: Design) -> Ints:

@@ -19,21 +19,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from stopwise._checks import number, whole
+from stopwise._checks import number
 from stopwise._kernels import Floats, Ints, Mask, kernel
 from stopwise.design.design import Design
 from stopwise.design.planner import make_estimator, reporting_scale
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
 from stopwise.engine import itemsets
-from stopwise.files.answers.responses import Responses
 from stopwise.files.reading import checked_bank, read_responses
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
 from stopwise.irt.bundles import score_rows
 from stopwise.irt.categories import Categories, answer_codes, distinct_rows
-from stopwise.irt.estimators.base import Estimator
-from stopwise.irt.intervals import error_for_interval
+from stopwise.irt.estimators.base import Estimator, error_for_interval
 from stopwise.irt.person_fit import lz_star
 from stopwise.progress import working
 from stopwise.rules.monitor import NO_DECISION, Stopping
@@ -116,7 +114,7 @@ def score(
         scorer = replace(arm.plan.estimator, method=scorer.method, fallback=None, length=len(bank))
 
     rows, which = distinct_rows(categories, bank.categories)
-    with ThreadPoolExecutor(available_threads() if threads is None else whole("threads", threads, most=1024)) as pool:
+    with ThreadPoolExecutor(available_threads(threads)) as pool:
         theta, se, levels = _estimates(scorer, rows, traits, sitting, pool)
         wide = se
         if scorer.method != "eap":
@@ -138,8 +136,11 @@ def score(
 
     estimates = theta.ravel(), se.ravel(), level, wide[which].ravel()
     interval = THETA.scores(*estimates)
+    people = np.repeat(np.arange(len(recorded)), len(traits))
     columns = {
-        **_who(recorded, scorer.names, traits),
+        "examinee": people,
+        **{column.name: column.gather(people) for column in recorded.identities},
+        "trait": pl.Series(scorer.names).gather(np.tile(traits, len(recorded))),
         "theta": theta.ravel(),
         "se": se.ravel(),
         "lower": interval["score_lower"],
@@ -156,14 +157,6 @@ def score(
     if not settings.sides:
         return scores
     return scores.with_columns(side=pl.Series(settings.sides).gather(scores["decision"]))
-
-
-def _who(recorded: Responses, names: tuple[str, ...], traits: tuple[int, ...]) -> dict[str, Any]:
-    """The columns that say whose score each row is, and on which trait."""
-    people = np.repeat(np.arange(len(recorded)), len(traits))
-    about = recorded.identities.to_dict()
-    trait = pl.Series(names).gather(np.tile(traits, len(recorded)))
-    return {"examinee": people, **{name: column.gather(people) for name, column in about.items()}, "trait": trait}
 
 
 def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any]:

@@ -93,16 +93,12 @@ def _cuts(terms: Terms, arms: Sequence[Arm]) -> str:
     """A rule may name cuts of its own, and the others then make no decision or use the design's."""
     rules_by_cuts: dict[str, list[str]] = {}
     for arm in arms:
-        rules_by_cuts.setdefault(_cuts_of_arm(terms, arm), []).append(arm.name)
+        each = [" and ".join(map(terms.cut, own.cuts)) for own in arm.stopping.of_each_trait]
+        named = (f"{own} on {name}" for name, own in zip(arm.plan.scores, each, strict=True) if own)
+        rules_by_cuts.setdefault(each[0] if len(set(each)) == 1 else ", ".join(named), []).append(arm.name)
     if len(rules_by_cuts) == 1:
         return next(iter(rules_by_cuts))
     return "; ".join(f"{cuts or 'none'} for {', '.join(rules)}" for cuts, rules in rules_by_cuts.items())
-
-
-def _cuts_of_arm(terms: Terms, arm: Arm) -> str:
-    cuts = [" and ".join(map(terms.cut, own.cuts)) for own in arm.stopping.of_each_trait]
-    named = (f"{own} on {name}" for name, own in zip(arm.plan.scores, cuts, strict=True) if own)
-    return cuts[0] if len(set(cuts)) == 1 else ", ".join(named)
 
 
 def _content(design: Design, arm: Arm) -> str:

@@ -15,6 +15,7 @@ from stopwise.engine import itemsets
 from stopwise.engine.plan import Plan
 from stopwise.engine.spread import weigh_values
 from stopwise.errors import DesignError
+from stopwise.irt.estimators.base import in_column
 from stopwise.rules.length import Items
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.population import Population
@@ -97,7 +98,7 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
     bank, enemies = plan.bank, plan.enemies.groups if plan.enemies else ()
     drawn = Simulated(bank, population, _DRAWN, _SEED, leading_trait=plan.leading_trait).group(0, _DRAWN).reference
     # Evenly spaced by rank, a few people stand for many.
-    ranked = drawn[np.argsort(drawn.reshape(_DRAWN, -1)[:, plan.leading_trait])]
+    ranked = drawn[np.argsort(in_column(drawn, plan.leading_trait))]
     information = bank.information(ranked[_DRAWN // _KEPT // 2 :: _DRAWN // _KEPT])
     directions, direction_of = np.unique(bank.items.directions, axis=0, return_inverse=True)
     prior = np.linalg.inv(bank.covariance) * max(plan.estimator.prior[1], _FLATTEST_PRIOR)

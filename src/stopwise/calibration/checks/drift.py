@@ -87,13 +87,6 @@ def _original_samples(anchors: Bank, evidence: Evidence) -> tuple[Floats, Floats
     information = GroupScores.of(one_person).information[-len(anchors) :]
     at_location = np.vander(anchors.location, 2, increasing=True)
     variance = np.einsum("is,ist,it->i", at_location, np.linalg.pinv(information), at_location)
-    return np.minimum(variance / _location_errors(anchors) ** 2, _SAMPLES[0]), information
-
-
-def _location_errors(anchors: Bank) -> Floats:
-    """The smallest of each item's `b_se`, `b1_se`, ..., or NaN."""
-    errors = anchors.attributes[: len(anchors)].select(pl.col(r"^b\d*_se$").cast(pl.Float64, strict=False))
-    if not errors.width:
-        return np.full(len(anchors), np.nan)
-    smallest = errors.min_horizontal().to_numpy()
-    return np.where(smallest > 0, smallest, np.nan)
+    smallest = pl.min_horizontal(None, pl.col(r"^b\d*_se$").cast(pl.Float64, strict=False))
+    errors = anchors.attributes.with_columns(smallest=smallest)["smallest"][: len(anchors)].cast(float).to_numpy()
+    return np.minimum(variance / np.where(errors > 0, errors, np.nan) ** 2, _SAMPLES[0]), information

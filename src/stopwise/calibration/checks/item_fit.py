@@ -35,7 +35,10 @@ def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.
     p = special.chdtrc(df, x2)
     rmsd, curves = _in_bands(counts, evidence)
     statistics = dict.fromkeys(("s_x2", "s_x2_df", "curve_x2", "curve_x2_df"), np.full(len(p), np.nan))
-    flagged = significant(p) & (rmsd >= _tolerances(likelihood.free, behind_anchors))
+    # An anchor was fitted to other people, so it is allowed as much as drift is, or else its own error. A curve fitted
+    # to n people is off by the root of about .2 X² / n, and an X² of two parameters seldom reaches 10.
+    tolerances = np.append([LARGE_RMSD] * likelihood.free, np.maximum(LARGE_EFFECT, np.sqrt(2 / behind_anchors)))
+    flagged = significant(p) & (rmsd >= tolerances)
     statistics |= {name: x2, f"{name}_df": df, "p": p, "rmsd": rmsd, "flagged": flagged}
     fit = pl.DataFrame({"id": ids, "answers": evidence.answers, **statistics}, nan_to_null=True)
     fit = fit.with_columns(pl.col("answers", "s_x2_df", "curve_x2_df").cast(pl.Int64))
@@ -51,15 +54,6 @@ def check(evidence: Evidence, behind_anchors: Floats) -> tuple[pl.DataFrame, pl.
         for id, distance in compress(zip(ids, rmsd, strict=True), flagged)
     ]
     return fit, curves, flags
-
-
-def _tolerances(free: int, behind_anchors: Floats) -> Floats:
-    """An anchor was fitted to other people, so it is allowed as much as drift is, or else its own error.
-
-    A curve fitted to n people is off by the root of about .2 X² / n, and an X² of two parameters seldom reaches 10.
-    """
-    of_anchors = np.maximum(LARGE_EFFECT, np.sqrt(2 / behind_anchors))
-    return np.append(np.full(free, LARGE_RMSD), of_anchors)
 
 
 def _ranks(people: Floats) -> Floats:

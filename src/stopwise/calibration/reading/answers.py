@@ -15,7 +15,7 @@ from stopwise.calibration.reading.items import RIGHT_OR_WRONG, ItemTable
 from stopwise.errors import DesignError, ResponseError, Suggestion
 from stopwise.files.advice import advised
 from stopwise.files.answers.groups import AboutPeople, Groups, check_order, column_of, divisions_of
-from stopwise.files.answers.instrument import Instrument
+from stopwise.files.answers.instrument import Instrument, keys_in
 from stopwise.files.answers.raw import RawAnswers
 from stopwise.files.answers.responses import Responses, first_person, is_array, open_answers, raw_answers, responses_of
 from stopwise.files.banks.wording import wording_in
@@ -87,7 +87,7 @@ class Reader:
         if taken := [heading for heading in headings if heading in table.ids]:
             raise DesignError(f"{taken[0]} is one of the items, so it cannot hold the groups of {spelled('by')}.")
         models = {id: table.models.get(id, self.model) for id in table.ids[anchored:]}
-        keys = dict(table.attributes.select("id", "key").drop_nulls().rows()) if "key" in table.attributes else {}
+        keys = keys_in(table.attributes)
         if keyed := sorted(keys.keys() & set(options.reverse)):
             raise DesignError(f"Item {keyed[0]} has a key, so it cannot be reversed. Correct its key.")
         sizes = self._stated_sizes(table, models, keys)
@@ -120,14 +120,18 @@ class Reader:
         chosen = None
         if raw.scored and not is_array(self.source):
             chosen = options_in(open_answers(self.source), raw, instrument)
-            responses = _rescored(responses, chosen, instrument, models.keys() - set(options.reverse))
+            if chosen is not None:
+                responses = _rescored(responses, chosen, instrument, models.keys() - set(options.reverse))
         elif raw.scored and inferred and options.first_category is None and not (responses.categories == 0).any():
             ways = [Suggestion({"first_category": first}, f"if they count from {first}") for first in (1, 0)]
             raise ResponseError("An array's categories count from 0, but this one has no 0.", ways)
         elif options.check_fit and sizes.max() > 2:
             ask_about_codes(raw, responses, instrument, models, options)
         if self.anchors and options.check_fit:
-            _check_anchors(self.anchors, responses)
+            # A wrong D, or answers that run the other way, would pass for drift or move the whole scale.
+            as_given = copy.copy(self.anchors)
+            as_given.origin = None  # No option here reads the anchors in another way, so none is suggested.
+            check_fit(as_given, replace(responses, categories=responses.categories[:, :anchored]))
         return Answers(table, instrument, raw, responses, models, inferred, divisions, chosen)
 
     def _raw(self, instrument: Instrument, options: ResponseOptions, about: Sequence[str]) -> RawAnswers:
@@ -164,13 +168,6 @@ class Reader:
         return np.array(sizes, np.int64)
 
 
-def _check_anchors(anchors: Bank, responses: Responses) -> None:
-    """A wrong D, or answers that run the other way, would pass for drift or move the whole scale."""
-    as_given = copy.copy(anchors)
-    as_given.origin = None  # No option here reads the anchors in another way, so none is suggested.
-    check_fit(as_given, replace(responses, categories=responses.categories[:, : len(anchors)]))
-
-
 def _values_held(raw: RawAnswers, options: ResponseOptions) -> dict[int, set[int]]:
     """For each item that has a column, the whole numbers in it that do not stand for no answer."""
     codes = {number_in(str(code)) for code in options.missing}
@@ -201,12 +198,12 @@ def _sizes_shown(held: dict[int, set[int]], stated: Ints, is_scored: bool, first
     return sizes
 
 
-def _rescored(responses: Responses, chosen: Categories | None, instrument: Instrument, ids: set[str]) -> Responses:
+def _rescored(responses: Responses, chosen: Categories, instrument: Instrument, ids: set[str]) -> Responses:
     """An export was scored by the keys of its day, but the bank will have those of the table."""
     changed = []
     for id in filter(ids.__contains__, instrument.wording):
         item, place = instrument.wording[id], instrument.places[id]
-        if chosen is None or not (item.options or item.reverse or item.key is not None):
+        if not (item.options or item.reverse or item.key is not None):
             continue
         if chosen[:, place].max() >= item.choices:
             raise ResponseError(f"{responses.name} has answers to item {id} beyond its {item.choices} options.")

@@ -13,7 +13,7 @@ from stopwise.files.answers.columns import PERSON
 from stopwise.files.answers.instrument import NO_ITEM, Instrument
 from stopwise.files.answers.long import is_export, long_columns
 from stopwise.files.answers.raw import RawAnswers
-from stopwise.files.tables.cells import BLANKS, number_in
+from stopwise.files.tables.cells import BLANKS, column_at, number_in
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet, widest_row
 from stopwise.irt.categories import Categories
@@ -144,7 +144,7 @@ def options_in(sheet: Sheet, raw: RawAnswers, instrument: Instrument) -> Categor
     if header is None or raw.ids is None:
         return None
     table = sheet.under(header)
-    person, item, response = (pl.col(str(find(table.header, name, sheet.name))) for name in ("id", "item", "response"))
+    person, item, response = (column_at(find(table.header, name, sheet.name)) for name in ("id", "item", "response"))
     answers = table.cells().select(
         person=person.replace_strict(raw.ids, range(len(raw.ids)), default=None, return_dtype=pl.Int64),
         item=item.replace_strict(instrument.places, default=None, return_dtype=pl.Int64),

@@ -12,7 +12,7 @@ from stopwise._checks import choice
 from stopwise.calibration.free_items import MODELS
 from stopwise.errors import BankError, DesignError
 from stopwise.files.banks import headings, wording
-from stopwise.files.banks.attributes import read_item_table, without_marks
+from stopwise.files.banks.attributes import read_item_table, stacked, without_marks
 from stopwise.files.banks.trait_structure import COVARIANCE
 from stopwise.files.tables import headers
 from stopwise.irt.bank import Bank
@@ -59,27 +59,36 @@ class ItemTable:
         if "id" not in table.columns or table["id"].has_nulls():
             raise BankError(f"{name} needs a column headed id, with each item's id as the answers have it.")
         models = {}
-        if column := next((each for each in table.columns if headings.meaning(each)[0] == "model"), None):
+        if column := next((each for each in table.columns if headings.role_of(each) == "model"), None):
             table = table.filter(pl.col(column).ne_missing(COVARIANCE))
-            models = _models(name, table.select("id", column).drop_nulls())
+            for id, model in table["id", column].drop_nulls().rows():
+                try:
+                    # A bank's own word does not say how many parameters the item is to have.
+                    if model.lower() != "logistic":
+                        models[id] = model_called(model)
+                except DesignError as error:
+                    raise BankError(f"{name}, item {id}: {error}") from None
             table = table.drop(column)
         if earlier := [each for each in table.columns[1:] if _is_of_a_calibration(each, table)]:
             notes.append(f"{name}: columns not used: {', '.join(earlier)}")
         table = table.drop(earlier)
         table = without_marks(wording.with_wording_named(table, wording.sources(table.columns, {}, name)))
         items = wording.wording_in(name, table, [], keys, bars)
-        return cls(_with_reverse_as_words(wording.settled(table, items, 0), items), items, models, notes)
+        return cls(wording.with_reverse_as_words(wording.settled(table, items, 0), items), items, models, notes)
 
     def beside(self, anchors: Bank) -> "ItemTable":
         """The anchors' rows and then the others. What this table says of an item is added to what their bank says."""
-        theirs = _with_reverse_as_words(wording.settled_attributes(anchors), anchors.wording)
-        theirs = theirs.drop(name for name in theirs.columns if headings.meaning(name)[0] == "model")
-        spelling = {name.casefold(): name for name in theirs.columns}
-        own = self.attributes.rename({name: spelling.get(name.casefold(), name) for name in self.attributes.columns})
-        rows = pl.concat([theirs, own], how="diagonal")
-        rows = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
+        theirs = wording.with_reverse_as_words(wording.settled_attributes(anchors), anchors.wording)
+        theirs = theirs.drop(name for name in theirs.columns if headings.role_of(name) == "model")
+        rows = stacked([theirs, self.attributes]).group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
         items = wording.wording_in(anchors.name, rows, anchors.categories.tolist())
-        _check_scoring_of(anchors, items)
+        for id in filter(items.__contains__, anchors.ids):
+            own, anchor = items[id], anchors.item(id)
+            if anchor.key not in (None, own.key) or ("reverse" in theirs and own.reverse != anchor.reverse):
+                raise BankError(
+                    f"Item {id} is scored one way in {anchors.name} and another in the table of items. Its parameters "
+                    "hold for one only, so correct the table, or take the item out of the anchors."
+                )
         return ItemTable(rows, items, self.models, self.notes)
 
     def traits(self, column: str) -> dict[str, str]:
@@ -93,41 +102,9 @@ def model_called(name: object) -> str:
     return choice("The model", _OTHER_NAMES.get(word, word), MODELS)
 
 
-def _check_scoring_of(anchors: Bank, items: dict[str, Item]) -> None:
-    states_reversals = "reverse" in anchors.attributes.columns
-    for id in filter(items.__contains__, anchors.ids):
-        own, theirs = items[id], anchors.item(id)
-        if theirs.key not in (None, own.key) or (states_reversals and own.reverse != theirs.reverse):
-            raise BankError(
-                f"Item {id} is scored one way in {anchors.name} and another in the table of items. Its parameters "
-                "hold for one only, so correct the table, or take the item out of the anchors."
-            )
-
-
-def _models(name: str, stated: pl.DataFrame) -> dict[str, str]:
-    models = {}
-    for id, model in stated.iter_rows():
-        try:
-            # A bank's own word does not say how many parameters the item is to have.
-            if model.lower() != "logistic":
-                models[id] = model_called(model)
-        except DesignError as error:
-            raise BankError(f"{name}, item {id}: {error}") from None
-    return models
-
-
 def _is_of_a_calibration(heading: str, table: pl.DataFrame) -> bool:
     """A column such as `difficulty` may as well hold words, and is then an attribute."""
     if heading == headings.CALIBRATED_ON or headings.STANDARD_ERROR.fullmatch(heading.removeprefix(headings.ATTRIBUTE)):
         return True
     are_numbers = table[heading].cast(pl.Float64, strict=False).is_not_null().any() or table[heading].is_null().all()
-    return headings.is_parameter(headings.meaning(heading)[0]) and are_numbers
-
-
-def _with_reverse_as_words(attributes: pl.DataFrame, items: dict[str, Item]) -> pl.DataFrame:
-    """In one table 1 means reversed, and in another that has -1 it means the opposite."""
-    if "reverse" not in attributes.columns:
-        return attributes
-    return attributes.with_columns(
-        reverse=pl.Series(["yes" if items[id].reverse else "no" for id in attributes["id"]], dtype=pl.String)
-    )
+    return headings.is_parameter(headings.role_of(heading)) and are_numbers

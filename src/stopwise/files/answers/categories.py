@@ -31,16 +31,13 @@ def categories_of(
             table[column] = instrument.categories[raw.items[column]] - 1 - table[column]
             reversed_ids.append(item.id)
     table[blank] = 0 if options.unanswered == "wrong" else NO_ANSWER
-    return _translated(raw, table, used, len(instrument)), reading, reversed_ids
-
-
-def _translated(raw: RawAnswers, table: Categories, used: Mask, items: int) -> Categories:
-    is_unchanged = np.array_equal(table[used], np.nonzero(used)[1]) and np.array_equal(raw.items, np.arange(items))
-    if is_unchanged and raw.cells.itemsize == 1:
-        return raw.cells.view(np.int8)  # A large array of categories is not copied again.
-    categories = np.full((len(raw.cells), items), NO_ANSWER, np.int8)
-    _look_up(raw.cells, table, raw.items, categories)
-    return categories
+    is_unchanged = np.array_equal(table[used], np.nonzero(used)[1])
+    if is_unchanged and np.array_equal(raw.items, np.arange(len(instrument))) and raw.cells.itemsize == 1:
+        categories = raw.cells.view(np.int8)  # A large array of categories is not copied again.
+    else:
+        categories = np.full((len(raw.cells), len(instrument)), NO_ANSWER, np.int8)
+        _look_up(raw.cells, table, raw.items, categories)
+    return categories, reading, reversed_ids
 
 
 @kernel

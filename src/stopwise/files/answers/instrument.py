@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_lowercase
 
+import polars as pl
+
 from stopwise._kernels import Ints
 from stopwise.files.tables.cells import number_in
 from stopwise.irt.bank import Bank
@@ -13,6 +15,10 @@ from stopwise.irt.item import Item
 
 NO_ITEM = -1
 _BEFORE_A_NUMBER = ("x", "v", "q", "i", "item", "item_", "item ")
+
+
+def keys_in(attributes: pl.DataFrame) -> dict[str, str]:
+    return dict(attributes["id", "key"].drop_nulls().rows()) if "key" in attributes else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +43,7 @@ class Instrument:
 
     @classmethod
     def of(cls, bank: Bank) -> "Instrument":
-        has_keys = "key" in bank.attributes.columns
-        keys = dict(bank.attributes.select("id", "key").drop_nulls().iter_rows()) if has_keys else {}
+        keys = keys_in(bank.attributes)
         return cls(bank.name, bank.ids, bank.categories, bank.wording, keys, bank.file_order, bank.uncalibrated)
 
     def __len__(self) -> int:

@@ -13,7 +13,7 @@ from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import people_among
 from stopwise.files.answers.unmatched import check_unmatched
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.cells import ROW, as_label
+from stopwise.files.tables.cells import ROW, as_label, column_at
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Table
 
@@ -32,7 +32,7 @@ def is_export(header: list[str]) -> bool:
 
 def long_columns(header: list[str], ignore: Sequence[str]) -> tuple[int, ...]:
     """The places of the person, the item and the answer, if this is such a table's header."""
-    ignored = ignored_columns(header, ignore) if ignore else set()
+    ignored = ignored_columns(header, ignore)
     places = {
         squeezed(heading): column for column, heading in reversed(list(enumerate(header))) if column not in ignored
     }
@@ -62,11 +62,11 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
         id=str(person),
         name=str(item),
         answer=str(answer),
-        item=pl.col(str(item)).replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64),
+        item=column_at(item).replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64),
         cut_short=_cut_short(table.name, cells, named) if exported else False,
     )
     if exported:  # Nobody gave these answers.
-        forfeit = pl.col(str(find(header, "kind", ""))).str.to_lowercase().eq_missing("forfeit")
+        forfeit = column_at(find(header, "kind", "")).str.to_lowercase().eq_missing("forfeit")
         account.leave_out("counted as wrong when the time was up", rows.filter(forfeit)[ROW, "id"].iter_rows())
         rows = rows.remove(forfeit)
     else:
@@ -136,7 +136,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
 
 def _cut_short(name: str, cells: pl.DataFrame, headings: dict[int, str]) -> pl.Expr:
     """Whether a row of an export shows that its test did not run to its end."""
-    column = {heading: pl.col(str(place)) for place, heading in headings.items()}
+    column = {heading: column_at(place) for place, heading in headings.items()}
     tests = cells.select(column.get("test", pl.lit("")).unique(maintain_order=True)).to_series()
     if len(tests) > 1:
         raise ResponseError(f"{name} holds the tests {', '.join(tests.fill_null(''))}. Export one by its name.")
@@ -172,7 +172,7 @@ def _without_repeats(table: Table, answers: pl.DataFrame) -> pl.DataFrame:
 
 def _people(table: Table, rows: pl.DataFrame, sittings: list[str], asked: dict[str, int]) -> pl.DataFrame:
     """A row for each person and occasion, with what their rows say about them."""
-    about = {str(column): as_label(pl.col(str(column))).drop_nulls() for column in asked.values()}
+    about = {str(column): as_label(column_at(column)).drop_nulls() for column in asked.values()}
     for heading, column in asked.items():
         for id in rows.filter(about[str(column)].n_unique().over("first") > 1)["id"]:
             raise ResponseError(f"{table.name}: {id} has more than one {heading}. Give each person one.")

@@ -15,7 +15,7 @@ from stopwise.files.answers.raw import Categories, RawAnswers, from_array
 from stopwise.files.answers.wide import from_wide
 from stopwise.files.options import ResponseOptions
 from stopwise.files.tables.account import Account, SetAside
-from stopwise.files.tables.cells import as_label
+from stopwise.files.tables.cells import as_label, column_at
 from stopwise.files.tables.sheets import Sheet, Source, open_sheet
 
 _MOST_ANSWERS_SHOWN = 8
@@ -108,11 +108,11 @@ def responses_of(raw: RawAnswers, instrument: Instrument, options: ResponseOptio
         first_category=reading.first,
         reading="; ".join(filter(None, notes + raw.account.notes())),
         cut_short=raw.people["cut_short"].to_numpy(),
-        carried=raw.people.select(pl.col(str(column)).alias(heading) for heading, column in raw.carried.items()),
+        carried=raw.people.select(column_at(column).alias(heading) for heading, column in raw.carried.items()),
         reversed=reversed_ids,
         set_aside=sorted(raw.account.set_aside),
         unused_columns=raw.account.unused_columns,
-        about=raw.people.select(as_label(pl.col(str(column))).alias(heading) for heading, column in raw.about.items()),
+        about=raw.people.select(as_label(column_at(column)).alias(heading) for heading, column in raw.about.items()),
     )
 
 

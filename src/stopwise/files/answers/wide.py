@@ -12,7 +12,7 @@ from stopwise.files.answers.raw import RawAnswers, Vocabulary
 from stopwise.files.answers.rows import people_among
 from stopwise.files.answers.unmatched import check_unmatched
 from stopwise.files.options import ResponseOptions
-from stopwise.files.tables.cells import ROW, restored
+from stopwise.files.tables.cells import ROW, column_at, restored
 from stopwise.files.tables.headers import find, heading_of, ignored_columns, squeezed
 from stopwise.files.tables.sheets import Sheet
 
@@ -83,5 +83,5 @@ def from_wide(sheet: Sheet, instrument: Instrument, options: ResponseOptions, ab
 
 def _text(columns: Sequence[int]) -> pl.Expr:
     """The first of these cells that is filled, or null."""
-    cells = (pl.col(str(column)).str.strip_chars().replace("", None) for column in columns)
+    cells = (column_at(column).str.strip_chars().replace("", None) for column in columns)
     return pl.coalesce(*cells, pl.lit(None, pl.String))

@@ -1,5 +1,7 @@
 """Tables of item and passage attributes."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from stopwise.errors import BankError
@@ -8,13 +10,20 @@ from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.headers import distinct_names, squeezed
 from stopwise.files.tables.sheets import Source, open_sheet, widest_row
 
-_PASSAGE_HEADINGS = ("stid", "passage", "passageid", "stimulus", "testlet", "id")
+PASSAGE_HEADINGS = ("stid", "passage", "passageid", "stimulus", "testlet", "id")
 
 
 def without_marks(attributes: pl.DataFrame) -> pl.DataFrame:
     """The attributes with `attribute:` taken off their names."""
     names = distinct_names([name.removeprefix(ATTRIBUTE) for name in attributes.columns])
     return attributes.rename(dict(zip(attributes.columns, names, strict=True)))
+
+
+def stacked(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """One below the other. Headings that differ only in letter case are one column."""
+    spelling: dict[str, str] = {}
+    renamed = [table.rename(lambda name: spelling.setdefault(name.casefold(), name)) for table in tables]
+    return pl.concat(renamed, how="diagonal")
 
 
 def read_item_table(
@@ -34,8 +43,7 @@ def read_item_table(
         ["id" if index == id_column else heading for index, heading in enumerate(table.header)]
     )
     if id_column is not None:
-        ids = cells.columns[id_column]
-        cells = cells.select(pl.col(ids).alias("id"), pl.exclude(ids))
+        cells = cells.select(pl.nth(id_column).alias("id"), pl.exclude(cells.columns[id_column]))
         repeated = cells.filter(pl.col("id").is_duplicated())
         if repeated.height:
             raise BankError(f"{table.name} has several rows for {repeated['id'][0]!r}. Keep one.")
@@ -71,8 +79,3 @@ def with_attributes(own: pl.DataFrame, source: Source, calibrated: int, notes: l
     if replaced:
         notes.append(f"{name} replaces {', '.join(replaced)}")
     return own.drop(replaced).join(more, on="id", how="left", maintain_order="left")
-
-
-def read_passages(source: Source, notes: list[str]) -> pl.DataFrame:
-    """A row per passage, with the passages' ids in the first column."""
-    return read_item_table(source, notes, "passages", _PASSAGE_HEADINGS)[1]

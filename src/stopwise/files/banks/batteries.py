@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from stopwise.errors import BankError, UnsettledError
+from stopwise.files.banks.attributes import stacked
 from stopwise.files.banks.correlations import check_count, read_matrix
-from stopwise.files.banks.headings import meaning
+from stopwise.files.banks.headings import role_of
 from stopwise.files.banks.loading import load_bank
 from stopwise.files.banks.trait_structure import structure
+from stopwise.files.banks.wording import with_reverse_as_words
 from stopwise.files.options import BankOptions
 from stopwise.files.tables.sheets import Source
 from stopwise.irt.bank import Bank
@@ -33,16 +35,17 @@ def load_battery(sources: Mapping[str, Source | Bank], options: BankOptions) -> 
     matrix = None if options.correlations is None else read_matrix(options.correlations)
     order = [id for part in parts for id in part.file_order]
     passages = [part.passages for part in parts if part.passages is not None]
+    wording = {id: item for part in parts for id, item in part.wording.items()}
     battery = Bank(
         pl.concat([part.parameters for part in parts], how="diagonal"),
-        attributes=_attributes(parts, order),
+        attributes=with_reverse_as_words(_attributes(parts, order), wording),
         passages=pl.concat(passages, how="diagonal").unique(maintain_order=True) if passages else None,
         name=" + ".join(part.name for part in parts),
         layout="; ".join(dict.fromkeys(part.layout for part in parts)),
         file_order=order,
         structure=structure("The battery", list(banks), directions, matrix),
     )
-    battery.wording = {id: item for part in parts for id, item in part.wording.items()}
+    battery.wording = wording
     battery.notes = [f"{name}: {note}" for name, part in banks.items() for note in part.notes]
     battery.set_aside = [(row, id, f"{why} ({part.name})") for part in parts for row, id, why in part.set_aside]
     battery.unused_columns = list(dict.fromkeys(column for part in parts for column in part.unused_columns))
@@ -97,21 +100,8 @@ def _check_ids(banks: Mapping[str, Bank]) -> None:
 
 
 def _attributes(parts: list[Bank], order: list[str]) -> pl.DataFrame:
-    """The calibrated items' rows first, with headings that differ only in letter case as one column."""
-    spelling: dict[str, str] = {}
-    tables = [
-        part.attributes.rename({name: spelling.setdefault(name.casefold(), name) for name in part.attributes.columns})
-        for part in parts
-    ]
-    uncalibrated = [id for part in parts for id in part.uncalibrated]
-    table = pl.concat(tables, how="diagonal").sort(pl.col("id").is_in(uncalibrated), maintain_order=True)
-    # Each file counts positions and marks reversed items in its own way, which must not be mixed in one column.
-    places = {id: str(place) for place, id in enumerate(order, start=1)}
-    positions = [name for name in table.columns if meaning(name)[0] == "position"]
-    table = table.with_columns(pl.col("id").replace_strict(places).alias(name) for name in positions)
-    if "reverse" not in table.columns:
-        return table
-    reversed_ids = [id for part in parts for id, item in part.wording.items() if item.reverse]
-    return table.with_columns(
-        reverse=pl.when(pl.col("id").is_in(reversed_ids)).then(pl.lit("yes")).otherwise(pl.lit("no"))
-    )
+    """The calibrated items' rows first. Each file counts positions in its own way, so they are counted afresh."""
+    table, uncalibrated = stacked(part.attributes for part in parts), [id for part in parts for id in part.uncalibrated]
+    places = pl.col("id").replace_strict({id: str(place) for place, id in enumerate(order, start=1)})
+    table = table.with_columns(places.alias(name) for name in table.columns if role_of(name) == "position")
+    return table.sort(pl.col("id").is_in(uncalibrated), maintain_order=True)

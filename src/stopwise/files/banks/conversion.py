@@ -34,12 +34,12 @@ def plain_parameters(columns: ParameterColumns) -> pl.DataFrame:
     columns.problems += [
         (
             (models == "nominal") & (np.nan_to_num(difficulty) != 0),
-            lambda _: "a difficulty beside nominal parameters makes a nested logit model, which is not supported.",
+            "a difficulty beside nominal parameters makes a nested logit model, which is not supported.",
         ),
-        (~right_wrong & (np.nan_to_num(lower) != 0), lambda _: "only a right/wrong item can have a lower asymptote c."),
+        (~right_wrong & (np.nan_to_num(lower) != 0), "only a right/wrong item can have a lower asymptote c."),
         (
             right_wrong & has_several,
-            lambda _: "a right/wrong item cannot have several thresholds. Check its model.",
+            "a right/wrong item cannot have several thresholds. Check its model.",
         ),
     ]
     if (stepped & has_upper).any():
@@ -70,7 +70,7 @@ def is_headed_like_mirt(columns: ParameterColumns) -> bool:
 def _from_intercepts(columns: ParameterColumns, intercepts: Floats) -> Floats:
     columns.notes.append("slope-intercept form, b = -intercept / a")
     slope = _slope(columns)
-    return np.asarray((-intercepts.T / np.where(slope == 0, 1, slope)).T)
+    return (-intercepts.T / np.where(slope == 0, 1, slope)).T
 
 
 def _pass_over_restated_intercepts(columns: ParameterColumns) -> None:
@@ -132,8 +132,7 @@ def _steps(columns: ParameterColumns, location: Floats) -> Floats:
     if located.any() and prefix != "intercept" and columns.form != "intercept":
         return _from_offsets(columns, location, values, prefix)
     if prefix in ("t", "c"):
-        missing = f"{prefix}1, {prefix}2, ... are offsets, but the location b is missing."
-        columns.problems.append((has_steps, lambda _: missing))
+        columns.problems.append((has_steps, f"{prefix}1, {prefix}2, ... are offsets, but the location b is missing."))
         return values
     if columns.form == "difficulty":
         return values

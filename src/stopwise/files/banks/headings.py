@@ -91,9 +91,13 @@ def is_parameter(role: str | None) -> bool:
     return role not in (None, *TEXT_ROLES)
 
 
+def role_of(heading: str) -> str | None:
+    return meaning(heading)[0]
+
+
 def role_named(name: str) -> str | None:
     """The role that a user means by a key of `columns`."""
-    return {"id": "id", "D": "D", "d": "upper"}.get(name) or meaning(name)[0]
+    return {"id": "id", "D": "D", "d": "upper"}.get(name) or role_of(name)
 
 
 @lru_cache(maxsize=2**14)
@@ -126,11 +130,6 @@ def _meaning_of_words(heading: str) -> tuple[str | None, str | None]:
     return None, None
 
 
-def parameter_count(row: list[str]) -> int:
-    """How many different parameters a row names. A header names the most."""
-    return len({meaning(cell)[0] for cell in row if len(cell) < 60} - {None, *TEXT_ROLES})
-
-
 def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[str, int]:
     """Each role's column. The user's `mapping` of roles to headings comes first; "" says that there is none."""
     mapped = {}
@@ -144,7 +143,7 @@ def roles_of(header: list[str], mapping: Mapping[str, str], name: str) -> dict[s
         mapped[known] = -1 if heading in ("", None) else find(header, str(heading), name)
     roles = {role: index for role, index in mapped.items() if index >= 0}
     for index, heading in enumerate(header):
-        role = meaning(heading)[0]
+        role = role_of(heading)
         # A capital D among small letters is the scaling constant, and so is the second of two.
         if role == "d" and ((heading == "D" and not {"A", "B", "B1", "A1"} & set(header)) or "d" in roles):
             role = "D"

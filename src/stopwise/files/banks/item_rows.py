@@ -1,18 +1,19 @@
 """Which rows of a file are the bank's items, what they are called, and what each column is."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from stopwise._checks import one_or_many
 from stopwise.errors import BankError, Suggestion, listed
 from stopwise.files.banks import headings
 from stopwise.files.banks.wording import WORDING
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.cells import ROW, as_number, column_at, without_blanks
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.models.base import Problem
 from stopwise.spelling import spelled
@@ -54,7 +55,7 @@ class ItemRows:
         id_column = _id_column(cells, roles, len(table.header))
         roles = {role: index for role, index in (roles | {"id": id_column}).items() if index >= 0}
         numeric = [str(index) for role, index in roles.items() if role not in headings.TEXT_ROLES]
-        ids = pl.col(str(id_column)) if id_column >= 0 else pl.int_range(1, pl.len() + 1).cast(pl.String)
+        ids = column_at(id_column) if id_column >= 0 else pl.int_range(1, pl.len() + 1).cast(pl.String)
         cells = cells.with_columns(without_blanks(pl.col(numeric)), id=ids)
         if where:
             # Once the user has chosen one scale, an item that recurs unchanged is the same item on another form.
@@ -95,7 +96,7 @@ class ItemRows:
 
     def numbers(self, index: int) -> pl.Series:
         """Null where a cell holds no number."""
-        return self.cells.select(as_number(pl.col(str(index)))).to_series()
+        return self.cells.select(as_number(column_at(index))).to_series()
 
     def ids_in_order(self) -> list[str]:
         """By the position column, if there is one."""
@@ -108,12 +109,12 @@ class ItemRows:
             (int(row), kind) for kind, (rows, _) in enumerate(problems) for row in np.flatnonzero(rows)[:most]
         )
         if found:
-            lines = [f"{self._place(row)}: {problems[kind][1](row)}" for row, kind in found[:most]]
+            lines = []
+            for row, kind in found[:most]:
+                (number, id), (_, say) = self.cells[ROW, "id"].row(row), problems[kind]
+                place = f"row {number} (item {id})" if id else f"row {number}"
+                lines.append(f"{self.name}, {place}: {say if isinstance(say, str) else say(row)}")
             raise BankError(listed(lines, sum(int(rows.sum()) for rows, _ in problems)), suggestions) from None
-
-    def _place(self, row: int) -> str:
-        id = self.cells["id"][row]
-        return f"{self.name}, row {self.cells[ROW][row]}" + (f" (item {id})" if id else "")
 
     def _check_ids(self, filtered: bool) -> None:
         ids, first = self.cells["id"], self.cells.select(pl.col(ROW).first().over("id")).to_series()
@@ -121,8 +122,8 @@ class ItemRows:
         summary = ids.str.contains(_SUMMARY).fill_null(False).to_numpy()
         advice = "Its parameters differ." if filtered else "Give each item one row, or keep one scale or form."
         problems: list[Problem] = [
-            (ids.is_null().to_numpy(), lambda _: "the id is blank."),
-            (summary, lambda _: "this looks like a summary of the items, not an item. Remove the row, or rename it."),
+            (ids.is_null().to_numpy(), "the id is blank."),
+            (summary, "this looks like a summary of the items, not an item. Remove the row, or rename it."),
             (repeated, lambda row: f"row {first[row]} has this id too. {advice}"),
         ]
         self.refuse(problems, most=3, suggestions=self._selections() if repeated.any() else ())
@@ -140,9 +141,8 @@ class ItemRows:
 
 def _matching(table: Table, cells: pl.DataFrame, where: Mapping[str, object]) -> pl.DataFrame:
     for heading, wanted in where.items():
-        column = without_blanks(pl.col(str(headers.find(table.header, str(heading), table.name)))).fill_null("")
-        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-        spelled = ["" if value is None else str(value).strip().lower() for value in values]
+        column = without_blanks(column_at(headers.find(table.header, str(heading), table.name))).fill_null("")
+        spelled = ["" if value is None else str(value).strip().lower() for value in one_or_many(wanted)]
         kept = cells.filter(column.str.to_lowercase().is_in(spelled))
         if not kept.height:
             seen = cells.select(column.unique(maintain_order=True)).to_series()[:12]

@@ -5,7 +5,7 @@ from itertools import compress
 import polars as pl
 
 from stopwise.files.banks import headings, unread_columns, wording
-from stopwise.files.banks.attributes import read_passages, with_attributes, without_marks
+from stopwise.files.banks.attributes import PASSAGE_HEADINGS, read_item_table, with_attributes, without_marks
 from stopwise.files.banks.item_rows import ItemRows
 from stopwise.files.banks.parameters import parameters_of
 from stopwise.files.banks.table import find_table
@@ -44,10 +44,13 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     account.unused_columns += [
         items.label(index) for index in items.numeric_roles.values() if index not in parameters.used
     ]
+    passages = None
+    if options.passages is not None:
+        _, passages = read_item_table(options.passages, notes, "passages", PASSAGE_HEADINGS)
     bank = Bank(
         parameters.table,
         attributes=attributes,
-        passages=None if options.passages is None else read_passages(options.passages, notes),
+        passages=passages,
         name=rows.name,
         layout="; ".join([found.layout or f"from the columns {used}", *dict.fromkeys(parameters.notes)]),
         file_order=rows.ids_in_order(),

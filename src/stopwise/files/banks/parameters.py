@@ -75,9 +75,7 @@ def _model_problems(plain: pl.DataFrame) -> list[Problem]:
             problems += [(rows & own, say) for rows, say in model.problems(plain)]
     for column in (column for column in plain.columns if column[0] == "a"):
         steep = (plain[column].abs() > _LARGEST_SLOPE).fill_null(False).to_numpy()
-        problems.append(
-            (steep, lambda _: f"the slope is beyond the limit of {_LARGEST_SLOPE:,}. Is a decimal point missing?")
-        )
+        problems.append((steep, f"the slope is beyond the limit of {_LARGEST_SLOPE:,}. Is a decimal point missing?"))
     return problems
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from stopwise.files.banks.headings import ATTRIBUTE, TRAIT, is_parameter, meaning
+from stopwise.files.banks.headings import ATTRIBUTE, TRAIT, is_parameter, role_of
 from stopwise.files.banks.trait_structure import COVARIANCE
 from stopwise.files.banks.unread_columns import possible_parameters
 from stopwise.files.banks.wording import WORDING, settled_attributes
@@ -22,7 +22,7 @@ def plain_table(bank: Bank) -> pl.DataFrame:
         parameters = parameters.hstack(pl.DataFrame(bank.structure.directions, names, orient="row"))
     attributes = settled_attributes(bank)
     # The file's own column of models is restated by the parameters.
-    attributes = attributes.drop([name for name in attributes.columns if meaning(name)[0] == "model"][:1])
+    attributes = attributes.drop([name for name in attributes.columns if role_of(name) == "model"][:1])
     attributes = attributes.rename(
         {name: ATTRIBUTE + name for name in attributes.columns[1:] if _could_be_mistaken(name, attributes)}
     )
@@ -36,7 +36,7 @@ def plain_table(bank: Bank) -> pl.DataFrame:
 
 def _could_be_mistaken(name: str, attributes: pl.DataFrame) -> bool:
     """Whether an attribute's name or values would make it pass for something else."""
-    role = meaning(name)[0]
+    role = role_of(name)
     if role in WORDING:
         return role not in attributes.columns
     if role == "model" or is_parameter(role) or name.startswith(ATTRIBUTE):

@@ -20,7 +20,7 @@ def take_directions(columns: ParameterColumns) -> Floats | None:
     if weights := [role for role in columns if role.startswith(TRAIT)]:
         directions = np.nan_to_num(np.column_stack([columns.read(role) for role in weights]))
         faulty = np.abs(np.abs(directions).sum(axis=1) - 1) > _ROUNDING
-        columns.problems.append((faulty, lambda _: f"its weights under {TRAIT} must sum to 1, signs aside."))
+        columns.problems.append((faulty, f"its weights under {TRAIT} must sum to 1, signs aside."))
         return directions
     if not _are_traits(columns):
         return None
@@ -29,7 +29,7 @@ def take_directions(columns: ParameterColumns) -> Floats | None:
     roles = columns.numbered_roles("a")
     check_count(max(int(role[1:]) for role in roles), columns.name)
     a, directions = slopes_and_directions(np.nan_to_num(columns.read_numbered("a")))
-    columns.problems.append((a == 0, lambda _: "it has no slope on any trait. Remove the item."))
+    columns.problems.append((a == 0, "it has no slope on any trait. Remove the item."))
     for role in set(roles) - {"a0"}:
         del columns[role]
     columns["a1"] = np.where(a == 0, 1, a)

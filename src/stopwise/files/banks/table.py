@@ -49,7 +49,8 @@ def _header_row(sheet: Sheet, options: BankOptions) -> int | None:
     mapped = {headers.squeezed(str(each)) for each in options.columns.values() if not str(each).isdecimal()} - {""}
 
     def merit(row: list[str]) -> int:
-        return headings.parameter_count(row) + len(mapped & set(map(headers.squeezed, row)))
+        named = {headings.role_of(cell) for cell in row if len(cell) < 60}
+        return sum(map(headings.is_parameter, named)) + len(mapped & set(map(headers.squeezed, row)))
 
     # An item's own row can name parameters too, with the id B1 or the key C.
     without_estimates = sheet.find_header(lambda row: 0 if any(map(_DECIMAL.fullmatch, row)) else merit(row))
@@ -110,7 +111,7 @@ def _by_position(sheet: Sheet, places: list[str]) -> Table:
 
 def _refuse_answers(table: Table) -> None:
     """B1, B2 and B3 may as well head questions, whose answers vary and are small whole numbers."""
-    roles = [headings.meaning(heading)[0] for heading in table.header]
+    roles = list(map(headings.role_of, table.header))
     parameters = [index for index, role in enumerate(roles) if headings.is_parameter(role)]
     if {"a", "D", "model"} & set(roles) or len(parameters) < 3:
         return

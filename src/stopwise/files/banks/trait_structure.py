@@ -9,13 +9,13 @@ import polars as pl
 
 from stopwise._kernels import Floats
 from stopwise.errors import BankError
-from stopwise.files.banks import headings
 from stopwise.files.banks.correlations import Matrix, check_count, from_cells, read_matrix
-from stopwise.files.banks.headings import TRAIT
+from stopwise.files.banks.headings import TRAIT, roles_of
 from stopwise.files.banks.item_rows import ItemRows
 from stopwise.files.banks.parameters import Parameters
 from stopwise.files.options import BankOptions
 from stopwise.files.tables import headers
+from stopwise.files.tables.cells import column_at
 from stopwise.files.tables.sheets import Table
 from stopwise.irt.traits import Traits
 from stopwise.spelling import spelled
@@ -27,10 +27,10 @@ COVARIANCE = "covariance"
 def without_matrix(table: Table) -> tuple[Table, Matrix | None]:
     """The plain layout's rows of items, and the matrix in its other rows."""
     weights = [index for index, heading in enumerate(table.header) if heading.startswith(TRAIT)]
-    roles = headings.roles_of(table.header, {}, table.name) if weights else {}
+    roles = roles_of(table.header, {}, table.name) if weights else {}
     if not {"id", "model"} <= roles.keys():
         return table, None
-    of_matrix = pl.col(str(roles["model"])).str.strip_chars().str.to_lowercase().eq_missing(COVARIANCE)
+    of_matrix = column_at(roles["model"]).str.strip_chars().str.to_lowercase().eq_missing(COVARIANCE)
     rows = table.cells().filter(of_matrix).select(map(str, [roles["id"], *weights])).fill_null("").rows()
     if not rows:
         return table, None
@@ -63,7 +63,7 @@ def traits_of(
     if not names:
         names, matrix = _names_of_slopes(items.name, directions.shape[1], options.traits, matrix)
     crossing = (np.count_nonzero(directions, axis=1) > 1) & (parameters.table["model"] == "nominal").to_numpy()
-    items.refuse([(crossing, lambda _: "a nominal item can measure only one trait.")])
+    items.refuse([(crossing, "a nominal item can measure only one trait.")])
     return structure(items.name, names, directions, matrix)
 
 
@@ -118,24 +118,19 @@ def _could_rename(old: str, new: str) -> bool:
 def _by_column(items: ItemRows, attributes: pl.DataFrame, heading: str, matrix: Matrix | None) -> Traits | None:
     column = attributes.columns[headers.find(attributes.columns, heading, items.name)]
     of_items = attributes[column].head(items.cells.height)
-    items.refuse([(of_items.is_null().to_numpy(), lambda _: f"its trait, in the column {column}, is blank.")])
+    items.refuse([(of_items.is_null().to_numpy(), f"its trait, in the column {column}, is blank.")])
     names = of_items.unique(maintain_order=True).to_list()
     check_count(len(names), f"{items.name}: the column {column}")
     if matrix and matrix.names:
         places = {name.casefold(): place for place, name in enumerate(matrix.names)}
         names.sort(key=lambda name: places.get(name.casefold(), len(places)))
     elif matrix:
-        _check_order_is_plain(matrix, names)
+        # A matrix without names could follow the file or the alphabet.
+        values, alphabetical = matrix.for_traits(names), np.argsort([name.casefold() for name in names])
+        if (values != values[np.ix_(alphabetical, alphabetical)]).any():
+            raise BankError(
+                f"{matrix.source} does not name its traits, so their order is in doubt. Head its columns with "
+                f"{', '.join(names)}, in the order that it has them."
+            )
     directions = (of_items.to_numpy()[:, None] == np.array(names, dtype=object)).astype(np.float64)
     return structure(items.name, names, directions, matrix)
-
-
-def _check_order_is_plain(matrix: Matrix, names: list[str]) -> None:
-    """A matrix without names could follow the file or the alphabet."""
-    matrix.check_size(len(names))
-    alphabetical = np.argsort([name.casefold() for name in names])
-    if not np.array_equal(matrix.values, matrix.values[np.ix_(alphabetical, alphabetical)]):
-        raise BankError(
-            f"{matrix.source} does not name its traits, so their order is in doubt. Head its columns with "
-            f"{', '.join(names)}, in the order that it has them."
-        )

@@ -71,7 +71,7 @@ def check_unrecognised(items: ItemRows, options: BankOptions, in_layout: bool) -
     free = [index for index in items.free_columns if index not in items.ignored]
     _check_model_columns(items, free, options)
     # A role that is understood but free is one for which the user has chosen another column, or none.
-    unknown = {str(index): items.header[index] for index in free if headings.meaning(items.header[index])[0] is None}
+    unknown = {str(index): items.header[index] for index in free if headings.role_of(items.header[index]) is None}
     doubted, lacking = [], ""
     for name, numbers in possible_parameters(items.cells, unknown).items():
         words, values = _words(unknown[name]), numbers[~np.isnan(numbers)]

@@ -3,6 +3,7 @@
 import string
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 import polars as pl
 
@@ -24,7 +25,7 @@ def sources(columns: list[str], mapping: Mapping[str, str], name: str) -> dict[s
     found = {}
     for role in WORDING:
         candidates = [column for column in columns if column.casefold() == role]
-        candidates += [column for column in columns if headings.meaning(column)[0] == role]
+        candidates += [column for column in columns if headings.role_of(column) == role]
         if role in mapping:
             wanted = str(mapping[role])
             candidates = [columns[headers.find(columns, wanted, name)]] if wanted else []
@@ -59,10 +60,27 @@ def wording_in(
     if not present:
         return {}
     signed = "reverse" in present and "-1" in attributes["reverse"]
+
+    def item_in(row: dict[str, str | None], size: int | None) -> Item:
+        flag = (row.get("reverse") or "0").lower()
+        if flag not in (*_YES, *_NO, "-1"):
+            raise BankError(f"reverse must be yes or no, not {flag!r}.")
+        options, key = _options_and_key(row, size, keys, bars)
+        if size is None:
+            size = 2 if key is not None else max(len(options), 2)
+        if key is not None and size != 2:
+            raise BankError(f"it has a key, which scores it right or wrong, but {size} categories.")
+        if options and key is None and len(options) != size:
+            raise BankError(
+                f"it has {size} categories but {len(options)} options. Separate the options with |, and give a "
+                "multiple-choice item a key."
+            )
+        return Item(str(row["id"]), size, row.get("text"), options, key, flag == "-1" if signed else flag in _YES)
+
     items, problems = {}, []
-    for index, row in enumerate(attributes.select("id", *present).iter_rows(named=True)):
+    for row, size in zip_longest(attributes.select("id", *present).iter_rows(named=True), categories):
         try:
-            items[row["id"]] = _item(row, categories[index] if index < len(categories) else None, signed, keys, bars)
+            items[row["id"]] = item_in(row, size)
         except UnsettledError as question:
             question.args = (f"{name}, item {row['id']}: {question}",)
             raise
@@ -102,6 +120,14 @@ def settled(
     return attributes.with_columns(pl.Series(name, cells[name], pl.String) for name in columns)
 
 
+def with_reverse_as_words(attributes: pl.DataFrame, items: Mapping[str, Item]) -> pl.DataFrame:
+    """In one table 1 means reversed, and in another that has -1 it means the opposite."""
+    if "reverse" not in attributes:
+        return attributes
+    words = ["yes" if id in items and items[id].reverse else "no" for id in attributes["id"]]
+    return attributes.with_columns(reverse=pl.Series(words, dtype=pl.String))
+
+
 def _options_and_key(
     row: Mapping[str, str | None], categories: int | None, keys: str | None, bars: str | None
 ) -> tuple[tuple[str, ...], int | None]:
@@ -112,20 +138,3 @@ def _options_and_key(
     if categories == 2 and len(key) == 1 and key.lower() in string.ascii_lowercase:
         return options, string.ascii_lowercase.index(key.lower())
     return options, None
-
-
-def _item(row: dict[str, str | None], categories: int | None, signed: bool, keys: str | None, bars: str | None) -> Item:
-    flag = (row.get("reverse") or "0").lower()
-    if flag not in (*_YES, *_NO, "-1"):
-        raise BankError(f"reverse must be yes or no, not {flag!r}.")
-    options, key = _options_and_key(row, categories, keys, bars)
-    if categories is None:
-        categories = 2 if key is not None else max(len(options), 2)
-    if key is not None and categories != 2:
-        raise BankError(f"it has a key, which scores it right or wrong, but {categories} categories.")
-    if options and key is None and len(options) != categories:
-        raise BankError(
-            f"it has {categories} categories but {len(options)} options. Separate the options with |, and give a "
-            "multiple-choice item a key."
-        )
-    return Item(str(row["id"]), categories, row.get("text"), options, key, flag == "-1" if signed else flag in _YES)

@@ -70,7 +70,10 @@ class Guard:
         finally:
             for path, stamp in zip(paths, before, strict=True):
                 if _stamp(path) != stamp:
-                    self._issue_receipt(path)
+                    with suppress(OSError):
+                        _issued[path] = self._receipt(path)
+                        make_folder(_receipt_file(path).parent, private=True)
+                        _receipt_file(path).write_text(_issued[path])
 
     def wrote(self, target: PathLike) -> bool:
         """Whether the file is exactly as this command left it."""
@@ -104,12 +107,6 @@ class Guard:
     def _receipt(self, path: Path) -> str:
         with path.open("rb") as file:
             return ascii((self.command, hashlib.file_digest(file, "sha256").hexdigest()))
-
-    def _issue_receipt(self, path: Path) -> None:
-        with suppress(OSError):
-            _issued[path] = self._receipt(path)
-            make_folder(_receipt_file(path).parent, private=True)
-            _receipt_file(path).write_text(_issued[path])
 
 
 class TableFile(Guard):

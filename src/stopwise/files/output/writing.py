@@ -34,7 +34,7 @@ def explained(path: PathLike) -> Iterator[None]:
         raise FileError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from None
 
 
-def make_folder(folder: Path, private: bool = False) -> None:
+def make_folder(folder: Path, private: bool) -> None:
     """Make the folder and any that are missing above it. Those that exist keep their permissions."""
     for missing in [each for each in (*reversed(folder.parents), folder) if not each.exists()]:
         missing.mkdir(0o700 if private else 0o777, exist_ok=True)
@@ -116,6 +116,6 @@ def paths_in(folder: PathLike, names: Iterable[str], format: str = "csv") -> lis
     return [Path(folder) / f"{name}.{format}" for name in names]
 
 
-def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame], private: bool = False) -> None:
+def write_tables(folder: PathLike, tables: Mapping[str, pl.DataFrame], private: bool) -> None:
     for path, table in zip(paths_in(folder, tables), tables.values(), strict=True):
         write_table(path, table, private)

@@ -68,6 +68,11 @@ def beyond_header(name: str, row: int, width: int) -> FileError:
     )
 
 
+def column_at(*places: int) -> pl.Expr:
+    """A table's columns are named by their places, since headings can be blank or repeated."""
+    return pl.col(map(str, places))
+
+
 def without_blanks(column: pl.Expr) -> pl.Expr:
     """Null in place of NA and its like."""
     return pl.when(column.str.to_lowercase().is_in(BLANKS)).then(None).otherwise(column).name.keep()

@@ -61,15 +61,10 @@ def from_data_file(path: Path) -> Cells:
     with needs_extra("data-files", f"Reading {path.name}"):
         if find_spec(library) is None:
             raise ModuleNotFoundError(name=library)
-    columns = dict(enumerate(isolated(parse, library, path, _BUDGET)))
-    frame = pl.LazyFrame({str(index): _series(values) for index, (_, values, _) in columns.items()})
-    labels = {
-        index: {str(code).removesuffix(".0"): label for code, label in pairs}
-        for index, (_, _, pairs) in columns.items()
-    }
-    return replace(from_frame(frame, [heading for heading, _, _ in columns.values()]), value_labels=labels)
-
-
-def _series(values: list[Any]) -> pl.Series:
-    # NaN, which differs from itself, stands for a missing value even among text or whole numbers.
-    return pl.Series([value if value == value else None for value in values], strict=False)
+    headings, columns, labels = [], {}, {}
+    for index, (heading, values, pairs) in enumerate(isolated(parse, library, path, _BUDGET)):
+        headings.append(heading)
+        # NaN, which differs from itself, stands for a missing value even among text or whole numbers.
+        columns[str(index)] = pl.Series([value if value == value else None for value in values], strict=False)
+        labels[index] = {str(code).removesuffix(".0"): label for code, label in pairs}
+    return replace(from_frame(pl.LazyFrame(columns), headings), value_labels=labels)

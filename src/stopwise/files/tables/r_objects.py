@@ -45,10 +45,11 @@ def _is_frame(node: RObject) -> bool:
 
 
 def _from_frame(frame: RObject) -> tuple[list[Any], list[Column]]:
-    columns = [
-        (heading or "", _meanings(column), _value_labels(column))
-        for heading, column in zip(_attribute(frame, "names"), frame.value, strict=True)
-    ]
+    columns = []
+    for heading, column in zip(_attribute(frame, "names"), frame.value, strict=True):
+        labels = dict(_pairs(column.attributes)).get("labels")
+        pairs = zip(_values(labels), _attribute(labels, "names"), strict=False) if labels else ()
+        columns.append((heading or "", _meanings(column), list(pairs)))
     return _attribute(frame, "row.names"), columns
 
 
@@ -87,11 +88,6 @@ def _meanings(column: RObject) -> list[Any]:
         None if value is None or value in missing or (span and span[0] <= value <= span[1]) else value
         for value in values
     ]
-
-
-def _value_labels(column: RObject) -> list[tuple[Any, str]]:
-    labels = dict(_pairs(column.attributes)).get("labels")
-    return list(zip(_values(labels), _attribute(labels, "names"), strict=False)) if labels else []
 
 
 def _attribute(node: RObject, name: str) -> list[Any]:

@@ -17,6 +17,7 @@ from stopwise.files.tables.cells import (
     ROW,
     Cells,
     beyond_header,
+    column_at,
     explained,
     restored,
 )
@@ -45,8 +46,8 @@ class Table:
     name: str
     header: list[str]
     body: pl.LazyFrame
+    account: Account
     in_memory: bool = False
-    account: Account = field(default_factory=Account)
     may_have_comments: bool = False
 
     def batches(self, rows: int) -> Iterator[pl.DataFrame]:
@@ -56,7 +57,7 @@ class Table:
 
     def first_rows(self, columns: Iterable[int]) -> pl.DataFrame:
         """Enough of those columns' cells to judge them by: trimmed, with null for an empty one."""
-        cells = pl.col([str(column) for column in columns]).str.strip_chars().replace("", None)
+        cells = column_at(*columns).str.strip_chars().replace("", None)
         with explained(self.name):
             return self.body.head(_ROWS_SAMPLED).select(ROW, cells).collect()
 
@@ -122,13 +123,15 @@ class Sheet(Cells):
             matching = {code: label for code, label in labels.items() if label.strip().casefold() in options}
             # Labels at the ends of a scale alone would leave a column of words and numbers.
             if len(matching) == len(options) > 0:
-                replacements.append(pl.col(str(column)).replace(matching))
+                replacements.append(column_at(column).replace(matching))
         return replace(self, rows_from=lambda first, width: self.rows_from(first, width).with_columns(replacements))
 
     def under(self, header_row: int) -> Table:
         """The table below that row of `head`."""
         header, below = list(self.head[header_row]), [row for row in self.head[header_row + 1 :] if any(row)]
-        if is_data_as_header(header, below):
+        # Items can be headed 1, 2 or 1.1, 1.2, but their answers are then no fractions.
+        fractions = [index for index, cell in enumerate(header[:_COLUMNS_COMPARED]) if _is_fraction(cell)]
+        if is_like_any(header, [row for row in below if any(_is_fraction(row[k]) for k in fractions if k < len(row))]):
             raise self._looks_like_data(header_row, "the header")
         while header and not header[-1] and not any(any(row[len(header) - 1 :]) for row in below):
             header.pop()
@@ -148,7 +151,7 @@ class Sheet(Cells):
             if any(row):
                 self.account.leave_out("title", [(index + 1, opening_of(row))])
         body = self.rows_from(start, len(header))
-        return Table(self.name, header, body, self.in_memory, self.account, may_have_comments=not self.labelled)
+        return Table(self.name, header, body, self.account, self.in_memory, may_have_comments=not self.labelled)
 
     def _looks_like_data(self, index: int, taken_for: str) -> FileError:
         return FileError(
@@ -205,13 +208,6 @@ def is_like_any(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return sum(map(bool, row)) > 1 and any(
         _is_like(row, other) for other in below if other and not other[0].startswith("# ")
     )
-
-
-def is_data_as_header(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Items can be headed 1, 2 or 1.1, 1.2, but their answers are then no fractions."""
-    fractions = [index for index, cell in enumerate(header[:_COLUMNS_COMPARED]) if _is_fraction(cell)]
-    with_fractions = [row for row in below if any(_is_fraction(row[index]) for index in fractions if index < len(row))]
-    return is_like_any(header, with_fractions)
 
 
 def is_prose(cells: Sequence[str | None]) -> bool:

@@ -70,11 +70,11 @@ class Estimator:
     @cached_property
     def informs(self) -> Mask:
         """For each item and column, whether the item has a slope on a trait in it."""
-        return np.asarray((self.bank.items.directions != 0) @ (self.weights.T != 0))
+        return (self.bank.items.directions != 0) @ (self.weights.T != 0)
 
     def in_columns(self, thetas: Floats) -> Floats:
         """From a row of values of the traits for each person, those of an estimate's columns."""
-        return np.asarray((thetas.reshape(-1, 1, len(self.bank.traits)) * self.weights).sum(axis=2))
+        return (thetas.reshape(-1, 1, len(self.bank.traits)) * self.weights).sum(axis=2)
 
     @cached_property
     def grid(self) -> Grid:
@@ -190,6 +190,25 @@ class Estimator:
         # Several can tie at the end of the range with different observed information. The largest SE claims least.
         outermost = np.lexsort((se, sign * theta))[-1]
         return theta[outermost], se[outermost]
+
+
+def error_for_interval(theta: Floats, se: Floats, posterior_mean: Floats, posterior_sd: Floats) -> Floats:
+    """The standard error or, where that is more, the posterior's root mean squared distance from the estimate.
+
+    The standard errors of MAP, ML and WLE are those of long tests. In short ones, their 95% intervals alone missed
+    up to 11% of people.
+    """
+    return np.fmax(se, np.hypot(posterior_sd, posterior_mean - theta))
+
+
+def in_column(estimates: Floats, trait: int) -> Floats:
+    """Each person's value on one trait, whether there are several or only that one."""
+    return estimates.reshape(len(estimates), -1)[:, trait]
+
+
+def answers_first(codes: Codes) -> Codes:
+    """Each column of answers with any -1 moved to its end."""
+    return np.take_along_axis(codes, np.argsort(codes < 0, axis=0, kind="stable"), axis=0)
 
 
 def truncated(codes: Codes, lengths: Ints) -> Codes:

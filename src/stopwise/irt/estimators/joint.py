@@ -71,7 +71,7 @@ class JointEstimator(Estimator):
         """For each two different traits, whether an answer about one can move the estimate of the other."""
         loads = self._traits.directions != 0
         directly = (self.prior_covariance != 0) | (loads.T @ loads)
-        return np.asarray(np.linalg.matrix_power(directly, len(directly)) & ~np.eye(len(directly), dtype=np.bool_))
+        return np.linalg.matrix_power(directly, len(directly)) & ~np.eye(len(directly), dtype=np.bool_)
 
     @cached_property
     def _has_long_tails(self) -> bool:

@@ -27,8 +27,8 @@ class Packed(NamedTuple):
     location: Floats
 
 
-Problem = tuple[Mask, Callable[[int], str]]
-"""Which rows are wrong, and what to say about one of them."""
+Problem = tuple[Mask, str | Callable[[int], str]]
+"""Which rows are wrong, and what to say about one of them, which may depend on the row."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def numbered(table: pl.DataFrame, prefix: str) -> Floats:
 
 def slope_problems(table: pl.DataFrame) -> Iterator[Problem]:
     slope = column(table, "a")
-    yield np.isnan(slope), lambda _: "the slope a is missing."
-    yield slope == 0, lambda _: "the slope a is 0, so the item measures nothing. Correct or remove it."
+    yield np.isnan(slope), "the slope a is missing."
+    yield slope == 0, "the slope a is 0, so the item measures nothing. Correct or remove it."
 
 
 def gap_problems(values: Floats, prefix: str) -> Iterator[Problem]:

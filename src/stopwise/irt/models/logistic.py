@@ -34,7 +34,7 @@ def curves(values: Floats, theta: float, out: Floats) -> None:
 
 def problems(table: pl.DataFrame) -> Iterator[Problem]:
     yield from slope_problems(table)
-    yield np.isnan(column(table, "b")), lambda _: "the difficulty b is missing."
+    yield np.isnan(column(table, "b")), "the difficulty b is missing."
     lower, upper = column(table, "c", 0), column(table, "d", 1)
     bad_lower = (lower < 0) | (lower >= 1)
     yield bad_lower, lambda row: f"the lower asymptote c must be at least 0 and below 1, not {lower[row]:g}."

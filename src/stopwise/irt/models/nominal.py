@@ -50,8 +50,8 @@ def problems(table: pl.DataFrame) -> Iterator[Problem]:
     yield from gap_problems(slopes, "a")
     yield from gap_problems(intercepts, "c")
     unpaired = np.isnan(slopes).sum(axis=1) - slopes.shape[1] != np.isnan(intercepts).sum(axis=1) - intercepts.shape[1]
-    yield unpaired, lambda _: "every category of a nominal item needs both a slope and an intercept."
-    yield np.nansum(np.abs(slopes), axis=1) == 0, lambda _: "every slope is 0, so the item measures nothing."
+    yield unpaired, "every category of a nominal item needs both a slope and an intercept."
+    yield np.nansum(np.abs(slopes), axis=1) == 0, "every slope is 0, so the item measures nothing."
 
 
 def pack(table: pl.DataFrame) -> Packed:

@@ -10,9 +10,10 @@ import polars as pl
 from stopwise._kernels import Floats
 from stopwise.design.design import Design
 from stopwise.engine.plan import Plan
+from stopwise.irt.estimators.base import in_column
 from stopwise.irt.sum_scores import by_sum_score, points_of_categories
 from stopwise.report.core.display import DisplayTable, of
-from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, looks_of
+from stopwise.report.core.figures import MOST_DRAWN, Looks, Panels, divided, dots_by_row, looks_of
 from stopwise.report.core.methods import Methods
 from stopwise.report.core.supply import Supply, supplies_of
 from stopwise.report.core.terms import Terms, Wording, wording_for
@@ -71,8 +72,7 @@ class Comparison(Results):
     def thetas(self, most: int = 20_000) -> dict[str, Floats]:
         """The first examinees' on each measured trait."""
         thetas = self.cohort.group(0, min(self.cohort.size, most)).reference
-        columns = thetas.reshape(len(thetas), -1).T
-        return {trait: columns[self.plan.bank.traits.index(trait)] for trait in self.traits}
+        return {trait: in_column(thetas, self.plan.bank.traits.index(trait)) for trait in self.traits}
 
     @property
     def wording(self) -> Wording:
@@ -122,8 +122,7 @@ class Comparison(Results):
         self, table: pl.DataFrame, columns: Sequence[str], errors: bool = False, title: str = ""
     ) -> DisplayTable:
         """Those columns for a reader, on the reporting scale, after the ones that say whose row it is."""
-        shown = of(self._as_shown(table), ["group", "rule", "trait", *columns], errors, table.height, self.terms)
-        return replace(shown, title=title)
+        return of(self._as_shown(table), ["group", "rule", "trait", *columns], errors, table.height, self.terms, title)
 
     def cut_short(self, shown: DisplayTable, most_rows: int = 24) -> DisplayTable:
         """All rules if they fit, and otherwise the leading one and the short forms."""
@@ -136,6 +135,12 @@ class Comparison(Results):
         traits = traits or self.traits
         kept = list(enumerate(titles))[: max(_MOST_PANELS // len(traits), 1)]
         return {title + self.wording.on(trait): (trait, place) for trait in traits for place, title in kept}
+
+    def dots(
+        self, table: pl.DataFrame, measures: Sequence[str], most_rows: int = 100, most: int = 24
+    ) -> list[Callable[[], Panels]]:
+        """`dots_by_row`, as often as it takes for so many rules."""
+        return self.in_figures(lambda _, looks: dots_by_row(table, measures, looks, self.terms, most_rows), most=most)
 
     def in_figures(self, draw: Callable[..., Panels], *more: object, most: int = 24) -> list[Callable[[], Panels]]:
         """`draw(study, looks, *more)`, as often as it takes for so many rules."""

@@ -35,7 +35,8 @@ class DisplayTable:
         lines = [upper, lower, *self.rows] if any(upper) else [lower, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(len(lines) - len(self.rows), ["-" * width for width in widths])
-        table = "\n".join("  ".join(map(_padded, line, widths, self.numeric)).rstrip() for line in lines)
+        layout = "  ".join(f"{{:{'<>'[right]}{width}}}" for right, width in zip(self.numeric, widths, strict=True))
+        table = "\n".join(layout.format(*line).rstrip() for line in lines)
         return "\n\n".join(filter(None, [self.title, self.preface, table]))
 
     def aligned(self, *headings: str) -> "DisplayTable":
@@ -88,10 +89,6 @@ class DisplayTable:
         return f"{above}<table><thead>{row(self.headings, 'th')}</thead><tbody>{body}</tbody></table>{more}"
 
 
-def _padded(cell: str, width: int, is_numeric: bool) -> str:
-    return cell.rjust(width) if is_numeric else cell.ljust(width)
-
-
 def _two_lines(heading: str) -> tuple[str, str]:
     """Broken where that leaves it narrowest."""
     words = heading.split(" ")
@@ -110,11 +107,9 @@ def _decimals(name: str, table: pl.DataFrame, with_error: bool, terms: Terms) ->
         return terms.decimals(decimals)
     if name in SHARES:
         return 1
-    if name in _SCORES and terms.scaled:
-        return terms.decimals(2)
     if name in _SCORES:
         on_theta_scale = "score" in table and "theta" in table and table["score"].equals(table["theta"])
-        return 2 if on_theta_scale else 1
+        return terms.decimals(2) if terms.scaled or on_theta_scale else 1
     return max(decimals, 2) if with_error else decimals
 
 
@@ -127,32 +122,28 @@ def _cell(name: str, value: Any, error: float | None, digits: int) -> str:
     return f"{value * scale:z.{digits}f}{unit}" + ("" if error is None else f" ±{error * scale:.{digits}f}")
 
 
-def _converted(table: pl.DataFrame, names: list[str], terms: Terms) -> pl.DataFrame:
-    for name in names:
-        if unit := terms.unit(name):
-            table = table.with_columns(
-                pl.col(name) * terms.scale.sd + terms.scale.of(0, unit), pl.col(f"^{name}_error$") * terms.scale.sd
-            )
-    return table
-
-
 def of(
     table: pl.DataFrame,
     columns: list[str] | None = None,
     errors: bool = False,
     most_rows: int = _MOST_ROWS,
     terms: Terms = PLAIN,
+    title: str = "",
 ) -> DisplayTable:
     """Those of `columns` that hold anything, with their Monte Carlo errors if wanted."""
     wanted = [name for name in table.columns if not name.endswith("_error")] if columns is None else columns
     names = filled(table, *wanted)
     digits = {name: _decimals(name, table, errors and f"{name}_error" in table.columns, terms) for name in names}
+    shown, sd = table.head(most_rows), terms.scale.sd
+    for name in names:
+        if unit := terms.unit(name):
+            shown = shown.with_columns(pl.col(name) * sd + terms.scale.of(0, unit), pl.col(f"^{name}_error$") * sd)
     rows = [
         [_cell(name, row[name], row.get(f"{name}_error") if errors else None, digits[name]) for name in names]
-        for row in _converted(table.head(most_rows), names, terms).to_dicts()
+        for row in shown.to_dicts()
     ]
-    headings = [*map(terms.label, names)]
-    return DisplayTable(headings, rows, [table[name].dtype.is_numeric() for name in names], table.height - len(rows))
+    numeric = [table[name].dtype.is_numeric() for name in names]
+    return DisplayTable([*map(terms.label, names)], rows, numeric, table.height - len(rows), title=title)
 
 
 def of_rules(table: pl.DataFrame, columns: list[str], errors: bool = False, terms: Terms = PLAIN) -> DisplayTable:

@@ -42,10 +42,6 @@ class Section:
     folded: Mapping[str, DisplayTable] = field(default_factory=dict)
     shown: bool = True
 
-    @property
-    def drawings(self) -> dict[str, Callable[[], Panels]]:
-        return {f"{self.name}_{number}".removesuffix("_1"): draw for number, draw in enumerate(self.figures, start=1)}
-
 
 @dataclass(frozen=True)
 class Document:
@@ -66,7 +62,11 @@ class Document:
 
     @property
     def drawings(self) -> dict[str, Callable[[], Panels]]:
-        return {name: draw for section in self.sections for name, draw in section.drawings.items()}
+        return {
+            f"{section.name}_{number}".removesuffix("_1"): draw
+            for section in self.sections
+            for number, draw in enumerate(section.figures, start=1)
+        }
 
     def figure(self, name: str) -> "Figure":
         from stopwise.report.core.pictures import house_style

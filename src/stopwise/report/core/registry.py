@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from stopwise._checks import one_or_many
 from stopwise.errors import DesignError
 from stopwise.report.core.comparison import Comparison
 from stopwise.report.core.document import Section
 
-Writer = Callable[[Comparison], Iterable[Section]]
+Writer = Callable[[Comparison], Section | Iterable[Section]]
+W = TypeVar("W", bound=Writer)
 Tables = Mapping[str, Callable[[Comparison], pl.DataFrame]]
 
 
@@ -31,8 +33,8 @@ _REGISTERED: dict[str, Registered | None] = dict.fromkeys(_ORDER.split())
 
 def register(
     name: str, applies: Callable[[Comparison], object] | None = None, tables: Tables | None = None
-) -> Callable[[Writer], Writer]:
-    """Add a section to every study. The function takes the study, and yields a `Section`.
+) -> Callable[[W], W]:
+    """Add a section to every study. The function takes the study, and returns a `Section` or yields any number.
 
     Args:
         name: Its key in `study.findings`, and the name of its figure.
@@ -40,7 +42,7 @@ def register(
         tables: By name, how to get each of its frames for `study.tables()`, `--out` and `--json`.
     """
 
-    def registered(write: Writer) -> Writer:
+    def registered(write: W) -> W:
         if name in _ORDER.split() and not write.__module__.startswith("stopwise."):
             raise DesignError(f"Stopwise has a section called {name}. Give yours another name.")
         _REGISTERED[name] = Registered(write, applies, tables or {})
@@ -67,5 +69,5 @@ def sections_of(study: Comparison) -> list[Section]:
     return [
         replace(section, name=section.name or name)
         for name, each in applying(study).items()
-        for section in each.write(study)
+        for section in one_or_many(each.write(study))
     ]

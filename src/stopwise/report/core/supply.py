@@ -54,7 +54,7 @@ class Supply:
 
     def nearest(self, people: Floats) -> Floats:
         """Each person's theta as one of `thetas`."""
-        return np.asarray(self.thetas[np.searchsorted((self.thetas[1:] + self.thetas[:-1]) / 2, people)])
+        return self.thetas[np.searchsorted((self.thetas[1:] + self.thetas[:-1]) / 2, people)]
 
     def share_in(self, ranges: list[tuple[float, float]], people: Floats) -> float:
         places = self.nearest(people)

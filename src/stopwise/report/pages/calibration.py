@@ -17,15 +17,19 @@ def calibration_document(
     finding: str, tables: dict[str, pl.DataFrame], bank: Bank, checks: Checks, log_likelihood: float, notes: list[str]
 ) -> Document:
     items, findings = tables["items"], tables["findings"]
+    is_flagged = pl.col("id").is_in(items.drop_nulls("flags")["id"].implode())
     sections = [
         *_findings(findings),
         _parameters(items),
         checked.item_fit(checks, items.filter(status="anchor")["id"]),
         checked.dependence(checks),
         checked.dimension(checks),
-        _counts(tables["counts"], items.drop_nulls("flags")["id"]),
-        *checked.dif(checks),
-        *checked.drift(checks),
+        Section(
+            "Options and categories",
+            "The mean theta of those who chose an option should rise with its category. Flagged items come first.",
+            folded={"Who chose each option": shown(tables["counts"].sort(~is_flagged, maintain_order=True))},
+        ),
+        *checked.invariance(checks),
         _people(bank, tables),
     ]
     summary = methods.summary(items, checks, grouped=tables["groups"]["group"].n_unique() > 1)
@@ -72,12 +76,6 @@ def _parameters(items: pl.DataFrame) -> Section:
         tables=[shown(table.rename(lambda name: name.replace("_se", "_error")))],
         digests=[digest],
     )
-
-
-def _counts(counts: pl.DataFrame, flagged: pl.Series) -> Section:
-    text = "The mean theta of those who chose an option should rise with its category. Flagged items come first."
-    flagged_first = counts.sort(~pl.col("id").is_in(flagged.implode()), maintain_order=True)
-    return Section("Options and categories", text, folded={"Who chose each option": shown(flagged_first)})
 
 
 def _people(bank: Bank, frames: dict[str, pl.DataFrame]) -> Section:

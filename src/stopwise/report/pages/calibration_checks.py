@@ -1,5 +1,6 @@
 """The sections of a calibration's report that give its checks. In each, what is flagged comes first."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -30,6 +31,21 @@ _HEADINGS = {
     "rmsd": "RMSD",
     "q3": "Q3",
     "adjusted q3": "adjusted Q3",
+}
+_INVARIANCE = {
+    "dif": (
+        "Differences between groups (DIF)",
+        "items",
+        "harder for the group",
+        "A positive shift means that the item is harder for the group, or less often endorsed, at the same theta.",
+    ),
+    "drift": (
+        "Drift of the anchors",
+        "anchors",
+        "harder than in the bank",
+        "A positive shift means that the anchor is harder, or less often endorsed, than its bank says. Anchors that "
+        "were estimated afresh are named among the findings, and not here.",
+    ),
 }
 _EFFECT = (
     "The effect is the typical change in the expected answer, as a share of the item's range. It is flagged if "
@@ -107,27 +123,15 @@ def dimension(checks: Checks) -> Section:
     return Section("One dimension", text, tables=[shown(table)])
 
 
-def dif(checks: Checks) -> list[Section]:
-    text = "A positive shift means that the item is harder for the group, or less often endorsed, at the same theta."
-    return _invariance("Differences between groups (DIF)", "dif", checks.dif, "items", text, "harder for the group")
-
-
-def drift(checks: Checks) -> list[Section]:
-    text = (
-        "A positive shift means that the anchor is harder, or less often endorsed, than its bank says. Anchors that "
-        "were estimated afresh are named among the findings, and not here."
-    )
-    return _invariance("Drift of the anchors", "drift", checks.drift, "anchors", text, "harder than in the bank")
-
-
-def _invariance(heading: str, name: str, table: pl.DataFrame, things: str, text: str, harder: str) -> list[Section]:
-    if not table.height:
-        return []
-    tested = table.drop_nulls(["shift", "effect"])
-    if not tested.height:
-        return [Section(heading, f"Not checked: too few {things} have {FEWEST_ANSWERS} answers to compare.")]
-    figure = partial(_shifts, tested, f"shift in theta (to the right, {harder})")
-    return [Section(heading, f"{_tally(table, things)} {text} {_EFFECT}", name, [figure], [_worst(tested, "effect")])]
+def invariance(checks: Checks) -> Iterator[Section]:
+    for name, (heading, things, harder, text) in _INVARIANCE.items():
+        table = getattr(checks, name)
+        if (tested := table.drop_nulls(["shift", "effect"])).height:
+            figure = partial(_shifts, tested, f"shift in theta (to the right, {harder})")
+            text = f"{_tally(table, things)} {text} {_EFFECT}"
+            yield Section(heading, text, name, [figure], [_worst(tested, "effect")])
+        elif table.height:
+            yield Section(heading, f"Not checked: too few {things} have {FEWEST_ANSWERS} answers to compare.")
 
 
 def _curves(curves: pl.DataFrame, items: pl.DataFrame) -> Panels:

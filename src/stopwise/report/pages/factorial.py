@@ -32,13 +32,15 @@ def factorial_document(
 ) -> Document:
     looks = looks_of(pooled["rule"].to_list())
     digest = display.of(pooled, [*varied, "rule", "mean_length", "bias", "rmse", "accuracy"], errors=True, terms=terms)
+    drawn = ["mean_length", "rmse"]
+    levels = [pooled.group_by("rule", row=level(each), maintain_order=True).agg(pl.mean(*drawn)) for each in varied]
     sections = [
         Section(
             "What each factor does",
             "Each mark is a rule at one level of a factor, averaged over the levels of the others. An average can "
             "hide factors that act together, which the tables show.",
             "factors",
-            [partial(_factors, pooled, varied, looks, terms)],
+            [partial(dots_by_row, pl.concat(levels), drawn, looks, terms)],
             digests=[digest],
         ),
         Section(
@@ -76,12 +78,6 @@ def _by_theta(table: pl.DataFrame, varied: Sequence[str], looks: Looks, terms: T
         text += f" The figures show the first {shown} of {len(parts):,}; the table pooled_by_theta has them all."
     figures = [partial(_conditional, parts[start : start + _ROWS_IN_A_FIGURE], looks, terms) for start in starts]
     return Section(f"By {terms.score}", text, "by_theta", figures)
-
-
-def _factors(pooled: pl.DataFrame, varied: Sequence[str], looks: Looks, terms: Terms) -> Panels:
-    measures = ["mean_length", "rmse"]
-    levels = (pooled.group_by("rule", row=level(factor), maintain_order=True) for factor in varied)
-    return dots_by_row(pl.concat(each.agg(pl.col(measures).mean()) for each in levels), measures, looks, terms)
 
 
 def _frontier(pooled: pl.DataFrame, looks: Looks, terms: Terms) -> Panels:

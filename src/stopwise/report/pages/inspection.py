@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from stopwise.report import Comparison, Document, Panels, Section, display
-from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.figures import COLOURS, on_scale, same_scale
 from stopwise.report.core.terms import Terms
 from stopwise.report.pages.inspection_findings import where
@@ -37,19 +36,20 @@ def inspection_document(finding: str, study: Comparison, tables: dict[str, pl.Da
     problems = suspects.group_by(pl.exclude("id"), maintain_order=True).agg(
         items=pl.len(), examples=pl.col("id").head(4).str.join(", ")
     )
-    (supply,), table = information(study), _of_information(tables["information"], study.terms)
-    supply = Section("Information", f"{supply.text} {study.terms.note}", "information", supply.figures, [table])
-    digest = table
+    supply, table = information(study), _of_information(tables["information"], study.terms)
+    text = f"{supply.text} {study.terms.note}"
+    supply = Section("Information", text, "information", supply.figures, [table], digests=[table])
     if study.several_traits:
         digest, terms = _of_traits(study), {"Information": OF_INFORMATION, "Own reach": _OWN_REACH}
-        supply = replace(supply, tables=[digest], folded={"Information by trait and theta": table}, terms=terms)
+        folded = {"Information by trait and theta": table}
+        supply = replace(supply, tables=[digest], digests=[digest], folded=folded, terms=terms)
     sections = [
         Section(
             "How the file was read",
             f"{bank.reading}. Check the first items against your own records.",
             tables=[display.of(tables["items"].head(5).drop("categories", "peak_theta", "peak_information"))],
         ),
-        replace(supply, digests=[digest]),
+        supply,
         Section(
             "Who reaches the target",
             _REACH + " Each person is placed at their score on all their answers." * study.recorded,
@@ -90,7 +90,7 @@ def _items(study: Comparison) -> Panels:
     return figure
 
 
-def _of_traits(study: Comparison) -> DisplayTable:
+def _of_traits(study: Comparison) -> display.DisplayTable:
     """Where each trait's own items allow the target, and how joint tests fare."""
     plan, own = study.plan, [*map(study.supplies.get, study.traits)]
     ranges = [where(each.within_reach(study.target or 0) if each else [], study.terms.scale, "") for each in own]
@@ -106,7 +106,7 @@ def _of_traits(study: Comparison) -> DisplayTable:
     return display.of(table, terms=study.terms)
 
 
-def _of_information(table: pl.DataFrame, terms: Terms) -> DisplayTable:
+def _of_information(table: pl.DataFrame, terms: Terms) -> display.DisplayTable:
     """Theta stays beside the score, since information is about theta and settings are given in it."""
     if terms.scaled:
         scores = pl.Series(terms.score, [f"{terms.scale.of(theta, 'place'):zg}" for theta in table["theta"]])
@@ -114,7 +114,7 @@ def _of_information(table: pl.DataFrame, terms: Terms) -> DisplayTable:
     return display.of(table, most_rows=table.height, terms=terms).aligned(terms.score)
 
 
-def _of_needs(needs: pl.DataFrame, terms: Terms) -> DisplayTable:
+def _of_needs(needs: pl.DataFrame, terms: Terms) -> display.DisplayTable:
     for scale, heading, written in (("theta", "theta", "{:z.1f} to {:z.1f}"), ("score", terms.score, "{:zg} to {:zg}")):
         if (start := f"from_{scale}") in needs.columns:
             ranges = [written.format(*ends) for ends in needs[start, f"to_{scale}"].rows()]

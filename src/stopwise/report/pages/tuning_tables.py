@@ -1,11 +1,8 @@
 """A search's demands and tables for a reader, on the design's reporting scale and with its names for the sides."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from stopwise.report import Comparison, display
-from stopwise.report.core.display import DisplayTable
 from stopwise.report.core.terms import OF_ONE_TRAIT, Terms, Wording
 from stopwise.report.core.words import Row
 from stopwise.simulation.demands import BOTH_SIDES, CLEAR, Demand
@@ -34,7 +31,7 @@ def worded(demand: Demand, terms: Terms) -> str:
     return f"{name_of(demand, terms)} at {'most' if demand.at_most else 'least'} {bound}{span}"
 
 
-def value_of(demand: Demand, check: Row, terms: Terms, with_error: bool = False) -> str:
+def value_of(demand: Demand, check: Row, terms: Terms, with_error: bool) -> str:
     """With as many decimals as it takes to show the error, and so on which side of the bound the value lies."""
     if check["found"] is None:
         return "no value"
@@ -49,7 +46,7 @@ def rows_of(checks: pl.DataFrame, demand: Demand) -> list[Row]:
     return checks.filter(demand=str(demand)).to_dicts()
 
 
-def of_checks(checks: pl.DataFrame, demands: tuple[Demand, ...], terms: Terms) -> DisplayTable:
+def of_checks(checks: pl.DataFrame, demands: tuple[Demand, ...], terms: Terms) -> display.DisplayTable:
     rows = [
         {
             "demand": worded(demand, terms) if place == 0 else "",
@@ -62,11 +59,10 @@ def of_checks(checks: pl.DataFrame, demands: tuple[Demand, ...], terms: Terms) -
         for place, check in enumerate(rows_of(checks, demand))
     ]
     headings = [name for name in rows[0] if any(row[name] for row in rows)]
-    cells = [[row[name] for name in headings] for row in rows]
-    return DisplayTable(headings, cells, [name == "on fresh examinees" for name in headings])
+    return display.of(pl.DataFrame(rows), headings, most_rows=len(rows)).aligned("on fresh examinees")
 
 
-def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comparison) -> list[DisplayTable]:
+def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comparison) -> list[display.DisplayTable]:
     """Those tried on fresh examinees, then the others. Unless both kinds of wrong decision are bounded, both show."""
     metrics, terms = [demand.metric for demand in demands], study.terms
     if BOTH_SIDES.metric in shortlist.columns:
@@ -81,7 +77,7 @@ def of_designs(shortlist: pl.DataFrame, demands: tuple[Demand, ...], study: Comp
     }
     tables = []
     for fresh, title in titles.items():
-        own = designs.filter(fresh=fresh)
-        shown = display.of(own, ["rule", *columns, *(["examinees", "outcome"] if fresh else [])], terms=terms)
-        tables += [replace(shown, title=title)] if own.height else []
+        if (own := designs.filter(fresh=fresh)).height:
+            names = ["rule", *columns, *(["examinees", "outcome"] if fresh else [])]
+            tables.append(display.of(own, names, terms=terms, title=title))
     return tables

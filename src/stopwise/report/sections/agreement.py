@@ -1,7 +1,5 @@
 """How real people's scores agree with those from all their answers."""
 
-from collections.abc import Iterator
-
 from stopwise.report import Comparison, Section, display, register
 from stopwise.report.core import words
 from stopwise.report.sections.validity import overconfidence
@@ -17,11 +15,11 @@ _TERMS = {
 
 
 @register("agreement", lambda study: study.recorded)
-def agreement(study: Comparison) -> Iterator[Section]:
+def agreement(study: Comparison) -> Section:
     table = study.without_twins(study.by_trait)
     precision = ["correlation_full_bank", "rmsd_full_bank", *_ENDS]
     scores = ["mean_theta", "mean_full_bank_theta", "difference_full_bank", *_LIMITS]
-    yield Section(
+    return Section(
         _HEADING,
         finding=_finding(study),
         tables=[study.display(table, columns, errors=True) for columns in (precision, scores)],

@@ -1,7 +1,6 @@
 """Each row of a blueprint as a plain sentence, with the share of tests that met it."""
 
 import re
-from collections.abc import Iterator
 
 import polars as pl
 
@@ -32,7 +31,7 @@ _OF_THOSE = {
 
 
 @register("blueprint", lambda study: study.compliance.height, frames("compliance"))
-def blueprint(study: Comparison) -> Iterator[Section]:
+def blueprint(study: Comparison) -> Section:
     worst = study.compliance.group_by("constraint", maintain_order=True).agg(pl.col("met").min())
     tests = f"All {study.cohort.size:,} tests" + (", under each adaptive rule," if len(study.rules) > 1 else "")
     text = f"{tests} met all {worst.height} constraints." if worst.height > 1 else f"{tests} met the one constraint."
@@ -51,7 +50,7 @@ def blueprint(study: Comparison) -> Iterator[Section]:
         constraints=pl.len(), always_met=(pl.col("met") == 1).sum()
     )
     table = display.DisplayTable(["constraint", "in words", "tests that met it"], rows, [False, False, True])
-    yield Section("Blueprint", text, tables=[table], digests=[display.of(counts)])
+    return Section("Blueprint", text, tables=[table], digests=[display.of(counts)])
 
 
 def sentence(row: Row) -> str:

@@ -1,8 +1,5 @@
 """How far joint scoring shrinks an unusual profile."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 import polars as pl
 
 from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
@@ -11,7 +8,7 @@ from stopwise.report.sections.by_theta import fewest_in_band
 
 
 @register("by_gap", lambda study: study.by_gap.height, frames("by_gap"))
-def by_gap(study: Comparison) -> Iterator[Section]:
+def by_gap(study: Comparison) -> Section:
     text = (
         "A joint score leans on the answers about correlated traits. That helps most people, but shrinks an unusual "
         "profile: a trait far above the person's others is scored too low, and one far below them too high. The prior "
@@ -26,8 +23,8 @@ def by_gap(study: Comparison) -> Iterator[Section]:
     table = pooled_by_gap(study).sort("gap", maintain_order=True)
     table = table.with_columns(pl.col("gap", "bias") * study.terms.scale.sd)
     wide = table.with_columns(gap=pl.format("gap {}", "gap")).pivot("gap", index="rule", values="bias")
-    shown = replace(display.of(wide, most_rows=wide.height), title=study.terms.marked("Bias by gap, over all traits"))
-    yield Section("People whose traits differ", text, figures=study.in_figures(_figure, most=8), tables=[shown])
+    shown = display.of(wide, most_rows=wide.height, title=study.terms.marked("Bias by gap, over all traits"))
+    return Section("People whose traits differ", text, figures=study.in_figures(_figure, most=8), tables=[shown])
 
 
 def pooled_by_gap(study: Comparison) -> pl.DataFrame:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from stopwise.report import Comparison, Looks, Panels, Section, frames, register
+from stopwise.report import Comparison, Section, frames, register
 from stopwise.report.core import words
-from stopwise.report.core.figures import dots_by_row
 from stopwise.report.core.words import FEWEST_TO_JUDGE, MOST_TOLD
 from stopwise.report.sections import short_forms
 from stopwise.simulation.metrics.columns import about
@@ -28,18 +27,14 @@ def by_group(study: Comparison) -> Iterator[Section]:
             tables=[study.display(rows, columns, errors=True) for columns in (_MAIN, agreement)],
             digests=[study.cut_short(study.display(rows, [*_MAIN, "at_floor"], title=heading))],
         )
+    on_trait, drawn = pl.col("trait").map_elements(study.wording.on, pl.String), [_ERROR, "mean_se", "mean_length"]
+    table = table.with_columns(row=pl.format("{} {} ({}){}", "by", "group", "examinees", on_trait))
     yield Section(
         "Subgroups side by side",
         f"The bars are 95% intervals, which subgroups of fewer than {FEWEST_TO_JUDGE} are too small to be given. The "
         f"figure has at most {_MOST_ROWS} rows; the tables have all.",
-        figures=study.in_figures(_figure, table),
+        figures=study.dots(words.with_intervals(table, drawn), drawn, _MOST_ROWS),
     )
-
-
-def _figure(study: Comparison, looks: Looks, table: pl.DataFrame) -> Panels:
-    on_trait, measures = pl.col("trait").map_elements(study.wording.on, pl.String), [_ERROR, "mean_se", "mean_length"]
-    table = table.with_columns(row=pl.format("{} {} ({}){}", "by", "group", "examinees", on_trait))
-    return dots_by_row(words.with_intervals(table, measures), measures, looks, study.terms, _MOST_ROWS)
 
 
 def _finding(study: Comparison, table: pl.DataFrame, by: str) -> str:

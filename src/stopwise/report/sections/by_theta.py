@@ -1,6 +1,6 @@
 """Results across the range of theta. A band with few people is joined to its neighbours, so that nobody is left out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ _AS_PROMISED = {"bias": 0, "coverage": 0.95}
 
 
 @register("by_theta", tables=frames("by_theta"))
-def by_theta(study: Comparison) -> Iterator[Section]:
-    yield Section(
+def by_theta(study: Comparison) -> Section:
+    return Section(
         "Across the range of theta",
         "Averages hide the ends of the scale, where rules differ most. Nobody is left out: a band with few examinees "
         "is joined to its neighbour, and the outer bands hold all who lie beyond them.",

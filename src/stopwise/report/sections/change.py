@@ -1,7 +1,5 @@
 """Change between two visits. Where there is such a section, its finding is the study's."""
 
-from collections.abc import Iterator
-
 from stopwise.report import Comparison, Section, display, register
 from stopwise.report.core import words
 from stopwise.report.sections import by_theta
@@ -19,10 +17,10 @@ _TERMS = {
 
 
 @register("change", lambda study: isinstance(study.cohort, FollowUp))
-def change(study: Comparison) -> Iterator[Section]:
+def change(study: Comparison) -> Section:
     assert isinstance(study.cohort, FollowUp)
     columns = list(dict.fromkeys(["mean_length", "power", "false_findings", *about("change")]))
-    yield Section(
+    return Section(
         "Change between visits",
         f"Everyone took a first test under {study.cohort.first_visit.stopping.rule}, changed by {_true_change(study)}, "
         "and took a second under each rule. All lengths and errors in this report are those of the second visit. The "

@@ -1,13 +1,11 @@
 """How the items given were spread over content areas, and whom the pretest items reached."""
 
-from collections.abc import Iterator
-
 from stopwise.report import Comparison, Section, display, frames, register
 
 
 @register("content", lambda study: study.content.height, frames("content"))
-def content(study: Comparison) -> Iterator[Section]:
-    yield Section(
+def content(study: Comparison) -> Section:
+    return Section(
         "Content",
         "Each area's share of the items given.",
         tables=[study.display(study.content, ["area", "target", "share"])],
@@ -16,5 +14,5 @@ def content(study: Comparison) -> Iterator[Section]:
 
 
 @register("pretest", lambda study: study.pretest.height, frames("pretest"))
-def pretest(study: Comparison) -> Iterator[Section]:
-    yield Section("Pretest items", "How many examinees each of them reached.", tables=[display.of(study.pretest)])
+def pretest(study: Comparison) -> Section:
+    return Section("Pretest items", "How many examinees each of them reached.", tables=[display.of(study.pretest)])

@@ -1,7 +1,5 @@
 """What giving up on the target saves, and what it costs."""
 
-from collections.abc import Iterator
-
 from stopwise.report import Comparison, Looks, Panels, Section, display, register
 from stopwise.report.core.terms import SHARES
 from stopwise.rules.several_traits import CurtailEllipse
@@ -9,7 +7,7 @@ from stopwise.simulation.metrics.columns import about
 
 
 @register("curtailment", lambda study: study.target)
-def curtailment(study: Comparison) -> Iterator[Section]:
+def curtailment(study: Comparison) -> Section:
     text = (
         f"Some examinees would never reach SE {study.terms.setting(study.target or 0)} within a rule's limit on "
         "length; the saving is the share of that limit that they were spared. Wrongly stopped is the share of those "
@@ -21,7 +19,7 @@ def curtailment(study: Comparison) -> Iterator[Section]:
             f" For {', '.join(by_ellipse)}, all but the share that reached the target are about whole tests and the "
             "ellipse, which is far easier to reach than that SE on each trait."
         )
-    yield Section(
+    return Section(
         "What giving up early saves, and what it costs",
         text,
         figures=study.in_figures(_figure),

@@ -1,7 +1,5 @@
 """What an accreditor asks of an exam: the scale, the cut, the error there, and how dependable the decisions are."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
 from stopwise.report import Comparison, Section, register
@@ -26,7 +24,7 @@ _TERMS = {
 
 
 @register("decisions", lambda study: "passed" in study.summary.columns)
-def decisions(study: Comparison) -> Iterator[Section]:
+def decisions(study: Comparison) -> Section:
     terms, cuts = study.terms, at_cuts(study)
     meanings = {terms.title(name): meaning for name, meaning in _TERMS.items() if name in study.summary.columns}
     meanings["SE at the cut"] = (
@@ -36,7 +34,7 @@ def decisions(study: Comparison) -> Iterator[Section]:
         meanings["Examinees"] = "Simulated, as Methods says. A population nearer the cut gets more wrong decisions."
     columns = ["mean_length", *(name for name in about("decisions") if name != "se_at_cut"), "incomplete"]
     worded = cuts.with_columns(pl.col("cut").map_elements(terms.place, pl.String))
-    yield Section(
+    return Section(
         "Decisions",
         finding=_finding(study, cuts),
         figures=by_theta.figures(study, "passed", "accuracy", "false_pass", "false_fail", "agreement_full_bank"),

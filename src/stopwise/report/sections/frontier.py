@@ -1,6 +1,5 @@
 """The main table, and length against error."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -16,7 +15,7 @@ _MEASURES = ["rmse", "rmsd_full_bank", "accuracy", "agreement_full_bank", "reach
 
 
 @register("frontier", tables=frames("summary"))
-def frontier(study: Comparison) -> Iterator[Section]:
+def frontier(study: Comparison) -> Section:
     count, chance = study.without_twins(study.summary).height, "sampling" if study.recorded else "Monte Carlo"
     text = (
         f"Every rule met the same examinees and answers. In tables, ± is the {chance} error; the bars are 95% "
@@ -36,7 +35,7 @@ def frontier(study: Comparison) -> Iterator[Section]:
         text += f" A panel names at most {MOST_IN_PANEL} rules, and has the others as grey dots."
     if count > MOST_DRAWN:
         text += f" The figures name only the first {MOST_DRAWN} of the {count:,} rules; the tables have them all."
-    yield Section(
+    return Section(
         "Length against error",
         text,
         figures=study.in_figures(figure, _MEASURES),

@@ -1,6 +1,5 @@
 """What the bank can tell at each theta, beside where the examinees are."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from stopwise.report.core.words import listed
 
 
 @register("information")
-def information(study: Comparison) -> Iterator[Section]:
+def information(study: Comparison) -> Section:
     method, priors = study.plan.estimator.method.upper(), {f"{each.prior:.3g}" for each in study.supplies.values()}
     low = "falls below the target's line" if study.target else "is low"
     text = f"Where information {low}, no stopping rule can make up for it. " + (
@@ -20,7 +19,7 @@ def information(study: Comparison) -> Iterator[Section]:
         if priors - {"0"}
         else f"No prior is included in the standard error: here {method} takes no information from one."
     )
-    yield Section("The bank against the population", text, figures=[partial(_figure, study)])
+    return Section("The bank against the population", text, figures=[partial(_figure, study)])
 
 
 def _figure(study: Comparison) -> Panels:

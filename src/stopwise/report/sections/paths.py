@@ -1,7 +1,5 @@
 """Single tests: a few as examples, and all of them on request."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from stopwise._kernels import Floats
@@ -14,8 +12,8 @@ _ROOM_FOR_A_MARKER = 0.05
 
 
 @register("paths")
-def paths(study: Comparison) -> Iterator[Section]:
-    yield Section(
+def paths(study: Comparison) -> Section:
+    return Section(
         "Example tests",
         "The line is the running estimate with one standard error on each side, the dotted line the "
         f"{study.reference}, and each marker the item at which a rule stopped. A thin line is the path under a rule "
@@ -25,8 +23,8 @@ def paths(study: Comparison) -> Iterator[Section]:
 
 
 @register("tests", lambda study: "tests" in study.sums[0], frames("tests"))
-def tests(study: Comparison) -> Iterator[Section]:
-    yield Section("Single tests", "The table tests, which is not in this report, has every one of them.")
+def tests(study: Comparison) -> Section:
+    return Section("Single tests", "The table tests, which is not in this report, has every one of them.")
 
 
 def _figure(study: Comparison, looks: Looks) -> Panels:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -17,14 +16,14 @@ _HATCHES = ("", "////", "||||", "\\\\\\\\", "xxx", "---", "//", "++", "\\\\", "x
 
 
 @register("reasons", tables=frames("reasons", "lengths"))
-def reasons(study: Comparison) -> Iterator[Section]:
+def reasons(study: Comparison) -> Section:
     text = "When several parts of a rule hold at once, the first is credited. max_items means that no part held."
-    yield Section("How tests ended", text, figures=study.in_figures(_of_tests))
+    return Section("How tests ended", text, figures=study.in_figures(_of_tests))
 
 
 @register("reasons_by_trait", lambda study: study.reasons_by_trait.height, frames("reasons_by_trait"))
-def reasons_by_trait(study: Comparison) -> Iterator[Section]:
-    yield Section(
+def reasons_by_trait(study: Comparison) -> Section:
+    return Section(
         "Why each trait closed",
         "A trait is closed, and gets no more items, while its rule holds. max_items means that it had all the items "
         "it may have, or that the whole test did. A trait that was still open has the reason of the whole test. "

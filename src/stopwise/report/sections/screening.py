@@ -5,10 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from stopwise.design.trait_planner import is_exam
-from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
+from stopwise.report import Comparison, Section, display, frames, register
 from stopwise.report.core import words
-from stopwise.report.core.figures import dots_by_row
-from stopwise.report.core.words import Row
 from stopwise.simulation.metrics.screening import CELLS, RATES
 from stopwise.simulation.visits import FollowUp
 
@@ -42,11 +40,13 @@ def screening(study: Comparison) -> Iterator[Section]:
     rates = [_rates(study, overall, labels, f"Screening {title}")]
     for (by,), rows in table.drop_nulls("by").group_by("by", maintain_order=True):
         rates.append(_rates(study, rows, [*labels, "cases"], f"Screening by {by} {title}"))
+    who = pl.format("{} {}", "by", "group").fill_null("everyone")
+    who += pl.col("trait").map_elements(study.wording.on, pl.String)
     yield Section(
         "Screening",
         f"The figure has at most {_MOST_ROWS} rows; the tables have all.",
         finding=_finding(study),
-        figures=study.in_figures(_figure, table, labels),
+        figures=study.dots(table.with_columns(row=pl.concat_str(who, *labels, separator=", ")), [*RATES], _MOST_ROWS),
         tables=[*rates, study.display(overall, [*labels, *reversed(CELLS)])],
         digests=[*map(study.cut_short, rates)],
         terms=_TERMS,
@@ -62,7 +62,7 @@ def _has_cases(study: Comparison) -> bool:
 
 
 def _rates(study: Comparison, table: pl.DataFrame, columns: list[str], title: str) -> display.DisplayTable:
-    def cell(row: Row, name: str) -> str:
+    def cell(row: words.Row, name: str) -> str:
         if row[name] is None:
             return "-"
         return f"{row[name]:.1%} ({100 * row[f'{name}_lower']:.1f}-{100 * row[f'{name}_upper']:.1f})"
@@ -70,13 +70,6 @@ def _rates(study: Comparison, table: pl.DataFrame, columns: list[str], title: st
     cells = {name: [cell(row, name) for row in table.to_dicts()] for name in RATES}
     shown = study.display(table.with_columns(pl.DataFrame(cells)), [*columns, *RATES], title=title)
     return shown.aligned(*map(study.terms.label, RATES))
-
-
-def _figure(study: Comparison, looks: Looks, table: pl.DataFrame, labels: list[str]) -> Panels:
-    who = pl.format("{} {}", "by", "group").fill_null("everyone")
-    who += pl.col("trait").map_elements(study.wording.on, pl.String)
-    table = table.with_columns(row=pl.concat_str(who, *labels, separator=", "))
-    return dots_by_row(table, [*RATES], looks, study.terms, _MOST_ROWS)
 
 
 def _finding(study: Comparison) -> str:
@@ -102,7 +95,7 @@ def _finding(study: Comparison) -> str:
     return " ".join(sentences + [caution for against, caution in _CAUTIONS.items() if against in table["against"]])
 
 
-def _cases(study: Comparison, row: Row, rows: list[Row]) -> str:
+def _cases(study: Comparison, row: words.Row, rows: list[words.Row]) -> str:
     """The side that is looked for. `rows` has every cut of the same rule."""
     below, cut, sides = row["cases"] == "below", study.terms.cut(row["cut"]), study.terms.sides
     if not sides:
@@ -111,7 +104,7 @@ def _cases(study: Comparison, row: Row, rows: list[Row]) -> str:
     return " or ".join(f'"{side}"' for side in (sides[:place] if below else sides[place:])) + f", at a cut of {cut},"
 
 
-def _told(row: Row, *names: str) -> str:
+def _told(row: words.Row, *names: str) -> str:
     known = [
         f"{_RATE_NAMES.get(name, name)} {words.share(row[name])} "
         f"({row[f'{name}_lower']:.1%} to {row[f'{name}_upper']:.1%})"

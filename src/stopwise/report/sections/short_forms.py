@@ -1,14 +1,12 @@
 """Short forms against the adaptive test, and how to score them on paper."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from stopwise.report import Comparison, Section, display, frames, register
 from stopwise.report.core import words
-from stopwise.report.core.words import Row
 from stopwise.simulation.metrics.moments import Z_95
 from stopwise.simulation.visits import FollowUp
 from stopwise.spelling import spelled
@@ -28,7 +26,7 @@ _TERMS = {
 
 
 @register("short_forms", lambda study: study.forms, frames("short_forms", "sum_scores"))
-def short_forms(study: Comparison) -> Iterator[Section]:
+def short_forms(study: Comparison) -> Section:
     columns = ["mean_length", "rmse", "rmsd_full_bank", "mean_se", "reliability", "reached_target"]
     summary = study.display(study.without_twins(study.summary), [*columns, "at_floor", "at_ceiling"], errors=True)
     items = pl.DataFrame(
@@ -37,7 +35,7 @@ def short_forms(study: Comparison) -> Iterator[Section]:
         for trait in study.traits
     )
     listing, sums = [study.display(items, ["items"], title="Short forms"), *_scoring_key(study)], _sum_scores(study)
-    yield Section(
+    return Section(
         "Short forms",
         finding=_finding(study),
         tables=[summary, *listing, *sums[:_MOST_TABLES_SHOWN]],
@@ -96,7 +94,7 @@ def _finding(study: Comparison) -> str:
     if test[name] is None:
         return "Some trait has no scores, so the forms cannot be set against the adaptive test."
 
-    def figures(row: Row) -> str:
+    def figures(row: words.Row) -> str:
         return f"{words.error_and_interval(row, name, terms)}, in {words.length(row)}"
 
     sentences = [f"The adaptive test {test['rule']} has {error} of {figures(test)}."]
@@ -114,7 +112,7 @@ def _finding(study: Comparison) -> str:
     return " ".join([*sentences, words.INTERVALS])
 
 
-def _verdict(study: Comparison, test: Row, form: Row, name: str) -> str:
+def _verdict(study: Comparison, test: words.Row, form: words.Row, name: str) -> str:
     """On the form. Rules that meet the same people err together, so taking them as independent is cautious."""
     gap = 0.0
     if min(test["examinees"], form["examinees"]) >= words.FEWEST_TO_JUDGE:

@@ -1,9 +1,6 @@
 """Each of several traits on its own."""
 
-from collections.abc import Iterator
-
-from stopwise.report import Comparison, Looks, Panels, Section, display, frames, register
-from stopwise.report.core.figures import dots_by_row
+from stopwise.report import Comparison, Section, display, frames, register
 from stopwise.report.core.words import with_intervals
 from stopwise.simulation.metrics.columns import about
 
@@ -23,7 +20,7 @@ _TERMS = {
 
 
 @register("traits", lambda study: study.several_traits, frames("by_trait"))
-def traits(study: Comparison) -> Iterator[Section]:
+def traits(study: Comparison) -> Section:
     table = study.without_twins(study.by_trait)
     topics = [[*about("overall"), "reached_target"], about("decisions"), about("change")]
     main = ["rmse", "rmsd_full_bank", "mean_se", "reached_target"]
@@ -34,10 +31,11 @@ def traits(study: Comparison) -> Iterator[Section]:
     text = "The bars are 95% intervals. Rules that are left out here are in the table by_trait."
     if study.recorded:
         text += " The full-bank scores use the correlations, so they lie closer to joint tests than to separate ones."
-    yield Section(
+    drawn = display.filled(study.by_trait, "mean_length", "rmse", "rmsd_full_bank", "reached_target", "mean_se")
+    return Section(
         "Each trait",
         text,
-        figures=study.in_figures(_figure, most=16),
+        figures=study.dots(with_intervals(study.by_trait, drawn).rename({"trait": "row"}), drawn, most=16),
         tables=[
             study.cut_short(study.display(table, columns, True), 40)
             for columns in topics
@@ -46,8 +44,3 @@ def traits(study: Comparison) -> Iterator[Section]:
         digests=[study.cut_short(study.display(table, ["mean_length", *main]), 12)],
         terms=_TERMS,
     )
-
-
-def _figure(study: Comparison, looks: Looks) -> Panels:
-    measures = display.filled(study.by_trait, "mean_length", "rmse", "rmsd_full_bank", "reached_target", "mean_se")
-    return dots_by_row(with_intervals(study.by_trait, measures).rename({"trait": "row"}), measures, looks, study.terms)

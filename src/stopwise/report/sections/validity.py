@@ -1,7 +1,5 @@
 """How real people's scores predict answers that their tests never saw, beside what the model promises."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
 from stopwise.report import Comparison, Section, register
@@ -33,8 +31,8 @@ _IN_CALIBRATION: dict[str | None, str] = {
 
 
 @register("validity", lambda study: study.validity)
-def validity(study: Comparison) -> Iterator[Section]:
-    yield Section(
+def validity(study: Comparison) -> Section:
+    return Section(
         "Validity",
         finding=f"Validity is the score's correlation with answers that the test did not see: "
         f"{study.methods.details['Validity']}. {_IN_CALIBRATION.get(study.sample.in_calibration, '')}".rstrip(),

@@ -66,12 +66,6 @@ class BandCounts:
         """With everyone in one band."""
         return BandCounts(self.examinees.sum(keepdims=True), self.items, self.counts.sum(axis=0, keepdims=True))
 
-    def of_each_item(self, bank: Bank) -> Ints:
-        """Over all bands."""
-        counts = np.zeros(len(bank), np.int64)
-        counts[self.items] = self.counts.sum(axis=0)
-        return counts
-
     def described(self, bank: Bank, forced: Mask) -> dict[str, Any]:
         """Columns with a value for each band. Overlap is the mean share of a test that another examinee also gets."""
         size, counts = self.examinees, self.counts.astype(float)

@@ -54,13 +54,20 @@ def fit_admission(plan: Plan, stopping: Stopping, population: Population, worker
     With bands, that is in the band where it is given most.
     """
     assert isinstance(plan.exposure, ExposureCap)
-    _check_bands(plan, plan.exposure.bands)
+    cuts, (low, high) = plan.exposure.bands, plan.estimator.theta_range
+    if cuts and plan.measured:
+        raise DesignError(
+            f"{plan.exposure} needs a bank of one trait, since with several an examinee is in no one band. "
+            "Drop bands, and see exposure_by_theta for what the overall cap gives along each trait."
+        )
+    for cut in cuts:
+        number("A cut point of the exposure bands, which is on the theta scale,", cut, above=low, below=high)
     if plan.exposure.cap == 1:
         return ()
     forced = forced_items(plan)
     supply = Supply(plan, stopping, forced)
     supply.check_by_counting()
-    simulees, has_bands = Simulees(plan, population, plan.exposure.bands), bool(plan.exposure.bands)
+    simulees, has_bands = Simulees(plan, population, cuts), bool(cuts)
     settling, measured = _EFFORTS[plan.blueprint is not None, has_bands]
     # A bank that has only just enough items has none to spare for a margin.
     for with_margin in (True, False):
@@ -76,17 +83,6 @@ def fit_admission(plan: Plan, stopping: Stopping, population: Population, worker
         if supply.is_hopeless(last):
             break
     raise supply.explained(last)
-
-
-def _check_bands(plan: Plan, cuts: tuple[float, ...]) -> None:
-    if cuts and plan.measured:
-        raise DesignError(
-            f"{plan.exposure} needs a bank of one trait, since with several an examinee is in no one band. "
-            "Drop bands, and see exposure_by_theta for what the overall cap gives along each trait."
-        )
-    low, high = plan.estimator.theta_range
-    for cut in cuts:
-        number("A cut point of the exposure bands, which is on the theta scale,", cut, above=low, below=high)
 
 
 class _Fit:

@@ -10,6 +10,7 @@ from stopwise._kernels import Bits, Floats, Ints, kernel
 from stopwise.engine.constraints.exposure import is_held_back
 from stopwise.engine.plan import Plan
 from stopwise.engine.randomness import Purpose, examinee_keys, uniform
+from stopwise.irt.estimators.base import in_column
 from stopwise.rules.monitor import Stopping
 from stopwise.simulation.cohorts import Simulated
 from stopwise.simulation.exposure.counts import band_between
@@ -32,7 +33,7 @@ class Simulees:
         keys = examinee_keys(seed, np.arange(size))
         # Random numbers in place of 0, 1, 2 and so on, because given values may be sorted.
         thetas = self.people.thetas(keys, (keys >> np.uint64(1)).astype(np.int64))
-        leading = thetas.reshape(size, -1)[:, plan.leading_trait]
+        leading = in_column(thetas, plan.leading_trait)
         order = np.argsort(leading)
         band = band_between(cuts, leading[order])
         self.pools = [thetas[order[band == each]] for each in range(len(cuts) + 1)]
@@ -66,30 +67,6 @@ class Trial:
     overruled: float
 
 
-@dataclass(frozen=True)
-class _Sitting:
-    """A job that returns each examinee's items."""
-
-    plan: Plan
-    stopping: Stopping
-    cohort: Simulated
-    keys: Bits
-    thetas: Floats
-
-    @property
-    def size(self) -> int:
-        return len(self.keys)
-
-    def run(self, first: int, count: int) -> Sums:
-        rows = np.arange(first, first + count)
-        (monitor,) = administer(
-            self.plan, [self.stopping], self.cohort.sitting(rows, self.keys[rows], self.thetas[rows])
-        )
-        codes, tests = monitor.answer_codes().T, np.full((count, self.plan.max_items), -1)
-        tests[:, : codes.shape[1]] = np.where(codes >= 0, self.plan.bank.items.item_of_code[codes], -1)
-        return {"tests": [tests]}
-
-
 def run_trial(
     plan: Plan,
     stopping: Stopping,
@@ -102,8 +79,16 @@ def run_trial(
     """Test `size` fresh people in each band, under a plan that admits items by those `chances`."""
     bands = len(simulees.pools)
     keys = examinee_keys(_FIRST_SEED + 1 + number, np.arange(bands * size))
-    job = _Sitting(plan, stopping, simulees.people, keys, simulees.thetas(keys))
-    tests = np.concatenate(workers.run(job, "Fitting the exposure cap")["tests"])
+    people, thetas = simulees.people, simulees.thetas(keys)
+
+    def items_given(first: int, count: int) -> Sums:
+        rows = np.arange(first, first + count)
+        (monitor,) = administer(plan, [stopping], people.sitting(rows, keys[rows], thetas[rows]))
+        codes, tests = monitor.answer_codes().T, np.full((count, plan.max_items), -1)
+        tests[:, : codes.shape[1]] = np.where(codes >= 0, plan.bank.items.item_of_code[codes], -1)
+        return {"tests": [tests]}
+
+    tests = np.concatenate(workers.run(items_given, plan, len(keys), "Fitting the exposure cap")["tests"])
     strata = max(size // stratum_size(chances.min()), 1)
     uses, scratch = np.zeros((bands, len(chances))), np.zeros(len(chances))
     overruled = np.zeros(bands)

@@ -111,15 +111,15 @@ def _root_mean(sums: Sums, name: str) -> Estimate | None:
     return root, found[1] / np.maximum(2 * root, 1e-12)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def _length(sums: Sums, name: str) -> Estimate:
     counts = with_total(sums["lengths"])
     size, lengths = counts.sum(axis=1), np.arange(counts.shape[1])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = (counts * lengths).sum(axis=1) / size
-        second, fourth = ((counts * (lengths - mean[:, None]) ** power).sum(axis=1) / size for power in (2, 4))
-        sd = np.sqrt(second * size / np.maximum(size - 1, 1))
-        sd_error = np.sqrt(np.maximum(fourth - second**2, 0) / size) / np.maximum(2 * sd, 1e-12)
-        return (mean, sd / np.sqrt(size)) if name == "mean_length" else (sd, sd_error)
+    mean = (counts * lengths).sum(axis=1) / size
+    second, fourth = ((counts * (lengths - mean[:, None]) ** power).sum(axis=1) / size for power in (2, 4))
+    sd = np.sqrt(second * size / np.maximum(size - 1, 1))
+    sd_error = np.sqrt(np.maximum(fourth - second**2, 0) / size) / np.maximum(2 * sd, 1e-12)
+    return (mean, sd / np.sqrt(size)) if name == "mean_length" else (sd, sd_error)
 
 
 def _reliability(sums: Sums, name: str) -> Estimate | None:
@@ -197,10 +197,10 @@ _METRICS = (
     Metric("changed_up", "changed up", "change", lambda t: t.since_first_visit.reliable > 0, _followed_up, share=True),
     Metric("changed_down", "changed down", "change",
            lambda t: t.since_first_visit.reliable < 0, _followed_up, share=True),
-    Metric("power", "power", "change", lambda t: t.since_first_visit.reliable == t.true_direction,
-           lambda t: t.followed_up & (t.true_direction != 0), share=True),
+    Metric("power", "power", "change", lambda t: t.since_first_visit.reliable == np.sign(t.true_change),
+           lambda t: t.followed_up & (t.true_change != 0), share=True),
     Metric("false_findings", "false findings", "change",
-           lambda t: (t.since_first_visit.reliable != 0) & (t.since_first_visit.reliable != t.true_direction),
+           lambda t: (t.since_first_visit.reliable != 0) & (t.since_first_visit.reliable != np.sign(t.true_change)),
            _followed_up, share=True),
     Metric("change_bias", "bias of change", "change", lambda t: t.change_error, _followed_up, unit="distance"),
     Metric("change_rmse", "RMSE of change", "change",

@@ -37,6 +37,7 @@ class Outcomes(Outcome):
         reference: The true thetas or, for real people, their scores on all their answers.
         baseline: The same examinees under the target alone, which shows who would have reached it.
         second_level: Their decisions at a second sitting.
+        true_change: Since the first visit, and 0 if there was none.
         criterion: Who is a case by some other judgement: 1, 0, or -1 if unknown.
     """
 
@@ -46,7 +47,7 @@ class Outcomes(Outcome):
     target: float | None
     baseline: tuple[Monitor, Outcome] | None
     second_level: Ints | None
-    true_change: Floats | None
+    true_change: Floats
     criterion: Ints | None
     cases_below: bool
 
@@ -75,12 +76,7 @@ class Outcomes(Outcome):
         covered = np.abs(self.error) <= Z_95 * self.se
         missed = np.flatnonzero(~covered)
         covered[missed] = np.abs(self.error[missed]) <= Z_95 * self.monitor.error_for_interval(self, missed)
-        return np.asarray(covered)
-
-    @property
-    def first_reference(self) -> Floats:
-        """The reference at the first visit, by which people are put into bands."""
-        return self.reference if self.true_change is None else self.reference - self.true_change
+        return covered
 
     @cached_property
     def scored(self) -> Mask:
@@ -114,13 +110,7 @@ class Outcomes(Outcome):
         return self.complete & ~np.isnan(self.since_first_visit.theta)
 
     @property
-    def true_direction(self) -> Floats:
-        assert self.true_change is not None
-        return np.sign(self.true_change)
-
-    @property
     def change_error(self) -> Floats:
-        assert self.true_change is not None
         return self.since_first_visit.theta - self.true_change
 
     @cached_property
@@ -145,7 +135,7 @@ class Outcomes(Outcome):
     def near_cuts(self) -> Mask:
         """A row for each cut. Those without a decision or a finite SE are near none."""
         distances = np.abs(self.reference - np.array(self.stopping.cuts)[:, None])
-        return np.asarray((distances <= NEAR_A_CUT) & self.complete & np.isfinite(self.se))
+        return (distances <= NEAR_A_CUT) & self.complete & np.isfinite(self.se)
 
     @cached_property
     def deserved(self) -> Ints:

@@ -28,13 +28,13 @@ def confusion(tests: Outcomes, group: Ints, groups: int) -> Ints:
     return cross_counts((groups, len(cuts), len(CELLS)), group[counted], cuts, (2 * case + flagged)[:, counted])
 
 
+@np.errstate(invalid="ignore")
 def rates(counts: Ints | Floats) -> dict[str, Floats]:
     """From rows of `CELLS`, each rate with its standard error and its 95% interval."""
     columns: dict[str, Floats] = {}
     for name, (right, wrong) in RATES.items():
         size = counts[:, right] + counts[:, wrong]
-        with np.errstate(invalid="ignore"):
-            share = counts[:, right] / size
+        share = counts[:, right] / size
         columns[name], columns[f"{name}_error"] = share, np.sqrt(share * (1 - share) / size)
         columns[f"{name}_lower"], columns[f"{name}_upper"] = wilson(share, size)
     return columns
@@ -44,7 +44,5 @@ def rates(counts: Ints | Floats) -> dict[str, Floats]:
 def wilson(share: Any, size: Any) -> tuple[Floats, Floats]:
     """The ends of the 95% interval of Wilson (1927), which is honest about a share of nobody."""
     pull = Z_95**2 / size
-    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.maximum((share + pull / 2 - margin) / (1 + pull), 0), np.minimum(
-        (share + pull / 2 + margin) / (1 + pull), 1
-    )
+    middle, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.maximum((middle - margin) / (1 + pull), 0), np.minimum((middle + margin) / (1 + pull), 1)

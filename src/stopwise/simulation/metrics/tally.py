@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from stopwise._kernels import Floats, Ints
+from stopwise.irt.estimators.base import in_column
 from stopwise.rules.monitor import NO_DECISION, Monitor
 from stopwise.simulation.cohorts import Group, Subgroups
 from stopwise.simulation.exposure.counts import BandCounts
@@ -20,12 +21,13 @@ GAPS = np.linspace(-1.5, 1.5, 7)
 """Bands of how far a trait lies above the mean of the person's other measured traits."""
 
 
-def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups] = ()) -> Sums:
+def tally(traits: list[Outcomes], bands: Floats, subgroups: Sequence[Subgroups]) -> Sums:
     """The sums of the whole test, with those of each trait under `traits`.
 
     They have a row per band of theta. `by_subgroup` holds the same with a row per subgroup, for each way of dividing.
     """
-    sums = _of_test(traits, [band_of(tests.first_reference, bands) for tests in traits], len(bands))
+    # At a follow-up, people stay in the bands of their first visit.
+    sums = _of_test(traits, [band_of(tests.reference - tests.true_change, bands) for tests in traits], len(bands))
     if len(profile := [tests for tests in traits if not tests.stopping.overall]) > 1:
         sums |= per_person(traits[traits[0].monitor.block.plan.judged])
         total = sum(each.reference for each in profile)
@@ -71,7 +73,9 @@ def usage(traits: list[Outcomes]) -> Sums:
     monitor = traits[0].monitor
     plan = monitor.block.plan
     by_band = {place: BandCounts.of(monitor, tests.reference) for place, tests in enumerate(traits)}
-    sums: Sums = {"exposure": by_band[0].of_each_item(plan.bank), "exposure_by_band": by_band}
+    exposure = np.zeros(len(plan.bank), np.int64)
+    exposure[by_band[0].items] = by_band[0].counts.sum(axis=0)
+    sums: Sums = {"exposure": exposure, "exposure_by_band": by_band}
     if plan.blueprint:
         sums["compliance"] = plan.blueprint.tests_meeting_each_label(
             monitor.answer_codes(), plan.bank.items.item_of_code
@@ -120,19 +124,13 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
     if tests.stopping.cuts:
         disagrees = tests.stopping.disagrees(tests.theta, tests.level)
         rows = rows.with_columns(decision=pl.Series(tests.level).replace(NO_DECISION, None), score_disagrees=disagrees)
-    if tests.change is not None:
-        rows = rows.with_columns(**_change_columns(tests, group))
+    if tests.change and group.previous:
+        theta, se = (in_column(each, tests.trait) for each in group.previous)
+        numbers = {"true_change": tests.true_change, "previous_theta": theta, "previous_se": se}
+        numbers |= {"change": tests.change.theta, "change_se": tests.change.se}
+        changed = pl.Series(tests.change.reliable).scatter(np.flatnonzero(~tests.followed_up), None)
+        rows = rows.with_columns(pl.DataFrame(numbers, nan_to_null=True), changed=changed)
     if plan.pretest:
         assigned = pl.Series(plan.pretest.items).gather(plan.pretest.assigned(group.keys).ravel())
         rows = rows.with_columns(pretest_items=lists(assigned))
     return plan.bank.as_shown(rows)
-
-
-def _change_columns(tests: Outcomes, group: Group) -> dict[str, pl.Series]:
-    assert group.previous is not None
-    theta, se = (each.reshape(len(each), -1)[:, tests.trait] for each in group.previous)
-    change = tests.since_first_visit
-    numbers = {"true_change": tests.true_change, "previous_theta": theta, "previous_se": se}
-    numbers |= {"change": change.theta, "change_se": change.se}
-    changed = pl.Series(change.reliable).scatter(np.flatnonzero(~tests.followed_up), None)
-    return {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()} | {"changed": changed}

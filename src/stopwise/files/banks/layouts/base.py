@@ -70,7 +70,7 @@ def from_rows(
     body = pl.DataFrame(list(records.values()), schema)
     body.columns = list(map(str, range(body.width)))
     body.insert_column(0, pl.Series(ROW, records.keys()))
-    return Table(sheet.name, list(schema), body.lazy(), account=sheet.account)
+    return Table(sheet.name, list(schema), body.lazy(), sheet.account)
 
 
 def in_turn(model: str | None, cells: Sequence[str | float | None], has_slope: bool = True) -> Record:

@@ -14,7 +14,7 @@ from stopwise.files.tables.headers import squeezed
 def read(columns: Columns) -> Found:
     parameters = columns.numbers(columns.series(r"p(\d+)"))
     all_scores = columns.numbers(columns.series(r"responsescore(\d+)"))
-    is_rating_scale = _is_rating_scale(parameters, all_scores, columns.options.model, columns.sheet.name)
+    is_rating_scale = _is_rating_scale(parameters, all_scores, columns)
 
     def item(values: list[float], labels: tuple[str, ...], scores: list[float]) -> Record:
         return _wording(labels, scores) | (_parameters(values, len(set(scores)), is_rating_scale) if values else {})
@@ -23,14 +23,14 @@ def read(columns: Columns) -> Found:
     return Found(columns.converted(item, parameters, all_labels, all_scores), "Concerto items")
 
 
-def _is_rating_scale(parameters: list[list[float]], scores: list[list[float]], model: str | None, name: str) -> bool:
+def _is_rating_scale(parameters: list[list[float]], scores: list[list[float]], columns: Columns) -> bool:
     """In catR's rating scale, p1 is a location, and all items share the rest."""
-    if model is not None:
+    if (model := columns.options.model) is not None:
         return squeezed(model) in ("rsm", "ratingscale")
     calibrated = [(values, len(set(own))) for values, own in zip(parameters, scores, strict=True) if values]
     could_be = all(len(values) == categories > 2 for values, categories in calibrated)
     if could_be and len(calibrated) > 1 and len({tuple(values[1:]) for values, _ in calibrated}) == 1:
-        message = f"{name} does not give the model, which is a setting of the test in Concerto."
+        message = f"{columns.sheet.name} does not give the model, which is a setting of the test in Concerto."
         raise question(message, "model", rsm="if it is RSM", grm="if it is GRM", gpcm="if it is GPCM")
     return False
 

@@ -10,7 +10,7 @@ import polars as pl
 from stopwise.errors import BankError
 from stopwise.files.banks.layouts.base import Record, from_rows
 from stopwise.files.options import BankOptions
-from stopwise.files.tables.cells import ROW, as_number, without_blanks
+from stopwise.files.tables.cells import ROW, as_number, column_at, without_blanks
 from stopwise.files.tables.headers import squeezed
 from stopwise.files.tables.sheets import Sheet, Table
 
@@ -62,7 +62,7 @@ class Columns:
         if not columns:
             return [[]] * self.cells.height
         self.taken.update(columns)
-        text = self.cells.select(without_blanks(pl.col(map(str, columns))))
+        text = self.cells.select(without_blanks(column_at(*columns)))
         rows, values = [], text.select(as_number(pl.all()).name.keep())
         for number, written, read in zip(self.cells[ROW], text.rows(), values.rows(), strict=True):
             filled = list(read[: len(written) - written.count(None)])

@@ -16,7 +16,7 @@ def read(columns: Columns) -> Found | None:
     is_shifted = any(len(values) > 1 and any(shift) for values, shift in zip(shared, shifts, strict=True))
     if not is_shifted or len(set(map(tuple, shared))) == len(shared):
         return None
-    kind = "grsm" if columns.matching("d1") else _kind(shared, columns.options.model, columns.sheet.name)
+    kind = "grsm" if columns.matching("d1") else _kind(shared, columns)
 
     def item(slope: list[float], values: list[float], shift: list[float]) -> Record:
         if not any(slope) or len(values) < 2 or not shift:
@@ -30,13 +30,13 @@ def read(columns: Columns) -> Found | None:
     return Found(table, f"mirt coefficients ({kind})", D=1.0)
 
 
-def _kind(shared: list[list[float]], model: str | None, name: str) -> str:
+def _kind(shared: list[list[float]], columns: Columns) -> str:
     """mirt writes rsm and grsmIRT under the same headings. The values of grsmIRT always fall."""
     if not all(before > after for values in shared for before, after in pairwise(values)):
         return "rsm"
-    if model is None:
+    if (model := columns.options.model) is None:
         raise question(
-            f"{name} is one of mirt's rating scales, which share their headings.",
+            f"{columns.sheet.name} is one of mirt's rating scales, which share their headings.",
             "model",
             graded="if the itemtype was grsm or grsmIRT",
             gpcm="if it was rsm",

@@ -13,7 +13,7 @@ from stopwise.files.banks.conversion import padding_question
 from stopwise.files.banks.layouts.base import Found, Record, with_steps
 from stopwise.files.banks.layouts.headed import Columns
 from stopwise.files.tables.account import opening_of
-from stopwise.files.tables.cells import without_blanks
+from stopwise.files.tables.cells import column_at, without_blanks
 
 _SCALING_CONSTANT = 1.7
 
@@ -24,7 +24,7 @@ def read(columns: Columns) -> Found:
     guessing, offsets = columns.matching("guessingc[ij]")[:1], columns.series(r"step(\d+)d[ij]\d+")
     used = [*main, *guessing, *offsets]
     # Subheadings, the names of sections and footnotes stand among the items.
-    has_parameters = pl.any_horizontal(without_blanks(pl.col(map(str, used))).is_not_null())
+    has_parameters = pl.any_horizontal(without_blanks(column_at(*used)).is_not_null())
     for number, *cells in columns.cells.remove(has_parameters).iter_rows():
         sheet.account.leave_out("no parameters", [(number, opening_of(cells))])
     columns.cells = columns.cells.filter(has_parameters)
@@ -37,19 +37,16 @@ def read(columns: Columns) -> Found:
         thresholds = [location - offset for offset in steps] or [location]
         return with_steps(options.model or "gpcm", slope, thresholds) | {"c": lower[0] if lower else 0}
 
-    all_steps = _without_padding(columns.numbers(offsets), options.padding, sheet.name)
+    # The studies leave unused steps blank, but a copy may have filled them with zeros.
+    all_steps = columns.numbers(offsets)
+    if options.padding == "zero":
+        all_steps = [list(np.trim_zeros(steps, "b")) for steps in all_steps]
+    elif not options.padding and len(set(map(len, all_steps))) == 1 and any(steps[-1:] == [0] for steps in all_steps):
+        raise padding_question(sheet.name)
     table = columns.converted(item, columns.numbers(main), columns.numbers(guessing), all_steps)
     # Others use these headings too, so only the studies' names settle D.
     D = _SCALING_CONSTANT if re.search("TIMSS|PIRLS", str(sheet.head[: columns.header_row])) else None
     return Found(table, "TIMSS parameters, step k = location - dk", D)
-
-
-def _without_padding(rows: list[list[float]], padding: str | None, name: str) -> list[list[float]]:
-    """The studies leave unused steps blank, but a copy may have filled them with zeros."""
-    has_blanks = len(set(map(len, rows))) > 1
-    if padding is None and not has_blanks and any(steps[-1:] == [0] for steps in rows):
-        raise padding_question(name)
-    return [list(np.trim_zeros(steps, "b")) for steps in rows] if padding == "zero" else rows
 
 
 def _name_merged_columns(columns: Columns, parameters: list[int]) -> None:

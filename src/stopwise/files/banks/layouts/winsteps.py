@@ -49,7 +49,7 @@ class Scale(NamedTuple):
 
 
 def read(sheet: Sheet, options: BankOptions) -> Found | None:
-    header, rows = _aligned(sheet) or _delimited(sheet) or ([], [])
+    header, rows = _header_and_rows(sheet)
     if not header:
         if options.steps is not None:
             raise BankError(f"{spelled('steps')} goes with a Winsteps item file (IFILE), and {sheet.name} is not one.")
@@ -102,14 +102,17 @@ def _record(item: dict[str, str], scales: dict[str, Scale] | None, ignores_weigh
     return record | {"WEIGHT": item.get("weight")} if ignores_weights else record
 
 
-def _aligned(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
-    found = _ALIGNED_HEADER.search(sheet.text[:5000])
-    if found is None:
-        return None
-    header, below = found["headings"].split(), lines_from(sheet, _ALIGNED_HEADER, "Winsteps")[1:]
-    return header, [
-        (number, re.sub(r"^;\s+", ";", line.strip()).split(maxsplit=len(header) - 1)) for number, line in below
-    ]
+def _header_and_rows(sheet: Sheet) -> tuple[list[str], list[Row]]:
+    """Aligned with spaces, or delimited. There are none if it is no item file."""
+    if aligned := _ALIGNED_HEADER.search(sheet.text[:5000]):
+        header, below = aligned["headings"].split(), lines_from(sheet, _ALIGNED_HEADER, "Winsteps")[1:]
+        return header, [
+            (number, re.sub(r"^;\s+", ";", line.strip()).split(maxsplit=len(header) - 1)) for number, line in below
+        ]
+    if (header_row := sheet.find_header(_is_header)) is None:
+        return [], []
+    table = sheet.under(header_row)
+    return table.header, filled_rows(table)
 
 
 def _is_header(row: list[str]) -> bool:
@@ -117,14 +120,6 @@ def _is_header(row: list[str]) -> bool:
         return False
     headings = [squeezed(cell) for cell in row]
     return headings[:2] == ["entry", "measure"] or ("entry" in headings and bool({"st", "status"} & set(headings)))
-
-
-def _delimited(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
-    header_row = sheet.find_header(_is_header)
-    if header_row is None:
-        return None
-    table = sheet.under(header_row)
-    return table.header, filled_rows(table)
 
 
 def _scales_by_entry(source: Source, groups: Mapping[str, str | None]) -> dict[str, Scale]:

@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from numbers import Real
 from typing import Any, cast
@@ -72,3 +73,9 @@ def suggestion(word: str, choices: Collection[str]) -> str:
     """A sentence that offers the nearest of `choices`, or nothing."""
     near = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {near[0]}?" if near else ""
+
+
+def short_name(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", value):
+        raise DesignError(f"{name} must be up to 64 letters, digits, dots, dashes or underscores, not {value!r}.")
+    return value

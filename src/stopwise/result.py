@@ -10,6 +10,9 @@ List `result`: A live test's result has these fields, in Python, over HTTP and i
     complete: False if time or skips ended the test, or it ended short of `min_items` or its blueprint.
     repeated: At a retake that avoids earlier items, how many it had to repeat all the same.
     forfeited: Under `rest_wrong`, how many of the last `items` count as wrong because the time was up.
+    alerts: The names of the alerts that it raised.
+    always: The answer to each `always` item by id, or None if it has none. An export has columns such as
+        `always.SAFE1`, and writes `unanswered`.
     decision: With cuts, how many of them the examinee is placed above. An incomplete test has none.
     side: The decision's name, if the design names its `sides`.
     score_disagrees: Whether the score lies across a cut from the decision, as it can under `sprt`.
@@ -103,6 +106,8 @@ class Result(TraitResult):
     complete: bool = True
     repeated: int | None = None
     forfeited: int | None = None
+    alerts: list[str] = field(default_factory=list)
+    always: dict[str, str | None] = field(default_factory=dict)
     scale: str = str(THETA)
     traits: dict[str, TraitResult] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list, repr=False, compare=False)

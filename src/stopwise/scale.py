@@ -14,7 +14,7 @@ Number = TypeVar("Number", float, Floats)
 Unit = Literal["place", "distance"]
 """A score is a place on a scale. An error or a change is a distance along it."""
 
-_FAR_THETA = 4
+FAR_THETA = 4
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Scale:
             theta = self._from_points(points, unit)
             if unit == "distance" and not 0 <= theta < 1:
                 raise DesignError(f"{value} must be a positive distance, below the scale's SD of {self.sd:g}.")
-            if unit == "place" and abs(float(points[1])) < _FAR_THETA < abs(theta):
+            if unit == "place" and abs(float(points[1])) < FAR_THETA < abs(theta):
                 raise DesignError(f"{value} is theta {theta:g}. If you mean theta {points[1]}, leave out the pt.")
             return theta
         return float(value) if re.fullmatch(NUMBER, value.strip()) else value

@@ -1,6 +1,6 @@
 """One live test: a block of one examinee, on the engine that studies use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -60,6 +60,7 @@ class Session:
         previous: Previous | None,
         seen: frozenset[str],
         rest_wrong: bool,
+        alerts_raised: Callable[[Iterable[Event], Result | None], list[str]],
     ) -> None:
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
@@ -67,7 +68,7 @@ class Session:
         excluded = itemsets.of(scored, len(self._bank)) if scored.size else None
         self._sides, self.previous = sides, None if previous is None else estimates_in(previous, plan, skips) or None
         earlier = as_scores(self.previous, plan) if self.previous else None
-        self.seen, self._rest_wrong = seen, rest_wrong
+        self.seen, self._rest_wrong, self._alerts_raised = seen, rest_wrong, alerts_raised
         known = self._bank.indexes(seen.intersection(self._bank.ids))
         avoided = itemsets.of(known, len(self._bank)) if known.size else None
         self._examinee = Examinees(examinee_keys(seed, np.array([examinee])), excluded, earlier, seen=avoided)
@@ -82,6 +83,7 @@ class Session:
         plan, keys = self._plan, self._examinee.keys
         self._block = Block.start(plan, self._examinee)
         self._monitor = Monitor(stopping, self._block)
+        self._always = list(plan.always)
         self._pretests: list[tuple[int, str]] = []
         if pretest := plan.pretest:
             # No test needs a pretest item, so none is repeated.
@@ -96,6 +98,11 @@ class Session:
             f"finished by {self.result.reason}" if self.result else f"next item {self.next_item and self.next_item.id}"
         )
         return f"<Session: {self.length} answered, theta {np.round(self.theta, 2)}, SE {np.round(self.se, 2)}, {state}>"
+
+    @property
+    def alerts(self) -> list[str]:
+        """The names of those raised so far."""
+        return self._alerts_raised(self.events, self.result)
 
     @property
     def length(self) -> int:
@@ -219,11 +226,12 @@ class Session:
 
     def _step(self, event: Event) -> None:
         scored = self._record(event, [self._monitor])
+        skips = sum(each.category is None and each.item not in self._plan.always for each in self.events)
         if event.kind == "timeout":
             if not self._rest_wrong:
                 self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
         # Without a limit, skipping would show the whole bank.
-        elif not scored and sum(each.category is None for each in self.events) >= self._plan.max_items:
+        elif not scored and skips >= self._plan.max_items:
             self._monitor.end(self._block.active, TOO_MANY_SKIPS, complete=False)
         elif not scored and self._plan.measured:
             self._monitor.check()  # The skip may have taken a trait's last item.
@@ -232,7 +240,8 @@ class Session:
     def _record(self, event: Event, watchers: Sequence[Monitor] = ()) -> bool:
         """Whether the event is a scored answer."""
         self.events.append(event)
-        if event.item is None or (self._plan.pretest and event.item in self._plan.pretest.items):
+        self._always = [id for id in self._always if event.item not in (id, None)]
+        if event.item is None or event.item in self._plan.unscored_ids:
             self._pretests = [(place, id) for place, id in self._pretests if event.item not in (id, None)]
             return False
         item = self._bank.indexes([event.item])
@@ -244,6 +253,10 @@ class Session:
 
     def _advance(self) -> None:
         if self._monitor.running.size:
+            if self._always:
+                self._block.keep_up()
+                self.next_item = self._bank.item(self._always[0])
+                return
             for item in self._block.offer([self._monitor]):
                 pretest_due = self._pretests and self._pretests[0][0] <= self.length
                 self.next_item = self._bank.item(self._pretests[0][1] if pretest_due else self._bank.ids[item])
@@ -280,8 +293,9 @@ class Session:
         reason = monitor.stopping.reasons[TIME_LIMIT if self._forfeited else monitor.reason[0]]
         score = score | {"length": self.length, "reason": reason}
         shown = [event.item for event in self.events if event.kind != "forfeit"]
-        return Result(
+        result = Result(
             **score,
+            always=always_answers(self._plan, self.events),
             repeated=len(self.seen.intersection(shown)) if self.seen else None,
             forfeited=self._forfeited or None,
             items=[self._bank.ids[item] for item in trace.items[0]],
@@ -291,6 +305,7 @@ class Session:
             traits=dict(zip(self._plan.trait_names, parts, strict=False)) if self._plan.measured else {},
             answers=answers_in(self._plan, [(event, None) for event in self.events]),
         )
+        return replace(result, alerts=self._alerts_raised(self.events, result))
 
     def _of_trait(self, outcome: Outcome) -> TraitResult:
         unscored = TraitResult(length=int(outcome.length[0]), reason=outcome.reasons[outcome.reason[0]])
@@ -312,11 +327,22 @@ def answers_in(plan: Plan, events: Iterable[tuple[Event, int | None]]) -> list[A
     """Those to scored items. Each event comes with the option that was chosen, if that is known."""
     answers = []
     for event, chosen in events:
-        if event.item is not None and not (plan.pretest and event.item in plan.pretest.items):
+        if event.item is not None and event.item not in plan.unscored_ids:
             item, skipped = plan.bank.item(event.item), event.kind == "skip"
             if chosen is None and event.category is not None and not skipped:
                 chosen = item.option(event.category)
             answers.append(Answer(item.id, event.category, skipped, chosen, item.labels))
+    return answers
+
+
+def always_answers(plan: Plan, events: Iterable[Event]) -> dict[str, str | None]:
+    """The option chosen for each always item. A skip or a forfeit is no answer, whatever it was scored as."""
+    answers: dict[str, str | None] = dict.fromkeys(plan.always)
+    for event in events:
+        if event.kind == "answer" and event.item in answers and event.category is not None:
+            item = plan.bank.item(event.item)
+            option = item.option(event.category)
+            answers[item.id] = "a wrong option" if option is None else item.texts[option]
     return answers
 
 

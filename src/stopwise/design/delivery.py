@@ -1,12 +1,12 @@
 """How a test is served."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from stopwise._checks import choice, number, one_of, whole
+from stopwise._checks import choice, number, one_of, short_name, whole
 from stopwise._settings import Checked, setting
 from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
@@ -27,11 +27,40 @@ def _labels(name: str, given: Any) -> dict[str, str]:
 def _words(name: str, part: str, value: Any) -> Any:
     if part == "labels":
         return _labels(name, value)
+    if part == "alerts" and isinstance(value, Mapping):
+        return {alert: _text(f"{name}.{alert}", message) for alert, message in value.items()}
     if part not in ("title", "instructions"):
-        raise DesignError(f"{name} is not a setting. A language has title, instructions, labels.")
+        raise DesignError(f"{name} is not a setting. A language has title, instructions, labels and a table alerts.")
+    return _text(name, value)
+
+
+def _text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise DesignError(f"{name} must be text, not {value!r}.")
     return value
+
+
+def _alert(given: Mapping[str, Any]) -> dict[str, Any]:
+    name, parts = short_name("An alert's name", given.get("name")), given.keys() - {"name", "message"}
+    alert = {"name": name, "message": _text(f"The message of {name}", given.get("message", ""))}
+    if parts == {"item", "options"} and given["options"] and isinstance(given["options"], list | tuple):
+        return alert | {"item": str(given["item"]), "options": list(map(str, given["options"]))}
+    sides = sorted(parts - {"trait"})
+    if sides not in (["score_above"], ["score_below"]):
+        raise DesignError(
+            f"The alert {name} needs an item and a list of options, or else one of score_above and score_below, with "
+            f"any trait. It has {', '.join(given)}."
+        )
+    return {**given, **alert, sides[0]: number(f"{sides[0]} of {name}", given[sides[0]])}
+
+
+def _alerts(name: str, given: Any) -> list[dict[str, Any]]:
+    if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
+        raise DesignError(f"{name} must be a list of dictionaries, not {given!r}.")
+    alerts = list(map(_alert, given))
+    if len({alert["name"] for alert in alerts}) < len(alerts):
+        raise DesignError("Two alerts have the same name.")
+    return alerts
 
 
 def _languages(name: str, given: Any) -> dict[str, dict[str, Any]]:
@@ -81,7 +110,10 @@ class Delivery(Checked):
         "plain", "plain, or markdown for tables, formulas and pictures.", check=one_of("plain", "markdown")
     )
     languages: Mapping[str, Any] = setting(
-        dict, "Further languages by tag, each with its title, instructions and labels.", check=_languages
+        dict, "Further languages by tag, each with its title, instructions, labels and alerts.", check=_languages
+    )
+    alerts: Sequence[Mapping[str, Any]] = setting(
+        list, "Each has a name, a message, and an item and options or a score_above or score_below.", check=_alerts
     )
 
     def __post_init__(self) -> None:
@@ -92,6 +124,9 @@ class Delivery(Checked):
                 f"The language {repeated[0]} is named twice. language is that of the bank's text and options "
                 f"({self.language}), and languages holds the others."
             )
+        for tag, words in self.languages.items():
+            for name in words.get("alerts", {}).keys() - {alert["name"] for alert in self.alerts if alert["message"]}:
+                raise DesignError(f"languages.{tag}.alerts translates {name}, but no alert of that name has a message.")
         if self.fhir and self.time_limit:
             raise DesignError("FHIR keeps no state on the server, so it cannot be combined with a time_limit.")
         if self.fhir and self.limits_retakes:

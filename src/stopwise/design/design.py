@@ -11,6 +11,7 @@ import polars as pl
 from stopwise._checks import whole
 from stopwise._settings import taking
 from stopwise.design import toml
+from stopwise.design.alerts import Alerts
 from stopwise.design.exposure_fit import Fit, SavedFit, digest, fingerprint
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
 from stopwise.design.planner import Planner, checked_settings, named_cuts, reporting_scale
@@ -38,7 +39,7 @@ from stopwise.simulation.run import Arm
 from stopwise.simulation.workers import Workers, available_threads
 from stopwise.spelling import spelled
 
-_DECIDE_THE_BANK = {"leave_out", "pretest", "theta_range"}
+_DECIDE_THE_BANK = {"leave_out", "pretest", "always", "theta_range"}
 
 
 class Design:
@@ -80,6 +81,7 @@ class Design:
             _check_wrong_answers(self.bank, settings)
         self.reporting_scale = reporting_scale(settings)
         self._unfitted = arm = self.planner.arm(self.stop)
+        self._alerts = Alerts(settings, arm.plan, self.reporting_scale)
         self._fits: dict[str, Fit] = {}
         self.loaded_from: LoadedFile | None = None
         self.min_items, self.max_items = arm.stopping.min_items, arm.max_items
@@ -127,6 +129,7 @@ class Design:
             plan.blueprint and f"a blueprint of {len(plan.blueprint.labels)} constraints",
             plan.content and "content shares",
             plan.enemies and "enemy items",
+            plan.always and f"{len(plan.always)} always asked",
             plan.pretest and f"{plan.pretest.count} pretest",
             left_out and f"in the blueprint {left_out}",
             self.cuts_in_force and f"cut at theta {' and '.join(f'{cut:g}' for cut in self.cuts_in_force)}",
@@ -207,7 +210,7 @@ class Design:
         Args:
             seed: With `examinee`, reproduces that examinee of `compare`. By default a fresh one is drawn.
             examinee: The examinee's number, from 0.
-            exclude: Ids of items that this examinee must not get.
+            exclude: Ids of items that this examinee must not get. Those in `always` are asked all the same.
             previous: For a follow-up, the earlier result, or its (theta, se), or such a pair for each trait by name.
                 With an overall score, one pair is that score's.
                 The test starts there and reports the change. It never enters the score.
@@ -216,8 +219,9 @@ class Design:
         """
         seed = secrets.randbelow(2**53) if seed is None else whole("seed", seed, least=0, most=LARGEST_SEED)
         examinee = whole("examinee", examinee, least=0, most=2**53)
-        ids = [exclude] if isinstance(exclude, str) else exclude
-        avoided = {seen} if isinstance(seen, str) else set(map(str, seen))
+        always = set(self.settings.always)
+        ids = [id for id in ([exclude] if isinstance(exclude, str) else exclude) if str(id) not in always]
+        avoided = ({seen} if isinstance(seen, str) else set(map(str, seen))) - always
         for passage in self.wording.items_of_passages.values() if avoided else ():
             if avoided.intersection(passage):
                 avoided.update(passage)
@@ -231,14 +235,15 @@ class Design:
             self.settings.delivery.skip,
             self.settings.sides,
             previous,
-            frozenset(avoided),
+            frozenset(avoided - always),
             self.settings.delivery.rest_wrong,
+            self._alerts.raised,
         )
 
     @cached_property
     def wording(self) -> Wording:
         pretest = self._unfitted.plan.pretest
-        ids = dict.fromkeys([*self.bank.ids, *(pretest.items if pretest else ())])
+        ids = dict.fromkeys([*self.bank.ids, *self.settings.always, *(pretest.items if pretest else ())])
         return Wording(self.bank, self.settings.delivery, self.name, list(ids))
 
     @property

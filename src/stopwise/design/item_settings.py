@@ -7,14 +7,25 @@ import numpy as np
 import polars as pl
 
 from stopwise._checks import number, whole
-from stopwise.design.settings import listed_ids
+from stopwise.design.left_out import whole_of
+from stopwise.design.settings import Settings, listed_ids
 from stopwise.engine.constraints.content import ContentShares, Enemies, Pretest
 from stopwise.engine.plan import Plan
 from stopwise.engine.spread import Spread
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
 from stopwise.irt.dependence import DEPENDS, pairs_in
+from stopwise.rules import Rule
+from stopwise.rules.length import ceiling_of
 from stopwise.spelling import spelled
+
+
+def scored_always(bank: Bank, settings: Settings) -> list[int]:
+    for id in settings.always:
+        if id in settings.pretest or settings.always.count(id) > 1:
+            raise DesignError(f"{spelled('always')} names {id} twice, or as a pretest item too.")
+    unscored = whole_of(bank).uncalibrated
+    return list(bank.indexes((id for id in settings.always if id not in unscored), spelled("always")).tolist())
 
 
 def check_first_items(plan: Plan) -> None:
@@ -24,7 +35,19 @@ def check_first_items(plan: Plan) -> None:
     if plan.pretest and any(plan.bank.ids[item] in plan.pretest.items for item in first):
         raise DesignError("A pretest item cannot be one of the first_items.")
     if plan.enemies and any(len(first.intersection(group)) > 1 for group in plan.enemies.groups):
-        raise DesignError("Two of the first_items are enemies.")
+        raise DesignError("Two of the first_items or always items are enemies.")
+
+
+def check_room(plan: Plan, always: list[int], rule: Rule | None) -> None:
+    """Refuse limits that would keep some of the scored always items from being asked."""
+    if (ceiling_of(rule) or len(always)) < len(always):
+        raise DesignError(f"{rule} would end a test before the {len(always)} scored always items have been asked.")
+    if measured := plan.measured:
+        counts = np.bincount(measured.owner[always], minlength=len(measured.most))
+        if (counts > measured.most).any() or np.maximum(counts, measured.fewest).sum() > plan.max_items:
+            raise DesignError("The scored always items do not fit within the limits of the traits and of the test.")
+        if measured.together and np.count_nonzero(counts) > 1:
+            raise DesignError(f"With {spelled('traits_together')}, the scored always items must be of one trait.")
 
 
 def content_shares(bank: Bank, content: Any, as_read: Bank) -> ContentShares | None:

@@ -85,7 +85,9 @@ def bank_in_use(bank: Bank, settings: Settings) -> Bank:
         return bank
     if SUSPECTS in names and SUSPECTS not in whole.file_order:
         # A pretest item's parameters are not used, so it does no harm.
-        names = (names - {SUSPECTS}) | (set(suspects_in(whole, settings)["id"]) - pretest)
+        names = (names - {SUSPECTS}) | (set(suspects_in(whole, settings)["id"]) - pretest - set(settings.always))
+    if both := sorted(names.intersection(settings.always)):
+        raise DesignError(f"{both[0]} is in both {spelled('always')} and {spelled('leave_out')}. Drop it from one.")
     names = names - set(whole.uncalibrated)
     whole.indexes(sorted(names), spelled("leave_out"))
     return ReducedBank(whole, names.union(left_out_of(bank)), asked) if names else bank

@@ -1,6 +1,7 @@
 """From a user's settings and a rule to what the engine runs. Every conflict is refused here, before any test."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -137,12 +138,15 @@ class Planner:
         self.constraints = constraints
         self._plans: dict[tuple[Any, ...], Plan] = {}
         selector = parse_selector(settings.selector)
+        self._always = always = item_settings.scored_always(bank, settings)
+        first_items = bank.indexes(settings.first_items, "first_items").tolist()
         self._template = Plan(
             estimator=self.estimator,
             selector=for_several_traits(selector, settings.selector) if bank.structure else selector,
             max_items=DEFAULT_MAX_ITEMS,
             spread=item_settings.spread_of(bank, settings.spread),
-            first_items=tuple(bank.indexes(settings.first_items, "first_items").tolist()),
+            always=tuple(settings.always),
+            first_items=(*always, *(item for item in first_items if item not in always)),
             quadrature=settings.quadrature,
             exposure=parse_exposure(settings.exposure and str(settings.exposure)),
             content=item_settings.content_shares(bank, settings.content, whole_of(bank)),
@@ -174,9 +178,14 @@ class Planner:
         groups = self._template.enemies.groups if self._template.enemies else ()
         asked.rows += [asked.count("enemies", np.array(group), 0, 1) for group in groups]
         if first.size:
-            if asked.item_order.any() or asked.passages.height:
+            has_order = asked.item_order.any() or asked.passage_order.any()
+            if self.settings.first_items and (has_order or asked.passages.height):
                 raise DesignError("first_items cannot be combined with a blueprint that has passages or an order.")
-            asked.rows.append(asked.count("first_items", first, len(first), len(first)))
+            is_late = any((ranks[first] > ranks.min()).any() for ranks in (asked.item_order, asked.passage_order))
+            if is_late or (asked.passage_of_item[first] >= 0).any():
+                raise DesignError("A scored always item must be in no passage, and first in any blueprint's order.")
+        if (others := first[len(self._always) :]).size:
+            asked.rows.append(asked.count("first_items", others, len(others), len(others)))
         return asked
 
     def arm(self, rule: Rule | None, limits: tuple[int | None, int | None] | None = None) -> Arm:
@@ -189,11 +198,14 @@ class Planner:
         else:
             arm = self._plain_arm(rule, least, most)
         _check_sides(self.settings, arm.stopping)
+        if self._always:
+            item_settings.check_room(arm.plan, self._always, rule)
         return replace(arm, cases_below=self._cases_below)
 
     def _plain_arm(self, rule: Rule | None, least: int | None, most: int | None) -> Arm:
         refuse_trait_settings(self.bank, self.settings, rule)
         shortest, longest = self._limits(rule, least, most)
+        shortest = max(shortest, len(self._always))
         rule = Items(longest) if rule is None else rule
         cuts = self._cuts(rule, self.cuts)
         aims_at_cuts = isinstance(self._template.selector, InformationAtCut)
@@ -215,7 +227,7 @@ class Planner:
         longest = min(filter(None, [most, sum(measured.most)]))
         # A test that stops on an overall score has the minimum of a test of one trait.
         usual = min([default_lengths(self.bank, self.settings.mixed_bank)[0], *named]) if aimed else 1
-        shortest = min(least or max(sum(measured.fewest), usual), longest)
+        shortest = min(max(least or max(sum(measured.fewest), usual), len(self._always)), longest)
         plan = self._plan(rule, traits.estimator(self.estimator, rule), shortest, longest, measured=measured)
         own = tuple(
             Stopping(each, fewest, self._cuts(each, () if overall else self.cuts))
@@ -250,12 +262,16 @@ class Planner:
         is_preset = rule is not None and any(isinstance(part, Preset) for part in rule.walk())
         # A PROMIS rule stands for the published test, which does not spread.
         spread = None if is_preset and self.settings.spread is None else self._template.spread
-        key = (estimator, shortest if self.requirements else None, longest, cuts, measured, spread)
+        always = self._template.always
+        if shortest <= len(self._always):  # The last scored one may end the test, so no unscored one can follow it.
+            always = tuple(sorted(always, key=self.bank.ids.__contains__))
+        key = (estimator, shortest if self.requirements else None, longest, cuts, measured, spread, always)
         if key in self._plans:
             return self._plans[key]
-        template, estimator = replace(self._template, spread=spread), replace(estimator, length=longest)
+        template, estimator = replace(self._template, spread=spread, always=always), replace(estimator, length=longest)
         if len(template.first_items) > longest:
-            raise DesignError(f"There are {len(template.first_items)} first_items, but max_items is {longest}.")
+            kinds = "first_items and scored always items" if self._always else "first_items"
+            raise DesignError(f"There are {len(template.first_items)} {kinds}, but max_items is {longest}.")
         if template.content:
             item_settings.check_supply(
                 template.content, template.first_items, min(longest, self.usable), bool(left_out_of(self.bank))
@@ -266,11 +282,16 @@ class Planner:
             template, estimator=estimator, final_estimator=final, max_items=longest, cuts=cuts, measured=measured
         )
         if measured and (measured.owner[list(plan.first_items)] < 0).any():
-            raise DesignError("One of the first_items has no slope on a measured trait.")
+            raise DesignError("One of the first_items or always items has no slope on a measured trait.")
         if self.requirements:
             from stopwise.engine.constraints.blueprint.model import Blueprint
 
             withheld = np.flatnonzero(itemsets.unpacked(plan.withheld, len(self.bank))[0])
+            if always_count := len(self._always):
+                # Only to refuse a conflict. As a row of the blueprint in force, it would let a skip end the test.
+                strict = copy(self.requirements)
+                strict.rows = [*strict.rows, strict.count("always", np.array(self._always), always_count, always_count)]
+                Blueprint(strict, shortest, longest, withheld, measured)
             plan = replace(plan, blueprint=Blueprint(self.requirements, shortest, longest, withheld, measured))
         return self._plans.setdefault(key, plan)
 

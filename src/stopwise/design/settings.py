@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from stopwise._calls import NUMBER
-from stopwise._checks import MOST_ITEMS, number, one_of, pair, whole
+from stopwise._checks import MOST_ITEMS, number, one_of, pair, short_name, whole
 from stopwise._settings import Checked, Option, ids, pairs, setting
 from stopwise.design.delivery import Delivery
 from stopwise.errors import DesignError
@@ -21,12 +21,6 @@ if TYPE_CHECKING:
 
 ESTIMATORS = ("eap", "map", "ml", "wle")
 TEST, SCORING, CONSTRAINTS, TRAITS = "The test", "Scoring", "Constraints", "Several traits"
-
-
-def _name(name: str, value: Any) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", value):
-        raise DesignError(f"{name} must be up to 64 letters, digits, dots, dashes or underscores, not {value!r}.")
-    return value
 
 
 def _of_kind(kind: type, wanted: str, name: str, value: Any) -> Any:
@@ -111,6 +105,7 @@ class Settings(Checked):
         content: Each item comes from the area furthest behind its share. It cannot be combined with a blueprint.
             In a file, write `{ area = { algebra = 0.6, geometry = 0.4 } }`.
         enemies: A test holds at most one item of each group. In a file, write `[["Q1", "Q2"]]`.
+        always: Those without parameters are unscored, and come on top of `min_items` and `max_items`.
         pretest: They come at random places before `min_items`, and count toward no length or constraint.
     """
 
@@ -228,6 +223,7 @@ class Settings(Checked):
         "Items that exclude each other, or an attribute that groups them.",
         Option(CONSTRAINTS, "ID,ID", list[str], _enemies),
     )
+    always: Sequence[Any] = setting((), "Items that everyone is asked first, whatever the rule.", _IDS, listed_ids)
     first_items: Sequence[Any] = setting((), "Items that open every test.", _IDS, listed_ids)
     leave_out: str | Sequence[Any] = setting(
         (),
@@ -240,7 +236,7 @@ class Settings(Checked):
         None, "How many pretest items each examinee gets; by default one.", Option(CONSTRAINTS, "N", int)
     )
     name: str | None = setting(
-        None, "The test's name in addresses and exports; by default its file's, or else test.", check=_name
+        None, "The test's name in addresses and exports; by default its file's, or else test.", check=short_name
     )
     delivery: Delivery = setting(
         Delivery, "How the test is served.", check=partial(_of_kind, Delivery, "a stopwise.Delivery")

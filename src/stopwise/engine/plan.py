@@ -30,12 +30,14 @@ class Plan(Setup):
     """A setup with its selector and constraints.
 
     Attributes:
+        always: The ids of those that everyone is asked first. The scored ones also lead the `first_items`.
         fixed_form: Whether the `first_items` are the only ones that may be given.
     """
 
     selector: Selector
     final_estimator: Estimator | None = None
     first_items: tuple[int, ...] = ()
+    always: tuple[str, ...] = ()
     fixed_form: bool = False
     exposure: Exposure = field(default_factory=Exposure)
     content: ContentShares | None = None
@@ -72,6 +74,15 @@ class Plan(Setup):
         """Items that are never scored, because they are being pretested."""
         pretested = set(self.pretest.items if self.pretest else ()).intersection(self.bank.ids)
         return itemsets.of(self.bank.indexes(pretested), len(self.bank))
+
+    @cached_property
+    def unscored_always(self) -> tuple[str, ...]:
+        return tuple(id for id in self.always if id in self.bank.uncalibrated)
+
+    @cached_property
+    def unscored_ids(self) -> frozenset[str]:
+        """Those that are given but not scored."""
+        return frozenset(self.unscored_always).union(self.pretest.items if self.pretest else ())
 
     @cached_property
     def for_forecasts(self) -> Callable[[float], "Plan"]:

@@ -44,6 +44,11 @@ class Item:
         """The options, or as many blanks."""
         return self.options or ("",) * self.choices
 
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """The options, or else their indexes."""
+        return self.options or tuple(map(str, range(self.choices)))
+
     def option(self, category: int) -> int | None:
         """The index of the option that has that category. A wrong answer could be any of several."""
         if self.key is not None:

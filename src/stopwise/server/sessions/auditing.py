@@ -120,7 +120,8 @@ def _replay(design: Design, record: Record) -> Json | None:
         # Another engine may have settled a tie or assembled a shadow test otherwise, so its choices are tried first.
         shown = [*(answer.item for answer in record.answers_in_force(forfeits=True)), record.pending]
         live.with_precedent(filter(None, shown), stopped=record.result is not None and not record.timed_out)
-    replayed = replace(record, position=1, pending=pending_in(live), result=None, events=())
+    always = dict.fromkeys(design.always) or None
+    replayed = replace(record, position=1, pending=pending_in(live), result=None, events=(), alerts=None, always=always)
     for number, event in enumerate(record.events):
         place, timed_out = f"At position {number + 1}", event.kind == "timeout"
         if number < len(replayed.events):  # A forfeit, which was replayed with its time-out.
@@ -148,7 +149,7 @@ def _replay(design: Design, record: Record) -> Json | None:
         expected = _as_first_release(design, live, today)
     elif today and record.engine_version < _WIDER_INTERVALS_FROM and _difference(kept, today):
         expected = _with_plain_intervals(today, design.reporting_scale)
-    progress = {"position": replayed.position, "pending": replayed.pending}
+    progress = {name: getattr(replayed, name) for name in ("position", "pending", "alerts", "always")}
     if differing := _difference(vars(record), progress) or _difference(kept, expected):
         raise _MismatchError(f"At the end, {differing}")
     return today

@@ -113,7 +113,7 @@ def first_items(design: Design, seed: int, count: int) -> Iterator[str]:
             places, assigned = plan.pretest.places(keys, stopping.min_items), plan.pretest.assigned(keys)
             for row in np.flatnonzero((places == 0).any(axis=1)):
                 ids[row] = plan.pretest.items[assigned[row, 0]]
-        yield from ids
+        yield from [plan.always[0]] * len(ids) if plan.always else ids
 
 
 def _new_visit(reference: str, visit: str | None, seen: set[tuple[str, str]]) -> str:

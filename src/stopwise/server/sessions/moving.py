@@ -40,6 +40,7 @@ def move(store: Store, record: Record, design_id: str, design: Design) -> None:
     moved = replace(
         record,
         design_id=design_id,
+        always=dict.fromkeys(design.always) or None,
         exclude=[id for id in record.exclude if id in known],
         language=None if language == design.languages[0] or language not in design.languages else language,
         time_limit=limit and limit + (record.extra_time or 0),

@@ -17,9 +17,10 @@ from stopwise.result import Result, TraitResult
 from stopwise.rules.monitor import Stopping
 from stopwise.server.sessions import windows
 from stopwise.server.storage.records import TRIAL, Json, Record, SessionRow, StoredEvent
-from stopwise.session import Session
+from stopwise.session import Session, always_answers
 
 _LONGEST_VISIT = 100
+_NOT_IN_A_STORED_RESULT = ("answers", "alerts", "always")  # The session holds them, from before it ends.
 
 
 class Reply(NamedTuple):
@@ -112,6 +113,7 @@ def waiting(
         created_at=time.time(),
         pending=first_item,
         earlier_attempts=0,
+        always=dict.fromkeys(design.always) or None,
     )
     windows.check_order(record)
     if record.shut == "closed":
@@ -190,6 +192,11 @@ def advance(
     ]
     record = with_clock_running(record, now)
     record = replace(record, position=new[-1].position + 1, pending=pending_in(live), events=(*record.events, *new))
+    record = replace(
+        record,
+        alerts=design._alerts.raised(record.events, live.result) or None,
+        always=always_answers(design._own_arm.plan, record.answers_in_force()) or None,
+    )
     if live.result:
         record = replace(record, finished_at=now, deadline=None, result=as_stored(live.result))
     return record, live
@@ -197,7 +204,7 @@ def advance(
 
 def as_stored(result: Result | TraitResult) -> Json:
     """It has `traits` only if the bank has several."""
-    fields = {name: finite(value) for name, value in vars(result).items() if name != "answers"}
+    fields = {name: finite(value) for name, value in vars(result).items() if name not in _NOT_IN_A_STORED_RESULT}
     if traits := fields.pop("traits", None):
         fields["traits"] = {name: as_stored(trait) for name, trait in traits.items()}
     return fields

@@ -97,6 +97,8 @@ class SessionRow:
         extra_time: None only in an earlier revision's database that is read as it is.
         earlier_attempts: Likewise. Otherwise, how many the person had made before this test began.
         seen: The items of those tests and of cancelled ones, if this one avoids them.
+        alerts: The names of those raised so far, if any.
+        always: The answer so far to each always item, if the design has any.
         changes: How often an operator has changed it.
         position: That of the next event, from 1.
         pending: The item to show, or None once the test has ended.
@@ -132,6 +134,8 @@ class SessionRow:
     extra_time: float | None = None
     earlier_attempts: int | None = None
     seen: list[str] | None = None
+    alerts: list[str] | None = None
+    always: Json | None = None
 
     @property
     def person(self) -> str | None:

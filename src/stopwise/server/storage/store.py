@@ -22,7 +22,7 @@ from stopwise.server.storage.schema import designs, events, sessions
 ROW_FIELDS = list(SessionRow.__annotations__)
 
 _SET_AT_THE_START = ("started_at", "previous", "earlier_attempts", "seen")
-_PROGRESS = ("position", "pending", "deadline", "finished_at", "result", *_SET_AT_THE_START)
+_PROGRESS = ("position", "pending", "deadline", "finished_at", "result", "alerts", "always", *_SET_AT_THE_START)
 _ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (

@@ -62,6 +62,8 @@ def upgrade() -> None:
     _add_times()
     _add_people()
     _number_attempts()
+    for name in ("alerts", "always"):
+        op.add_column("stopwise_sessions", sa.Column(name, sa.JSON))
 
 
 def _number_attempts() -> None:

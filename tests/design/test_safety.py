@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import stopwise as sw
-from tests.helpers import made_up_items
+from tests.helpers import made_up_items, real
 from tests.promises.features import BLUEPRINT, Case
 
 OPTIONS = ["Never", "Rarely", "Sometimes", "Often", "Always"]
@@ -184,3 +184,45 @@ def test_they_are_saved_and_loaded(tmp_path):
     assert (loaded.always, loaded.delivery) == (design.always, design.delivery)
     loaded.replace(delivery=sw.Delivery(alerts=[HIGH])).save(tmp_path / "clinic.toml")
     assert sw.Design.load(tmp_path / "clinic.toml").delivery.alerts == [HIGH]
+
+
+def test_studies_count_them_all():
+    study = sw.compare(
+        clinic(), ["items(5)", "se(0.4)"], examinees=50, seed=1, keep_tests=True, short_forms=[3, ["Q1"]]
+    )
+    lengths, tests = dict(study.summary["rule", "mean_length"].rows()), study.tests
+    assert (lengths["items(5)"], lengths["short_form(3)"], lengths["short_form(Q1)"]) == (6, 4, 3)
+    assert lengths["se(0.4)"] == pytest.approx(tests.filter(rule="se(0.4)")["total_length"].mean())
+    assert study.lengths.filter(pl.col("share") > 0, rule="items(5)")["length"].to_list() == [6]
+    assert set(tests["items"].list.first()) == {"Q7"}
+
+
+def test_a_rule_is_held_against_a_fixed_test_of_the_same_whole_length():
+    study = sw.compare(clinic(stop=None), examinees=50, seed=1)
+    lengths = dict(study.summary["rule", "mean_length"].rows())
+    assert study.twins and all(abs(lengths[rule] - lengths[twin]) <= 0.5 for rule, twin in study.twins.items())
+
+
+@pytest.mark.parametrize(("answers", "length"), [((0, 0), 2), ((0, 4), 4), ((4, 0), 4)])
+def test_denying_a_safety_item_does_not_end_a_screener(answers, length):
+    session = clinic(stop="all_lowest(1) | items(4)").start(1)
+    for answer in (0, *answers):
+        session.answer(session.next_item, answer)
+    take(session)
+    assert session.result.length == length
+
+
+def test_everybody_real_is_asked_under_the_promis_rule():
+    table = pl.read_csv(real("promis_depression/dat_DeCESD_v2.csv")).select(pl.col("^EDDEP.*$") - 1).drop_nulls()
+    bank, item = sw.read_bank(real("promis_depression/anchor_DeCESD.csv"), D=1), "EDDEP39"
+    plain = sw.Design(bank, stop="promis_standard()")
+    alert = {"name": "safety", "item": item, "options": [2, 3, 4]}
+    safe = plain.replace(always=[item], delivery=sw.Delivery(alerts=[alert]))
+    endorsed, missed = 0, 0
+    for answers in table.iter_rows(named=True):
+        session = safe.start(1)
+        assert take(session, **answers)[0] == item
+        assert bool(session.result.alerts) == (answers[item] >= 2)
+        endorsed += answers[item] >= 2
+        missed += answers[item] >= 2 and item not in take(plain.start(1), **answers)
+    assert (endorsed, missed) == (57, 52)

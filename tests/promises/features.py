@@ -64,6 +64,8 @@ FEATURES = {
     "reversed": ["no", "options", "slopes"],
     "skips": ["no", "missing", "wrong"],
     "constraints": list(CONSTRAINTS),
+    # Q7 is scored, and SAFE has no parameters. Each comes with an alert on its answers, and one on the score.
+    "always": ["no", "Q7", "Q7 SAFE"],
     "spread": ["no", "depends", "area"],
     # What was different at the visit before, if there was one.
     "visit": ["first", "same design", "other scoring", "other order of options", "other slopes"],
@@ -81,6 +83,7 @@ class Case:
     reversed: str = "no"
     skips: str = "no"
     constraints: str = "none"
+    always: str = "no"
     spread: str = "no"
     visit: str = "first"
     interface: str = "python"
@@ -133,11 +136,21 @@ class Case:
             limits["overall"] = OVERALL
         cuts = {"cuts": 0.3} if self.selector == "cut" else {}
         general = {"name": "sweep", "stop": stop, "selector": self.selector, "scale": (50, 10), "spread": self.spread}
+        if self.always != "no":
+            general["always"] = self.always.split()
         return general | limits | cuts | ESTIMATORS[self.estimator] | CONSTRAINTS[self.constraints]
 
     @property
     def items(self):
-        return _items(self.model, self.traits, self.reversed)
+        items = _items(self.model, self.traits, self.reversed)
+        unscored = pl.DataFrame({"id": ["SAFE"], "text": "Are you safe?", "options": "answer 0|answer 1"})
+        return pl.concat([items, unscored], how="diagonal") if "SAFE" in self.always else items
+
+    @property
+    def alerts(self):
+        on_answers = [{"name": id, "item": id, "options": ["answer 1"]} for id in self.settings.get("always", ())]
+        on_score = {"name": "high", "score_above": 50} | ({} if self.traits in ("one", "overall") else {"trait": "x"})
+        return on_answers and [*on_answers, on_score]
 
     @cached_property
     def design(self):
@@ -157,7 +170,7 @@ class Case:
         return self.design if self.visit == "same design" else self._design(items, settings)
 
     def _design(self, items, settings):
-        delivery = sw.Delivery(skip=self.skips, show_score=True, kind="questionnaire")
+        delivery = sw.Delivery(skip=self.skips, show_score=True, kind="questionnaire", alerts=self.alerts)
         return sw.Design(_bank(items.write_csv()), delivery=delivery, **settings)
 
 

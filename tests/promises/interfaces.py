@@ -29,6 +29,7 @@ class Person:
         theta = random.normal(0, 1.5) + random.normal(0, 0.8, (1, len(bank.traits)))
         (categories,) = simulated_responses(bank, 1, seed, theta if bank.structure else theta[0]).astype(int)
         self.answers = {id: f"answer {category}" for id, category in zip(bank.ids, categories, strict=True)}
+        self.answers["SAFE"] = f"answer {seed % 2}"
         if case.skips != "no":
             self.answers |= dict.fromkeys(random.choice(bank.ids, len(bank) // 6))
 
@@ -72,7 +73,8 @@ def outcome(result):
     flat = {f"{field} {name}": part[field] for name, part in parts.items() for field in _OF_A_SCORE}
     # JSON has no infinity, which is the standard error while ML is stepping.
     flat = {name: None if value in (np.inf, -np.inf) else value for name, value in flat.items()}
-    return flat | {"items": " ".join(whole["items"]), "complete": whole["complete"]}
+    safety = f"{whole['alerts']} {whole['always']}"
+    return flat | {"items": " ".join(whole["items"]), "complete": whole["complete"], "safety": safety}
 
 
 def stopwise(*words):

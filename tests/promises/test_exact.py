@@ -83,6 +83,18 @@ def test_the_same_answers_at_two_visits_show_no_change(case):
         assert (part.change, part.changed) == (same(0), 0)
 
 
+@each(case for case in WORKING if case.always != "no")
+def test_always_items_come_first_and_alerts_follow_from_the_answers_and_the_score(case):
+    person, always = person_for(case), case.always.split()
+    earlier, first = both_visits(case, person)
+    for session in (first, person.takes(case.design, earlier, seen=[event.item for event in first.events])):
+        result = session.result
+        assert {event.item for event in session.events[: len(always)]} == set(always)
+        assert result.always == {id: person.answers[id] for id in always}
+        score = result.traits["x"].score if "trait" in case.alerts[-1] else result.score
+        assert result.alerts == [id for id in always if person.answers[id] == "answer 1"] + ["high"] * (score > 50)
+
+
 @each(case for case in WORKING if case.traits == "separately")
 def test_separately_equals_the_traits_own_tests(case):
     person = person_for(case)
@@ -95,7 +107,9 @@ def test_separately_equals_the_traits_own_tests(case):
         items = items.filter(~pl.col("id").is_in([*case.design.pretest, *case.design.leave_out]))
         fewest, most = ITEMS_PER_TRAIT
         scoring = replace(case, traits="one", constraints="none").settings | {"min_items": fewest, "max_items": most}
-        alone = sw.Design(sw.read_bank(items.drop("^trait:.*$")), delivery=case.design.delivery, **scoring)
+        scoring["always"] = [id for id in case.design.always if id in items["id"]]
+        delivery = replace(case.design.delivery, alerts=[])
+        alone = sw.Design(sw.read_bank(items.drop("^trait:.*$")), delivery=delivery, **scoring)
         events = [event for event in session.events if event.item in alone.bank.ids]
         own, part = alone.start(SEED, previous=earlier[name]).rescore(events), session.result.traits[name]
         assert (part.theta, part.se, part.change) == pytest.approx((own.theta, own.se, own.change), abs=1e-3)

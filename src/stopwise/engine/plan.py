@@ -79,6 +79,10 @@ class Plan(Setup):
     def unscored_always(self) -> tuple[str, ...]:
         return tuple(id for id in self.always if id in self.bank.uncalibrated)
 
+    @property
+    def scored_always(self) -> int:
+        return len(self.always) - len(self.unscored_always)
+
     @cached_property
     def unscored_ids(self) -> frozenset[str]:
         """Those that are given but not scored."""
@@ -100,8 +104,9 @@ class Plan(Setup):
         if place not in self._for_traits:
             most = measured.most[place]
             estimator = self.estimator.for_trait(measured.traits[place], measured.own_items(place), most)
+            always = tuple(id for id in self.always if id in estimator.bank.ids)
             self._for_traits[place] = Plan(
-                estimator=estimator, selector=Information(), max_items=most, quadrature=self.quadrature
+                estimator=estimator, selector=Information(), max_items=most, quadrature=self.quadrature, always=always
             )
         return self._for_traits[place]
 

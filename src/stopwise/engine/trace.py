@@ -41,6 +41,11 @@ class Trace(View):
         return type(self)(self._block, self.rows.compress(which), self.min_items, self._closing)
 
     @property
+    def always_items(self) -> int:
+        """How many scored `always` items open the test."""
+        return self._block.plan.scored_always
+
+    @property
     def ellipse(self) -> Floats:
         """The size of the error ellipsoid, det(V) ** (1 / 2k) over k traits. With one it is the standard error."""
         return self.se

@@ -36,7 +36,9 @@ class AllLowest(_Counting):
     extreme = -1
 
     def stops(self, trace: Trace) -> Mask:
-        return np.asarray(trace.extremes[:, : self.n].sum(axis=1) == self.extreme * self.n)
+        # Most people deny a safety item, so its answer cannot stand in for one that was chosen to screen them.
+        count = self.n + trace.always_items
+        return np.asarray(trace.extremes[:, :count].sum(axis=1) == self.extreme * count)
 
 
 @register("all_highest")

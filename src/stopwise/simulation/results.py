@@ -236,8 +236,8 @@ class Results:
     def lengths(self) -> pl.DataFrame:
         """The distribution of test length."""
         return _with_examinees(
-            {"rule": rule, "length": np.arange(arm.plan.max_items + 1)} | self._shares(sums["lengths"].sum(axis=0))
-            for rule, arm, sums in self._runs
+            {"rule": rule, "length": np.arange(sums["lengths"].shape[1])} | self._shares(sums["lengths"].sum(axis=0))
+            for rule, _, sums in self._runs
         )
 
     @cached_property

@@ -80,7 +80,8 @@ Table `tests` of `compare`: With `keep_tests`, a row per rule, examinee and meas
     true_theta, full_bank_theta: A simulated person's true value, and a real person's score on all their answers.
     theta, se, length, reason, items, responses, complete, decision, side, score_disagrees: As in a result.
     pretest_items: The unscored items that were given.
-    positions, total_length: With several traits, the places of this trait's items in the whole test, and its length.
+    positions: With several traits, the places of this trait's items among the scored ones.
+    total_length: The whole test's length, with several traits or unscored `always` items.
     previous_theta, previous_se: At a follow-up, the first visit's estimate.
     true_change, change, change_se, changed: The true change, and the measured one as in a result.
 """
@@ -230,7 +231,9 @@ def compare(
         leading = leading_place(arms)
         if held and rules is None and arms[leading].plan.spread:
             plain = replace(design.replace(spread="no")._arm(chosen[leading], pool), unspread=True)
-            shortest = twins and validity.shortest_as_valid(design, plain, typical_length(sums[leading]), held, pool)
+            shortest = twins and validity.shortest_as_valid(
+                design, plain, typical_length(design, sums[leading]), held, pool
+            )
             added = [plain, *{arm.name: arm for arm in [shortest, *added] if arm}.values()]
         sums += run_arms([*added, *forms], cohort, target, pool, keep_tests)
         adaptive, arms = [*arms, *added], [*arms, *added, *forms]

@@ -60,14 +60,15 @@ def _for_one_trait(target: float, cuts: tuple[float, ...]) -> list[Rule]:
 
 def twins_of(design: Design, arms: list[Arm], sums: list[Sums], pool: Workers) -> tuple[dict[str, str], list[Arm]]:
     """The fixed length nearest each rule's mean length, and the arms of those that are possible."""
-    lengths = [*map(typical_length, sums)]
+    lengths = [typical_length(design, each) for each in sums]
     possible = {n: arm for n in sorted(set(lengths)) if (arm := of_fixed_length(design, n, pool))}
     pairs = zip(arms, lengths, strict=True)
     return {arm.name: possible[n].name for arm, n in pairs if n in possible}, list(possible.values())
 
 
-def typical_length(sums: Sums) -> int:
-    return max(1, round(metrics_of(sums, [])["mean_length"][-1]))
+def typical_length(design: Design, sums: Sums) -> int:
+    """In scored items, as a rule counts them."""
+    return max(1, round(metrics_of(sums, [])["mean_length"][-1]) - len(design._unfitted.plan.unscored_always))
 
 
 def of_fixed_length(design: Design, length: int, pool: Workers) -> Arm | None:

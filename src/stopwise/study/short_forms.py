@@ -66,7 +66,7 @@ def _rule_and_items(design: Design, form: Any, population: Population) -> tuple[
     items = design.bank.indexes(ids, "A short form")
     if (withheld := itemsets.unpacked(plan.withheld, len(design.bank))[0][items]).any():
         raise DesignError(f"A short form names {ids[withheld.argmax()]}, which this design does not score.")
-    return ShortForm(len(ids), ids), items
+    return ShortForm(len({*items, *plan.first_items[: plan.scored_always]}), ids), items
 
 
 def _arm(design: Design, rule: ShortForm, items: Ints, cuts: tuple[float, ...]) -> Arm:
@@ -119,7 +119,7 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
         gains[withheld] = gains[others + barred] = -1
         return gains
 
-    chosen: list[int] = []
+    chosen = list(plan.first_items[: plan.scored_always])
     while len(chosen) < size:
         gains = gains_beside(chosen)
         if gains.max() < 0:
@@ -128,7 +128,7 @@ def best_items(plan: Plan, size: int, population: Population) -> Ints:
     # Under spreading, one swap can make another worth undoing.
     for _ in range(_MOST_PASSES):
         before = chosen.copy()
-        for place, item in enumerate(chosen):
+        for place, item in list(enumerate(chosen))[plan.scored_always :]:
             gains = gains_beside(chosen[:place] + chosen[place + 1 :])
             if gains.max() > gains[item] * (1 + 1e-9):
                 chosen[place] = int(gains.argmax())

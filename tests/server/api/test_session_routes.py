@@ -53,7 +53,7 @@ def test_the_server_applies_the_key_and_shows_the_examinee_nothing_secret(serve)
     assert (right["decision"], wrong["decision"], sitting.state["result"]) == (1, 0, None)
     shown = Sitting(serve(exam(show_score=True)))
     in_full = shown.finish()
-    withheld = {"items", "score_disagrees", "superseded", *FOLLOW_UP, *BASELINE}
+    withheld = {"items", "score_disagrees", "superseded", "alerts", "always", *FOLLOW_UP, *BASELINE}
     assert in_full.keys() - shown.state["result"].keys() == withheld
     assert shown.state["result"].items() <= in_full.items()
 

@@ -89,7 +89,9 @@ def _wording_left(wording: Wording, language: str) -> Iterator[str]:
     delivery, shown = wording.delivery, wording.presentation(language)
     source = "English" if is_english(delivery.language) else delivery.language
     words = delivery.languages[language]
-    if parts := [part for part in ("title", "instructions") if getattr(delivery, part) and not words.get(part)]:
+    parts = [part for part in ("title", "instructions") if getattr(delivery, part) and not words.get(part)]
+    told = (alert["name"] for alert in delivery.alerts if alert["message"])
+    if parts := parts + [f"alert {name}" for name in told if shown.alert(name)["language"] != language]:
         yield f"In {language}, left in {source}: the {' and '.join(parts)}. See [delivery.languages.{language}]."
     items = [shown.item(id) for id in wording.ids]
     if ids := [item["id"] for item in items if item["language"] != language]:

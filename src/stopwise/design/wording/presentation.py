@@ -43,6 +43,8 @@ class Presentation:
         # English needs no stand-ins from another language.
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
         self.labels: dict[str, str] = {**LABELS, **borrowed, **words.get("labels", {})}
+        self._messages = {alert["name"]: (alert["message"], delivery.language) for alert in delivery.alerts}
+        self._messages |= {name: (text, language) for name, text in words.get("alerts", {}).items() if text}
         self._items: dict[str, dict[str, Any]] = {}
         self._passages: dict[str, dict[str, Any]] = {}
 
@@ -50,6 +52,11 @@ class Presentation:
     def instructions_html(self) -> str | None:
         with self._naming("The instructions", self._instructions_language):
             return self._as_html(self._instructions, top_heading=2)
+
+    def alert(self, name: str) -> dict[str, str]:
+        """An alert's `message`, which is plain text and may be empty, with its `language` and `direction`."""
+        message, language = self._messages[name]
+        return {"message": message, **marks_of(language)}
 
     def item(self, id: str) -> dict[str, Any]:
         """An item's `id`, `text`, `options`, `choices`, `html`, `passage`, `language` and `direction`, ready for JSON.

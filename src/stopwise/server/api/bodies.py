@@ -95,6 +95,12 @@ class ShownItem(_Worded):
     """What is to be read with this item."""
 
 
+class ShownAlert(_Worded):
+    message: str
+    name: str | None = None
+    """For the operator only."""
+
+
 class State(Body):
     id: str
     status: Status
@@ -104,6 +110,8 @@ class State(Body):
     """Null when the test is over or cancelled, and while its link has not opened or has closed."""
     result: Score | None
     """A token sees it only if the design shows scores."""
+    alerts: list[ShownAlert]
+    """Those raised so far. Show their messages at once, and to the end."""
     time_limit: float | None
     """The seconds allowed, with any extra time."""
     seconds_left: float | None

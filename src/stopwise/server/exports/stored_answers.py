@@ -1,6 +1,7 @@
 """The stored answers of one test, as a calibration needs them. The database is only read."""
 
 from collections import Counter
+from functools import cache
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -87,12 +88,13 @@ def _items_of(store: Store, design_id: str) -> tuple[Bank, frozenset[str]]:
 
 def _answered(store: Store, name: str) -> tuple[list[_Test], list[str]]:
     """Unfinished tests count: to leave out those who gave up would select people by their answers."""
-    tests, left_out = [], Counter[str]()
+    # A safety item that got parameters here would be scored from then on, without anybody's having decided so.
+    tests, left_out, unscored = [], Counter[str](), cache(store.unscored_always)
     for record in chain.from_iterable(store.records(name)):
         answers = {
             each.item: (each.category, -1 if each.response is None else each.response)
             for each in record.answers_in_force()
-            if each.item is not None and each.category is not None
+            if each.item is not None and each.category is not None and each.item not in unscored(record.design_id)
         }
         if record.cancelled_at:
             left_out["as cancelled"] += 1

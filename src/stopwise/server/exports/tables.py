@@ -48,6 +48,7 @@ from stopwise.server.storage.store import Store, pages, with_events
 
 _LONG = ["id", "test", "reference", "visit", "trait", "finished_at", "scale", *fields.TraitScore.model_fields]
 _LONG += [name for name in fields.VisitFields.model_fields if name not in ("visit", "superseded")]
+_LONG += fields.SafetyFields.model_fields
 
 
 class NoSessionsError(DesignError):

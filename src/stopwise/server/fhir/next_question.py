@@ -18,13 +18,13 @@ from stopwise.design.design import Design
 from stopwise.irt.item import Item
 from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form
 from stopwise.server.fhir.resources import language_for, now, questionnaire
-from stopwise.server.fhir.scores import SCORES, score_items
+from stopwise.server.fhir.scores import ALERTS, SCORES, add_alerts, score_items
 from stopwise.server.storage.records import Json
 from stopwise.session import Session
 
 _SEED, _DESIGN = "urn:stopwise:seed", "urn:stopwise:design"
 _REBUILT = ("item", "text")
-_NOT_QUESTIONS = {INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, *SCORES}
+_NOT_QUESTIONS = {INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, ALERTS, *SCORES}
 
 
 class _Coding(BaseModel):
@@ -105,6 +105,7 @@ class Exchange:
         session, chosen = self._replay(design, form.option_system)
         pending, status = session.next_item.id if session.next_item else None, "in-progress"
         questions, answers = form.items(chosen, pending)
+        add_alerts(design, language, session.alerts, questions, answers)
         if session.result:
             score_questions, scores = score_items(design, session.result)
             questions += score_questions

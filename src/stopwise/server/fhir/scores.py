@@ -7,6 +7,7 @@ from stopwise.result import Result
 from stopwise.server.fhir.resources import CORE
 from stopwise.server.sessions.marking import kind_of
 from stopwise.server.sessions.steps import as_stored, each_score
+from stopwise.server.sessions.views import alerts_shown
 from stopwise.server.storage.records import Json
 
 SCORES = {
@@ -18,6 +19,7 @@ SCORES = {
     "stopwise-side": "Decision",
     "stopwise-score-disagrees": "The score lies on the other side of a cut from the decision",
 }
+ALERTS = "stopwise-alerts"
 _TYPES = {float: "decimal", int: "integer", bool: "boolean", str: "string"}
 _HIDDEN = {"url": f"{CORE}/questionnaire-hidden", "valueBoolean": True}
 
@@ -44,3 +46,15 @@ def score_items(design: Design, result: Result) -> tuple[list[Json], list[Json]]
             answer = {f"value{kind.title()}": round(value, 6) if kind == "decimal" else value}
             answers.append({"linkId": linkId, "answer": [answer]})
     return questions, answers
+
+
+def add_alerts(design: Design, language: str, names: list[str], questions: list[Json], answers: list[Json]) -> None:
+    """Their messages come before the last question. A clinic's system also gets their names, as it does a score."""
+    questions[-1:-1] = [
+        {"linkId": f"{ALERTS}.{number}", "type": "display", "text": alert["message"]}
+        for number, alert in enumerate(alerts_shown(design.presentation(language), names), start=1)
+    ]
+    if names and kind_of(design) != "exam":
+        hidden = {"extension": [_HIDDEN], "readOnly": True, "repeats": True}
+        questions.insert(0, {**hidden, "linkId": ALERTS, "text": "Alerts", "type": "string"})
+        answers.insert(0, {"linkId": ALERTS, "answer": [{"valueString": name} for name in names]})

@@ -39,7 +39,8 @@ def overview_of(store: Store, design_id: str, predicted: Study) -> Json:
     # The simulation is of first visits. A follow-up starts elsewhere, and may stop on a change.
     # A retake has fewer items to choose from.
     ended = [row for row in alike if not (row.earlier_estimates or row.seen)]
-    results = [row.result or {} for row in ended]
+    results, unscored = [row.result or {} for row in ended], len(design._unfitted.plan.unscored_always)
+    results = [result | {"length": result["length"] + unscored} for result in results]  # As a study counts it.
     shown = [item for result in results for item in result["items"][: -(result.get("forfeited") or 0) or None]]
     if design.delivery.skip == "missing":
         # A skipped item has been seen as much as an answered one. Pretest items have no predicted exposure.

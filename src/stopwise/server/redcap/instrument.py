@@ -147,6 +147,10 @@ def instrument_of(store: Store, name: str | None) -> Instrument:
         _Field(f"{form}_{_RENAMED.get(column, column)}", column, *about)
         for column, about in (of_the_session | of_a_score).items()
     ]
+    if any(design.delivery.alerts for design in designs):
+        fields.append(_Field(f"{form}_alerts", "alerts", "Alerts", "text"))
+    for id, word in _words((id for design in designs for id in design.always), "item").items():
+        fields.append(_Field(f"{form}_always_{word}", f"always.{id}", f"Answer to {html.escape(id)}", "text"))
     traits = (trait for design in designs for trait in steps.measured_traits(design))
     for trait, word in _words(traits, "trait", *_NOT_FOR_TRAITS).items():
         fields += [

@@ -6,6 +6,7 @@ Table `redcap` of `export`: With `--layout redcap`, a row per result. Each field
     started, finished: Times such as `2027-01-31 14:05:09`, in UTC.
     score, score_se, score_lower, score_upper, theta, se: Numbers to four decimals.
     decision, side, score_disagrees: As in a result. The last is 1 or 0.
+    alerts: Their names, if the design has any. Each `always` item has a field such as `always_safe1`.
     visit, previous_visit, previous_session, not_compared: As in `results`, once any link has a visit.
     score_change, score_change_se, change, change_se, changed: Likewise, and also with `_from_baseline`.
     baseline_visit, baseline_session, not_compared_with_baseline: The same for the person's first visit.
@@ -71,7 +72,7 @@ def records_of(
 
 
 def _as_fields(results: pl.DataFrame, instrument: Instrument) -> pl.DataFrame:
-    values = {}
+    values, results = {}, results.with_columns(pl.col("alerts").cast(pl.List(pl.String)).list.join("|"))
     for variable, column, _, kind in instrument.fields:
         value = pl.nth(results.columns.index(column)) if column in results.columns else pl.lit(None)
         if kind == "number":

@@ -72,6 +72,15 @@ class AttemptFields(Body):
     """Under `rest_wrong`, how many of the last items count as wrong because the time was up."""
 
 
+class SafetyFields(Body):
+    """For the operator only. They are filled in as the answers arrive."""
+
+    alerts: list[str] = []
+    """The names of the alerts raised."""
+    always: dict[str, str | None] = {}
+    """The answer to each `always` item. Null means unanswered."""
+
+
 class _ScoreFields(Body):
     length: int
     reason: str
@@ -95,7 +104,7 @@ class TraitScore(BaselineFields, ChangeFields, _ScoreFields):
     pass
 
 
-class Score(AttemptFields, VisitFields, TraitScore):
+class Score(SafetyFields, AttemptFields, VisitFields, TraitScore):
     """Where several traits are measured, the theta, score and decision are any overall score's: see `traits`."""
 
     scale: str | None
@@ -148,7 +157,7 @@ class _TimeFields(Body):
     cancelled_at: str | None
 
 
-class ResultRow(AttemptFields, _TimeFields, BaselineFields, ChangeFields, VisitFields, _SessionFields):
+class ResultRow(SafetyFields, AttemptFields, _TimeFields, BaselineFields, ChangeFields, VisitFields, _SessionFields):
     """A session. The result's fields are null until it ends, and where several traits are measured, see `traits`."""
 
     traits: dict[str, TraitScore] = Field({}, description=_BY_TRAIT)

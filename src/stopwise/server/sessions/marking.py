@@ -8,8 +8,7 @@ from stopwise.errors import DesignError
 
 def _keyed_and_not(design: Design) -> tuple[list[str], list[str]]:
     """The ids of the scored items that have a key, and of those that have none."""
-    pretest = design._unfitted.plan.pretest
-    unscored = set(pretest.items if pretest else ())
+    unscored = design._unfitted.plan.unscored_ids
     items = [design.bank.item(id) for id in design.bank.ids if id not in unscored]
     return [item.id for item in items if item.key is not None], [item.id for item in items if item.key is None]
 
@@ -22,7 +21,7 @@ def kind_of(design: Design) -> str | None:
         return design.delivery.kind or "exam"
     # Two categories may be wrong and right, and partial credit without options may be a marker's points.
     models = dict(design.bank.parameters["id", "model"].iter_rows())
-    items = map(design.bank.item, unkeyed)
+    items = map(design.bank.item, set(unkeyed) - set(design.always) or unkeyed)  # A safety item is often yes/no.
     rated = all(item.categories > 2 and (item.options or models[item.id] == "graded") for item in items)
     return "questionnaire" if rated else None
 

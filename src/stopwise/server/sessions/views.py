@@ -1,11 +1,13 @@
 """What each kind of reader is shown of a stored session."""
 
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
 from stopwise.design.design import Design
+from stopwise.design.wording.presentation import Presentation
 from stopwise.server.sessions import fields
 from stopwise.server.sessions.urls import return_address
 from stopwise.server.storage.indexed_columns import status
@@ -15,7 +17,7 @@ _MOMENTS = ("created_at", "started_at", "finished_at", "opens_at", "closes_at", 
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
 # The scored items would give the pretest items away. A change would give away the earlier score, which the holder of
 # this link may never have been meant to see.
-_FOR_THE_OPERATOR = {"items", "score_disagrees"}.union(
+_FOR_THE_OPERATOR = {"items", "score_disagrees", "alerts", "always"}.union(
     fields.ChangeFields.model_fields, fields.BaselineFields.model_fields, fields.VisitFields.model_fields
 )
 
@@ -29,11 +31,19 @@ def state(design: Design, row: SessionRow, operator: bool) -> Json:
         "position": row.position - ((row.result or {}).get("forfeited") or 0),
         "item": item and design.presentation(row.language).item(item),
         "result": row.result and _result(design, row, operator),
+        "alerts": alerts_shown(design.presentation(row.language), row.alerts or (), operator),
         "time_limit": row.time_limit,
         "seconds_left": row.deadline and max(row.deadline - time.time(), 0),
         "timed_out": row.timed_out,
         "return_url": return_address(row) if row.result else None,
     }
+
+
+def alerts_shown(wording: Presentation, names: Iterable[str], operator: bool = False) -> list[Json]:
+    """An examinee gets each message once, and nothing that tells which alert it came from."""
+    if operator:
+        return [{"name": name, **wording.alert(name)} for name in names]
+    return list({alert["message"]: alert for alert in map(wording.alert, names) if alert["message"]}.values())
 
 
 def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
@@ -81,6 +91,7 @@ def identity(row: SessionRow) -> Json:
 
 def _values(row: SessionRow) -> Json:
     values = {name: getattr(row, name) for name in ("seed", "examinee", "design_id", "language", "visit", "attempt")}
+    values.update(alerts=row.alerts or [], always=row.always or {})
     if earlier := row.previous:
         values.update(previous_id=earlier["id"], previous_visit=earlier["visit"], not_compared=earlier["not_compared"])
     return values | identity(row) | {"status": status(row)} | (row.result or {})
@@ -97,7 +108,8 @@ def _as(model: type[BaseModel], values: Json, of_trait: type[BaseModel]) -> Json
 def flattened(row: Json) -> Json:
     """With a field such as `theta.anxiety` for each trait's. No field has a dot, so no trait's name can clash."""
     whole = dict(row)
-    traits = whole.pop("traits", None) or {}
+    traits, always = (whole.pop(name, None) or {} for name in ("traits", "always"))
+    whole |= {f"always.{id}": answer or "unanswered" for id, answer in always.items()}
     return whole | {f"{field}.{name}": value for name, trait in traits.items() for field, value in trait.items()}
 
 

@@ -74,6 +74,8 @@ export const shortName = (session) => own(session.reference || session.id.slice(
 export const scalesOf = (sessions) => [...new Set(sessions.map((session) => session.scale).filter(Boolean))];
 
 const notesOn = (session) => [
+  ...session.alerts.map((name) => element("strong", `Alert: ${name}`)),
+  ...Object.entries(session.always).map(([id, answer]) => session.started_at && !answer && `${id} unanswered`),
   session.time_limit && `Allowed ${timeAllowed(session)}`,
   session.attempt > 1 && `Attempt ${session.attempt}`,
   session.repeated && `${counted(session.repeated, "item")} seen before`,

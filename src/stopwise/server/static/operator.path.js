@@ -26,6 +26,8 @@ function about(session) {
     Test: session.test,
     Visit: session.visit && own(session.visit),
     Status: STATUSES[session.status],
+    Alerts: session.alerts.join(", "),
+    ...Object.fromEntries(Object.entries(session.always).map(([id, answer]) => [`Answer to ${id}`, own(answer ?? "Unanswered")])),
     Attempt: session.attempt,
     "Seen before": session.repeated !== null && counted(session.repeated, "item"),
     "Wrong for lack of time": session.forfeited && counted(session.forfeited, "item"),

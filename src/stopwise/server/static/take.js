@@ -3,7 +3,7 @@ import { byId, element } from "./dom.js";
 import { setClock, tick } from "./take.clock.js";
 import { hasToken, request } from "./take.connection.js";
 import { fitToScreen, markRestOfPassage } from "./take.fitting.js";
-import { showEnd, showFrame, showItem, showNothing, showReason, showStart } from "./take.screens.js";
+import { showAlerts, showEnd, showFrame, showItem, showNothing, showReason, showStart } from "./take.screens.js";
 import { dateLabel, label, useLanguage } from "./take.words.js";
 
 const SETTLING_MS = 500;
@@ -75,6 +75,7 @@ function show({ content: next, sent, status, detail }, unstored = false) {
     if (status === 403) setTimeout(open, PAUSE_MS); // The link has closed, and the page's settings say when.
     return;
   }
+  showAlerts(next.alerts);
   if (isOnScreen(next)) return;
   report(unstored ? loss(next) : null);
   // A notice lies over the page. One that comes with a question gets room, which stays until the next question.

@@ -4,7 +4,7 @@ import { fitToScreen } from "./take.fitting.js";
 import { keepSumsInOrder } from "./take.sums.js";
 import { dateLabel, label, markLanguage, number, timeLabel } from "./take.words.js";
 
-const [instructions, passageBox, message] = ["instructions", "passage", "message"].map(byId);
+const [instructions, passageBox, message, alerts] = ["instructions", "passage", "message", "alerts"].map(byId);
 let passageId;
 
 const sentence = (name, values) => element("p", label(name, values));
@@ -48,6 +48,16 @@ export function showReason(words) {
   startAt(message.firstChild);
 }
 
+// A message stays for good, and a screen reader reads it out once.
+export function showAlerts(raised) {
+  for (const { message, language, direction } of raised) {
+    if ([...alerts.children].some((node) => node.textContent === message)) continue;
+    const node = element("p.plain", { lang: language, dir: direction }, message);
+    node.setAttribute("role", "alert");
+    alerts.append(node);
+  }
+}
+
 export function showStart(page, begin) {
   instructions.hidden = !page.instructions;
   const button = element("button", { onclick: begin }, label("begin"));
@@ -76,7 +86,7 @@ export function showItem(page, { item, position }, instructionsSeen) {
   fitToScreen();
   // Neither takes a key press as an answer, so a key that is held down stops here.
   startAt(isNewPassage ? passageBox : byId("heading"));
-  if (instructionsSeen) scrollPastLongInstructions();
+  if (instructionsSeen || alerts.hasChildNodes()) scrollPastLongInstructions();
 }
 
 // The passage that is already there is left alone, so that the reader keeps their place in it.
@@ -95,7 +105,7 @@ function showPassage(passage) {
 
 function scrollPastLongInstructions() {
   if (byId("heading").getBoundingClientRect().top < innerHeight / 2) return;
-  scrollTo(0, byId("item").getBoundingClientRect().top - byId("bar").offsetHeight);
+  scrollTo(0, alerts.getBoundingClientRect().top - byId("bar").offsetHeight);
 }
 
 function resultLines(page, result, cuts, hasAnswers) {

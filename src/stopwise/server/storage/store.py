@@ -94,7 +94,12 @@ class Store:
             return self.loaded[id]
 
     def pretest_items(self, design_id: str) -> frozenset[str]:
-        return frozenset(map(str, self.tables_of(design_id)["test"].get("pretest", ())))
+        """With any other items that are given unscored."""
+        return self.unscored_always(design_id).union(map(str, self.tables_of(design_id)["test"].get("pretest", ())))
+
+    def unscored_always(self, design_id: str) -> frozenset[str]:
+        always = frozenset(self.tables_of(design_id)["test"].get("always", ()))
+        return always and always.difference(json.loads(self._snapshot(design_id))["parameters"]["id"])
 
     def tables_of(self, design_id: str) -> Json:
         """Those of its design file. They are read without loading the design, which may need a plugin."""

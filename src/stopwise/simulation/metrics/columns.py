@@ -1,7 +1,7 @@
 """The columns of a study's summary. Each is one `Metric`, which tallies, tables, plots and reports all read.
 
 List `metrics`: Every study has these.
-    mean_length, sd_length: The mean and SD of the number of scored items.
+    mean_length, sd_length: The mean and SD of the number of items, with all `always` items but no pretest items.
     bias, rmse: The mean error and the root mean squared error, against the true theta.
     coverage: The share of 95% intervals that hold the true theta.
     mean_se: The mean standard error.

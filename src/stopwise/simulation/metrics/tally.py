@@ -43,7 +43,8 @@ def _of_test(traits: list[Outcomes], rows: list[Ints], size: int) -> Sums:
     monitor, plan = traits[0].monitor, traits[0].monitor.block.plan
 
     def counts(ended: Monitor | Outcomes, reasons: int, row: Ints) -> Sums:
-        lengths = cross_counts((size, plan.max_items + 1), row, ended.length)
+        unscored = len(plan.unscored_always) if ended is monitor or not plan.measured else 0
+        lengths = cross_counts((size, plan.max_items + unscored + 1), row, ended.length + unscored)
         return {"lengths": lengths, "reasons": np.bincount(ended.reason % reasons, minlength=reasons)}
 
     each_trait = {
@@ -118,7 +119,9 @@ def test_rows(tests: Outcomes, group: Group) -> pl.DataFrame:
         complete=tests.complete,
     )
     if plan.measured:
-        rows = rows.with_columns(positions=own_part(pl.Series(positions.ravel() + 1)), total_length=monitor.length)
+        rows = rows.with_columns(positions=own_part(pl.Series(positions.ravel() + 1)))
+    if plan.measured or plan.unscored_always:
+        rows = rows.with_columns(total_length=monitor.length + len(plan.unscored_always))
     if not tests.simulated:
         rows = rows.with_columns(full_bank_theta=tests.reference)
     if tests.stopping.cuts:

@@ -56,7 +56,7 @@ class Session:
         exclude: Iterable[Any],
         scale: Scale,
         skips: str,
-        sides: Sequence[str],
+        sides: Sequence[Sequence[str]],
         previous: Previous | None,
         seen: frozenset[str],
         rest_wrong: bool,
@@ -287,7 +287,7 @@ class Session:
     def _outcome(self) -> Result:
         monitor, trace = self._monitor, self.trace
         monitor.complete &= not self._skips_used_up_a_trait()
-        parts = list(map(self._of_trait, monitor.outcomes))
+        parts = list(map(self._of_trait, monitor.outcomes, self._sides))
         judged = parts[self._plan.judged]
         score: dict[str, Any] = vars(*judged) if len(judged) == 1 else {}
         reason = monitor.stopping.reasons[TIME_LIMIT if self._forfeited else monitor.reason[0]]
@@ -307,7 +307,7 @@ class Session:
         )
         return replace(result, alerts=self._alerts_raised(self.events, result))
 
-    def _of_trait(self, outcome: Outcome) -> TraitResult:
+    def _of_trait(self, outcome: Outcome, sides: Sequence[str]) -> TraitResult:
         unscored = TraitResult(length=int(outcome.length[0]), reason=outcome.reasons[outcome.reason[0]])
         if not self._plan.estimator.informs[self.trace.items[0], outcome.trait].any():
             return unscored
@@ -317,7 +317,7 @@ class Session:
         if outcome.level[0] != NO_DECISION:
             disagrees = bool(outcome.stopping.disagrees(outcome.theta, outcome.level)[0])
             scores |= {"decision": int(outcome.level[0]), "score_disagrees": disagrees}
-            scores["side"] = self._sides[outcome.level[0]] if self._sides else None
+            scores["side"] = sides[outcome.level[0]] if sides else None
         if outcome.change is not None:
             scores |= outcome.change.as_reported(self._scale.sd, self._monitor.complete[0] and not self._forfeited)
         return replace(unscored, theta=theta, se=se, **scores)

@@ -1,7 +1,7 @@
 """How a test is served."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,6 +11,8 @@ from stopwise._settings import Checked, setting
 from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
 
+_Check = Callable[[str, Any], Any]
+
 
 def _tag(name: str, tag: object) -> str:
     if not isinstance(tag, str) or not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", tag):
@@ -18,20 +20,34 @@ def _tag(name: str, tag: object) -> str:
     return tag
 
 
+def side_names(name: str, value: Any) -> tuple[str, ...]:
+    listed = isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)
+    sides = tuple(each.strip() for each in value) if listed else ("",)
+    if not all(side and side.isprintable() for side in sides) or len({side.casefold() for side in sides}) < len(sides):
+        raise DesignError(f'{name} must be a list of different names, such as ["well", "depressed"], not {value!r}.')
+    return sides
+
+
+def _table(name: str, given: Any, checks: Mapping[str, _Check]) -> dict[str, Any]:
+    """Each of its parts, checked in its own way."""
+    for part in _each(name, given, lambda _, value: value).keys() - checks.keys():
+        raise DesignError(f"{name}.{part} is not a setting. Choose from {', '.join(checks)}.")
+    return {part: checks[part](f"{name}.{part}", value) for part, value in given.items()}
+
+
+def _each(name: str, given: Any, check: _Check) -> dict[str, Any]:
+    """A table whose keys are the user's own."""
+    if not isinstance(given, Mapping):
+        raise DesignError(f"{name} must be a dictionary, or a table in a design file, not {given!r}.")
+    return {key: check(f"{name}.{key}", value) for key, value in given.items()}
+
+
 def _labels(name: str, given: Any) -> dict[str, str]:
-    if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):
-        raise DesignError(f"{name} must give a text for each label, not {given!r}.")
-    return {choice(f"A label in {name}", label, LABELS): text for label, text in given.items()}
+    return {choice(f"A label in {name}", label, LABELS): text for label, text in _each(name, given, _text).items()}
 
 
-def _words(name: str, part: str, value: Any) -> Any:
-    if part == "labels":
-        return _labels(name, value)
-    if part == "alerts" and isinstance(value, Mapping):
-        return {alert: _text(f"{name}.{alert}", message) for alert, message in value.items()}
-    if part not in ("title", "instructions"):
-        raise DesignError(f"{name} is not a setting. A language has title, instructions, labels and a table alerts.")
-    return _text(name, value)
+def _traits(name: str, given: Any, **more: _Check) -> dict[str, Any]:
+    return _each(name, given, partial(_table, checks={"title": _text, "about": _text, "sides": side_names, **more}))
 
 
 def _text(name: str, value: Any) -> str:
@@ -64,12 +80,9 @@ def _alerts(name: str, given: Any) -> list[dict[str, Any]]:
 
 
 def _languages(name: str, given: Any) -> dict[str, dict[str, Any]]:
-    if not isinstance(given, Mapping) or not all(isinstance(each, Mapping) for each in given.values()):
-        raise DesignError(f'{name} must be a dictionary such as {{"fr": {{"title": "Lecture"}}}}, not {given!r}.')
-    return {
-        _tag(f"Each of the {name}", tag): {part: _words(f"{name}.{tag}.{part}", part, words[part]) for part in words}
-        for tag, words in given.items()
-    }
+    checks: dict[str, _Check] = {"title": _text, "instructions": _text, "labels": _labels, "traits": _traits}
+    tables = _each(name, given, partial(_table, checks=checks | {"alerts": partial(_each, check=_text)}))
+    return {_tag(f"Each of the {name}", tag): words for tag, words in tables.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +93,7 @@ class Delivery(Checked):
         skip: Write `no`, `missing` or `wrong`.
         kind: A bank whose items all have a key is an exam. One without keys is a questionnaire if each item has three
             or more categories. A bank of yes/no items must say which it is.
+        traits: In a test of one trait, give the table any name. A translation has `title`, `about` and `sides`.
         attempts: Every test that was begun and not cancelled counts, under any version and visit.
         wait_days: They run from the last activity in the person's latest attempt.
     """
@@ -110,7 +124,14 @@ class Delivery(Checked):
         "plain", "plain, or markdown for tables, formulas and pictures.", check=one_of("plain", "markdown")
     )
     languages: Mapping[str, Any] = setting(
-        dict, "Further languages by tag, each with its title, instructions, labels and alerts.", check=_languages
+        dict,
+        "Further languages by tag, each with its title, instructions, labels, traits and alerts.",
+        check=_languages,
+    )
+    traits: Mapping[str, Any] = setting(
+        dict,
+        "For each trait by name, and for overall: a title, about, higher_is (better or worse) and sides.",
+        check=partial(_traits, higher_is=one_of("better", "worse")),
     )
     alerts: Sequence[Mapping[str, Any]] = setting(
         list, "Each has a name, a message, and an item and options or a score_above or score_below.", check=_alerts

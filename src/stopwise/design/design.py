@@ -19,6 +19,7 @@ from stopwise.design.saving import DesignTarget, LoadedFile, files_of_bank
 from stopwise.design.scale_mistakes import ScaleCheck
 from stopwise.design.settings import Settings
 from stopwise.design.trait_planner import is_exam
+from stopwise.design.traits import traits_of
 from stopwise.design.wording.missing_wording import missing_wording
 from stopwise.design.wording.presentation import Presentation
 from stopwise.design.wording.wording import Wording
@@ -82,6 +83,10 @@ class Design:
         self.reporting_scale = reporting_scale(settings)
         self._unfitted = arm = self.planner.arm(self.stop)
         self._alerts = Alerts(settings, arm.plan, self.reporting_scale)
+        self._traits = traits_of(settings, arm)
+        # What a study or a total may call the sides of every trait that decides.
+        lists = {each.sides for each in self._traits.values() if each.cuts or not arm.stopping.has_cuts}
+        self._common_sides = lists.pop() if len(lists) == 1 else ()
         self._fits: dict[str, Fit] = {}
         self.loaded_from: LoadedFile | None = None
         self.min_items, self.max_items = arm.stopping.min_items, arm.max_items
@@ -233,7 +238,7 @@ class Design:
             ids,
             self.reporting_scale,
             self.settings.delivery.skip,
-            self.settings.sides,
+            [trait.sides for trait in self._traits.values()],
             previous,
             frozenset(avoided - always),
             self.settings.delivery.rest_wrong,
@@ -260,10 +265,7 @@ class Design:
 
         Wording that cannot be shown at all, such as a broken formula, raises a `DesignError`.
         """
-        stopping = self._unfitted.stopping
-        return missing_wording(
-            self.wording, [len(each.cuts) for each in (stopping, *stopping.traits)], bool(self.settings.sides)
-        )
+        return missing_wording(self.wording, self._traits)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write a design file. A bank or blueprint that came from a frame is written beside it.

@@ -62,6 +62,8 @@ def upgraded(
     # Only a bank of nothing but right/wrong items had an exam's lengths. Limits by name may omit a trait.
     if (stated is None or isinstance(stated, Mapping)) and is_exam(bank, "questionnaire") != is_exam(bank):
         settings = replace(settings, mixed_bank=settings.mixed_bank or "questionnaire")
+    if bank.structure and settings.sides:
+        settings = replace(settings, same_direction=True)
     if has_depends(bank):  # The column was an attribute like any other.
         settings = replace(settings, spread=settings.spread or "no")
     if fit and not fit.checksum and not stored:

@@ -23,6 +23,7 @@ from stopwise.design.trait_planner import (
     outer_parts,
     refuse_trait_settings,
 )
+from stopwise.design.traits import traits_of
 from stopwise.engine import itemsets
 from stopwise.engine.constraints.blueprint.requirements import Requirements
 from stopwise.engine.constraints.exposure import parse_exposure
@@ -80,17 +81,6 @@ def named_cuts(rule: Rule | None, settings: Settings) -> set[tuple[float, ...]]:
     """Those that take the place of the setting `cuts`. Beside an overall score, no trait's own do."""
     parts = () if rule is None else rule.walk(into_traits=settings.overall is None)
     return {part.cuts for part in parts if isinstance(part, DecisionRule)}
-
-
-def _check_sides(settings: Settings, stopping: Stopping) -> None:
-    """A rule without cuts decides nothing, so it can stand beside those that have them."""
-    named = len(settings.sides)
-    for cuts in (each.cuts for each in stopping.of_each_trait):
-        if named and cuts and named != len(cuts) + 1:
-            raise DesignError(
-                f"{spelled('sides')} needs {len(cuts) + 1} names, from below the lowest cut to above the highest, "
-                f"but has {named}."
-            )
 
 
 def make_estimator(bank: Bank, settings: Settings) -> Estimator:
@@ -197,7 +187,7 @@ class Planner:
             )
         else:
             arm = self._plain_arm(rule, least, most)
-        _check_sides(self.settings, arm.stopping)
+        traits_of(self.settings, arm)
         if self._always:
             item_settings.check_room(arm.plan, self._always, rule)
         return replace(arm, cases_below=self._cases_below)

@@ -159,7 +159,9 @@ def _updated(path: Path, after: Document) -> str:
     typed = file.unwrap()
     # These count as they are typed: format 1 implies some settings, and points would differ on another scale.
     in_points = ("stop", "cuts") if before.get("report") != after.get("report") else ()
-    before["test"] |= {name: typed.get("test", {}).get(name) for name in ("mixed_bank", *in_points)}
+    before["test"] |= {
+        name: typed.get("test", {}).get(name) for name in ("mixed_bank", "spread", "same_direction", *in_points)
+    }
     outdated = ("format", "bank") if typed["format"] != after["format"] else ()
     before |= {name: typed[name] for name in ("exposure_fit", *outdated) if name in typed}
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from stopwise._calls import NUMBER
 from stopwise._checks import MOST_ITEMS, number, one_of, pair, short_name, whole
 from stopwise._settings import Checked, Option, ids, pairs, setting
-from stopwise.design.delivery import Delivery
+from stopwise.design.delivery import Delivery, side_names
 from stopwise.errors import DesignError
 
 if TYPE_CHECKING:
@@ -32,14 +32,6 @@ def _of_kind(kind: type, wanted: str, name: str, value: Any) -> Any:
 def _scale(name: str, value: Any) -> tuple[float, float]:
     mean, sd = pair(name, value)
     return mean, number("The scale's SD", sd, above=0)
-
-
-def _sides(name: str, value: Any) -> tuple[str, ...]:
-    listed = isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)
-    sides = tuple(each.strip() for each in value) if listed else ("",)
-    if not all(side and side.isprintable() for side in sides) or len({side.casefold() for side in sides}) < len(sides):
-        raise DesignError(f'{name} must be a list of different names, such as ["well", "depressed"], not {value!r}.')
-    return sides
 
 
 def _spread(name: str, value: Any) -> str:
@@ -129,7 +121,7 @@ class Settings(Checked):
         Option(TEST, "CUT", list[str], flag="--cut"),
     )
     sides: Sequence[str] = setting(
-        (), "Names for the sides of the cuts, from the lowest up.", Option(TEST, "NAME,NAME", parse=ids), _sides
+        (), "Names for the sides of the cuts, from the lowest up.", Option(TEST, "NAME,NAME", parse=ids), side_names
     )
     screens_for: str | None = setting(
         None,
@@ -161,6 +153,9 @@ class Settings(Checked):
         "Report a weighted mean of the traits too: equal, or weights as in algebra=0.3,geometry=0.7. Cuts, and rules "
         "outside each, are then about it.",
         Option(TRAITS, "WEIGHTS", parse=_weights),
+    )
+    same_direction: bool = setting(
+        False, "All traits run the same way, so one list of sides serves them.", Option(TRAITS, kind=bool)
     )
     traits_together: bool = setting(
         False,

@@ -248,7 +248,7 @@ def compare(
         target,
         twins,
         sample,
-        design.settings.sides,
+        design._common_sides,
         valid,
         design=design,
         methods=methods,

@@ -186,7 +186,7 @@ def factorial(
     first = design_of(cells[0][0][1], cells[0][1:])
     methods = _methods(banks, factors, first, runner)
     # Conditions that differ in their terms can be compared only in the plain ones.
-    terms = PLAIN if factors.keys() & {"scale", "sides"} else Terms(first.reporting_scale, tuple(first.settings.sides))
+    terms = PLAIN if factors.keys() & {"scale", "sides"} else Terms(first.reporting_scale, first._common_sides)
     return Factorial(**stacked, factors=["bank", *factors], methods=methods, terms=terms, sources=tuple(sources))
 
 

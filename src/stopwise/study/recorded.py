@@ -91,7 +91,7 @@ def _by_trait(criterion: AboutPeople, design: Design) -> Mapping[str, PerPerson]
 def _cases(column: pl.Series, design: Design) -> Ints:
     """1 for a case, 0 for somebody who is none, and -1 for a blank."""
     meanings = dict.fromkeys(_OTHERS, 0) | dict.fromkeys(_CASES, 1)
-    if len(sides := design.settings.sides) == 2:
+    if len(sides := design._common_sides) == 2:
         other, case = reversed(sides) if cases_below(design.settings) else sides
         meanings |= {other.lower(): 0, case.lower(): 1}
     words = column.str.to_lowercase()

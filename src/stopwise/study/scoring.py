@@ -150,13 +150,16 @@ def score(
         **({"lz_star": fit.ravel()} if person_fit else {}),
     }
     scores = bank.as_shown(pl.DataFrame(columns, nan_to_null=True).with_columns(scale=pl.lit(str(reporting))))
-    if sitting is None or not sitting.stopping.has_cuts:
+    if design is None or sitting is None or not sitting.stopping.has_cuts:
         return scores
     levels[recorded.cut_short] = NO_DECISION
     scores = scores.with_columns(**_decisions(sitting.stopping, theta, levels))
-    if not settings.sides:
+    names = {f"{name}/{at}": side for name, trait in design._traits.items() for at, side in enumerate(trait.sides)}
+    if not names:
         return scores
-    return scores.with_columns(side=pl.Series(settings.sides).gather(scores["decision"]))
+    return scores.with_columns(
+        side=(columns["trait"] + "/" + scores["decision"].cast(pl.String)).replace_strict(names, default=None)
+    )
 
 
 def _decisions(stopping: Stopping, theta: Floats, levels: Ints) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def methods_of(
     entries = {
         "Rules": "; ".join(dict.fromkeys(arm.name for arm in arms)),
         "Cut scores": _cuts(terms, arms),
-        "Sides of the cuts": f"{', '.join(design.settings.sides)}, from the lowest up" if design.settings.sides else "",
+        "Sides of the cuts": f"{', '.join(design._common_sides)}, from the lowest up" if design._common_sides else "",
         "Cases": f"{side} the cut, for sensitivity and specificity" if design.settings.screens_for else "",
         "Scoring": _scoring(design),
         "Reporting scale": scale if terms.scaled else "",

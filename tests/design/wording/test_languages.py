@@ -131,7 +131,7 @@ def test_every_code_of_a_language_means_the_same():
         ({"fr": {"titel": "x"}}, "fr.titel is not a setting"),
         ({"fr": {"title": 3}}, "must be text"),
         ({"fr": {"labels": {"nxt": "x"}}}, "Did you mean next"),
-        ({"fr": {"labels": "x"}}, "a text for each label"),
+        ({"fr": {"labels": "x"}}, "must be a dictionary"),
     ],
 )
 def test_malformed_languages_are_refused(languages, cause):

@@ -13,7 +13,7 @@ from tests.trait_banks import battery
 
 BANK = made_up_bank("graded", 30)
 MIXED = made_up_bank("mixed", 30)
-WITHOUT_EFFECT_ON_A_STUDY = {"name", "delivery"}
+WITHOUT_EFFECT_ON_A_STUDY = {"same_direction", "name", "delivery"}
 OF_TRAITS = {"measure", "items_per_trait", "traits_together", "overall"}
 
 

@@ -18,7 +18,7 @@ def test_change_is_told_with_its_interval(change, told):
 
 
 def test_a_change_in_one_trait_is_told_briefly_and_screening_names_its_visit():
-    design = sw.Design(battery(), items_per_trait=(1, 2), cuts=0, sides=["well", "ill"])
+    design = sw.Design(battery(), items_per_trait=(1, 2), cuts=0, sides=["well", "ill"], same_direction=True)
     study = sw.compare(design, "se(0.5)", change={"y": -1}, examinees=50)
     assert study.finding.startswith("The true change is 0 for x and z, and -1 in theta for y.")
     assert "second visit's decisions" in study.findings["screening"]

@@ -27,7 +27,7 @@ def server(browser, tmp_path_factory):
         "exam": exam(),
         "profile": sw.Design(profile().bank, name="profile", stop="se(0.5)", cuts=0),
         "total": profile().replace(name="total", overall="equal"),
-        "clinic": profile().replace(name="clinic", sides=["well", "<b>ill</b>"], scale=(50, 10)),
+        "clinic": profile().replace(name="clinic", sides=["well", "<b>ill</b>"], same_direction=True, scale=(50, 10)),
         "fresh": sw.Design(exam().bank, name="fresh", delivery=sw.Delivery(languages={"fr": {}})),
     }
     for name, design in designs.items():

@@ -1,22 +1,24 @@
 """What a design's wording lacks, though it can be served: sentences for whoever serves it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from stopwise.design.traits import Trait
 from stopwise.design.wording.languages import LABELS, is_english
 from stopwise.design.wording.wording import Wording
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.tables.account import some
 
 
-def missing_wording(wording: Wording, cut_counts: Sequence[int], names_sides: bool) -> list[str]:
-    """`cut_counts` says how many cut scores the test has, or each of its traits."""
+def missing_wording(wording: Wording, traits: Mapping[str, Trait]) -> list[str]:
     wording.check()
-    labels = _labels_shown(wording, cut_counts, names_sides)
+    labels = _labels_shown(
+        wording, [len(each.cuts) for each in traits.values()], any(each.sides for each in traits.values())
+    )
     sentences = [*_missing_texts(wording), *_languages_not_offered(wording)]
     for language in wording.languages:
         sentences += _labels_left(wording, language, labels)
         if language != wording.delivery.language:
-            sentences += _wording_left(wording, language)
+            sentences += _wording_left(wording, language, traits)
     return sentences
 
 
@@ -85,11 +87,15 @@ def _labels_left(wording: Wording, language: str, labels: list[str]) -> Iterator
         yield f"In {language}, these labels are left in {source}: {', '.join(names)}. Give them under [{table}]."
 
 
-def _wording_left(wording: Wording, language: str) -> Iterator[str]:
+def _wording_left(wording: Wording, language: str, traits: Mapping[str, Trait]) -> Iterator[str]:
     delivery, shown = wording.delivery, wording.presentation(language)
     source = "English" if is_english(delivery.language) else delivery.language
     words = delivery.languages[language]
     parts = [part for part in ("title", "instructions") if getattr(delivery, part) and not words.get(part)]
+    for name, trait in traits.items() if delivery.show_score else ():
+        given = {part: each["language"] for part, each in shown.trait(name).items()}
+        given = ({"sides": None} if trait.cuts and trait.sides else {}) | given
+        parts += [f"{part} of {name}" for part in given if given[part] != language]
     told = (alert["name"] for alert in delivery.alerts if alert["message"])
     if parts := parts + [f"alert {name}" for name in told if shown.alert(name)["language"] != language]:
         yield f"In {language}, left in {source}: the {' and '.join(parts)}. See [delivery.languages.{language}]."

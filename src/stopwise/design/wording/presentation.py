@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from stopwise.design.delivery import Delivery
+from stopwise.design.traits import table_of
 from stopwise.design.wording.languages import LABELS, direction_of, is_english, marks_of
 from stopwise.design.wording.translation import Translation
 from stopwise.errors import DesignError
@@ -45,6 +46,7 @@ class Presentation:
         self.labels: dict[str, str] = {**LABELS, **borrowed, **words.get("labels", {})}
         self._messages = {alert["name"]: (alert["message"], delivery.language) for alert in delivery.alerts}
         self._messages |= {name: (text, language) for name, text in words.get("alerts", {}).items() if text}
+        self._traits = [(delivery.language, delivery.traits), (language, words.get("traits", {}))]
         self._items: dict[str, dict[str, Any]] = {}
         self._passages: dict[str, dict[str, Any]] = {}
 
@@ -57,6 +59,15 @@ class Presentation:
         """An alert's `message`, which is plain text and may be empty, with its `language` and `direction`."""
         message, language = self._messages[name]
         return {"message": message, **marks_of(language)}
+
+    def trait(self, name: str) -> dict[str, dict[str, Any]]:
+        """Those of a trait's `title`, `about` and `sides` that it has, each as `text`, `language` and `direction`."""
+        return {
+            part: {"text": text, **marks_of(language)}
+            for language, tables in self._traits
+            for part, text in table_of(tables, self._bank, name).items()
+            if text and part != "higher_is"
+        }
 
     def item(self, id: str) -> dict[str, Any]:
         """An item's `id`, `text`, `options`, `choices`, `html`, `passage`, `language` and `direction`, ready for JSON.

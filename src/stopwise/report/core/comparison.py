@@ -63,7 +63,7 @@ class Comparison(Results):
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms(self.design.reporting_scale, tuple(self.design.settings.sides))
+        return Terms(self.design.reporting_scale, self.design._common_sides)
 
     @cached_property
     def supplies(self) -> dict[str, Supply]:

@@ -28,7 +28,7 @@ _TERMS = {
 @register("screening", lambda study: study.confusion.height, frames("screening"))
 def screening(study: Comparison) -> Iterator[Section]:
     settings = study.design.settings
-    if not (settings.sides or settings.screens_for or study.recorded):
+    if not (study.terms.sides or settings.screens_for or study.recorded):
         return
     table = study.by_subgroup(study.confusion).with_columns(
         pl.col("cut").map_elements(study.terms.place, pl.String),

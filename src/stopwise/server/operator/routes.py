@@ -58,7 +58,7 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
         design = store.design(runner.design_id(name))
         about = {
             "scale": str(design.reporting_scale),
-            "sides": design.settings.sides,
+            "sides": design._common_sides,
             "languages": design.languages,
             "traits": (traits := list(steps.measured_traits(design))),
             "highest_trait": len(traits) > 1 and not (design.overall and design.cuts_in_force),

@@ -138,7 +138,7 @@ def instrument_of(store: Store, name: str | None) -> Instrument:
         raise DesignError(f"A design of {name} cannot be loaded. {error} {advice}") from None
     form = f"{_PREFIX}_{tests[name]}"
     of_the_session, of_a_score = dict(_OF_THE_SESSION), dict(_OF_A_SCORE)
-    if any(design.settings.sides for design in designs):
+    if any(trait.sides for design in designs for trait in design._traits.values()):
         of_a_score["side"] = ("Decision (its name)", "text")
     if any(visits for test, _, visits in used if test == name):
         of_the_session |= _OF_A_VISIT

@@ -145,7 +145,7 @@ def _trial(judge: Judge, candidate: Candidate, number: int, last_resort: bool) -
 
 def study_of(design: Design, found: Measured, cohort: Cohort, who: str, target: float | None = None) -> Study:
     methods = methods_of(design, who, cohort.seed, target=target)
-    return Study([found.arm], [found.sums], cohort, target, sides=design.sides, design=design, methods=methods)
+    return Study([found.arm], [found.sums], cohort, target, sides=design._common_sides, design=design, methods=methods)
 
 
 def _out_of_reach(margins: Floats, share_drawn: float, last_resort: bool) -> bool:

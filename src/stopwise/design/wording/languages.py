@@ -2,6 +2,23 @@
 
 from itertools import takewhile
 
+REPORT_LABELS = {
+    "report": "Score report",
+    "reference": "Reference: {reference}",
+    "superseded": "This test was taken again, and the later result counts in its place.",
+    "areas": "Content areas",
+    "area_cut": "Against the cut score of {score}",
+    "area_below": "Below",
+    "area_near": "Near",
+    "area_above": "Above",
+    "area_few": "Too few questions to say",
+    "areas_note": "Near means that your answers do not show clearly on which side of the cut score you are.",
+    "visits": "Scores over time",
+    "rose": "Clearly higher than at {visit}.",
+    "fell": "Clearly lower than at {visit}.",
+    "unchanged": "No clear change since {visit}.",
+}
+
 LABELS = {
     # Before the first question.
     "timed": "You have {time}, counted from when you begin.",
@@ -44,6 +61,7 @@ LABELS = {
     "undecided": "Your result: no decision could be made.",
     "score": "Your score: {score} (standard error {se})",
     "continue": "Continue",
+    **REPORT_LABELS,
 }
 
 # Codes of ISO 15924.

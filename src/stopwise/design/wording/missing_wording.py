@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from stopwise.design.traits import Trait
-from stopwise.design.wording.languages import LABELS, is_english
+from stopwise.design.wording.languages import LABELS, REPORT_LABELS, is_english
 from stopwise.design.wording.wording import Wording
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.tables.account import some
@@ -61,6 +61,7 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
         "rest_wrong": delivery.rest_wrong,
         "too_soon": bool(delivery.wait_days),
         "no_attempts": bool(delivery.attempts),
+        **dict.fromkeys(REPORT_LABELS, False),
         "passage": has_passages,
         "more": has_passages or delivery.markup == "markdown",
         "score": delivery.show_score,

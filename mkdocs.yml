@@ -28,6 +28,7 @@ nav:
       - recipes/deployment.md
       - recipes/links-and-results.md
       - recipes/live-programme.md
+      - recipes/safety.md
       - recipes/api.md
       - recipes/language-models.md
       - recipes/from-r.md

@@ -8,12 +8,14 @@ import asyncio
 import random
 import resource
 import tempfile
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 import aiohttp
+import httpx
 import sqlalchemy as sa
 
 from stopwise.files.reading import DEMO_DESIGN
@@ -22,13 +24,16 @@ from stopwise.server.sessions.steps import hashed
 from stopwise.server.storage import schema, versions
 from stopwise.server.storage.database import open_database
 from stopwise.server.storage.store import Store
+from tests.design.test_safety import HIGH, SAFETY, clinic
 from tests.server.conftest import profile
 from tests.server.postgres import running_postgres
 from tests.server.processes import OPERATOR, Server
+from tests.server.receivers import Receiver
 from tests.server.uploads import BANK, design_text, upload
 
 ACTIONS = ("new link", "extra time", "cancel", "erase")
 TIME_LIMIT = 100_000
+ALERTS = {alert["message"]: alert["name"] for alert in (SAFETY, HIGH)}
 
 
 @dataclass
@@ -36,6 +41,8 @@ class Ledger:
     """What the clients were told."""
 
     answers: dict = field(default_factory=dict)
+    alerts: set = field(default_factory=set)
+    ended: set = field(default_factory=set)
     fields: dict = field(default_factory=lambda: defaultdict(dict))
     actions: list = field(default_factory=list)
     published: dict = field(default_factory=dict)
@@ -95,6 +102,9 @@ async def examinee(send, ledger, name, luck):
             state, repeated = await send("PUT", f"{url}/answers/{state['position']}", token, body)
             answers.append((body["item"], body["response"]))
             assert state["position"] == len(answers) + 1
+            ledger.alerts.update((id, ALERTS[alert["message"]]) for alert in state["alerts"])
+            if not state["item"]:
+                ledger.ended.add(id)
             if repeated or luck.random() < 0.3:
                 resumed, _ = await send("GET", url, token)
                 assert resumed | {"seconds_left": 0} == state | {"seconds_left": 0}, "the test did not resume there"
@@ -160,10 +170,29 @@ def assert_nothing_lost(store, ledger):
     assert found.faults == found.unchecked == []
 
 
+def assert_all_told(server, receiver, ledger):
+    """Every alert that an examinee was shown is listed, and it and every ended test arrive, each under one id."""
+    erased = {id for action, id in ledger.actions if action == "erase"}
+    alerts = {(id, name) for id, name in ledger.alerts if id not in erased}
+    with httpx.Client(base_url=server.url, headers=OPERATOR, trust_env=False) as http:
+        patience = time.monotonic() + 400  # The longest wait between two tries, and a killed worker's claim.
+        while http.get("/v1/alerts").json()["deliveries"][0]["waiting"]:
+            assert time.monotonic() < patience
+            time.sleep(0.5)
+        listed = http.get("/v1/alerts?limit=10000").json()["alerts"]
+    assert sorted((alert["session_id"], alert["name"]) for alert in listed) == sorted(alerts)
+    ids = defaultdict(set)
+    for id, event in receiver.events():
+        ids[event["type"], event["data"]["id"]].add(id)
+    assert {("alert.raised", alert["id"]) for alert in listed} <= ids.keys()
+    assert {("test.ended", id) for id in ledger.ended - erased} <= ids.keys()
+    assert {len(each) for each in ids.values()} == {1}
+
+
 def run(database, kills, clients=50, postgres=None):
     """Returns how many answers and actions of each kind were acknowledged, all of which were found to hold.
 
-    The clients are shared among a test of one trait, a test of three, and a timed exam.
+    The clients are shared among a test of one trait, a test of three, a timed exam and a test with alerts.
     """
     ledger = Ledger()
 
@@ -176,20 +205,27 @@ def run(database, kills, clients=50, postgres=None):
             tasks.create_task(injure(server, postgres, ledger, kills))
             tasks.create_task(publisher(send, ledger))
             for client in range(clients):
-                name = ("demo", "traits", "exam")[client % 3]
+                name = ("demo", "traits", "exam", "clinic")[client % 4]
                 tasks.create_task(examinee(send, ledger, name, random.Random(client)))
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Receiver() as receiver:
         folder = Path(scratch)
         profile().replace(name="traits").save(folder / "traits.toml")
         (folder / "bank.csv").write_text(BANK)
         (folder / "exam.toml").write_text(timed(0))
-        with Server(DEMO_DESIGN, folder / "traits.toml", folder / "exam.toml", "--database", database) as server:
+        clinic(stop="items(4)").save(folder / "clinic.toml")
+        designs = [DEMO_DESIGN, *(folder / f"{name}.toml" for name in ("traits", "exam", "clinic"))]
+        with Server(*designs, "--database", database, "--webhook", receiver.url) as server:
             asyncio.run(under_load(server))
+            assert_all_told(server, receiver, ledger)
     store = Store(open_database(database))
     assert_nothing_lost(store, ledger)
     store.engine.dispose()
-    counts = {"answer": sum(map(len, ledger.answers.values())), "publish": len(ledger.published)}
+    counts = {
+        "answer": sum(map(len, ledger.answers.values())),
+        "publish": len(ledger.published),
+        "alert": len(ledger.alerts),
+    }
     return counts | Counter(action for action, _ in ledger.actions)
 
 

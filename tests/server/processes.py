@@ -9,6 +9,7 @@ import time
 import httpx
 
 from tests.server.postgres import free_port
+from tests.server.receivers import SECRET
 
 KEY = "the-operators-key-for-tests"
 OPERATOR = {"Authorization": f"Bearer {KEY}"}
@@ -24,7 +25,12 @@ class Server:
 
     def start(self):
         output = self.log.open("ab") if self.log else subprocess.DEVNULL
-        environment = os.environ | {"STOPWISE_API_KEY": self.key}
+        environment = os.environ | {
+            "STOPWISE_API_KEY": self.key,
+            "STOPWISE_WEBHOOK_SECRET": SECRET,
+            "STOPWISE_NOTIFY": "",
+            "STOPWISE_WEBHOOK": "",
+        }
         self.process = subprocess.Popen(
             self.command(), env=environment, stdout=output, stderr=output, start_new_session=True
         )

@@ -16,11 +16,12 @@ from tests.server.uploads import upload
 
 NEXT_QUESTION = "/fhir/Questionnaire/$next-question"
 IN_ARABIC = {"languages": {"ar": {"title": "اختبار"}}}
+ANY_SCORE = [{"name": "low", "score_below": 0}, {"name": "high", "score_above": 0}]
 DELIVERY = {"fhir": True, "show_score": True, "skip": "missing"} | IN_ARABIC
 DESIGNS = {
-    "one trait": lambda folder: exam(fhir=True, skip="wrong", **IN_ARABIC),
-    "passages": lambda folder: reading_exam(folder, **DELIVERY),
-    "several traits": lambda folder: profile(**DELIVERY),
+    "one trait": lambda folder: exam(fhir=True, skip="wrong", alerts=ANY_SCORE, **IN_ARABIC),
+    "passages": lambda folder: reading_exam(folder, alerts=ANY_SCORE, **DELIVERY),
+    "several traits": lambda folder: profile(alerts=[alert | {"trait": "se"} for alert in ANY_SCORE], **DELIVERY),
 }
 
 
@@ -87,6 +88,9 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     for action in ("find", "export", "erase"):
         ok(client.post(f"/v1/people/{action}", headers=OPERATOR, json={"reference": "Ann"}))
     take_over_fhir(client)
+    (alert, *_) = ok(client.get("/v1/alerts", headers=OPERATOR)).json()["alerts"]
+    for path in (f"alerts/{alert['id']}/acknowledge", "deliveries/test", "deliveries/notify 1/discard"):
+        ok(client.post(f"/v1/{path}", headers=OPERATOR))
     ok(client.put("/v1/tests/exam", headers=OPERATOR, json=upload()))
     ok(client.post("/v1/tests/exam/versions", headers=OPERATOR, json={"version": 1}))
     ok(client.post("/v1/keys", headers=OPERATOR, json={"name": "Desk", "role": "operator"}))

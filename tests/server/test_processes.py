@@ -52,7 +52,8 @@ def test_a_thousand_examinees_over_http_get_what_compare_gives(tmp_path):
 def test_no_acknowledged_answer_or_action_is_lost_to_kills_crashes_or_failed_writes(database, request):
     postgres = request.getfixturevalue("postgres") if database.startswith("postgresql") else None
     acknowledged = faults.run(database, kills=2, postgres=postgres)
-    assert acknowledged["answer"] > 200 and acknowledged.keys() == {"answer", "publish", *faults.ACTIONS}
+    assert acknowledged["answer"] > 200 and acknowledged["alert"] > 5
+    assert acknowledged.keys() == {"answer", "alert", "publish", *faults.ACTIONS}
 
 
 def test_the_demo_links_export_and_audit(tmp_path):

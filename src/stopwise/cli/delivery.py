@@ -58,6 +58,12 @@ def serve(
     ] = None,
     allow_return: AllowReturn = None,
     open_fhir: Annotated[bool, option("Let anyone use FHIR, without STOPWISE_FHIR_KEY.", None, "--open-fhir")] = False,
+    notify: Annotated[
+        list[str] | None, option("Whom to tell of alerts, as Apprise's URL. Repeatable, or in STOPWISE_NOTIFY.", "URL")
+    ] = None,
+    webhook: Annotated[
+        list[str] | None, option("Where to post alerts and ended tests. Repeatable, or in STOPWISE_WEBHOOK.", "URL")
+    ] = None,
     rate_limit: Annotated[float, typer.Option(help="Requests a second for each token.", metavar="N")] = 20,
     workers: Annotated[int, typer.Option(help="How many processes.", metavar="N")] = 1,
     plugin: Plugins = None,
@@ -72,7 +78,7 @@ def serve(
       stopwise serve design.toml --public-url https://tests.example.org
     """
     from stopwise.files.reading import DEMO_DESIGN
-    from stopwise.server import running
+    from stopwise.server import running, sending
     from stopwise.server.config import Config
     from stopwise.server.sessions import publishing, steps, urls
     from stopwise.server.storage import erasing, versions
@@ -90,6 +96,11 @@ def serve(
     port, workers = running.free_port(host, port), whole("--workers", workers, most=256)
     address = (public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
     urls.origin_of(address)
+    receivers = {
+        f"{kind} {place}": url
+        for kind, urls_given in (("notify", notify), ("webhook", webhook))
+        for place, url in enumerate(urls_given or os.environ.get(f"STOPWISE_{kind.upper()}", "").split(), start=1)
+    }
     config = Config(
         database=database, api_key=own_key or secrets.token_urlsafe(24), fhir_key=fhir_key or None,
         open_fhir=open_fhir, public_url=public_url, rate_limit=number("--rate-limit", rate_limit, least=0.1),
@@ -97,7 +108,9 @@ def serve(
         cors_origins=[urls.origin_of(origin) for origin in allow_origin or ()],
         return_origins=[urls.origin_of(origin) for origin in allow_return or ()],
         plugins=[str(path) for path in plugin or ()],
+        address=address, receivers=receivers, webhook_secret=os.environ.get("STOPWISE_WEBHOOK_SECRET", "").strip(),
     )  # fmt: skip
+    sending.check_receivers(config)
     with writing_database(database) as store:
         erasing.remove_traces(store.engine, serving=False)
         if not designs and versions.current(store.engine).keys() <= {"demo"}:
@@ -105,6 +118,8 @@ def serve(
         command = publishing.TRY if try_it else publishing.SERVE
         for path, design in loaded:
             _describe(design, try_it, publishing.offer(store, design, path, command, keep_links))
+            if design.delivery.alerts and not receivers:
+                terminal.say("  Its alerts show only on the operator's page. To tell somebody at once, pass --notify.")
             if try_it:
                 config.trying.append(id := store.keep_design(design))
                 record, _, token = steps.begin(id, design, reference=TRIAL)

@@ -22,7 +22,7 @@ MAIN_OPTIONS = {
     "--exposure --blueprint --save --report --out",
     "tune": "--rmse --reliability --across --cut --accuracy --false-pass --false-fail --max-exposure --max-items "
     "--responses --as-valid-as --scale --D --save --report",
-    "serve": "--try --port --host --public-url --database --workers",
+    "serve": "--try --port --host --public-url --database --workers --notify --webhook",
     "links": "--count --people --visit --language --url --database --out",
     "score": "--out --estimator --scale --D --first-category --missing --reverse --unanswered --ignore",
     "forecast": "--target --method --alpha --start --max-items --D --examinees --population --report --out",

@@ -21,20 +21,22 @@ from stopwise.server.api.session_routes import add_session_routes
 from stopwise.server.config import Config
 from stopwise.server.fhir.routes import add_fhir_routes
 from stopwise.server.operator.action_routes import add_action_routes
+from stopwise.server.operator.alert_routes import add_alert_routes
 from stopwise.server.operator.file_routes import add_file_routes
 from stopwise.server.operator.key_routes import add_key_routes
 from stopwise.server.operator.people_routes import add_people_routes
 from stopwise.server.operator.release_routes import add_release_routes
 from stopwise.server.operator.routes import add_operator_routes
+from stopwise.server.sending import Sender
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage.database import checkpoint, open_database
 from stopwise.server.storage.store import Store
 
-_SWEEP_SECONDS = 2
+_SWEEP_SECONDS, _SENDING_SECONDS = 2, 0.5
 
 
 def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) -> FastAPI:
-    store = Store(open_database(config.database, for_requests=True))
+    store = Store(open_database(config.database, for_requests=True), config.receivers)
     runner = Runner(store, config)
     access = Access(runner)
     runner.warm_up()
@@ -47,6 +49,9 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
             asyncio.create_task(_repeat("warm-up", lambda: asyncio.to_thread(runner.warm_up))),
             asyncio.create_task(_repeat("checkpoint", lambda: asyncio.to_thread(checkpoint, store.engine))),
         ]
+        for name in config.receivers:
+            send = Sender(store, config, name).send_due
+            repeating.append(asyncio.create_task(_repeat("sending", send, _SENDING_SECONDS)))
         yield
         on_closing()
         for task in repeating:
@@ -72,6 +77,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     add_action_routes(for_the_operator, runner)
     for_an_admin = APIRouter(dependencies=[Depends(access.admin)], tags=["admin"])
     add_release_routes(for_the_operator, for_an_admin, runner)
+    add_alert_routes(for_the_operator, for_an_admin, store)
     add_key_routes(for_the_operator, for_an_admin, store.engine)
     add_people_routes(for_the_operator, for_an_admin, runner)
     app.include_router(for_the_operator)
@@ -102,9 +108,9 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
     return app
 
 
-async def _repeat(name: str, chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(name: str, chore: Callable[[], Awaitable[None]], seconds: float = _SWEEP_SECONDS) -> None:
     while True:
-        await asyncio.sleep(_SWEEP_SECONDS)
+        await asyncio.sleep(seconds)
         try:
             await chore()
         except Exception:

@@ -25,6 +25,8 @@ class Config(BaseModel):
         public_url: The address under which examinees reach the server, if it is behind a proxy.
         trusted_proxies: The addresses or networks whose X-Forwarded-For is believed. See `addresses` for the default.
         rate_limit: Requests a second for each token, and for each address that has no valid credential.
+        address: Where the links in notifications lead.
+        receivers: The address of each by its name, such as `webhook 1` or `notify 2`.
         trying: The ids of the designs that are being tried out, in which a token may mark its own answers.
         option_names: How the operator spells the options that a worker's messages name.
     """
@@ -38,6 +40,9 @@ class Config(BaseModel):
     cors_origins: list[str] = []
     return_origins: list[str] = []
     rate_limit: float = 20
+    address: str = ""
+    receivers: dict[str, str] = {}
+    webhook_secret: str = ""
     plugins: list[str] = []
     trying: list[str] = []
     option_names: dict[str, str] = Field(default_factory=lambda: {n: spelled(n) for n in ("plugin", "allow_return")})

@@ -35,6 +35,7 @@ class QuestionnaireItem(_Exact):
     rendered: Extended = Field(None, alias="_text")  # type: ignore[assignment]
     required: bool = False
     readOnly: bool = False
+    repeats: bool = False
     extension: list[Extension] = []
     answerOption: list[AnswerOption] = []
     item: list["QuestionnaireItem"] = []

@@ -1,25 +1,30 @@
 """The $next-question operation of HL7's Structured Data Capture guide.
 
-Every request holds the whole history, which is replayed on our own bank. Nothing is stored, and nothing that comes back
-from the client is trusted except which options were chosen.
+Every request holds the whole history, which is replayed on our own bank. Only alerts are stored, and nothing that comes
+back from the client is trusted except which options were chosen.
 """
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from fastapi import HTTPException
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
+from sqlalchemy.exc import IntegrityError
 
 from stopwise.design.design import Design
 from stopwise.irt.item import Item
 from stopwise.server.fhir.items import INSTRUCTIONS, PASSAGE, PASSAGE_TEXT, Form
 from stopwise.server.fhir.resources import language_for, now, questionnaire
 from stopwise.server.fhir.scores import ALERTS, SCORES, add_alerts, score_items
+from stopwise.server.storage import outbox
+from stopwise.server.storage.database import writing
 from stopwise.server.storage.records import Json
+from stopwise.server.storage.store import Store
 from stopwise.session import Session
 
 _SEED, _DESIGN = "urn:stopwise:seed", "urn:stopwise:design"
@@ -99,12 +104,14 @@ class Exchange:
         begun_on = (each.valueString for each in self._asked.extension if each.url == _DESIGN and self._asked.item)
         self.begun_on = next(begun_on, None)
 
-    def reply(self, design_id: str, design: Design, base: str) -> Json:
+    def reply(self, store: Store, design_id: str, design: Design, base: str) -> Json:
         language = self._language(design)
         form = Form(design, language, base)
         session, chosen = self._replay(design, form.option_system)
         pending, status = session.next_item.id if session.next_item else None, "in-progress"
         questions, answers = form.items(chosen, pending)
+        if session.alerts:
+            self._store_alerts(store, design.name, session)
         add_alerts(design, language, session.alerts, questions, answers)
         if session.result:
             score_questions, scores = score_items(design, session.result)
@@ -136,6 +143,17 @@ class Exchange:
             "status": status,
         }
         return reply | {"item": answers} if answers else reply
+
+    def _store_alerts(self, store: Store, test: str, session: Session) -> None:
+        """Before the reply. The seed tells one exchange from another, and whom it is about is taken on trust."""
+        reference = None
+        match self._sent.get("subject"):
+            case {"reference": str(named)} | {"identifier": {"value": str(named)}}:
+                reference = named.replace("\0", "")[:1_000]
+        id = outbox.stable_id(test, session.seed, reference)
+        # A repeat that races its original finds the alerts stored.
+        with suppress(IntegrityError), writing(store.engine) as connection:
+            outbox.add_alerts(connection, store.receivers, session.alerts, id, test, reference, fhir=True)
 
     def _language(self, design: Design) -> str:
         """The response chooses it and the Questionnaire keeps it, since clients rebuild the response each time."""

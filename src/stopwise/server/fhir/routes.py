@@ -117,7 +117,7 @@ def add_fhir_routes(app: FastAPI, runner: Runner, access: Access) -> None:
             id = next((each.design_id for each in history if each.design_id == exchange.begun_on), id)
             if not (await runner.design(id)).delivery.fhir:
                 raise HTTPException(404, "There is no such questionnaire.")
-        return FhirResponse(await runner.compute(id, exchange.reply, id, await runner.design(id), base(request)))
+        return FhirResponse(await runner.compute(id, exchange.reply, store, id, await runner.design(id), base(request)))
 
 
 def _header(request: Request, name: str) -> str:

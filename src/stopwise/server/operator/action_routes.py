@@ -16,6 +16,7 @@ from stopwise.server.sessions import actions, steps, urls, views, visits
 from stopwise.server.sessions.fields import Exact, ResultRow
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.windows import read_time
+from stopwise.server.storage import outbox
 from stopwise.server.storage.changes import locked
 from stopwise.server.storage.database import writing
 from stopwise.server.storage.records import Record
@@ -58,6 +59,8 @@ def add_action_routes(router: APIRouter, runner: Runner) -> None:
     def cancel(request: Request, id: str, body: Cancellation) -> JSONResponse:
         """Cancel an unused, running or ended test, for good. It is kept, but counts nowhere, and its token gets 410."""
         with changing(id) as (connection, record):
+            if record.started_at and not record.cancelled_at:
+                outbox.queue(connection, store.receivers, "test.cancelled", id)
             record = actions.cancel(connection, request.state.actor, record, body.reason)
         return JSONResponse(views.result_row(*visits.reported(store, [record])))
 

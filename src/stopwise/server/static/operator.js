@@ -1,5 +1,6 @@
 // Signing in and out, and choosing a test.
 import { byId, filled } from "./dom.js";
+import { watchAlerts } from "./operator.alerts.js";
 import { showComparison } from "./operator.comparison.js";
 import { announce, ask, useKey } from "./operator.connection.js";
 import { offerDownloads } from "./operator.downloads.js";
@@ -9,7 +10,7 @@ import "./operator.path.js";
 import "./operator.person.js";
 import "./operator.releases.js";
 import { showTotals } from "./operator.totals.js";
-import { go, startAt } from "./operator.views.js";
+import { go, place, startAt } from "./operator.views.js";
 
 const [key, tests, dashboard] = ["key", "test", "dashboard"].map(byId);
 let shown = null;
@@ -54,8 +55,9 @@ byId("sign-in").onsubmit = async (event) => {
     document.body.dataset.role = (await ask("key")).role;
     key.value = "";
     tests.replaceChildren(...names.map((name) => new Option(name)));
+    watchAlerts(true);
     startAt(names[0], { show, mayShow });
-    tests.focus();
+    if (!place.view) tests.focus();
   } catch (failure) {
     useKey(null);
     announce(failure.status === 401 ? "That is not the operator's key." : failure.message);
@@ -66,6 +68,7 @@ byId("sign-in").onsubmit = async (event) => {
 byId("sign-out").onclick = async () => {
   if (!(await shown.links.mayBeDropped())) return;
   startAt(null);
+  watchAlerts(false);
   useKey(null);
   announce("");
   tests.replaceChildren();

@@ -19,8 +19,11 @@ export const opener = (view, words, id = "") => element("button.link", { id, typ
 function record(next, how = "pushState") {
   const ticket = Math.random();
   places.set(ticket, next);
-  history[how](ticket, "");
+  history[how](ticket, "", location.pathname);
 }
+
+// A notification's link has a session's id after the #.
+const linked = (test) => ({ test, view: /^#\w+$/.test(location.hash) && { kind: "path", id: location.hash.slice(1) } });
 
 function arrive(next) {
   const left = place?.view;
@@ -52,14 +55,15 @@ export async function go(changes, how) {
 export function startAt(test, shown = dashboard) {
   dashboard = shown;
   places.clear();
-  record({ test }, "replaceState");
-  arrive({ test });
+  const first = test ? linked(test) : { test };
+  record(first, "replaceState");
+  arrive(first);
 }
 
 addEventListener("popstate", async ({ state }) => {
   if (!place?.test) return;
   document.querySelector("dialog")?.close();
-  const next = places.get(state) ?? { test: place.test };
+  const next = places.get(state) ?? linked(place.test);
   if (await dashboard.mayShow(next)) arrive(next);
   else record(place);
 });

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from stopwise.server.storage.changes import add_to_log
 from stopwise.server.storage.database import LONGEST_LOG, checkpoint, companions, writing
 from stopwise.server.storage.indexed_columns import likeness
-from stopwise.server.storage.schema import log, metadata, people, sessions
+from stopwise.server.storage.schema import alerts, log, metadata, people, sessions
 
 # Answers wait while the file is written anew, so a larger one is left until the server next starts.
 _MOST_BYTES_WHILE_SERVING = 50_000_000
@@ -27,11 +27,13 @@ def erase(engine: sa.Engine, reference: str, actor: str, reason: str | None) -> 
     The log keeps who did what and when, but nothing that was typed.
     """
     theirs = sessions.c.reference == reference
-    ids = sa.select(sessions.c.id).where(theirs)
+    stored = sa.select(sessions.c.id, sessions.c.name).where(theirs).order_by("number").with_for_update()
+    over_fhir = sa.select(alerts.c.session_id, alerts.c.test).filter_by(reference=reference, fhir=True).distinct()
     with writing(engine) as connection:
         # First, since it waits for any session that is being made for them.
         connection.execute(people.delete().filter_by(likeness=likeness(reference), reference=reference))
-        erased = connection.execute(ids.add_columns(sessions.c.name).order_by("number").with_for_update()).all()
+        erased = [*connection.execute(stored), *connection.execute(over_fhir)]
+        ids = [id for id, _ in erased]
         for table in reversed(metadata.tables.values()):
             if "session_id" in table.c:
                 removal = log.update().values(detail=None, reason=None) if table is log else table.delete()
@@ -41,7 +43,7 @@ def erase(engine: sa.Engine, reference: str, actor: str, reason: str | None) -> 
             add_to_log(connection, actor, "erased", name=name, session_id=id, reason=reason)
         if erased and engine.name == "sqlite":
             connection.exec_driver_sql(f"PRAGMA user_version = {_due(connection) + 1}")
-    return [id for id, _ in erased]
+    return ids
 
 
 def remove_traces(engine: sa.Engine, serving: bool) -> bool:

@@ -56,6 +56,34 @@ class Key(NamedTuple):
     at: float
 
 
+class Alert(NamedTuple):
+    """One from `fhir` has no stored session, so its `session_id` only stands for the exchange."""
+
+    id: str
+    name: str
+    test: str
+    session_id: str
+    reference: str | None
+    fhir: bool
+    at: float
+    acknowledged_at: float | None
+    acknowledged_by: str | None
+
+
+class Message(NamedTuple):
+    """It waits for one receiver. Its `data` is the alert; a test's result is read as it is sent."""
+
+    id: str
+    receiver: str
+    type: str
+    session_id: str | None
+    data: Json | None
+    at: float
+    due_at: float
+    tries: int = 0
+    failure: str | None = None
+
+
 class StoredPerson(NamedTuple):
     """Those who share a `likeness` are numbered from 0 by `variant`."""
 

@@ -6,10 +6,12 @@ import sqlalchemy as sa
 
 from stopwise.server.storage.indexed_columns import IndexedRow
 from stopwise.server.storage.records import (
+    Alert,
     EarlierResult,
     Json,
     Key,
     LogEntry,
+    Message,
     StoredDesign,
     StoredEvent,
     StoredPerson,
@@ -43,5 +45,7 @@ events = _table("stopwise_events", StoredEvent)
 people = _table("stopwise_people", StoredPerson)
 # Erasing a person reaches every table that has a `session_id`. No other may hold anything about them.
 log = _table("stopwise_log", LogEntry)
+alerts = _table("stopwise_alerts", Alert)
+messages = _table("stopwise_messages", Message)
 versions = _table("stopwise_versions", Version)
 keys = _table("stopwise_keys", Key)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from stopwise.design.design import Design
 from stopwise.design.snapshot import from_snapshot, snapshot
 from stopwise.errors import DesignError, StopwiseError
+from stopwise.server.storage import outbox
 from stopwise.server.storage.attempts import count_holds
 from stopwise.server.storage.database import one_view, select_stored, writing
 from stopwise.server.storage.indexed_columns import LIVE, listing, search_key
@@ -26,7 +27,7 @@ _PROGRESS = ("position", "pending", "deadline", "finished_at", "result", "alerts
 _ADVANCE = sessions.update().where(sessions.c.id == sa.bindparam("key"))
 # Both pass over rows that somebody else has locked, so one of those holds up nobody else.
 _LOCK_SESSIONS = (
-    sa.select(*sessions.c["id", "position", "changes", "started_at", "status", "listed_at"])
+    sa.select(*sessions.c["id", "position", "changes", "started_at", "status", "listed_at", "alerts"])
     .where(sessions.c.id.in_(sa.bindparam("keys")))
     .with_for_update(key_share=True, skip_locked=True)
 )
@@ -59,8 +60,8 @@ def cause_of(error: Exception) -> str:
 
 
 class Store:
-    def __init__(self, engine: sa.Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: sa.Engine, receivers: Iterable[str] = ()) -> None:
+        self.engine, self.receivers = engine, list(receivers)
         self.loaded: dict[str, Design] = {}
         self._unloadable: dict[str, str] = {}
         self._tables: dict[str, Json] = {}
@@ -112,7 +113,7 @@ class Store:
             return str(connection.execute(sa.select(designs.c.snapshot).where(designs.c.id == design_id)).scalar_one())
 
     def apply(self, writes: Sequence[Write]) -> list[bool | None]:
-        """Commit the writes in one transaction.
+        """Commit the writes in one transaction, with their alerts and messages.
 
         One that was overtaken or erased is left out and gets False. One whose row somebody has locked gets None.
         """
@@ -136,6 +137,12 @@ class Store:
             ):
                 if rows:
                     connection.execute(statement, rows)
+            for record, was in won:
+                if was and record.alerts != locked[record.id].alerts:
+                    about = record.id, record.name, record.reference
+                    outbox.add_alerts(connection, self.receivers, record.alerts or (), *about)
+                if record.result:
+                    outbox.queue(connection, self.receivers, "test.ended", record.id)
         return applied
 
     def create(

@@ -62,8 +62,26 @@ def upgrade() -> None:
     _add_times()
     _add_people()
     _number_attempts()
+    _add_outbox()
     for name in ("alerts", "always"):
         op.add_column("stopwise_sessions", sa.Column(name, sa.JSON))
+
+
+def _add_outbox() -> None:
+    op.execute("""
+        CREATE TABLE stopwise_alerts (
+            id TEXT PRIMARY KEY, name TEXT NOT NULL, test TEXT NOT NULL, session_id TEXT NOT NULL, reference TEXT,
+            fhir BOOLEAN NOT NULL, at DOUBLE PRECISION NOT NULL, acknowledged_at DOUBLE PRECISION, acknowledged_by TEXT
+        )
+    """)
+    op.execute("CREATE INDEX ix_stopwise_alerts_waiting ON stopwise_alerts (acknowledged_by, at)")
+    op.execute("""
+        CREATE TABLE stopwise_messages (
+            id TEXT, receiver TEXT, type TEXT NOT NULL, session_id TEXT, data JSON, at DOUBLE PRECISION NOT NULL,
+            due_at DOUBLE PRECISION NOT NULL, tries INTEGER NOT NULL, failure TEXT, PRIMARY KEY (id, receiver)
+        )
+    """)
+    op.execute("CREATE INDEX ix_stopwise_messages_due ON stopwise_messages (receiver, type, due_at)")
 
 
 def _number_attempts() -> None:

@@ -170,7 +170,11 @@ class Case:
         return self.design if self.visit == "same design" else self._design(items, settings)
 
     def _design(self, items, settings):
-        delivery = sw.Delivery(skip=self.skips, show_score=True, kind="questionnaire", alerts=self.alerts)
+        names = (*TRAITS * (self.traits != "one"), *["overall"] * (self.traits in ("one", "overall")))
+        traits = {name: {"sides": [f"low {name}", f"high {name}"]} for name in names}
+        delivery = sw.Delivery(
+            traits=traits, skip=self.skips, show_score=True, kind="questionnaire", alerts=self.alerts
+        )
         return sw.Design(_bank(items.write_csv()), delivery=delivery, **settings)
 
 

@@ -63,6 +63,7 @@ class Person:
             label = self.answers[item["id"]]
             reply = {"item": item["id"]} | ({"response": item["options"].index(label)} if label else {"skip": True})
             state = client.put(f"{url}/answers/{state['position']}", headers=token, json=reply).json()
+        self.end_page = state["explanation_html"]
         return client.get(url, headers=OPERATOR).json()["result"], state["result"]
 
 

@@ -188,6 +188,11 @@ def test_the_server_gives_the_same_tests(case, serve):  # noqa: F811
     result, seen = person.visits(serve(case.design, rate_limit=1e6), "2")
     assert not differences(result, both_visits(case, person)[1].result)
     assert "reliable" not in json.dumps(seen)
+    parts = seen.get("traits", {}) | ({"overall": seen} if case.traits in ("one", "overall") else {})
+    assert person.end_page.count('class="scale"') == sum(part["score"] is not None for part in parts.values())
+    for name, part in parts.items():
+        assert part["side"] == (None if part["decision"] is None else f"{['low', 'high'][part['decision']]} {name}")
+        assert part["side"] is None or f">{part['side']}</span></bdi>" in person.end_page
 
 
 @each(case for case in WORKING if case.interface == "command line")

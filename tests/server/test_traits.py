@@ -74,7 +74,7 @@ def test_a_token_sees_of_each_trait_what_it_would_see_of_one(serve):
     hidden = Sitting(serve(disagreeing()))
     hidden.finish()
     page = hidden.client.get(f"{hidden.url}/page", headers=hidden.token).json()
-    assert (hidden.state["result"], page["cuts_by_trait"]) == (None, {})
+    assert hidden.state["result"] is None and FIRST not in str([page, hidden.state])
 
     sitting = Sitting(serve(disagreeing(show_score=True)))
     in_full, shown = sitting.finish()["traits"], sitting.state["result"]

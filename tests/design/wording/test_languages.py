@@ -6,6 +6,8 @@ from stopwise.design.wording.languages import LABELS, direction_of, is_english
 from tests.design.wording.banks import design_in, items
 
 EVERY_LABEL = dict.fromkeys(LABELS, "…")
+WITH_A_SCORE = {"enough", "overall", "score", "likely", "range", "cut", "higher_better", "higher_worse"}
+WITH_A_SCORE |= {"average", "above_average", "below_average", "near_average"}
 
 
 def in_french(folder, **columns):
@@ -75,12 +77,12 @@ def test_what_falls_back_keeps_its_language_and_is_named(tmp_path):
     ("settings", "further"),
     [
         ({}, set()),
-        ({"skip": "wrong"}, {"skip", "confirm_skip", "skip_wrong"}),
+        ({"skip": "wrong"}, {"skip", "confirm_skip", "skip_wrong", "too_many_skips"}),
         ({"markup": "markdown"}, {"more"}),
         ({"time_limit": 60}, {"timed", "begin", "time_left", "late", "time_up"}),
         ({"stop": "sprt(0, 0.3)"}, set()),
-        ({"show_score": True}, {"score"}),
-        ({"show_score": True, "stop": "sprt(0, 0.3)"}, {"score", "above", "below", "undecided"}),
+        ({"show_score": True}, WITH_A_SCORE),
+        ({"show_score": True, "stop": "sprt(0, 0.3)"}, WITH_A_SCORE | {"above", "below", "undecided"}),
     ],
 )
 def test_only_labels_that_the_design_can_show_are_named(tmp_path, settings, further):

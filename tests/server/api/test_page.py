@@ -492,14 +492,15 @@ def test_a_wrong_link_says_so(candidate, page):
 
 
 def test_the_end_page_shows_each_trait(candidate, page):
+    page.set_viewport_size(PHONE)
     taker = candidate("profile")
     state = taker.stored()
     while state["item"]:
         state = taker.answer_elsewhere(1)
     page.reload()
     scores = [f"Your score: {trait['score']:.2f}" for trait in state["result"]["traits"].values()]
-    expect(page.locator(".trait h3")).to_have_text(list(TRAITS))
-    expect(page.locator(".trait")).to_contain_text(scores)
+    expect(page.locator(".score h3")).to_have_text(list(TRAITS))
+    expect(page.locator(".score")).to_contain_text(scores)
     assert_accessible_and_literal(page)
 
 
@@ -510,8 +511,8 @@ def test_the_end_page_shows_an_overall_score_and_decision_before_the_traits(cand
         state = taker.answer_elsewhere(1)
     page.reload()
     lines = ["Your result: the cut score was not reached.", f"Your score: {state['result']['score']:.2f}"]
-    expect(page.locator("#message > p")).to_contain_text(lines)
-    expect(page.locator(".trait h3")).to_have_text(list(TRAITS))
+    expect(page.locator(".score").first.locator("p")).to_contain_text(lines)
+    expect(page.locator(".score h3")).to_have_text(["Overall", *TRAITS])
 
 
 def test_a_decision_is_shown_by_its_name_unless_the_language_has_its_own_words(candidate, page):
@@ -520,7 +521,8 @@ def test_a_decision_is_shown_by_its_name_unless_the_language_has_its_own_words(c
         for position in (1, 2, 3):
             taker.sees_question(position)
             taker.press("Tab", "ArrowDown", "Enter")
-        expect(page.locator("#message p").nth(1)).to_have_text(words)
+        expect(page.locator(".verdict")).to_have_text(words)
+        expect(page.locator(".when")).to_contain_text(re.compile(rf"{language}.*\b20\d\d"))
         assert_accessible_and_literal(page)
     assert taker.stored()["result"]["previous_visit"] == "en"
 

@@ -1,5 +1,6 @@
 """The test page's own words, which a design may replace for each language, and what follows from a language's tag."""
 
+from functools import cache
 from itertools import takewhile
 
 REPORT_LABELS = {
@@ -54,12 +55,27 @@ LABELS = {
     "finished_text": "You have finished. Your answers have been saved.",
     "time_up": "The time is up. The answers that arrived in time have been saved.",
     "incomplete": "The test ended before it was complete.",
+    "too_many_skips": "Too many questions were skipped.",
+    "bank_exhausted": "No suitable questions were left.",
+    "enough": "The test stopped here because more questions would have added little to your result.",
+    "visit": "Visit: {visit}",
+    "taken": "Taken on {time}",
+    "overall": "Overall",
     "above": "Your result: the cut score was reached.",
     "below": "Your result: the cut score was not reached.",
     "level": "Your result: {level} of the {cuts} cut scores reached.",
     "side": "Your result: {side}",
     "undecided": "Your result: no decision could be made.",
     "score": "Your score: {score} (standard error {se})",
+    "likely": "No test is exact: your true score is most likely between {low} and {high}.",
+    "above_average": "That is above the average.",
+    "below_average": "That is below the average.",
+    "near_average": "That range includes the average.",
+    "higher_better": "A higher score is better.",
+    "higher_worse": "A lower score is better.",
+    "range": "Your score and its likely range",
+    "average": "Average: {score}",
+    "cut": "Cut score: {score}",
     "continue": "Continue",
     **REPORT_LABELS,
 }
@@ -95,6 +111,7 @@ def is_english(tag: str) -> bool:
     return _canonical(tag)[0] == "en"
 
 
+@cache
 def direction_of(tag: str) -> str:
     """`ltr` or `rtl`, by the script that the tag names or else by the one usual for its language and region."""
     from babel.core import get_global
@@ -112,3 +129,14 @@ def direction_of(tag: str) -> str:
 def marks_of(tag: str) -> dict[str, str]:
     """What goes with a text, so that it is laid out and read aloud in that language."""
     return {"language": tag, "direction": direction_of(tag)}
+
+
+def written_number(value: float, digits: int | None, tag: str) -> str:
+    """With that many decimals, or else with as few as it needs, up to three."""
+    from babel.localedata import exists
+    from babel.numbers import format_decimal
+
+    language, *subtags = _canonical(tag)
+    locale = next(filter(exists, [*(f"{language}_{region.upper()}" for region in subtags), language, "en"]))
+    pattern = None if digits is None else f"#,##0.{'0' * digits}".rstrip(".")
+    return format_decimal(round(value, 3 if digits is None else digits) + 0.0, pattern, locale)

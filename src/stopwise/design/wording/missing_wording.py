@@ -8,6 +8,21 @@ from stopwise.design.wording.wording import Wording
 from stopwise.files.banks.translations import evident_language
 from stopwise.files.tables.account import some
 
+_WITH_A_SCORE = (
+    "enough",
+    "overall",
+    "score",
+    "likely",
+    "above_average",
+    "below_average",
+    "near_average",
+    "higher_better",
+    "higher_worse",
+    "range",
+    "average",
+    "cut",
+)
+
 
 def missing_wording(wording: Wording, traits: Mapping[str, Trait]) -> list[str]:
     wording.check()
@@ -55,7 +70,7 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
     cuts = cut_counts if delivery.show_score else []
     only_if = {
         **dict.fromkeys(("timed", "begin", "time_left", "late", "time_up"), delivery.time_limit is not None),
-        **dict.fromkeys(("skip", "confirm_skip"), delivery.skip != "no"),
+        **dict.fromkeys(("skip", "confirm_skip", "too_many_skips"), delivery.skip != "no"),
         "skip_missing": delivery.skip == "missing",
         "skip_wrong": delivery.skip == "wrong",
         "rest_wrong": delivery.rest_wrong,
@@ -64,7 +79,7 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
         **dict.fromkeys(REPORT_LABELS, False),
         "passage": has_passages,
         "more": has_passages or delivery.markup == "markdown",
-        "score": delivery.show_score,
+        **dict.fromkeys(_WITH_A_SCORE, delivery.show_score),
         **dict.fromkeys(("above", "below"), 1 in cuts),
         "level": any(count > 1 for count in cuts),
         "side": names_sides and any(cuts),

@@ -1,6 +1,6 @@
 """What an examinee is shown, in one language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,7 @@ class Presentation:
         direction: `ltr` or `rtl`.
         title: The page's heading.
         labels: Every one of the page's own words.
+        label_languages: The tag of the language that each of them is in.
     """
 
     def __init__(self, bank: Bank, delivery: Delivery, name: str, language: str, markdown: "Markdown | None") -> None:
@@ -43,7 +44,10 @@ class Presentation:
         self._instructions_language = language if words.get("instructions") else delivery.language
         # English needs no stand-ins from another language.
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
-        self.labels: dict[str, str] = {**LABELS, **borrowed, **words.get("labels", {})}
+        sources = [("en", LABELS), (delivery.language, borrowed), (language, words.get("labels", {}))]
+        self.labels: dict[str, str] = {name: text for _, labels in sources for name, text in labels.items()}
+        self.label_languages = {name: tag for tag, labels in sources for name in labels}
+        self._words_decisions = not words.get("labels", {}).keys().isdisjoint(("above", "below", "level"))
         self._messages = {alert["name"]: (alert["message"], delivery.language) for alert in delivery.alerts}
         self._messages |= {name: (text, language) for name, text in words.get("alerts", {}).items() if text}
         self._traits = [(delivery.language, delivery.traits), (language, words.get("traits", {}))]
@@ -68,6 +72,11 @@ class Presentation:
             for part, text in table_of(tables, self._bank, name).items()
             if text and part != "higher_is"
         }
+
+    def sides(self, name: str, original: Sequence[str]) -> dict[str, Any] | None:
+        """A trait's, in the same form. None if it has none, or if a translation's own labels word the decision."""
+        sides = self.trait(name).get("sides") or {"text": original, **marks_of(self._own_language)}
+        return sides if original and (sides["language"] == self.language or not self._words_decisions) else None
 
     def item(self, id: str) -> dict[str, Any]:
         """An item's `id`, `text`, `options`, `choices`, `html`, `passage`, `language` and `direction`, ready for JSON.

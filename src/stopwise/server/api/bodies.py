@@ -116,6 +116,9 @@ class State(Body):
     """The seconds allowed, with any extra time."""
     seconds_left: float | None
     timed_out: bool
+    finished_at: str | None
+    explanation_html: str | None
+    """For a token, once the test has ended: why it ended early, and any `result` in words and pictures."""
     return_url: str | None
 
 

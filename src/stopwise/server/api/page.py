@@ -3,22 +3,16 @@
 from typing import Literal
 
 from stopwise.design.design import Design
-from stopwise.design.wording.languages import LABELS
+from stopwise.design.wording.languages import marks_of
 from stopwise.server.sessions.fields import Body
-from stopwise.server.sessions.steps import measured_traits
 from stopwise.server.sessions.views import moment
 from stopwise.server.storage.records import SessionRow, Shut
-
-_DECISIONS = ("above", "below", "level")
 
 
 class WrittenIn(Body):
     language: str
     direction: str
     """`ltr` or `rtl`."""
-
-
-_ENGLISH = WrittenIn(language="en", direction="ltr")
 
 
 class Page(WrittenIn):
@@ -42,13 +36,7 @@ class Page(WrittenIn):
     """Null while the link may be used. One that is `too_soon` after an attempt opens at `opens_at`."""
     rest_wrong: bool
     """Whether what is unanswered when the time is up counts as wrong."""
-    cuts: int
-    """How many cut scores there are."""
-    cuts_by_trait: dict[str, int]
-    overall: bool
-    """Whether several traits have an overall score, which `cuts` is then about."""
-    names_sides: bool
-    """False if this language has labels that translate the decision's `side`."""
+    visit: str | None
     available: bool
     """False if only the operator's key can answer."""
 
@@ -58,10 +46,6 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
     translated = shown.language != own.language
     # So that a screen reader pronounces what is left in another language properly, and its full stop stays at its end.
     original = WrittenIn(language=own.language, direction=own.direction)
-    sources = {name: original for name, text in shown.labels.items() if text == own.labels[name]}
-    sources |= {name: _ENGLISH for name, text in shown.labels.items() if text == LABELS[name]}
-    # Even the traits' names are told only to somebody who will see their scores.
-    traits = measured_traits(design) if delivery.show_score else {}
     return Page(
         language=shown.language,
         direction=shown.direction,
@@ -69,7 +53,9 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         instructions=shown.instructions,
         instructions_html=shown.instructions_html,
         labels=shown.labels,
-        borrowed_labels={name: source for name, source in sources.items() if source.language != shown.language},
+        borrowed_labels={
+            name: WrittenIn(**marks_of(tag)) for name, tag in shown.label_languages.items() if tag != shown.language
+        },
         borrowed_instructions=original if translated and shown.instructions == own.instructions else None,
         skip=delivery.skip != "no",
         skip_counts_as=None if delivery.skip == "no" else delivery.skip,
@@ -79,9 +65,6 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         closes_at=moment(row.closes_at),
         shut=row.shut,
         rest_wrong=delivery.rest_wrong,
-        cuts=len(design.cuts_in_force),
-        cuts_by_trait={name: len(stopping.cuts) for name, stopping in traits.items()},
-        overall=bool(design.overall),
-        names_sides=not translated or all(shown.labels[name] == own.labels[name] for name in _DECISIONS),
+        visit=row.visit,
         available=available,
     )

@@ -7,7 +7,7 @@ from stopwise.result import Result
 from stopwise.server.fhir.resources import CORE
 from stopwise.server.sessions.marking import kind_of
 from stopwise.server.sessions.steps import as_stored, each_score
-from stopwise.server.sessions.views import alerts_shown
+from stopwise.server.sessions.views import alerts_shown, is_incomplete_exam
 from stopwise.server.storage.records import Json
 
 SCORES = {
@@ -34,7 +34,8 @@ def score_items(design: Design, result: Result) -> tuple[list[Json], list[Json]]
             field = linkId.removeprefix("stopwise-").replace("-", "_")
             value, shown = (
                 scores[field],
-                design.delivery.show_score and (field in ("decision", "side") or not disagrees),
+                design.delivery.show_score
+                and (field in ("decision", "side") or not (disagrees or is_incomplete_exam(design, stored))),
             )
             # A clinic's system needs a questionnaire's hidden score, but an exam's client may be the candidate's own.
             if value is None or (not shown and kind_of(design) == "exam"):

@@ -86,7 +86,7 @@ class _ScoreFields(Body):
     reason: str
     """For a token, a complete follow-up has only `finished`."""
     theta: float | None
-    """Null without answers, and for a token if the decision disagrees with it."""
+    """Null without answers, and for a token if the decision disagrees with it or an exam is incomplete."""
     se: float | None
     score: float | None
     score_se: float | None

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from stopwise.design.design import Design
 from stopwise.design.wording.presentation import Presentation
 from stopwise.server.sessions import fields
+from stopwise.server.sessions.explaining import Explainer
+from stopwise.server.sessions.marking import kind_of
 from stopwise.server.sessions.urls import return_address
 from stopwise.server.storage.indexed_columns import status
 from stopwise.server.storage.records import Json, Record, SessionRow
@@ -25,12 +27,17 @@ _FOR_THE_OPERATOR = {"items", "score_disagrees", "alerts", "always"}.union(
 def state(design: Design, row: SessionRow, operator: bool) -> Json:
     """All that an examinee may see. It holds no key, no parameter, and no running score."""
     item = None if row.shut or row.cancelled_at else row.pending
+    result = result_shown(design, row, operator) if row.result else None
     return {
         "id": row.id,
         "status": status(row),
         "position": row.position - ((row.result or {}).get("forfeited") or 0),
         "item": item and design.presentation(row.language).item(item),
-        "result": row.result and _result(design, row, operator),
+        "result": result,
+        "explanation_html": Explainer(design, row.language).render("end.html", row=row, result=result)
+        if row.result and not operator
+        else None,
+        "finished_at": moment(row.finished_at),
         "alerts": alerts_shown(design.presentation(row.language), row.alerts or (), operator),
         "time_limit": row.time_limit,
         "seconds_left": row.deadline and max(row.deadline - time.time(), 0),
@@ -46,7 +53,8 @@ def alerts_shown(wording: Presentation, names: Iterable[str], operator: bool = F
     return list({alert["message"]: alert for alert in map(wording.alert, names) if alert["message"]}.values())
 
 
-def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
+def result_shown(design: Design, row: SessionRow, operator: bool) -> Json | None:
+    """An ended test's result, without what that reader may not see."""
     result = _as(fields.Score, _values(row), fields.TraitScore)
     if operator:
         return result
@@ -57,7 +65,7 @@ def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
         shown = {name: value for name, value in score.items() if name not in _FOR_THE_OPERATOR}
         if row.previous and result["complete"]:
             shown["reason"] = "finished"  # Any other would tell of a change, if only by not being the rule for one.
-        return shown | dict.fromkeys(_NUMBERS) if disagrees else shown
+        return shown | dict.fromkeys(_NUMBERS) if disagrees or is_incomplete_exam(design, result) else shown
 
     for name, trait in result.get("traits", {}).items():
         result["traits"][name] = for_the_examinee(trait, trait["score_disagrees"])
@@ -65,6 +73,11 @@ def _result(design: Design, row: SessionRow, operator: bool) -> Json | None:
     return for_the_examinee(
         result, decision is not None and decision != design._own_arm.stopping.level_of(result["theta"])
     )
+
+
+def is_incomplete_exam(design: Design, result: Json) -> bool:
+    """Its score is kept from the candidate, who could have skipped all but the easy items."""
+    return result["complete"] is False and kind_of(design) != "questionnaire"
 
 
 def result_row(row: SessionRow) -> Json:

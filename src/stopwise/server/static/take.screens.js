@@ -12,7 +12,7 @@ const terms = (page) => [sentence("final"), page.skip ? sentence(`skip_${page.sk
 const forfeiting = (page) => (page.rest_wrong ? sentence("rest_wrong") : "");
 const closing = (page) => (page.closes_at ? element("p", dateLabel("closes", page.closes_at)) : "");
 
-// The only markup that the page takes in is `html`, which the server has rendered and sanitised.
+// The only markup that the page takes in is what the server has rendered and sanitised.
 function fill(node, text, html) {
   const rendered = typeof html === "string";
   node.className = rendered ? "rendered" : "plain";
@@ -108,42 +108,15 @@ function scrollPastLongInstructions() {
   scrollTo(0, alerts.getBoundingClientRect().top - byId("bar").offsetHeight);
 }
 
-function resultLines(page, result, cuts, hasAnswers) {
-  const lines = [];
-  const level = result.decision;
-  if (result.side && page.names_sides) lines.push(sentence("side", { side: element("strong", result.side) }));
-  else if (level !== null && cuts > 1) lines.push(sentence("level", { level, cuts }));
-  else if (level !== null) lines.push(sentence(level ? "above" : "below"));
-  else if (cuts) lines.push(sentence("undecided"));
-  // A trait may have a score from other traits' items, but a test without answers has none.
-  if (hasAnswers && result.score !== null) {
-    const digits = Math.abs(result.score_se) >= 1 ? 1 : 2;
-    const se = result.score_se === null ? "–" : number(result.score_se, digits);
-    lines.push(sentence("score", { score: number(result.score, digits), se }));
-  }
-  return lines;
-}
-
-function resultParts(page, result) {
-  const hasAnswers = result.length > 0;
-  const whole = page.overall || !result.traits ? resultLines(page, result, page.cuts, hasAnswers) : [];
-  const traits = Object.entries(result.traits ?? {}).flatMap(([name, trait]) => {
-    const lines = resultLines(page, trait, page.cuts_by_trait[name], hasAnswers);
-    return lines.length ? [element("section.trait", element("h3", name), lines)] : [];
-  });
-  return [...whole, ...traits];
-}
-
 // Both `time_up` and `finished_text` say "saved", which is left unsaid if the last answer on screen was not.
 export function showEnd(page, state, lastAnswerLost) {
   const heading = element("h2", { tabIndex: -1 }, label("finished"));
   showNothing();
-  message.append(heading);
+  message.append(heading, element("p.when", page.visit ? label("visit", { visit: page.visit }) : "", dateLabel("taken", state.finished_at)));
   if (state.timed_out && !lastAnswerLost) message.append(sentence("time_up"));
   if (state.timed_out) message.append(forfeiting(page));
-  if (state.status === "incomplete") message.append(sentence("incomplete"));
-  else if (!state.timed_out && !lastAnswerLost) message.append(sentence("finished_text"));
-  if (state.result) message.append(...resultParts(page, state.result));
+  else if (state.status !== "incomplete" && !lastAnswerLost) message.append(sentence("finished_text"));
+  message.insertAdjacentHTML("beforeend", state.explanation_html);
   if (state.return_url) message.append(element("p.actions", element("a.button", { href: state.return_url }, label("continue"))));
   startAt(heading);
 }

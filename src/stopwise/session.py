@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from stopwise.rules.monitor import EXHAUSTED, NO_DECISION, TIME_LIMIT, TOO_MANY_
 from stopwise.scale import Scale
 
 _ONLY_ROW = np.zeros(1, np.int64)
+_MOST_UNDOS = 10
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,30 @@ class Event:
     """Something that happened in a test. A skip has a category if it counts as a wrong answer.
 
     A forfeit is a wrong answer that nobody gave, with which `on_time_out = "rest_wrong"` finishes a test.
+    An undo takes back the latest answer or skip that is still in force, and names its item.
     """
 
-    kind: Literal["answer", "skip", "timeout", "forfeit"]
+    kind: Literal["answer", "skip", "timeout", "forfeit", "undo"]
     item: str | None = None
     category: int | None = None
+
+
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+
+
+def in_force(events: Iterable[AnyEvent]) -> list[AnyEvent]:
+    """Without the undos and what they took back."""
+    kept: list[AnyEvent] = []
+    for event in events:
+        if event.kind == "undo":
+            del kept[-1:]
+        else:
+            kept.append(event)
+    return kept
+
+
+def undos_left(events: Iterable[Event]) -> int:
+    return _MOST_UNDOS - sum(event.kind == "undo" for event in events)
 
 
 class Session:
@@ -61,7 +81,9 @@ class Session:
         seen: frozenset[str],
         rest_wrong: bool,
         alerts_raised: Callable[[Iterable[Event], Result | None], list[str]],
+        goes_back: bool,
     ) -> None:
+        self._goes_back = goes_back
         self.seed, self.examinee, self.exclude = seed, examinee, [str(id) for id in exclude]
         self._plan, self._bank, self._scale, self._skips = plan, plan.bank, scale, skips
         scored = self._bank.indexes((id for id in self.exclude if id not in self._bank.uncalibrated), "exclude")
@@ -78,6 +100,7 @@ class Session:
 
     def _begin(self, stopping: Stopping) -> None:
         self.events: list[Event] = []
+        self._in_force: list[Event] = []
         self.next_item: Item | None = None
         self.result: Result | None = None
         plan, keys = self._plan, self._examinee.keys
@@ -165,6 +188,22 @@ class Session:
             raise SessionError('This design allows no skips. Give it delivery=Delivery(skip="missing") or "wrong".')
         self._happen(Event("skip", pending.id, 0 if self._skips == "wrong" else None))
 
+    def undo(self) -> None:
+        """Take back the latest answer or skip, so that its item is pending again. Any alert that it raised stays.
+
+        The design must allow `go_back`. A test takes back up to ten, and none once it has ended.
+        """
+        self._pending(self.next_item)
+        if not self._goes_back:
+            raise SessionError("This design does not allow going back. See go_back under delivery.")
+        if not self._in_force:
+            raise SessionError("There is no answer to take back.")
+        if undos_left(self.events) <= 0:
+            raise SessionError(f"No more than {_MOST_UNDOS} answers can be taken back.")
+        events = [*self.events, Event("undo", self._in_force[-1].item)]
+        self._begin(self._monitor.stopping)
+        self.resume(events)
+
     def time_out(self) -> None:
         """End the test because its time is up. It is scored on the answers so far, but has no decision.
 
@@ -179,6 +218,10 @@ class Session:
 
     def resume(self, events: Sequence[Event], pending: str | None = None) -> "Session":
         """Carry on after earlier `events`. Their items, and the `pending` one, win over what would be chosen now."""
+        self.events += events
+        if pending is None and events and events[-1].kind == "undo":
+            pending = events[-1].item
+        events = in_force(events)
         for number, event in enumerate(events, start=1):
             self._block.keep_up()
             if pending is None and number == len(events):
@@ -199,7 +242,8 @@ class Session:
 
     def rescore(self, events: Sequence[Event]) -> Result:
         """The result if the test had been just those events, and complete. The session must be new."""
-        for event in events:
+        self.events += events
+        for event in in_force(events):
             self._record(event)
         self._monitor.end_as_given()
         self._monitor.complete[:] = True  # Even if a trait is left short of its minimum.
@@ -216,6 +260,7 @@ class Session:
     def _happen(self, event: Event) -> None:
         """Take the event whole or, if a rule or the search for an item fails, not at all."""
         pending = self.next_item.id if self.next_item else None
+        self.events.append(event)
         try:
             self._step(event)
         except StopwiseError:
@@ -226,7 +271,7 @@ class Session:
 
     def _step(self, event: Event) -> None:
         scored = self._record(event, [self._monitor])
-        skips = sum(each.category is None and each.item not in self._plan.always for each in self.events)
+        skips = sum(each.category is None and each.item not in self._plan.always for each in self._in_force)
         if event.kind == "timeout":
             if not self._rest_wrong:
                 self._monitor.end(self._block.active, TIME_LIMIT, complete=False)
@@ -239,7 +284,7 @@ class Session:
 
     def _record(self, event: Event, watchers: Sequence[Monitor] = ()) -> bool:
         """Whether the event is a scored answer."""
-        self.events.append(event)
+        self._in_force.append(event)
         self._always = [id for id in self._always if event.item not in (id, None)]
         if event.item is None or event.item in self._plan.unscored_ids:
             self._pretests = [(place, id) for place, id in self._pretests if event.item not in (id, None)]
@@ -265,7 +310,7 @@ class Session:
         self.next_item, self.result = None, self._outcome()
 
     def _could_go_on_but_for_skips(self) -> bool:
-        if all(event.category is not None for event in self.events):
+        if all(event.category is not None for event in self._in_force):
             return False
         unskipped, trace = Block.start(self._plan, self._examinee), self.trace
         for items, categories in zip(trace.items.T, trace.responses.T, strict=True):
@@ -276,7 +321,7 @@ class Session:
         measured = self._plan.measured
         if measured is None:
             return False
-        skipped = {event.item for event in self.events if event.kind == "skip" and event.category is None}
+        skipped = {event.item for event in self._in_force if event.kind == "skip" and event.category is None}
         owners = measured.owner[self._bank.indexes(skipped.intersection(self._bank.ids))]
         return bool((self._monitor.closed_by[0, owners[owners >= 0]] == EXHAUSTED).any())
 
@@ -292,10 +337,10 @@ class Session:
         score: dict[str, Any] = vars(*judged) if len(judged) == 1 else {}
         reason = monitor.stopping.reasons[TIME_LIMIT if self._forfeited else monitor.reason[0]]
         score = score | {"length": self.length, "reason": reason}
-        shown = [event.item for event in self.events if event.kind != "forfeit"]
+        shown = [event.item for event in self._in_force if event.kind != "forfeit"]
         result = Result(
             **score,
-            always=always_answers(self._plan, self.events),
+            always=always_answers(self._plan, self._in_force),
             repeated=len(self.seen.intersection(shown)) if self.seen else None,
             forfeited=self._forfeited or None,
             items=[self._bank.ids[item] for item in trace.items[0]],
@@ -303,7 +348,7 @@ class Session:
             complete=bool(monitor.complete[0]),
             scale=str(self._scale),
             traits=dict(zip(self._plan.trait_names, parts, strict=False)) if self._plan.measured else {},
-            answers=answers_in(self._plan, [(event, None) for event in self.events]),
+            answers=answers_in(self._plan, [(event, None) for event in self._in_force]),
         )
         return replace(result, alerts=self._alerts_raised(self.events, result))
 

@@ -29,6 +29,7 @@ class Person:
         theta = random.normal(0, 1.5) + random.normal(0, 0.8, (1, len(bank.traits)))
         (categories,) = simulated_responses(bank, 1, seed, theta if bank.structure else theta[0]).astype(int)
         self.answers = {id: f"answer {category}" for id, category in zip(bank.ids, categories, strict=True)}
+        self.seed = seed
         self.answers["SAFE"] = f"answer {seed % 2}"
         if case.skips != "no":
             self.answers |= dict.fromkeys(random.choice(bank.ids, len(bank) // 6))
@@ -45,6 +46,31 @@ class Person:
                 session.answer(item, self.category(item))
         return session
 
+    def wavers(self, design, previous=None, seen=()):
+        """They give the same answers in the end, but now and then stray for a few items and go back."""
+        session, random = design.start(SEED, previous=previous, seen=seen), np.random.default_rng(self.seed)
+        left = 10
+        while item := session.next_item:
+            strays = 0
+            for _ in range(min(left, random.integers(4))):
+                stray, trial = session.next_item, design.start(SEED, previous=previous, seen=seen)
+                skips, category = (
+                    design.delivery.skip != "no" and random.random() < 0.3,
+                    random.integers(stray.categories),
+                )
+                for each in (trial.resume(session.events, stray.id), session):
+                    each.skip(stray) if skips else each.answer(stray, category)
+                    if trial.result:
+                        break
+                else:
+                    strays += 1
+            for _ in range(strays):
+                session.undo()
+            left -= strays
+            assert session.next_item == item
+            session.skip(item) if self.answers[item.id] is None else session.answer(item, self.category(item))
+        return session
+
     def events(self, design, ids):
         """If they were given just those items, whatever the design would choose."""
         skipped = 0 if design.delivery.skip == "wrong" else None
@@ -53,13 +79,17 @@ class Person:
             for id in ids
         ]
 
-    def visits(self, client, visit):
+    def visits(self, client, visit, wavering=False):
         """The result that the operator sees, and the one that the person does."""
         body = {"seed": SEED, "reference": "ann", "visit": visit}
         created = client.post("/v1/tests/sweep/sessions", headers=OPERATOR, json=body).json()
         url, token = f"/v1/sessions/{created['id']}", {"Authorization": f"Bearer {created['token']}"}
         state = client.get(url, headers=token).json()
         while item := state["item"]:
+            if wavering and state["undos_left"]:
+                stray = {"item": item["id"], "response": 0, "may_end": False}
+                if client.put(at := f"{url}/answers/{state['position']}", headers=token, json=stray).is_success:
+                    state = client.delete(at, headers=token).raise_for_status().json()
             label = self.answers[item["id"]]
             reply = {"item": item["id"]} | ({"response": item["options"].index(label)} if label else {"skip": True})
             state = client.put(f"{url}/answers/{state['position']}", headers=token, json=reply).json()

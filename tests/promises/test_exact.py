@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 import stopwise as sw
+from stopwise.server.sessions.auditing import audit
+from stopwise.session import in_force
 from stopwise.simulation import validity
 from stopwise.simulation.exposure import fitting
 from tests.helpers import replay
@@ -93,6 +95,20 @@ def test_always_items_come_first_and_alerts_follow_from_the_answers_and_the_scor
         assert result.always == {id: person.answers[id] for id in always}
         score = result.traits["x"].score if "trait" in case.alerts[-1] else result.score
         assert result.alerts == [id for id in always if person.answers[id] == "answer 1"] + ["high"] * (score > 50)
+
+
+@each(WORKING)
+def test_answers_that_were_taken_back_leave_nothing_but_their_alerts(case):
+    person = person_for(case)
+    earlier, straight = both_visits(case, person)
+    seen = [event.item for event in straight.events] if case.interface == "design file" else ()
+    straight = person.takes(case.design, earlier, seen) if seen else straight
+    wavering = person.wavers(case.design, earlier, seen)
+    resumed = case.design.start(SEED, previous=earlier, seen=seen).resume(wavering.events)
+    assert in_force(wavering.events) == straight.events
+    assert resumed.result == wavering.result == replace(straight.result, alerts=wavering.alerts)
+    assert wavering.result.answers == straight.result.answers
+    assert set(wavering.alerts) >= set(straight.alerts)
 
 
 @each(case for case in WORKING if case.traits == "separately")
@@ -185,7 +201,10 @@ def test_the_server_gives_the_same_tests(case, serve):  # noqa: F811
     person = person_for(case)
     if case.visit != "first":
         person.visits(serve(case.earlier_design, rate_limit=1e6), "1")
-    result, seen = person.visits(serve(case.design, rate_limit=1e6), "2")
+    client = serve(case.design, rate_limit=1e6)
+    result, seen = person.visits(client, "2", wavering=case.always == "no")  # Alerts would stay.
+    found = audit(client.store)
+    assert found.faults == found.unchecked == []
     assert not differences(result, both_visits(case, person)[1].result)
     assert "reliable" not in json.dumps(seen)
     parts = seen.get("traits", {}) | ({"overall": seen} if case.traits in ("one", "overall") else {})

@@ -103,6 +103,7 @@ class Delivery(Checked):
     skip: str = setting(
         "no", "Whether skips are refused, or count as missing or wrong.", check=one_of("no", "missing", "wrong")
     )
+    go_back: bool | None = setting(None, "Whether answers can be taken back. By default only in a questionnaire.")
     time_limit: float | None = setting(None, "Seconds from the first item.", check=partial(number, above=0, most=1e8))
     on_time_out: str = setting(
         "no_decision",

@@ -10,7 +10,7 @@ import polars as pl
 
 from stopwise._checks import whole
 from stopwise._settings import taking
-from stopwise.design import toml
+from stopwise.design import kind, toml
 from stopwise.design.alerts import Alerts
 from stopwise.design.exposure_fit import Fit, SavedFit, digest, fingerprint
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
@@ -80,6 +80,8 @@ class Design:
         self.planner = Planner(self.bank, settings, constraints)
         if settings.delivery.rest_wrong:
             _check_wrong_answers(self.bank, settings)
+        if settings.delivery.go_back:
+            kind.goes_back(self.bank, settings)
         self.reporting_scale = reporting_scale(settings)
         self._unfitted = arm = self.planner.arm(self.stop)
         self._alerts = Alerts(settings, arm.plan, self.reporting_scale)
@@ -243,7 +245,12 @@ class Design:
             frozenset(avoided - always),
             self.settings.delivery.rest_wrong,
             self._alerts.raised,
+            self._goes_back,
         )
+
+    @cached_property
+    def _goes_back(self) -> bool:
+        return kind.goes_back(self.bank, self.settings)
 
     @cached_property
     def wording(self) -> Wording:
@@ -265,7 +272,10 @@ class Design:
 
         Wording that cannot be shown at all, such as a broken formula, raises a `DesignError`.
         """
-        return missing_wording(self.wording, self._traits)
+        unused = ["final"] if self._goes_back else ["back", "confirm_end", "finish"]
+        if kind.kind_of(self.bank, self.settings) != "questionnaire":
+            unused += ["length", "progress"]
+        return missing_wording(self.wording, self._traits, unused)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write a design file. A bank or blueprint that came from a frame is written beside it.

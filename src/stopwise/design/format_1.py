@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from stopwise.design.exposure_fit import SavedFit, digest, fingerprint, selector_name
+from stopwise.design.kind import goes_back
 from stopwise.design.left_out import bank_in_use
 from stopwise.design.planner import Planner
 from stopwise.design.settings import Settings
@@ -66,6 +67,8 @@ def upgraded(
         settings = replace(settings, same_direction=True)
     if has_depends(bank):  # The column was an attribute like any other.
         settings = replace(settings, spread=settings.spread or "no")
+    if settings.delivery.go_back is None and goes_back(bank, settings):
+        settings = replace(settings, delivery=replace(settings.delivery, go_back=False))
     if fit and not fit.checksum and not stored:
         fit.checksum = digest(fit.admission)
         arm, population = Planner(bank, settings).arm(settings.rule), as_population(settings.population)

@@ -162,6 +162,8 @@ def _updated(path: Path, after: Document) -> str:
     before["test"] |= {
         name: typed.get("test", {}).get(name) for name in ("mixed_bank", "spread", "same_direction", *in_points)
     }
+    if "go_back" not in typed.get("delivery", {}):
+        before.get("delivery", {}).pop("go_back", None)
     outdated = ("format", "bank") if typed["format"] != after["format"] else ()
     before |= {name: typed[name] for name in ("exposure_fit", *outdated) if name in typed}
     # tomlkit takes quadratic time to build a table, such as a large bank's exposure fit, but not to parse one.

@@ -100,7 +100,7 @@ def create_app(config: Config, on_closing: Callable[[], None] = lambda: None) ->
         app.add_middleware(
             CrossOrigin,
             allow_origins=config.cors_origins,
-            allow_methods=["GET", "POST", "PUT", "PATCH"],
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=["authorization", "content-type", "prefer"],
             expose_headers=["retry-after", "content-disposition"],
         )

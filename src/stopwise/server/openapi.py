@@ -24,6 +24,7 @@ _MEANINGS = {
     404: "There is no such test, session or questionnaire.",
     409: "The position has another answer or another item, or the test is too far on for that.",
     410: "The test was cancelled.",
+    412: "The answer would end the test, and `may_end` is false.",
     413: "The body is too large.",
     415: "The body is not sent as JSON.",
     422: "A value is not acceptable.",
@@ -70,6 +71,8 @@ def _refusals(path: str, method: str, is_open: bool) -> set[int]:
         statuses |= {403, 409}
     if path.startswith("/v1/sessions/"):
         statuses |= {403, 409, 410}
+    if method == "put" and "/answers/" in path:
+        statuses |= {412}
     if method == "post" and is_fhir(path):
         statuses |= {415}
     return statuses

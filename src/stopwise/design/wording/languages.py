@@ -23,6 +23,7 @@ REPORT_LABELS = {
 LABELS = {
     # Before the first question.
     "timed": "You have {time}, counted from when you begin.",
+    "length": "Most people are asked {count} questions.",
     "final": "Each answer is final: you cannot go back to a question.",
     "skip_missing": "A skipped question is left out of the result.",
     "skip_wrong": "A skipped question counts as a wrong answer.",
@@ -34,12 +35,16 @@ LABELS = {
     "closes": "This link closes on {time}.",
     # With each question.
     "question": "Question {position}",
+    "progress": "Progress",
     "passage": "Passage",
     "more": "Scroll for more",
     "time_left": "Time left: {time}",
     "next": "Next",
     "skip": "Skip",
     "confirm_skip": "Skip this question? No answer will be saved.",
+    "back": "Back",
+    "confirm_end": "That was the last question. Once you finish, you cannot change your answers.",
+    "finish": "Finish",
     # When something goes wrong.
     "choose": "Choose an answer first.",
     "offline": "The connection was lost. Trying again…",

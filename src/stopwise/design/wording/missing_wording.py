@@ -24,11 +24,12 @@ _WITH_A_SCORE = (
 )
 
 
-def missing_wording(wording: Wording, traits: Mapping[str, Trait]) -> list[str]:
+def missing_wording(wording: Wording, traits: Mapping[str, Trait], unused: list[str]) -> list[str]:
     wording.check()
     labels = _labels_shown(
         wording, [len(each.cuts) for each in traits.values()], any(each.sides for each in traits.values())
     )
+    labels = [label for label in labels if label not in unused]
     sentences = [*_missing_texts(wording), *_languages_not_offered(wording)]
     for language in wording.languages:
         sentences += _labels_left(wording, language, labels)

@@ -65,10 +65,11 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
         item=column_at(item).replace_strict(places, default=NO_ITEM, return_dtype=pl.Int64),
         cut_short=_cut_short(table.name, cells, named) if exported else False,
     )
-    if exported:  # Nobody gave these answers.
-        forfeit = column_at(find(header, "kind", "")).str.to_lowercase().eq_missing("forfeit")
-        account.leave_out("counted as wrong when the time was up", rows.filter(forfeit)[ROW, "id"].iter_rows())
-        rows = rows.remove(forfeit)
+    if exported:
+        kind = pl.col(str(find(header, "kind", ""))).str.to_lowercase()
+        for name, why in (("forfeit", "counted as wrong when the time was up"), ("taken_back", "taken back")):
+            account.leave_out(why, rows.filter(kind == name)[ROW, "id"].iter_rows())
+        rows = rows.remove(kind.is_in(["forfeit", "taken_back", "undo"]))
     else:
         _refuse_rivals(table, cells, [each for each in named if named[each] in _ANSWER and each not in asked.values()])
     read = {

@@ -58,6 +58,8 @@ class Answer(Exact, json_schema_extra={"examples": [{"item": "T01", "response": 
     score: int | None = None
     """The score category instead. It needs the operator's key."""
     skip: bool = False
+    may_end: bool = True
+    """With `go_back`, false refuses an answer that would end the test with 412, so that it can be confirmed first."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -105,7 +107,14 @@ class State(Body):
     id: str
     status: Status
     position: int
-    """That of the pending item, from 1."""
+    """At which to answer the pending item. It starts at 1, and each answer or going back adds 1."""
+    question: int
+    """The pending item's number, as the examinee counts."""
+    answered: int
+    undos_left: int
+    """How many more answers may be taken back."""
+    earlier_response: int | None
+    """The pending item's, if one was taken back."""
     item: ShownItem | None
     """Null when the test is over or cancelled, and while its link has not opened or has closed."""
     result: Score | None

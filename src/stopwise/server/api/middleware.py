@@ -16,7 +16,7 @@ from stopwise.server.metrics import Metrics
 from stopwise.server.sessions.views import moment
 
 LARGEST_BODY, LARGEST_UPLOAD = 65_536, 20 * 1_048_576
-_METHODS = ("GET", "POST", "PUT", "PATCH", "HEAD", "OPTIONS")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _HEADERS = [
     (
         b"content-security-policy",

@@ -4,6 +4,7 @@ from typing import Literal
 
 from stopwise.design.design import Design
 from stopwise.design.wording.languages import marks_of
+from stopwise.server.sessions.expected_length import Length
 from stopwise.server.sessions.fields import Body
 from stopwise.server.sessions.views import moment
 from stopwise.server.storage.records import SessionRow, Shut
@@ -27,6 +28,9 @@ class Page(WrittenIn):
     """Null unless they are left in another language."""
     skip: bool
     skip_counts_as: Literal["missing", "wrong"] | None
+    go_back: bool
+    length: Length | None
+    """Only a questionnaire has one."""
     time_limit: float | None
     """In seconds, with this person's extra time."""
     started: bool
@@ -41,7 +45,7 @@ class Page(WrittenIn):
     """False if only the operator's key can answer."""
 
 
-def page_of(design: Design, row: SessionRow, available: bool) -> Page:
+def page_of(design: Design, row: SessionRow, available: bool, length: Length | None) -> Page:
     delivery, shown, own = design.delivery, design.presentation(row.language), design.presentation()
     translated = shown.language != own.language
     # So that a screen reader pronounces what is left in another language properly, and its full stop stays at its end.
@@ -59,6 +63,8 @@ def page_of(design: Design, row: SessionRow, available: bool) -> Page:
         borrowed_instructions=original if translated and shown.instructions == own.instructions else None,
         skip=delivery.skip != "no",
         skip_counts_as=None if delivery.skip == "no" else delivery.skip,
+        go_back=design._goes_back,
+        length=length,
         time_limit=row.time_limit,
         started=row.started_at is not None,
         opens_at=moment(row.opens_at),

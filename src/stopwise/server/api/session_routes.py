@@ -9,6 +9,7 @@ from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
 from stopwise.server.api.page import Page, page_of
 from stopwise.server.sessions import marking, views, visits
+from stopwise.server.sessions.expected_length import expected_length
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import Reply
 from stopwise.server.sessions.windows import check_admitted
@@ -34,6 +35,15 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
             (record,) = await asyncio.to_thread(visits.reported, runner.store, [record])
         return JSONResponse(views.state(await runner.design(record.design_id), record, operator))
 
+    @app.delete("/v1/sessions/{id}/answers/{position}", response_model=bodies.State, tags=["token or operator"])
+    async def undo(request: Request, id: str, position: int) -> JSONResponse:
+        """Take back the latest answer. Name its position, or the state's less 1. A repeat changes nothing."""
+        record, operator = await access.session(request, id)
+        marked = marking.self_marked_items(await runner.design(record.design_id))
+        if marked and not (operator or await may_mark_itself(record)):
+            raise HTTPException(403, "Only the operator can take back these answers.")
+        return await state(await runner.undo(record, position, None if operator else record.token_hash), operator)
+
     @app.put("/v1/sessions/{id}/answers/{position}", response_model=bodies.State, tags=["token or operator"])
     async def answer(request: Request, id: str, position: int, body: bodies.Answer) -> JSONResponse:
         """Answer the pending item. It is durable before the reply. A repeat changes nothing; another answer is 409."""
@@ -44,7 +54,7 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
             design = await runner.design(record.design_id)
             if str(body.item) in marking.self_marked_items(design) and not await may_mark_itself(record):
                 raise HTTPException(403, str(marking.why_tokens_cannot_answer(design)))
-        reply = Reply(str(body.item), body.response, body.score)
+        reply = Reply(str(body.item), body.response, body.score, may_end=body.may_end)
         record = await runner.answer(record, position, reply, None if operator else record.token_hash)
         return await state(record, operator)
 
@@ -65,4 +75,5 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         if design.delivery.limits_retakes and record.started_at is None:
             record = await runner.look(record)
         available = not marking.self_marked_items(design) or await may_mark_itself(record)
-        return page_of(design, record, available or record.pending is None)
+        length = await runner.compute(record.design_id, expected_length, design)
+        return page_of(design, record, available or record.pending is None, length)

@@ -26,6 +26,7 @@ Table `answers` of `export`: A row per answer, skip or time-out.
     id, test, reference, status, visit: As in `results`.
     position, kind: Its place in the test, and whether it is an `answer`, a `skip`, a `timeout` or a `forfeit`.
         That is a wrong answer which `rest_wrong` filled in. Leave forfeits out of any analysis of the items.
+        An answer or skip that no longer counts is `taken_back`, and a later `undo` says when. Leave both out too.
     item, pretest: The item's id, and whether it was given unscored.
     response, category: The option that was chosen, from 0, and the category that it was scored as.
     theta, se: The estimate after it. With several traits, each has columns such as `theta.anxiety`.

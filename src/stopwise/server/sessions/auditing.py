@@ -36,7 +36,7 @@ from stopwise.server.sessions.steps import Reply, advance, as_stored, each_score
 from stopwise.server.sessions.views import flattened, identity
 from stopwise.server.storage.records import Json, Record, StoredEvent
 from stopwise.server.storage.store import Store, UnloadableError, cause_of
-from stopwise.session import Session
+from stopwise.session import Session, in_force
 
 _TOLERANCE = 1e-6  # Another processor may round differently.
 _WIDER_INTERVALS_FROM = 4
@@ -100,6 +100,11 @@ def audit(store: Store, name: str | None = None, withdrawn: Collection[str] = ()
 
 def _check(design: Design, record: Record, withdrawn: Collection[str], found: Audit) -> None:
     stored, today = record.result, _replay(design, record)
+    if len(final := in_force(record.events)) < len(record.events):
+        # Alerts apart, it must equal a test that was given only the final answers.
+        events = tuple(replace(event, position=place) for place, event in enumerate(final, start=1))
+        alerts = design._alerts.raised(events, restart(design, record).resume(events).result) or None
+        _replay(design, replace(record, events=events, position=len(events) + 1, alerts=alerts))
     if stored is None or today is None or record.cancelled_at:
         return
     if why := _is_of_first_release(design, stored) and _why_outdated(stored, today):
@@ -127,11 +132,12 @@ def _replay(design: Design, record: Record) -> Json | None:
         if number < len(replayed.events):  # A forfeit, which was replayed with its time-out.
             _confirm(place, event, replayed.events[number])
             continue
-        if replayed.pending is None or (not timed_out and event.item != replayed.pending):
+        if replayed.pending is None or (event.kind not in ("timeout", "undo") and event.item != replayed.pending):
             raise _MismatchError(
                 f"{place}, {event.item} was given, but the design gives {replayed.pending or 'no further item'}."
             )
-        reply = Reply(replayed.pending, event.response, event.category if event.kind == "answer" else None)
+        score = event.category if event.kind == "answer" else None
+        reply = Reply(replayed.pending, event.response, score, undo=event.kind == "undo")
         try:
             replayed, live = advance(design, replayed, live, None if timed_out else reply, event.at)
         except RuleError:

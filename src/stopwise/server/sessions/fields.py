@@ -170,7 +170,7 @@ class Estimate(Exact):
 
 class Step(_Identity):
     position: int
-    kind: Literal["answer", "skip", "timeout", "forfeit"]
+    kind: Literal["answer", "skip", "timeout", "forfeit", "taken_back", "undo"]
     item: str | None
     response: int | None
     category: int | None

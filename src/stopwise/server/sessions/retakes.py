@@ -66,8 +66,11 @@ def _as_attempt(delivery: Delivery, record: Record, others: Sequence[IndexedRow]
 
 
 def _shown(store: Store, record: Record) -> Iterator[str | None]:
-    answers = record.answers_in_force()
-    yield from (record.pending, *(answer.item for answer in answers))
-    if record.timed_out:  # The item on the screen at that moment is not stored.
-        with suppress(UnloadableError):
-            yield pending_in(restart(store.design(record.design_id), record).resume(answers))
+    """An item has been seen even if its answer was taken back."""
+    yield record.pending
+    for place, event in enumerate(record.events):
+        if event.kind in ("answer", "skip"):
+            yield event.item
+        elif event.kind != "forfeit":  # The item on the screen at a time-out or an undo is not stored.
+            with suppress(UnloadableError):
+                yield pending_in(restart(store.design(record.design_id), record).resume(record.events[:place]))

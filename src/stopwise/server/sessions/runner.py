@@ -18,6 +18,7 @@ from stopwise.design.design import Design
 from stopwise.server.config import Config
 from stopwise.server.metrics import Metrics
 from stopwise.server.sessions import moving, retakes, steps, visits
+from stopwise.server.sessions.expected_length import expected_length
 from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
 from stopwise.server.storage.committer import Committer
@@ -69,6 +70,7 @@ class Runner:
             self._warm.add(id)
             with suppress(UnloadableError):
                 steps.warm_up(self.store.design(id))
+                expected_length(self.store.design(id))
 
     async def create(
         self, design_id: str, design: Design, somebody_else: bool = False, **settings: Any
@@ -157,6 +159,17 @@ class Runner:
             why = "The time is up." if earlier.kind in ("timeout", "forfeit") else "That position has another answer."
             raise HTTPException(409, why)
         return record
+
+    async def undo(self, record: Record, position: int, token_hash: str | None) -> Record:
+        """The session after going back, which may be a repeat. It takes a position too, so it races as answers do."""
+        while True:
+            record = await self.look(record)
+            check_admitted(record, token_hash)
+            if not (reply := steps.undo_of(await self.design(record.design_id), record, position)):
+                return record
+            if advanced := await self._advance(record, reply, time.time()):
+                return advanced
+            record = await self.record(record.id)
 
     async def end_overdue(self) -> None:
         """Finish the timed tests that people walked away from. One that cannot be finished holds up no other."""

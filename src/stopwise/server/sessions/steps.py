@@ -17,18 +17,20 @@ from stopwise.result import Result, TraitResult
 from stopwise.rules.monitor import Stopping
 from stopwise.server.sessions import windows
 from stopwise.server.storage.records import TRIAL, Json, Record, SessionRow, StoredEvent
-from stopwise.session import Session, always_answers
+from stopwise.session import Session, always_answers, in_force, undos_left
 
 _LONGEST_VISIT = 100
 _NOT_IN_A_STORED_RESULT = ("answers", "alerts", "always")  # The session holds them, from before it ends.
 
 
 class Reply(NamedTuple):
-    """What a client sent for an item: the option chosen, a score, or neither for a skip."""
+    """What a client sent for an item: the option chosen, a score, or neither for a skip. Or else an `undo`."""
 
     item: str
     response: int | None = None
     score: int | None = None
+    undo: bool = False
+    may_end: bool = True
 
     def repeats(self, event: StoredEvent) -> bool:
         if self.score is not None:
@@ -156,6 +158,8 @@ def check_reply(design: Design, row: SessionRow, position: int, reply: Reply) ->
         if row.started_at is None:  # Nothing about the first item is told before the clock runs.
             raise HTTPException(409, "The test has not begun. GET the session for its first item, and answer that.")
         raise HTTPException(409, f"The pending item is {row.pending}, at position {row.position}.")
+    if not (reply.may_end or design._goes_back):  # Trying each option would show which is right.
+        raise HTTPException(422, "may_end is only for a test that allows going back.")
     item = design.bank.item(reply.item)
     for name, value, count in (("response", reply.response, item.choices), ("score", reply.score, item.categories)):
         if value is not None and not 0 <= value < count:
@@ -164,14 +168,33 @@ def check_reply(design: Design, row: SessionRow, position: int, reply: Reply) ->
         raise HTTPException(422, "This test allows no skips.")
 
 
+def undo_of(design: Design, record: Record, position: int) -> Reply | None:
+    """What takes back the answer that was the latest at that position, or None if that has been done."""
+    if not design._goes_back:
+        raise HTTPException(403, "This test does not allow going back.")
+    then = in_force(record.events[:position]) if 1 <= position < record.position else []
+    now = in_force(record.events)
+    if then and then[-1] not in now:
+        return None
+    if record.pending is None:
+        raise HTTPException(409, "The test is over.")
+    if not then or then != now:
+        raise HTTPException(409, "Only the latest answer can be taken back.")
+    if not undos_left(record.events):
+        raise HTTPException(409, "No more answers can be taken back.")
+    return Reply(str(then[-1].item), undo=True)
+
+
 def advance(
     design: Design, record: Record, live: Session | None, reply: Reply | None, now: float
 ) -> tuple[Record, Session]:
     """The session after a reply or, if there is none, after its time has run out."""
-    live = live or restart(design, record).resume(record.answers_in_force(), record.pending)
+    live = live or restart(design, record).resume(record.events, record.pending)
     before = len(live.events)
     if reply is None:
         live.time_out()
+    elif reply.undo:
+        live.undo()
     elif reply.response is not None:
         live.answer(reply.item, design.bank.item(reply.item).category(reply.response))
     elif reply.score is not None:
@@ -190,6 +213,14 @@ def advance(
         )
         for number, event in enumerate(happened)
     ]
+    # An answer that raises an alert is never held back, since the person may leave without confirming it.
+    if (
+        live.result
+        and reply
+        and not reply.may_end
+        and design._alerts.raised(live.events, None) == (record.alerts or [])
+    ):
+        raise HTTPException(412, "This answer would end the test, so it is not stored. Send it again to confirm it.")
     record = with_clock_running(record, now)
     record = replace(record, position=new[-1].position + 1, pending=pending_in(live), events=(*record.events, *new))
     record = replace(

@@ -14,6 +14,7 @@ from stopwise.server.sessions.marking import kind_of
 from stopwise.server.sessions.urls import return_address
 from stopwise.server.storage.indexed_columns import status
 from stopwise.server.storage.records import Json, Record, SessionRow
+from stopwise.session import in_force, undos_left
 
 _MOMENTS = ("created_at", "started_at", "finished_at", "opens_at", "closes_at", "cancelled_at")
 _NUMBERS = ("theta", "se", "score", "score_se", "score_lower", "score_upper")
@@ -24,10 +25,12 @@ _FOR_THE_OPERATOR = {"items", "score_disagrees", "alerts", "always"}.union(
 )
 
 
-def state(design: Design, row: SessionRow, operator: bool) -> Json:
+def state(design: Design, row: Record, operator: bool) -> Json:
     """All that an examinee may see. It holds no key, no parameter, and no running score."""
     item = None if row.shut or row.cancelled_at else row.pending
     result = result_shown(design, row, operator) if row.result else None
+    answers = row.answers_in_force()
+    earlier = [event.response for event in row.events if event.item == item and event.kind != "undo"]
     return {
         "id": row.id,
         "status": status(row),
@@ -38,6 +41,10 @@ def state(design: Design, row: SessionRow, operator: bool) -> Json:
         if row.result and not operator
         else None,
         "finished_at": moment(row.finished_at),
+        "question": len(answers) + 1,
+        "answered": sum(answer.category is not None for answer in answers),
+        "undos_left": undos_left(row.events) if item and design._goes_back else 0,
+        "earlier_response": earlier[-1] if earlier else None,
         "alerts": alerts_shown(design.presentation(row.language), row.alerts or (), operator),
         "time_limit": row.time_limit,
         "seconds_left": row.deadline and max(row.deadline - time.time(), 0),
@@ -91,9 +98,11 @@ def answer_rows(record: Record) -> list[Json]:
     """A row per event, with the estimate after it and the seconds since the one before."""
     rows, before = [], record.started_at or 0
     about = identity(record) | {"status": status(record), "visit": record.visit}
+    counting = {event.position for event in in_force(record.events)}
     for event in record.events:
-        timing = {"at": moment(event.at), "seconds": round(event.at - before, 3)}
-        rows.append(_as(fields.Step, about | vars(event) | timing, fields.Estimate))
+        kind = event.kind if event.position in counting or event.kind == "undo" else "taken_back"
+        told = {"kind": kind, "at": moment(event.at), "seconds": round(event.at - before, 3)}
+        rows.append(_as(fields.Step, about | vars(event) | told, fields.Estimate))
         before = event.at
     return rows
 

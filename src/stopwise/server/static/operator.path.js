@@ -7,7 +7,8 @@ import { ask } from "./operator.connection.js";
 import { keepFresh } from "./operator.refreshing.js";
 import { addView, opener } from "./operator.views.js";
 
-export const KINDS = { skip: "Skipped", timeout: "Time was up", forfeit: "Unanswered, so wrong" };
+const KINDS = { skip: "Skipped", timeout: "Time was up", forfeit: "Unanswered, so wrong", undo: "Went back" };
+export const stepInWords = ({ kind }, given) => (kind === "taken_back" ? element("span", "Taken back: ", given ?? "Skipped") : (KINDS[kind] ?? given));
 
 const outcome = (result) => ({
   Score: result.score !== null && number(result.score, 2),
@@ -64,7 +65,7 @@ function stepTable(answers, names) {
   const both = ({ theta, se }) => element("span", number(theta, 2), " (", number(se, 3), ")");
   function row(answer) {
     const figures = names ? names.map((name) => both(scoresOf(answer)[name])) : [number(answer.theta, 2), number(answer.se, 3)];
-    return [number(answer.position), own(answer.item), KINDS[answer.kind] ?? number(answer.category), ...figures, number(answer.seconds, 1)];
+    return [number(answer.position), own(answer.item), stepInWords(answer, answer.category === null ? null : number(answer.category)), ...figures, number(answer.seconds, 1)];
   }
   const classOf = (heading) => (heading === "Item" ? "" : "numeric");
   return table(["No.", "Item", "Category", ...headings, "Seconds"], answers.map(row), names ? "cards steps" : "steps", classOf);
@@ -75,7 +76,8 @@ function draw(session, figures) {
   const slots = { about: about(session), visits: visits.length && visitTable(session) };
   if (answers.length) {
     const names = answers[0].traits && Object.keys(scoresOf(answers[0]));
-    slots.charts = names ? names.map((name) => traitPath(session, name)) : chart(answers);
+    const counting = answers.filter(({ kind }) => !["taken_back", "undo"].includes(kind));
+    slots.charts = counting.length && (names ? names.map((name) => traitPath({ ...session, answers: counting }, name)) : chart(counting));
     slots.steps = stepTable(answers, names);
   }
   figures.replaceChildren(filled("path-figures", slots));

@@ -4,7 +4,7 @@ import { moment, own, scoresOf, sessionTable, table } from "./operator.cells.js"
 import { chart } from "./operator.chart.js";
 import { ask, send } from "./operator.connection.js";
 import { save } from "./operator.downloads.js";
-import { KINDS } from "./operator.path.js";
+import { stepInWords } from "./operator.path.js";
 import { showFresh } from "./operator.refreshing.js";
 import { addView, opener } from "./operator.views.js";
 
@@ -22,7 +22,7 @@ function charts(sessions) {
 }
 
 function inWords({ answers }, index) {
-  const rows = answers.map((step) => [own(step.question ?? step.item), KINDS[step.kind] ?? own(step.answer ?? `Category ${step.category}`)]);
+  const rows = answers.map((step) => [own(step.question ?? step.item), stepInWords(step, step.category === null ? null : own(step.answer ?? `Category ${step.category}`))]);
   return rows.length ? element("details", element("summary", `Answers of no. ${index + 1}`), table(["Question", "Answer"], rows, "worded")) : "";
 }
 

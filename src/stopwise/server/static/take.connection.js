@@ -2,13 +2,13 @@
 const session = new URL(`../v1/sessions/${location.pathname.split("/").pop()}`, location.href);
 const token = location.hash.slice(1);
 // How Stopwise refuses a token. Any other failure, or one in another form, may be a proxy's and pass.
-const REFUSALS = [401, 403, 409, 410, 422];
+const REFUSALS = [401, 403, 409, 410, 412, 422];
 
 export const hasToken = /^[\w-]+$/.test(token);
 
 // A repeated request changes nothing on the server, so trying again is always safe.
 // `content` is null for a refusal. `onConnection` hears after each attempt whether it got through.
-export async function request(path, body, onConnection) {
+export async function request(path, method, body, onConnection) {
   let patience = 15000;
   for (let wait = 300; ; wait = Math.min(2 * wait, 5000)) {
     const attempt = new AbortController();
@@ -16,7 +16,7 @@ export async function request(path, body, onConnection) {
     const sent = { steady: performance.now(), wall: Date.now() };
     try {
       const reply = await fetch(session + path, {
-        method: body ? "PUT" : "GET",
+        method,
         headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
         body: JSON.stringify(body),
         signal: attempt.signal,

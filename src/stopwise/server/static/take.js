@@ -3,7 +3,7 @@ import { byId, element } from "./dom.js";
 import { setClock, tick } from "./take.clock.js";
 import { hasToken, request } from "./take.connection.js";
 import { fitToScreen, markRestOfPassage } from "./take.fitting.js";
-import { showAlerts, showEnd, showFrame, showItem, showNothing, showReason, showStart } from "./take.screens.js";
+import { showAlerts, showEnd, showEnding, showFrame, showItem, showNothing, showReason, showStart } from "./take.screens.js";
 import { dateLabel, label, useLanguage } from "./take.words.js";
 
 const SETTLING_MS = 500;
@@ -12,6 +12,8 @@ const LONGEST_WAIT_MS = 30000;
 
 const [main, form, notice] = ["main", "question", "notice"].map(byId);
 let page, state, settling;
+// An answer that would end the test, until it is confirmed or changed.
+let ending = null;
 let problem = null;
 // Taps with no pause between them are one run. One that began before the question could be read was not meant for it.
 let lastTap = -Infinity;
@@ -34,8 +36,8 @@ function report(words) {
   showNotice();
 }
 
-const call = (path, body) =>
-  request(path, body, (gotThrough) => {
+const call = (path, method = "GET", body) =>
+  request(path, method, body, (gotThrough) => {
     connected = gotThrough;
     showNotice();
   });
@@ -56,9 +58,9 @@ function ignoreTapsBriefly() {
 
 // Why the answer to the question on screen is not the one that counts. Running out of time takes up one position.
 function loss(next) {
-  if (next.position === state.position) return label("replaced");
+  if (next.item && next.question <= state.question) return label("replaced");
   const ranOutHere = next.timed_out && next.position === state.position + 1;
-  return label(ranOutHere ? "late" : "answered", { position: state.position });
+  return label(ranOutHere ? "late" : "answered", { position: state.question });
 }
 
 // A visit's first item can change until it is answered.
@@ -82,6 +84,7 @@ function show({ content: next, sent, status, detail }, unstored = false) {
   main.style.setProperty("--notice", `${notice.offsetHeight}px`);
   const instructionsSeen = Boolean((state && next.position > 1) || page.time_limit);
   state = next;
+  ending = null;
   if (state.item) showItem(page, state, instructionsSeen);
   else showEnd(page, state, unstored);
   ignoreTapsBriefly();
@@ -107,17 +110,37 @@ async function send(answer) {
   const { position, item } = state;
   lock(true);
   report(null);
-  const reply = await call(`/answers/${position}`, { item: item.id, ...answer });
+  const reply = await call(`/answers/${position}`, "PUT", { item: item.id, may_end: !page.go_back, ...answer });
   const refused = !reply.content;
   const latest = refused ? await call("") : reply;
   lock(false);
   show(latest, refused);
   // Neither the time nor another window was the cause.
-  if (isOnScreen({ position, item })) report(label("unavailable"));
+  if (!isOnScreen({ position, item })) return;
+  if (reply.status === 412) hold({ ...answer, may_end: true });
+  else report(label("unavailable"));
+}
+
+function hold(answer) {
+  ending = answer;
+  showEnding(Boolean(answer));
+  if (answer) ignoreTapsBriefly();
+}
+
+async function goBack() {
+  if (sending) return;
+  const { position } = state;
+  lock(true);
+  const reply = await call(`/answers/${position - 1}`, "DELETE");
+  const latest = reply.content ? reply : await call("");
+  lock(false);
+  show(latest);
+  if (state?.item && (!reply.content || state.position !== position + 1)) report(label("replaced"));
 }
 
 function skip() {
   form.reset();
+  hold(null);
   send({ skip: true });
 }
 
@@ -169,7 +192,8 @@ async function open() {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (chosen()) send({ response: Number(chosen().value) });
+  if (ending) send(ending);
+  else if (chosen()) send({ response: Number(chosen().value) });
   else report(label("choose"));
 });
 byId("skip").addEventListener("click", (event) => {
@@ -177,7 +201,11 @@ byId("skip").addEventListener("click", (event) => {
   if (chosen() || byStrayTap) askBeforeSkipping();
   else skip();
 });
-form.addEventListener("change", () => report(null));
+byId("back").addEventListener("click", goBack);
+form.addEventListener("change", () => {
+  report(null);
+  hold(null);
+});
 document.addEventListener("pointerdown", noteTap);
 document.addEventListener("mousedown", (event) => {
   if (isSettling()) event.preventDefault(); // The focus stays on the new question.

@@ -8,7 +8,7 @@ const [instructions, passageBox, message, alerts] = ["instructions", "passage", 
 let passageId;
 
 const sentence = (name, values) => element("p", label(name, values));
-const terms = (page) => [sentence("final"), page.skip ? sentence(`skip_${page.skip_counts_as}`) : ""];
+const terms = (page, isFinal = !page.go_back) => [isFinal ? sentence("final") : "", page.skip ? sentence(`skip_${page.skip_counts_as}`) : ""];
 const forfeiting = (page) => (page.rest_wrong ? sentence("rest_wrong") : "");
 const closing = (page) => (page.closes_at ? element("p", dateLabel("closes", page.closes_at)) : "");
 
@@ -40,6 +40,19 @@ export function showFrame(page) {
   byId("skip").hidden = !page.skip;
 }
 
+function showLength({ length }, isFirst) {
+  byId("length").hidden = !(length && isFirst);
+  if (length) byId("length").replaceChildren(label("length", { count: [...new Set(length.usual)].map((each) => number(each)).join("–") }));
+}
+
+export function showEnding(isEnding) {
+  byId("ending").hidden = !isEnding;
+  byId("next").replaceChildren(label(isEnding ? "finish" : "next"));
+  if (!isEnding) return;
+  byId("ending").focus(); // Not the button, which a key that is held down would press.
+  byId("next").scrollIntoView({ block: "nearest" });
+}
+
 // Why there is no test to take. It is no fault of the reader's, so it is not shown as one.
 export function showReason(words) {
   if (message.textContent === words.textContent) return;
@@ -60,28 +73,35 @@ export function showAlerts(raised) {
 
 export function showStart(page, begin) {
   instructions.hidden = !page.instructions;
+  showLength(page, true);
   const button = element("button", { onclick: begin }, label("begin"));
   message.replaceChildren(element("p", timeLabel("timed", page.time_limit, "long")), forfeiting(page), closing(page), ...terms(page), button);
   fitToScreen();
 }
 
 export function showNothing() {
-  byId("item").hidden = instructions.hidden = true;
+  byId("item").hidden = byId("length").hidden = instructions.hidden = true;
   showPassage(null);
   message.replaceChildren();
 }
 
-export function showItem(page, { item, position }, instructionsSeen) {
+export function showItem(page, { item, question, answered, undos_left, earlier_response }, instructionsSeen) {
   message.replaceChildren();
   byId("item").hidden = false;
-  byId("terms").replaceChildren(...terms(page), page.time_limit ? "" : closing(page));
+  byId("terms").replaceChildren(...terms(page, !undos_left), page.time_limit ? "" : closing(page));
   instructions.hidden = !page.instructions;
-  byId("heading").replaceChildren(label("question", { position }));
+  byId("heading").replaceChildren(label("question", { position: question }));
+  showLength(page, question === 1);
+  showEnding(false);
+  byId("back").hidden = !undos_left || question === 1;
+  byId("progress").hidden = !page.length;
+  if (page.length) byId("progress").value = page.length.progress[answered] ?? page.length.progress.at(-1);
   markLanguage(byId("text").parentNode, item);
   fill(byId("text"), item.text ?? item.id, item.html?.text);
   const options = item.options.length ? item.options : Array.from({ length: item.choices }, (_, index) => number(index));
   byId("options").replaceChildren();
   options.forEach((text, value) => addOption(value, text, item.html?.options[value]));
+  if (earlier_response !== null) byId("options").querySelectorAll("input")[earlier_response].checked = true;
   const isNewPassage = showPassage(item.passage);
   fitToScreen();
   // Neither takes a key press as an answer, so a key that is held down stops here.

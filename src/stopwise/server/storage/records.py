@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from stopwise.previous import Estimates
-from stopwise.session import Event
+from stopwise.session import Event, in_force
 
 Json = dict[str, Any]
 Shut = Literal["early", "closed", "no_attempts", "too_soon"]
@@ -218,9 +218,10 @@ class Record(SessionRow):
     def answers_in_force(self, forfeits: bool = False) -> list[StoredEvent]:
         """The answers and skips that count, in order. Nobody gave the `forfeits`, which count only for the score.
 
-        Whatever resumes, scores or counts a session reads these. `events` is only for telling what happened.
+        Whatever scores or counts a session reads these. `events` also holds what was taken back.
         """
-        return [event for event in self.events if event.kind != "timeout" and (forfeits or event.kind != "forfeit")]
+        kinds = ("answer", "skip", "forfeit") if forfeits else ("answer", "skip")
+        return [event for event in in_force(self.events) if event.kind in kinds]
 
 
 class Write(NamedTuple):

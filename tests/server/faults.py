@@ -98,9 +98,15 @@ async def examinee(send, ledger, name, luck):
             state, _ = await send("GET", url, token)
         answers = ledger.answers[id] = []
         while state["item"]:
-            body = {"item": state["item"]["id"], "response": luck.randrange(state["item"]["choices"])}
-            state, repeated = await send("PUT", f"{url}/answers/{state['position']}", token, body)
-            answers.append((body["item"], body["response"]))
+            if state["undos_left"] and state["question"] > 1 and luck.random() < 0.2:
+                question = state["question"]
+                state, repeated = await send("DELETE", f"{url}/answers/{state['position'] - 1}", token)
+                assert state["question"] == question - 1
+                answers.append((state["item"]["id"], None))
+            else:
+                body = {"item": state["item"]["id"], "response": luck.randrange(state["item"]["choices"])}
+                state, repeated = await send("PUT", f"{url}/answers/{state['position']}", token, body)
+                answers.append((body["item"], body["response"]))
             assert state["position"] == len(answers) + 1
             ledger.alerts.update((id, ALERTS[alert["message"]]) for alert in state["alerts"])
             if not state["item"]:
@@ -222,7 +228,7 @@ def run(database, kills, clients=50, postgres=None):
     assert_nothing_lost(store, ledger)
     store.engine.dispose()
     counts = {
-        "answer": sum(map(len, ledger.answers.values())),
+        **Counter("undo" if response is None else "answer" for each in ledger.answers.values() for _, response in each),
         "publish": len(ledger.published),
         "alert": len(ledger.alerts),
     }

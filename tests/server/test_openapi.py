@@ -5,8 +5,10 @@ import time
 import pytest
 import sqlalchemy as sa
 
+import stopwise as sw
 from stopwise.server.api.access import Access
 from stopwise.server.storage.committer import Committer
+from tests.helpers import made_up_bank
 from tests.server.api.test_session_routes import Sitting
 from tests.server.conftest import exam, profile
 from tests.server.described import DescribedClient
@@ -73,6 +75,8 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     look_at(client, finished)
     ok(begun.put(headers=OPERATOR, score=1))
     look_at(client, begun)
+    went_back = client.request("delete", f"{begun.url}/answers/1", headers=begun.token)
+    assert went_back.is_success == (kind == "several traits")
     ok(client.patch(begun.url, headers=OPERATOR, json={"closes_at": "2099-01-01T09:00Z"}))
     ok(client.post(f"{begun.url}/token", headers=OPERATOR))
     ok(client.post(f"{begun.url}/cancel", headers=OPERATOR, json={"reason": "A trial"}))
@@ -127,6 +131,8 @@ def test_every_refusal_is_as_the_schema_says(serve, monkeypatch):
         for method, path in client.operations:
             client.request(method, path.format(**values) + query, **arguments)
 
+    serve(sw.Design(made_up_bank("graded"), name="brief", stop="items(1)"))
+    assert Sitting(client, "brief").put(response=0, may_end=False).status_code == 412
     assert sitting.put(score=1).status_code == 403
     assert client.get("/v1/tests").status_code == 401
     ask_everywhere(json=answer)

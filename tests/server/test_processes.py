@@ -53,7 +53,7 @@ def test_no_acknowledged_answer_or_action_is_lost_to_kills_crashes_or_failed_wri
     postgres = request.getfixturevalue("postgres") if database.startswith("postgresql") else None
     acknowledged = faults.run(database, kills=2, postgres=postgres)
     assert acknowledged["answer"] > 200 and acknowledged["alert"] > 5
-    assert acknowledged.keys() == {"answer", "alert", "publish", *faults.ACTIONS}
+    assert acknowledged.keys() == {"answer", "undo", "alert", "publish", *faults.ACTIONS}
 
 
 def test_the_demo_links_export_and_audit(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 
 import stopwise as sw
 from benchmarks.server import CLIENTS, load
@@ -45,11 +46,15 @@ def measure(label, designs, new_database):
             "a webhook": ("--webhook", hook.url),
             "a webhook that hangs": ("--webhook", stuck.url),
         }
+        costs = {way: [] for way in ways}
         heading(label, "Answers a second", "Median, ms", "99th percentile, ms")
         for _ in range(ROUNDS):
             for way, options in ways.items():
                 with Server(*designs, "--database", new_database(), *options) as server:
-                    load(way, server, {"plain": CLIENTS})
+                    process = psutil.Process(server.process.pid)
+                    before = sum(process.cpu_times()[:2])
+                    answers = load(way, server, {"plain": CLIENTS})
+                    costs[way].append(1000 * (sum(process.cpu_times()[:2]) - before) / answers)
         with Server(*designs, "--database", new_database(), *ways["a webhook"], "--notify", chat.for_apprise) as server:
             hook.posts.clear()
             each = {"Webhook": hook, "Notification": chat}
@@ -59,6 +64,9 @@ def measure(label, designs, new_database):
                 crowd.start()
                 timed = delays(server, hook, lambda _, crowd=crowd: crowd.is_alive())
                 found.setdefault("Webhook, under full load", []).extend(timed)
+        heading(label, "Processor time for an answer, ms: least", "Median", "Most")
+        for way, each_round in costs.items():
+            row(way, *np.quantile(each_round, [0, 0.5, 1]).tolist())
         heading(label, "Alerts", "Median, ms", "Longest, ms")
         for name, times in found.items():
             row(name, len(times), float(np.median(times)), max(times))

@@ -75,7 +75,7 @@ async def client(port, name, latencies, until, pause, reference=None):
 
 
 def load(label, server, crowds, pause=0.0):
-    """Runs so many clients on each test, and reports the first test's answers."""
+    """Runs so many clients on each test, and reports the first test's answers. Gives their number."""
 
     async def run():
         until = time.perf_counter() + SECONDS
@@ -91,6 +91,7 @@ def load(label, server, crowds, pause=0.0):
     uvloop.run(run())
     measured = next(iter(latencies.values()))
     row(label, len(measured) / (time.perf_counter() - began), *(1000 * np.quantile(measured, [0.5, 0.99])).tolist())
+    return len(measured)
 
 
 def add_a_million_answers(database):

@@ -17,6 +17,7 @@ from tests.cli.test_commands import run
 from tests.server.fhir.test_next_question import HEADERS, NEXT, answered, opening
 from tests.server.processes import OPERATOR
 from tests.server.receivers import HIDDEN, SECRET, Receiver
+from tests.server.sessions.test_going_back import Waverer
 from tests.server.test_safety import Patient, design
 
 
@@ -61,8 +62,10 @@ def rows(client, table):
 
 def test_an_alert_waits_until_it_is_acknowledged_however_the_test_ended(sending, database, hook):
     client = sending(design(time_limit=600), database, webhook=hook.url)
-    people = {name: Patient(client, name) for name in ("left", "late", "cancelled", "done", "well")}
-    people["left"].says(3)
+    people = {name: Waverer(client, name) for name in ("left", "late", "cancelled", "done", "well")}
+    for response in (3, 0, 4):  # Taken back, and then given again, it is still one alert.
+        people["left"].says(response)
+        people["left"].back().raise_for_status()
     people["cancelled"].says(3)
     for _ in range(2):
         people["cancelled"].cancel()

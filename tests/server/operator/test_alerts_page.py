@@ -43,7 +43,8 @@ def test_from_a_notification_to_its_acknowledgement(page, tmp_path):
             expect(page.get_by_role("heading", name=f"Path of {HOSTILE}")).to_be_visible()
             page.get_by_role("button", name="Close").click()
             page.get_by_label("Test", exact=True).select_option("demo")
-            expect(banner).to_contain_text("Not yet acknowledged: 2")
+            page.locator("#comparison").scroll_into_view_if_needed()
+            expect(banner.get_by_text("Not yet acknowledged: 2")).to_be_in_viewport()
 
             page.set_viewport_size(PHONE)
             banner.get_by_role("button", name="Messages are not being delivered").click()

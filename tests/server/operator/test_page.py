@@ -160,7 +160,7 @@ def test_a_failure_is_in_view_and_marks_the_figures_until_it_ends(server, page, 
     page.clock.run_for(16_000)
     expect(page.locator("#notice")).to_contain_text(words)
     expect(page.locator("#notice")).to_be_in_viewport()
-    expect(page.get_by_text("Out of date").filter(visible=True)).to_have_count(3)
+    expect(page.get_by_text("Out of date").filter(visible=True)).to_have_count(4)  # With the alerts.
     if "key" in words:
         assert_accessible(page)
     page.unroute_all(behavior="ignoreErrors")
@@ -190,7 +190,8 @@ def test_links_are_made_from_a_count_or_a_file_and_are_not_lost_unawares(server,
     questions = []
     page.on("dialog", lambda dialog: (questions.append(dialog.type), dialog.dismiss()))
     page.set_viewport_size(PHONE)
-    sign_in(server, page, "fresh")
+    sign_in(server, page)  # So that Back leads to another test.
+    page.get_by_label("Test", exact=True).select_option("fresh")
     page.get_by_label("How many").fill("2")
     page.get_by_label("Language").select_option("fr")
     page.get_by_role("button", name="Make links").click()
@@ -261,8 +262,9 @@ def test_a_persons_visits_are_shown_in_order_with_their_changes_and_named_sides(
     page.get_by_label("CSV or Excel").set_input_files({"name": "a.csv", "mimeType": "", "buffer": b"reference\nVi\n"})
     page.get_by_label("Visit (optional)").fill("week 8")
     page.get_by_role("button", name="Make links").click()
+    page.get_by_role("dialog").get_by_role("button", name="Make the links").click()
     expect(page.locator("#made td")).to_contain_text(["Vi", "week 8"])
-    expect(page.locator("#made")).to_contain_text("already had a link")
+    expect(page.locator("#made")).to_contain_text("Links replaced: 1")
     assert_accessible(page)
 
 

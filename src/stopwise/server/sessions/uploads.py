@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from errno import EFBIG, ENOSPC
 from pathlib import Path
 
 from stopwise.design import toml
@@ -53,6 +54,8 @@ def read_upload(design_file: str | None, files: Mapping[str, bytes]) -> Design:
                     raise FileError(f"{design_file} names {name}, which is not in the upload. Send it too.")
             return checked(Design.load(folder / design_file))
         except (StopwiseError, OSError, ValueError, RuntimeError) as error:
+            if getattr(error, "errno", 0) in (ENOSPC, EFBIG):  # The server's fault, and not the upload's.
+                raise
             raise FileError(str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the upload")) from None
 
 

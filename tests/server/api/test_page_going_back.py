@@ -33,14 +33,14 @@ def test_going_back_and_finishing_by_keyboard(patient, page):
     expect(patient.button("Back")).to_be_hidden()
     for question in (1, 2, 3):
         patient.sees_question(question)
-        assert progress(page) == (question - 1) / 5
+        assert progress(page) == pytest.approx((question - 1) / 5)
         patient.press("Tab", "ArrowDown", "Enter")
     patient.sees_question(4)
     patient.press("Tab", "Tab", "Tab", "Tab", "Enter")
     for _ in range(2):
         patient.sees_question(3)
         expect(page.get_by_label("Rarely")).to_be_checked()
-        assert progress(page) == 0.4
+        assert progress(page) == pytest.approx(0.4)
         page.reload()
     for question in (3, 4, 5):
         patient.sees_question(question)

@@ -150,20 +150,20 @@ def test_every_reader_counts_only_the_final_answers(serve, tmp_path):
 
 
 def test_the_audit_notices_a_false_undo_and_an_engine_that_does_not_forget(serve, monkeypatch):
-    ann = Waverer(serve(design()))
+    ann, undo = Waverer(serve(design())), Session.undo
+
+    def avoids_the_item_that_was_on_screen(self):
+        shown = self._bank.indexes([self.next_item.id])
+        undo(self)
+        self._block.exclude(shown)
+
+    # The replay of all the events has the same fault, so only that of the final answers can tell.
+    monkeypatch.setattr(Session, "undo", avoids_the_item_that_was_on_screen)
     ann.says(0, 0)
-    with monkeypatch.context() as patched:
-        undo = Session.undo
-
-        def offers_another(self):
-            undo(self)
-            self.next_item = self._bank.item("Q1")
-
-        patched.setattr(Session, "undo", offers_another)
-        ann.back()
-        assert "the stored pending is Q1" in audit(ann.client.store).faults[0]["fault"]
-    ann.alter(pending="Q7")
+    ann.back()
     assert confirmed(ann.client)
+    ann.says(0)
+    assert "the stored pending is" in audit(ann.client.store).faults[0]["fault"]
     with ann.client.store.engine.begin() as connection:
         connection.execute(events.update().filter_by(kind="undo").values(item="SAFE"))
     assert "the stored item is SAFE" in audit(ann.client.store).faults[0]["fault"]
@@ -171,7 +171,7 @@ def test_the_audit_notices_a_false_undo_and_an_engine_that_does_not_forget(serve
 
 def test_the_length_is_that_of_a_study_and_progress_rises_with_every_answer():
     fixed = expected_length(clinic(stop="items(3)", pretest=["Q1"]))
-    assert (fixed.usual, fixed.progress) == ([5, 5], [0, 0.2, 0.4, 0.6, 0.8])
+    assert (fixed.usual, fixed.progress) == ([5, 5], pytest.approx([0, 0.2, 0.4, 0.6, 0.8]))
     adaptive = clinic(stop="se(0.3)", max_items=20)
     length, lengths = expected_length(adaptive), sw.compare(adaptive, examinees=2000, seed=5).lengths
     assert lengths.filter(pl.col("length").is_between(*length.usual))["share"].sum() > 0.75

@@ -33,6 +33,4 @@ def expected_length(design: Design) -> Length | None:
     lengths = monitor.length + len(arm.plan.unscored_always) + (arm.plan.pretest.count if arm.plan.pretest else 0)
     # Each answer covers its share of what is left for those who get that far, so each moves the bar on.
     left = np.cumprod([1, *(1 - 1 / (lengths[lengths > done] - done).mean() for done in range(lengths.max() - 1))])
-    return Length(
-        usual=np.quantile(lengths, [0.1, 0.9], method="nearest").tolist(), progress=(1 - left).round(3).tolist()
-    )
+    return Length(usual=np.quantile(lengths, [0.1, 0.9], method="nearest").tolist(), progress=(1 - left).tolist())

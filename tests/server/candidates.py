@@ -106,7 +106,7 @@ def save_designs(folder):
     designs = [
         exam(title=HOSTILE, skip="missing", show_score=True, return_url="https://survey.example/back"),
         exam(time_limit=1.5, show_score=True).replace(name="brief"),
-        exam(time_limit=600, show_score=True, language="de", labels=GERMAN, languages={"ar": {}}).replace(
+        exam(time_limit=600, show_score=True, language="de", labels=GERMAN, languages={"ar": {}, "cy": {}}).replace(
             name="german"
         ),
         profile(show_score=True).replace(name="profile"),

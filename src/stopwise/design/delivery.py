@@ -12,6 +12,8 @@ from stopwise.design.wording.languages import LABELS
 from stopwise.errors import DesignError
 
 _Check = Callable[[str, Any], Any]
+# Or a brace without its partner.
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|[{}]")
 
 
 def _tag(name: str, tag: object) -> str:
@@ -155,6 +157,18 @@ class Delivery(Checked):
             raise DesignError("FHIR does not know who takes a test, so it cannot keep to attempts or wait_days.")
         if self.rest_wrong and not self.time_limit:
             raise DesignError('on_time_out = "rest_wrong" needs a time_limit.')
+
+    def _check_placeholders(self) -> None:
+        """Apart from the other checks, since a design that was stored with such a slip must still open."""
+        texts = [("return_url", self.return_url or "", "{id} {reference}")]
+        for labels in (self.labels, *(words.get("labels", {}) for words in self.languages.values())):
+            texts += [(f"The label {name}", text, LABELS[name]) for name, text in labels.items()]
+        for subject, text, model in texts:
+            known = _PLACEHOLDER.findall(model)
+            for wrong in set(_PLACEHOLDER.findall(text)) - set(known):
+                raise DesignError(
+                    f"{subject} has {wrong} in {text!r}, but can hold {' and '.join(known) or 'no placeholder'}."
+                )
 
     @property
     def limits_retakes(self) -> bool:

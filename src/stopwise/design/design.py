@@ -76,6 +76,7 @@ class Design:
         self._scale_check = ScaleCheck(settings)
         if not stored:  # People have taken a stored design as it is, and their tests must still open.
             self._scale_check.check_settings()
+            settings.delivery._check_placeholders()
         self.population: Population = as_population(settings.population)
         self.planner = Planner(self.bank, settings, constraints)
         if settings.delivery.rest_wrong:

@@ -87,7 +87,7 @@ def test_what_falls_back_keeps_its_language_and_is_named(tmp_path):
 )
 def test_only_labels_that_the_design_can_show_are_named(tmp_path, settings, further):
     def named(**settings):
-        (sentence,) = design_in(tmp_path, items(), language="de", labels={"Next": "Weiter"}, **settings).untranslated()
+        (sentence,) = design_in(tmp_path, items(), language="cy", labels={"Next": "Nesaf"}, **settings).untranslated()
         return set(sentence.split(": ")[1].split(". ")[0].split(", "))
 
     always = named()

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from stopwise.design.wording.languages import shipped_labels
 from tests.firefox import running_firefox
 from tests.pages import assert_accessible
 from tests.server.api.test_session_routes import Sitting
@@ -135,12 +136,14 @@ def places(page):
 @pytest.mark.parametrize("screen", [PHONE, {"width": 667, "height": 320}, WIDE], ids=["phone", "sideways", "wide"])
 def test_no_notice_moves_what_is_being_tapped(candidate, page, screen, language):
     page.set_viewport_size(screen)
-    taker, alert = candidate("short", language=language).begin(), page.get_by_role("alert")
+    taker, alert = candidate("short", language=language), page.get_by_role("alert")
+    words = shipped_labels(language or "en")
+    taker.button(words["begin"]).click()
     page.locator("#next").hover()
     before = places(page)
     for _ in range(3):
         taker.tap(before[3])
-    expect(alert).to_have_text("Choose an answer first.")
+    expect(alert).to_have_text(words["choose"])
     expect(alert).to_be_in_viewport(ratio=1)
     assert (places(page), page.locator(":checked").count()) == (before, 0)
     taker.tap(before[2])
@@ -148,10 +151,10 @@ def test_no_notice_moves_what_is_being_tapped(candidate, page, screen, language)
     assert places(page) == before
     for _ in range(3):
         taker.tap(before[4])
-    expect(alert).to_contain_text("Skip this question?")
+    expect(alert).to_contain_text(words["confirm_skip"])
     assert places(page) == before
     page.context.set_offline(True)
-    expect(alert).to_contain_text("connection was lost")
+    expect(alert).to_contain_text(words["offline"])
     assert places(page) == before
     assert taker.stored_responses() == []
 
@@ -340,7 +343,8 @@ def test_the_clock_allows_for_sleep_and_then_takes_the_servers_word(candidate, p
 
 def test_a_screen_reader_hears_the_time_only_near_the_end(candidate, page):
     page.clock.install()
-    candidate("long").begin()
+    taker = candidate("long").begin()
+    page.route(taker.url, lambda _: None)  # The server's reply would set the clock right again.
     page.clock.fast_forward(80 * 60_000)
     expect(page.get_by_role("timer")).to_contain_text(re.compile("left: (9|10) min"))
     expect(page.get_by_role("status")).to_be_empty()
@@ -412,11 +416,12 @@ def test_wide_formulas_are_seen_whole_or_say_that_they_are_not(candidate, page, 
     expect(options).to_have_count(5)
     cut_off = "formulas => formulas.map(formula => formula.scrollWidth > formula.clientWidth + 1)"
     assert options.locator("math").evaluate_all(cut_off) == [False] * 4 + [True]
-    assert ["Scroll for more" in text for text in options.all_inner_texts()] == [False] * 4 + [True]
+    more = shipped_labels(language or "en")["more"]
+    assert [more in text for text in options.all_inner_texts()] == [False] * 4 + [True]
     assert len({option.screenshot() for option in options.all()}) == 5
     assert_accessible(page)
     page.set_viewport_size(WIDE)
-    expect(page.get_by_text("Scroll for more")).to_have_count(0)
+    expect(page.get_by_text(more)).to_have_count(0)
 
 
 def test_a_wide_formula_stays_within_the_page_in_firefox(candidate, tmp_path):
@@ -473,10 +478,12 @@ def test_direction_and_numbers_follow_the_links_language(candidate, page):
     expect(page.locator("#heading")).to_have_css("direction", "rtl")
 
 
-def test_labels_that_a_design_leaves_out_are_marked_as_english(candidate, page):
+def test_labels_that_a_design_leaves_out_are_those_that_ship_or_else_marked_as_borrowed(candidate, page):
+    candidate("german", language="cy")
+    expect(page.locator("#message [lang=de]").nth(1)).to_have_text(shipped_labels("de")["final"])
     taker = candidate("german")
     expect(page.get_by_text("Sie haben 10:00 Minuten.")).to_be_visible()
-    expect(page.locator("#message [lang=en]")).to_have_text("Each answer is final: you cannot go back to a question.")
+    expect(page.locator("#message")).to_contain_text(shipped_labels("de")["final"])
     taker.button(GERMAN["begin"]).click()
     expect(page.get_by_role("timer")).to_have_text(re.compile(r"Noch \d+ Min\. \d+ Sek\."))
     for _ in range(3):
@@ -489,6 +496,18 @@ def test_a_wrong_link_says_so(candidate, page):
     page.goto(candidate().link + "x")
     expect(page.get_by_role("alert")).to_have_text("This link is not valid.")
     expect(page.locator("form")).to_be_hidden()
+
+
+def test_the_end_page_runs_from_right_to_left_but_its_scale_does_not(candidate, page):
+    page.set_viewport_size(PHONE)
+    taker = candidate("german", language="ar")
+    for _ in range(3):
+        taker.answer_elsewhere(1)
+    page.reload()
+    expect(page.locator(".verdict")).to_have_text(shipped_labels("ar")["above"])
+    expect(page.locator(".verdict")).to_have_css("direction", "rtl")
+    assert page.locator(".scale circle").bounding_box()["x"] > PHONE["width"] / 2
+    assert_accessible(page)
 
 
 def test_the_end_page_shows_each_trait(candidate, page):
@@ -544,3 +563,11 @@ def test_a_first_question_that_another_visit_has_outdated_is_replaced_and_the_pa
 def test_a_time_is_written_in_the_language_of_its_label(candidate, page):
     candidate("german", language="ar")
     expect(page.locator("#message p").first).to_have_text("Sie haben 10:00 Minuten.")
+
+
+def test_a_link_survives_the_punctuation_after_it(candidate, page):
+    taker = candidate()
+    for mark in (".", "),", ">", "。"):
+        page.goto("about:blank")
+        page.goto(taker.link + mark)
+        taker.sees_question(1)

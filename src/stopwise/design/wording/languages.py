@@ -1,7 +1,9 @@
 """The test page's own words, which a design may replace for each language, and what follows from a language's tag."""
 
+import tomllib
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
 
 REPORT_LABELS = {
     "report": "Score report",
@@ -117,8 +119,8 @@ def is_english(tag: str) -> bool:
 
 
 @cache
-def direction_of(tag: str) -> str:
-    """`ltr` or `rtl`, by the script that the tag names or else by the one usual for its language and region."""
+def _script(tag: str) -> str | None:
+    """The one that the tag names, or else the one usual for its language and region."""
     from babel.core import get_global
 
     language, *subtags = _canonical(tag)
@@ -128,7 +130,21 @@ def direction_of(tag: str) -> str:
         likely = get_global("likely_subtags")
         spellings = [*(f"{language}_{region.upper()}" for region in subtags), language]
         scripts = [likely[spelling].split("_")[1] for spelling in spellings if spelling in likely]
-    return "rtl" if scripts and scripts[0] in _RIGHT_TO_LEFT else "ltr"
+    return scripts[0] if scripts else None
+
+
+def direction_of(tag: str) -> str:
+    return "rtl" if _script(tag) in _RIGHT_TO_LEFT else "ltr"
+
+
+@cache
+def shipped_labels(tag: str) -> dict[str, str]:
+    """Those in the folder `labels`. A file serves every region, but no other script: zh is not for zh-TW."""
+    language = _canonical(tag)[0]
+    if language == "en":
+        return LABELS
+    file = Path(__file__).with_name("labels") / f"{language}.toml"
+    return tomllib.loads(file.read_text("utf-8")) if file.is_file() and _script(tag) == _script(language) else {}
 
 
 def marks_of(tag: str) -> dict[str, str]:

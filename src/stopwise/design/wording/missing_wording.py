@@ -90,14 +90,11 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
 
 
 def _labels_left(wording: Wording, language: str, labels: list[str]) -> Iterator[str]:
-    if is_english(language):
-        return
-    delivery, is_own = wording.delivery, language == wording.delivery.language
-    given = delivery.labels if is_own else delivery.languages[language].get("labels", {})
+    tags, is_own = wording.presentation(language).label_languages, language == wording.delivery.language
     left: dict[str, list[str]] = {}
     for label in labels:
-        if label not in given:
-            source = delivery.language if label in delivery.labels and not is_english(delivery.language) else "English"
+        source = "English" if is_english(tags[label]) else tags[label]
+        if tags[label] != language and not is_english(language):
             left.setdefault(source, []).append(label)
     table = "delivery.labels" if is_own else f"delivery.languages.{language}.labels"
     for source, names in left.items():

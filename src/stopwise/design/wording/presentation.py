@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stopwise.design.delivery import Delivery
 from stopwise.design.traits import table_of
-from stopwise.design.wording.languages import LABELS, direction_of, is_english, marks_of
+from stopwise.design.wording.languages import direction_of, is_english, marks_of, shipped_labels
 from stopwise.design.wording.translation import Translation
 from stopwise.errors import DesignError
 from stopwise.irt.bank import Bank
@@ -44,7 +44,8 @@ class Presentation:
         self._instructions_language = language if words.get("instructions") else delivery.language
         # English needs no stand-ins from another language.
         borrowed = {} if is_english(language) and not is_english(delivery.language) else delivery.labels
-        sources = [("en", LABELS), (delivery.language, borrowed), (language, words.get("labels", {}))]
+        shipped = [(tag, shipped_labels(tag)) for tag in ("en", delivery.language, language)]
+        sources = [*shipped, (delivery.language, borrowed), (language, words.get("labels", {}))]
         self.labels: dict[str, str] = {name: text for _, labels in sources for name, text in labels.items()}
         self.label_languages = {name: tag for tag, labels in sources for name in labels}
         self._words_decisions = not words.get("labels", {}).keys().isdisjoint(("above", "below", "level"))

@@ -1,10 +1,11 @@
 // Requests about the session that the link names.
 const session = new URL(`../v1/sessions/${location.pathname.split("/").pop()}`, location.href);
-const token = location.hash.slice(1);
+// An e-mail program may take the punctuation after a link for a part of it.
+const token = location.hash.slice(1).split(/[^\w-]/)[0];
 // How Stopwise refuses a token. Any other failure, or one in another form, may be a proxy's and pass.
 const REFUSALS = [401, 403, 409, 410, 412, 422];
 
-export const hasToken = /^[\w-]+$/.test(token);
+export const hasToken = Boolean(token);
 
 // A repeated request changes nothing on the server, so trying again is always safe.
 // `content` is null for a refusal. `onConnection` hears after each attempt whether it got through.

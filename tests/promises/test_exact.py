@@ -97,7 +97,11 @@ def test_always_items_come_first_and_alerts_follow_from_the_answers_and_the_scor
         assert result.alerts == [id for id in always if person.answers[id] == "answer 1"] + ["high"] * (score > 50)
 
 
-@each(WORKING)
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=[pytest.mark.slow] * (case.interface != "design file")) for case in WORKING],
+    ids=str,
+)
 def test_answers_that_were_taken_back_leave_nothing_but_their_alerts(case):
     person = person_for(case)
     earlier, straight = both_visits(case, person)

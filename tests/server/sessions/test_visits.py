@@ -10,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 import stopwise as sw
+from stopwise.design.wording.languages import LABELS
 from stopwise.server.sessions.auditing import audit
 from stopwise.server.storage import schema, session_search
 from stopwise.server.storage.database import open_database
@@ -249,7 +250,9 @@ def test_each_trait_has_its_change_and_a_token_sees_none_of_it(serve):
         assert [result["traits"][name][field] for field in CHANGE] == wanted
         assert [exported[f"{field}.{name}"][1] for field in CHANGE] == wanted
     for path in ("", "/page"):
-        seen = client.get(second.url + path, headers=second.token).text
+        reply = client.get(second.url + path, headers=second.token).json()
+        assert reply.pop("labels", LABELS) == LABELS  # They are the same for everybody.
+        seen = str(reply)
         assert "change" not in seen and "previous" not in seen
     assert second.state["result"]["traits"]["se"]["score"] is not None
     assert_confirmed(client.client)

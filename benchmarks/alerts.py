@@ -15,7 +15,7 @@ from benchmarks.server import CLIENTS, load
 from benchmarks.timing import heading, row
 from tests.helpers import workload
 from tests.server.postgres import programs, running_postgres
-from tests.server.processes import Server
+from tests.server.processes import OPERATOR, Server
 from tests.server.receivers import Receiver
 from tests.server.test_safety import Patient, design
 
@@ -38,6 +38,10 @@ def delays(server, receiver, go_on):
     return found
 
 
+def waiting(server):
+    return httpx.get(f"{server.url}/v1/alerts", headers=OPERATOR, trust_env=False).json()["deliveries"][0]["waiting"]
+
+
 def measure(label, designs, new_database):
     with Receiver() as hook, Receiver() as chat, Receiver() as stuck:
         stuck.awake.clear()
@@ -54,6 +58,8 @@ def measure(label, designs, new_database):
                     process = psutil.Process(server.process.pid)
                     before = sum(process.cpu_times()[:2])
                     answers = load(way, server, {"plain": CLIENTS})
+                    while way == "a webhook" and waiting(server):  # What it has put off counts too.
+                        time.sleep(0.5)
                     costs[way].append(1000 * (sum(process.cpu_times()[:2]) - before) / answers)
         with Server(*designs, "--database", new_database(), *ways["a webhook"], "--notify", chat.for_apprise) as server:
             hook.posts.clear()
@@ -75,7 +81,7 @@ def measure(label, designs, new_database):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         folder = Path(scratch)
-        plain = sw.Design(workload("3pl"), stop="items(30)", delivery=sw.Delivery(kind="questionnaire"))
+        plain = sw.Design(workload("3pl"), stop="items(10)", delivery=sw.Delivery(kind="questionnaire"))
         plain.save(folder / "plain.toml")
         design().save(folder / "exam.toml")
         designs = list(folder.glob("*.toml"))

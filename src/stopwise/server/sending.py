@@ -42,6 +42,7 @@ class Sender:
     def __init__(self, store: Store, config: Config, receiver: str) -> None:
         self._store, self._config, self._receiver, self._url = store, config, receiver, config.receivers[receiver]
         self._threads = ThreadPoolExecutor(outbox.AT_ONCE + 1)
+        self._http = requests.Session()  # It keeps connections open, since a new one over HTTPS is costly.
 
     async def send_due(self) -> None:
         while await asyncio.wrap_future(self._threads.submit(self._send_some)):
@@ -76,11 +77,9 @@ class Sender:
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": Webhook(self._config.webhook_secret).sign(message.id, now, body),
         }
-        # A redirect would lead to an address that nobody named. With `stream`, the reply's body is never read.
-        with requests.post(
-            self._url, body, headers=headers, timeout=_PATIENCE_SECONDS, allow_redirects=False, stream=True
-        ) as reply:
-            return None if reply.status_code < 300 else f"Status {reply.status_code}"
+        # A redirect would lead to an address that nobody named.
+        reply = self._http.post(self._url, body, headers=headers, timeout=_PATIENCE_SECONDS, allow_redirects=False)
+        return None if reply.status_code < 300 else f"Status {reply.status_code}"
 
     def _notify(self, message: Message) -> str | None:
         title, link = "Stopwise: a trial message", f"{self._config.address}/operator"

@@ -27,6 +27,7 @@ nav:
       - recipes/wording.md
       - recipes/deployment.md
       - recipes/links-and-results.md
+      - recipes/score-reports.md
       - recipes/live-programme.md
       - recipes/safety.md
       - recipes/api.md

@@ -72,6 +72,19 @@ def exam(page, folder):
     page.goto(first_link(folder / "links.csv"))
     page.get_by_role("button", name="Begin").click()
     photograph_question(page, "exam-page")
+    # She knows only adding.
+    url = first_link(folder / "links.csv").replace("/take/", "/v1/sessions/").partition("#")[0]
+    items = {row["id"]: row for row in pl.read_csv(folder / "bank.csv").to_dicts()}
+    headers = {"Authorization": f"Bearer {os.environ['STOPWISE_API_KEY']}"}
+    state = page.request.get(url, headers=headers).json()
+    while state["item"]:
+        item = items[state["item"]["id"]]
+        answer = {"item": item["id"], "response": ("ABCD".index(item["key"]) + (item["domain"] != "adding")) % 4}
+        state = page.request.put(f"{url}/answers/{state['position']}", headers=headers, data=answer).json()
+    page.set_viewport_size({"width": 720, "height": 600})
+    page.goto("about:blank")
+    page.set_content(page.request.get(f"{url}/report", headers=headers).text())
+    page.locator("article").screenshot(path=PICTURES / "exam-report.png")
 
 
 def draw(guide, folder):

@@ -94,6 +94,7 @@ class Person:
             reply = {"item": item["id"]} | ({"response": item["options"].index(label)} if label else {"skip": True})
             state = client.put(f"{url}/answers/{state['position']}", headers=token, json=reply).json()
         self.end_page = state["explanation_html"]
+        self.report = client.get(f"{url}/report", headers=OPERATOR).raise_for_status().text
         return client.get(url, headers=OPERATOR).json()["result"], state["result"]
 
 

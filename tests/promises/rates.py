@@ -9,6 +9,7 @@ import polars as pl
 
 import stopwise as sw
 from stopwise.simulation.cohorts import Simulated
+from tests.area_profiles import shares_of_verdicts
 from tests.helpers import simulated_responses
 from tests.promises.features import CAP, TRAITS, cases
 from tests.visit_series import verdicts
@@ -42,7 +43,7 @@ def rates_of(case, size=SIZE):
     people = round(size * (1_000 if costly else 4_000))
     rates = list(_of_first_visits(case, people))
     if case.skips == "no":
-        rates += [*_of_follow_ups(case, people), *_from_the_baseline(case, people)]
+        rates += [*_of_follow_ups(case, people), *_from_the_baseline(case, people), _of_areas(case, people // 2)]
     return rates
 
 
@@ -97,3 +98,11 @@ def _from_the_baseline(case, people):
     thetas = Simulated(design.bank, design.population, people, 0).group(0, people).reference
     for found in verdicts(design, [thetas, thetas + 0.7, thetas])[1]:
         yield among("false findings from the baseline", np.mean(found != 0), ALPHA, people)
+
+
+def _of_areas(case, people):
+    """People are exactly at the cut, where both verdicts are wrong."""
+    cuts = {} if case.design.cuts_in_force else {"cuts": 0.3}
+    design = case.design.replace(delivery=replace(case.design.delivery, areas=["area"]), **cuts)
+    found = shares_of_verdicts(design, "A", 0, 0, people)
+    return among("areas called wrongly", found["below"] + found["above"], ALPHA, people)

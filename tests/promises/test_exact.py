@@ -213,6 +213,9 @@ def test_the_server_gives_the_same_tests(case, serve):  # noqa: F811
     assert "reliable" not in json.dumps(seen)
     parts = seen.get("traits", {}) | ({"overall": seen} if case.traits in ("one", "overall") else {})
     assert person.end_page.count('class="scale"') == sum(part["score"] is not None for part in parts.values())
+    assert person.report.count('class="scale"') == person.end_page.count('class="scale"')
+    assert ('class="visits"' in person.report) == (result["previous_id"] is not None and result["not_compared"] is None)
+    assert "Question" not in person.report
     for name, part in parts.items():
         assert part["side"] == (None if part["decision"] is None else f"{['low', 'high'][part['decision']]} {name}")
         assert part["side"] is None or f">{part['side']}</span></bdi>" in person.end_page

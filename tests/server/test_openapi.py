@@ -73,6 +73,7 @@ def test_every_operation_replies_as_the_schema_says(serve, tmp_path, kind):
     finished.state = ok(finished.put(skip=True)).json()
     finished.finish()
     look_at(client, finished)
+    ok(client.get(f"{finished.url}/report", headers=OPERATOR))
     ok(begun.put(headers=OPERATOR, score=1))
     look_at(client, begun)
     went_back = client.request("delete", f"{begun.url}/answers/1", headers=begun.token)

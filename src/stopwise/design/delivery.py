@@ -58,6 +58,10 @@ def _text(name: str, value: Any) -> str:
     return value
 
 
+def _attributes(name: str, given: Any) -> list[str]:
+    return [_text(name, each) for each in (given if isinstance(given, list | tuple) else [given])]
+
+
 def _alert(given: Mapping[str, Any]) -> dict[str, Any]:
     name, parts = short_name("An alert's name", given.get("name")), given.keys() - {"name", "message"}
     alert = {"name": name, "message": _text(f"The message of {name}", given.get("message", ""))}
@@ -119,6 +123,10 @@ class Delivery(Checked):
     kind: str | None = setting(
         None, "exam or questionnaire, if the bank does not show which.", check=one_of("exam", "questionnaire")
     )
+    show_report: bool = setting(False, "Whether the end page also offers the score report, without other visits.")
+    areas: Sequence[str] | None = setting(
+        None, "Attributes whose values are a report's areas; by default those that are balanced.", check=_attributes
+    )
     return_url: str | None = setting(None, "Where the examinee goes afterwards. {id} and {reference} are filled in.")
     fhir: bool = setting(False, "Whether the test is offered through FHIR, which lets a client explore the bank.")
     language: str = setting("en", "The page's language tag.", check=_tag)
@@ -155,6 +163,8 @@ class Delivery(Checked):
             raise DesignError("FHIR keeps no state on the server, so it cannot be combined with a time_limit.")
         if self.fhir and self.limits_retakes:
             raise DesignError("FHIR does not know who takes a test, so it cannot keep to attempts or wait_days.")
+        if self.show_report and not self.show_score:
+            raise DesignError("A report holds the result, so show_report needs show_score = true.")
         if self.rest_wrong and not self.time_limit:
             raise DesignError('on_time_out = "rest_wrong" needs a time_limit.')
 

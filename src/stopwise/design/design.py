@@ -12,6 +12,7 @@ from stopwise._checks import whole
 from stopwise._settings import taking
 from stopwise.design import kind, toml
 from stopwise.design.alerts import Alerts
+from stopwise.design.areas import Areas
 from stopwise.design.exposure_fit import Fit, SavedFit, digest, fingerprint
 from stopwise.design.left_out import bank_in_use, left_out_of, whole_of
 from stopwise.design.planner import Planner, checked_settings, named_cuts, reporting_scale
@@ -90,6 +91,7 @@ class Design:
         # What a study or a total may call the sides of every trait that decides.
         lists = {each.sides for each in self._traits.values() if each.cuts or not arm.stopping.has_cuts}
         self._common_sides = lists.pop() if len(lists) == 1 else ()
+        self._areas = Areas(arm, settings, self.planner.constraints)
         self._fits: dict[str, Fit] = {}
         self.loaded_from: LoadedFile | None = None
         self.min_items, self.max_items = arm.stopping.min_items, arm.max_items

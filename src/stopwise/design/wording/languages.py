@@ -152,12 +152,18 @@ def marks_of(tag: str) -> dict[str, str]:
     return {"language": tag, "direction": direction_of(tag)}
 
 
-def written_number(value: float, digits: int | None, tag: str) -> str:
-    """With that many decimals, or else with as few as it needs, up to three."""
+@cache
+def locale_of(tag: str) -> str:
+    """The nearest that Babel has."""
     from babel.localedata import exists
-    from babel.numbers import format_decimal
 
     language, *subtags = _canonical(tag)
-    locale = next(filter(exists, [*(f"{language}_{region.upper()}" for region in subtags), language, "en"]))
+    return next(filter(exists, [*(f"{language}_{region.upper()}" for region in subtags), language, "en"]))
+
+
+def written_number(value: float, digits: int | None, tag: str) -> str:
+    """With that many decimals, or else with as few as it needs, up to three."""
+    from babel.numbers import format_decimal
+
     pattern = None if digits is None else f"#,##0.{'0' * digits}".rstrip(".")
-    return format_decimal(round(value, 3 if digits is None else digits) + 0.0, pattern, locale)
+    return format_decimal(round(value, 3 if digits is None else digits) + 0.0, pattern, locale_of(tag))

@@ -77,7 +77,7 @@ def _labels_shown(wording: Wording, cut_counts: Sequence[int], names_sides: bool
         "rest_wrong": delivery.rest_wrong,
         "too_soon": bool(delivery.wait_days),
         "no_attempts": bool(delivery.attempts),
-        **dict.fromkeys(REPORT_LABELS, False),
+        **dict.fromkeys(REPORT_LABELS, delivery.show_report),
         "passage": has_passages,
         "more": has_passages or delivery.markup == "markdown",
         **dict.fromkeys(_WITH_A_SCORE, delivery.show_score),

@@ -17,6 +17,7 @@ def _printable(text: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=1_000), AfterValidator(_printable)]
+ZoneOfReport = Annotated[Text, Field(description="For a report's dates, such as Europe/Paris. An unknown one is UTC.")]
 
 
 class Times(Exact):

@@ -41,6 +41,7 @@ class Page(WrittenIn):
     rest_wrong: bool
     """Whether what is unanswered when the time is up counts as wrong."""
     visit: str | None
+    show_report: bool
     available: bool
     """False if only the operator's key can answer."""
 
@@ -72,5 +73,6 @@ def page_of(design: Design, row: SessionRow, available: bool, length: Length | N
         shut=row.shut,
         rest_wrong=delivery.rest_wrong,
         visit=row.visit,
+        show_report=delivery.show_report,
         available=available,
     )

@@ -3,17 +3,19 @@
 import asyncio
 
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from stopwise.server.api import bodies
 from stopwise.server.api.access import Access
 from stopwise.server.api.page import Page, page_of
+from stopwise.server.exports.score_reports import has_report, report_of
 from stopwise.server.sessions import marking, views, visits
 from stopwise.server.sessions.expected_length import expected_length
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.sessions.steps import Reply
 from stopwise.server.sessions.windows import check_admitted
 from stopwise.server.storage import versions
+from stopwise.server.storage.changes import log_export
 from stopwise.server.storage.records import Record
 
 
@@ -77,3 +79,17 @@ def add_session_routes(app: FastAPI, runner: Runner, access: Access) -> None:
         available = not marking.self_marked_items(design) or await may_mark_itself(record)
         length = await runner.compute(record.design_id, expected_length, design)
         return page_of(design, record, available or record.pending is None, length)
+
+    @app.get("/v1/sessions/{id}/report", response_class=HTMLResponse, tags=["token or operator"])
+    async def report(request: Request, id: str, time_zone: bodies.ZoneOfReport = "UTC") -> str:
+        """An ended test's score report. A token needs `show_report`, and gets no reference and no other visit."""
+        record, operator = await access.session(request, id)
+        if not ((await runner.design(record.design_id)).delivery.show_report or operator):
+            raise HTTPException(403, "This test's design does not set show_report.")
+        if not has_report(record):
+            raise HTTPException(409, "A test has a report once it has ended, unless it is cancelled.")
+        html = await asyncio.to_thread(report_of, runner.store, record, operator, time_zone)
+        if operator:
+            about = {"name": record.name, "session_id": id, "detail": "report"}
+            await asyncio.to_thread(log_export, runner.store.engine, request.state.actor, **about)
+        return html

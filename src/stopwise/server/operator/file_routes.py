@@ -12,7 +12,8 @@ from stopwise.errors import DesignError, FileError
 from stopwise.files.advice import added
 from stopwise.files.people import read_uploaded_roster
 from stopwise.server.api.addresses import base_url
-from stopwise.server.api.bodies import Text
+from stopwise.server.api.bodies import Text, ZoneOfReport
+from stopwise.server.exports.score_reports import reports_of
 from stopwise.server.exports.spooling import as_csv
 from stopwise.server.exports.tables import NoSessionsError, spooled
 from stopwise.server.operator.bodies import LinksRefused, MadeLinks
@@ -31,11 +32,12 @@ from stopwise.spelling import spelling
 MOST_LINKS = 10_000
 
 _ForEverybody = Annotated[str | None, Query(description="As in a new session, for everybody whose row has none.")]
+_TEXT = {"schema": {"type": "string"}}
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _PEOPLE_FILE = {"description": "A people file, in place of `count`.", "content": {"application/octet-stream": _BYTES}}
 _DOWNLOAD = {
-    "description": "The file that `stopwise export` writes.",
-    "content": {"text/csv": {"schema": {"type": "string"}}, "application/zip": _BYTES},
+    "description": "The file that `stopwise export` writes, or a page of HTML for each person.",
+    "content": {"text/csv": _TEXT, "text/html": _TEXT, "application/zip": _BYTES},
     "headers": {
         "Stopwise-Notes": {
             "description": "For `redcap`, a JSON list of sentences on what was left out.",
@@ -112,15 +114,18 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
     async def export(
         request: Request,
         name: str,
-        table: Literal["results", "answers", "long", "redcap", "redcap-instrument"],
+        table: Literal["results", "answers", "long", "redcap", "redcap-instrument", "reports"],
         record_field: Annotated[str, Query(description="REDCap's record ID field.")] = RECORD_FIELD,
         repeating: Annotated[bool, Query(description="Give REDCap repeat instances even if nobody has two.")] = False,
         events: Annotated[bool, Query(description="Whether visits are REDCap events.")] = True,
         reason: Annotated[Text | None, Query(description="For the log. Name nobody in it.")] = None,
+        time_zone: ZoneOfReport = "UTC",
     ) -> Response:
-        """Download a test's sessions, answers or long table, its results for REDCap, or their REDCap instrument."""
+        """Download a test's sessions, answers, long table or score reports, or its results or instrument for REDCap."""
 
         def download() -> Response:
+            if table == "reports":
+                return StreamingResponse(reports_of(store, name, time_zone), media_type="text/html")
             if table == "redcap-instrument":
                 return Response(instrument_of(store, name).zipped(), media_type="application/zip")
             if table == "redcap":
@@ -137,6 +142,6 @@ def add_file_routes(router: APIRouter, runner: Runner) -> None:
         except DesignError as error:
             raise HTTPException(404 if isinstance(error, NoSessionsError) else 422, str(error)) from None
         await asyncio.to_thread(log_export, store.engine, request.state.actor, name=name, detail=table, reason=reason)
-        ending = "zip" if table == "redcap-instrument" else "csv"
+        ending = {"redcap-instrument": "zip", "reports": "html"}.get(table, "csv")
         reply.headers["content-disposition"] = f'attachment; filename="{quote(name)}-{table}.{ending}"'
         return reply

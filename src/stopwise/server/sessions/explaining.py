@@ -2,15 +2,19 @@
 
 import math
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import jinja2
 import numpy as np
+from babel.dates import format_date
 from markupsafe import Markup
 
 from stopwise.design.design import Design
-from stopwise.design.wording.languages import marks_of, written_number
+from stopwise.design.wording.languages import locale_of, marks_of, written_number
 from stopwise.irt.estimators.base import OVERALL
 from stopwise.server.storage.records import Json, SessionRow
 from stopwise.simulation.population import Mixture, Normal, Profiles
@@ -41,6 +45,13 @@ class Explainer:
     def number(self, value: float, digits: int | None = None) -> str:
         return written_number(value, digits, self.shown.language)
 
+    def date(self, seconds: float, time_zone: str, length: str = "long") -> str:
+        """In UTC if the zone is unknown."""
+        moment = datetime.fromtimestamp(seconds, UTC)
+        with suppress(KeyError, ValueError, OSError):
+            moment = moment.astimezone(ZoneInfo(time_zone))
+        return format_date(moment, length, locale_of(self.shown.language))
+
     def title(self, name: str) -> Markup:
         """A trait's. The only one of a bank has none unless the design gives it."""
         if title := self.shown.trait(name).get("title"):
@@ -62,12 +73,15 @@ class Explainer:
         return list(map(self.label, names))
 
     def scores(self, result: Json, heading: int = 3) -> Markup:
-        """A section for any overall score, and then one for each trait."""
+        return Markup().join(self.each_score(result, heading).values())
+
+    def each_score(self, result: Json, heading: int) -> dict[str, Markup]:
+        """By name, a section for any overall score, and then one for each trait."""
         parts, averages = result.get("traits", {}), _averages(self.design)
-        return Markup().join(
-            self._score(name, parts.get(name, result), averages.get(name), heading)
+        return {
+            name: self._score(name, parts.get(name, result), averages.get(name), heading)
             for name in sorted(self.design._traits, key=parts.__contains__)
-        )
+        }
 
     def _score(self, name: str, result: Json, average: float | None, heading: int) -> Markup:
         scale, trait, score = self.design.reporting_scale, self.design._traits[name], result["score"]

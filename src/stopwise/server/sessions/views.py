@@ -62,11 +62,14 @@ def alerts_shown(wording: Presentation, names: Iterable[str], operator: bool = F
 
 def result_shown(design: Design, row: SessionRow, operator: bool) -> Json | None:
     """An ended test's result, without what that reader may not see."""
-    result = _as(fields.Score, _values(row), fields.TraitScore)
     if operator:
-        return result
-    if not design.delivery.show_score:
-        return None
+        return _as(fields.Score, _values(row), fields.TraitScore)
+    return examinees_result(design, row) if design.delivery.show_score else None
+
+
+def examinees_result(design: Design, row: SessionRow) -> Json:
+    """As it is put to the examinee, under `show_score` or in a report that the operator hands over."""
+    result = _as(fields.Score, _values(row), fields.TraitScore)
 
     def for_the_examinee(score: Json, disagrees: bool) -> Json:
         shown = {name: value for name, value in score.items() if name not in _FOR_THE_OPERATOR}

@@ -46,7 +46,7 @@ def if_begun_now(store: Store, record: Record) -> Record:
     """With the earlier result that it would use, and the first item that follows from it. Nothing is stored."""
     design, previous = store.design(record.design_id), None
     with one_view(store.engine) as connection:
-        person = _Person(connection, store, sessions_of(connection, record.name, [str(record.reference)]))
+        person = Person(connection, store, sessions_of(connection, record.name, [str(record.reference)]))
         if earlier := person.before(record):
             previous = person.carried_over(earlier[-1], record)
     record = replace(record, previous=previous)
@@ -65,7 +65,7 @@ def reported(store: Store, rows: Sequence[Row], connection: sa.Connection | None
             for row in sessions_of(view, name, list({str(row.reference) for row in visits.values()})):
                 people[name, row.reference].append(row)
         for theirs in people.values():
-            person = _Person(view, store, theirs)
+            person = Person(view, store, theirs)
             shown |= {row.id: person.compared(visits[row.id]) for row in theirs if row.id in visits}
     return [shown.get(row.id, row) for row in rows]
 
@@ -75,7 +75,7 @@ def compare_again(
 ) -> Sequence[SessionRow]:
     """That person's latest sessions as `reported`, in the order of their visits. It writes nothing."""
     rows = sessions_of(connection, name, [reference])
-    person = _Person(connection, store, rows)
+    person = Person(connection, store, rows)
     latest = [person.compared(row) for row in rows[:most]]
     return sorted(latest, key=lambda row: (person.place(row), row.started_at or math.inf, row.number))
 
@@ -92,7 +92,7 @@ def _visit(row: SessionRow) -> str:
     return row.visit or row.id
 
 
-class _Person:
+class Person:
     """One person's sessions of one test. Of each visit, the complete test that ended last counts."""
 
     def __init__(self, connection: sa.Connection, store: Store, rows: Iterable[SessionRow]) -> None:

@@ -22,3 +22,11 @@ export function filled(id, slots) {
   }
   return copy;
 }
+
+export const IN_OWN_ZONE = new URLSearchParams({ time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+
+// In a new tab or, if the browser will not open one, as a file. The address lasts as long as this page does.
+export function openReport(blob) {
+  const href = URL.createObjectURL(blob);
+  if (!open(href)) element("a", { href, download: "report.html" }).click();
+}

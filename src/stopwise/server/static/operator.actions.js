@@ -1,11 +1,13 @@
 // Cancelling a test, replacing its link and changing its times.
-import { element } from "./dom.js";
+import { IN_OWN_ZONE, element, openReport } from "./dom.js";
 import { own, shortName } from "./operator.cells.js";
-import { send } from "./operator.connection.js";
+import { ask, send } from "./operator.connection.js";
 import { confirmed } from "./operator.dialog.js";
 
 const OWN_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 export const ZONES = [...new Set([OWN_ZONE, "UTC", ...Intl.supportedValuesOf("timeZone")])];
+
+const REPORT = "Score report";
 
 const reason = (required) => ({ label: required ? "Reason" : "Reason (optional)", required, maxLength: 1000, pattern: ".*\\S.*" });
 // Swedish dates are written as the input wants them.
@@ -16,6 +18,7 @@ function actionsFor(session) {
   const live = ["waiting", "in_progress"].includes(session.status);
   const times = { opens_at: localTime("Opens", session.opens_at), closes_at: localTime("Closes", session.closes_at) };
   return {
+    [REPORT]: !live,
     "Give extra time": live && session.time_limit && {
       text: "Give the total, with any extra time so far. A running clock follows within half a minute.",
       fields: { minutes: { label: "Extra minutes in all", type: "number", min: 0, step: "any", required: true, value: session.extra_time / 60 }, reason: reason(false) },
@@ -49,6 +52,10 @@ export function offerActions(section, onDone) {
   let session;
 
   async function act(action) {
+    if (action === REPORT) {
+      const asked = ask(`sessions/${session.id}/report?${IN_OWN_ZONE}`, { read: (reply) => reply.blob() });
+      return asked.then(openReport, ({ message }) => outcome.replaceChildren(element("div.problem", message)));
+    }
     const { text, fields, path = "", body = (values) => values } = actionsFor(session)[action];
     const values = await confirmed({ title: [`${action}: `, shortName(session), session.visit ? own(`, ${session.visit}`) : ""], text, action, fields });
     if (!values) return;

@@ -1,5 +1,5 @@
 // Saving the results as files.
-import { byId, element } from "./dom.js";
+import { IN_OWN_ZONE, byId, element } from "./dom.js";
 
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);
@@ -20,7 +20,7 @@ export function offerDownloads({ name, ask }) {
       busy = true;
       say(`Preparing ${file}…`);
       try {
-        const { blob, notes } = await ask(`export/${button.value}?reason=${encodeURIComponent(byId("export-reason").value)}`, { seconds: null, read });
+        const { blob, notes } = await ask(`export/${button.value}?${IN_OWN_ZONE}&reason=${encodeURIComponent(byId("export-reason").value)}`, { seconds: null, read });
         save(blob, file);
         say([`Downloaded ${file}.`, ...notes].join(" "), notes.length ? "warning" : "");
       } catch (failure) {

@@ -22,7 +22,7 @@ export async function request(path, method, body, onConnection) {
         body: JSON.stringify(body),
         signal: attempt.signal,
       });
-      const content = await reply.json();
+      const content = await (reply.ok && path.startsWith("/report") ? reply.blob() : reply.json());
       if (reply.ok || (REFUSALS.includes(reply.status) && typeof content.detail === "string")) {
         onConnection(true);
         return { content: reply.ok ? content : null, sent, status: reply.status, detail: content.detail };

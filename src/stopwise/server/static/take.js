@@ -1,5 +1,5 @@
 // Taking a test. What is on screen is what the server has stored, or else the page says so.
-import { byId, element } from "./dom.js";
+import { IN_OWN_ZONE, byId, element, openReport } from "./dom.js";
 import { setClock, tick } from "./take.clock.js";
 import { hasToken, request } from "./take.connection.js";
 import { fitToScreen, markRestOfPassage } from "./take.fitting.js";
@@ -86,8 +86,14 @@ function show({ content: next, sent, status, detail }, unstored = false) {
   state = next;
   ending = null;
   if (state.item) showItem(page, state, instructionsSeen);
-  else showEnd(page, state, unstored);
+  else showEnd(page, state, unstored, showReport);
   ignoreTapsBriefly();
+}
+
+async function showReport() {
+  const reply = await call(`/report?${IN_OWN_ZONE}`);
+  if (reply.content) openReport(reply.content);
+  else show(reply);
 }
 
 async function begin() {

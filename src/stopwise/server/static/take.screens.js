@@ -129,7 +129,7 @@ function scrollPastLongInstructions() {
 }
 
 // Both `time_up` and `finished_text` say "saved", which is left unsaid if the last answer on screen was not.
-export function showEnd(page, state, lastAnswerLost) {
+export function showEnd(page, state, lastAnswerLost, showReport) {
   const heading = element("h2", { tabIndex: -1 }, label("finished"));
   showNothing();
   message.append(heading, element("p.when", page.visit ? label("visit", { visit: page.visit }) : "", dateLabel("taken", state.finished_at)));
@@ -137,7 +137,11 @@ export function showEnd(page, state, lastAnswerLost) {
   if (state.timed_out) message.append(forfeiting(page));
   else if (state.status !== "incomplete" && !lastAnswerLost) message.append(sentence("finished_text"));
   message.insertAdjacentHTML("beforeend", state.explanation_html);
-  if (state.return_url) message.append(element("p.actions", element("a.button", { href: state.return_url }, label("continue"))));
+  const actions = [
+    page.show_report && element("button.quiet", { onclick: showReport }, label("report")),
+    state.return_url && element("a.button", { href: state.return_url }, label("continue")),
+  ];
+  if (actions.some(Boolean)) message.append(element("p.actions", actions.filter(Boolean)));
   startAt(heading);
 }
 

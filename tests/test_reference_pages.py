@@ -52,11 +52,12 @@ def test_the_design_file_that_is_shown_loads(tmp_path):
 @pytest.mark.slow
 def test_every_column_of_the_exported_results_is_described(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    sw.Design(sw.demo_bank()).save("design.toml")
+    sw.Design(sw.demo_bank(), always=["T01"]).save("design.toml")
     run("links design.toml --out links.csv")
     run("export")
     (described,) = (section for section in tables_of("export") if section.name == "results")
-    assert set(pl.read_csv("export/results.csv").columns) == {*described.names(), *names_in("result")}
+    columns = {name.removesuffix(".T01") for name in pl.read_csv("export/results.csv").columns}
+    assert columns == {*described.names(), *names_in("result")}
 
 
 def written_tables():

@@ -99,8 +99,9 @@ def test_an_alert_waits_until_it_is_acknowledged_however_the_test_ended(sending,
 def test_an_answer_is_stored_with_its_alert_or_not_at_all(serve, monkeypatch):
     ann = Patient(serve(design()))
 
-    def fail(*_):
-        raise sa.exc.OperationalError("", None, Exception())
+    def fail(*_, data=None):
+        if data:  # The answer and its alert have been written by now.
+            raise sa.exc.OperationalError("", None, Exception())
 
     with monkeypatch.context() as patch:
         patch.setattr(outbox, "queue", fail)

@@ -26,13 +26,17 @@ def stable_id(*parts: Any) -> str:
 
 
 def queue(
-    connection: sa.Connection, receivers: Iterable[str], type: str, session_id: str | None, data: Json | None = None
+    connection: sa.Connection, receivers: Iterable[str], type: str, *session_ids: str | None, data: Json | None = None
 ) -> None:
-    """People are not told of a test that merely ends."""
-    id, now = data["id"] if data else stable_id(session_id or time.time(), type), time.time()
-    for receiver in receivers:
-        if receiver.startswith("webhook") or not type.startswith("test"):
-            connection.execute(messages.insert(), Message(id, receiver, type, session_id, data, now, now)._asdict())
+    """In one statement, since answers wait for it. People are not told of a test that merely ends."""
+    now = time.time()
+    if rows := [
+        Message(data["id"] if data else stable_id(id or now, type), receiver, type, id, data, now, now)._asdict()
+        for receiver in receivers
+        if receiver.startswith("webhook") or not type.startswith("test")
+        for id in session_ids
+    ]:
+        connection.execute(messages.insert(), rows)
 
 
 def add_alerts(
@@ -57,7 +61,7 @@ def add_alerts(
                 "fhir": fhir,
             }
             connection.execute(alerts.insert(), alert | {"at": time.time()})
-            queue(connection, receivers, "alert.raised", session_id, alert)
+            queue(connection, receivers, "alert.raised", session_id, data=alert)
 
 
 def claim(engine: sa.Engine, receiver: str) -> list[Message]:

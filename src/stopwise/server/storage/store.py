@@ -141,8 +141,7 @@ class Store:
                 if was and record.alerts != locked[record.id].alerts:
                     about = record.id, record.name, record.reference
                     outbox.add_alerts(connection, self.receivers, record.alerts or (), *about)
-                if record.result:
-                    outbox.queue(connection, self.receivers, "test.ended", record.id)
+            outbox.queue(connection, self.receivers, "test.ended", *(record.id for record, _ in won if record.result))
         return applied
 
     def create(

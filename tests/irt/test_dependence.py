@@ -39,3 +39,8 @@ def test_a_cell_lists_the_twenty_strongest_partners():
     )
     cell = cells_of(pairs).filter(id="A")["depends"].item()
     assert cell == " ".join(f"Q{k}={-k / 100}" for k in range(49, 29, -1))
+
+
+@pytest.mark.parametrize(("cell", "is_told"), [("X=0.3", True), ("X=0.3 B=0.2", False), (None, False), ("ok", False)])
+def test_a_column_that_names_no_item_of_the_bank_is_pointed_out(cell, is_told):
+    assert ("renamed" in bank_with(cell).reading) == is_told

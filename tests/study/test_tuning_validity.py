@@ -39,6 +39,7 @@ def test_the_people_who_confirm_are_the_two_thirds_that_the_search_did_not_use(m
     parts, people = [], validity._People
     monkeypatch.setattr(validity, "_People", lambda *given: parts.append(given[-1]) or people(*given))
     tuning = tune(bank, responses=answers[:90], as_valid_as="items(6)", allowance=0.1, max_items=6)
+    assert "A lower min_items may allow a shorter test" in tuning.finding
     assert sorted(np.concatenate(parts)) == list(range(90))
     assert set(tuning.candidates["examinees"]) == {30}
     assert np.array_equal(tuning.confirmation.cohort.categories, answers[parts[1]])
@@ -62,12 +63,13 @@ def test_there_is_no_design_if_the_longest_test_allowed_is_less_valid():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"responses": None}, "Pass responses"),
+        ({"responses": None}, "needs responses"),
         ({"rmse": 0.3}, "no other demand"),
         ({"examinees": 100}, "no other demand"),
         ({"allowance": -0.01}, "allowance"),
         ({"allowance": 1}, "allowance"),
         ({"as_valid_as": sw.Design(made_up_bank("graded", 12))}, "the same items"),
+        ({"as_valid_as": "se(0.3) | interval(1)"}, "says nothing of decisions"),
         ({"as_valid_as": "absent.toml"}, "absent.toml"),
         ({"as_valid_as": "sse(0.3)"}, "sse"),
     ],

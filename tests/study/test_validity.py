@@ -94,7 +94,17 @@ def test_the_default_comparison_names_the_shortest_length_that_is_as_valid_as_th
     lengths = sw.compare(bank, [f"items({n})" for n in range(1, 5)], responses=answers, withhold=3).summary
     shortest = lengths.filter(pl.col("validity") >= rows[PLAIN]["validity"] - 0.01)["rule"][0]
     assert f"that is as valid, use {shortest}:" in study.finding
+    assert rows[shortest]["validity_difference"] - 1.645 * rows[shortest]["validity_difference_error"] >= -0.01
     assert f"On error alone, {PLAIN}" not in study.finding
+
+
+def test_a_few_people_name_no_shorter_test_unless_they_show_it_clearly():
+    bank, answers = overlapping()
+    for first in range(0, 100, 25):
+        study = sw.compare(bank, responses=answers[first : first + 25])
+        for row in study.summary.filter(pl.col("rule").str.starts_with("items(")).to_dicts():
+            is_clear = row["validity_difference"] - 1.645 * row["validity_difference_error"] >= -0.01
+            assert is_clear or f"use {row['rule']}:" not in study.finding
 
 
 def test_an_overconfident_standard_error_is_named_wherever_reliability_is_quoted(tmp_path, monkeypatch):

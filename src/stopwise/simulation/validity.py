@@ -24,6 +24,8 @@ from stopwise.simulation.workers import Sums, Workers
 
 AS_VALID = 0.01
 """By how much a test's validity may fall short of another's, for it to count as equally valid."""
+CLEARLY = 1.645
+"""By how many of its errors that must hold, for a one-sided test at 5%."""
 FEWEST_PEOPLE = 20
 _MOST_TURNS, _MOST_FITTED, _STEPS_OF_EM = 20, 1_000, 5
 

@@ -137,7 +137,7 @@ def score(
     estimates = theta.ravel(), se.ravel(), level, wide[which].ravel()
     interval = THETA.scores(*estimates)
     people = np.repeat(np.arange(len(recorded)), len(traits))
-    columns = {
+    columns: dict[str, Any] = {
         "examinee": people,
         **{column.name: column.gather(people) for column in recorded.identities},
         "trait": pl.Series(scorer.names).gather(np.tile(traits, len(recorded))),

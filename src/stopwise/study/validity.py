@@ -13,7 +13,7 @@ from stopwise.errors import DesignError
 from stopwise.irt.categories import answer_codes
 from stopwise.simulation.cohorts import Recorded, evenly
 from stopwise.simulation.run import Arm, leading_place
-from stopwise.simulation.validity import AS_VALID, FEWEST_PEOPLE, Validity, Withholding, value_and_error
+from stopwise.simulation.validity import AS_VALID, CLEARLY, FEWEST_PEOPLE, Validity, Withholding, value_and_error
 from stopwise.simulation.workers import Workers
 from stopwise.spelling import spelled
 from stopwise.study.lineup import of_fixed_length
@@ -54,13 +54,16 @@ def is_steered(cohort: Recorded) -> bool:
 
 
 def shortest_as_valid(design: Design, plain: Arm, longest: int, held: Withholding, pool: Workers) -> Arm | None:
-    """The shortest test of fixed length that is as valid as the `plain` one, or else the `longest`."""
+    """The shortest test of fixed length that is clearly as valid as the `plain` one, or else the `longest`."""
+    to_match = held.validity([plain], pool).estimates
 
-    def validity(arm: Arm | None) -> float:
-        return held.validity([arm], pool).estimates[0, 0, -1] if arm else -1
+    def is_as_valid(length: int) -> bool:
+        if not (arm := of_fixed_length(design, length, pool)):
+            return False
+        difference, error = value_and_error((held.validity([arm], pool).estimates - to_match)[:, 0, -1])
+        return bool(difference - CLEARLY * error >= -AS_VALID)
 
-    least = validity(plain) - AS_VALID
-    length = bisect_left(range(longest), True, 1, key=lambda n: validity(of_fixed_length(design, n, pool)) >= least)
+    length = bisect_left(range(longest), True, 1, key=is_as_valid)
     return of_fixed_length(design, length, pool)
 
 

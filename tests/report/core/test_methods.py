@@ -49,6 +49,7 @@ VALUES = {
     "content": ({"area": {"A": 1, "B": 1, "C": 2}}, {"area": {"A": 2, "B": 1, "C": 1}}),
     "enemies": ([["Q1", "Q2"]], [["Q1", "Q3"]]),
     "first_items": (["Q1"], ["Q2"]),
+    "always": (["Q1"], ["Q2"]),
     "pretest": (["Q1", "Q2"], ["Q1", "Q3"]),
     "leave_out": (["Q1"], ["Q2"]),
     "pretest_count": (1, 2),

@@ -20,7 +20,7 @@ from stopwise.files.tables.sheets import Table
 _ITEM = ("item", "itemid", "itemname", "question", "questionid", "variable")
 _ANSWER = ("response", "resp", "answer", "category", "score", "value", "correct")
 _SITTING = re.compile(f"wave|visit|occasion|timepoint|sitting|attempt|{REDCAP_EVENT.pattern}")
-_OF_EXPORT = ("test", "status", "kind")
+_OF_EXPORT = ("test", "status", "kind", "response")
 _MOST_CELLS = 2_000_000_000
 _ANSWERS_SAMPLED = 100
 

@@ -1,9 +1,11 @@
 """Reading an item bank: its table, the items' rows, their parameters, their attributes and wording, and the account."""
 
+from contextlib import suppress
 from itertools import compress
 
 import polars as pl
 
+from stopwise.errors import BankError
 from stopwise.files.banks import headings, unread_columns, wording
 from stopwise.files.banks.attributes import PASSAGE_HEADINGS, read_item_table, with_attributes, without_marks
 from stopwise.files.banks.item_rows import ItemRows
@@ -17,7 +19,7 @@ from stopwise.files.tables.cells import ROW
 from stopwise.files.tables.headers import distinct_names
 from stopwise.files.tables.sheets import Source, open_sheet
 from stopwise.irt.bank import Bank
-from stopwise.irt.dependence import DEPENDS
+from stopwise.irt.dependence import DEPENDS, has_depends, pairs_in
 from stopwise.irt.passages import passage_column
 
 _ITEMS_COMPARED = 500
@@ -58,6 +60,9 @@ def load_bank(source: Source, options: BankOptions) -> Bank:
     )
     bank.wording = wording.wording_of(bank, options.keys, options.bars)
     bank.set_aside, bank.unused_columns = sorted(account.set_aside), account.unused_columns
+    with suppress(BankError):  # A column that is about something else matters only to a design.
+        if has_depends(bank) and pairs_in(bank).is_empty() and bank.attribute(DEPENDS).is_not_null().any():
+            notes.append(f"{DEPENDS} names no item of this bank, so it keeps none apart (were the items renamed?)")
     # A blueprint or content shares may yet use them.
     bank.notes = [*notes, *account.notes(unused="columns not used in scoring")]
     bank.ignored = list(map(items.label, sorted(items.ignored)))

@@ -8,7 +8,7 @@ from stopwise.report import Comparison
 from stopwise.report.core.terms import Terms
 from stopwise.report.core.words import Row, length, listed, side_effects
 from stopwise.report.pages.tuning_tables import name_of, rows_of, value_of, worded
-from stopwise.report.sections.validity import overconfidence
+from stopwise.report.sections.validity import in_calibration, overconfidence
 from stopwise.simulation.demands import CLEAR, VALIDITY, Demand
 from stopwise.simulation.run import Arm
 from stopwise.spelling import spelled
@@ -52,16 +52,22 @@ def about_settings(before: Exposure, after: Exposure, error_rate: float | None) 
     return sentences
 
 
-def about_validity(study: Comparison, named: Arm, named_length: float, unclear: Arm | None) -> list[str]:
+def about_validity(study: Comparison, named: Arm, named_length: float, unclear: Arm | None, bound: float) -> list[str]:
     """Beside the named design. `unclear` is a design that seemed good enough on fresh people, but not clearly so."""
     row = study.summary.row(0, named=True)
     sentences = [
-        f"Its validity is {row['validity']:.3f}, where {named.name}{' without spreading' * (not named.plan.spread)} "
-        f"has {row['validity'] - row[VALIDITY]:.3f} and takes {named_length:.1f} items."
+        f"The design found has validity {row['validity']:.3f}, where {named.name}"
+        f"{' without spreading' * (not named.plan.spread)} has {row['validity'] - row[VALIDITY]:.3f} and takes "
+        f"{named_length:.1f} items."
     ]
+    if study.several_traits and row[VALIDITY] >= bound:
+        for trait, difference in study.by_trait.filter(pl.col(VALIDITY) < bound)["trait", VALIDITY].rows():
+            sentences.append(f"That is over all traits: on {trait} it is {-difference:.3f} less valid.")
     if unclear:
         sentences.append(f"{unclear.name} seems to be as valid, but these people are too few to tell.")
-    return sentences + overconfidence(study, row["rule"])
+    if 1 < row["mean_length"] <= study.design.min_items:
+        sentences.append(f"A lower {spelled('min_items')} may allow a shorter test.")
+    return sentences + overconfidence(study, row["rule"]) + in_calibration(study)
 
 
 def _design(summary: Row) -> str:

@@ -6,7 +6,8 @@ from stopwise.report import Comparison, Section, register
 from stopwise.report.core import words
 from stopwise.report.sections import frontier
 from stopwise.simulation.metrics.moments import Z_95
-from stopwise.simulation.validity import AS_VALID
+from stopwise.simulation.validity import AS_VALID, CLEARLY
+from stopwise.spelling import spelled
 
 ABOUT_SIMULATED_PEOPLE = (
     "Simulated answers follow the model, in which no items overlap, so here spreading can only seem to cost items or "
@@ -24,7 +25,7 @@ _TERMS = {
     "those, so its validity is understated. It is blank, like validity, if too few of the tests could meet the "
     "blueprint. No other figure in this report rests on these tests.",
 }
-_IN_CALIBRATION: dict[str | None, str] = {
+_IN_CALIBRATION = {
     "all": "These people were also in the calibration, so new people may show a lower validity.",
     "some": "Most of these people were also in the calibration. For a fair test, pass only the held-out answers.",
 }
@@ -35,12 +36,16 @@ def validity(study: Comparison) -> Section:
     return Section(
         "Validity",
         finding=f"Validity is the score's correlation with answers that the test did not see: "
-        f"{study.methods.details['Validity']}. {_IN_CALIBRATION.get(study.sample.in_calibration, '')}".rstrip(),
+        f"{study.methods.details['Validity']}. {''.join(in_calibration(study))}".rstrip(),
         figures=study.in_figures(frontier.figure, frontier.OF_VALIDITY),
         tables=[study.display(study.by_trait, [*frontier.OF_VALIDITY, "validity_length"], errors=True)],
         digests=[study.cut_short(study.display(study.by_trait, frontier.OF_VALIDITY, True, "Validity"))],
         terms=_TERMS,
     )
+
+
+def in_calibration(study: Comparison) -> list[str]:
+    return [warning for who, warning in _IN_CALIBRATION.items() if who == study.sample.in_calibration]
 
 
 def overconfidence(study: Comparison, rule: str) -> list[str]:
@@ -65,11 +70,12 @@ def of_spreading(study: Comparison) -> list[str]:
     plain = study.rows[study.unspread]
     shorter = study.summary.filter(
         pl.col("rule").str.starts_with("items("),
-        pl.col("validity_difference") >= -AS_VALID,
+        pl.col("validity_difference") - CLEARLY * pl.col("validity_difference_error") >= -AS_VALID,
         pl.col("mean_length") < plain["mean_length"],
     )
     return [
         f"For a shorter test that is as valid, use {row['rule']}: its validity is {row['validity']:.2f}, where "
-        f"{study.unspread} has {plain['validity']:.2f} and takes {words.length(plain)}."
+        f"{study.unspread} has {plain['validity']:.2f} and takes {words.length(plain)}. To confirm and save "
+        f"such a design, run tune with {spelled('as_valid_as')}."
         for row in shorter.bottom_k(1, by="mean_length").to_dicts()
-    ] or [f"No shorter test of fixed length is as valid as {study.unspread}."]
+    ] or [f"These people do not show that any shorter test of fixed length is as valid as {study.unspread}."]

@@ -40,7 +40,7 @@ from stopwise.report.sections.validity import overconfidence
 from stopwise.rules.text import RuleLike
 from stopwise.simulation.demands import CLEAR, VALIDITY, Demand, stated_demands
 from stopwise.simulation.population import Uniform
-from stopwise.simulation.validity import AS_VALID
+from stopwise.simulation.validity import AS_VALID, CLEARLY
 from stopwise.simulation.workers import Progress, workers
 from stopwise.spelling import spelled
 from stopwise.study import suspects
@@ -185,11 +185,11 @@ def tune(
     if as_valid_as is not None:
         if responses is None or any(each is not None for each in (*bounds.values(), across, examinees, population)):
             raise DesignError(
-                f"{spelled('as_valid_as')} is judged on real people alone. Pass {spelled('responses')}, and no other "
-                "demand, population or number of examinees."
+                f"{spelled('as_valid_as')} is judged on real people alone. It needs {spelled('responses')}, and takes "
+                "no other demand, population or number of examinees."
             )
         # One design is judged at a time, so a one-sided test at 5% keeps the promise.
-        demand = Demand(VALIDITY, 0 - number("allowance", allowance, least=0, most=0.2), at_most=False, clear=1.645)
+        demand = Demand(VALIDITY, 0 - number("allowance", allowance, least=0, most=0.2), at_most=False, clear=CLEARLY)
         named, real = named_design(design, as_valid_as), recorded_cohort(base, responses, seed, False, response_options)
         with workers(threads, scheduler, progress) as pool:
             tried, trials, notes = as_valid(Candidates(base, (demand,), pool), named._arm(named.stop, pool), *real)

@@ -16,6 +16,7 @@ from stopwise._kernels import Ints
 from stopwise.design.design import Design
 from stopwise.errors import DesignError
 from stopwise.report.pages.tuning_findings import about_validity
+from stopwise.rules.decisions import DecisionRule
 from stopwise.rules.text import RuleLike
 from stopwise.simulation.cohorts import Recorded, Sample
 from stopwise.simulation.demands import VALIDITY, Estimates
@@ -38,7 +39,12 @@ def named_design(design: Design, named: Design | Path | RuleLike) -> Design:
     if isinstance(named, str | Path) and str(named).lower().endswith(".toml"):
         named = Design.load(named)
     if not isinstance(named, Design):
-        return design.replace(stop=named, spread="no")
+        named = design.replace(stop=named, spread="no")
+    if any(isinstance(part, DecisionRule) for part in named._unfitted.stopping.rule.walk()):
+        raise DesignError(
+            f"{named.stop} stops on a decision, and validity says nothing of decisions. In place of "
+            f"{spelled('as_valid_as')}, demand {spelled('accuracy')}, or bound the false passes and false fails."
+        )
     if len({(each.bank.fingerprint, each._unfitted.plan.trait_names) for each in (design, named)}) > 1:
         raise DesignError(f"{spelled('as_valid_as')} needs a design with the same items, parameters and traits.")
     return named
@@ -98,4 +104,4 @@ def as_valid(
     study.methods.details.update(of_evidence(study.design, [], fresh.cohort, sample, fresh.held))
     best.study = replace(study, sample=sample, validity={name: each[1:] for name, each in columns.items()})
     unclear = found.arm if failed and found.margin([demand]) >= 0 else None
-    return tried, trials, about_validity(best.study, named, fresh.measure(named).mean_length, unclear)
+    return tried, trials, about_validity(best.study, named, fresh.measure(named).mean_length, unclear, demand.bound)

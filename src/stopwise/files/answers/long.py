@@ -66,7 +66,7 @@ def from_long(table: Table, instrument: Instrument, options: ResponseOptions, ab
         cut_short=_cut_short(table.name, cells, named) if exported else False,
     )
     if exported:
-        kind = pl.col(str(find(header, "kind", ""))).str.to_lowercase()
+        kind = column_at(find(header, "kind", "")).str.to_lowercase()
         for name, why in (("forfeit", "counted as wrong when the time was up"), ("taken_back", "taken back")):
             account.leave_out(why, rows.filter(kind == name)[ROW, "id"].iter_rows())
         rows = rows.remove(kind.is_in(["forfeit", "taken_back", "undo"]))

@@ -72,6 +72,24 @@ def test_it_fires_in_any_language(serve):
     assert any("the alert high" in sentence for sentence in french.untranslated())
 
 
+@pytest.mark.parametrize("number", ["030 1234 567", "+49 (30) 12-34", "٠٣٠ ١٢٣٤"])
+def test_a_telephone_number_keeps_its_order_from_right_to_left(page, number):
+    shown = (
+        design(languages={"ar": {"alerts": {"safety": f"اتصل على {number} الآن"}}}).presentation("ar").alert("safety")
+    )
+    page.set_content(f'<p dir="{shown["direction"]}">{shown["message"]}</p>')
+    places = page.evaluate(
+        """(digits) => digits.map((at) => {
+            const range = new Range(), text = document.querySelector("p").firstChild;
+            range.setStart(text, at);
+            range.setEnd(text, at + 1);
+            return range.getBoundingClientRect().x;
+        })""",
+        [at for at, letter in enumerate(shown["message"]) if letter.isdigit()],
+    )
+    assert len(places) > 6 and places == sorted(places)
+
+
 def test_exports_hold_them_however_the_test_ended(serve):
     client = serve(design(skip="missing", time_limit=600))
     people = {name: Patient(client, name) for name in ("left", "late", "cancelled", "skipped", "unopened", "done")}

@@ -261,6 +261,14 @@ def test_a_backup_keeps_every_trait(serve, database, tmp_path):
         assert list(Store(engine).records()) == list(client.store.records())
 
 
+@pytest.mark.parametrize(("second", "counted"), [("worse", 1), ("better", 0)])
+def test_traits_that_run_opposite_ways_have_no_common_decision_in_the_totals(serve, second, counted):
+    ways = {name: {"higher_is": way} for name, way in zip(profile().bank.traits, ["worse", second], strict=False)}
+    client = serve(profile(traits=ways).replace(cuts=0))
+    Sitting(client).finish()
+    assert len(client.get("/v1/tests/exam/totals", headers=OPERATOR).json()["decisions"]) == counted
+
+
 def test_an_overall_score_is_the_whole_tests_for_every_reader(serve):
     design = profile(fhir=True, show_score=True).replace(overall="equal", stop="se(0.4) & each(interval(-3))")
     client, expected = serve(design), take(design.start(), lambda item: 1)

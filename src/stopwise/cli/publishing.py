@@ -59,7 +59,7 @@ def publish(
             raise sw.DesignError(f"{to} answered: {json.load(refusal).get('detail') if is_ours else refusal}") from None
     except (OSError, ValueError) as error:
         raise sw.DesignError(f"{to} gave no answer ({error}). Check --to, the key, and the test's versions.") from None
-    links = "keep their version" if keep_links else "move to it"
-    terminal.say(
-        f"Published {loaded.name} as version {published['version']}. Unused links {links}.", *published["notes"]
-    )
+    outcome = f"version {published['version']}. Unused links {'keep their version' if keep_links else 'move to it'}."
+    if published["version"] == 1:
+        outcome = "a new test. To replace another test, give this design that test's name."
+    terminal.say(f"Published {loaded.name} as {outcome}", *published["notes"])

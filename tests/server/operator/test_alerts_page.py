@@ -44,7 +44,7 @@ def test_from_a_notification_to_its_acknowledgement(page, tmp_path):
             page.get_by_role("button", name="Close").click()
             page.get_by_label("Test", exact=True).select_option("demo")
             page.locator("#comparison").scroll_into_view_if_needed()
-            expect(banner.get_by_text("Not yet acknowledged: 2")).to_be_in_viewport()
+            expect(banner.get_by_text("Not yet acknowledged: 2 (safety: 2)")).to_be_in_viewport()
 
             page.set_viewport_size(PHONE)
             banner.get_by_role("button", name="Messages are not being delivered").click()

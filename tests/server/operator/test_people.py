@@ -118,6 +118,8 @@ def test_a_person_has_their_answers_in_words_and_their_own_data_holds_no_exam_it
     assert [test["answers"][0]["answer"] for test in (shown[1], own[1])] == ["<b>one</b>", None]
     assert [line["action"] for line in about(client, "export").json()["log"]] == ["exported"] * 2
     assert about(client, "find", NAME.lower()).status_code == 404
+    client.post(f"/v1/sessions/{first.id}/cancel", headers=OPERATOR, json={"reason": "A stranger answered"})
+    assert [test["test"] for test in about(client, "export").json()["tests"]] == ["exam"]
 
 
 @BOTH

@@ -196,6 +196,7 @@ def test_forfeits_decide_and_count_for_nothing_else(serve, database, tmp_path):
     state, path = link.runs_out(), link.path()
     assert (state["status"], state["timed_out"], state["position"]) == ("finished", True, 3)
     assert (path["decision"], path["reason"], path["forfeited"], path["length"]) == (0, "time_limit", 4, 5)
+    assert (state["result"]["score"], state["result"]["score_lower"]) == (path["score"], None)
     assert [step["kind"] for step in path["answers"]] == ["answer", "timeout", *["forfeit"] * 4]
     thetas = [step["theta"] for step in path["answers"]]
     assert thetas[0] == thetas[1] > thetas[2] > thetas[-1] == path["theta"]

@@ -1,5 +1,6 @@
 """What an examinee is shown, in one language."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -16,6 +17,10 @@ from stopwise.irt.passages import filled_cells
 
 if TYPE_CHECKING:
     from stopwise.design.wording.markup import Markdown
+
+_LEFT_TO_RIGHT = (
+    "\N{LEFT-TO-RIGHT ISOLATE}\N{LEFT-TO-RIGHT OVERRIDE}\\g<0>\N{POP DIRECTIONAL FORMATTING}\N{POP DIRECTIONAL ISOLATE}"
+)
 
 
 class Presentation:
@@ -63,6 +68,9 @@ class Presentation:
     def alert(self, name: str) -> dict[str, str]:
         """An alert's `message`, which is plain text and may be empty, with its `language` and `direction`."""
         message, language = self._messages[name]
+        if direction_of(language) == "rtl":
+            # Or a telephone number's groups of digits would be drawn in reverse order.
+            message = re.sub(r"\+?\(?\d+\)?(?:[ \xa0/-]+\(?\d+\)?)+|\+\d+", _LEFT_TO_RIGHT, message)
         return {"message": message, **marks_of(language)}
 
     def trait(self, name: str) -> dict[str, dict[str, Any]]:

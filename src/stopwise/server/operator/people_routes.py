@@ -98,7 +98,10 @@ def add_people_routes(router: APIRouter, for_an_admin: APIRouter, runner: Runner
 
     @router.post("/v1/people/export", response_model=OwnData)
     def own_data(request: Request, who: Who) -> JSONResponse:
-        """A person's sessions, answers and lines in the log, to hand to them. It leaves out the wording of exams."""
+        """A person's sessions, answers and lines in the log, to hand to them.
+
+        It leaves out the wording of exams, and cancelled tests, which somebody else may have answered.
+        """
         records = _records(store, who.reference)
         lines = sa.select(*log.c[*Note.model_fields]).where(log.c.session_id.in_([record.id for record in records]))
         with writing(store.engine) as connection:
@@ -106,7 +109,7 @@ def add_people_routes(router: APIRouter, for_an_admin: APIRouter, runner: Runner
             notes = [{**line, "at": views.moment(line["at"])} for line in found]
             for record in records:
                 add_to_log(connection, request.state.actor, "exported", name=record.name, session_id=record.id)
-        tests = [_worded(store, record, exams_too=False) for record in records]
+        tests = [_worded(store, record, exams_too=False) for record in records if not record.cancelled_at]
         return JSONResponse({"reference": who.reference, "tests": tests, "log": notes})
 
     @for_an_admin.post("/v1/people/erase")

@@ -17,6 +17,7 @@ from stopwise.server.sessions.live_links import others_live
 from stopwise.server.sessions.runner import Runner
 from stopwise.server.storage import session_search, versions
 from stopwise.server.storage.people import AlikeError
+from stopwise.server.storage.records import Json
 from stopwise.study.compare import Study
 
 _ALIKE = {"model": bodies.AlikeRefused, "description": "The reference is new, but like a known one."}
@@ -56,13 +57,15 @@ def add_operator_routes(router: APIRouter, runner: Runner) -> None:
     def totals(name: str) -> JSONResponse:
         """How many sessions the test has, under any of its designs, by status and decision."""
         design = store.design(runner.design_id(name))
-        about = {
+        about: Json = {
             "scale": str(design.reporting_scale),
             "sides": design._common_sides,
             "languages": design.languages,
             "traits": (traits := list(steps.measured_traits(design))),
             "highest_trait": len(traits) > 1 and not (design.overall and design.cuts_in_force),
         }
+        if about["highest_trait"] and {each.higher_is for each in design._traits.values()} >= {"better", "worse"}:
+            about["decisions"] = []  # The highest would put the well and the ill together.
         return JSONResponse(session_search.totals(store.engine, name) | about)
 
     @router.post("/v1/tests/{name}/search", response_model=bodies.Found)

@@ -75,6 +75,8 @@ def examinees_result(design: Design, row: SessionRow) -> Json:
         shown = {name: value for name, value in score.items() if name not in _FOR_THE_OPERATOR}
         if row.previous and result["complete"]:
             shown["reason"] = "finished"  # Any other would tell of a change, if only by not being the rule for one.
+        if result.get("forfeited"):  # Answers that nobody gave say nothing of where the true score lies.
+            shown |= {"score_lower": None, "score_upper": None}
         return shown | dict.fromkeys(_NUMBERS) if disagrees or is_incomplete_exam(design, result) else shown
 
     for name, trait in result.get("traits", {}).items():

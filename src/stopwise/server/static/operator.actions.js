@@ -21,7 +21,7 @@ function actionsFor(session) {
     [REPORT]: !live,
     "Give extra time": live && session.time_limit && {
       text: "Give the total, with any extra time so far. A running clock follows within half a minute.",
-      fields: { minutes: { label: "Extra minutes in all", type: "number", min: 0, step: "any", required: true, value: session.extra_time / 60 }, reason: reason(false) },
+      fields: { minutes: { label: "Extra minutes in all", type: "number", min: 0, step: "any", required: true, value: Number((session.extra_time / 60).toFixed(2)) }, reason: reason(false) },
       body: ({ minutes, reason }) => ({ extra_time: Math.round(60 * minutes), reason }),
     },
     "Set opening and closing": live && !(session.time_limit && session.started_at) && {

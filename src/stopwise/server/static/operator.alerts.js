@@ -25,7 +25,8 @@ export function watchAlerts(signedIn) {
   const load = () => ask("alerts", { signal }).then(({ alerts, deliveries }) => [alerts, deliveries.some(({ failure }) => failure)]);
   const button = showFresh({ section, heading: section.querySelector("h2"), signal }, [], load, ([alerts, failing]) => {
     const count = alerts.length < MOST_LISTED ? alerts.length : `${MOST_LISTED} or more`;
-    const shown = count ? [element("p", { role: "alert" }, `Not yet acknowledged: ${count}`), table(["Person", "Alert", "Test", "Raised", "Action"], alerts.map(row), "cards")] : [];
+    const kinds = [...Map.groupBy(alerts, ({ name }) => name)].map(([name, some]) => `${name}: ${some.length}`);
+    const shown = count ? [element("p", { role: "alert" }, `Not yet acknowledged: ${count} (${kinds.join(", ")})`), table(["Person", "Alert", "Test", "Raised", "Action"], alerts.map(row), "cards")] : [];
     if (failing) shown.unshift(element("p", { role: "alert" }, opener({ kind: "deliveries" }, "Messages are not being delivered.")));
     return shown;
   });

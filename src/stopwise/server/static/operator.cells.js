@@ -11,7 +11,7 @@ const LIMITS = {
   too_many_skips: "Too many skips",
 };
 // Any other reason is a part of the design's own rule, as its author wrote it.
-export const stoppedBy = (reason) => reason && (LIMITS[reason] ?? `The rule ${reason}`);
+export const stoppedBy = (reason) => reason && (LIMITS[reason] ?? (reason.length > 40 ? "The stopping rule" : `The rule ${reason}`));
 
 export function number(value, digits = 0) {
   // Adding 0 drops the sign of a value that rounds to zero.
@@ -47,7 +47,7 @@ export const scoresOf = (row) => (row.theta !== null && Object.keys(row.traits).
 
 // A test that began under an earlier design may have other traits, or another scale, than the current one.
 function byTrait(session, value) {
-  return Object.entries(scoresOf(session)).map(([name, trait]) => element("div", own(name), ": ", value(trait)));
+  return Object.entries(scoresOf(session)).map(([name, trait]) => element("div", own(`${name}:`), " ", value(trait)));
 }
 
 // A line for each trait, if any of them has that field.
@@ -77,7 +77,7 @@ const notesOn = (session) => [
   ...session.alerts.map((name) => element("strong", `Alert: ${name}`)),
   ...Object.entries(session.always).map(([id, answer]) => session.started_at && !answer && `${id} unanswered`),
   session.time_limit && `Allowed ${timeAllowed(session)}`,
-  session.attempt > 1 && `Attempt ${session.attempt}`,
+  !session.visit && session.attempt > 1 && `Attempt ${session.attempt}`,
   session.repeated && `${counted(session.repeated, "item")} seen before`,
   session.forfeited && `${session.forfeited} wrong for lack of time`,
 ];

@@ -51,8 +51,8 @@ addView("person", ({ reference }, view) => {
   const button = showFresh(view, ["All tests of ", own(reference)], load, (found) => {
     if (!found) return ["Nobody has this reference."];
     const actions = [
-      button("Download their data", "The file is for them. It has all their tests, without the wording of exams.", {}, download, "button.quiet"),
-      button("Erase this person", [own(reference), warning], { reason }, erase),
+      button("Download their data", "The file is for them. It leaves out cancelled tests and the wording of exams.", {}, download, "button.quiet"),
+      button("Erase this person", [own(reference), warning, found.tests.some(({ alerts }) => alerts.length) ? " Their alerts go too, even if nobody has dealt with them." : ""], { reason }, erase),
     ];
     const others = found.alike.length ? filled("alike-others", { others: found.alike.map(person) }) : "";
     return [element("div.controls", actions), others, ...[...Map.groupBy(found.tests, ({ test }) => test)].map(ofTest)];

@@ -56,12 +56,14 @@ def test_a_time_out_is_scored_as_the_lowest_answers_and_a_retake_avoids_what_was
     lowest.answers = dict.fromkeys(person.answers, "answer 0") | {shown[0]: person.answers[shown[0]]}
     if case.model not in ("nominal", "mixed"):
         unlike = differences(timed_out, lowest.takes(design).result)
-        assert unlike.keys() == {"reason "}
+        # An always item that was forfeited is unanswered, and not given its lowest answer.
+        assert unlike.keys() - {"safety"} == {"reason "}
     assert timed_out["reason"] == "time_limit" and timed_out["forfeited"] >= timed_out["length"] - 1
 
     again, retake = served(client, person)
     assert not differences(retake, person.takes(design, seen=shown).result)
-    needed = set(design.first_items)
-    assert set(again) & set(shown) == needed and retake["repeated"] == len(needed)
+    needed = {*design.first_items, *design.always} & set(shown)
+    assert set(again) & set(shown) == needed
+    assert (retake["repeated"] or 0) == len(needed - set(design.always))  # Those are meant for every test.
     found = audit(client.store)
     assert not found.faults and not found.unchecked

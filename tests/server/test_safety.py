@@ -183,6 +183,7 @@ def test_the_page_keeps_the_message_in_sight(page, tmp_path):
                 expect(alerts).to_be_in_viewport(ratio=1)
                 assert_accessible(page)
             patient.answer(4)
+        patient.button("Finish").click()
         for _ in range(2):
             expect(alerts).to_have_text([HOSTILE, "Please book a visit."])
             page.reload()

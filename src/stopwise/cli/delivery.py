@@ -116,8 +116,10 @@ def serve(
         if not designs and versions.current(store.engine).keys() <= {"demo"}:
             loaded, try_it = [(DEMO_DESIGN, load_to_serve(DEMO_DESIGN))], True
         command = publishing.TRY if try_it else publishing.SERVE
+        # The first file last, since the operator's page opens on the latest test to be published.
+        notes = {path: publishing.offer(store, design, path, command, keep_links) for path, design in reversed(loaded)}
         for path, design in loaded:
-            _describe(design, try_it, publishing.offer(store, design, path, command, keep_links))
+            _describe(design, try_it, notes[path])
             if design.delivery.alerts and not receivers:
                 terminal.say("  Its alerts show only on the operator's page. To tell somebody at once, pass --notify.")
             if try_it:

@@ -129,7 +129,7 @@ def begin_with_the_clock_held(taker):
 
 
 def places(page):
-    return [control.bounding_box() for control in page.locator(".option, form button").all()]
+    return [control.bounding_box() for control in page.locator(".option, #next, #skip").all()]
 
 
 @pytest.mark.parametrize("language", ["en", "ar"])

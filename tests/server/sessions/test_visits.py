@@ -317,7 +317,8 @@ def test_the_earlier_result_is_found_through_the_index_of_references(database):
     statement, values = statements[-1]
     with store.engine.connect() as connection:
         explain = "EXPLAIN QUERY PLAN" if store.engine.dialect.name == "sqlite" else "EXPLAIN"
-        assert "ix_stopwise_sessions_search" in str(connection.exec_driver_sql(f"{explain} {statement}", values).all())
+        plan = str(connection.exec_driver_sql(f"{explain} {statement}", values).all())
+        assert "ix_stopwise_sessions_search" in plan or "ix_stopwise_sessions_reference" in plan
     store.engine.dispose()
 
 

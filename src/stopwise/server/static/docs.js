@@ -7,6 +7,7 @@ const MENDS = [
   [".opblock-tag, .modal-ux-header h3", "aria-level", () => 2],
   [".opblock :is(h4, h5), .modal-ux :is(h4, h6)", "aria-level", () => 3],
   [".close-modal", "aria-label", () => "Close"],
+  [".modal-btn[aria-label]", "aria-label", (button) => button.textContent],
   [".copy-to-clipboard button", "aria-label", (button) => (button.closest(".curl-command") ? "Copy as curl" : "Copy")],
   [".body-param__text, .opblock-section-request-body input", "aria-label", () => "Request body"],
   ["[data-param-name] :is(input, select)", "aria-label", (field) => field.closest("[data-param-name]").dataset.paramName],

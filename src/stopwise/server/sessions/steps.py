@@ -223,11 +223,10 @@ def advance(
         raise HTTPException(412, "This answer would end the test, so it is not stored. Send it again to confirm it.")
     record = with_clock_running(record, now)
     record = replace(record, position=new[-1].position + 1, pending=pending_in(live), events=(*record.events, *new))
-    record = replace(
-        record,
-        alerts=design._alerts.raised(record.events, live.result) or None,
-        always=always_answers(design._own_arm.plan, record.answers_in_force()) or None,
-    )
+    if design.always or design.delivery.alerts:
+        alerts = design._alerts.raised(record.events, live.result)
+        always = always_answers(design._own_arm.plan, record.answers_in_force())
+        record = replace(record, alerts=alerts or None, always=always or None)
     if live.result:
         record = replace(record, finished_at=now, deadline=None, result=as_stored(live.result))
     return record, live

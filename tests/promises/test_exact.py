@@ -128,7 +128,7 @@ def test_separately_equals_the_traits_own_tests(case):
         fewest, most = ITEMS_PER_TRAIT
         scoring = replace(case, traits="one", constraints="none").settings | {"min_items": fewest, "max_items": most}
         scoring["always"] = [id for id in case.design.always if id in items["id"]]
-        delivery = replace(case.design.delivery, alerts=[])
+        delivery = replace(case.design.delivery, alerts=[], traits={})
         alone = sw.Design(sw.read_bank(items.drop("^trait:.*$")), delivery=delivery, **scoring)
         events = [event for event in session.events if event.item in alone.bank.ids]
         own, part = alone.start(SEED, previous=earlier[name]).rescore(events), session.result.traits[name]

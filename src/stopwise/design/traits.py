@@ -23,7 +23,7 @@ def traits_of(settings: Settings, arm: Arm) -> dict[str, Trait]:
     """Each of the plan's `scores`, checked. A rule without cuts decides nothing, so any sides can stand beside it."""
     bank, delivery, traits, sharing = arm.plan.bank, settings.delivery, {}, {}
     translations = {tag: words.get("traits", {}) for tag, words in delivery.languages.items()}
-    _check_names(bank, settings, [delivery.traits, *translations.values()])
+    _check_names(bank, [delivery.traits, *translations.values()])
     for name, stopping in zip(arm.plan.scores, arm.stopping.of_each_trait, strict=True):
         own, needed = table_of(delivery.traits, bank, name), len(stopping.cuts) + 1
         traits[name] = trait = Trait(stopping.cuts, tuple(own.get("sides", settings.sides)), own.get("higher_is"))
@@ -52,9 +52,10 @@ def table_of(tables: Mapping[str, Any], bank: Bank, name: str) -> Any:
     return tables.get(name, {}) if bank.structure else next(iter(tables.values()), {})
 
 
-def _check_names(bank: Bank, settings: Settings, each_language: list[Mapping[str, Any]]) -> None:
+def _check_names(bank: Bank, each_language: list[Mapping[str, Any]]) -> None:
     names = [name for tables in each_language for name in tables]
-    known = [*bank.traits, *[OVERALL] * bool(settings.overall)] if bank.structure else names[:1]
+    # A study may leave the overall score out of a design that has words for it.
+    known = [*bank.traits, OVERALL] if bank.structure else names[:1]
     for name in names:
         if name not in known:
             raise DesignError(f"A table of traits is called {name!r}, but this test has only {', '.join(known)}.")

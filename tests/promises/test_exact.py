@@ -136,7 +136,9 @@ def test_separately_equals_the_traits_own_tests(case):
         if session.result.complete:
             assert (part.changed, part.decision) == (own.changed, own.decision)
         if case.constraints == "none" and case.skips != "missing" and not lots:
-            assert person.takes(alone, earlier[name]).events == events
+            # At a first visit, since an earlier result aims only the whole test's first item, and not each trait's.
+            together = person.takes(case.design).events
+            assert person.takes(alone).events == [event for event in together if event.item in alone.bank.ids]
 
 
 @each(case for case in WORKING if case.reversed != "no")

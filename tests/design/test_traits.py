@@ -99,7 +99,6 @@ def test_a_translation_falls_back_part_by_part_and_what_is_left_is_named():
     ("given", "message"),
     [
         ({"traits": {"moood": {}}}, "mood"),
-        ({"traits": {"overall": {}}}, "called 'overall'"),
         ({"traits": {"a": {}, "b": {}}, "bank": sw.demo_bank()}, "called 'b'"),
         ({"traits": {"mood": {"titel": "x"}}}, "title"),
         ({"traits": {"mood": "Mood"}}, "traits.mood must be a dictionary"),
@@ -112,3 +111,9 @@ def test_a_translation_falls_back_part_by_part_and_what_is_left_is_named():
 def test_mistakes_are_refused(given, message):
     with pytest.raises(sw.DesignError, match=message):
         design(**given)
+
+
+def test_a_design_with_words_for_its_overall_score_can_be_studied_without_it():
+    delivery = sw.Delivery(traits={"overall": {"title": "Distress"}})
+    design = sw.Design(sw.demo_bank("traits"), overall="equal", delivery=delivery)
+    assert sw.inspect(design, examinees=20).study.traits == design.bank.traits

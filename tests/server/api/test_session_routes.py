@@ -128,7 +128,7 @@ def test_editing_the_files_changes_no_running_test(serve, database, tmp_path):
 
 
 def test_every_route_refuses_a_missing_wrong_or_other_persons_credential(serve):
-    client = serve(exam(fhir=True), fhir_key="the-fhir-key")
+    client = serve(exam(fhir=True), fhir_key="the-fhir-key", rate_limit=1e6)
     mine, other = Sitting(client), Sitting(client)
     checked = 0
     for path, operations in client.get("/openapi.json").json()["paths"].items():
